@@ -1,0 +1,76 @@
+"""The only module that knows the CEL library. It is imported when a map first has a condition."""
+
+import operator
+import re
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from cel_expr_python import cel
+from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional, ext_strings
+
+_INT, _DOUBLE, _DYN = cel.Type.INT, cel.Type.DOUBLE, cel.Type.DYN
+_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+_COMPILE_ERROR = re.compile(r"<input>:-?\d+:-?\d+: (.*?)(?: \(in container ''\))?$", re.MULTILINE)
+_MIXED_COMPARISON = re.compile(r"'_[<>=!]=?_' applied to '\((int, double|double, int)\)'")
+_STATUS = re.compile(r"^[A-Z_]+: | \[[A-Z_]+\]$")
+
+
+def _sum(numbers: list[Any]) -> int | float:
+    if any(type(number) not in (int, float) for number in numbers):
+        raise TypeError("sum takes a list of numbers")
+    total = sum(Decimal(str(number)) for number in numbers)  # so that cents add up exactly
+    return float(total) if float in map(type, numbers) else int(total)
+
+
+def _functions() -> list[cel.FunctionDecl]:
+    """`sum`, and arithmetic that mixes whole and fractional numbers, as prices do."""
+    mixed = [
+        cel.FunctionDecl(
+            f"_{sign}_",
+            [
+                cel.Overload(f"int_{apply.__name__}_double", _DOUBLE, [_INT, _DOUBLE], impl=apply),
+                cel.Overload(f"double_{apply.__name__}_int", _DOUBLE, [_DOUBLE, _INT], impl=apply),
+            ],
+        )
+        for sign, apply in _ARITHMETIC.items()
+    ]
+    total = cel.Overload("sum_list", _DYN, [cel.Type.List(_DYN)], impl=_sum)
+    return [*mixed, cel.FunctionDecl("sum", [total])]
+
+
+@lru_cache(maxsize=32)
+def _environment(variables: frozenset[str]) -> cel.Env:
+    return cel.NewEnv(
+        variables=dict.fromkeys(variables, _DYN) | {"now": cel.Type.TIMESTAMP},
+        extensions=[
+            cel.CelExtension("fpf", _functions()),
+            ext_bindings.ExtBindings(),
+            ext_lists.ExtLists(),
+            ext_math.ExtMath(),
+            ext_optional.ExtOptional(),
+            ext_strings.ExtStrings(),
+        ],
+    )
+
+
+def compile_cel(source: str, variables: frozenset[str]) -> Callable[[Mapping[str, Any]], Any]:
+    """Compile, or raise `ValueError`. The function returned raises if it cannot evaluate."""
+    environment = _environment(variables)
+    try:
+        program = environment.compile(source)
+    except RuntimeError as error:
+        problems = _COMPILE_ERROR.findall(str(error)) or [_STATUS.sub("", str(error))]
+        if real := [problem for problem in problems if not _MIXED_COMPARISON.search(problem)]:
+            raise ValueError(real[0]) from None
+        # CEL compares 1 with 1.5 correctly; only its type checker objects.
+        program = environment.compile(source, disable_check=True)
+
+    def evaluate(scope: Mapping[str, Any]) -> Any:
+        value = program.eval(data=scope)
+        if value.type() == cel.Type.ERROR:
+            raise ValueError(_STATUS.sub("", value.value()))
+        return value.plain_value()
+
+    return evaluate

@@ -1,0 +1,99 @@
+"""The types of a map's fields. Each takes the short spellings that people write."""
+
+import re
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from enum import IntEnum
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, PlainValidator
+
+RISK_LEVELS = ("low", "normal", "high", "critical")
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_DURATION_PART = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([smhdw]) ?")
+_LONGEST_DURATION = timedelta(days=36500)
+
+Predicate = Callable[[Mapping[str, Any]], Any]
+
+
+class Floor(IntEnum):
+    """How fast a thing ages."""
+
+    STRUCTURAL = 0
+    BINDING = 1
+    EVIDENTIARY = 2
+    OPERATIONAL = 3
+    PUBLICATION = 4
+
+
+def parse_duration(text: Any) -> timedelta:
+    """Read `90s`, `15m`, `1h30m`, `7d` or `2w`. A bare number is ambiguous, so it is an error."""
+    if isinstance(text, timedelta):
+        seconds = text.total_seconds()
+    elif isinstance(text, str) and not _DURATION_PART.sub("", text):
+        seconds = sum(float(n) * _SECONDS[unit] for n, unit in _DURATION_PART.findall(text))
+    else:
+        raise ValueError(f"{text!r} is not a duration; write it like 90s, 15m, 1h30m or 7d")
+    if not 0 < seconds <= _LONGEST_DURATION.total_seconds():
+        raise ValueError("a duration must be above zero and within 100 years")
+    return timedelta(seconds=seconds)
+
+
+def parse_risk(level: Any) -> str:
+    if not isinstance(level, str) or level.lower() not in RISK_LEVELS:
+        raise ValueError(f"the risk level must be one of {', '.join(RISK_LEVELS)}, not {level!r}")
+    return level.lower()
+
+
+def _floor(floor: Any) -> Floor:
+    for known in Floor:
+        if floor is not True and floor is not False and floor in (known, known.name.lower()):
+            return known
+    raise ValueError(f"the floor must be one of {', '.join(f.name.lower() for f in Floor)}")
+
+
+def _expression(source: Any) -> str | Predicate:
+    if isinstance(source, bool | int | float):
+        return str(source).lower()
+    if isinstance(source, str) or callable(source):
+        return source  # type: ignore[no-any-return]
+    raise ValueError("expected a CEL expression; quote one that starts with {, [ or !")
+
+
+def _switch(source: Any) -> bool | str | Predicate:
+    return source if isinstance(source, bool) else _expression(source)
+
+
+def listed(value: Any) -> Any:
+    """Let one thing stand for a list of one."""
+    return [value] if isinstance(value, str | int | float | Mapping) else value
+
+
+def _keyed_by_nothing(ids: Any) -> Any:
+    ids = ids if isinstance(ids, Mapping) else listed(ids)
+    if isinstance(ids, list | tuple | set | frozenset):
+        if not all(isinstance(name, str) for name in ids):
+            raise ValueError("expected a list of ids, or a mapping from id to key expression")
+        return dict.fromkeys(sorted(ids) if isinstance(ids, set | frozenset) else ids)
+    return ids
+
+
+Name = Annotated[str, Field(min_length=1)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(listed, json_schema_input_type=str | list[str])]
+Steps = Annotated[int, Field(ge=1, strict=True)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Duration = Annotated[timedelta, PlainValidator(parse_duration, json_schema_input_type=str)]
+FloorField = Annotated[Floor, PlainValidator(_floor, json_schema_input_type=str | int)]
+Expression = Annotated[
+    str | Predicate, PlainValidator(_expression, json_schema_input_type=str | bool | float)
+]
+Switch = Annotated[
+    bool | str | Predicate, PlainValidator(_switch, json_schema_input_type=bool | str)
+]
+Requirements = Annotated[
+    Mapping[Name, Expression | None],
+    BeforeValidator(
+        _keyed_by_nothing, json_schema_input_type=str | list[str] | dict[str, str | float | None]
+    ),
+]

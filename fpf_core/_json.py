@@ -1,0 +1,98 @@
+"""Plain JSON: the one form in which outside data is judged, kept and shown."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+from hashlib import sha256
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+MAX_DEPTH = 64
+MAX_QUOTED = 80
+
+_INT64 = range(-(2**63), 2**63)
+# CEL ends a string at a NUL, so "logs\0x" would equal "logs", and it rejects lone surrogates.
+_UNSAFE = re.compile("[\0\ud800-\udfff]")
+_UNPRINTABLE = re.compile("[\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069]")
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """Copy a value as JSON that CEL reads faithfully.
+
+    A number that CEL cannot hold becomes text, so arithmetic on it fails and blocks the move.
+    """
+    if value is None or value is True or value is False:
+        return value
+    if depth > MAX_DEPTH:
+        raise ValueError(f"nested more than {MAX_DEPTH} deep")
+    if type(value) is str:
+        return _UNSAFE.sub(_escape, value)
+    if type(value) is int:
+        return value if value in _INT64 else str(value)
+    if type(value) is float:
+        return value if math.isfinite(value) else str(value)
+    if isinstance(value, list | tuple):
+        return [plain(item, depth + 1) for item in value]
+    if isinstance(value, Mapping):
+        return {str(plain(key)): plain(item, depth + 1) for key, item in value.items()}
+    return plain(_simpler(value), depth + 1)
+
+
+def _simpler(value: Any) -> Any:
+    # Pydantic's JSON mode would make a Decimal text, and money has to stay a number.
+    if isinstance(value, Decimal):
+        return int(value) if value.is_finite() and value == value.to_integral() else float(value)
+    if isinstance(value, BaseModel):
+        return value.model_dump()
+    if fields := getattr(type(value), "__dataclass_fields__", None):
+        return {name: getattr(value, name) for name in fields}
+    return to_jsonable_python(value, bytes_mode="base64", fallback=str)
+
+
+def _escape(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04x}"
+
+
+def parsed(text: str) -> Any:
+    """Read a tool's text as JSON if it is JSON."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def compact(value: Any) -> str:
+    """One line of JSON, with nothing in it that a terminal or a reader would act on."""
+    return _UNPRINTABLE.sub(_escape, json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+
+
+def canonical(value: Any) -> str:
+    """Text that is equal for equal values: 7 and 7.0 are one key, and "7" is another."""
+    return compact(_normalized(value))
+
+
+def _normalized(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _normalized(value[key]) for key in sorted(value)}
+    if isinstance(value, list):
+        return [_normalized(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def digest(value: Any) -> str:
+    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def cut(text: str, length: int = MAX_QUOTED) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def quoted(value: Any, length: int = MAX_QUOTED) -> str:
+    """Show outside data inside a sentence, so that it cannot pass for the guard's own words."""
+    if isinstance(value, str):
+        return compact(plain(cut(value, length)))
+    return cut(compact(value), length)
