@@ -1,0 +1,100 @@
+"""`fpf ledger`: look after a ledger from outside the application."""
+
+import json
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+
+import click
+
+from fpf_core._fields import parse_duration
+from fpf_langgraph._cli import BadInput
+from fpf_langgraph._ledger import Ledger, LedgerEntry, LedgerError
+from fpf_langgraph._ledger.backends import from_url
+
+
+@click.group("ledger")
+def command() -> None:
+    """List and settle calls whose outcome is unknown; prune old ones.
+
+    URL is sqlite:///relative/path, sqlite:////absolute/path or postgresql://...
+    """
+
+
+@command.command()
+@click.argument("url")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each call.")
+def unknown(url: str, as_json: bool) -> None:
+    """List the calls whose worker died before it stored a result."""
+    with _existing(url) as ledger:
+        entries = ledger.unknown()
+    for entry in entries:
+        click.echo(_as_json(entry) if as_json else _as_text(entry))
+    if not as_json:
+        click.echo(f"{_calls(len(entries))} with an unknown outcome.")
+
+
+@command.command()
+@click.argument("url")
+@click.argument("key")
+@click.option("--ran", is_flag=True, help="The call took effect.")
+@click.option("--not-ran", is_flag=True, help="It took no effect; its budgets are given back.")
+@click.option("--result", metavar="TEXT", help="What became of the call, for the model to read.")
+def settle(url: str, key: str, ran: bool, not_ran: bool, result: str | None) -> None:
+    """Say what became of the unknown call KEY. This cannot be undone."""
+    if ran == not_ran:
+        raise BadInput("say either --ran or --not-ran")
+    with _existing(url) as ledger:
+        ledger.settle(key, result, ran=ran)
+    click.echo("Settled: it ran." if ran else "Settled: it did not run.")
+
+
+@command.command()
+@click.argument("url")
+@click.option("--older-than", required=True, metavar="DURATION", help="Such as 12h, 90d or 2w.")
+def prune(url: str, older_than: str) -> None:
+    """Forget old finished calls, and charges that no longer count.
+
+    A replay that reaches a forgotten call asks for it and runs it anew.
+    """
+    try:
+        age = parse_duration(older_than)
+    except ValueError as error:
+        raise BadInput(f"--older-than: {error}") from error
+    with _existing(url) as ledger:
+        click.echo(f"Forgot {_calls(ledger.prune(age))}.")
+
+
+@contextmanager
+def _existing(url: str) -> Iterator[Ledger]:
+    """Never make a ledger: a new one at a mistyped address would report that all is well."""
+    try:
+        with closing(from_url(url)) as ledger:
+            ledger._prepare(create=False)
+            yield ledger
+    except (ImportError, LedgerError, ValueError) as error:
+        raise BadInput(str(error)) from error
+
+
+def _as_json(entry: LedgerEntry) -> str:
+    return json.dumps(asdict(entry) | {"claimed_at": entry.claimed_at.isoformat()})
+
+
+def _as_text(entry: LedgerEntry) -> str:
+    lines = (
+        entry.key,
+        f"  call      {entry.tool} {json.dumps(entry.args, ensure_ascii=False)}",
+        f"  thread    {entry.thread_id}",
+        f"  approver  {entry.approver or '-'}",
+        f"  claimed   {entry.claimed_at:%Y-%m-%d %H:%M:%S} UTC",
+    )
+    return "".join(f"{_printable(line)}\n" for line in lines)
+
+
+def _printable(text: str) -> str:
+    """Spell out control characters, since a model wrote the arguments and a terminal obeys."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def _calls(count: int) -> str:
+    return f"{count} call{'' if count == 1 else 's'}"
