@@ -1,5 +1,6 @@
 """A pure engine that decides which moves a declared map allows. It runs no tool."""
 
+from fpf_core._claims import Claim, Waiver
 from fpf_core._errors import MapError
 from fpf_core._logic import (
     AND,
@@ -47,6 +48,7 @@ __all__ = [
     "ActiveState",
     "Blocker",
     "Budget",
+    "Claim",
     "CommitmentPrimitive",
     "ContextBridge",
     "ContextPrimitive",
@@ -72,6 +74,7 @@ __all__ = [
     "ThinkingMapTraversal",
     "TransitionAvailable",
     "TransitionPrimitive",
+    "Waiver",
     "WorkPlanPrimitive",
     "WorkPrimitive",
 ]

@@ -5,6 +5,7 @@ from os import PathLike
 from types import CodeType
 from typing import Any, NamedTuple
 
+from fpf_core._claims import Claim, Waiver
 from fpf_core._errors import Fault, MapError
 from fpf_core._fields import Expression, Names, Predicate
 from fpf_core._json import digest, plain
@@ -45,7 +46,11 @@ SECTIONS = {
     "rules": Section(DecisionRule, "rule_id", "rule"),
     "publications": Section(PublicationPrimitive, "publication_id", "publication"),
     "transitions": Section(TransitionPrimitive, "transition_id", "transition"),
+    "claims": Section(Claim, "claim_id", "claim"),
+    "waivers": Section(Waiver, "waiver_id", "waiver"),
 }
+# Only `fpf check` reads these, so editing them must not void an approval that is waiting.
+_UNHASHED = ("claims", "waivers")
 
 
 @declared
@@ -82,6 +87,8 @@ class SemanticMap:
         self.rules: dict[str, DecisionRule] = {}
         self.publications: dict[str, PublicationPrimitive] = {}
         self.transitions: dict[str, TransitionPrimitive] = {}
+        self.claims: dict[str, Claim] = {}
+        self.waivers: dict[str, Waiver] = {}
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "SemanticMap":
@@ -123,6 +130,21 @@ class SemanticMap:
     def register_transition(self, transition: TransitionPrimitive) -> None:
         self._register("transitions", transition)
 
+    def register_claim(self, claim: Claim) -> None:
+        self._register("claims", claim)
+
+    def register_waiver(self, waiver: Waiver) -> None:
+        self._register("waivers", waiver)
+
+    def to_mermaid(self) -> str:
+        """Draw the map as a Mermaid flowchart. Raises `MapError` if the map is not valid."""
+        from fpf_core._diagram import mermaid_of  # it draws maps, so it imports this module
+
+        return mermaid_of(self)
+
+    def _repr_markdown_(self) -> str:
+        return f"```mermaid\n{self.to_mermaid()}\n```"
+
     def _register(self, name: str, primitive: object) -> None:
         section = SECTIONS[name]
         if not isinstance(primitive, section.primitive):
@@ -137,7 +159,8 @@ class SemanticMap:
 
     def _sha256(self) -> str:
         """A digest of what the map says, so comments, layout and new defaults do not change it."""
-        sections = {name: entries for name in SECTIONS if (entries := getattr(self, name))}
+        hashed = [name for name in SECTIONS if name not in _UNHASHED]
+        sections = {name: entries for name in hashed if (entries := getattr(self, name))}
         return digest(_content([self._settings, sections]))
 
 

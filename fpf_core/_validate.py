@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from fpf_core import _logic as logic
+from fpf_core._claims import faults_in_claims
 from fpf_core._conditions import AFTER_A_CALL, ALWAYS_VISIBLE
 from fpf_core._errors import Fault, KeyPath, unknown
 from fpf_core._fields import Floor
@@ -87,6 +88,7 @@ class Validator:
             self._checks(gate.checks, ("gates", gate.gate_id))
         for transition in self._map.transitions.values():
             self._transition(transition)
+        self._faults += faults_in_claims(self._map, self._states, self._unreadable)
         return self._faults
 
     def _require(self, holds: object, path: KeyPath, message: str) -> None:

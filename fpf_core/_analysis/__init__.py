@@ -1,0 +1,1 @@
+"""The checker: what can be known of a map before any agent runs on it."""
