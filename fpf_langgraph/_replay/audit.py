@@ -1,0 +1,57 @@
+"""Reads an audit log back as runs: one for each thread, with the decisions as they were made."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from fpf_core._json import quoted
+from fpf_langgraph._decisions import DECISION_FORMAT, Decision
+from fpf_langgraph._replay.records import BadRecord, Record
+from fpf_langgraph._replay.runs import Judged, Run, Turn
+
+
+def is_decision(value: Any) -> bool:
+    return isinstance(value, dict) and value.get("type") == "fpf.decision"
+
+
+def read_audit_log(records: Iterable[Record]) -> list[Run]:
+    """Threads interleave in a log, so it is read to its end before any run is whole."""
+    adapter = TypeAdapter(Decision)
+    runs: dict[str | None, Run] = {}
+    for record in records:
+        decision = _decision(record, adapter)
+        thread = decision["thread_id"]
+        name = "no thread" if thread is None else f"thread {quoted(thread)}"
+        _add(runs.setdefault(thread, Run(name, audited=True)), decision)
+    return list(runs.values())
+
+
+def _decision(record: Record, adapter: TypeAdapter[Decision]) -> Decision:
+    line, value = record
+    if not is_decision(value):
+        raise BadRecord(line, f"expected a decision, as on the lines before, not {quoted(value)}")
+    if (found := value.get("format")) != DECISION_FORMAT:
+        cause = f"this release reads decision format {DECISION_FORMAT}, not {quoted(found)}"
+        raise BadRecord(line, cause)
+    try:
+        decision = adapter.validate_python(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise BadRecord(line, f"the decision is damaged at {where}: {first['msg']}") from None
+    if not all("rule" in blocker and "message" in blocker for blocker in decision["blockers"]):
+        raise BadRecord(line, "the decision is damaged at blockers: each has a rule and a message")
+    return decision
+
+
+def _add(run: Run, decision: Decision) -> None:
+    if not run.turns or run.turns[-1].calls[0].decision["step"] != decision["step"]:
+        run.turns.append(Turn(slice=decision.get("slice")))
+    calls = run.turns[-1].calls
+    for call in calls:
+        # A pause is logged when it begins and again when it ends. It is still one call.
+        if call.decision["status"] == "asked" and call.decision["call_id"] == decision["call_id"]:
+            call.decision = decision
+            return
+    calls.append(Judged(decision))

@@ -1,0 +1,112 @@
+"""What `fpf replay` and `fpf tokens` share: their arguments, and reading the file given."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+import click
+
+from fpf_core import SemanticMap
+from fpf_core._errors import unknown
+from fpf_core._json import parsed, quoted
+from fpf_langgraph._cli import BadInput
+from fpf_langgraph._replay.judging import Host, Replayer
+from fpf_langgraph._replay.reading import read_runs
+from fpf_langgraph._replay.records import BadRecord
+from fpf_langgraph._replay.runs import Run
+
+PROGRESS_SECONDS = 1.0
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+def _time(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime:
+    if text is None:
+        return datetime.now(UTC)
+    try:
+        given = datetime.fromisoformat(text.strip().upper())
+        return given.astimezone(UTC) if given.tzinfo else given.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        example = "2024-05-15T15:00:00Z"
+        raise click.BadParameter(f"{quoted(text)} is not an ISO 8601 time like {example}") from None
+
+
+def replay_inputs(command: _Command) -> _Command:
+    """Gives a command `map_path`, `file`, and the keywords of `replayer_for`."""
+    parameters = [
+        click.argument("map_path", metavar="MAP", type=click.Path(path_type=Path)),
+        click.argument("file", metavar="TRANSCRIPTS", type=click.File("rb")),
+        click.option(
+            "--now",
+            metavar="TIME",
+            callback=_time,
+            help="When the runs took place, in ISO 8601; UTC if it has no zone. Default: now.",
+        ),
+        click.option("--actor", metavar="ID", help="Who the agent acted for."),
+        click.option(
+            "--role", "roles", metavar="ID", multiple=True, help="A role of the actor. Repeatable."
+        ),
+        click.option(
+            "--evidence",
+            metavar="ID[=JSON]",
+            multiple=True,
+            help="Evidence from the host or a person, held on every turn. Repeatable.",
+        ),
+    ]
+    for parameter in reversed(parameters):
+        command = parameter(command)
+    return command
+
+
+def replayer_for(
+    semantic_map: SemanticMap,
+    *,
+    detailed: bool,
+    now: datetime,
+    actor: str | None,
+    roles: tuple[str, ...],
+    evidence: tuple[str, ...],
+) -> Replayer:
+    pairs = (entry.partition("=") for entry in evidence)
+    held = {name: parsed(value) if given else None for name, given, value in pairs}
+    for kind, names, valid in (
+        ("role", roles, semantic_map.roles),
+        ("evidence", held, semantic_map.evidence),
+    ):
+        for name in names:
+            if name not in valid:
+                raise BadInput(f"--{kind}: {unknown(kind, name, valid)}")
+    try:
+        return Replayer(semantic_map, Host(now, actor, roles, held), detailed=detailed)
+    except ValueError as error:
+        raise BadInput(f"--evidence: {error}") from None
+
+
+def runs_in(file: BinaryIO, replayer: Replayer) -> Iterator[Run]:
+    """The file's runs, with progress on stderr once reading takes long enough to wonder."""
+    on_terminal, shown, due = sys.stderr.isatty(), False, time.monotonic() + PROGRESS_SECONDS
+    try:
+        for count, run in enumerate(read_runs(file, replayer), 1):
+            yield run
+            if time.monotonic() >= due:
+                shown, due = True, time.monotonic() + PROGRESS_SECONDS * (1 if on_terminal else 5)
+                line = f"{count:,} runs replayed{_share_read(file)}"
+                click.echo(f"{line}\r" if on_terminal else line, err=True, nl=not on_terminal)
+    except BadRecord as error:
+        raise BadInput(f"{name_of(file)}:{error.line}: {error}") from None
+    finally:
+        if shown and on_terminal:
+            click.echo("\x1b[K", err=True, nl=False)
+
+
+def name_of(file: BinaryIO) -> str:
+    return click.format_filename(str(getattr(file, "name", "<stdin>")))
+
+
+def _share_read(file: BinaryIO) -> str:
+    path = Path(name_of(file))
+    share = file.tell() / path.stat().st_size if path.is_file() else 1
+    return f", {share:.0%} of the file" if share < 1 else ""  # plain JSON is read all at once

@@ -1,0 +1,52 @@
+"""A run with a decision on each call, whether it was replayed or read from an audit log."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from fpf_langgraph._decisions import Decision
+from fpf_langgraph._replay.messages import Usage
+
+
+@dataclass(slots=True)
+class Judged:
+    decision: Decision
+    result: str | None = None
+
+
+@dataclass(slots=True)
+class Turn:
+    """One model call: what the user had just written, and what the model answered."""
+
+    heard: str = ""
+    said: str = ""
+    slice: dict[str, Any] | None = None
+    calls: list[Judged] = field(default_factory=list)
+    usage: Usage | None = None
+
+
+@dataclass(slots=True)
+class Run:
+    name: str
+    turns: list[Turn] = field(default_factory=list)
+    system_prompt: str = ""
+    audited: bool = False
+
+    def decisions(self) -> Iterator[Decision]:
+        return (call.decision for turn in self.turns for call in turn.calls)
+
+
+def broken_rules(decision: Decision) -> dict[str, str]:
+    """The rules behind a refusal, each with its first message. A legal call breaks none."""
+    if decision["legal"]:
+        return {}
+    rules: dict[str, str] = {}
+    for blocker in decision["blockers"]:
+        rules.setdefault(_rule_name(blocker), blocker["message"])
+    return rules or {decision["outcome"]: decision["reason"]}
+
+
+def _rule_name(blocker: dict[str, str]) -> str:
+    """Evidence is named for what it holds, so its bare id would not read as a fault."""
+    rule = blocker["rule"]
+    return f"needs {rule}" if blocker.get("kind") in ("collect_evidence", "ask", "await") else rule

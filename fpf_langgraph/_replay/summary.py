@@ -1,0 +1,89 @@
+"""Counts the decisions of many runs, and says in a screen what was refused and why."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from fpf_core._json import cut, quoted
+from fpf_langgraph._replay.runs import Run, broken_rules
+
+_EXAMPLES = 2
+_MOST_RULES = 30
+_WIDTH = 100
+
+
+@dataclass(slots=True)
+class Refusals:
+    """The calls that one rule refused. `examples` come from different runs."""
+
+    message: str
+    calls: int = 0
+    runs: int = 0
+    examples: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Summary:
+    runs: int = 0
+    runs_with_refusals: int = 0
+    verdicts: Counter[str] = field(default_factory=Counter)
+    refused_yet_ran: int = 0
+    by_rule: dict[str, Refusals] = field(default_factory=dict)
+    maps: set[str] = field(default_factory=set)
+
+    @property
+    def calls(self) -> int:
+        return self.verdicts.total()
+
+    def add(self, run: Run) -> None:
+        seen: set[str] = set()
+        for number, decision in enumerate(run.decisions()):
+            legal, asked = decision["legal"], decision["outcome"] == "escalate"
+            self.verdicts["refused" if not legal else "escalated" if asked else "allowed"] += 1
+            self.refused_yet_ran += not legal and decision["status"] == "ran"
+            self.maps.add(decision["map"])
+            for rule, message in broken_rules(decision).items():
+                refusals = self.by_rule.setdefault(rule, Refusals(message))
+                refusals.calls += 1
+                if rule not in seen:
+                    seen.add(rule)
+                    refusals.runs += 1
+                    if len(refusals.examples) < _EXAMPLES:
+                        call = f"{cut(decision['tool'])} {quoted(decision['args'], _WIDTH)}"
+                        refusals.examples.append(f"run {self.runs}, call {number}: {call}")
+        self.runs += 1
+        self.runs_with_refusals += bool(seen)
+
+    def ranked(self) -> list[tuple[str, Refusals]]:
+        return sorted(self.by_rule.items(), key=lambda entry: (-entry[1].calls, entry[0]))
+
+    def lines(self) -> Iterator[str]:
+        width, refused = len(f"{self.calls:,}"), self.verdicts["refused"]
+        yield f"{counted(self.calls, 'call')} in {counted(self.runs, 'run')}"
+        yield f"  {self.verdicts['allowed']:>{width},} allowed"
+        yield f"  {self.verdicts['escalated']:>{width},} allowed once a person says yes"
+        where = f", in {counted(self.runs_with_refusals, 'run')}" if refused else ""
+        ran = f"; {self.refused_yet_ran:,} of them took effect" if self.refused_yet_ran else ""
+        yield f"  {refused:>{width},} refused{where}{ran}"
+        if self.by_rule:
+            yield ""
+            yield "Refusals by rule (a call can break several)"
+        for rule, refusals in self.ranked()[:_MOST_RULES]:
+            calls, runs = counted(refusals.calls, "call"), counted(refusals.runs, "run")
+            yield ""
+            yield f"{_printable(cut(rule))}: {calls} in {runs}"
+            yield f"  {_printable(cut(refusals.message.removeprefix(f'{rule}: '), 3 * _WIDTH))}"
+            for example in refusals.examples:
+                yield f"    {cut(_printable(example), _WIDTH - 4)}"
+        if len(self.by_rule) > _MOST_RULES:
+            yield ""
+            yield f"and {counted(len(self.by_rule) - _MOST_RULES, 'more rule')}: see --json"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _printable(text: str) -> str:
+    """A tool's name is the model's own text, and a terminal must not act on it."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,0 +1,78 @@
+"""Finds the runs in a file's records, however they are wrapped."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from fpf_core._json import quoted
+from fpf_langgraph._replay.messages import Message, is_message, read_message, text_of
+from fpf_langgraph._replay.records import BadRecord, Record
+
+_MESSAGE_KEYS = ("messages", "traj")
+_NAME_KEYS = ("thread_id", "task_id", "id", "name")
+
+
+class Transcript(NamedTuple):
+    name: str
+    messages: list[Message]
+
+
+def read_transcripts(records: Iterable[Record]) -> Iterator[Transcript]:
+    """A record is a run, a list of runs, or a message. Messages in a row make one run."""
+    loose: list[Message] = []
+    for line, value in records:
+        try:
+            if is_message(value) and not _is_run(value):
+                _append(loose, value)
+                continue
+            if loose:
+                yield Transcript("", loose)
+                loose = []
+            if isinstance(value, list) and value and _is_run(value[0]):
+                for number, run in enumerate(value):
+                    yield _transcript(run, f"run {number}: ")
+            else:
+                yield _transcript(value)
+        except ValueError as error:
+            raise BadRecord(line, str(error)) from None
+        except RecursionError:
+            raise BadRecord(line, "this record is nested too deep") from None
+    if loose:
+        yield Transcript("", loose)
+
+
+def _is_run(value: Any) -> bool:
+    return isinstance(value, list) or (
+        isinstance(value, dict) and any(key in value for key in _MESSAGE_KEYS)
+    )
+
+
+def _transcript(run: Any, where: str = "") -> Transcript:
+    if not _is_run(run):
+        raise ValueError(
+            f'{where}expected a list of messages, bare or under "messages" or "traj", '
+            f"not {quoted(run)}"
+        )
+    name, messages = "", []
+    if isinstance(run, dict):
+        name = next((f"{key} {quoted(run[key])}" for key in _NAME_KEYS if key in run), "")
+        if run.get("system"):  # where Anthropic keeps it
+            messages.append(Message("system", text_of(run["system"])))
+        key = next(key for key in _MESSAGE_KEYS if key in run)
+        if not isinstance(run := run[key], list):
+            raise ValueError(f'{where}"{key}" must be a list, not {quoted(run)}')
+    for number, value in enumerate(run):
+        try:
+            _append(messages, value)
+        except ValueError as error:
+            raise ValueError(f"{where}message {number}: {error}") from None
+    return Transcript(name, messages)
+
+
+def _append(messages: list[Message], value: Any) -> None:
+    if (message := read_message(value)) is None:
+        return
+    # OpenAI's Responses API gives each call of one turn an item of its own.
+    if value.get("type") == "function_call" and messages and messages[-1].role == "assistant":
+        messages[-1] = messages[-1]._replace(calls=messages[-1].calls + message.calls)
+    else:
+        messages.append(message)
