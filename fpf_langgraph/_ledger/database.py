@@ -12,6 +12,9 @@ class Transaction(Protocol):
     def run(self, sql: str, *values: object) -> list[Row]:
         """Run one statement. `?` is a value; `{now}` is the database's clock, in microseconds."""
 
+    def change(self, sql: str, *values: object) -> int:
+        """Like `run`, but count the rows changed, as older SQLites have no `RETURNING`."""
+
     def lock(self, *names: str) -> None:
         """Wait out other holders of these names, and hold them to the end. Call it first, once."""
 

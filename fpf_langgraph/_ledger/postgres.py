@@ -23,6 +23,8 @@ from fpf_langgraph._ledger.base import LedgerError
 from fpf_langgraph._ledger.database import TIMEOUT_SECONDS, Row
 
 _MAX_CONNECTIONS = 8
+# Keepalives stop a firewall from silently dropping an idle connection.
+_DEFAULTS: dict[str, Any] = {"connect_timeout": TIMEOUT_SECONDS, "keepalives_idle": 60}
 _NOW = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 # Whatever the server's default, a statement must see what was committed while it awaited a lock.
 # The timeouts free the locks of a worker that froze, and the backend of one that gave up.
@@ -44,8 +46,11 @@ class _Transaction:
         self._connection = connection
 
     def run(self, sql: str, *values: object) -> list[Row]:
-        cursor = self._connection.execute(sql.format(now=_NOW).replace("?", "%s"), values)
+        cursor = self._execute(sql, values)
         return cursor.fetchall() if cursor.description else []
+
+    def change(self, sql: str, *values: object) -> int:
+        return self._execute(sql, values).rowcount
 
     def lock(self, *names: str) -> None:
         # Everyone takes them in the same order, so nobody deadlocks.
@@ -56,12 +61,15 @@ class _Transaction:
         sql = "SELECT 1 FROM pg_class WHERE relname = ? AND pg_table_is_visible(oid)"
         return bool(self.run(sql, name))
 
+    def _execute(self, sql: str, values: tuple[object, ...]) -> psycopg.Cursor[Row]:
+        return self._connection.execute(sql.format(now=_NOW).replace("?", "%s"), values)
+
 
 class Postgres:
     name = "the Postgres database"
 
     def __init__(self, url: str) -> None:
-        self._parameters = {"connect_timeout": TIMEOUT_SECONDS, **_parse(url)}
+        self._parameters = _DEFAULTS | _parse(url)
         self._slots = BoundedSemaphore(_MAX_CONNECTIONS)
         self._idle: _Idle = defaultdict(deque)
         weakref.finalize(self, _close_all, self._idle)
@@ -81,6 +89,8 @@ class Postgres:
                     raise
                 connection.commit()
         except (psycopg.Error, OSError) as error:
+            # Idle connections are likely dead too, and each would cost another call its timeout.
+            self.close()
             cause = str(error).partition("\n")[0]
             # Not chained: a psycopg error carries its connection, and that the password.
             raise LedgerError(f"cannot use {self.name}: {cause}") from None
@@ -145,9 +155,8 @@ def _parse(url: str) -> dict[str, Any]:
     # libpq's own complaints quote the URL, so none is passed on.
     with suppress(psycopg.Error, UnicodeError):
         parameters = conninfo_to_dict(url)
-        if _UNAMBIGUOUS_URL.fullmatch(url) and re.fullmatch(
-            r"[\d,]*", str(parameters.get("port", ""))
-        ):
+        ports = str(parameters.get("port", ""))
+        if _UNAMBIGUOUS_URL.fullmatch(url) and re.fullmatch(r"[\d,]*", ports):
             return parameters
     raise ValueError(
         "the ledger's URL is not like postgresql://user:password@host:5432/database?option=value; "

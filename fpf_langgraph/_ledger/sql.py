@@ -150,19 +150,24 @@ class SqlLedger(Ledger):
     def _prune_charges(self, now: int) -> int:
         with self._transaction() as tx:
             tx.lock("upkeep")
-            return len(_delete_batch(tx, "fpf_ledger_charges", "expires_at <= ?", now))
+            batch = f"SELECT id FROM fpf_ledger_charges WHERE expires_at <= ? LIMIT {_PRUNE_BATCH}"
+            return tx.change(f"DELETE FROM fpf_ledger_charges WHERE id IN ({batch})", now)
 
     def _prune_calls(self, cutoff: int) -> int:
         with self._transaction() as tx:
             tx.lock("upkeep")
-            finished = "status = 'done' AND finished_at <= ?"
-            if ids := _delete_batch(tx, "fpf_ledger_calls", finished, cutoff):
-                # A replay may claim the same key again, and must not take these for its own.
-                marks = ", ".join("?" * len(ids))
-                tx.run(
-                    f"UPDATE fpf_ledger_charges SET call_id = NULL WHERE call_id IN ({marks})", *ids
-                )
-            return len(ids)
+            rows = tx.run(
+                "SELECT id FROM fpf_ledger_calls"
+                f" WHERE status = 'done' AND finished_at <= ? LIMIT {_PRUNE_BATCH}",
+                cutoff,
+            )
+            if not rows:
+                return 0
+            ids = [call_id for (call_id,) in rows]
+            marks = ", ".join("?" * len(ids))
+            # A replay may claim the same key again, and must not take these charges for its own.
+            tx.run(f"UPDATE fpf_ledger_charges SET call_id = NULL WHERE call_id IN ({marks})", *ids)
+            return tx.change(f"DELETE FROM fpf_ledger_calls WHERE id IN ({marks})", *ids)
 
 
 def _entries(tx: Transaction, condition: str, *values: object) -> list[LedgerEntry]:
@@ -188,9 +193,9 @@ def _entry(tx: Transaction, key: str) -> LedgerEntry | None:
 
 def _complete(tx: Transaction, key: str, outcome: str, condition: str, *values: object) -> bool:
     """Store the outcome if the call meets `condition`, and say whether it did."""
-    changed = tx.run(
+    changed = tx.change(
         "UPDATE fpf_ledger_calls SET status = 'done', finished_at = {now}, result = ?"
-        f" WHERE id = ? AND {condition} RETURNING id",
+        f" WHERE id = ? AND {condition}",
         outcome,
         _digest(key),
         *values,
@@ -231,12 +236,6 @@ def _total(
     # Added here, unrounded, because SQLite would add them as floats.
     with localcontext(prec=MAX_PREC):
         return sum((Decimal(amount) * count for amount, count in rows), Decimal(0))
-
-
-def _delete_batch(tx: Transaction, table: str, condition: str, value: object) -> list[str]:
-    batch = f"SELECT id FROM {table} WHERE {condition} LIMIT {_PRUNE_BATCH}"
-    rows = tx.run(f"DELETE FROM {table} WHERE id IN ({batch}) RETURNING id", value)
-    return [row_id for (row_id,) in rows]
 
 
 def _now(tx: Transaction) -> int:

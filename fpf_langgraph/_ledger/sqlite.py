@@ -1,5 +1,6 @@
 """SQLite, in a file or in memory."""
 
+import os
 import sqlite3
 import weakref
 from abc import ABC, abstractmethod
@@ -21,6 +22,9 @@ class _Transaction:
 
     def run(self, sql: str, *values: object) -> list[Row]:
         return self._connection.execute(sql.format(now=_NOW), values).fetchall()
+
+    def change(self, sql: str, *values: object) -> int:
+        return self._connection.execute(sql.format(now=_NOW), values).rowcount
 
     def lock(self, *names: str) -> None:
         """`BEGIN IMMEDIATE` has already locked the whole database."""
@@ -63,12 +67,16 @@ class SqliteFile(_Sqlite):
         self._path = path
 
     @cached_property
-    def _uri(self) -> str:
-        return self._path.expanduser().absolute().as_uri()
+    def _file(self) -> Path:
+        # `Path.expanduser` would raise for a name that merely starts with a tilde.
+        return Path(os.path.expanduser(self._path)).absolute()  # noqa: PTH111
 
     def _connect(self, create: bool) -> AbstractContextManager[sqlite3.Connection]:
-        uri = f"{self._uri}?mode={'rwc' if create else 'rw'}"
-        return closing(sqlite3.connect(uri, uri=True, timeout=TIMEOUT_SECONDS))
+        if not self._file.parent.is_dir():
+            raise FileNotFoundError("no such folder")
+        if not (create or self._file.exists()):
+            raise FileNotFoundError("no such file")
+        return closing(sqlite3.connect(self._file, timeout=TIMEOUT_SECONDS))
 
 
 class SqliteMemory(_Sqlite):

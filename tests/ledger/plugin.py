@@ -1,0 +1,25 @@
+"""Postgres fixtures for every test. `tests/conftest.py` loads this as a plugin."""
+
+import os
+
+import pytest
+
+from tests.postgres import PostgresMissing, PostgresServer
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    try:
+        server = PostgresServer()
+    except PostgresMissing as missing:
+        if os.environ.get("FPF_REQUIRE_SERVICES") == "1":
+            raise
+        pytest.skip(str(missing))
+    with server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    """The URL of an empty database."""
+    return postgres_server.new_database()
