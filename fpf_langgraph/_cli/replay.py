@@ -1,13 +1,20 @@
 """`fpf replay`: what would this map have refused?"""
 
 import json
+import os
+import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
 
 from fpf_core import SemanticMap
+from fpf_core._json import quoted
+from fpf_langgraph._cli import BadInput
 from fpf_langgraph._replay.inputs import name_of, replay_inputs, replayer_for, runs_in
+from fpf_langgraph._replay.judging import Replayer
+from fpf_langgraph._replay.report import Report
 from fpf_langgraph._replay.runs import Run, broken_rules
 from fpf_langgraph._replay.summary import Summary, counted
 
@@ -15,25 +22,82 @@ from fpf_langgraph._replay.summary import Summary, counted
 @click.command("replay")
 @replay_inputs
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for every call.")
-def command(map_path: Path, file: BinaryIO, as_json: bool, **host: Any) -> None:
+@click.option(
+    "--html",
+    "page",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write a report to step through in a browser.",
+)
+def command(map_path: Path, file: BinaryIO, as_json: bool, page: Path | None, **host: Any) -> None:
     """Show what a map would have refused in recorded runs.
 
     TRANSCRIPTS holds OpenAI, Anthropic or LangChain messages, as JSON or JSON Lines, or is the
     guard's audit log. With "-" it is read from standard input. No tool or model is called.
     """
-    replayer = replayer_for(SemanticMap.load(map_path), detailed=False, **host)
-    summary = Summary()
+    if page:
+        _check_destination(page, inputs=(map_path, Path(name_of(file))))
+    replayer = replayer_for(SemanticMap.load(map_path), detailed=bool(page), **host)
+    summary, report = Summary(), Report(replayer.engine._program)
     for run in runs_in(file, replayer):
-        if as_json:
-            _print_calls(summary.runs, run)
+        if as_json and not _echo(_rows(summary.runs, run)) and not page:
+            return
+        if page:
+            report.add(summary.runs, run)
         summary.add(run)
     if not as_json:
-        click.echo("\n".join(summary.lines()))
+        _echo(summary.lines())
+    notes = list(_notes(summary, replayer))
+    for note in notes:
+        click.echo(f"{name_of(file)}: {note}", err=True)
+    if page:
+        when = f"judged as of {replayer.host.now:%Y-%m-%d %H:%M} UTC"
+        how = "an audit log, with its decisions as recorded" if summary.audited else when
+        title = f"{map_path.resolve().parent.name}/{map_path.name}"
+        source = f"{Path(name_of(file)).name}, {how}"
+        _write(page, report.html(summary, title=title, source=source, notes=notes))
+
+
+def _notes(summary: Summary, replayer: Replayer) -> Iterator[str]:
     if not summary.calls:
-        click.echo(f"{name_of(file)}: no tool call in {counted(summary.runs, 'run')}", err=True)
+        yield (
+            f"No tool call was recognised in {counted(summary.runs, 'run')}. "
+            "Calls are read from OpenAI, Anthropic and LangChain messages."
+        )
+    if others := summary.maps - {(given := replayer.engine.map_sha256)}:
+        hashes = ", ".join(quoted(sha256[:12]) for sha256 in sorted(others)[:3])
+        yield (
+            f"The map's hash differs: this map is {quoted(given[:12])}, and the log has decisions "
+            f"made under {hashes}. They are shown as recorded."
+        )
 
 
-def _print_calls(run_number: int, run: Run) -> None:
+def _echo(lines: Iterable[str]) -> bool:
+    """False if the reader has gone, as `head` does once it has enough."""
+    try:
+        click.echo("".join(f"{line}\n" for line in lines), nl=False)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
+        return False
+    return True
+
+
+def _check_destination(page: Path, inputs: Iterable[Path]) -> None:
+    if page.resolve() in [path.resolve() for path in inputs]:
+        raise BadInput(f"--html would overwrite {page}, which is an input")
+    if not page.parent.is_dir():
+        raise BadInput(f"cannot write {page}: there is no folder {page.parent}")
+
+
+def _write(page: Path, text: str) -> None:
+    try:
+        page.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise BadInput(f"cannot write {page}: {error.strerror}") from None
+    click.echo(f"Wrote {page}", err=True)
+
+
+def _rows(run_number: int, run: Run) -> Iterator[str]:
     for number, decision in enumerate(run.decisions()):
         row = {
             "run": run_number,
@@ -46,4 +110,4 @@ def _print_calls(run_number: int, run: Run) -> None:
             "rules": list(broken_rules(decision)),
             "status": decision["status"],
         }
-        click.echo(json.dumps(row))
+        yield json.dumps(row)

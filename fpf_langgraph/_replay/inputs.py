@@ -18,7 +18,7 @@ from fpf_langgraph._replay.reading import read_runs
 from fpf_langgraph._replay.records import BadRecord
 from fpf_langgraph._replay.runs import Run
 
-PROGRESS_SECONDS = 1.0
+PROGRESS_SECONDS = 2.0
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -92,7 +92,7 @@ def runs_in(file: BinaryIO, replayer: Replayer) -> Iterator[Run]:
         for count, run in enumerate(read_runs(file, replayer), 1):
             yield run
             if time.monotonic() >= due:
-                shown, due = True, time.monotonic() + PROGRESS_SECONDS * (1 if on_terminal else 5)
+                shown, due = True, time.monotonic() + PROGRESS_SECONDS
                 line = f"{count:,} runs replayed{_share_read(file)}"
                 click.echo(f"{line}\r" if on_terminal else line, err=True, nl=not on_terminal)
     except BadRecord as error:

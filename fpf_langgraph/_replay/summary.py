@@ -30,6 +30,7 @@ class Summary:
     refused_yet_ran: int = 0
     by_rule: dict[str, Refusals] = field(default_factory=dict)
     maps: set[str] = field(default_factory=set)
+    audited: bool = False
 
     @property
     def calls(self) -> int:
@@ -52,6 +53,7 @@ class Summary:
                         call = f"{cut(decision['tool'])} {quoted(decision['args'], _WIDTH)}"
                         refusals.examples.append(f"run {self.runs}, call {number}: {call}")
         self.runs += 1
+        self.audited = run.audited
         self.runs_with_refusals += bool(seen)
 
     def ranked(self) -> list[tuple[str, Refusals]]:
@@ -59,7 +61,8 @@ class Summary:
 
     def lines(self) -> Iterator[str]:
         width, refused = len(f"{self.calls:,}"), self.verdicts["refused"]
-        yield f"{counted(self.calls, 'call')} in {counted(self.runs, 'run')}"
+        recorded = ", as the audit log recorded them" if self.audited else ""
+        yield f"{counted(self.calls, 'call')} in {counted(self.runs, 'run')}{recorded}"
         yield f"  {self.verdicts['allowed']:>{width},} allowed"
         yield f"  {self.verdicts['escalated']:>{width},} allowed once a person says yes"
         where = f", in {counted(self.runs_with_refusals, 'run')}" if refused else ""

@@ -1,0 +1,67 @@
+"""`fpf tokens`: what does the guard add to each model call?"""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import click
+
+from fpf_core import SemanticMap
+from fpf_langgraph._cli import BadInput
+from fpf_langgraph._replay.inputs import name_of, replay_inputs, replayer_for, runs_in
+from fpf_langgraph._replay.summary import counted
+from fpf_langgraph._replay.tokens import NoTokenizer, TokenReport, count_tokens, tokenizer
+
+_METHOD = """\
+Every assistant message is one model call. A refusal counts on every later call of its run,
+and the result that it would replace is not deducted. Only text is counted, not the few
+tokens with which a provider frames each message."""
+
+
+@click.command("tokens")
+@replay_inputs
+@click.option("--json", "as_json", is_flag=True, help="Print the figures as one JSON object.")
+def command(map_path: Path, file: BinaryIO, as_json: bool, **host: Any) -> None:
+    """Count the tokens that the guard adds to each model call.
+
+    TRANSCRIPTS is read as by `fpf replay`. Counts are by tiktoken's o200k_base.
+    """
+    replayer = replayer_for(SemanticMap.load(map_path), detailed=True, **host)
+    try:
+        report = count_tokens(runs_in(file, replayer), replayer, tokenizer())
+    except NoTokenizer as error:
+        raise BadInput(str(error)) from None
+    except ValueError as error:
+        raise BadInput(f"{name_of(file)}: {error}") from None
+    click.echo(json.dumps(report) if as_json else "\n".join(_table(report)))
+    if not report["model_calls"]:
+        click.echo(f"{name_of(file)}: no assistant message was recognised", err=True)
+
+
+def _table(report: TokenReport) -> Iterator[str]:
+    calls, runs = counted(report["model_calls"], "model call"), counted(report["runs"], "run")
+    yield f"Mean tokens for each of {calls} in {runs}, by {report['encoding']}"
+    yield ""
+    yield _row("Added by the guard", report["added"]) + f"  (at most {report['most_added']:,})"
+    yield _row("  not cacheable", report["not_cacheable"])
+    yield _row("    the slice", report["slice"])
+    yield _row("    new refusals", report["new_refusals"])
+    yield _row("  cacheable", report["cacheable"])
+    yield _row("    earlier refusals", report["earlier_refusals"])
+    yield _row("    the generated tool", report["generated_tool"])
+    yield ""
+    yield _row("The transcripts' system prompt", report["system_prompt"])
+    if billed := report["billed"]:
+        of_calls = f"  (from {counted(billed['model_calls'], 'call')})"
+        yield _row("Billed input", billed["input"]) + of_calls
+        yield _row("  read from the cache", billed["cached_input"])
+        yield _row("Billed output", billed["output"])
+    else:
+        yield "The transcripts hold no billed usage."
+    yield ""
+    yield _METHOD
+
+
+def _row(label: str, tokens: float) -> str:
+    return f"{label:<31}{tokens:>9,.1f}"
