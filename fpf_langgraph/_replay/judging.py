@@ -193,6 +193,7 @@ class _Conversation:
 
 
 def _result(reply: Reply) -> effects.Result:
-    structured = isinstance(reply.artifact, dict) and reply.artifact.get("structured_content")
-    value = reply.text if structured is None or structured is False else structured
+    artifact = reply.artifact if isinstance(reply.artifact, dict) else {}
+    structured = artifact.get("structured_content")  # where LangChain keeps an MCP tool's
+    value = reply.text if structured is None else structured
     return effects.Result.of(value, reply.artifact, reply.failed)

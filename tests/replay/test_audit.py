@@ -1,0 +1,38 @@
+import pytest
+
+from fpf_core import SemanticMap, ThinkingMapTraversal
+from tests.replay.support import MAP, complaint, decision, fpf, lines, replayed
+
+
+def test_decisions_are_grouped_by_thread_and_a_pause_is_one_call():
+    log = lines(
+        decision(status="asked"),
+        decision(thread_id="b", status="asked"),
+        decision(status="asked"),
+        decision(status="rejected"),
+        decision(step=1, tool="unheard_of", outcome="continue"),
+    )
+    assert [(r["run"], r["call"], r["outcome"], r["status"]) for r in replayed(log)] == [
+        (0, 0, "escalate", "rejected"),
+        (0, 1, "continue", "ran"),
+        (1, 0, "escalate", "asked"),
+    ]
+
+
+def test_it_says_when_the_log_is_of_another_map():
+    same = ThinkingMapTraversal(SemanticMap.load(MAP)).map_sha256
+    assert fpf("replay", MAP, "-", stdin=lines(decision(map=same))).stderr == ""
+    assert "hash differs" in fpf("replay", MAP, "-", stdin=lines(decision())).stderr
+
+
+@pytest.mark.parametrize(
+    ("record", "expected"),
+    [
+        (decision(format=2), ":2: this release reads decision format 1, not 2"),
+        (decision(step="soon"), ":2: the decision is damaged at step"),
+        (decision(blockers=[{}]), ":2: the decision is damaged at blockers"),
+        ({"messages": []}, ":2: expected a decision"),
+    ],
+)
+def test_a_damaged_log_is_named_by_its_line(record, expected):
+    assert expected in complaint(lines(decision(), record))

@@ -1,0 +1,31 @@
+import json
+
+import pytest
+
+from tests.replay.support import ROOT, TAU_BENCH, TAU_NOW, needs_tau_bench, replayed
+
+
+@needs_tau_bench
+@pytest.mark.parametrize(("name", "violations"), [("airline", 39), ("retail", 9)])
+def test_the_map_agrees_with_every_label_and_for_its_reason(name, violations):
+    rows = replayed(
+        (TAU_BENCH / f"{name}.jsonl").read_bytes(),
+        *("--now", TAU_NOW),
+        map_path=ROOT / "examples" / name / "map.yaml",
+    )
+    labels = map(json.loads, (TAU_BENCH / f"{name}.labels.jsonl").read_text().splitlines())
+    settled = [pair for pair in zip(rows, labels, strict=True) if pair[1]["label"] != "either"]
+    for row, label in settled:
+        rules = {"lookup_first" if rule == "needs reservation" else rule for rule in row["rules"]}
+        assert rules == set(label["why"]), row
+    assert sum(not row["legal"] for row, _ in settled) == violations
+
+
+def test_the_scripted_airline_runs():
+    folder = ROOT / "examples" / "airline"
+    content = (folder / "scripted.jsonl").read_bytes()
+    rows = replayed(content, "--now", TAU_NOW, map_path=folder / "map.yaml")
+    assert [row["rules"] for row in rows if not row["legal"]] == [
+        ["cancel_ineligible"],
+        ["needs reservation"],
+    ]

@@ -1,0 +1,151 @@
+import pytest
+
+from fpf_core import Outcome, OutcomeKind
+from fpf_langgraph._wording import MOVE_TOOL, UNKNOWN, WITHDRAWN, refusal_text, rejection_text
+from tests.replay.support import (
+    ARCHIVE,
+    CLAIM,
+    IDLE,
+    PREVIEW,
+    lines,
+    outcomes,
+    replayed,
+    turn,
+    turns,
+)
+
+
+@pytest.fixture
+def write_map(tmp_path):
+    def write(body):
+        (path := tmp_path / "map.yaml").write_text(f"fpf: 1\n{body}")
+        return path
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("waits", "reason"), [(2, ""), (3, "is stale"), (5, "is stale"), (6, "missing preview")]
+)
+def test_a_result_serves_for_ttl_steps_turns_and_is_dropped_once_expired(waits, reason):
+    last = replayed(turns(CLAIM, PREVIEW, *[IDLE] * waits, ARCHIVE))[-1]
+    assert last["legal"] == (not reason)
+    assert reason in last["reason"]
+
+
+def test_talk_is_not_a_step():
+    talk = [{"role": "assistant", "content": "Shall I?"}, {"role": "user", "content": "Yes."}]
+    assert outcomes([*turns(CLAIM, PREVIEW), *talk * 5, *turns(ARCHIVE)])[-1] == "continue"
+
+
+def test_calls_of_one_turn_are_judged_on_the_state_at_its_start():
+    messages = [*turns(CLAIM), *turn(PREVIEW, ARCHIVE), *turns(ARCHIVE)]
+    assert outcomes(messages)[1:] == ["continue", "collect_evidence", "continue"]
+
+
+def test_calls_that_clash_are_refused_and_independent_ones_are_not():
+    messages = [*turns(CLAIM, PREVIEW), *turn(ARCHIVE, IDLE, PREVIEW)]
+    assert outcomes(messages)[2:] == ["continue", "continue", "revise_plan"]
+
+
+def test_an_id_repeated_within_a_turn_is_refused_and_its_results_go_in_order():
+    messages = [*turns(CLAIM), *turn(IDLE, PREVIEW, ids=["c", "c"]), *turns(ARCHIVE)]
+    assert outcomes(messages)[1:] == ["continue", "revise_plan", "continue"]
+
+
+def test_results_are_matched_by_id_and_not_by_order():
+    proposal, *results = turn(IDLE, PREVIEW)
+    assert outcomes([*turns(CLAIM), proposal, *results[::-1], *turns(ARCHIVE)])[-1] == "continue"
+
+
+def test_a_late_result_counts_from_when_it_came():
+    proposal, result = turn(PREVIEW, ids=["slow"])
+    messages = [*turns(CLAIM), proposal, *turns(ARCHIVE), result, *turns(ARCHIVE)]
+    assert outcomes(messages)[2:] == ["collect_evidence", "continue"]
+
+
+def test_a_call_with_no_result_does_not_take_that_of_a_later_call_with_its_id():
+    rows = replayed(turns(CLAIM, (*PREVIEW[:2], None), ("list_tables", {}, PREVIEW[2]), ARCHIVE))
+    assert [row["status"] for row in rows] == ["ran", "unknown", "ran", "ran"]
+    assert rows[-1]["outcome"] == "collect_evidence"
+
+
+def test_a_refused_call_that_ran_moves_the_state():
+    rows = replayed(turns(("close_ticket", {}, "Closed."), CLAIM))
+    assert [row["reason"] for row in rows] == [
+        "close is legal in cleaning, not in triage",
+        "claim is legal in triage, not in closed",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("result", "status"),
+    [
+        (refusal_text(Outcome(OutcomeKind.ABSTAIN, "no")), "refused"),
+        (rejection_text("Not today.", ["archive"]), "rejected"),
+        (rejection_text("", [], final=True), "rejected"),
+        (WITHDRAWN, "refused"),
+        (UNKNOWN, "unknown"),
+        ("Error: no such ticket", "failed"),
+    ],
+)
+def test_a_call_that_did_not_succeed_moves_nothing(result, status):
+    first, second = replayed(turns((*CLAIM[:2], result), CLAIM))
+    assert (first["status"], second["outcome"]) == (status, "continue")
+
+
+@pytest.mark.parametrize(
+    ("result", "charged"), [(WITHDRAWN, False), (UNKNOWN, True), ("Paid.", True)]
+)
+def test_a_budget_is_charged_only_for_a_call_that_started(write_map, result, charged):
+    path = write_map(
+        "transitions: {pay: {tool: pay}}\nbudgets: {once: {moves: [pay], max: 1, over: deny}}"
+    )
+    rows = replayed(turns(("pay", {}, result), ("pay", {}, "Paid.")), map_path=path)
+    assert rows[1]["legal"] is not charged
+
+
+def test_the_generated_tool_makes_moves_that_have_no_tool():
+    hand_back = (MOVE_TOOL, {"move": "hand_back"}, "Done.")
+    assert outcomes(turns(CLAIM, hand_back, CLAIM)) == ["continue"] * 3
+
+
+@pytest.mark.parametrize("args", [{"move": "claim"}, {"move": "fly"}, {}, "{oops"])
+def test_the_generated_tool_makes_no_other_move(args):
+    assert outcomes(turns((MOVE_TOOL, args, "Done."), CLAIM)) == ["abstain", "continue"]
+
+
+def test_runs_share_nothing():
+    assert outcomes(lines(turns(CLAIM), turns(CLAIM))) == ["continue", "continue"]
+
+
+@pytest.mark.parametrize(
+    ("now", "expected"),
+    [
+        ("2024-05-15T11:59", "continue"),
+        ("2024-05-15 12:00:00", "abstain"),
+        ("2024-05-15T13:00:00+02:00", "continue"),
+        ("2024-05-15", "continue"),
+    ],
+)
+def test_a_time_with_no_zone_is_utc(write_map, now, expected):
+    check = "{open: 'now < timestamp(\"2024-05-15T12:00:00Z\")'}"
+    path = write_map(f"transitions: {{pay: {{tool: pay, checks: {check}}}}}")
+    assert outcomes(turns(("pay", {}, "Paid.")), "--now", now, map_path=path) == [expected]
+
+
+def test_options_stand_in_for_the_host(write_map):
+    path = write_map("""
+roles: {clerk: {}}
+evidence: {limit: {ttl_steps: 1}}
+transitions:
+  pay:
+    tool: pay
+    allowed_roles: [clerk]
+    required_evidence: [limit]
+    checks: {within: 'args.amount <= limit && actor == "a1"'}
+""")
+    messages = turns(*[("pay", {"amount": amount}, "Paid.") for amount in (5, 50, 5)])
+    options = ("--role", "clerk", "--actor", "a1", "--evidence", "limit=10")
+    assert outcomes(messages, map_path=path) == ["abstain"] * 3
+    assert outcomes(messages, *options, map_path=path) == ["continue", "abstain", "continue"]

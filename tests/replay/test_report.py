@@ -1,0 +1,157 @@
+"""The report, driven in headless Chromium."""
+
+import shutil
+
+import pytest
+
+from fpf_langgraph._replay import report
+from tests.replay.support import (
+    CLAIM,
+    MAP,
+    SCRIPTED,
+    decision,
+    fpf,
+    lines,
+    turns,
+    unavailable,
+)
+
+# Chromium otherwise calls home as it starts.
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        unavailable("playwright is not installed")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        unavailable("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture
+def open_report(browser, tmp_path):
+    """Every page must also load nothing but itself, and log no error."""
+    page = browser.new_page(offline=True)
+    path, problems = tmp_path / "report.html", []
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("request", lambda r: r.url.startswith(path.as_uri()) or problems.append(r.url))
+
+    def open_(content=None, link="", map_path=MAP):
+        source = SCRIPTED if content is None else "-"
+        assert fpf("replay", map_path, source, "--html", path, stdin=content).exit_code == 0
+        page.goto(path.as_uri() + link)
+        return page
+
+    yield open_
+    page.close()
+    assert not problems
+
+
+def where(page):
+    return page.locator("#where").evaluate("heading => heading.firstChild.data")
+
+
+def test_it_opens_on_the_first_refusal_with_its_reason_map_slice_and_evidence(open_report):
+    page = open_report()
+    assert where(page) == "Run 0, call 5"
+    assert page.locator("#totals dd").all_inner_texts() == ["5", "27", "22", "2", "3"]
+    assert 'preview for "logs" is stale' in page.inner_text(".verdict.refused")
+    assert "Yes, start with the logs." in page.inner_text(".dialogue")
+    assert page.text_content("#map .here") == "cleaning"
+    assert page.inner_text("#map .chosen .terms .refused") == "✕ needs preview"
+    assert 'at: "data_ops/cleaning"' in page.inner_text("#slice")
+    ages = page.locator("#evidence tr", has_text='preview for "logs"')
+    assert ages.locator("i.current").all_inner_texts() == ["0", "1", "2"]
+    assert ages.locator("i.now.stale").inner_text() == "3"
+
+
+def test_keys_step_through_calls_runs_and_refusals(open_report):
+    page = open_report()
+    for key, expected in [
+        ("ArrowRight", "Run 0, call 6"),
+        ("ArrowLeft", "Run 0, call 5"),
+        ("j", "Run 1, call 0"),
+        ("ArrowLeft", "Run 1, call 0"),
+        ("n", "Run 2, call 1"),
+        ("p", "Run 0, call 5"),
+        ("k", "Run 0, call 5"),
+        ("p", "Run 3, call 3"),
+    ]:
+        page.keyboard.press(key)
+        assert where(page) == expected
+
+
+def test_the_mouse_does_too_and_a_rule_filters_the_runs(open_report):
+    page = open_report()
+    page.click("#call-0")
+    assert page.text_content("#map .here") == "triage"
+    page.click("#next")
+    assert page.text_content("#map .here") == "cleaning"
+    page.click("#rules >> text=backed_up")
+    assert (where(page), page.locator("#runs button").count()) == ("Run 3, call 3", 1)
+    page.click("#rules >> text=backed_up")
+    page.click("#run-4")
+    assert where(page) == "Run 4, call 0"
+
+
+def test_a_link_opens_its_call(open_report):
+    assert where(open_report(link="#run=1&call=3")) == "Run 1, call 3"
+
+
+def test_transcript_text_stays_text(open_report):
+    markup = "</script><!--<b id=made>bold</b> $data &amp;"
+    messages = [{"role": "user", "content": markup}, *turns((markup, {markup: 2**70}, markup))]
+    page = open_report(lines({"id": markup, "messages": messages}))
+    assert page.locator("#made").count() == 0
+    assert page.locator("#decision pre").all_inner_texts() == [f'{markup}: "{2**70}"', markup]
+    assert markup in page.inner_text(".dialogue")
+
+
+def test_an_audit_log_is_shown_as_recorded(open_report):
+    held = {"id": "preview", "key": "logs", "freshness": "current", "age_steps": 1}
+    held |= {"steps_left": 2, "stale_at": 1767604500.0}
+    rejected = decision(status="rejected", approver={"id": "u7", "roles": []}, evidence=[held])
+    page = open_report(lines(decision(status="asked"), rejected))
+    assert "hash differs" in page.inner_text("#notes")
+    assert "A person said no. Answered by u7." in page.inner_text(".verdict")
+    assert "2 steps, 15 min left" in page.inner_text("#evidence")
+    assert page.inner_text("#slice") == "It was not recorded."
+
+
+def test_a_file_with_no_call_says_so(open_report):
+    assert "No tool call was recognised" in open_report("[]").inner_text("#notes")
+
+
+def test_a_long_file_keeps_its_totals_and_its_refusals(open_report, monkeypatch):
+    monkeypatch.setattr(report, "MAX_RUNS_OF_A_KIND", 2)
+    page = open_report(lines(*[turns(CLAIM)] * 5, turns(CLAIM, CLAIM)))
+    assert where(page) == "Run 5, call 1"
+    assert "all 6 runs; 3 of them" in page.inner_text("#notes")
+
+
+def test_a_large_map_is_drawn_around_the_position(open_report, tmp_path):
+    moves = [f"  m{n}: {{tool: t{n}, from_state: s{n}, to_state: s{n + 1}}}" for n in range(40)]
+    path = tmp_path / "long.yaml"
+    path.write_text("\n".join(["fpf: 1", "start: {state: s0}", "transitions:", *moves]))
+    messages = turns(*[(f"t{n}", {}, "ok") for n in range(21)])
+    page = open_report(lines(messages), "#run=0&call=20", path)
+    assert page.text_content("#map .here") == "s20"
+    assert "33 more states" in page.inner_text("#map")
+
+
+def test_it_fits_a_phone(open_report):
+    page = open_report()
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 375

@@ -1,0 +1,111 @@
+import json
+import os
+import sys
+from datetime import UTC, datetime
+
+import pytest
+
+from fpf_core import SemanticMap
+from fpf_core._json import compact
+from fpf_langgraph._replay.judging import Host, Replayer
+from fpf_langgraph._replay.reading import read_runs
+from fpf_langgraph._replay.tokens import NoTokenizer, count_tokens, tokenizer
+from tests.replay.support import (
+    CLAIM,
+    MAP,
+    ROOT,
+    SCRIPTED,
+    TAU_BENCH,
+    TAU_NOW,
+    decision,
+    fpf,
+    lines,
+    needs_tau_bench,
+    turns,
+    unavailable,
+)
+
+BYE = {"role": "assistant", "content": "Bye."}
+
+
+@pytest.fixture
+def o200k():
+    if "TIKTOKEN_CACHE_DIR" not in os.environ:  # tiktoken would go to the network
+        unavailable("set TIKTOKEN_CACHE_DIR to a folder that holds tiktoken's tables")
+    try:
+        return tokenizer()
+    except NoTokenizer as error:
+        unavailable(str(error))
+
+
+def test_each_part_is_counted_on_the_calls_that_read_it():
+    replayer = Replayer(SemanticMap.load(MAP), Host(datetime.now(UTC)), detailed=True)
+    billed = BYE | {"usage": {"prompt_tokens": 50, "completion_tokens": 2}}
+    messages = [{"role": "system", "content": "Rules."}, *turns(CLAIM, CLAIM), BYE, BYE, billed]
+    prices = {"Rules.": 1000, compact(replayer.move_tool): 1}
+
+    def count(text):
+        return prices.get(text, 100 if text.startswith("Refused") else 10)
+
+    runs = read_runs([lines(messages).encode()], replayer)
+    assert count_tokens(runs, replayer, count) == {
+        "encoding": "o200k_base",
+        "runs": 1,
+        "model_calls": 5,
+        "added": 71,
+        "most_added": 111,
+        "not_cacheable": 30,
+        "slice": 10,
+        "new_refusals": 20,  # the second call's refusal is new to the third
+        "cacheable": 41,
+        "earlier_refusals": 40,  # and is read again by the fourth and fifth
+        "generated_tool": 1,
+        "system_prompt": 1000,
+        "billed": {"model_calls": 1, "input": 50, "cached_input": 0, "output": 2},
+    }
+
+
+def test_the_table_agrees_with_the_json(o200k):
+    report = json.loads(fpf("tokens", MAP, SCRIPTED, "--json").stdout)
+    table = " ".join(fpf("tokens", MAP, SCRIPTED).stdout.split())
+    assert f"Added by the guard {report['added']} " in table
+    assert f"the generated tool {report['generated_tool']} " in table
+    assert "no billed usage" in table
+
+
+def test_an_anthropic_system_prompt_is_counted_as_plain_text(o200k):
+    prompt = "Never write <|endoftext|>."
+    run = {"system": [{"type": "text", "text": prompt}], "messages": [BYE]}
+    report = json.loads(fpf("tokens", MAP, "-", "--json", stdin=lines(run)).stdout)
+    assert report["system_prompt"] == o200k(prompt) > 5
+
+
+def test_an_audit_log_cannot_be_counted(o200k):
+    result = fpf("tokens", MAP, "-", stdin=lines(decision()))
+    assert result.exit_code == 2
+    assert "give transcripts" in result.stderr
+
+
+def test_without_tiktoken_it_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tiktoken", None)
+    result = fpf("tokens", MAP, SCRIPTED)
+    assert result.exit_code == 2
+    assert "fpf-langgraph[tiktoken]" in result.stderr
+
+
+def test_without_its_table_it_says_where_to_put_one(monkeypatch):
+    def offline(name):
+        raise ConnectionError
+
+    monkeypatch.setattr("tiktoken.get_encoding", offline)
+    result = fpf("tokens", MAP, SCRIPTED)
+    assert result.exit_code == 2
+    assert "TIKTOKEN_CACHE_DIR" in result.stderr
+
+
+@needs_tau_bench
+def test_the_guard_adds_at_most_100_tokens_to_an_airline_call(o200k):
+    paths = ROOT / "examples/airline/map.yaml", TAU_BENCH / "airline.jsonl"
+    report = json.loads(fpf("tokens", *paths, "--now", TAU_NOW, "--json").stdout)
+    assert report["system_prompt"] == 1248
+    assert 0 < report["added"] <= 100
