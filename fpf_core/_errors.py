@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import islice
+from heapq import nlargest
 
 KeyPath = tuple[str | int, ...]
 
-_MOST_FAULTS_SHOWN = 100
-_MOST_NAMES_COMPARED = 500
+MOST_FAULTS_SHOWN = 100
+_MOST_NAMES_COMPARED = 50
+_MOST_NAMES_LISTED = 30
+_LONGEST_NAME = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +24,8 @@ class Fault:
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.line else self.file
-        return ": ".join(filter(None, [place, ".".join(map(str, self.path)), self.message]))
+        path = ".".join(str(step)[:_LONGEST_NAME] for step in self.path)
+        return printable(": ".join(filter(None, [place, path, self.message])))
 
 
 class MapError(ValueError):
@@ -33,18 +36,35 @@ class MapError(ValueError):
         super().__init__(self.faults)
 
     def __str__(self) -> str:
-        lines = [str(fault) for fault in self.faults[:_MOST_FAULTS_SHOWN]]
+        lines = [str(fault) for fault in self.faults[:MOST_FAULTS_SHOWN]]
         if hidden := len(self.faults) - len(lines):
             lines.append(f"and {hidden} more")
         return "\n".join(lines)
 
 
+def printable(text: str) -> str:
+    """One line, with whatever a terminal would act on or hide spelled as an escape."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def nearest(name: str, valid: Iterable[str]) -> str | None:
+    """The valid name that this one is most likely a slip for."""
+    name = name[:_LONGEST_NAME].casefold()
+    triples = {name[at : at + 3] for at in range(len(name))}
+    by_folded = {candidate[:_LONGEST_NAME].casefold(): candidate for candidate in valid}
+    # difflib is slow, so in a large map it sees only the names that share most with this one.
+    likely = nlargest(
+        _MOST_NAMES_COMPARED, by_folded, key=lambda other: sum(t in other for t in triples)
+    )
+    return next((by_folded[match] for match in get_close_matches(name, likely, n=1)), None)
+
+
 def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
     """Say that a name is unknown, and which valid one is nearest."""
-    # Comparing with every name would make a large map with many faults quadratic.
-    candidates = list(islice(valid, _MOST_NAMES_COMPARED))
-    if nearest := get_close_matches(name, candidates, n=1):
-        return f"unknown {kind} {name!r}; did you mean {nearest[0]!r}?"
-    if 0 < len(candidates) <= 20:
-        return f"unknown {kind} {name!r}; choose from {', '.join(candidates)}"
-    return f"unknown {kind} {name!r}"
+    candidates = list(valid)
+    problem = f"unknown {kind} {name[:_LONGEST_NAME]!r}"
+    if meant := nearest(name, candidates):
+        return f"{problem}; did you mean {meant!r}?"
+    if 0 < len(candidates) <= _MOST_NAMES_LISTED:
+        return f"{problem}; choose from {', '.join(candidates)}"
+    return problem

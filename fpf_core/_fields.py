@@ -31,10 +31,10 @@ def parse_duration(text: Any) -> timedelta:
     """Read `90s`, `15m`, `1h30m`, `7d` or `2w`. A bare number is ambiguous, so it is an error."""
     if isinstance(text, timedelta):
         seconds = text.total_seconds()
-    elif isinstance(text, str) and not _DURATION_PART.sub("", text):
+    elif isinstance(text, str) and len(text) < 100 and not _DURATION_PART.sub("", text):
         seconds = sum(float(n) * _SECONDS[unit] for n, unit in _DURATION_PART.findall(text))
     else:
-        raise ValueError(f"{text!r} is not a duration; write it like 90s, 15m, 1h30m or 7d")
+        raise ValueError(f"{text!r:.40} is not a duration; write it like 90s, 15m, 1h30m or 7d")
     if not 0 < seconds <= _LONGEST_DURATION.total_seconds():
         raise ValueError("a duration must be above zero and within 100 years")
     return timedelta(seconds=seconds)
@@ -62,6 +62,8 @@ def _expression(source: Any) -> str | Predicate:
 
 
 def _switch(source: Any) -> bool | str | Predicate:
+    if isinstance(source, str):  # YAML 1.2 leaves these as text, and the other flags take them
+        source = {"yes": True, "no": False}.get(source.lower(), source)
     return source if isinstance(source, bool) else _expression(source)
 
 
@@ -86,7 +88,7 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 Duration = Annotated[timedelta, PlainValidator(parse_duration, json_schema_input_type=str)]
 FloorField = Annotated[Floor, PlainValidator(_floor, json_schema_input_type=str | int)]
 Expression = Annotated[
-    str | Predicate, PlainValidator(_expression, json_schema_input_type=str | bool | float)
+    str | Predicate, PlainValidator(_expression, json_schema_input_type=str | bool)
 ]
 Switch = Annotated[
     bool | str | Predicate, PlainValidator(_switch, json_schema_input_type=bool | str)
@@ -94,6 +96,6 @@ Switch = Annotated[
 Requirements = Annotated[
     Mapping[Name, Expression | None],
     BeforeValidator(
-        _keyed_by_nothing, json_schema_input_type=str | list[str] | dict[str, str | float | None]
+        _keyed_by_nothing, json_schema_input_type=str | list[str] | dict[str, str | bool | None]
     ),
 ]

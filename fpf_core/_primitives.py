@@ -1,6 +1,6 @@
 """What a map is made of. Each keyword is also the key of that name in the map file."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, field
 from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
 
@@ -31,7 +31,7 @@ def declared(cls: type[_T]) -> type[_T]:
     return dataclass(frozen=True, config=config)(cls)  # type: ignore[return-value]
 
 
-def _each(short_for: str) -> Callable[[Any], Any]:
+def _each(short_for: str) -> BeforeValidator:
     """Read one item or a list of them, where a bare name is short for `{short_for: name}`."""
 
     def expand(items: Any) -> Any:
@@ -40,10 +40,12 @@ def _each(short_for: str) -> Callable[[Any], Any]:
             return items
         return [{short_for: item} if isinstance(item, str | int) else item for item in items]
 
-    return expand
+    return BeforeValidator(expand)
 
 
 def _checks_by_id(checks: Any) -> Any:
+    if isinstance(checks, str):
+        raise ValueError("expected a name before each check, like {small: args.amount < 100}")
     if not isinstance(checks, Mapping):
         return checks
     return [
@@ -90,7 +92,7 @@ class ContextPrimitive:
     _: KW_ONLY
     description: str = ""
     glossary: Mapping[str, str] = field(default_factory=dict)
-    invariants: Annotated[tuple[Invariant, ...], BeforeValidator(_each("description"))] = ()
+    invariants: Annotated[tuple[Invariant, ...], _each("description")] = ()
     bridges_to: Annotated[tuple[ContextBridge, ...], BeforeValidator(listed)] = ()
 
 
@@ -153,7 +155,7 @@ class EvidencePrimitive:
     context_id: Name | None = None
     _: KW_ONLY
     description: str = ""
-    sources: Annotated[tuple[EvidenceSource, ...], BeforeValidator(_each("tool"))] = ()
+    sources: Annotated[tuple[EvidenceSource, ...], _each("tool")] = ()
     ask: Name | None = None
     awaits: Name | None = None
     floor: FloorField = Floor.EVIDENTIARY
@@ -163,7 +165,7 @@ class EvidencePrimitive:
     max_age: Duration | None = None
     accept_stale: bool = False
     write_once: bool = False
-    invalidated_by: Annotated[tuple[Invalidation, ...], BeforeValidator(_each("move"))] = ()
+    invalidated_by: Annotated[tuple[Invalidation, ...], _each("move")] = ()
 
 
 @declared
@@ -211,7 +213,7 @@ class TransitionPrimitive:
     label: str = ""
     context_id: Name | None = None
     from_state: Names | None = None
-    to_state: Annotated[tuple[Branch, ...], BeforeValidator(_each("state"))] | None = None
+    to_state: Annotated[tuple[Branch, ...], _each("state")] | None = None
     _: KW_ONLY
     description: str = ""
     tool: Names = ()

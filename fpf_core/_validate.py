@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from fpf_core import _logic as logic
 from fpf_core._claims import faults_in_claims
 from fpf_core._conditions import AFTER_A_CALL, ALWAYS_VISIBLE
-from fpf_core._errors import Fault, KeyPath, unknown
+from fpf_core._errors import MOST_FAULTS_SHOWN, Fault, KeyPath, unknown
 from fpf_core._fields import Floor
 from fpf_core._map import SECTIONS, SemanticMap
 from fpf_core._primitives import GateCheck, TransitionPrimitive
@@ -102,7 +102,9 @@ class Validator:
         for at, name in enumerate([names] if isinstance(names, str) else names or ()):
             published = section == "evidence" and name in self._map.publications
             if name not in entries and not published and (section, name) not in self._unreadable:
-                message = unknown(SECTIONS[section].noun, name, entries)
+                # Nobody reads the advice on the thousandth fault, and finding it takes time.
+                advised = entries if len(self._faults) < MOST_FAULTS_SHOWN else ()
+                message = unknown(SECTIONS[section].noun, name, advised)
                 self._faults.append(Fault((*path, at), message))
 
     def _references(self) -> None:

@@ -1,27 +1,31 @@
 """Reads a YAML or JSON file into plain data, within limits, and remembers each key's line."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.composer import Composer, MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.scanner import Scanner
 
 from fpf_core._errors import Fault, KeyPath, MapError
 
 MAX_BYTES = 8 * 2**20
 MAX_NESTING = 40
 MAX_ALIASED_VALUES = 200_000
+MAX_NUMBER_CHARS = 100
 
 _TAG = "tag:yaml.org,2002:"
 _TYPED = {_TAG + name for name in ("null", "bool", "int", "float")}
 _TEXT = {_TAG + name for name in ("str", "timestamp", "value", "merge")}
-_ADVICE = "quote any value that starts with ! & * [ { or holds ': ', and indent with spaces"
+_KNOWN = _TYPED | _TEXT | {_TAG + "map", _TAG + "seq"}
+_ADVICE = "indent evenly with spaces; quote a value that holds ': ' or starts with ! & * [ { or \""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +35,8 @@ class Document:
     name: str
     data: Any
     faults: list[Fault]
-    _root: Node | None
+    spellings: Mapping[KeyPath, str]  # of numbers, because as names 1.10 and 1.1 differ
+    _lines: Mapping[KeyPath, int]
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> "Document":
@@ -43,43 +48,23 @@ class Document:
 
     @classmethod
     def parse(cls, source: bytes | str, name: str) -> "Document":
-        def fatal(message: str, line: int | None = None) -> MapError:
-            return MapError([Fault((), message, name, line)])
-
-        if len(source) > MAX_BYTES:
-            raise fatal(f"the file is larger than the limit of {MAX_BYTES // 2**20} MiB")
         yaml = YAML(typ="safe", pure=True)
-        yaml.max_depth = MAX_NESTING
-        try:
-            root = yaml.compose(source)
-            reader = _Reader(yaml, name)
-            return cls(name, reader.value(root, ()) if root else None, reader.faults, root)
-        except MaxDepthExceededError as error:
-            raise fatal(f"nested more than {MAX_NESTING} deep", _line(error)) from None
-        except MarkedYAMLError as error:
-            cause = " ".join(filter(None, [error.context, error.problem]))
-            raise fatal(f"not valid YAML: {cause} ({_ADVICE})", _line(error)) from None
-        except ReaderError as error:
-            before = source[: error.position]
-            line = 1 + (before.count("\n") if isinstance(before, str) else before.count(b"\n"))
-            raise fatal(f"not UTF-8 text ({error.reason}); save it as UTF-8", line) from None
-        except AssertionError as error:  # how ruamel rejects a %YAML version
-            raise fatal(f"not valid YAML: {error}", 1) from None
+        yaml.Scanner, yaml.Composer, yaml.max_depth = _Scanner, _Composer, MAX_NESTING
+        root = _composed(yaml, source, name)
+        reader = _Reader(yaml, name)
+        data = reader.value(root, ()) if root else None
+        return cls(name, data, reader.faults, reader.spellings, reader.lines)
 
     def line_of(self, path: KeyPath) -> int:
         """The line of the deepest part of this path that the file spells out."""
-        node = self._root
-        line = node.start_mark.line if node else 0
-        for step in path:
-            if isinstance(node, MappingNode):
-                pairs = [pair for at, pair in enumerate(node.value) if step in (at, pair[0].value)]
-                if pairs:
-                    key, node = pairs[0]
-                    line = key.start_mark.line
-            elif isinstance(node, SequenceNode) and step in range(len(node.value)):
-                node = node.value[step]
-                line = node.start_mark.line
-        return int(line) + 1
+        spelled: KeyPath = ()
+        data = self.data
+        for depth, step in enumerate(path, 1):
+            if isinstance(data, dict) and isinstance(step, int) and depth == len(path):
+                step = next(islice(data, step, None), step)  # a mapping stands for its keys
+            if (*spelled, step) in self._lines and step != "<<":
+                spelled, data = (*spelled, step), data[step]
+        return self._lines.get(spelled, 1)
 
     def error(self, faults: Iterable[Fault]) -> MapError:
         located = [
@@ -89,9 +74,61 @@ class Document:
         return MapError(sorted(dict.fromkeys(located), key=lambda fault: fault.line or 0))
 
 
-def _line(error: MarkedYAMLError) -> int | None:
-    mark = error.problem_mark or error.context_mark
-    return mark.line + 1 if mark else None
+def _composed(yaml: YAML, source: bytes | str, name: str) -> Node | None:
+    def fatal(message: str, line: int | None = None) -> MapError:
+        return MapError([Fault((), message, name, line)])
+
+    if len(source) > MAX_BYTES:
+        raise fatal(f"the file is larger than the limit of {MAX_BYTES // 2**20} MiB")
+    try:
+        root: Node | None = yaml.compose(source)
+    except MaxDepthExceededError as error:
+        raise fatal(f"nested more than {MAX_NESTING} deep", error.problem_mark.line + 1) from None
+    except MarkedYAMLError as error:
+        begun = f" from line {error.context_mark.line + 1}" if error.context_mark else ""
+        context = f"{error.context}{begun}, " if error.context else ""
+        line = (error.problem_mark or error.context_mark).line + 1
+        raise fatal(f"not valid YAML: {context}{error.problem} ({_ADVICE})", line) from None
+    except ReaderError as error:
+        if error.encoding == "unicode":  # it was decoded, so the position counts characters
+            problem, unit = f"the character U+{error.character:04X} is not allowed", "utf-8"
+        else:
+            problem, unit = f"not UTF-8 text ({error.reason})", "latin-1"
+        text = source if isinstance(source, str) else source.decode(unit, "replace")
+        line = 1 + text.count("\n", 0, error.position)
+        raise fatal(f"{problem}; save it as plain UTF-8 text", line) from None
+    except (AssertionError, ValueError, OverflowError) as error:  # a bad %YAML or \U escape
+        raise fatal(f"not valid YAML: {error}", yaml.reader.line + 1) from None
+    return root
+
+
+class _Scanner(Scanner):
+    """YAML allows a tab wherever it does not indent. The library allows one only in brackets."""
+
+    def scan_to_next_token(self) -> None:
+        super().scan_to_next_token()
+        while self.reader.peek() == "\t":
+            width = 1
+            while (after := self.reader.peek(width)) in " \t":
+                width += 1
+            if self.allow_simple_key and after not in "#\r\n\0[{":
+                return
+            self.reader.forward(width)
+            super().scan_to_next_token()
+
+
+class _Composer(Composer):
+    def __init__(self, loader: Any = None) -> None:
+        super().__init__(loader)
+        self.warn_double_anchors = False  # YAML lets an anchor be defined again
+
+    def compose_scalar_node(self, anchor: Any) -> Any:
+        """Keep a lone `!`, which the library drops: `! has(args.x)` would mean its opposite."""
+        tag = self.parser.peek_event().ctag
+        node = super().compose_scalar_node(anchor)
+        if tag is not None:
+            node.ctag = tag
+        return node
 
 
 class _Reader:
@@ -99,55 +136,76 @@ class _Reader:
 
     def __init__(self, yaml: YAML, name: str) -> None:
         self.faults: list[Fault] = []
+        self.spellings: dict[KeyPath, str] = {}
+        self.lines: dict[KeyPath, int] = {}
         self._yaml, self._name = yaml, name
         self._seen: set[int] = set()
-        self._aliased = 0
+        self._aliased_values = self._aliased_chars = 0
 
     def value(self, node: Node, path: KeyPath) -> Any:
-        self._aliased += id(node) in self._seen
-        self._seen.add(id(node))
-        if self._aliased > MAX_ALIASED_VALUES or len(path) > MAX_NESTING:
-            limits = f"{MAX_ALIASED_VALUES:,} values or {MAX_NESTING} levels"
-            raise MapError([self._fault(node, (), f"aliases expand to more than {limits}")])
+        self._visit(node, path)
+        self.lines.setdefault(path, node.start_mark.line + 1)
+        if node.tag not in _KNOWN:
+            tag = str(node.tag).replace(_TAG, "!!")
+            self._fault(node, path, f"YAML reads {tag[:40]} as a tag; put the value in quotes")
+            return None
         if isinstance(node, MappingNode):
             return self._mapping(node, path)
         if isinstance(node, SequenceNode):
             return [self.value(item, (*path, at)) for at, item in enumerate(node.value)]
-        return self._scalar(node, path)
+        return _text(node) if node.tag in _TEXT else self._typed(node, path)
 
-    def _scalar(self, node: Node, path: KeyPath) -> Any:
+    def _visit(self, node: Node, path: KeyPath) -> None:
+        if id(node) not in self._seen:
+            self._seen.add(id(node))
+            return
+        self._aliased_values += 1
+        self._aliased_chars += len(node.value)
+        if len(path) > MAX_NESTING:
+            limit = f"{MAX_NESTING} levels"
+        elif self._aliased_values > MAX_ALIASED_VALUES or self._aliased_chars > MAX_BYTES:
+            limit = f"{MAX_ALIASED_VALUES:,} values or {MAX_BYTES // 2**20} MiB"
+        else:
+            return
+        line = node.start_mark.line + 1
+        raise MapError([Fault((), f"aliases expand to more than {limit}", self._name, line)])
+
+    def _typed(self, node: Node, path: KeyPath) -> Any:
         try:
-            if node.tag in _TYPED:
-                return self._yaml.constructor.construct_object(node)
-            if node.tag in _TEXT:
-                return _text(node)
-            problem = f"YAML reads {node.tag} as a tag; put the value in quotes"
-        except (ValueError, KeyError):
-            problem = f"cannot read the value {node.value[:40]!r}"
-        self.faults.append(self._fault(node, path, problem))
-        return None
+            if node.tag not in _TYPED or len(node.value) > MAX_NUMBER_CHARS:
+                raise ValueError
+            value = self._yaml.constructor.yaml_constructors[node.tag](self._yaml.constructor, node)
+        except (ValueError, LookupError):
+            self._fault(node, path, f"cannot read {node.value[:40]!r}; if it is text, quote it")
+            return None
+        if type(value) in (int, float):
+            self.spellings[path] = node.value
+        return value
 
     def _mapping(self, node: MappingNode, path: KeyPath) -> dict[str, Any]:
         own: dict[str, Any] = {}
-        merged: dict[str, Any] = {}
+        bases: list[Node] = []
         for key, item in node.value:
-            if not isinstance(key, ScalarNode):
-                self.faults.append(self._fault(key, path, "a key must be a name"))
+            self._visit(key, path)
+            if not isinstance(key, ScalarNode) or key.tag not in _KNOWN:
+                self._fault(key, path, "a key must be a name")
             elif key.tag == _TAG + "merge":
-                bases = self.value(item, (*path, "<<"))
-                for base in bases if isinstance(bases, list) else [bases]:
-                    if isinstance(base, dict):
-                        merged = base | merged
-                    else:
-                        self.faults.append(self._fault(key, path, "<< takes mappings"))
+                bases += item.value if isinstance(item, SequenceNode) else [item]
             elif (name := _text(key)) in own:
-                self.faults.append(self._fault(key, path, f"the key {name!r} is repeated"))
+                first = self.lines[*path, name]
+                self._fault(key, path, f"the key {name!r} is repeated; it is also on line {first}")
             else:
+                self.lines[*path, name] = key.start_mark.line + 1
                 own[name] = self.value(item, (*path, name))
-        return own | {name: item for name, item in merged.items() if name not in own}
+        for base in bases:
+            if isinstance(merged := self.value(base, (*path, "<<")), dict):
+                own |= {name: item for name, item in merged.items() if name not in own}
+            else:
+                self._fault(base, path, "<< takes mappings")
+        return own
 
-    def _fault(self, node: Node, path: KeyPath, message: str) -> Fault:
-        return Fault(path, message, self._name, node.start_mark.line + 1)
+    def _fault(self, node: Node, path: KeyPath, message: str) -> None:
+        self.faults.append(Fault(path, message, self._name, node.start_mark.line + 1))
 
 
 def _text(node: Node) -> str:

@@ -1,0 +1,52 @@
+"""Which moves and checks the scenarios leave untested."""
+
+from collections.abc import Iterable, Iterator
+
+from fpf_core._case import Case
+from fpf_core._outcome import FIRES
+from fpf_core._program import Check, Move, Program
+
+
+class Coverage:
+    """Only the calls of a scenario count, and not what a slice judges in passing."""
+
+    def __init__(self, program: Program, cases: Iterable[Case]) -> None:
+        crossings = [move for context in program.contexts.values() for move in context.crossings]
+        moves = [*program.moves.values(), *crossings]
+        self.moves = list(dict.fromkeys(move.id for move in moves))
+        self.checks = list(dict.fromkeys(name for move in moves for name, _ in _checks_of(move)))
+        made, passed, failed = set(), set(), set()
+        for case in cases:
+            if case.move is None:
+                continue
+            if case.kind in FIRES:
+                made.add(case.move.id)
+            for name, check in _checks_of(case.move):
+                if _failed(case, check):
+                    failed.add(name)
+                elif check in case.decided:
+                    passed.add(name)
+        self.moves_never_made = [name for name in self.moves if name not in made]
+        unfailed = [name for name in self.checks if name not in failed]
+        self.checks_never_reached = [name for name in unfailed if name not in passed]
+        # A check that has only passed could be deleted, and no scenario would notice.
+        self.checks_never_failed = [name for name in unfailed if name in passed]
+
+
+def _checks_of(move: Move) -> Iterator[tuple[str, Check]]:
+    for check in move.checks:
+        yield f"{check.gate_id or move.id}.{check.id}", check
+    for check in (*move.invariants, *move.commitments):
+        yield check.id, check
+
+
+def _failed(case: Case, check: Check) -> bool:
+    complaints = [*(blocker.message for blocker in case.blockers), *case.warnings]
+    if any(message.startswith(check.complaint) for message in complaints):
+        return True
+    if check.condition is not None or check not in case.decided:
+        return False
+    # A check with no condition fails by lacking its evidence, which an advisory one only warns of.
+    if check.advisory:
+        return any(need.evidence.id in text for need in check.needs for text in case.warnings)
+    return any(need.evidence.id == lacked.id for need in check.needs for lacked, _ in case.lacking)

@@ -1,0 +1,122 @@
+"""Runs as text: a test report, or a story. Whatever a file holds is shown as plain text."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+
+from fpf_core._errors import printable
+from fpf_core._json import compact, cut, plain, quoted
+from fpf_core._program import Program
+from fpf_core._scenarios import steps
+from fpf_core._scenarios.coverage import Coverage
+from fpf_core._scenarios.running import Played, Run
+from fpf_core._scenarios.steps import ACTIONS, Step
+
+_MOST_NAMES_SHOWN = 30
+_MOST_STEPS_RECALLED = 5
+_MOST_CHARS_SHOWN = 600
+
+
+def report(program: Program, runs: Sequence[Run], *, verbose: bool = False) -> str:
+    """A line for each scenario, the first difference of each that has one, and the coverage."""
+    lines = [line for run in runs for line in _verdict(run, verbose)]
+    failures = sum(run.difference is not None for run in runs)
+    lines += ["", f"{len(runs) - failures} passed, {failures} failed"]
+    lines += _coverage(Coverage(program, (case for run in runs for case in run.cases)))
+    return "\n".join(map(printable, lines))
+
+
+def narration(run: Run) -> str:
+    heading = run.scenario.heading
+    lines = [heading.title, *heading.description.splitlines(), ""]
+    if run.scenario.heading.start != steps.Facts():
+        lines.append(f"     start with {_facts(heading.start)}")
+    return "\n".join(map(printable, [*lines, *_story(run), *_difference(run)]))
+
+
+def _verdict(run: Run, verbose: bool) -> Iterator[str]:
+    title = run.scenario.heading.title
+    yield f"{'FAIL' if run.difference else 'ok  '} {run.scenario.document.name}" + (
+        f": {title}" if title else ""
+    )
+    if verbose or run.difference:
+        yield from _story(run, 0 if verbose else len(run.played) - _MOST_STEPS_RECALLED)
+        yield from _difference(run)
+
+
+def _story(run: Run, skipped: int = 0) -> Iterator[str]:
+    for number, played in enumerate(run.played, 1):
+        if number > skipped:
+            if played.step.note:
+                yield f"     # {played.step.note.strip()}"
+            yield f"{number:>3}. {_action(played.step)}"
+            yield from (f"       {line}" for line in _reaction(played))
+
+
+def _reaction(played: Played) -> Iterator[str]:
+    outcome = played.outcome
+    if played.is_verdict or played.step.expect:
+        reason = f": {cut(outcome.reason, _MOST_CHARS_SHOWN)}" if outcome.reason else ""
+        yield f"-> {outcome.kind.upper()}{reason}"
+        if outcome.question:
+            yield f"   question: {outcome.question}"
+        if outcome.alternatives:
+            yield f"   alternatives: {', '.join(outcome.alternatives)}"
+        yield from (f"   warning: {warning}" for warning in outcome.warnings)
+
+
+def _action(step: Step) -> str:
+    key = next((key for key, kind in ACTIONS.items() if type(step) is kind), None)
+    match step:
+        case steps.Set():
+            return f"set {_facts(step.set)}"
+        case steps.Wait():
+            return f"wait {_span(step.wait)}"
+        case steps.Idle():
+            return f"idle for {step.idle} turn{'s' * (step.idle > 1)}"
+    if key is None:
+        return "look"
+    words = [key, getattr(step, key)]
+    for detail in ("by", "key", "args", "value", "message"):
+        if (value := getattr(step, detail, None)) not in (None, "", {}):
+            words += [detail] * (detail in ("by", "key")) + [quoted(plain(value))]
+    return " ".join(words)
+
+
+def _facts(facts: steps.Facts) -> str:
+    given = {key: value for key, value in vars(facts).items() if value is not None}
+    return ", ".join(f"{key} {compact(plain(value))}" for key, value in given.items())
+
+
+def _span(span: timedelta) -> str:
+    seconds = span.total_seconds()
+    units = {"d": 86400, "h": 3600, "m": 60}
+    whole = (f"{seconds / size:g}{unit}" for unit, size in units.items() if seconds % size == 0)
+    return next(whole, f"{seconds:g}s")
+
+
+def _difference(run: Run) -> Iterator[str]:
+    if difference := run.difference:
+        document, number = run.scenario.document, len(run.played)
+        line = document.line_of(("steps", number - 1, *difference.key))
+        about = f", in {'.'.join(difference.key)}" if difference.key else ""
+        yield f"{document.name}:{line}: step {number} differs{about}"
+        yield f"  expected  {cut(difference.expected, _MOST_CHARS_SHOWN)}"
+        yield f"  found     {cut(difference.found, _MOST_CHARS_SHOWN)}"
+
+
+def _coverage(coverage: Coverage) -> Iterator[str]:
+    moves, checks = len(coverage.moves), len(coverage.checks)
+    made, reached = (
+        moves - len(coverage.moves_never_made),
+        checks - len(coverage.checks_never_reached),
+    )
+    yield f"Exercised {made} of {moves} moves and {reached} of {checks} checks."
+    gaps = {
+        "Moves never made": coverage.moves_never_made,
+        "Checks never reached": coverage.checks_never_reached,
+        "Checks never seen to fail": coverage.checks_never_failed,
+    }
+    for heading, names in gaps.items():
+        if names:
+            more = f" and {len(names) - _MOST_NAMES_SHOWN} more" * (len(names) > _MOST_NAMES_SHOWN)
+            yield f"{heading}: {', '.join(names[:_MOST_NAMES_SHOWN])}{more}"
