@@ -5,7 +5,7 @@ from decimal import Decimal
 from fpf_core._case import Case, Charge, Situation
 from fpf_core._checks import key_text, named
 from fpf_core._conditions import Undecided, Unevaluable
-from fpf_core._json import plain, quoted
+from fpf_core._json import cut, plain, quoted
 from fpf_core._outcome import OutcomeKind
 from fpf_core._primitives import Budget
 from fpf_core._program import NO_KEY, Cap
@@ -18,6 +18,7 @@ def weigh(case: Case, cap: Cap) -> None:
     try:
         amount = _amount(case, cap)
         key = key_text(cap.key.evaluate(case.lookup)) if cap.key else NO_KEY
+        room = cap.limit - _spent(case.at, budget, key)
     except Undecided:
         case.wait(GUARD, budget.budget_id)
         return
@@ -25,7 +26,6 @@ def weigh(case: Case, cap: Cap) -> None:
         message = f"budget {budget.budget_id} cannot be charged: {error}"
         case.block(GUARD, budget.budget_id, OutcomeKind.ABSTAIN, message)
         return
-    room = cap.limit - _spent(case.at, budget, key)
     case.charges += (Charge(cap, key, amount, room),)
     if amount > room:
         left = f"{_figure(max(room, Decimal(0)))} of {_figure(cap.limit)} left"
@@ -48,7 +48,7 @@ def _amount(case: Case, cap: Cap) -> Decimal:
 
 
 def _figure(amount: Decimal) -> str:
-    return f"{amount.normalize():f}"
+    return cut(f"{amount.normalize():f}")
 
 
 def _window_start(at: Situation, budget: Budget) -> float | None:

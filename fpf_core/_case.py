@@ -1,6 +1,7 @@
 """One move under judgement: the facts that the guards read, and the findings that they leave."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from fpf_core._memory import Memory
 from fpf_core._outcome import Blocker, OutcomeKind
 from fpf_core._primitives import Budget, RoleAssignment
 from fpf_core._program import Cap, Check, Evidence, Move, Program
+from fpf_core._roles import Standing
 
 Clock = Callable[[], datetime]
 # What every thread has spent of a shared budget under one key, since a time.
@@ -21,7 +23,7 @@ SharedSpending = Callable[[Budget, str, float | None], Decimal]
 class Situation:
     """A state at one instant. The clock is read at most once, and only if something needs it."""
 
-    __slots__ = ("_clock", "_now", "_roles", "memory", "program", "shared_spending", "step")
+    __slots__ = ("_clock", "_now", "memory", "program", "shared_spending", "step")
 
     def __init__(
         self,
@@ -36,7 +38,6 @@ class Situation:
         self.shared_spending = shared_spending
         self._clock = clock
         self._now: datetime | None = None
-        self._roles: set[str] | None = None
 
     @property
     def now(self) -> datetime:
@@ -54,20 +55,18 @@ class Situation:
     def stamp(self, value: Any = None, problem: str | None = None) -> Record:
         return Record(value, self.step, self.time, problem)
 
-    def roles(self) -> set[str]:
+    def standing(self) -> Standing:
         """What the actor is now: bound roles, live assignments, and all that those specialize."""
-        if self._roles is None:
-            held = self.memory.roles
-            if self.program.assignments or self.memory.assignments:
-                held += tuple(role for role, live in self.assigned() if live)
-            self._roles = self.implied_by(held)
-        return self._roles
+        held = self.memory.roles
+        if self.program.assignments or self.memory.assignments:
+            held += tuple(role for role, live in self.assigned() if live)
+        return self.program.standing(held)
 
-    def implied_by(self, roles: tuple[str, ...]) -> set[str]:
-        implied = set(roles)
-        for role in roles:
-            implied.update(self.program.implied_roles.get(role, ()))
-        return implied
+    def roles(self) -> frozenset[str]:
+        return self.standing().roles
+
+    def implied_by(self, roles: tuple[str, ...]) -> frozenset[str]:
+        return self.program.standing(roles).roles
 
     def assigned(self) -> list[tuple[str, bool]]:
         """Each role that was assigned to the actor, and whether the assignment is still live."""
@@ -108,9 +107,16 @@ class Charge(NamedTuple):
     room: Decimal  # what was left before this charge
 
 
+@dataclass(slots=True, eq=False)
 class Case:
     """`args` is None when the question is about a move in general, as in a slice."""
 
+    at: Situation
+    move: Move | None
+    args: dict[str, Any] | None
+    bound: dict[str, Any] = field(default_factory=dict)
+    relied_on: list[tuple[Evidence, str, Record]] = field(default_factory=list)
+    decided: list[Check] = field(default_factory=list)  # neither skipped nor left waiting
     # Most moves are legal and simple, so findings start as shared empty tuples.
     blockers: tuple[Blocker, ...] = ()
     escalations: tuple[Blocker, ...] = ()  # why a person is needed
@@ -119,15 +125,8 @@ class Case:
     lacking: tuple[tuple[Evidence, str | None], ...] = ()
     charges: tuple[Charge, ...] = ()
     approval: str | None = None  # the speech act that covers the escalations
-    kind = OutcomeKind.CONTINUE
-
-    def __init__(self, at: Situation, move: Move | None, args: dict[str, Any] | None) -> None:
-        self.at = at
-        self.move = move
-        self.args = args
-        self.bound: dict[str, Any] = {}
-        self.relied_on: list[tuple[Evidence, str, Record]] = []
-        self.decided: list[Check] = []  # the checks that were neither skipped nor left waiting
+    entered: tuple[str, str | None] | None = None  # where a call ran, if in another context
+    kind: OutcomeKind = OutcomeKind.CONTINUE
 
     def lookup(self, name: str) -> Any:
         """The value of a variable in a condition."""

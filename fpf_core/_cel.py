@@ -55,6 +55,7 @@ def _environment(variables: frozenset[str]) -> cel.Env:
     )
 
 
+@lru_cache(maxsize=1024)  # a shared gate is compiled for each of its moves
 def compile_cel(source: str, variables: frozenset[str]) -> Callable[[Mapping[str, Any]], Any]:
     """Compile, or raise `ValueError`. The function returned raises if it cannot evaluate."""
     environment = _environment(variables)
@@ -68,7 +69,10 @@ def compile_cel(source: str, variables: frozenset[str]) -> Callable[[Mapping[str
         program = environment.compile(source, disable_check=True)
 
     def evaluate(scope: Mapping[str, Any]) -> Any:
-        value = program.eval(data=scope)
+        try:
+            value = program.eval(data=scope)
+        except RuntimeError as error:  # such as a comprehension over too many items
+            raise ValueError(_STATUS.sub("", str(error))) from None
         if value.type() == cel.Type.ERROR:
             raise ValueError(_STATUS.sub("", value.value()))
         return value.plain_value()

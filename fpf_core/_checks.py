@@ -1,6 +1,7 @@
 """Binds the evidence that a move needs, and decides checks on it."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 from fpf_core._case import Case
 from fpf_core._conditions import Condition, Undecided, Unevaluable
@@ -9,8 +10,13 @@ from fpf_core._json import canonical, cut, plain
 from fpf_core._outcome import OutcomeKind
 from fpf_core._program import NO_KEY, Check, Evidence, Need
 
+MAX_KEY_CHARS = 2**16
+
 _NO_RECORDS: dict[str, Record] = {}
 _MOST_KEYS_NAMED = 5
+_MOST_KEYS_FAULTED = 20  # a model can send a list of any length
+
+Verdict = Literal["pass", "fail", "not checked", "depends"]
 
 
 def key_text(key: Any) -> str:
@@ -21,7 +27,9 @@ def key_text(key: Any) -> str:
         raise Unevaluable(str(error)) from None
     if key is None or isinstance(key, list):
         raise Unevaluable(f"a key is a scalar or a map, not {'null' if key is None else 'a list'}")
-    return canonical(key)
+    if len(text := canonical(key)) > MAX_KEY_CHARS:
+        raise Unevaluable(f"the key is longer than {MAX_KEY_CHARS:,} characters")
+    return text
 
 
 def named(evidence_id: str, key: str | None) -> str:
@@ -44,8 +52,7 @@ def bind(case: Case, need: Need, guard: str) -> None:
 
 def _bind_every(case: Case, evidence: Evidence, records: dict[str, Record], guard: str) -> None:
     if keys := _usable_keys(case, evidence, records):
-        taken = [_take(case, evidence, key, records, guard) for key in keys]
-        case.bound[evidence.id] = [record.value for record in taken if record]
+        case.bound[evidence.id] = _take_all(case, evidence, keys, records, guard)
     else:
         case.bound.pop(evidence.id, None)
         _lack(case, evidence, None, records, guard)
@@ -70,8 +77,7 @@ def _bind_by_key(
         message = f"cannot tell which {evidence.id} is meant by {key.source}: {error}"
         case.block("claim_scope", evidence.id, OutcomeKind.ABSTAIN, message)
         return
-    taken = [_take(case, evidence, key, records, guard) for key in keys]
-    values = [record.value for record in taken if record]
+    values = _take_all(case, evidence, keys, records, guard)
     if len(values) < len(keys):
         case.bound.pop(evidence.id, None)
     else:
@@ -95,6 +101,21 @@ def _usable_keys(case: Case, evidence: Evidence, records: dict[str, Record]) -> 
     return sorted(key for key, record in records.items() if _usable(case, evidence, record))
 
 
+def _take_all(
+    case: Case, evidence: Evidence, keys: Sequence[str], records: dict[str, Record], guard: str
+) -> list[Any]:
+    """The values under these keys, and so fewer of them if any is lacking."""
+    values = []
+    for tried, key in enumerate(keys):
+        if record := _take(case, evidence, key, records, guard):
+            values.append(record.value)
+        elif tried - len(values) == _MOST_KEYS_FAULTED and (rest := len(keys) - tried - 1):
+            message = f"{rest} more keys of {evidence.id} were not looked up"
+            case.block(guard, evidence.id, evidence.when_lacking, message)
+            break
+    return values
+
+
 def _take(
     case: Case, evidence: Evidence, key: str, records: dict[str, Record], guard: str
 ) -> Record | None:
@@ -102,7 +123,7 @@ def _take(
     if record is not None and not record.problem:
         freshness = evidence.lifetime.freshness(record, case.at)
         if freshness == CURRENT or freshness <= _tolerance(case, evidence):
-            if freshness:
+            if freshness and len(case.warnings) < _MOST_KEYS_FAULTED:
                 case.warn(f"{named(evidence.id, key)} is stale")
             case.relied_on.append((evidence, key, record))
             return record
@@ -126,51 +147,57 @@ def _lack(
         problem = f"{name} {record.problem}" if record.problem else f"{name} is {age}"
     elif records and (others := _usable_keys(case, evidence, records)):
         guard = "claim_scope"
-        held = ", ".join(map(cut, others[:_MOST_KEYS_NAMED]))
+        held = ", ".join("no key" if k == NO_KEY else cut(k) for k in others[:_MOST_KEYS_NAMED])
         more = f" and {len(others) - _MOST_KEYS_NAMED} more" * (len(others) > _MOST_KEYS_NAMED)
         problem = f"missing {name} (held only for {held}{more})"
     else:
         problem = f"missing {name}"
-    case.block(guard, evidence.id, evidence.when_lacking, f"{problem}: {evidence.remedy}")
+    message = f"{problem}: {evidence.remedy}"
+    if evidence.write_once and key in case.at.memory.pinned.get(evidence.id, ()):
+        message += " (only its first value counts)"
+    case.block(guard, evidence.id, evidence.when_lacking, message)
 
 
-def run_check(case: Case, check: Check, guard: str) -> None:
-    if check.advisory:
-        aside = apart(case)
-        _decide(aside, check, guard)
-        case.decided += aside.decided
-        for message in (*(blocker.message for blocker in aside.blockers), *aside.warnings):
-            case.warn(message)
-    elif check.private:
-        outer = case.bound
-        case.bound = dict(outer)
-        _decide(case, check, guard)
-        case.bound = outer
-    else:
-        _decide(case, check, guard)
+def run_checks(case: Case, checks: Sequence[Check], guard: str) -> None:
+    for check in checks:
+        if check.advisory:
+            aside = apart(case)
+            decide(aside, check, guard)
+            case.decided += aside.decided
+            for message in (*(blocker.message for blocker in aside.blockers), *aside.warnings):
+                case.warn(message)
+        elif check.private:
+            outer = case.bound
+            case.bound = dict(outer)
+            decide(case, check, guard)
+            case.bound = outer
+        else:
+            decide(case, check, guard)
 
 
 def apart(case: Case) -> Case:
     """A case with the same facts whose findings do not count against the move."""
-    aside = Case(case.at, case.move, case.args)
-    aside.bound = dict(case.bound)
-    return aside
+    return Case(case.at, case.move, case.args, dict(case.bound))
 
 
-def _decide(case: Case, check: Check, guard: str) -> None:
+def decide(case: Case, check: Check, guard: str) -> Verdict:
+    """The verdict is on the check's conditions; what evidence it lacks is noted on the case."""
     try:
         if check.when and not check.when.test(case.lookup):
-            return
+            return "not checked"
         for need in check.needs:
-            bind(case, need, guard)
+            if not need.repeated:
+                bind(case, need, guard)
         passed = check.condition.test(case.lookup) if check.condition else True
     except Undecided:
         if not check.advisory:
             case.wait(guard, check.id)
-        return
+        return "depends"
     except Unevaluable as error:
         case.block(guard, check.id, OutcomeKind.ABSTAIN, f"{check.complaint} (error: {error})")
-        return
+        return "fail"
     case.decided.append(check)
     if passed is check.forbids:
         case.block(guard, check.id, OutcomeKind.ABSTAIN, check.complaint)
+        return "fail"
+    return "pass"

@@ -19,6 +19,20 @@ _NAME = re.compile(r"(\.\s*\??\s*)?\b([A-Za-z_]\w*)\b(?!\s*\()")
 _LOOP_VARIABLE = re.compile(
     r"\.(?:all|exists|exists_one|filter|map|sortBy|optMap|optFlatMap|bind)\(\s*(\w+)\s*,"
 )
+_CEL_TYPES = (
+    "bool",
+    "bytes",
+    "double",
+    "dyn",
+    "int",
+    "list",
+    "map",
+    "null_type",
+    "optional_type",
+    "string",
+    "type",
+    "uint",
+)
 _UNDECLARED = re.compile(r"undeclared reference to '(\w+)")
 
 
@@ -77,6 +91,11 @@ class Condition:
         if value is True or value is False:
             return value
         raise Unevaluable(f"it gave a {type(value).__name__}, not true or false")
+
+
+def is_variable_name(name: str) -> bool:
+    """Evidence and constants may have any name, but CEL can read only some."""
+    return name.isascii() and name.isidentifier() and name not in _CEL_TYPES
 
 
 def compile_condition(

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from fpf_core._case import Case
-from fpf_core._effects import dropped_keys, keys_of
+from fpf_core._effects import dropped_keys, keys_of, truth
 from fpf_core._logic import EvidenceFresh, GatePasses, facts_in
 from fpf_core._outcome import OutcomeKind
 from fpf_core._program import NO_KEY
@@ -40,6 +40,10 @@ def _clash(one: Proposal, other: Proposal) -> str | None:
                 return "one of them changes the state"
             if any(plan in second.case.move.plans for plan in first.case.move.plans):
                 return "they are steps of one plan"
+            if first.case.move.id in second.case.move.required_work:
+                return "one does work that the other requires"
+            if first.case.approval and first.case.approval == second.case.approval:
+                return "one approval covers one call"
         gains, drops = _gains(first), _drops(first.case)
         if touched := (
             _overlap(gains + drops, _reads(second.case))
@@ -60,8 +64,9 @@ def _gains(proposal: Proposal) -> _Touched:
     case = proposal.case
     touched: _Touched = []
     for source in case.at.program.sources_by_tool.get(proposal.tool, ()):
-        keys = keys_of(source.key, case.lookup) if source.key else [NO_KEY]
-        touched += _each(source.evidence.id, keys)
+        if not source.when or truth(source.when, case.lookup) is not False:
+            keys = keys_of(source.key, case.lookup) if source.key else [NO_KEY]
+            touched += _each(source.evidence.id, keys)
     if case.move and case.move.publication:
         touched.append((case.move.publication.publication_id, None))
     return touched

@@ -61,10 +61,10 @@ def _failed(at: Situation, move: Move | None, sources: Sequence[Source], lookup:
         move.failed_if if move else None,
         *(s.failed_if for s in sources),
     ]
-    return any(_truth(test, lookup) is not False for test in tests if test)
+    return any(truth(test, lookup) is not False for test in tests if test)
 
 
-def _truth(condition: Condition, lookup: _Lookup) -> bool | None:
+def truth(condition: Condition, lookup: _Lookup) -> bool | None:
     try:
         return condition.test(lookup)
     except _UNKNOWABLE:
@@ -74,6 +74,8 @@ def _truth(condition: Condition, lookup: _Lookup) -> bool | None:
 def _start(at: Situation, case: Case, move: Move, lookup: _Lookup) -> None:
     """What a move costs even if its tool fails."""
     memory = at.memory
+    if case.entered:
+        memory.context, memory.state = case.entered
     for charge in case.charges:
         spend(at, charge)
     for drop in move.drops:
@@ -82,15 +84,20 @@ def _start(at: Situation, case: Case, move: Move, lookup: _Lookup) -> None:
         for key in keys or ():
             memory.evidence.get(drop.evidence_id, {}).pop(key, None)
     if case.escalations:
-        memory.pending.discard(move.id)
-        memory.denials.pop(move.id, None)
+        grant(at, move.id)
         if act := memory.speech_acts.get(case.approval or ""):
             memory.speech_acts[case.approval or ""] = act._replace(problem="is spent")
 
 
+def grant(at: Situation, move_id: str) -> None:
+    """A move that a person agreed to no longer waits, and an earlier no is forgotten."""
+    at.memory.pending.discard(move_id)
+    at.memory.denials.pop(move_id, None)
+
+
 def dropped_keys(drop: Drop, lookup: _Lookup) -> list[str] | None:
     """The keys that a move drops, or None for all of them, which is also the answer in doubt."""
-    if drop.when and _truth(drop.when, lookup) is False:
+    if drop.when and truth(drop.when, lookup) is False:
         return []
     return keys_of(drop.key, lookup) if drop.key else None
 
@@ -106,7 +113,7 @@ def keys_of(key: Condition, lookup: _Lookup) -> list[str] | None:
 def _arrive(at: Situation, case: Case, move: Move, lookup: _Lookup) -> None:
     memory = at.memory
     for when, state in move.branches:
-        taken = True if when is None else _truth(when, lookup)
+        taken = True if when is None else truth(when, lookup)
         if taken:
             memory.state = state
         if taken is not False:  # in doubt, stay: a later branch may be the permissive one
@@ -149,13 +156,13 @@ def _items(each: Condition, lookup: _Lookup) -> Iterable[Any]:
 
 
 def _gain_one(at: Situation, source: Source, lookup: _Lookup, whole: Any) -> None:
-    applies = _truth(source.when, lookup) if source.when else True
+    applies = truth(source.when, lookup) if source.when else True
     keys = keys_of(source.key, lookup) if source.key else [NO_KEY]
     for key in keys if keys and applies is not False else ():
         try:
             if not applies:
                 raise ValueError(f"{source.when.source if source.when else ''} cannot be evaluated")
-            if source.valid_if and not _truth(source.valid_if, lookup):
+            if source.valid_if and not truth(source.valid_if, lookup):
                 raise ValueError(f"it needs {source.valid_if.source}")
             value = plain(source.value.evaluate(lookup)) if source.value else whole
             at.memory.keep(source.evidence, key, at.stamp(value))
@@ -171,7 +178,7 @@ def drop_expired(at: Situation) -> None:
     """Forget what can never be used again. Pins, duties and denials are not among those."""
     memory = at.memory
     for evidence_id, records in list(memory.evidence.items()):
-        lifetime = at.program.evidence_named(evidence_id).lifetime
+        lifetime = at.program.lifetime_of(evidence_id)
         for key in [k for k, r in records.items() if lifetime.freshness(r, at) == EXPIRED]:
             del records[key]
         if not records:

@@ -6,7 +6,7 @@ from typing import Any
 from fpf_core._approval import find_reasons_to_ask
 from fpf_core._budgets import weigh
 from fpf_core._case import Case, Situation
-from fpf_core._checks import bind, run_check
+from fpf_core._checks import bind, run_checks
 from fpf_core._conditions import Undecided, Unevaluable
 from fpf_core._freshness import CURRENT, OPERATIONAL
 from fpf_core._json import cut
@@ -18,14 +18,9 @@ Guard = Callable[[Case, Move], None]
 
 
 def role_conflict(case: Case, move: Move) -> None:
-    roles = case.at.roles()
-    if len(roles) > 1:
-        for role in sorted(roles):
-            for other in case.at.program.incompatible_roles.get(role, ()):
-                if other in roles:
-                    first, second = sorted((role, other))
-                    message = f"roles {first} and {second} are incompatible"
-                    case.block("role_conflict", first, OutcomeKind.ABSTAIN, message)
+    for first, second in case.at.standing().conflicts:
+        message = f"roles {first} and {second} are incompatible"
+        case.block("role_conflict", first, OutcomeKind.ABSTAIN, message)
 
 
 def expired_assignment(case: Case, move: Move) -> None:
@@ -38,8 +33,7 @@ def expired_assignment(case: Case, move: Move) -> None:
 
 
 def context_invariants(case: Case, move: Move) -> None:
-    for invariant in move.invariants:
-        run_check(case, invariant, "context_invariants")
+    run_checks(case, move.invariants, "context_invariants")
 
 
 def evidence_freshness(case: Case, move: Move) -> None:
@@ -49,14 +43,12 @@ def evidence_freshness(case: Case, move: Move) -> None:
 
 
 def gate_pass(case: Case, move: Move) -> None:
-    for check in move.checks:
-        run_check(case, check, "gate_pass")
+    run_checks(case, move.checks, "gate_pass")
 
 
 def commitment_evidence(case: Case, move: Move) -> None:
-    for commitment in move.commitments:
-        if binds(case.at, commitment.id):
-            run_check(case, commitment, "commitment_evidence")
+    binding = [commitment for commitment in move.commitments if binds(case.at, commitment.id)]
+    run_checks(case, binding, "commitment_evidence")
 
 
 def planning_not_enactment(case: Case, move: Move) -> None:
@@ -85,13 +77,18 @@ def autonomy_budget(case: Case, move: Move) -> None:
         weigh(case, cap)
 
 
+def translation_loss(case: Case, move: Move) -> None:
+    assert move.bridge
+    case.warn(move.bridge.translation_loss)
+
+
 def custom_guards(case: Case, move: Move) -> None:
     memory = case.at.memory
     facts = {
         "move": move.id,
         "context": memory.context,
         "state": memory.state,
-        "roles": frozenset(case.at.roles()),
+        "roles": case.at.roles(),
         "risk_level": memory.risk_level,
     }
 
@@ -130,6 +127,7 @@ def guards_of(program: Program, move: Move) -> tuple[Guard, ...]:
         (move.rules, decision_rules),
         (program.custom_guards, custom_guards),
         (move.caps, autonomy_budget),
+        (move.bridge and move.bridge.translation_loss, translation_loss),
         (move.authorization or move.bridge, find_reasons_to_ask),
     ]
     return tuple(guard for subject, guard in table if subject)

@@ -13,11 +13,13 @@ from pydantic_core import to_jsonable_python
 
 MAX_DEPTH = 64
 MAX_QUOTED = 80
+MAX_LISTED = 20
 
 _INT64 = range(-(2**63), 2**63)
 # CEL ends a string at a NUL, so "logs\0x" would equal "logs", and it rejects lone surrogates.
 _UNSAFE = re.compile("[\0\ud800-\udfff]")
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069]")
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def plain(value: Any, depth: int = 0) -> Any:
@@ -30,7 +32,7 @@ def plain(value: Any, depth: int = 0) -> Any:
     if depth > MAX_DEPTH:
         raise ValueError(f"nested more than {MAX_DEPTH} deep")
     if type(value) is str:
-        return _UNSAFE.sub(_escape, value)
+        return value if value.isprintable() else _UNSAFE.sub(_escape, value)
     if type(value) is int:
         return value if value in _INT64 else str(value)
     if type(value) is float:
@@ -45,7 +47,9 @@ def plain(value: Any, depth: int = 0) -> Any:
 def _simpler(value: Any) -> Any:
     # Pydantic's JSON mode would make a Decimal text, and money has to stay a number.
     if isinstance(value, Decimal):
-        return int(value) if value.is_finite() and value == value.to_integral() else float(value)
+        if not value.is_finite() or value.copy_abs() >= _INT64.stop:
+            return str(value)
+        return int(value) if value == value.to_integral() else float(value)
     if isinstance(value, BaseModel):
         return value.model_dump()
     if fields := getattr(type(value), "__dataclass_fields__", None):
@@ -67,7 +71,7 @@ def parsed(text: str) -> Any:
 
 def compact(value: Any) -> str:
     """One line of JSON, with nothing in it that a terminal or a reader would act on."""
-    return _UNPRINTABLE.sub(_escape, json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+    return _UNPRINTABLE.sub(_escape, _encode(value))
 
 
 def canonical(value: Any) -> str:
@@ -89,6 +93,16 @@ def digest(value: Any) -> str:
 
 def cut(text: str, length: int = MAX_QUOTED) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def shortened(value: Any) -> Any:
+    """Cut a long list or mapping, and say how much was left out."""
+    if len(value) <= MAX_LISTED or isinstance(value, str):
+        return value
+    more = f"{len(value) - MAX_LISTED} more"
+    if isinstance(value, list):
+        return [*value[:MAX_LISTED], f"… {more}"]
+    return dict([*value.items()][:MAX_LISTED]) | {"…": more}
 
 
 def quoted(value: Any, length: int = MAX_QUOTED) -> str:

@@ -11,32 +11,28 @@ A move is decided from the program, the memory, the arguments and the time, and 
 Without arguments, whatever would read them is noted in `Case.depends` and left undecided.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from fpf_core._approval import look_for_approval
 from fpf_core._case import Case, Situation
 from fpf_core._guards import Guard, guards_of
 from fpf_core._json import plain, quoted
+from fpf_core._memory import Memory
 from fpf_core._outcome import Outcome, OutcomeKind
 from fpf_core._program import Context, Move, Program
 from fpf_core._rules import contradictions
 
-# A hard denial first, then a plan fault, then what is missing; a person is troubled last.
-_GRAVITY = {
-    kind: gravity
-    for gravity, kind in enumerate(
-        [
-            OutcomeKind.AWAIT,
-            OutcomeKind.ASK,
-            OutcomeKind.COLLECT_EVIDENCE,
-            OutcomeKind.REVISE_PLAN,
-            OutcomeKind.BRIDGE,
-            OutcomeKind.ABSTAIN,
-            OutcomeKind.CHANGE_FRAME,
-        ]
-    )
-}
+# From mildest to gravest: what is missing, then a plan fault, then a hard denial.
+_GRAVITY = (
+    OutcomeKind.AWAIT,
+    OutcomeKind.ASK,
+    OutcomeKind.COLLECT_EVIDENCE,
+    OutcomeKind.REVISE_PLAN,
+    OutcomeKind.BRIDGE,
+    OutcomeKind.ABSTAIN,
+    OutcomeKind.CHANGE_FRAME,
+)
 
 
 class Judge:
@@ -48,13 +44,17 @@ class Judge:
         }
 
     def move(self, at: Situation, move: Move, args: object, authorized: bool = False) -> Case:
-        case = _opened(at, move, args)
+        case = Case(at, move, None) if args is None else _opened(at, move, args)
         if not case.blockers and self.frame(case):
             if move.starts_at(at.memory.context, at.memory.state):
                 self._examine(case, move)
             else:
                 self._misplaced(case, move)
         return conclude(case, authorized)
+
+    def offers(self, at: Situation, moves: Iterable[Move]) -> list[Case]:
+        """Decide, with no arguments, moves that start here, in a frame that has been accepted."""
+        return [conclude(self._examine(Case(at, move, None), move)) for move in moves]
 
     def named(self, at: Situation, move_id: str, args: object, authorized: bool = False) -> Case:
         """Decide a transition by its id, or a bridge by `context/entry_state`."""
@@ -89,67 +89,72 @@ class Judge:
             return case
         case = _opened(at, move, args)
         self._examine(case, move)  # binds and charges, which a misplaced move never got to
-        here = move.starts_at(memory.context, memory.state)
-        only = move.context_id == memory.context and len(self._program.moves_by_tool[tool]) == 1
-        if not here and not only:
+        if move.starts_at(memory.context, memory.state):
+            return case
+        if len(self._program.moves_by_tool[tool]) > 1:
             case.move = replace(move, branches=())  # where it led cannot be told
+        elif move.context_id != memory.context:
+            case.entered = move.context_id, self._entry_for(move)
         return case
 
-    def _examine(self, case: Case, move: Move) -> None:
+    def _entry_for(self, move: Move) -> str | None:
+        """The likeliest state from which an outsider made the move: a bridge's, if one fits."""
+        program = self._program
+        entries = [c.entry for context in program.contexts.values() for c in context.crossings]
+        entries.append((program.start_context or "", program.start_state or ""))
+        fitting = [state for context_id, state in entries if move.starts_at(context_id, state)]
+        own = move.from_states or program.contexts[move.context_id].states
+        return next(filter(None, [*fitting, *own]), None)
+
+    def _examine(self, case: Case, move: Move) -> Case:
         for guard in self._guards[move]:
             guard(case, move)
+        return case
 
     def frame(self, case: Case) -> Context | None:
         """The active context, unless something stops every move in it."""
-        program, memory = self._program, case.at.memory
-        context = program.contexts.get(memory.context)  # type: ignore[arg-type]
-        if context is None:
-            named = memory.context is not None
-            problem = (
-                f"the map has no context {quoted(memory.context)}"
-                if named
-                else "no context is active"
-            )
-        elif (
-            memory.state not in context.states
-            and context.states
-            and (memory.state or program.start_state)
-        ):
-            problem = f"the map has no state {quoted(memory.state)} here"
-        else:
+        memory = case.at.memory
+        context = self._program.contexts.get(memory.context)  # type: ignore[arg-type]
+        if context and (memory.state in context.states or self._may_stand(memory, context)):
             if context.rules:
                 for problem in contradictions(case.at, context.rules):
                     case.block("logic", "consistency", OutcomeKind.ABSTAIN, problem)
             return None if case.blockers else context
+        if context:
+            problem = f"the map has no state {quoted(memory.state)} here"
+        elif memory.context:
+            problem = f"the map has no context {quoted(memory.context)}"
+        else:
+            problem = "no context is active"
         message = f"{problem}: the host must set the position"
         case.block("scope_check", "frame", OutcomeKind.CHANGE_FRAME, message)
         return None
+
+    def _may_stand(self, memory: Memory, context: Context) -> bool:
+        """Where the map names no first state, it is the host's to name, or to leave out."""
+        declared = self._program.start_state and context.states
+        return not declared and memory.state in (None, memory.origin)
 
     def _crossing(self, at: Situation, move_id: str) -> Move | None:
         context = self._program.contexts.get(at.memory.context or "")
         return next((m for m in context.crossings if m.id == move_id), None) if context else None
 
     def _misplaced(self, case: Case, move: Move) -> None:
-        memory, kind = case.at.memory, OutcomeKind.ABSTAIN
+        memory, name = case.at.memory, move.id
         if move.context_id == memory.context:
-            rivals = [m for tool in move.tools for m in self._program.moves_by_tool[tool]] or [move]
-            states = dict.fromkeys(
-                state
-                for m in rivals
-                if m.context_id == move.context_id
-                for state in m.from_states or ()
-            )
-            message = (
-                f"{move.id} is legal in {' or '.join(list(states)[:10])}, not in {memory.state}"
-            )
+            rivals = [m for tool in move.tools for m in self._program.moves_by_tool[tool]]
+            twins = {m: None for m in (move, *rivals) if m.context_id == move.context_id}
+            states = list(dict.fromkeys(state for m in twins for state in m.from_states or ()))
+            message = f"{name} is legal in {' or '.join(states[:10])}, not in {memory.state}"
+            case.block("scope_check", name, OutcomeKind.ABSTAIN, message)
+            if len(twins) == 1:  # it is clear which move is meant, so say all that it lacks
+                self._examine(case, move)
         elif crossing := self._way_to(memory.context or "", move):
-            kind = OutcomeKind.BRIDGE
-            message = (
-                f"{move.id} is in context {move.context_id}: take the move {crossing.id} first"
-            )
+            message = f"{name} is in context {move.context_id}: take the move {crossing.id} first"
+            case.block("scope_check", name, OutcomeKind.BRIDGE, message)
         else:
-            message = f"{move.id} is in context {move.context_id}, and no bridge leads there"
-        case.block("scope_check", move.id, kind, message)
+            message = f"{name} is in context {move.context_id}, and no bridge leads there"
+            case.block("scope_check", name, OutcomeKind.ABSTAIN, message)
 
     def _way_to(self, context_id: str, move: Move) -> Move | None:
         """The first bridge on a shortest way to the move's context, entering where it starts."""
@@ -166,11 +171,9 @@ class Judge:
 
 
 def _opened(at: Situation, move: Move | None, args: object) -> Case:
-    if args is None:
-        return Case(at, move, None)
-    case = Case(at, move, {})
+    case = Case(at, move, None if args is None else {})
     try:
-        if args != {}:
+        if args is not None and args != {}:
             if not isinstance(args, Mapping):
                 raise ValueError("not a JSON object")
             case.args = plain(args)
@@ -182,7 +185,9 @@ def _opened(at: Situation, move: Move | None, args: object) -> Case:
 def conclude(case: Case, authorized: bool = False) -> Case:
     """Name the outcome of what the guards have found."""
     if case.blockers:
-        case.kind = max([blocker.kind for blocker in case.blockers], key=_GRAVITY.__getitem__)
+        case.kind = case.blockers[0].kind
+        for blocker in case.blockers[1:]:
+            case.kind = max(case.kind, blocker.kind, key=_GRAVITY.index)
     elif move := case.move:
         if case.escalations and authorized is not True:
             look_for_approval(case, move)
@@ -200,10 +205,10 @@ def reason_of(case: Case) -> str:
 
 
 def outcome_of(case: Case) -> Outcome:
-    kind, move = case.kind, case.move
-    outcome = Outcome(kind, "", move.id if move else None, [], [], [], list(case.warnings))
+    move = case.move
+    outcome = Outcome(case.kind, "", move.id if move else None, [], [], [], [*case.warnings])
     if case.blockers:
-        outcome.reason, outcome.blockers = reason_of(case), list(case.blockers)
+        outcome.reason, outcome.blockers = reason_of(case), [*case.blockers]
         for evidence, _ in case.lacking:
             if evidence.id not in outcome.missing_evidence:
                 outcome.missing_evidence.append(evidence.id)
@@ -212,16 +217,13 @@ def outcome_of(case: Case) -> Outcome:
             elif evidence.prompt:
                 outcome.event = outcome.event or evidence.prompt
         if move and move.rules:
-            routed = {blocker.rule for blocker in case.blockers if blocker.guard == "logic"}
+            routed = {b.rule for b in case.blockers if b.guard == "logic"}
             outcome.alternatives = [r.to for r in move.rules if r.to and r.rule_id in routed]
     elif move:
-        if kind is OutcomeKind.ESCALATE:
-            outcome.reason, outcome.blockers = reason_of(case), list(case.escalations)
-            outcome.alternatives = list(move.alternatives)
+        if case.escalations and case.kind is OutcomeKind.ESCALATE:
+            outcome.reason, outcome.blockers = reason_of(case), [*case.escalations]
+            outcome.alternatives = [*move.alternatives]
         if case.depends:
-            outcome.warnings.append(
-                f"the arguments decide: {', '.join(dict.fromkeys(case.depends))}"
-            )
-        if move.bridge and move.bridge.translation_loss:
-            outcome.warnings.append(move.bridge.translation_loss)
+            undecided = ", ".join(dict.fromkeys(case.depends))
+            outcome.warnings.append(f"the arguments decide: {undecided}")
     return outcome

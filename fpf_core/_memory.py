@@ -1,9 +1,10 @@
 """Everything that one conversation remembers, and the format in which it is stored."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
 
 from fpf_core._fields import parse_risk
 from fpf_core._freshness import Record
@@ -21,6 +22,7 @@ class Memory:
 
     context: str | None
     state: str | None
+    origin: str | None = None  # a state that the host named, and no move does
     step: int = 0
     began: float
     task: str = ""
@@ -71,13 +73,14 @@ class Memory:
                 f"this release reads state format {STATE_FORMAT}, not {data['format']}"
             )
         try:
-            memory = _STORED.validate_python({k: v for k, v in data.items() if k in _KEYS})
+            # Validation alone would leave the records' values shared with the caller's data.
+            memory = _STORED.validate_python(to_jsonable_python(data))
         except ValidationError as error:
-            where, problem = (first := error.errors()[0])["loc"], first["msg"]
-            raise ValueError(f"the saved state is damaged at {where}: {problem}") from None
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"]))
+            raise ValueError(f"the saved state is damaged at {where}: {first['msg']}") from None
         memory.risk_level = parse_risk(memory.risk_level)
         return memory
 
 
 _STORED = TypeAdapter(Memory)
-_KEYS = frozenset(stored.name for stored in fields(Memory))

@@ -1,7 +1,7 @@
 """A map after compilation: names resolved, conditions compiled, moves indexed. Never changed."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
@@ -19,9 +19,11 @@ from fpf_core._primitives import (
     RoleAssignment,
     WorkPlanPrimitive,
 )
+from fpf_core._roles import Standing
 
 NO_CONTEXT = ""  # the one context of a map that declares none
 NO_KEY = "null"  # keys are kept as JSON text
+FROM_THE_HOST = "the host supplies it"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +33,9 @@ class Evidence:
     accept_stale: bool = False
     write_once: bool = False
     when_lacking: OutcomeKind = OutcomeKind.COLLECT_EVIDENCE
-    remedy: str = "the host supplies it"
+    remedy: str = FROM_THE_HOST
     prompt: str | None = None  # the question to ask, or the event to wait for
+    context_id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +45,7 @@ class Need:
     evidence: Evidence
     key: Condition | None = None
     every: bool = False
+    repeated: bool = False  # something earlier in the move has looked up the same
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -146,6 +150,8 @@ class Context:
     rules: list[DecisionRule] = field(default_factory=list)
     commitments: list[CommitmentPrimitive] = field(default_factory=list)
     plans: list[WorkPlanPrimitive] = field(default_factory=list)
+    roles: list[str] = field(default_factory=list)
+    publications: list[PublicationPrimitive] = field(default_factory=list)
 
     def moves_from(self, state: str | None) -> Sequence[Move]:
         own = self.states.get(state, ()) if state else ()
@@ -168,11 +174,15 @@ class Program:
     budgets: Mapping[str, Budget]
     implied_roles: Mapping[str, frozenset[str]]
     incompatible_roles: Mapping[str, Sequence[str]]
+    standing: Callable[[tuple[str, ...]], Standing]
     assignments: Sequence[RoleAssignment]
     custom_guards: Sequence[Condition]
 
     def evidence_named(self, evidence_id: str) -> Evidence:
         return self.evidence.get(evidence_id) or Evidence(evidence_id)
+
+    def lifetime_of(self, evidence_id: str) -> Lifetime | SourcesLifetime:
+        return known.lifetime if (known := self.evidence.get(evidence_id)) else EVIDENTIARY
 
     def covers(self, tool: str) -> bool:
         return (

@@ -5,7 +5,7 @@ from functools import partial
 
 from fpf_core import _logic as logic
 from fpf_core._case import Case, Situation
-from fpf_core._checks import run_check
+from fpf_core._checks import run_checks
 from fpf_core._fields import RISK_LEVELS
 from fpf_core._freshness import CURRENT
 from fpf_core._outcome import OutcomeKind
@@ -20,7 +20,7 @@ def _holds(case: Case, fact: logic.Fact) -> logic.Truth:
     at, subject = case.at, fact.subject
     match fact:
         case logic.EvidenceFresh():
-            lifetime = at.program.evidence_named(subject).lifetime
+            lifetime = at.program.lifetime_of(subject)
             records = at.memory.evidence.get(subject, {}).values()
             return any(not r.problem and lifetime.freshness(r, at) == CURRENT for r in records)
         case logic.GatePasses():
@@ -37,8 +37,7 @@ def _holds(case: Case, fact: logic.Fact) -> logic.Truth:
 
 def _gate_passes(case: Case, gate_id: str) -> logic.Truth:
     checks = case.at.program.gates[gate_id]
-    for check in checks:
-        run_check(case, check, "gate_pass")
+    run_checks(case, checks, "gate_pass")
     # An error is not a "no", or a rule that blocks when a gate passes would fail open.
     complaints = {check.complaint for check in checks}
     if case.lacking or any(blocker.message in complaints for blocker in case.blockers):

@@ -1,7 +1,6 @@
 """The engine and its states: the public face of the judge."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from copy import deepcopy
 from dataclasses import field
 from datetime import UTC, datetime
 from functools import partial
@@ -15,7 +14,7 @@ from fpf_core._checks import key_text
 from fpf_core._compile import compile_map
 from fpf_core._conditions import Unevaluable
 from fpf_core._errors import unknown
-from fpf_core._fields import Names, Predicate, parse_risk
+from fpf_core._fields import Names, Predicate, listed, parse_risk
 from fpf_core._freshness import SourcesLifetime
 from fpf_core._json import canonical, plain
 from fpf_core._judge import Judge, outcome_of
@@ -23,7 +22,7 @@ from fpf_core._map import SemanticMap
 from fpf_core._memory import Memory
 from fpf_core._outcome import FIRES, Outcome, OutcomeKind
 from fpf_core._primitives import RoleAssignment, SpeechActPrimitive, WorkPrimitive, declared
-from fpf_core._program import NO_KEY, crossing_id
+from fpf_core._program import NO_CONTEXT, NO_KEY, crossing_id
 from fpf_core._rules import contradictions
 from fpf_core._slice import reminders, slice_of, survey
 
@@ -75,7 +74,7 @@ class ThinkingMapTraversal:
 
     def restore(self, data: Mapping[str, Any]) -> "ActiveState":
         """Take up a state saved by `to_dict`. Raises `ValueError` if it is not one."""
-        return self._holding(Memory.from_json(deepcopy(data)))
+        return self._holding(Memory.from_json(data))
 
     def step(
         self, state: "ActiveState", transition_id: str | None = None, *, args: _Args = None
@@ -96,9 +95,11 @@ class ThinkingMapTraversal:
     ) -> Outcome:
         """Fire a move if it is legal. `authorized=True` is the host's word that a person agreed."""
         at = self._at(state)
-        case = self._judge.named(at, transition_id, args or {}, authorized)
+        case = self._judge.named(at, transition_id, {} if args is None else args, authorized)
         if case.kind in FIRES:
             effects.record(at, case, None, None)
+            if authorized is True:
+                effects.grant(at, transition_id)
         elif case.move and case.kind is OutcomeKind.ESCALATE:
             at.memory.pending.add(case.move.id)
         return outcome_of(case)
@@ -169,16 +170,17 @@ class ActiveState:
         context = binding.active_context_id or program.start_context
         self._engine = engine
         self._memory = Memory(
-            context=context,
-            state=current_state
-            or (program.start_state if context == program.start_context else None),
+            context=None,
+            state=None,
             began=0,
-            task=binding.task,
-            actor=binding.actor,
+            task=plain(binding.task),
+            actor=plain(binding.actor),
             roles=binding.actor_role_ids,
             risk_level=binding.risk_level,
-            pending=set(pending_authorizations),
         )
+        first = program.start_state if context == program.start_context else None
+        self._place(context, current_state or first)
+        self.pending_authorizations = pending_authorizations
         self._memory.began = self._at().time
         held = binding.current_evidence
         for evidence_id in held:
@@ -196,11 +198,20 @@ class ActiveState:
     def pending_authorizations(self) -> set[str]:
         return self._memory.pending
 
+    @pending_authorizations.setter
+    def pending_authorizations(self, moves: Iterable[str]) -> None:
+        self._memory.pending = set(listed(moves))
+
     def slice(
         self, transition_id: str | None = None, full: bool = False, *, args: _Args = None
     ) -> dict[str, Any]:
         """What the model should read now. With a move named, it is about that move alone."""
-        return slice_of(self._engine._judge, self._at(), transition_id, args, full)
+        engine = self._engine
+        return slice_of(engine._judge, engine._at(self), transition_id, args, full)
+
+    def consistency_check(self) -> list[str]:
+        """List the contradictions among the rules that fire now."""
+        return self._engine.consistency_check(self)
 
     def transition_to(
         self, transition_id: str, authorized: bool = False, args: _Args = None
@@ -226,7 +237,7 @@ class ActiveState:
     def deny_pending_authorization(self, transition_id: str, reason: str = "") -> None:
         """Record a person's no. A retry repeats the reason, and a later yes still fires."""
         self._memory.pending.discard(transition_id)
-        self._memory.denials[transition_id] = plain(reason or "")
+        self._memory.denials[transition_id] = plain(str(reason or ""))
 
     def add_speech_act(self, act: SpeechActPrimitive) -> None:
         """Record a person's yes, which the judge checks when the move is tried."""
@@ -264,13 +275,13 @@ class ActiveState:
         """Change who acts, in what roles or at what risk. What is not given stays."""
         memory = self._memory
         memory.risk_level = memory.risk_level if risk_level is None else parse_risk(risk_level)
-        memory.actor = memory.actor if actor is None else actor
+        memory.actor = memory.actor if actor is None else plain(str(actor))
         if roles is not None:
-            memory.roles = (roles,) if isinstance(roles, str) else tuple(roles)
+            memory.roles = tuple(map(str, listed(roles)))
 
     def change_frame(self, context_id: str | None, state: str | None = None) -> None:
         """Set the position, which is the host's answer to CHANGE_FRAME."""
-        self._memory.context, self._memory.state = context_id or "", state
+        self._place(context_id or NO_CONTEXT, state)
 
     def release(self, duty_id: str) -> None:
         """Lift a commitment or a work plan."""
@@ -290,6 +301,11 @@ class ActiveState:
 
     def _at(self) -> Situation:
         return self._engine._at(self)
+
+    def _place(self, context_id: str | None, state: str | None) -> None:
+        memory, context = self._memory, self._engine._program.contexts.get(context_id or "")
+        memory.context, memory.state = context_id, state
+        memory.origin = state if context and state not in context.states else None
 
     def _duty(self, duty_id: str) -> str:
         contexts = self._engine._program.contexts.values()

@@ -1,0 +1,140 @@
+"""Time and tokens for each decision, side by side with fpf-thinking-map.
+
+Run `python benchmarks/engine.py` on Python 3.12 or later, with fpf-thinking-map and tiktoken
+installed. Both engines get the same five decisions and the same two calls, on states built
+beforehand. A time is process CPU time, and the least of many rounds taken in turn.
+"""
+
+import gc
+import json
+import platform
+import runpy
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from statistics import mean
+from time import process_time_ns
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import fpf_core
+
+DECISION_POINTS = Path(__file__).resolve().parents[2] / "shared" / "decision_points.py"
+PEER = "fpf_thinking_map"
+FILLER = 10_000
+ROUNDS = 200
+PASSES = 20  # over the five decisions, in each round
+
+
+class Unavailable(Exception):
+    """Something that the benchmark needs is not on this machine."""
+
+
+class Contender:
+    """One engine with one map."""
+
+    def __init__(self, points: SimpleNamespace, module: ModuleType, filler: int = 0) -> None:
+        self._points, self._module = points, module
+        self._engine = points.engine_of(module, filler)
+
+    def decisions(self, passes: int = 1) -> list[tuple[Any, str]]:
+        """A fresh state and a move for each decision, as an attempt changes its state."""
+        return [
+            (self._points.state_at(self._module, self._engine, point), point[3])
+            for point in self._points.POINTS * passes
+        ]
+
+    def outcomes(self) -> list[str]:
+        attempt = self._engine.attempt_transition
+        return [attempt(state, move).kind.name for state, move in self.decisions()]
+
+    def microseconds(self, name_the_move: bool) -> float:
+        decisions, attempt = self.decisions(PASSES), self._engine.attempt_transition
+        gc.disable()  # a collection would charge one engine for another's map
+        start = process_time_ns()
+        for state, move in decisions:
+            state.slice(move if name_the_move else None)
+            attempt(state, move)
+        elapsed = process_time_ns() - start
+        gc.enable()
+        return elapsed / len(decisions) / 1000
+
+    def tokens(self, count: Callable[[str], int], name_the_move: bool) -> float:
+        slices = [state.slice(move if name_the_move else None) for state, move in self.decisions()]
+        return mean(count(json.dumps(view, separators=(",", ":"))) for view in slices)
+
+
+def _needed(module: str, advice: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise Unavailable(f"{module} is not installed: {advice}") from None
+
+
+def _token_counter() -> Callable[[str], int]:
+    tiktoken = _needed("tiktoken", "pip install tiktoken")
+    try:
+        encoding = tiktoken.get_encoding("o200k_base")
+    except OSError:
+        raise Unavailable("tiktoken cannot fetch o200k_base: set TIKTOKEN_CACHE_DIR") from None
+    return lambda text: len(encoding.encode(text))
+
+
+def measure(rounds: int = ROUNDS) -> dict[str, Any]:
+    """Raises `Unavailable` without the decisions, the peer or the tokenizer."""
+    if not DECISION_POINTS.exists():
+        raise Unavailable(f"the five decisions are read from {DECISION_POINTS}, which is absent")
+    points = SimpleNamespace(**runpy.run_path(str(DECISION_POINTS)))
+    peer = Contender(points, _needed(PEER, "pip install fpf-thinking-map, on Python 3.12+"))
+    count = _token_counter()
+    small, large = Contender(points, fpf_core), Contender(points, fpf_core, FILLER)
+
+    expected = [point[4] for point in points.POINTS]
+    for contender in (peer, small, large):
+        if (outcomes := contender.outcomes()) != expected:
+            raise AssertionError(f"expected {expected}, and an engine decided {outcomes}")
+
+    runs = {
+        "peer": (peer, True),
+        "named": (small, True),
+        "named_large": (large, True),
+        "whole": (small, False),
+        "whole_large": (large, False),
+    }
+    times = [
+        {name: c.microseconds(named) for name, (c, named) in runs.items()} for _ in range(rounds)
+    ]
+    best = {name: min(taken[name] for taken in times) for name in runs}
+    return {
+        "python": platform.python_version(),
+        "microseconds": best,
+        "speedup": best["peer"] / best["named"],
+        "large_over_small": best["named_large"] / best["named"],
+        "tokens": {
+            "peer": peer.tokens(count, name_the_move=True),
+            "named": small.tokens(count, name_the_move=True),
+            "whole": small.tokens(count, name_the_move=False),
+        },
+    }
+
+
+def table(figures: dict[str, Any]) -> str:
+    times, tokens = figures["microseconds"], figures["tokens"]
+    rows = [
+        ("", "µs", "speed-up", f"{FILLER:,} more moves", "slice tokens"),
+        ("fpf-thinking-map", f"{times['peer']:.1f}", "1.0x", "", f"{tokens['peer']:.0f}"),
+    ]
+    for name, title in (("named", "fpf_core, move named"), ("whole", "fpf_core, every move")):
+        speedup, growth = times["peer"] / times[name], times[f"{name}_large"] / times[name]
+        cells = f"{times[name]:.1f}", f"{speedup:.1f}x", f"{growth:.2f}x", f"{tokens[name]:.0f}"
+        rows.append((title, *cells))
+    lines = ["{:<22}{:>7}{:>10}{:>19}{:>14}".format(*row) for row in rows]
+    return "\n".join([f"slice + attempt_transition, Python {figures['python']}", *lines])
+
+
+if __name__ == "__main__":
+    try:
+        print(table(measure()))
+    except Unavailable as error:
+        sys.exit(f"Not measured: {error}")

@@ -1,0 +1,101 @@
+"""Compiles evidence: how long it lasts, where it comes from, and how to get it when it lacks."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from fpf_core._compile.expressions import OF_A_CALL, Expressions
+from fpf_core._conditions import AFTER_A_CALL
+from fpf_core._fields import Floor
+from fpf_core._freshness import EVIDENTIARY, Lifetime, SourcesLifetime
+from fpf_core._map import SemanticMap
+from fpf_core._outcome import OutcomeKind
+from fpf_core._primitives import EvidencePrimitive, PublicationPrimitive, TransitionPrimitive
+from fpf_core._program import FROM_THE_HOST, Evidence, Source
+
+_Owners = Mapping[str, Sequence[TransitionPrimitive]]  # by tool
+
+
+def evidence_of(declared: SemanticMap) -> dict[str, Evidence]:
+    """A publication is evidence too, once it is out."""
+    owners = defaultdict(list)
+    for transition in declared.transitions.values():
+        for tool in transition.tool:
+            owners[tool].append(transition)
+    evidence = {name: _evidence(entry, owners) for name, entry in declared.evidence.items()}
+    return evidence | {name: _published(declared, p) for name, p in declared.publications.items()}
+
+
+def _lifetime(evidence: EvidencePrimitive | None) -> Lifetime:
+    if evidence is None:
+        return EVIDENTIARY
+    floor = min(evidence.floor, Floor.OPERATIONAL)
+    quality = evidence.fidelity * evidence.relevance
+    return Lifetime.of(floor, evidence.ttl_steps, evidence.max_age, quality)
+
+
+def _evidence(evidence: EvidencePrimitive, owners: _Owners) -> Evidence:
+    if evidence.ask:
+        kind, remedy = OutcomeKind.ASK, f"a person is asked when you try: {evidence.ask}"
+    elif evidence.awaits:
+        kind, remedy = OutcomeKind.AWAIT, f"waits for {evidence.awaits}"
+    elif tools := _tools_to_offer(evidence, owners):
+        kind, remedy = OutcomeKind.COLLECT_EVIDENCE, f"call {' or '.join(tools)}"
+    else:
+        kind, remedy = OutcomeKind.COLLECT_EVIDENCE, FROM_THE_HOST
+    return Evidence(
+        evidence.evidence_id,
+        _lifetime(evidence),
+        evidence.accept_stale,
+        evidence.write_once,
+        kind,
+        remedy,
+        evidence.ask or evidence.awaits,
+        evidence.context_id,
+    )
+
+
+def _tools_to_offer(evidence: EvidencePrimitive, owners: _Owners) -> list[str]:
+    """The least demanding sources. A write may echo a record, but is no way to go and read it."""
+
+    def demands(move: TransitionPrimitive) -> tuple[bool, ...]:
+        circular = evidence.evidence_id in move.required_evidence
+        return circular, move.requires_human_authorization is not False
+
+    # A free tool demands nothing, and the empty tuple sorts first.
+    cost = {
+        tool: min(map(demands, owners.get(tool, ())), default=())
+        for source in evidence.sources
+        for tool in source.tool
+    }
+    least = min(cost.values(), default=())
+    return [tool for tool in cost if cost[tool] == least]
+
+
+def _published(declared: SemanticMap, publication: PublicationPrimitive) -> Evidence:
+    name = publication.publication_id
+    lifetimes = {source: _lifetime(declared.evidence.get(source)) for source in publication.sources}
+    moves = [move_id for move_id, t in declared.transitions.items() if t.publishes == name]
+    remedy = f"do {' or '.join(moves) or name}"
+    return Evidence(
+        name, SourcesLifetime(lifetimes), remedy=remedy, context_id=publication.context_id
+    )
+
+
+def sources_by_tool(declared: SemanticMap, expressions: Expressions) -> dict[str, list[Source]]:
+    by_tool = defaultdict(list)
+    for evidence_id, evidence in declared.evidence.items():
+        for at, source in enumerate(evidence.sources):
+            path = ("evidence", evidence_id, "sources", at)
+            of_item = AFTER_A_CALL if source.each else OF_A_CALL
+            compiled = Source(
+                expressions.evidence[evidence_id],
+                when=expressions.compile(source.when, (*path, "when"), of_item),
+                each=expressions.compile(source.each, (*path, "each"), OF_A_CALL),
+                key=expressions.compile(source.key, (*path, "key"), of_item),
+                value=expressions.compile(source.value, (*path, "value"), of_item),
+                valid_if=expressions.compile(source.valid_if, (*path, "valid_if"), of_item),
+                failed_if=expressions.compile(source.failed_if, (*path, "failed_if"), OF_A_CALL),
+            )
+            for tool in source.tool:
+                by_tool[tool].append(compiled)
+    return dict(by_tool)
