@@ -64,7 +64,7 @@ def read_audit_log(records: Iterable[Record]) -> list[Run]:
 
 
 def _decision(record: Record) -> Decision:
-    line, value = record
+    line, value, _ = record
     if not is_decision(value):
         raise BadRecord(line, f"expected a decision, as on the lines before, not {quoted(value)}")
     if (found := value.get("format")) != DECISION_FORMAT:

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 _NOT_SPACE = re.compile(r"\S")
+_ITEM_START = re.compile(r"[\[,]\s*\S")
 # Models put raw line breaks in strings, and some loggers keep them.
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -22,6 +23,15 @@ class BadRecord(ValueError):
 class Record(NamedTuple):
     line: int
     value: Any
+    text: str
+
+    def line_of_item(self, index: int) -> int:
+        """Where one item of this list starts. It parses the text again, so it is for errors."""
+        start = end = 0
+        for _ in range(index + 1):
+            start = next(_ITEM_START.finditer(self.text, end)).end() - 1
+            _, end = _DECODER.raw_decode(self.text, start)
+        return self.line + self.text.count("\n", 0, start)
 
 
 def read_records(lines: Iterable[bytes]) -> Iterator[Record]:
@@ -69,4 +79,4 @@ def _values(line: int, text: str) -> Iterator[Record]:
             raise BadRecord(first_line + error.lineno - 1, cause) from None
         except (ValueError, RecursionError):
             raise BadRecord(line, "this JSON is nested too deep, or has a huge number") from None
-        yield Record(line, value)
+        yield Record(line, value, text[start:end])

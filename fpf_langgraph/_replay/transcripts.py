@@ -1,6 +1,7 @@
 """Finds the runs in a file's records, however they are wrapped."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from fpf_core._json import quoted
@@ -19,25 +20,42 @@ class Transcript(NamedTuple):
 def read_transcripts(records: Iterable[Record]) -> Iterator[Transcript]:
     """A record is a run, a list of runs, or a message. Messages in a row make one run."""
     loose: list[Message] = []
-    for line, value in records:
-        try:
-            if is_message(value) and not _is_run(value):
+    for record in records:
+        value = record.value
+        if is_message(value) and not _is_run(value):
+            with _blaming(record):
                 _append(loose, value)
-                continue
-            if loose:
-                yield Transcript("", loose)
-                loose = []
-            if isinstance(value, list) and value and _is_run(value[0]):
-                for number, run in enumerate(value):
-                    yield _transcript(run, f"run {number}: ")
-            else:
+            continue
+        if loose:
+            yield Transcript("", loose)
+            loose = []
+        if not isinstance(value, list):
+            with _blaming(record):
                 yield _transcript(value)
-        except ValueError as error:
-            raise BadRecord(line, str(error)) from None
-        except RecursionError:
-            raise BadRecord(line, "this record is nested too deep") from None
+        elif value and _is_run(value[0]):
+            for index, run in enumerate(value):
+                with _blaming(record, "run", index):
+                    yield _transcript(run)
+        else:
+            messages: list[Message] = []
+            for index, message in enumerate(value):
+                with _blaming(record, "message", index):
+                    _append(messages, message)
+            yield Transcript("", messages)
     if loose:
         yield Transcript("", loose)
+
+
+@contextmanager
+def _blaming(record: Record, item: str = "", index: int = 0) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        if item:
+            raise BadRecord(record.line_of_item(index), f"{item} {index}: {error}") from None
+        raise BadRecord(record.line, str(error)) from None
+    except RecursionError:
+        raise BadRecord(record.line, "this record is nested too deep") from None
 
 
 def _is_run(value: Any) -> bool:
@@ -46,11 +64,10 @@ def _is_run(value: Any) -> bool:
     )
 
 
-def _transcript(run: Any, where: str = "") -> Transcript:
+def _transcript(run: Any) -> Transcript:
     if not _is_run(run):
         raise ValueError(
-            f'{where}expected a list of messages, bare or under "messages" or "traj", '
-            f"not {quoted(run)}"
+            f'expected a list of messages, bare or under "messages" or "traj", not {quoted(run)}'
         )
     name, messages = "", []
     if isinstance(run, dict):
@@ -59,12 +76,12 @@ def _transcript(run: Any, where: str = "") -> Transcript:
             messages.append(Message("system", text_of(run["system"])))
         key = next(key for key in _MESSAGE_KEYS if key in run)
         if not isinstance(run := run[key], list):
-            raise ValueError(f'{where}"{key}" must be a list, not {quoted(run)}')
+            raise ValueError(f'"{key}" must be a list, not {quoted(run)}')
     for number, value in enumerate(run):
         try:
             _append(messages, value)
         except ValueError as error:
-            raise ValueError(f"{where}message {number}: {error}") from None
+            raise ValueError(f"message {number}: {error}") from None
     return Transcript(name, messages)
 
 

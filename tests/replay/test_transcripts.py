@@ -45,12 +45,14 @@ def test_runs_are_found_however_they_are_wrapped(name):
         (lines({"messages": "hello"}), ':1: "messages" must be a list'),
         (lines(RUN, [*RUN, "hello"]), ":2: message 4: expected a message"),
         (json.dumps([RUN, [{"role": "model"}]]), ':1: run 1: message 0: unknown role "model"'),
+        (f"[\n{json.dumps(RUN)} ,\n\n [7]\n]", ":4: run 1: message 0: expected a message"),
+        ('[{"role": "user"},\n{"role": "user"},\n{}]', ":3: message 2: expected a message"),
         (lines([{"role": "assistant", "tool_calls": "x"}]), "tool_calls must be a list"),
         (lines(RUN).encode() + b'["caf\xe9"]', ":2: this is not UTF-8"),
         (lines(RUN).encode("utf-16"), ":1: this is not UTF-8"),
         ("[" * 200_000, ":1: this JSON is nested too deep"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_a_bad_record_is_named_by_its_line(content, expected):
     assert expected in complaint(content)
