@@ -13,21 +13,18 @@ from fpf_core import ActiveState, OutcomeKind, RuntimeBinding, SemanticMap, Thin
 from fpf_core import _effects as effects
 from fpf_core._case import Case, Situation
 from fpf_core._conflicts import Proposal, refuse_conflict, revise
-from fpf_core._judge import outcome_of
+from fpf_core._judge import conclude, outcome_of
 from fpf_core._outcome import LEGAL
 from fpf_core._slice import slice_of
 from fpf_langgraph._decisions import DECISION_FORMAT, Decision, Status, held_evidence
+from fpf_langgraph._replay.echoes import as_edited, status_told
 from fpf_langgraph._replay.messages import Call, Message, Reply
 from fpf_langgraph._replay.runs import Judged, Run, Turn
 from fpf_langgraph._replay.transcripts import Transcript
-from fpf_langgraph._wording import MOVE_TOOL, UNKNOWN, WITHDRAWN, move_tool_spec, rejection_text
+from fpf_langgraph._wording import MOVE_TOOL, move_tool_spec
 
-# What the guard says in place of a result, should the transcript come from a guarded agent.
-_NEVER_RAN: dict[str, Status] = {
-    **{f"Refused ({kind}): ": "refused" for kind in OutcomeKind},
-    rejection_text("", ()).rstrip("."): "rejected",
-    WITHDRAWN.partition(":")[0] + ": ": "refused",
-}
+# A call that waits for an answer keeps its place in the turn, as it does in a graph.
+_LIVE = LEGAL | {OutcomeKind.ASK, OutcomeKind.AWAIT}
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +77,7 @@ class _Open(NamedTuple):
 
     position: int
     call: Call
-    case: Case
+    if_run: Case
     judged: Judged
 
 
@@ -104,15 +101,16 @@ class _Conversation:
         by_id: dict[str, list[_Open]] = {}
         for call in message.calls:
             case = self._case(at, call)
-            if case.kind in LEGAL:
+            if case.kind in _LIVE:
                 if call.id and call.id in by_id:
                     revise(case, "same_turn", "an earlier call of this turn has the same id")
                 else:
                     refuse_conflict(Proposal(call.tool, case), running)
-            if case.kind in LEGAL:
+            if case.kind in _LIVE:
                 running.append(Proposal(call.tool, case))
             turn.calls.append(judged := Judged(self._decision(call, case, turn)))
-            by_id.setdefault(call.id, []).append(_Open(self._calls, call, case, judged))
+            if_run = self._as_run(at, call) if case.blockers else case
+            by_id.setdefault(call.id, []).append(_Open(self._calls, call, if_run, judged))
             self._calls += 1
         self._unanswered |= by_id  # a reused id now means the new call
         at.memory.step += bool(message.calls)
@@ -127,7 +125,7 @@ class _Conversation:
         at = self._state._at()
         for opened, reply in sorted(self._answered, key=lambda pair: pair[0].position):
             opened.judged.result = reply.text
-            opened.judged.decision["status"] = self._record(at, opened.call, opened.case, reply)
+            opened.judged.decision["status"] = self._record(at, opened, reply)
         self._answered.clear()
         effects.drop_expired(at)
 
@@ -140,27 +138,26 @@ class _Conversation:
         choice = call.args if isinstance(call.args, dict) else {}
         case = self._judge.named(at, str(choice.get("move", "")), choice.get("args") or {})
         if case.move and case.move.tools:
-            message = f"{case.move.id} is made by calling {' or '.join(case.move.tools)}"
-            case = Case(at, None, None)
-            case.block("scope_check", "unknown_move", OutcomeKind.ABSTAIN, message)
-            case.kind = OutcomeKind.ABSTAIN
+            move, case = case.move, Case(at, None, None)
+            message = f"make this move by calling {' or '.join(move.tools)}"
+            case.block("scope_check", move.id, OutcomeKind.ABSTAIN, message)
+            return conclude(case)
         return case
 
-    def _record(self, at: Situation, call: Call, case: Case, reply: Reply) -> Status:
-        for opening, status in _NEVER_RAN.items():
-            if reply.text.startswith(opening):
-                return status
+    def _as_run(self, at: Situation, call: Call) -> Case:
         if self._is_move(call):
-            if reply.failed:
-                return "failed"
-            effects.record(at, case, None, None)
-            return "ran"
-        if case.kind not in LEGAL:
-            case = self._judge.as_run(at, call.tool, call.args)
-        if reply.text.startswith(UNKNOWN):
-            effects.record(at, case, call.tool, effects.Result(failed=True))
-            return "unknown"
-        return "ran" if effects.record(at, case, call.tool, _result(reply)) else "failed"
+            return self._case(at, call)
+        return self._judge.as_run(at, call.tool, call.args)
+
+    def _record(self, at: Situation, opened: _Open, reply: Reply) -> Status:
+        call, reply = as_edited(opened.call, reply)
+        case = opened.if_run if call is opened.call else self._as_run(opened.if_run.at, call)
+        if told := status_told(reply):
+            if told == "unknown":  # it started, so its costs are owed
+                effects.record(at, case, call.tool, effects.Result(failed=True))
+            return told
+        result = None if self._is_move(call) and not reply.failed else _result(reply)
+        return "ran" if effects.record(at, case, call.tool, result) else "failed"
 
     def _decision(self, call: Call, case: Case, turn: Turn) -> Decision:
         outcome, at = outcome_of(case), case.at

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from fpf_core._errors import printable
 from fpf_core._json import cut, quoted
 from fpf_langgraph._replay.runs import Run, broken_rules
 
@@ -74,10 +75,10 @@ class Summary:
         for rule, refusals in self.ranked()[:_MOST_RULES]:
             calls, runs = counted(refusals.calls, "call"), counted(refusals.runs, "run")
             yield ""
-            yield f"{_printable(cut(rule))}: {calls} in {runs}"
-            yield f"  {_printable(cut(refusals.message.removeprefix(f'{rule}: '), 3 * _WIDTH))}"
+            yield f"{printable(cut(rule))}: {calls} in {runs}"
+            yield f"  {printable(cut(refusals.message.removeprefix(f'{rule}: '), 3 * _WIDTH))}"
             for example in refusals.examples:
-                yield f"    {cut(_printable(example), _WIDTH - 4)}"
+                yield f"    {cut(printable(example), _WIDTH - 4)}"
         if len(self.by_rule) > _MOST_RULES:
             yield ""
             yield f"and {counted(len(self.by_rule) - _MOST_RULES, 'more rule')}: see --json"
@@ -85,8 +86,3 @@ class Summary:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _printable(text: str) -> str:
-    """A tool's name is the model's own text, and a terminal must not act on it."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.replay.support import ROOT, TAU_BENCH, TAU_NOW, needs_tau_bench, replayed
+from tests.replay.support import ROOT, TAU_BENCH, TAU_NOW, fpf, needs_tau_bench, replayed
 
 
 @needs_tau_bench
@@ -19,6 +19,17 @@ def test_the_map_agrees_with_every_label_and_for_its_reason(name, violations):
         rules = {"lookup_first" if rule == "needs reservation" else rule for rule in row["rules"]}
         assert rules == set(label["why"]), row
     assert sum(not row["legal"] for row, _ in settled) == violations
+
+
+@pytest.mark.parametrize(
+    ("name", "coverage"),
+    [("airline", "6 of 6 moves and 13 of 13 checks"), ("retail", "8 of 8 moves and 7 of 7 checks")],
+)
+def test_the_scenario_passes_and_exercises_every_rule(name, coverage):
+    folder = ROOT / "examples" / name
+    result = fpf("test", folder / "map.yaml", folder / "scenario.yaml")
+    assert result.exit_code == 0, result.output
+    assert coverage in result.stdout
 
 
 def test_the_scripted_airline_runs():

@@ -1,7 +1,15 @@
 import pytest
 
 from fpf_core import Outcome, OutcomeKind
-from fpf_langgraph._wording import MOVE_TOOL, UNKNOWN, WITHDRAWN, refusal_text, rejection_text
+from fpf_langgraph._wording import (
+    MOVE_TOOL,
+    NEVER_RAN,
+    UNKNOWN,
+    WITHDRAWN,
+    edit_text,
+    refusal_text,
+    rejection_text,
+)
 from tests.replay.support import (
     ARCHIVE,
     CLAIM,
@@ -10,6 +18,7 @@ from tests.replay.support import (
     lines,
     outcomes,
     replayed,
+    text,
     turn,
     turns,
 )
@@ -85,7 +94,10 @@ def test_a_refused_call_that_ran_moves_the_state():
         (rejection_text("Not today.", ["archive"]), "rejected"),
         (rejection_text("", [], final=True), "rejected"),
         (WITHDRAWN, "refused"),
+        (NEVER_RAN, "refused"),
         (UNKNOWN, "unknown"),
+        (edit_text("claim_ticket", {"note": "long" * 1000}) + "\nClaimed.", "unknown"),
+        (edit_text("claim_ticket", {}) + "\nError: no such ticket", "failed"),
         ("Error: no such ticket", "failed"),
     ],
 )
@@ -103,6 +115,27 @@ def test_a_budget_is_charged_only_for_a_call_that_started(write_map, result, cha
     )
     rows = replayed(turns(("pay", {}, result), ("pay", {}, "Paid.")), map_path=path)
     assert rows[1]["legal"] is not charged
+
+
+def test_the_state_follows_a_call_as_a_person_edited_it():
+    result = f"{edit_text(*PREVIEW[:2])}\n{text(PREVIEW[2])}"
+    messages = turns(CLAIM, ("close_ticket", {}, result), ARCHIVE)
+    assert outcomes(messages) == ["continue"] * 3
+
+
+def test_a_refused_call_is_charged_on_the_evidence_that_it_was_judged_on(write_map):
+    path = write_map("""
+evidence: {price: {ttl_steps: 1, sources: [quote]}}
+transitions:
+  pay: {tool: pay, required_evidence: [price], checks: {polite: has(args.please)}}
+budgets: {cap: {moves: [pay], sum: price, max: 10, over: deny}}
+""")
+    quote = ("quote", {}, 8)
+    messages = turns(quote, ("pay", {}, "Paid."), quote, ("pay", {"please": 1}, "Paid."))
+    assert [row["rules"] for row in replayed(messages, map_path=path)[1::2]] == [
+        ["polite"],
+        ["cap"],
+    ]
 
 
 def test_the_generated_tool_makes_moves_that_have_no_tool():

@@ -1,0 +1,38 @@
+"""Recognises the guard's own words among the results of an agent that was already guarded."""
+
+import json
+import re
+
+from fpf_core import Outcome, OutcomeKind
+from fpf_core._json import plain
+from fpf_langgraph import _wording
+from fpf_langgraph._decisions import Status
+from fpf_langgraph._replay.messages import Call, Reply
+
+_OPENINGS: dict[str, Status] = {
+    **{_wording.refusal_text(Outcome(kind)): "refused" for kind in OutcomeKind},
+    _wording.rejection_text("", ()).rstrip("."): "rejected",
+    _wording.WITHDRAWN: "refused",
+    _wording.NEVER_RAN: "refused",
+    _wording.UNKNOWN: "unknown",
+}
+_EDIT_NOTICE = re.compile(
+    re.escape(_wording.edit_text("TOOL", {}).removesuffix("{}.")).replace("TOOL", r"(\S+)")
+)
+
+
+def status_told(reply: Reply) -> Status | None:
+    """What became of a call, if the guard answered it in its tool's place."""
+    return next((told for words, told in _OPENINGS.items() if reply.text.startswith(words)), None)
+
+
+def as_edited(call: Call, reply: Reply) -> tuple[Call, Reply]:
+    """The call that a person put in this one's place, if any, and its result without the notice."""
+    if not (notice := _EDIT_NOTICE.match(reply.text)):
+        return call, reply
+    try:
+        args, end = json.JSONDecoder().raw_decode(reply.text, notice.end())
+        edited = Call(call.id, notice[1], plain(args))
+    except (ValueError, RecursionError):  # long arguments are cut short
+        return call, reply._replace(text=_wording.UNKNOWN)
+    return edited, reply._replace(text=reply.text[end:].removeprefix(".").removeprefix("\n"))
