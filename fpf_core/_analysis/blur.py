@@ -1,0 +1,226 @@
+"""Replaces the data in a program by choices, so that the real judge can run without any.
+
+Where one answer can only help a run (a check passes, a result is valid), that answer is fixed.
+Only what can cut both ways is left to `Choices`: branches, and whatever a rule looks at.
+"""
+
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from typing import Any, TypeVar
+
+from fpf_core._conditions import Condition, Unevaluable
+from fpf_core._json import canonical
+from fpf_core._program import Cap, Check, Drop, Move, Need, Program, Source
+
+_T = TypeVar("_T")
+
+_KEY, _OTHER_KEY = "this", "that"
+SOME_KEY = canonical(_KEY)  # under which every keyed record is stored
+_ERROR = object()
+
+
+class Choices:
+    """Answers for blurred conditions, and the means to try every combination of them."""
+
+    def __init__(self) -> None:
+        self.varied: Collection[str] = ()  # evidence that calls may also fail to give, or drop
+        self.insisted: Check | None = None  # a check whose `when` is to be true
+        self.apart = False  # each key is new, as when calls are about different things
+        self._serial = count()
+        self._script: list[int] = []
+        self._taken: list[tuple[int, int]] = []
+        self._made: dict[Hashable, Any] = {}
+
+    def pick(self, question: Hashable, answers: Sequence[_T]) -> _T:
+        """One of the answers, and within one run always the same one."""
+        if question not in self._made:
+            depth = len(self._taken)
+            index = self._script[depth] if depth < len(self._script) else 0
+            self._taken.append((index, len(answers)))
+            self._made[question] = answers[index]
+        return self._made[question]  # type: ignore[no-any-return]
+
+    def every(self, run: Callable[[], _T]) -> Iterator[_T]:
+        """Run once for each combination of the answers that the run picks from."""
+        script: list[int] = []
+        while True:
+            taken: list[tuple[int, int]] = []
+            self._script, self._taken, self._made = script, taken, {}
+            yield run()
+            while taken and taken[-1][0] + 1 == taken[-1][1]:
+                taken.pop()
+            if not taken:
+                return
+            script = [index for index, _ in taken]
+            script[-1] += 1
+
+    def key(self) -> str | int:
+        return next(self._serial) if self.apart else _KEY
+
+
+def settled(program: Program, condition: Condition | None) -> bool | None:
+    """The truth of a condition that reads no data. One that cannot be evaluated is not true."""
+    if condition is None or reads_data(program, condition):
+        return None
+    try:
+        return condition.test(program.constants.__getitem__)
+    except Unevaluable:
+        return False
+
+
+def reads_data(program: Program, condition: Condition) -> bool:
+    return condition.is_python or any(name not in program.constants for name in condition.reads)
+
+
+def blurred(program: Program, choices: Choices) -> Program:
+    return _Blur(program, choices).program()
+
+
+def _stand_in(condition: Condition | None, answer: Callable[[], Any]) -> Condition:
+    """It reads what the original reads, so it waits for the same missing evidence."""
+
+    def function(_: object) -> Any:
+        if (value := answer()) is _ERROR:
+            raise ValueError("the data does not suit it")
+        return value
+
+    reads = condition.reads if condition and not condition.is_python else ()
+    reads = tuple("result" if name == "item" else name for name in reads)  # `each` is blurred away
+    return Condition(condition.source if condition else "", reads, function, is_python=False)
+
+
+class _Blur:
+    def __init__(self, program: Program, choices: Choices) -> None:
+        self._program, self._choices = program, choices
+
+    def program(self) -> Program:
+        program = self._program
+        moves = {move_id: self._move(move) for move_id, move in program.moves.items()}
+
+        def blurs(originals: Sequence[Move]) -> list[Move]:
+            return [moves[move.id] for move in originals]
+
+        return replace(
+            program,
+            moves=moves,
+            moves_by_tool={tool: blurs(named) for tool, named in program.moves_by_tool.items()},
+            contexts={
+                context_id: replace(
+                    context,
+                    states={state: blurs(own) for state, own in context.states.items()},
+                    anywhere=blurs(context.anywhere),
+                    crossings=[self._move(crossing) for crossing in context.crossings],
+                )
+                for context_id, context in program.contexts.items()
+            },
+            sources_by_tool={
+                tool: [self._source(source) for source in sources]
+                for tool, sources in program.sources_by_tool.items()
+            },
+            gates={
+                gate_id: tuple(self._watched_check(c) for c in checks if not c.advisory)
+                for gate_id, checks in program.gates.items()
+            },
+            failed_if=self._fixed(program.failed_if, False),
+            assignments=(),  # the host can bind any role, so an assignment adds nothing
+        )
+
+    def _on_data(self, condition: Condition | None, answer: Callable[[], Any]) -> Condition | None:
+        varies = condition and reads_data(self._program, condition)
+        return _stand_in(condition, answer) if varies else condition
+
+    def _fixed(self, condition: Condition | None, answer: Any) -> Condition | None:
+        return self._on_data(condition, lambda: answer)
+
+    def _free(self, condition: Condition | None) -> Condition | None:
+        question = object()
+        return self._on_data(condition, lambda: self._choices.pick(question, (True, False, _ERROR)))
+
+    def _key(self, key: Condition | None) -> Condition | None:
+        return key and _stand_in(key, self._choices.key)
+
+    def _move(self, move: Move) -> Move:
+        lock = move.authorization
+        return replace(
+            move,
+            branches=tuple((self._free(when), state) for when, state in move.branches),
+            failed_if=self._fixed(move.failed_if, False),
+            invariants=self._checks(move.invariants),
+            needs=self._needs(move.needs),
+            checks=self._checks(move.checks),
+            commitments=self._checks(move.commitments),
+            caps=tuple(self._cap(cap) for cap in move.caps),
+            authorization=lock if isinstance(lock, bool) else self._fixed(lock, False) or True,
+            drops=tuple(self._drop(drop) for drop in move.drops),
+        )
+
+    def _needs(self, needs: Sequence[Need]) -> tuple[Need, ...]:
+        # Not `Choices.key`: what a move relies on is what it was judged on.
+        return tuple(replace(n, key=n.key and _stand_in(n.key, lambda: _KEY)) for n in needs)
+
+    def _checks(self, checks: Sequence[Check]) -> tuple[Check, ...]:
+        return tuple(self._check(check) for check in checks if not check.advisory)
+
+    def _check(self, check: Check) -> Check:
+        blurred_check: Check = replace(
+            check,
+            needs=self._needs(check.needs),
+            when=self._on_data(check.when, lambda: self._choices.insisted is blurred_check),
+            condition=self._fixed(check.condition, not check.forbids),
+        )
+        return blurred_check
+
+    def _watched_check(self, check: Check) -> Check:
+        """A rule may block a move because its gate passes, or because it does not."""
+
+        def need(original: Need) -> Need:
+            question = object()
+            key = original.key and _stand_in(
+                original.key, lambda: self._choices.pick(question, (_KEY, _OTHER_KEY, _ERROR))
+            )
+            return replace(original, key=key)
+
+        return replace(
+            check,
+            needs=tuple(map(need, check.needs)),
+            when=self._free(check.when),
+            condition=self._free(check.condition),
+        )
+
+    def _cap(self, cap: Cap) -> Cap:
+        return replace(
+            cap, amount=self._fixed(cap.amount, 0), key=self._on_data(cap.key, self._choices.key)
+        )
+
+    def _varying(self, evidence_id: str, best: bool) -> Callable[[], bool]:
+        choices, question = self._choices, object()
+
+        def answer() -> bool:
+            varies = evidence_id in choices.varied and not choices.apart
+            return choices.pick(question, (best, not best)) if varies else best
+
+        return answer
+
+    def _drop(self, drop: Drop) -> Drop:
+        applies = self._varying(drop.evidence_id, best=False)
+        # A key may name another record, which is left alone; one that fails drops them all.
+        key = drop.key and _stand_in(drop.key, lambda: _ERROR if applies() else [])
+        return replace(drop, key=key, when=self._on_data(drop.when, applies))
+
+    def _source(self, source: Source) -> Source:
+        evidence = source.evidence
+        applies, valid = self._varying(evidence.id, True), self._varying(evidence.id, True)
+        may_miss = source.when or source.key or evidence.write_once
+        may_spoil = source.when or source.valid_if or source.value
+        ignored = settled(self._program, source.when) is False
+        invalid = settled(self._program, source.valid_if) is False
+        return replace(
+            source,
+            when=source.when if ignored or not may_miss else _stand_in(None, applies),
+            each=None,
+            key=self._key(source.key),
+            value=None,
+            valid_if=source.valid_if if invalid or not may_spoil else _stand_in(None, valid),
+            failed_if=self._fixed(source.failed_if, False),
+        )

@@ -1,0 +1,251 @@
+"""What each call reads and writes, and so which parts of the state a question depends on."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from fpf_core import _logic as logic
+from fpf_core._analysis.blur import SOME_KEY, Choices, blurred, reads_data, settled
+from fpf_core._freshness import OPERATIONAL, Lifetime, SourcesLifetime
+from fpf_core._judge import Judge
+from fpf_core._primitives import DecisionRule
+from fpf_core._program import NO_KEY, Check, Move, Need, Program, Source
+
+
+class Slot(NamedTuple):
+    """One variable of an abstract state. A `count` is of a move's successes, for a claim."""
+
+    kind: Literal["evidence", "work", "plan", "budget", "count"]
+    name: str
+    key: str = NO_KEY
+
+
+class Position(NamedTuple):
+    context: str
+    state: str | None
+
+    def __str__(self) -> str:
+        return self.state or self.context or "the start"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Call:
+    """Something that the model can propose: a move by one of its tools, or a free source."""
+
+    name: str
+    tool: str | None
+    move: Move | None
+    reads: tuple[Slot, ...] = ()
+    gains: tuple[Slot, ...] = ()
+    costs: tuple[Slot, ...] = ()  # what it may drop, withdraw or spend
+    roles: tuple[str, ...] = ()  # those that its rules ask about
+    minds_risk: bool = False
+
+    def leaves(self, state: str | None) -> bool:
+        move = self.move
+        return bool(move and (move.bridge or any(to != state for _, to in move.branches)))
+
+
+class Footprints:
+    """A blurred program with its calls, indexed by the slots that they touch."""
+
+    def __init__(self, original: Program) -> None:
+        self.original = original
+        self.choices = Choices()
+        self.program = program = blurred(original, self.choices)
+        self.judge = Judge(program)
+        assert program.start_context is not None
+        self.start = Position(program.start_context, program.start_state)
+        self.hindering: set[Slot] = set()  # evidence whose presence can block a move
+        self._bounding = self._bounding_budgets()
+        self._frames = {i: _restricting(c.rules) for i, c in program.contexts.items()}
+        self._sourced = {s.evidence.id for ss in program.sources_by_tool.values() for s in ss}
+
+        crossings = [move for context in program.contexts.values() for move in context.crossings]
+        self.calls = {move: self._calls(move) for move in (*program.moves.values(), *crossings)}
+        self.lookups = [
+            Call(tool, tool, None, gains=self._gained(tool), costs=self._withdrawn(tool))
+            for tool in program.sources_by_tool
+            if tool not in program.moves_by_tool
+        ]
+        self.providers: dict[Slot, list[Call]] = defaultdict(list)
+        self._spenders: dict[Slot, list[Call]] = defaultdict(list)
+        for call in (*self.lookups, *(call for calls in self.calls.values() for call in calls)):
+            for slot in call.gains:
+                self.providers[slot].append(call)
+            for slot in call.costs:
+                self._spenders[slot].append(call)
+        self.free = {slot for call in self.lookups for slot in call.gains}
+        self._steering = {
+            slot for move, calls in self.calls.items() if move.branches for slot in calls[0].reads
+        }
+
+    def moves_at(self, position: Position) -> list[Move]:
+        context = self.program.contexts[position.context]
+        return [*context.moves_from(position.state), *context.crossings]
+
+    def is_supplied(self, slot: Slot) -> bool:
+        """Whether the host, a person or an event can give it whenever it is wanted."""
+        if slot.kind != "evidence":
+            return False
+        evidence = self.program.evidence_named(slot.name)
+        if isinstance(evidence.lifetime, SourcesLifetime):
+            return False
+        return bool(evidence.prompt) or slot.name not in self._sourced
+
+    def lifetime(self, slot: Slot) -> Lifetime:
+        """For a publication, the longest that its sources allow."""
+        if slot.kind != "evidence":
+            return OPERATIONAL if slot.kind == "work" else Lifetime()
+        lifetime = self.program.evidence_named(slot.name).lifetime
+        if isinstance(lifetime, Lifetime):
+            return lifetime
+        sources = lifetime.sources.values()
+        return Lifetime(
+            max((source.steps for source in sources if source.steps), default=None),
+            max((source.seconds for source in sources if source.seconds), default=None),
+        )
+
+    def cone(
+        self, moves: Iterable[Move], exact: Callable[[Slot], bool], *, lookups: bool = False
+    ) -> frozenset[Slot]:
+        """The slots that decide where a run can go and whether these moves can fire there.
+
+        What a free tool gives can be had at any time, so it is left out unless `lookups` asks for
+        it, or the turn that it takes could let something else go stale.
+        """
+        seeds = self._steering.union(*(self.calls[move][0].reads for move in moves))
+        if not lookups:
+            lean = self._closure(seeds, exact, self.free - self.hindering)
+            if not any(self.lifetime(slot).steps for slot in lean):
+                return lean
+        return self._closure(seeds, exact, ())
+
+    def _closure(
+        self, seeds: Iterable[Slot], exact: Callable[[Slot], bool], ignored: Collection[Slot]
+    ) -> frozenset[Slot]:
+        found: set[Slot] = set()
+        waiting = list(seeds)
+        while waiting:
+            slot = waiting.pop()
+            if slot not in found and slot not in ignored and self.can_track(slot):
+                found.add(slot)
+                for call in (*self.providers[slot], *(self._spenders[slot] if exact(slot) else ())):
+                    waiting += call.reads
+        return frozenset(found)
+
+    def can_track(self, slot: Slot) -> bool:
+        # Stale by the clock, such evidence would satisfy a need but no rule. A level cannot say so.
+        elusive = (
+            slot in self.hindering
+            and self.lifetime(slot).seconds
+            and self.program.evidence_named(slot.name).accept_stale
+        )
+        return not elusive and not self.is_supplied(slot)
+
+    def _bounding_budgets(self) -> set[str]:
+        """A window passes, a key can differ, an amount can be zero and a person can say yes."""
+        original = self.original
+        return {
+            cap.budget.budget_id
+            for move in original.moves.values()
+            for cap in move.caps
+            if cap.budget.over == "deny"
+            and not (cap.budget.window or cap.key)
+            and not (cap.amount and reads_data(original, cap.amount))
+        }
+
+    def _calls(self, move: Move) -> list[Call]:
+        rules = [*self._frames[move.context_id], *_restricting(move.rules)]
+        facts = [fact for rule in rules for fact in logic.facts_in(rule.condition)]
+        for rule in rules:
+            self.hindering.update(*map(self._seen_by, _may_fire(rule.condition)))
+        checks = (*move.checks, *move.commitments)
+        self.hindering.update(_slots_in(check for check in checks if check.forbids))
+
+        plans = [Slot("plan", plan.plan_id) for plan in move.plans]
+        budget_ids = [cap.budget.budget_id for cap in move.caps]
+        budgets = [Slot("budget", name) for name in budget_ids if name in self._bounding]
+        reads = [*slots_of(move.needs), *_slots_in(checks), *plans, *budgets]
+        reads += [Slot("work", work) for work in move.required_work]
+        reads += [slot for fact in facts for slot in self._seen_by(fact)]
+        gains = plans + [Slot("work", move.id)] * move.leaves_work_record
+        if move.publication:
+            gains.append(Slot("evidence", move.publication.publication_id))
+        costs = budgets + [slot for drop in move.drops for slot in _either_key(drop.evidence_id)]
+        return [
+            Call(
+                tool or move.id,
+                tool,
+                move,
+                reads=tuple(dict.fromkeys(reads)),
+                gains=(*gains, *self._gained(tool)),
+                costs=(*costs, *self._withdrawn(tool)),
+                roles=tuple({f.subject: 0 for f in facts if isinstance(f, logic.RoleActive)}),
+                minds_risk=any(isinstance(fact, logic.RiskAbove) for fact in facts),
+            )
+            for tool in move.tools or [None]
+        ]
+
+    def _seen_by(self, fact: logic.Fact) -> Iterable[Slot]:
+        if isinstance(fact, logic.GatePasses):
+            return list(_slots_in(self.program.gates[fact.subject]))
+        return _either_key(fact.subject) if isinstance(fact, logic.EvidenceFresh) else ()
+
+    def _sources(self, tool: str | None) -> Sequence[Source]:
+        return self.original.sources_by_tool.get(tool, ()) if tool else ()
+
+    def _gained(self, tool: str | None) -> tuple[Slot, ...]:
+        return tuple(
+            _slot_of(source)
+            for source in self._sources(tool)
+            if False not in [settled(self.original, c) for c in (source.when, source.valid_if)]
+            and not settled(self.original, source.failed_if)
+        )
+
+    def _withdrawn(self, tool: str | None) -> tuple[Slot, ...]:
+        return tuple(_slot_of(s) for s in self._sources(tool) if s.when or s.valid_if or s.value)
+
+
+def slots_of(needs: Iterable[Need]) -> Iterator[Slot]:
+    for need in needs:
+        if need.every:
+            yield from _either_key(need.evidence.id)
+        else:
+            yield Slot("evidence", need.evidence.id, SOME_KEY if need.key else NO_KEY)
+
+
+def _slots_in(checks: Iterable[Check]) -> Iterator[Slot]:
+    return slots_of(need for check in checks for need in check.needs)
+
+
+def _slot_of(source: Source) -> Slot:
+    return Slot("evidence", source.evidence.id, SOME_KEY if source.key else NO_KEY)
+
+
+def _either_key(evidence_id: str) -> tuple[Slot, Slot]:
+    return Slot("evidence", evidence_id), Slot("evidence", evidence_id, SOME_KEY)
+
+
+def _restricting(rules: Sequence[DecisionRule]) -> list[DecisionRule]:
+    """A hint or a warning stops nothing, unless it contradicts another rule."""
+    rivals = {other for rule in rules for other in rule.exclusive_with}
+    return [
+        r for r in rules if r.kind in ("block", "route") or r.exclusive_with or r.rule_id in rivals
+    ]
+
+
+def _may_fire(proposition: logic.Proposition, wanted: bool = True) -> Iterator[logic.Fact]:
+    """The facts that, by being true, can give the proposition the `wanted` truth."""
+    if isinstance(proposition, logic.Fact):
+        if wanted or isinstance(proposition, logic.GatePasses):  # a gate may fail on what it finds
+            yield proposition
+    elif isinstance(proposition, logic.Compound):
+        operator = proposition.operator
+        for at, operand in enumerate(proposition.operands):
+            flips = operator == "not" or (operator, at) == ("implies", 0)
+            if operator in ("xor", "iff"):
+                yield from logic.facts_in(operand)
+            else:
+                yield from _may_fire(operand, wanted != flips)

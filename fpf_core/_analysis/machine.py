@@ -1,0 +1,292 @@
+"""Abstract states, and what the real judge and effects make of one call in one of them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
+from math import inf
+from typing import NamedTuple
+
+from fpf_core import _effects as effects
+from fpf_core._analysis.footprints import Call, Footprints, Position, Slot
+from fpf_core._case import Case, Situation
+from fpf_core._fields import RISK_LEVELS
+from fpf_core._freshness import OPERATIONAL, Record, SourcesLifetime
+from fpf_core._memory import Memory
+from fpf_core._outcome import FIRES, LEGAL
+from fpf_core._program import NO_KEY, Check, Move
+
+# Of evidence and work, the steps left until it is stale. Of a budget, the charges so far as a
+# negative sum, so that more is always better. Of a plan, its progress. Zero and absent are None.
+Level = float | Decimal
+Levels = Mapping[Slot, Level]
+LOST = -inf  # was held once; kept only for the slots that a question `watches`
+
+_EPOCH = datetime.fromtimestamp(0, UTC)  # the clock stands still: waiting never earns evidence
+_RISKS = sorted(RISK_LEVELS, key=lambda level: level != "normal")
+
+
+class CutShort(Exception):
+    """A search has used the work that it was allowed."""
+
+
+class Effort:
+    """Work is counted and not timed, so that a map gets the same verdict on every machine."""
+
+    def __init__(self, allowance: int) -> None:
+        self._spent, self._allowance = 0, allowance
+        self._limit = inf  # outside a search nothing is cut short, so a finding can be worded
+
+    def spend(self, units: int = 1) -> None:
+        self._spent += units
+        if self._spent > self._limit:
+            raise CutShort
+
+    @contextmanager
+    def at_most(self, units: float = inf) -> Iterator[None]:
+        outer = self._limit
+        self._limit = min(outer, self._allowance, self._spent + units)
+        try:
+            yield
+        finally:
+            self._limit = outer
+
+
+class Node(NamedTuple):
+    """An abstract state, at the start of a turn."""
+
+    position: Position
+    levels: Levels
+
+    def frozen(self) -> tuple[Position, frozenset[tuple[Slot, Level]]]:
+        return self.position, frozenset(self.levels.items())
+
+
+class Effect(NamedTuple):
+    """One way in which a call can turn out."""
+
+    arrival: Position | None  # None if the run stays where it is
+    changes: Mapping[Slot, Level | None]  # budgets and counts hold what is to be added
+    failed: bool = False
+
+
+class Option(NamedTuple):
+    """A call with the kindest verdict that some data, roles and risk level would get."""
+
+    call: Call
+    case: Case
+    effects: tuple[Effect, ...]
+
+    @property
+    def legal(self) -> bool:
+        return self.case.kind in LEGAL
+
+    @property
+    def unaided(self) -> bool:
+        return self.case.kind in FIRES
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Question:
+    """Which runs are of interest, and what must be remembered of them."""
+
+    moves: tuple[Move, ...] = ()  # those whose legality is asked
+    banned: str | None = None  # this move never succeeds
+    unaided: bool = False  # nobody says yes
+    rooted: bool = False  # no call leaves the position
+    counted: str | None = None  # this move's successes are counted
+    most: int = 0  # the count beyond which there is nothing to learn
+    watches: frozenset[Slot] = frozenset()
+    # Where having less must be explored too, as when looking for a way to get stuck.
+    pessimistic: frozenset[Slot] = frozenset()
+
+
+class Machine:
+    """Whatever it does not track is taken to be as a run would wish, so it errs towards "can"."""
+
+    def __init__(
+        self, footprints: Footprints, question: Question, tracked: frozenset[Slot], effort: Effort
+    ) -> None:
+        self.footprints, self.question, self.effort = footprints, question, effort
+        self.count = Slot("count", question.counted) if question.counted else None
+        self.tracked = tracked | {self.count} if self.count else tracked
+        self.exact = frozenset(s for s in self.tracked if is_exact(footprints, question, s))
+        self._varied = {slot.name for slot in self.exact if slot.kind == "evidence"}
+        # The level at which each slot that ages by steps is of no more use.
+        self.floors = {
+            slot: -steps if self._accepts_stale(slot) else 0
+            for slot in tracked
+            if (steps := footprints.lifetime(slot).steps)
+        }
+        self._touched: dict[Call, tuple[Slot, ...]] = {}
+        self._options: dict[object, Option] = {}
+
+    def _accepts_stale(self, slot: Slot) -> bool:
+        evidence = self.footprints.program.evidence_named(slot.name)
+        return slot.kind == "evidence" and evidence.accept_stale
+
+    def aged(self, slot: Slot, level: Level | None) -> Level | None:
+        """A level, one turn later."""
+        if level is None or level == LOST or slot not in self.floors:
+            return level
+        return level - 1 if level - 1 > self.floors[slot] else self.gone(slot)
+
+    def gone(self, slot: Slot) -> Level | None:
+        return LOST if slot in self.question.watches else None
+
+    def best(self, node: Node, move: Move, insisted: Check | None = None) -> Option:
+        """The verdict on a move that starts here. Its tools all get the same one."""
+        return self.option(node, self.footprints.calls[move][0], insisted)
+
+    def option(self, node: Node, call: Call, insisted: Check | None = None) -> Option:
+        self.effort.spend()
+        if call not in self._touched:
+            slots = dict.fromkeys((*call.reads, *call.gains, *call.costs))
+            self._touched[call] = tuple(slot for slot in slots if slot in self.tracked)
+        levels = tuple(map(node.levels.get, self._touched[call]))
+        key = (call, call.move and node.position, levels, id(insisted))
+        if key not in self._options:
+            case = self._judged(node, call, insisted)
+            turns_out = self._effects(node, call, case) if case.kind in LEGAL else ()
+            self._options[key] = Option(call, case, turns_out)
+        return self._options[key]
+
+    def _judged(self, node: Node, call: Call, insisted: Check | None) -> Case:
+        footprints, move = self.footprints, call.move
+
+        def judge() -> Case:
+            self.effort.spend(4 + len(call.reads))
+            footprints.choices.insisted = insisted
+            at = self._situation(node, call)
+            if move is None:
+                return footprints.judge.call(at, call.name, {})
+            self._let_the_host_choose(at.memory, call, move)
+            return footprints.judge.move(at, move, {})
+
+        cases = []
+        for case in footprints.choices.every(judge):
+            if case.kind in FIRES:
+                return case
+            cases.append(case)
+        return min(cases, key=lambda case: len(case.blockers))
+
+    def _let_the_host_choose(self, memory: Memory, call: Call, move: Move) -> None:
+        """Roles, risk and untracked slots can be anything, and something else on every turn."""
+        pick = self.footprints.choices.pick
+        memory.roles = tuple(role for role in call.roles if pick(("role", role), (False, True)))
+        if move.allowed_roles:
+            memory.roles += (pick("allowed", move.allowed_roles),)
+        if call.minds_risk:
+            memory.risk_level = pick("risk", _RISKS)
+        for slot in call.reads:
+            if slot in self.tracked:
+                continue
+            if slot.kind == "plan":
+                memory.duties[slot.name] = None
+            elif slot.kind != "budget":
+                lifetime = self.footprints.lifetime(slot)
+                level: Level | None = lifetime.steps or inf
+                if slot in self.footprints.hindering:
+                    level = pick(slot, (level, None, 0)[: 2 + self._accepts_stale(slot)])
+                self._store(memory, slot, level)
+
+    def _situation(self, node: Node, call: Call, step: int = 0) -> Situation:
+        context, state = node.position
+        memory = Memory(context=context, state=state, step=step, began=0)
+        for slot in self._touched[call]:
+            self._store(memory, slot, node.levels.get(slot))
+        return Situation(self.footprints.program, memory, lambda: _EPOCH)
+
+    def _store(self, memory: Memory, slot: Slot, level: Level | None) -> None:
+        if level is None or level == LOST:
+            return
+        if slot.kind == "plan":
+            memory.plan_progress[slot.name] = int(level)
+        elif slot.kind == "budget":
+            memory.spent[slot.name] = {NO_KEY: [(0, str(-level))]}
+        elif slot.kind == "work":
+            memory.work[slot.name] = self._record(slot, level)
+        else:
+            memory.evidence.setdefault(slot.name, {})[slot.key] = self._record(slot, level)
+
+    def _record(self, slot: Slot, level: Level) -> Record:
+        longest = self.footprints.lifetime(slot)
+        step = int(level) - longest.steps if longest.steps else 0
+        time = -(longest.seconds or 0) if level == 0 and not longest.steps else 0
+        lifetime = self.footprints.program.evidence_named(slot.name).lifetime
+        if slot.kind == "evidence" and isinstance(lifetime, SourcesLifetime):
+            oldest = [
+                name for name, life in lifetime.sources.items() if life.steps == longest.steps
+            ]
+            return Record({"sources": [[name, step, time] for name in oldest]}, step, time)
+        return Record(None, step, time)
+
+    def _effects(self, node: Node, call: Call, case: Case) -> tuple[Effect, ...]:
+        question, choices, move = self.question, self.footprints.choices, call.move
+        if question.unaided and case.kind not in FIRES:
+            return ()
+        written = [slot for slot in (*call.gains, *call.costs) if slot in self.tracked]
+        # A failure is a wasted turn, unless what it drops or spends is of interest.
+        may_fail = call.tool and move and not self.exact.isdisjoint(call.costs)
+
+        def run() -> Effect:
+            self.effort.spend(4 + len(written))
+            choices.varied = self._varied
+            at = self._situation(node, call, step=1)  # a result has age 0 on the next turn
+            fails = bool(may_fail) and choices.pick("fails", (False, True))
+            result = effects.Result(failed=fails) if call.tool else None
+            succeeded = effects.record(at, case, call.tool, result)
+            changes = dict(self._changes(node, at, written))
+            if succeeded and self.count and move and move.id == question.counted:
+                changes[self.count] = 1
+            arrival = Position(at.memory.context or "", at.memory.state)
+            return Effect(None if arrival == node.position else arrival, changes, not succeeded)
+
+        found: list[Effect] = []
+        for effect in choices.every(run):
+            banned = move and move.id == question.banned and not effect.failed
+            if not banned and not (question.rooted and effect.arrival) and effect not in found:
+                found.append(effect)
+        return tuple(found)
+
+    def _changes(
+        self, node: Node, at: Situation, slots: list[Slot]
+    ) -> Iterator[tuple[Slot, Level | None]]:
+        for slot in slots:
+            before, after = self.aged(slot, node.levels.get(slot)), self._level(at, slot)
+            if after is None and before is not None:
+                after = self.gone(slot)
+            if after != before:
+                spent = slot.kind == "budget"
+                yield slot, Decimal(after or 0) - Decimal(before or 0) if spent else after
+
+    def _level(self, at: Situation, slot: Slot) -> Level | None:
+        memory = at.memory
+        if slot.kind == "plan":
+            return memory.plan_progress.get(slot.name) or None
+        if slot.kind == "budget":
+            charges = memory.spent.get(slot.name, {}).get(NO_KEY, ())
+            return -sum(Decimal(amount) for _, amount in charges) or None
+        if slot.kind == "work":
+            record, lifetime = memory.work.get(slot.name), OPERATIONAL
+            return record and (lifetime.left(record, at)[0] or None)
+        record = memory.evidence.get(slot.name, {}).get(slot.key)
+        if record is None or record.problem:
+            return None
+        life = at.program.evidence_named(slot.name).lifetime
+        if slot not in self.floors:
+            return inf
+        if isinstance(life, SourcesLifetime):
+            return life.left(record, at)[0] or None
+        level = record.step + (life.steps or 0) - at.step
+        return level if level > self.floors[slot] else None
+
+
+def is_exact(footprints: Footprints, question: Question, slot: Slot) -> bool:
+    """Whether two levels of it are just different. In every other slot, higher is better."""
+    return (
+        slot.kind in ("plan", "count")
+        or slot in footprints.hindering
+        or slot in question.pessimistic
+    )

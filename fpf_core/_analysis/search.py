@@ -1,0 +1,168 @@
+"""Walks the abstract states to decide whether a run can come to a goal, and by which calls."""
+
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from functools import partial
+from heapq import heappop, heappush
+from itertools import count
+from typing import Generic, NamedTuple, TypeVar
+
+from fpf_core._analysis.footprints import Footprints, Slot
+from fpf_core._analysis.machine import CutShort, Effort, Levels, Machine, Node, Question, is_exact
+from fpf_core._analysis.turns import Company, Turn, Turns
+
+_Goal = TypeVar("_Goal", bound=Hashable)
+# Which of the goals that are still open a state meets.
+Meets = Callable[[Machine, Node, Collection[_Goal]], Iterable[_Goal]]
+Test = Callable[[Machine, Node], bool]
+
+# In units of `Effort`, each a few microseconds.
+_WALK, _WALK_PER_MOVE = 100_000, 60
+_SHORTENING = 25_000
+_WALKS_PER_TOPIC = 6
+
+
+class Visit(NamedTuple):
+    """A state, and how a run came to it."""
+
+    machine: Machine
+    node: Node
+    before: "Visit | None" = None
+    turn: Turn = Turn(())
+    real: bool = True
+    cost: tuple[int, int] = (0, 0)
+
+    def history(self) -> list["Visit"]:
+        visits = [self]
+        while visits[-1].before:
+            visits.append(visits[-1].before)
+        return visits[::-1]
+
+
+@dataclass(slots=True)
+class Answer(Generic[_Goal]):
+    """A goal that is in neither of these is undecided."""
+
+    met: dict[_Goal, Visit]
+    impossible: set[_Goal]
+
+
+class Explorer:
+    """Answers the questions of one topic, which share one allowance of work."""
+
+    def __init__(self, footprints: Footprints) -> None:
+        self.footprints = footprints
+        self.start = Node(footprints.start, {})
+        self._walk = _WALK + _WALK_PER_MOVE * len(footprints.calls)
+        self.effort = Effort(_WALKS_PER_TOPIC * self._walk)
+        self._polish = Effort(_WALKS_PER_TOPIC * _SHORTENING)
+
+    def cone(self, question: Question, *, lookups: bool = False) -> frozenset[Slot]:
+        exact = partial(is_exact, self.footprints, question)
+        return self.footprints.cone(question.moves, exact, lookups=lookups)
+
+    def turns(self, question: Question, tracked: frozenset[Slot] | None = None) -> Turns:
+        tracked = self.cone(question) if tracked is None else tracked
+        self.effort.spend(len(tracked))
+        return Turns(Machine(self.footprints, question, tracked, self.effort))
+
+    def one_walk(self) -> AbstractContextManager[None]:
+        return self.effort.at_most(2 * self._walk)
+
+    def find(
+        self, turns: Turns, goals: Iterable[_Goal], meets: Meets[_Goal], start: Node | None = None
+    ) -> Answer[_Goal]:
+        """The generous walk is the quickest and settles most goals; the others take the rest."""
+        answer: Answer[_Goal] = Answer({}, set())
+        undecided = set(goals)
+        for company in Company:
+            unmet = set(undecided)
+            with suppress(CutShort), turns.machine.effort.at_most(self._walk):
+                for visit in walk(turns, start or self.start, company) if unmet else ():
+                    for goal in list(meets(turns.machine, visit.node, unmet)):
+                        unmet.discard(goal)
+                        if visit.real:
+                            answer.met[goal] = visit
+                            undecided.discard(goal)
+                    if not unmet:
+                        break
+                if company is not Company.GREEDY:
+                    answer.impossible |= unmet
+                    undecided -= unmet
+        return answer
+
+    def reaches(self, turns: Turns, test: Test, start: Node | None = None) -> Visit | None:
+        """A real run to a state that passes the test, or None if none exists. Else `CutShort`."""
+        answer = self.find(turns, [True], lambda m, node, _: [True] * test(m, node), start)
+        if not answer.met and not answer.impossible:
+            raise CutShort
+        return answer.met.get(True)
+
+    def counterexample(self, question: Question, test: Test) -> Visit | None:
+        """Like `reaches`. If the whole is too much, a proof may need only a part of it."""
+        cone = self.cone(question)
+        try:
+            return self.reaches(self.turns(question, cone), test)
+        except CutShort:
+            calls = self.footprints.calls
+            direct = cone.intersection(s for move in question.moves for s in calls[move][0].reads)
+            for part in dict.fromkeys([frozenset[Slot](), direct]):
+                with suppress(CutShort):
+                    if part != cone and self.reaches(self.turns(question, part), test) is None:
+                        return None
+            raise
+
+    def shortest(self, visit: Visit, test: Test, question: Question | None = None) -> Visit:
+        """The run with the fewest calls that passes the test or, if that is slow, this one."""
+        question = question or visit.machine.question
+        with suppress(CutShort), self._polish.at_most(_SHORTENING):
+            self._polish.spend()
+            tracked = self.cone(question, lookups=True)
+            machine = Machine(self.footprints, question, tracked, self._polish)
+            visits = walk(Turns(machine), self.start, Company.EXACT)
+            return next((other for other in visits if test(machine, other.node)), visit)
+        return visit
+
+
+def walk(turns: Turns, start: Node, company: Company) -> Iterator[Visit]:
+    """Visit each state, cheapest first, unless one already visited is as good in every way."""
+    machine, order = turns.machine, count()
+    queue = [(False, (0, 0), next(order), Visit(machine, start))]
+    best: dict[Hashable, list[Levels]] = {}
+    seen: set[Hashable] = set()
+    while queue:
+        *_, visit = heappop(queue)
+        position, levels = visit.node
+        exact = frozenset(item for item in levels.items() if item[0] in machine.exact)
+        rivals = best.setdefault((position, exact), [])
+        machine.effort.spend(1 + len(rivals) // 2)
+        if any(_covers(rival, levels) for rival in rivals):
+            continue
+        rivals[:] = [*(rival for rival in rivals if not _covers(levels, rival)), levels]
+        yield visit
+        for turn, node in turns.after(visit.node, company):
+            if node == visit.node:
+                continue
+            cost = _cost(visit.cost, turn, company)
+            known = False
+            if company is Company.GREEDY:  # it cannot see everything, so it goes for what is new
+                features = {node.position, *((node.position, slot) for slot in node.levels)}
+                known = features <= seen
+                seen |= features
+            after = Visit(machine, node, visit, turn, visit.real and turn.real, cost)
+            heappush(queue, (known, cost, next(order), after))
+
+
+def _cost(before: tuple[int, int], turn: Turn, company: Company) -> tuple[int, int]:
+    if company is not Company.EXACT:
+        return before[0] + 1, before[1] + (not turn.real)
+    # Of runs with equally many calls, the one with a call in each turn is the easiest to read.
+    return before[0] + len(turn.calls), before[1] + abs(len(turn.calls) - 1)
+
+
+def _covers(better: Levels, worse: Levels) -> bool:
+    return all(
+        slot.kind == "budget" or (slot in better and better[slot] >= level)
+        for slot, level in worse.items()
+    ) and all(level >= worse.get(s, 0) for s, level in better.items() if s.kind == "budget")

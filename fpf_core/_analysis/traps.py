@@ -1,0 +1,106 @@
+"""Finds a run after which a goal can never be met again.
+
+A model can always waste turns, so it is enough to ask of each state what could still be done once
+everything in it has expired. What does not expire is explored in its absence as well.
+"""
+
+from collections.abc import Hashable
+from contextlib import suppress
+from decimal import Decimal
+
+from fpf_core._analysis.findings import listing
+from fpf_core._analysis.footprints import Footprints, Slot
+from fpf_core._analysis.machine import CutShort, Machine, Node, Question
+from fpf_core._analysis.search import Explorer, Test, Visit, walk
+from fpf_core._analysis.turns import Company, Turns
+from fpf_core._program import Move
+
+
+def find_trap(explorer: Explorer, moves: tuple[Move, ...], goal: Test) -> tuple[Visit, str] | None:
+    """The run, and what else must happen for it to be stuck. Raises `CutShort`."""
+    footprints = explorer.footprints
+    cone = explorer.cone(Question(moves=moves))
+    budgets = frozenset(slot for slot in cone if slot.kind == "budget")
+    lasting = frozenset(
+        slot
+        for slot in cone - footprints.free
+        if slot.kind == "evidence" and not _expires(footprints, slot)
+    )
+    # First as if even lasting evidence were lost: that is quick, and most maps survive it.
+    for pessimistic in dict.fromkeys([budgets, budgets | lasting]):
+        question = Question(moves=moves, pessimistic=pessimistic)
+        escape = _Escape(explorer, goal)
+        turns = explorer.turns(question)
+        if escape.always(turns):
+            return None
+    if not (visit := explorer.reaches(turns, escape.stuck)):
+        return None
+    visit = explorer.shortest(visit, escape.stuck)
+    return visit, escape.what_must_pass(visit)
+
+
+def _expires(footprints: Footprints, slot: Slot) -> bool:
+    lifetime = footprints.lifetime(slot)
+    return bool(lifetime.steps or lifetime.seconds)
+
+
+class _Escape:
+    def __init__(self, explorer: Explorer, goal: Test) -> None:
+        self._explorer, self._goal = explorer, goal
+        self._hopeful: dict[Machine, Turns] = {}
+        self._known: dict[Hashable, bool] = {}
+
+    def always(self, turns: Turns) -> bool:
+        """Later states are asked first, so that the search from each earlier one ends at once."""
+        with suppress(CutShort), self._explorer.one_walk():
+            nodes = [visit.node for visit in walk(turns, self._explorer.start, Company.GENEROUS)]
+            return not any(self.stuck(turns.machine, node) for node in reversed(nodes))
+        return False
+
+    def stuck(self, machine: Machine, node: Node) -> bool:
+        return not self._possible(machine, self._decayed(machine, node))
+
+    def what_must_pass(self, visit: Visit) -> str:
+        machine, node = visit.machine, visit.node
+        with suppress(CutShort):
+            if not self._possible(machine, node):
+                return ""
+        after = self._decayed(machine, node).levels
+        gone = [slot.name for slot in node.levels if slot not in after]
+        spent = [slot.name for slot, level in after.items() if level != node.levels.get(slot)]
+        causes = [
+            f"time passes until {listing(gone)} is no longer current" * bool(gone),
+            f"other threads use up {listing(spent)}" * bool(spent),
+        ]
+        return "; ".join(filter(None, causes))
+
+    def _decayed(self, machine: Machine, node: Node) -> Node:
+        footprints = machine.footprints
+        levels = {
+            slot: level
+            for slot, level in node.levels.items()
+            if slot in machine.exact and not _expires(footprints, slot)
+        }
+        for slot in machine.question.pessimistic:
+            budget = footprints.program.budgets[slot.name] if slot.kind == "budget" else None
+            if budget and budget.scope == "shared" and budget.max:
+                levels[slot] = -Decimal(str(budget.max))
+        return Node(node.position, levels)
+
+    def _possible(self, machine: Machine, start: Node) -> bool:
+        known = self._known
+        if machine not in self._hopeful:
+            hopeful = Machine(machine.footprints, Question(), machine.tracked, machine.effort)
+            self._hopeful[machine] = Turns(hopeful)
+
+        def arrives(hopeful: Machine, node: Node) -> bool:
+            return self._goal(hopeful, node) or any(
+                known.get((machine, way.frozen())) for way in (node, self._decayed(machine, node))
+            )
+
+        if (key := (machine, start.frozen())) not in known:
+            visit = self._explorer.reaches(self._hopeful[machine], arrives, start)
+            known[key] = visit is not None
+            for earlier in visit.history() if visit else ():
+                known[machine, earlier.node.frozen()] = True
+        return known[key]

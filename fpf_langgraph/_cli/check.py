@@ -1,0 +1,31 @@
+"""`fpf check`: what is wrong with a map, before any agent runs on it."""
+
+import json
+
+import click
+
+from fpf_core import SemanticMap
+
+
+@click.command("check")
+@click.argument("path", metavar="MAP")
+@click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each finding.")
+def command(path: str, as_json: bool) -> None:
+    """Find a map's faults, and prove its claims.
+
+    Explores every state that MAP can reach, taking each condition on data to be able to go either
+    way. It cannot see what a tool really does (a shell tool can do anything), whether a condition
+    says what you meant, or what the host does on its own.
+
+    Exits 0 when clean, 1 with findings and 2 when the map does not load.
+    """
+    from fpf_core._analysis.findings import printable
+    from fpf_core._analysis.report import check_map
+
+    report = check_map(SemanticMap.load(path))
+    for finding in report.findings:
+        click.echo(json.dumps(finding.to_dict()) if as_json else f"{finding}\n")
+    if not as_json:
+        click.echo(printable(f"{path}: {report.summary()}"))
+        click.echo("Not checked: what the tools really do, and which way conditions on data go.")
+    raise SystemExit(1 if report.findings else 0)
