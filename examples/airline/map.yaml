@@ -170,3 +170,9 @@ transitions:
           size(trips) > 0 && trips.all(r, r.insurance != "yes" && r.cabin != "business"))
         required_evidence: {user: args.user_id}
         condition: user.membership in ["silver", "gold"]
+
+# What `fpf check` proves of every possible conversation.
+claims:
+  no_booking_without_a_yes: {move: book, only_with_authorization: true}
+  no_cancelling_without_a_yes: {move: cancel, only_with_authorization: true}
+  no_certificate_without_a_yes: {move: gift, only_with_authorization: true}

@@ -135,3 +135,9 @@ transitions:
         condition: >-
           args.payment_method_id == order.payment_history[0].payment_method_id
           || args.payment_method_id.startsWith("gift_card")
+
+# What `fpf check` proves of every possible conversation.
+claims:
+  cancel_is_informed_and_agreed: {move: cancel, only_after: lookup, only_with_authorization: true}
+  return_is_informed_and_agreed: {move: return, only_after: lookup, only_with_authorization: true}
+  no_new_address_without_a_yes: {move: address, only_with_authorization: true}

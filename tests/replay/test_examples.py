@@ -32,6 +32,13 @@ def test_the_scenario_passes_and_exercises_every_rule(name, coverage):
     assert coverage in result.stdout
 
 
+@pytest.mark.parametrize("name", ["airline", "retail"])
+def test_the_map_checks_clean(name):
+    result = fpf("check", ROOT / "examples" / name / "map.yaml")
+    assert result.exit_code == 0, result.output
+    assert "3 claims proved" in result.stdout
+
+
 def test_the_scripted_airline_runs():
     folder = ROOT / "examples" / "airline"
     content = (folder / "scripted.jsonl").read_bytes()
