@@ -44,7 +44,7 @@ class Judge:
         }
 
     def move(self, at: Situation, move: Move, args: object, authorized: bool = False) -> Case:
-        case = Case(at, move, None) if args is None else _opened(at, move, args)
+        case = _opened(at, move, args)
         if not case.blockers and self.frame(case):
             if move.starts_at(at.memory.context, at.memory.state):
                 self._examine(case, move)
@@ -171,9 +171,11 @@ class Judge:
 
 
 def _opened(at: Situation, move: Move | None, args: object) -> Case:
-    case = Case(at, move, None if args is None else {})
+    if args is None:
+        return Case(at, move, None)
+    case = Case(at, move, {})
     try:
-        if args is not None and args != {}:
+        if args != {}:
             if not isinstance(args, Mapping):
                 raise ValueError("not a JSON object")
             case.args = plain(args)
@@ -201,7 +203,7 @@ def conclude(case: Case, authorized: bool = False) -> Case:
 
 def reason_of(case: Case) -> str:
     found = case.blockers or (case.escalations if case.kind is OutcomeKind.ESCALATE else ())
-    return "; ".join([blocker.message for blocker in found])
+    return found[0].message if len(found) == 1 else "; ".join([b.message for b in found])
 
 
 def outcome_of(case: Case) -> Outcome:

@@ -65,13 +65,7 @@ def slice_of(
     for case in bridges:
         _show_bridge(view, case)
 
-    if move_id is None:
-        stale = _stale(at, memory.evidence)
-    elif best.lacking or best.warnings:
-        stale = _stale(at, {e.id for e, _ in best.lacking} | {e.id for e, *_ in best.relied_on})
-    else:
-        stale = []
-    if stale:
+    if (move_id is None or best.lacking or best.warnings) and (stale := _stale(at, best, move_id)):
         view["stale"] = stale
     if memory.pending and (move_id is None or move_id in memory.pending):
         view["pending"] = [move_id] if move_id else sorted(memory.pending)
@@ -138,7 +132,13 @@ def _terms(case: Case, move: Move) -> dict[str, Any]:
     return terms
 
 
-def _stale(at: Situation, names: Iterable[str]) -> list[str]:
+def _stale(at: Situation, best: Case, move_id: str | None) -> list[str]:
+    """Stale evidence: all of it, or with a move named, what that move lacks or makes do with."""
+    names: Iterable[str] = at.memory.evidence
+    if move_id is not None:
+        names = {evidence.id for evidence, _ in best.lacking}
+        if best.warnings:
+            names |= {evidence.id for evidence, _, _ in best.relied_on}
     stale = []
     for name in names:
         if records := at.memory.evidence.get(name):
