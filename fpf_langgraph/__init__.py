@@ -1,0 +1,59 @@
+"""A guard for LangGraph: the model proposes tool calls, and a map decides which of them run."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fpf_langgraph._approval.pending import Pending, pending
+    from fpf_langgraph._decisions import AuditLog, Decision
+    from fpf_langgraph._guard import GuardWarning
+    from fpf_langgraph._ledger import (
+        Ledger,
+        LedgerEntry,
+        LedgerError,
+        MemoryLedger,
+        PostgresLedger,
+        SqliteLedger,
+    )
+    from fpf_langgraph._middleware import GuardMiddleware as GuardMiddleware
+    from fpf_langgraph._node import GuardNode
+    from fpf_langgraph._state import GuardState
+
+# GuardMiddleware is left out, so that `import *` works without the `langchain` extra.
+__all__ = [
+    "AuditLog",
+    "Decision",
+    "GuardNode",
+    "GuardState",
+    "GuardWarning",
+    "Ledger",
+    "LedgerEntry",
+    "LedgerError",
+    "MemoryLedger",
+    "Pending",
+    "PostgresLedger",
+    "SqliteLedger",
+    "pending",
+]
+
+# Imported on first use, so that commands such as `fpf check` never load LangGraph.
+_MODULES = {
+    "_approval.pending": ("Pending", "pending"),
+    "_decisions": ("AuditLog", "Decision"),
+    "_guard": ("GuardWarning",),
+    "_ledger": tuple(name for name in __all__ if "Ledger" in name),
+    "_middleware": ("GuardMiddleware",),
+    "_node": ("GuardNode",),
+    "_state": ("GuardState",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *(name for names in _MODULES.values() for name in names)]

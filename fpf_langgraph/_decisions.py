@@ -4,7 +4,9 @@ import json
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
 
 from fpf_core._case import Situation
 from fpf_core._freshness import FRESHNESS_NAMES

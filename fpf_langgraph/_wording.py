@@ -6,14 +6,19 @@ from typing import Any
 from fpf_core import Outcome
 from fpf_core._approval import MAX_DENIAL_CHARS
 from fpf_core._json import compact, cut, quoted
-from fpf_core._program import Move, Program
+from fpf_core._program import Program
 
 MOVE_TOOL = "take_move"
 MAX_REFUSAL_CHARS = 2000
 MAX_MOVES_DESCRIBED = 50
 
-WITHDRAWN = "Not run: the conversation moved on first. Propose it again if it is still wanted."
+WITHDRAWN = "Withdrawn: the conversation moved on before this call finished. Do not assume it ran."
+MALFORMED = "Refused (abstain): the arguments are not valid JSON"
 UNKNOWN = "Outcome unknown: it was started and may have taken effect. Check before you retry it."
+RAN = "Done."
+NEVER_RAN = "Not run: it was cut off before it took effect. You may propose it again."
+STUCK = "every call has been refused for several turns: take another way, or tell the user"
+STOPPED = "I have stopped, because every tool call in my last five turns was refused."
 
 
 def slice_text(view: Mapping[str, Any]) -> str:
@@ -31,13 +36,25 @@ def rejection_text(message: str, alternatives: Sequence[str], *, final: bool = F
     return f"{text} Safe alternatives: {', '.join(alternatives)}." if alternatives else text
 
 
+def failure_text(error: BaseException) -> str:
+    return (
+        f"Error: {quoted(repr(error), MAX_DENIAL_CHARS)}. It was not retried: a yes covers one run."
+    )
+
+
 def edit_text(tool: str, args: Mapping[str, Any]) -> str:
     return f"A person changed this call. It became {tool} with {quoted(args, MAX_REFUSAL_CHARS)}."
 
 
-def way_to_make(move: Move) -> str:
-    """What a model calls in order to make this move."""
-    return " or ".join(move.tools) or f"{MOVE_TOOL} {move.id}"
+def ways_to_make(program: Program, move_ids: Sequence[str]) -> list[str]:
+    """Name each move, and what to call for it where that is not the same word."""
+    moves = [program.moves[move_id] for move_id in move_ids]
+    return [
+        move.id
+        if move.tools == (move.id,)
+        else f"{move.id} ({' or '.join(move.tools) or MOVE_TOOL})"
+        for move in moves
+    ]
 
 
 def move_tool_spec(program: Program) -> dict[str, Any] | None:

@@ -1,0 +1,1 @@
+"""Asking a person: what they are shown, what they answer, and what their answer covers."""

@@ -1,0 +1,81 @@
+"""What a person may answer. Anything else is void: it runs nothing, and it is no denial."""
+
+import re
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import Field, TypeAdapter, ValidationError
+from typing_extensions import TypedDict
+
+from fpf_core._json import plain
+from fpf_langgraph._state import Json
+
+
+class EditedAction(TypedDict):
+    name: str
+    args: dict[str, Any]
+
+
+class Approve(TypedDict):
+    type: Literal["approve"]
+
+
+class Edit(TypedDict):
+    type: Literal["edit"]
+    edited_action: EditedAction
+
+
+class Reject(TypedDict):
+    type: Literal["reject"]
+    message: NotRequired[str | None]
+
+
+Verdict = Annotated[Approve | Edit | Reject, Field(discriminator="type")]
+
+
+class _Answer(TypedDict):
+    decisions: list[Verdict]
+    request_id: NotRequired[str | None]
+
+
+class VoidAnswer(Exception):
+    """The message tells the person why they are being asked again."""
+
+
+_ANSWER = TypeAdapter(_Answer)
+_INTERRUPT_ID = re.compile("[0-9a-f]{16}")
+
+
+def verdicts_in(answer: Any, request: Json, *, require_request_id: bool) -> list[Verdict]:
+    """One verdict for each action of the request. Raises `VoidAnswer`."""
+    try:
+        read = _ANSWER.validate_python(answer)
+    except ValidationError:
+        example = '{"decisions": [{"type": "approve"}]}'
+        raise VoidAnswer(f"The answer was not understood. One looks like {example}.") from None
+    request_id, expected = read.get("request_id"), len(request.get("action_requests", [request]))
+    if request_id is None and require_request_id:
+        raise VoidAnswer("The answer must carry this request's request_id.")
+    if request_id not in (None, request["fpf"]["request_id"]):
+        raise VoidAnswer("The answer was for another request.")
+    if len(read["decisions"]) != expected:
+        raise VoidAnswer(f"The answer had {len(read['decisions'])} decisions, not {expected}.")
+    return read["decisions"]
+
+
+def is_review(answer: Any) -> bool:
+    return isinstance(answer, dict) and "decisions" in answer
+
+
+def evidence_in(answer: Any) -> Any:
+    """The answer to a question, or an event's payload. Raises `VoidAnswer`."""
+    if isinstance(answer, str) and not answer.strip():
+        raise VoidAnswer("The answer was empty.")
+    # LangGraph delivers the whole map of ids to answers when an id in it is mistyped.
+    if isinstance(answer, dict) and any(
+        _INTERRUPT_ID.search(str(key)) or is_review(value) for key, value in answer.items()
+    ):
+        raise VoidAnswer("The answer was addressed to an interrupt id that is not waiting.")
+    try:
+        return plain(answer)
+    except ValueError as error:
+        raise VoidAnswer(f"The answer is {error}.") from None

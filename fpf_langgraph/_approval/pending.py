@@ -1,0 +1,83 @@
+"""For the host: list what a thread is waiting for, and answer it by id."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from langgraph.types import Command
+
+
+@dataclass(frozen=True, slots=True)
+class Pending:
+    """One of the guard's interrupts. Each way to answer gives the `Command` to resume with."""
+
+    id: str
+    request: Mapping[str, Any]
+
+    @property
+    def kind(self) -> Literal["authorize", "ask", "await"]:
+        return self.request["fpf"]["kind"]  # type: ignore[no-any-return]
+
+    @property
+    def request_id(self) -> str:
+        return str(self.request["fpf"]["request_id"])
+
+    @property
+    def actions(self) -> list[dict[str, Any]]:
+        """The `name`, `args` and `description` of each call that needs a yes."""
+        return list(self.request.get("action_requests", ()))
+
+    @property
+    def description(self) -> str:
+        """Plain text to show a person: what will run, the question, or the event's name."""
+        texts = [action["description"] for action in self.actions]
+        return "\n\n".join(texts) or str(self.request.get("question") or self.request["event"])
+
+    @property
+    def problem(self) -> str | None:
+        """Why the last answer did not count, if this is being asked again."""
+        return self.request["fpf"].get("problem")  # type: ignore[no-any-return]
+
+    def approve(self) -> Command[Any]:
+        """Say yes to every action."""
+        if not self.actions:
+            raise ValueError(f"this is an {self.kind}, which takes answer() or reject()")
+        return self.decide(*[{"type": "approve"}] * len(self.actions))
+
+    def reject(self, message: str = "") -> Command[Any]:
+        """Say no to every action, or decline the question. The model reads the message."""
+        return self.decide(*[{"type": "reject", "message": message}] * (len(self.actions) or 1))
+
+    def edit(self, args: Mapping[str, Any], *, name: str | None = None) -> Command[Any]:
+        """Run the one action with these arguments, in full, or run another tool instead."""
+        if len(self.actions) != 1:
+            raise ValueError(f"edit() needs one action, not {len(self.actions)}; use decide()")
+        action = {"name": name or self.actions[0]["name"], "args": dict(args)}
+        return self.decide({"type": "edit", "edited_action": action})
+
+    def decide(self, *decisions: Mapping[str, Any]) -> Command[Any]:
+        """Give one decision for each action, in order."""
+        answer = {"decisions": list(map(dict, decisions)), "request_id": self.request_id}
+        return Command(resume={self.id: answer})
+
+    def answer(self, value: Any) -> Command[Any]:
+        """Answer the question, or deliver the event. The value becomes the evidence."""
+        if self.actions:
+            raise ValueError("this asks for a yes: use approve(), edit() or reject()")
+        return Command(resume={self.id: value})
+
+
+def pending(source: Any) -> list[Pending]:
+    """List the guard's interrupts in a run's result, a state snapshot or the SDK's thread state."""
+    if isinstance(source, Mapping):
+        interrupts = source.get("__interrupt__") or source.get("interrupts") or ()
+    else:
+        interrupts = source.interrupts
+    pairs = [
+        (i["id"], i["value"]) if isinstance(i, Mapping) else (i.id, i.value) for i in interrupts
+    ]
+    return [
+        Pending(interrupt_id, value)
+        for interrupt_id, value in pairs
+        if isinstance(value, Mapping) and "fpf" in value
+    ]

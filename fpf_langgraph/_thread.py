@@ -1,0 +1,107 @@
+"""All that is stored under `fpf`: the engine's state, and the guard's own notes on recent turns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.messages import AnyMessage
+from langgraph.runtime import Runtime
+from typing_extensions import TypedDict
+
+from fpf_core import ActiveState, Blocker, Outcome, OutcomeKind, ThinkingMapTraversal
+from fpf_core._memory import Memory
+from fpf_langgraph._history import ModelTurn, is_from_a_person, turns_backwards
+from fpf_langgraph._host import Caller, Host, Pin
+from fpf_langgraph._state import Json
+
+NUDGE_FROM_TURN = 3
+STOP_AFTER_TURNS = 5
+
+
+class Visit(TypedDict):
+    """Someone other than the actor resumed. Until a person writes, their runs act as `pin`."""
+
+    visitor: Caller
+    pin: Pin
+
+
+@dataclass(slots=True)
+class Recent:
+    """Field names are the stored format's keys. Positions are text, as JSON has them."""
+
+    message: str | None = None  # the last model message that the guard saw
+    outcomes: dict[str, Json] = field(default_factory=dict)  # of its calls, by position
+    skipped: list[int] = field(default_factory=list)  # its calls that something else answered
+    refused_before: int = 0  # turns in a row, before that one, with every call refused
+    rejections: dict[str, list[str]] = field(default_factory=dict)  # by digest of the call
+    visit: Visit | None = None
+
+    @classmethod
+    def of(cls, stored: Json) -> "Recent":
+        recent = cls(**stored.get("guard", {}))
+        recent.outcomes, recent.rejections = dict(recent.outcomes), dict(recent.rejections)
+        return recent
+
+    @property
+    def refused_turns(self) -> int:
+        refused = [not outcome["legal"] for outcome in self.outcomes.values()]
+        return self.refused_before + 1 if refused and all(refused) else 0
+
+    def remember(self, position: int, outcome: Outcome) -> None:
+        kept = {key: value for key, value in outcome.to_dict().items() if value}
+        self.outcomes[str(position)] = kept | {"legal": outcome.legal}
+
+    def last_outcomes(self) -> list[Outcome]:
+        return [_outcome(self.outcomes[position]) for position in sorted(self.outcomes, key=int)]
+
+    def turns_since(self, messages: Sequence[AnyMessage]) -> list[ModelTurn]:
+        """The last turn that the guard saw, if it is still there, and all after it, in order."""
+        turns = []
+        for turn in turns_backwards(messages):
+            turns.append(turn)
+            if turn.id == self.message:
+                break
+        return turns[::-1]
+
+
+def _outcome(stored: Json) -> Outcome:
+    values: Json = {key: value for key, value in stored.items() if key != "legal"}
+    values["blockers"] = [
+        Blocker(**blocker | {"kind": OutcomeKind(blocker["kind"])})
+        for blocker in stored.get("blockers", ())
+    ]
+    values["kind"] = OutcomeKind(stored["kind"])
+    return Outcome(**values)
+
+
+class Thread:
+    """One conversation, loaded for one turn. The stored value itself is never changed."""
+
+    def __init__(self, engine: ThinkingMapTraversal, stored: Json) -> None:
+        self.state: ActiveState = (
+            engine._holding(Memory.from_json(stored)) if stored else engine.build_active_state()
+        )
+        self.recent = Recent.of(stored)
+
+    def read_since_last_turn(self, messages: Sequence[AnyMessage]) -> list[ModelTurn]:
+        """A person's message ends a run of refusals, and reopens what was denied twice."""
+        recent = self.recent
+        turns = recent.turns_since(messages)
+        recent.refused_before = recent.refused_turns
+        # Trimming may have taken the last turn away, and left the person's message first.
+        trimmed = not turns or turns[0].id != recent.message
+        if any(turn.person_wrote_after for turn in turns) or (
+            trimmed and any(map(is_from_a_person, messages))
+        ):
+            recent.refused_before, recent.rejections, recent.visit = 0, {}, None
+        return turns
+
+    def pin_for(self, host: Host, runtime: Runtime[Any] | None) -> Pin | None:
+        """The actor to act as, if this run is still that of someone who only came to answer."""
+        visit = self.recent.visit
+        return visit["pin"] if visit and visit["visitor"] == host.caller(runtime) else None
+
+    def to_json(self) -> Json:
+        notes: dict[str, Any] = {name: getattr(self.recent, name) for name in Recent.__slots__}
+        kept = {k: v.copy() if isinstance(v, dict) else v for k, v in notes.items() if v}
+        return self.state.to_dict() | {"guard": kept}

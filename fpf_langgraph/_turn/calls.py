@@ -1,0 +1,72 @@
+"""One proposed call, and what becomes of it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from langchain_core.messages import ToolCall
+from langchain_core.tools import BaseTool
+
+from fpf_core._case import Case
+from fpf_core._json import canonical, digest, plain
+from fpf_langgraph._approval.dialogue import Review
+from fpf_langgraph._arguments import Arguments
+from fpf_langgraph._decisions import Status
+from fpf_langgraph._ledger import LedgerEntry
+from fpf_langgraph._results import Finished
+from fpf_langgraph._state import Json
+
+
+@dataclass(slots=True)
+class Judged:
+    """The verdict on a call as it would run, which after an edit is not as it was proposed."""
+
+    name: str
+    tool: BaseTool | None
+    arguments: Arguments
+    case: Case
+
+    def is_call(self, name: str, args: Json) -> bool:
+        return name == self.name and canonical(args) == canonical(self.arguments.received)
+
+
+@dataclass(eq=False)
+class Call:
+    turn_key: tuple[str, str]  # the thread, and the model's message
+    position: int
+    proposed: ToolCall
+    tool: BaseTool | None = None
+    mine: bool = True  # False for one that another task runs; it is judged only for conflicts
+    altered: bool = False  # by middleware outside the guard
+
+    judged: Judged = field(init=False)
+    review: Review | None = None
+    entry: LedgerEntry | None = None
+    exhausted: frozenset[str] = frozenset()  # shared budgets that another worker got to first
+    ledger_failed: bool = False
+    finished: Finished | None = None
+    status: Status | None = None
+    refusal: str | None = None  # words to use in place of the outcome's
+
+    @property
+    def id(self) -> str:
+        return self.proposed["id"] or ""
+
+    @cached_property
+    def key(self) -> str:
+        """Its name in the ledger. Ids alone will not do: models reuse them."""
+        try:
+            args = plain(self.proposed["args"])
+        except ValueError:  # too deep to judge, so it will never run
+            args = None
+        return digest([*self.turn_key, self.position, self.id, self.proposed["name"], args])[:40]
+
+    @property
+    def approved(self) -> bool:
+        return self.review is not None and self.review.says_yes
+
+    @property
+    def was_started(self) -> bool:
+        """Whether it has run, here or anywhere, so that there is nothing left to decide."""
+        return self.finished is not None or (
+            self.entry is not None and self.entry.status != "suspended"
+        )

@@ -1,0 +1,80 @@
+"""Writes a turn's calls into the thread: what they cost, what they proved and where they led."""
+
+from collections.abc import Sequence
+
+from fpf_core import Outcome, OutcomeKind
+from fpf_core import _effects as effects
+from fpf_core._judge import outcome_of
+from fpf_core._outcome import FIRES
+from fpf_langgraph._history import ModelTurn
+from fpf_langgraph._results import Finished
+from fpf_langgraph._turn.calls import Call
+from fpf_langgraph._turn.claims import needs_claims
+from fpf_langgraph._turn.planning import Planner, rejection_key
+from fpf_langgraph._turn.scene import Scene
+
+
+def open_turn(scene: Scene, turn: ModelTurn, calls: Sequence[Call]) -> None:
+    recent = scene.thread.recent
+    if recent.message != turn.id:
+        recent.message, recent.outcomes = turn.id, {}
+    known = {*map(int, recent.outcomes), *(call.position for call in calls)}
+    recent.skipped = [at for at in range(len(turn.message.tool_calls)) if at not in known]
+
+
+def outcome_to_record(scene: Scene, planner: Planner, call: Call) -> Outcome:
+    """The verdict to report. Call it before any result is applied, while the state is as judged."""
+    judged, move = call.judged, call.judged.case.move
+    if call.status in ("replayed", "unknown"):  # it was legal when it was started
+        kind = OutcomeKind.PUBLISH if move and move.publication else OutcomeKind.CONTINUE
+        return Outcome(kind, move=move.id if move else None)
+    if judged.case.blockers and not scene.guard.enforcing:
+        call.judged = planner.as_run(call, judged.name, judged.arguments.received)
+    return outcome_of(judged.case)
+
+
+def record(scene: Scene, call: Call, outcome: Outcome) -> None:
+    """Apply one call to the thread, and settle its status."""
+    thread = scene.thread
+    if call.status not in ("refused", "rejected"):
+        succeeded = _apply(scene, call, call.finished)
+        call.status = call.status or ("ran" if succeeded else "failed")
+    elif call.entry:  # its tool had begun and then paused
+        _apply(scene, call, None)
+    reason = call.review.reason_for_no if call.review else None
+    if call.review and reason is not None and call.status == "rejected":
+        key, rejections = rejection_key(call), thread.recent.rejections
+        rejections[key] = [*rejections.get(key, ()), reason]
+        thread.state.deny_pending_authorization(call.review.move, reason)
+    thread.recent.remember(call.position, outcome)
+
+
+def missed_calls(scene: Scene, turn: ModelTurn) -> list[Call]:
+    """An earlier turn's calls whose task failed or was abandoned, and so wrote no state."""
+    recent = scene.thread.recent
+    known = {*map(int, recent.outcomes), *recent.skipped} if turn.id == recent.message else set()
+    if len(known) >= len(turn.message.tool_calls):
+        return []
+    succeeded = {call_id for call_id, told in turn.answers.items() if told.status != "error"}
+    return [call for call in scene.calls_of(turn, succeeded) if call.position not in known]
+
+
+def record_missed(scene: Scene, turn: ModelTurn, calls: Sequence[Call]) -> None:
+    """A call that may have started owes its budgets, and drops what it invalidates."""
+    ledger_would_know = scene.guard.enforcing and any(map(needs_claims, calls))
+    if turn.id != scene.thread.recent.message:
+        scene.thread.state._memory.step += 1
+    for call in calls:
+        if call.entry:
+            _apply(scene, call, Finished.of_entry(call.entry, call.proposed))
+        elif call.judged.case.kind in FIRES and (call.ledger_failed or not ledger_would_know):
+            _apply(scene, call, None)
+
+
+def _apply(scene: Scene, call: Call, finished: Finished | None) -> bool:
+    case = call.judged.case
+    at = scene.at(finished.time if finished else None)
+    result = finished.result if finished else effects.Result(failed=True)
+    if case.move and not case.move.tools and not result.failed:
+        return effects.record(at, case, None, None)
+    return effects.record(at, case, call.judged.name, result)

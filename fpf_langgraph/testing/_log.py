@@ -1,0 +1,79 @@
+"""Assertions on what the guard decided. One that fails shows every decision."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from fpf_core._json import compact
+from fpf_langgraph._decisions import Decision
+
+_STARTED = ("ran", "failed", "unknown")
+
+
+class DecisionLog:
+    """Pass it as `on_decision=`. In each assertion, `args` may name only some of the arguments."""
+
+    def __init__(self) -> None:
+        self.decisions: list[Decision] = []
+
+    def __call__(self, decision: Decision) -> None:
+        self.decisions.append(decision)
+
+    def __iter__(self) -> Iterator[Decision]:
+        return iter(self.decisions)
+
+    def __str__(self) -> str:
+        lines = [
+            f"  step {d['step']}: {d['tool']} {compact(d['args'])} -> {d['outcome']}, {d['status']}"
+            + (f": {d['reason']}" if d["reason"] else "")
+            for d in self
+        ]
+        return "\n".join(lines) or "  (none)"
+
+    def assert_ran(self, tool: str, args: dict[str, Any] | None = None, *, times: int = 1) -> None:
+        """The tool was started exactly so many times, whether or not it succeeded."""
+        __tracebackhide__ = True
+        if (count := sum(d["status"] in _STARTED for d in self._about(tool, args))) != times:
+            raise self._failure(f"{_call(tool, args)} ran {count} time(s), not {times}")
+
+    def assert_never_ran(self, tool: str, args: dict[str, Any] | None = None) -> None:
+        __tracebackhide__ = True
+        self.assert_ran(tool, args, times=0)
+
+    def assert_asked(self, tool: str, args: dict[str, Any] | None = None) -> None:
+        __tracebackhide__ = True
+        if not any(decision["status"] == "asked" for decision in self._about(tool, args)):
+            raise self._failure(f"nobody was asked about {_call(tool, args)}")
+
+    def assert_refused(
+        self, tool: str, args: dict[str, Any] | None = None, *, because: str = ""
+    ) -> None:
+        """It was refused at least once, with a reason that holds the text `because`."""
+        __tracebackhide__ = True
+        refusals = [d for d in self._about(tool, args) if d["status"] == "refused"]
+        if not any(because in decision["reason"] for decision in refusals):
+            reason = f" because of {because!r}" if because else ""
+            raise self._failure(f"{_call(tool, args)} was not refused{reason}")
+
+    def assert_outcomes(self, *expected: str) -> None:
+        """The outcomes of all decisions, in order."""
+        __tracebackhide__ = True
+        if (outcomes := [decision["outcome"] for decision in self]) != list(expected):
+            raise self._failure(f"the outcomes were {outcomes}, not {list(map(str, expected))}")
+
+    def _about(self, tool: str, args: dict[str, Any] | None) -> list[Decision]:
+        return [
+            decision
+            for decision in self
+            if decision["tool"] == tool
+            and (
+                not args
+                or (isinstance(decision["args"], dict) and args.items() <= decision["args"].items())
+            )
+        ]
+
+    def _failure(self, problem: str) -> AssertionError:
+        return AssertionError(f"{problem}. The decisions were:\n{self}")
+
+
+def _call(tool: str, args: dict[str, Any] | None) -> str:
+    return f"{tool} {compact(args)}" if args else tool
