@@ -5,6 +5,7 @@ has to notice a death, and the owner's late result can still land.
 """
 
 import json
+import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime, timedelta
@@ -22,8 +23,9 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _ALIVE = "status = 'running' AND leased_until > {now}"
 _LAPSED = "status = 'running' AND leased_until <= {now}"
-# Pruning commits often, so that it never keeps a running call from renewing its lease.
+# Pruning commits and pauses often, so that running calls can renew their leases meanwhile.
 _PRUNE_BATCH = 500
+_PRUNE_PAUSE_SECONDS = 0.01
 
 
 class SqlLedger(Ledger):
@@ -55,10 +57,11 @@ class SqlLedger(Ledger):
         with self._transaction() as tx:
             now = _now(tx)
         while self._prune_charges(now):
-            pass
+            time.sleep(_PRUNE_PAUSE_SECONDS)
         forgotten = 0
         while count := self._prune_calls(max(now - older_than // _MICROSECOND, 0)):
             forgotten += count
+            time.sleep(_PRUNE_PAUSE_SECONDS)
         return forgotten
 
     def close(self) -> None:

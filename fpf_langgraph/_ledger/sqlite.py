@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from threading import Lock
 from fpf_langgraph._ledger.base import LedgerError
 from fpf_langgraph._ledger.database import TIMEOUT_SECONDS, Row
 
+_POLL_MILLISECONDS = 3
 _NOW = "(CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) * 1000)"
 
 
@@ -33,6 +35,20 @@ class _Transaction:
         return bool(self.run("SELECT 1 FROM sqlite_master WHERE name = ?", name))
 
 
+def _begin(connection: sqlite3.Connection) -> None:
+    """Poll for the lock at a steady pace. SQLite's own back-off starves whoever waited longest."""
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    connection.execute(f"PRAGMA busy_timeout = {_POLL_MILLISECONDS}")
+    while not connection.in_transaction:
+        try:
+            connection.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                raise
+    # The commit may still have to wait for readers.
+    connection.execute(f"PRAGMA busy_timeout = {TIMEOUT_SECONDS * 1000:.0f}")
+
+
 class _Sqlite(ABC):
     def __init__(self, name: str) -> None:
         self.name = name
@@ -48,7 +64,7 @@ class _Sqlite(ABC):
             raise LedgerError(f"cannot use {self.name}: database is locked")
         try:
             with self._connect(create) as connection, connection:
-                connection.execute("BEGIN IMMEDIATE")
+                _begin(connection)
                 yield _Transaction(connection)
         except (sqlite3.Error, OSError) as error:
             raise LedgerError(f"cannot use {self.name}: {error}") from error
@@ -76,7 +92,7 @@ class SqliteFile(_Sqlite):
             raise FileNotFoundError("no such folder")
         if not (create or self._file.exists()):
             raise FileNotFoundError("no such file")
-        return closing(sqlite3.connect(self._file, timeout=TIMEOUT_SECONDS))
+        return closing(sqlite3.connect(self._file))
 
 
 class SqliteMemory(_Sqlite):
