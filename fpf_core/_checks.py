@@ -197,7 +197,16 @@ def decide(case: Case, check: Check, guard: str) -> Verdict:
         case.block(guard, check.id, OutcomeKind.ABSTAIN, f"{check.complaint} (error: {error})")
         return "fail"
     case.decided.append(check)
+    if check.when and check.described and not check.condition:
+        _explain_lack(case, check, guard)
     if passed is check.forbids:
         case.block(guard, check.id, OutcomeKind.ABSTAIN, check.complaint)
         return "fail"
     return "pass"
+
+
+def _explain_lack(case: Case, check: Check, guard: str) -> None:
+    """Say why this call needs evidence that other calls do not."""
+    for evidence, _ in case.lacking:
+        if evidence.id not in case.bound and any(n.evidence.id == evidence.id for n in check.needs):
+            case.block(guard, check.id, evidence.when_lacking, check.complaint)

@@ -18,7 +18,7 @@ def details_of(at: Situation, cases: Sequence[Case]) -> dict[str, Any]:
     details = {
         "gates": {c.move.id: _gates(c, c.move) for c in cases if c.move and c.move.checks},
         "ttl": _time_left(at),
-        "response_contract": _contract(at, context) if context else None,
+        "response_contract": _contract(at, context, cases) if context else None,
     }
     return {key: shortened(value) for key, value in details.items() if value}
 
@@ -70,7 +70,7 @@ def _time_left(at: Situation) -> dict[str, dict[str, int]]:
     return left
 
 
-def _contract(at: Situation, context: Context) -> dict[str, Any]:
+def _contract(at: Situation, context: Context, cases: Sequence[Case]) -> dict[str, Any]:
     """What an answer may speak of, as whom, to whom, on what basis, and what it must honour."""
     declared = context.declared
     obligations = [i.description for i in declared.invariants if i.description] if declared else []
@@ -84,6 +84,8 @@ def _contract(at: Situation, context: Context) -> dict[str, Any]:
         for plan in context.plans
         if binds(at, plan.plan_id)
     ]
+    checks = [check for case in cases if case.move for check in case.move.checks]
+    obligations += dict.fromkeys(check.complaint for check in checks if check.described)
     contract = {
         "task": cut(at.memory.task, MAX_TASK_CHARS),
         "scope": declared and (declared.description or declared.label or declared.context_id),

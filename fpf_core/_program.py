@@ -54,6 +54,7 @@ class Check:
 
     id: str
     complaint: str
+    described: bool = False  # the complaint is in the author's words
     needs: tuple[Need, ...] = ()
     when: Condition | None = None
     condition: Condition | None = None

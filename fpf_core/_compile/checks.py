@@ -29,6 +29,7 @@ def checks_of(
         yield Check(
             id=check.check_id,
             complaint=_complaint(check.check_id, check.description or check.label, condition),
+            described=bool(check.description or check.label),
             needs=tuple(replace(need, repeated=need.evidence.id in known) for need in needs),
             when=when,
             condition=condition,
@@ -74,6 +75,7 @@ def commitment_of(commitment: CommitmentPrimitive, bound: Bound, expressions: Ex
     return Check(
         id=name,
         complaint=_complaint(name, commitment.description or commitment.label or "not allowed"),
+        described=bool(commitment.description or commitment.label),
         needs=needs,
         when=None if forbids else when,
         condition=when if forbids else None,

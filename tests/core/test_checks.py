@@ -110,6 +110,21 @@ def test_a_false_when_skips_the_check_and_its_evidence(run):
     ]
 
 
+def test_a_call_is_told_why_it_needs_evidence_that_others_do_not():
+    run = Run("""
+        evidence: {tests: {sources: [run_tests]}}
+        transitions:
+          push:
+            checks:
+              tested: {when: args.main, required_evidence: tests, description: Keep it green.}
+    """)
+    assert said(run.attempt("push", main=True)) == (
+        "COLLECT_EVIDENCE: missing tests: call run_tests; tested: Keep it green."
+    )
+    run.record("run_tests")
+    assert said(run.attempt("push", main=True)) == "CONTINUE"
+
+
 def test_an_advisory_check_only_warns(run):
     outcome = run.attempt("large", n=3)
     assert (said(outcome), outcome.warnings) == ("CONTINUE", ["round: Prefer even."])

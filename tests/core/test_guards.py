@@ -56,7 +56,9 @@ def test_context_invariants():
     run = Run("""
         contexts:
           shop:
-            invariants: [Be kind., {description: Closed before one., condition: now.getHours() >= 13}]
+            invariants:
+              - Be kind.
+              - {description: Closed before one., condition: now.getHours() >= 13}
         start: {context: shop}
         transitions: {sell: {}}
     """)
@@ -201,7 +203,12 @@ DUTIES = """
       anything: {modality: may, moves: wipe}
     work_plans: {release: {moves: [build, test, tag]}}
     transitions:
-      {push: {}, merge: {}, build: {}, test: {}, tag: {}, wipe: {requires_human_authorization: true}}
+      push: {}
+      merge: {}
+      build: {}
+      test: {}
+      tag: {}
+      wipe: {requires_human_authorization: true}
 """
 
 

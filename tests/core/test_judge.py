@@ -18,7 +18,7 @@ RELEASE = """
     contexts:
       dev:
         bridges_to:
-          - {target_context_id: ops, entry_states: [idle, live], translation_loss: No commits there.}
+          - {target_context_id: ops, entry_states: [idle, live], translation_loss: No commits.}
           - {target_context_id: docs, entry_states: [writing], substitution_license: true}
       ops: {bridges_to: [{target_context_id: audit, entry_states: [reading]}]}
       audit: {}
@@ -167,7 +167,7 @@ class TestBridges:
         for target in [("ops", "open"), ("audit", "reading"), ("nowhere", "idle")]:
             assert run.engine.attempt_bridge(run.state, *target).kind == "abstain"
         crossed = run.engine.attempt_bridge(run.state, "ops", "live")
-        assert (said(crossed), crossed.warnings) == ("CONTINUE", ["No commits there."])
+        assert (said(crossed), crossed.warnings) == ("CONTINUE", ["No commits."])
         assert (run.state.active_context_id, run.state.current_state) == ("ops", "live")
 
     @pytest.mark.parametrize(

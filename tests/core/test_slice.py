@@ -30,7 +30,8 @@ CLEANUP = """
       pager: {context_id: ops, floor: structural}
     commitments: {polite: {modality: may, description: Say thanks.}}
     publications: {report: {context_id: data, sources: [backup], audience: auditors}}
-    rules: {tip: {kind: hint, moves: compact, condition: {risk_above: low}, description: Do it at night.}}
+    rules:
+      tip: {kind: hint, moves: compact, condition: {risk_above: low}, description: Do it at night.}
     transitions:
       archive: {context_id: data, from_state: open}
       compact: {context_id: data, from_state: open, required_evidence: backup}
@@ -38,7 +39,7 @@ CLEANUP = """
         context_id: data
         from_state: open
         required_evidence: {preview: args.table}
-        checks: {within: args.limit <= preview.rows}
+        checks: {within: {condition: args.limit <= preview.rows, description: Keep to the preview.}}
         requires_human_authorization: true
         safe_alternatives: [archive]
       close: {context_id: data, from_state: open, to_state: shut}
@@ -98,7 +99,8 @@ def test_every_key_in_its_order(run):
             {
                 "outcome": "abstain",
                 "blocked": {
-                    "fly": 'there is no move "fly" (from here: archive, compact, purge, close, ops/idle)'
+                    "fly": 'there is no move "fly" '
+                    "(from here: archive, compact, purge, close, ops/idle)"
                 },
             },
         ),
@@ -130,7 +132,7 @@ def test_a_full_slice(run):
             "roles": ["dba"],
             "audiences": {"report": "auditors"},
             "basis": ['preview for "logs"'],
-            "obligations": ["Name the table.", "may: Say thanks."],
+            "obligations": ["Name the table.", "may: Say thanks.", "within: Keep to the preview."],
             "glossary": {"purge": "delete for good"},
         },
     }
