@@ -4,7 +4,7 @@ It carries on as a compiler does: a misspelt key is read as the key that was mea
 the wrong type is left out, so that one slip neither hides other faults nor causes false ones.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, replace
 from functools import cache
 from typing import Any, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
@@ -14,6 +14,7 @@ from pydantic.dataclasses import is_pydantic_dataclass
 from pydantic_core import ErrorDetails
 
 from fpf_core._errors import MOST_FAULTS_SHOWN, Fault, KeyPath, MapError, nearest, unknown
+from fpf_core._fields import TIME_ADVICE
 from fpf_core._yaml import Document
 
 _T = TypeVar("_T")
@@ -22,11 +23,11 @@ MAY_BE_BLANK = ("label", "description", "to_state")
 # Nested entries that a file keys by id, with the field that holds the id.
 KEYED = {"checks": "check_id"}
 
+_FORMAT_KEYS = {"map": "fpf", "scenario": "fpf_scenario"}
 # Without one of these the rest of an entry would be misjudged.
 _INDISPENSABLE = {"context_id", "from_state", "required_evidence", "required_gate_id", "checks"}
 _EXPECTED = {
     "missing": "this key is required",
-    "dataclass_type": "expected a mapping of keys",
     "dict_type": "expected a mapping",
     "tuple_type": "expected a list",
     "string_type": "expected text; put it in quotes",
@@ -36,15 +37,16 @@ _EXPECTED = {
     "float_parsing": "expected a number",
     "bool_type": "expected true or false",
     "bool_parsing": "expected true or false",
-    "timezone_aware": "give a time with its zone, like 2026-01-05T09:00:00Z",
+    "timezone_aware": TIME_ADVICE,
 }
 _BLANK = "this key has no value"
 
 
 class _Shape(NamedTuple):
-    nested: type[Any] | None  # the declared class that spells out the key's value
+    nested: Any  # the declared class that spells out the value, if one does
     is_text: bool
     is_data: bool  # any JSON, which is the user's own and is left as it is
+    may_be_blank: bool
 
 
 @cache
@@ -54,7 +56,12 @@ def shapes_of(cls: Any) -> dict[str, _Shape]:
         leaves = set(_leaves(hints[field.name]))
         nested = next((leaf for leaf in leaves if is_pydantic_dataclass(leaf)), None)
         is_number = any(issubclass(leaf, int | float) and leaf is not bool for leaf in leaves)
-        shapes[field.name] = _Shape(nested, not is_number and leaves != {bool}, Any in leaves)
+        shapes[field.name] = _Shape(
+            nested,
+            is_text=not is_number and leaves != {bool},
+            is_data=Any in leaves,
+            may_be_blank=field.name in MAY_BE_BLANK or hints[field.name] is Any,
+        )
     return shapes
 
 
@@ -71,16 +78,24 @@ class Builder:
         self.faults = list(document.faults)
         self._document = document
         self._unread = {fault.path for fault in document.faults}
+        self._faulty: set[KeyPath] = set()
         self._guesses: dict[KeyPath, str] = {}  # the misspelling that was read as each of these
 
-    def top(self, noun: str, format_key: str, format_number: int) -> dict[str, Any]:
+    def top(self, noun: str, format_number: int) -> dict[str, Any]:
         """The file's keys, less its format number. Raises if there is no sense in reading on."""
+        format_key = _FORMAT_KEYS[noun]
         data, header = self._document.data, f"`{format_key}: {format_number}`"
         if not isinstance(data, dict):
             problem = "the file is empty" if data is None else "this is not a mapping of keys"
             self.fault((), f"{problem}; a {noun} begins with {header}")
             raise self.error()
         if format_key not in data:
+            for other, key in _FORMAT_KEYS.items():
+                if key in data:
+                    problem = (
+                        f"this is a {other}, where a {noun} was expected (one begins with {header})"
+                    )
+                    raise self._document.error([Fault((key,), problem)])
             self.fault((), f"the format number is missing; a {noun} begins with {header}")
         elif data[format_key] is True or data[format_key] not in (
             format_number,
@@ -100,6 +115,7 @@ class Builder:
     def fault(self, path: KeyPath, message: str) -> None:
         if not path or path not in self._unread:  # what YAML could not read is reported already
             self.faults.append(Fault(path, message))
+            self._faulty.add(path)
 
     def mapping(self, value: Any, path: KeyPath) -> dict[str, Any]:
         if value is not None and not isinstance(value, dict):
@@ -122,32 +138,34 @@ class Builder:
         self, cls: type[_T], body: Any, path: KeyPath, **given: Any
     ) -> tuple[_T | None, set[str]]:
         """Returns what could be built, and the keys that had to be left out of it."""
-        keys, left_out = self._keys(cls, self.mapping(body, path), path, given)
+        keys, left_out = self._usable(cls, body, path, given)
+        if left_out & _INDISPENSABLE:
+            return None, left_out
         try:
             return cls(**given, **keys), left_out
-        except ValidationError as error:
-            for detail in error.errors():
-                if detail["loc"][0] not in left_out and (body is None or isinstance(body, dict)):
-                    self.fault((*path, *_where(keys, detail)), _cause(detail))
-            left_out |= {str(detail["loc"][0]) for detail in error.errors()}
-        try:
-            rest = cls(**given, **{key: keys[key] for key in keys if key not in left_out})
-        except ValidationError:
+        except ValidationError:  # a required key was left out
             return None, left_out
-        return rest if left_out.isdisjoint(_INDISPENSABLE) else None, left_out
 
-    def _keys(
-        self, cls: Any, body: Mapping[str, Any], path: KeyPath, given: Collection[str] = ()
+    def _usable(
+        self, cls: Any, body: Any, path: KeyPath, given: Mapping[str, Any]
     ) -> tuple[dict[str, Any], set[str]]:
-        """The keys that have values, and those that were left blank."""
-        shapes, keys, blank = shapes_of(cls), {}, set()
-        for key, value in self.known(body, [k for k in shapes if k not in given], path).items():
+        shapes, keys, left_out = shapes_of(cls), {}, set()
+        valid = [key for key in shapes if key not in given]
+        for key, value in self.known(self.mapping(body, path), valid, path).items():
             if value is not None:
                 keys[key] = self._value(shapes[key], value, (*path, key))
-            elif key not in MAY_BE_BLANK and cls.__annotations__[key] is not Any:
+            elif not shapes[key].may_be_blank:
                 self.fault((*path, key), _BLANK)  # it must not quietly mean "no restriction"
-                blank.add(key)
-        return keys, blank
+                left_out.add(key)
+        try:
+            cls(**given, **keys)
+        except ValidationError as error:
+            for detail in error.errors():
+                key, where = str(detail["loc"][0]), (*path, *_where(keys, detail))
+                left_out.add(key)
+                if where not in self._faulty and isinstance(body, dict | None):
+                    self.fault(where, _cause(detail, shapes[key]))
+        return {key: keys[key] for key in keys if key not in left_out}, left_out
 
     def _value(self, shape: _Shape, value: Any, path: KeyPath) -> Any:
         if shape.is_data:
@@ -160,12 +178,12 @@ class Builder:
             return {key: self._value(shape, item, (*path, key)) for key, item in value.items()}
         if id_field := KEYED.get(str(path[-1])):
             return {
-                key: self._keys(shape.nested, item, (*path, key), [id_field])[0]
+                key: self._usable(shape.nested, item, (*path, key), {id_field: key})[0]
                 if isinstance(item, dict)
                 else item
                 for key, item in value.items()
             }
-        return self._keys(shape.nested, value, path)[0]
+        return self._usable(shape.nested, value, path, {})[0]
 
 
 def _where(keys: Mapping[str, Any], detail: ErrorDetails) -> KeyPath:
@@ -178,8 +196,12 @@ def _where(keys: Mapping[str, Any], detail: ErrorDetails) -> KeyPath:
     return (key, *rest)
 
 
-def _cause(detail: ErrorDetails) -> str:
+def _cause(detail: ErrorDetails, shape: _Shape) -> str:
     if detail["input"] is None:
         return _BLANK
+    if detail["type"] == "dataclass_type":
+        return f"expected a mapping, with keys among {', '.join(shapes_of(shape.nested))}"
     message = detail["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
+    message = message.replace("greater than or equal to", "at least")
+    message = message.replace("less than or equal to", "at most")
     return _EXPECTED.get(detail["type"], message)

@@ -6,9 +6,10 @@ from datetime import timedelta
 from enum import IntEnum
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, PlainValidator
+from pydantic import AwareDatetime, BeforeValidator, Field, PlainValidator
 
 RISK_LEVELS = ("low", "normal", "high", "critical")
+TIME_ADVICE = "give a time with its zone, like 2026-01-05T09:00:00Z"
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _DURATION_PART = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([smhdw]) ?")
@@ -44,6 +45,13 @@ def parse_risk(level: Any) -> str:
     if not isinstance(level, str) or level.lower() not in RISK_LEVELS:
         raise ValueError(f"the risk level must be one of {', '.join(RISK_LEVELS)}, not {level!r}")
     return level.lower()
+
+
+def _not_a_number(time: Any) -> Any:
+    """Pydantic would read `2027` as that many seconds into 1970."""
+    if isinstance(time, int | float) or (isinstance(time, str) and ":" not in time):
+        raise ValueError(TIME_ADVICE)
+    return time
 
 
 def _floor(floor: Any) -> Floor:
@@ -86,6 +94,7 @@ Names = Annotated[tuple[Name, ...], BeforeValidator(listed, json_schema_input_ty
 Steps = Annotated[int, Field(ge=1, strict=True)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Duration = Annotated[timedelta, PlainValidator(parse_duration, json_schema_input_type=str)]
+Instant = Annotated[AwareDatetime, BeforeValidator(_not_a_number)]
 FloorField = Annotated[Floor, PlainValidator(_floor, json_schema_input_type=str | int)]
 Expression = Annotated[
     str | Predicate, PlainValidator(_expression, json_schema_input_type=str | bool)

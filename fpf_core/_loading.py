@@ -41,7 +41,7 @@ class _Loader(Builder):
         self.incomplete: set[KeyPath] = set()
 
     def read(self) -> SemanticMap:
-        data = self.known(self.top("map", "fpf", MAP_FORMAT), [*_SETTINGS, *SECTIONS], ())
+        data = self.known(self.top("map", MAP_FORMAT), [*_SETTINGS, *SECTIONS], ())
         semantic_map = SemanticMap()
         semantic_map._settings = self._settings(data)
         for name, section in SECTIONS.items():

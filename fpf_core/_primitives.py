@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, field
 from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
 
-from pydantic import AwareDatetime, BeforeValidator, ConfigDict, Field, PlainValidator
+from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator
 from pydantic.dataclasses import dataclass
 
 from fpf_core._fields import (
@@ -13,6 +13,7 @@ from fpf_core._fields import (
     Floor,
     FloorField,
     Fraction,
+    Instant,
     Name,
     Names,
     Requirements,
@@ -38,7 +39,9 @@ def _each(short_for: str) -> BeforeValidator:
         items = listed(items)
         if not isinstance(items, list | tuple):
             return items
-        return [{short_for: item} if isinstance(item, str | int) else item for item in items]
+        return [
+            {short_for: item} if isinstance(item, str | int | float) else item for item in items
+        ]
 
     return BeforeValidator(expand)
 
@@ -119,7 +122,7 @@ class RoleAssignment:
     _: KW_ONLY
     ttl_steps: Steps | None = None
     max_age: Duration | None = None
-    valid_until: AwareDatetime | None = None
+    valid_until: Instant | None = None
 
 
 @declared

@@ -67,7 +67,7 @@ def _object(cls: type[Any], definitions: dict[str, Schema], id_field: str = "") 
     return schema | {"required": required} if required else schema
 
 
-def _value(cls: type[Any], key: str, definitions: dict[str, Schema]) -> Schema:
+def _value(cls: Any, key: str, definitions: dict[str, Schema]) -> Schema:
     if nested := shapes_of(cls)[key].nested:
         return _nested(nested, key, definitions)
     if (cls, key) == (DecisionRule, "condition"):

@@ -48,6 +48,9 @@ _FACT_SECTIONS: dict[type[logic.Fact], str] = {
     logic.RoleActive: "roles",
     logic.TransitionAvailable: "transitions",
 }
+# CEL would read a constant with one of these names as something else, and say nothing.
+_CEL_WORDS = "true false null bool bytes double int list map null_type string type uint"
+_RESERVED = {*ALWAYS_VISIBLE, *AFTER_A_CALL, *_CEL_WORDS.split()}
 
 
 def home(semantic_map: SemanticMap, context_id: str | None) -> str:
@@ -123,7 +126,9 @@ class Validator:
                     message = "context_id is required in a map with several contexts"
                     self._require(context_id, (section, entry_id), message)
         for name in self._map._settings.constants or ():
-            taken = name in (*ALWAYS_VISIBLE, *AFTER_A_CALL) or name in self._map.evidence
+            taken = (
+                name in _RESERVED or name in self._map.evidence or name in self._map.publications
+            )
             self._require(not taken, ("constants", name), "conditions already use this name")
 
     def _start(self) -> None:

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import Composer, MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
-from ruamel.yaml.scanner import Scanner
+from ruamel.yaml.scanner import Scanner, ScannerError
 
 from fpf_core._errors import Fault, KeyPath, MapError
 
@@ -21,6 +21,7 @@ MAX_NESTING = 40
 MAX_ALIASED_VALUES = 200_000
 MAX_NUMBER_CHARS = 100
 
+_MAX_SIZE = f"{MAX_BYTES // 2**20} MiB"
 _TAG = "tag:yaml.org,2002:"
 _TYPED = {_TAG + name for name in ("null", "bool", "int", "float")}
 _TEXT = {_TAG + name for name in ("str", "timestamp", "value", "merge")}
@@ -51,6 +52,8 @@ class Document:
         yaml = YAML(typ="safe", pure=True)
         yaml.Scanner, yaml.Composer, yaml.max_depth = _Scanner, _Composer, MAX_NESTING
         root = _composed(yaml, source, name)
+        if root:
+            _Aliases(name).measure(root)
         reader = _Reader(yaml, name)
         data = reader.value(root, ()) if root else None
         return cls(name, data, reader.faults, reader.spellings, reader.lines)
@@ -62,7 +65,7 @@ class Document:
         for depth, step in enumerate(path, 1):
             if isinstance(data, dict) and isinstance(step, int) and depth == len(path):
                 step = next(islice(data, step, None), step)  # a mapping stands for its keys
-            if (*spelled, step) in self._lines and step != "<<":
+            if (*spelled, step) in self._lines:
                 spelled, data = (*spelled, step), data[step]
         return self._lines.get(spelled, 1)
 
@@ -79,7 +82,7 @@ def _composed(yaml: YAML, source: bytes | str, name: str) -> Node | None:
         return MapError([Fault((), message, name, line)])
 
     if len(source) > MAX_BYTES:
-        raise fatal(f"the file is larger than the limit of {MAX_BYTES // 2**20} MiB")
+        raise fatal(f"the file is larger than the limit of {_MAX_SIZE}")
     try:
         root: Node | None = yaml.compose(source)
     except MaxDepthExceededError as error:
@@ -97,15 +100,27 @@ def _composed(yaml: YAML, source: bytes | str, name: str) -> Node | None:
         text = source if isinstance(source, str) else source.decode(unit, "replace")
         line = 1 + text.count("\n", 0, error.position)
         raise fatal(f"{problem}; save it as plain UTF-8 text", line) from None
-    except (AssertionError, ValueError, OverflowError) as error:  # a bad %YAML or \U escape
-        raise fatal(f"not valid YAML: {error}", yaml.reader.line + 1) from None
+    except (AssertionError, ValueError) as error:  # how the library rejects a %YAML version
+        raise fatal(f"not valid YAML: {error}", 1) from None
     return root
 
 
 class _Scanner(Scanner):
-    """YAML allows a tab wherever it does not indent. The library allows one only in brackets."""
+    def fetch_flow_collection_start(self, *args: Any, **kwargs: Any) -> None:
+        """Stop here: the composer's own limit comes only after a slow look ahead."""
+        if self.flow_level > MAX_NESTING:
+            raise MaxDepthExceededError(problem_mark=self.reader.get_mark())
+        super().fetch_flow_collection_start(*args, **kwargs)
+
+    def scan_flow_scalar(self, style: Any) -> Any:
+        try:
+            return super().scan_flow_scalar(style)
+        except (ValueError, OverflowError):
+            problem = "a \\U escape names no character"
+            raise ScannerError(problem=problem, problem_mark=self.reader.get_mark()) from None
 
     def scan_to_next_token(self) -> None:
+        """YAML allows a tab wherever it does not indent. The library allows it only in brackets."""
         super().scan_to_next_token()
         while self.reader.peek() == "\t":
             width = 1
@@ -131,19 +146,55 @@ class _Composer(Composer):
         return node
 
 
+class _Size(NamedTuple):
+    values: int
+    chars: int
+    height: int
+
+
+class _Aliases:
+    """Works out what aliases would expand to, without expanding them."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._sizes: dict[int, _Size] = {}
+        self._values = self._chars = 0
+
+    def measure(self, node: Node, depth: int = 0) -> _Size:
+        if size := self._sizes.get(id(node)):
+            self._values += size.values
+            self._chars += size.chars
+            if depth + size.height > MAX_NESTING:
+                raise self._beyond(node, f"{MAX_NESTING} levels")
+            if self._values > MAX_ALIASED_VALUES or self._chars > MAX_BYTES:
+                raise self._beyond(node, f"{MAX_ALIASED_VALUES:,} values or {_MAX_SIZE}")
+            return size
+        if isinstance(node, ScalarNode):
+            size = _Size(1, len(node.value), 1)
+        else:
+            self._sizes[id(node)] = _Size(1, 0, MAX_NESTING)  # so that it cannot hold itself
+            parts = chain(*node.value) if isinstance(node, MappingNode) else node.value
+            inner = [self.measure(part, depth + 1) for part in parts]
+            values, chars, heights = zip(_Size(1, 0, 0), *inner, strict=True)
+            size = _Size(sum(values), sum(chars), max(heights) + 1)
+        self._sizes[id(node)] = size
+        return size
+
+    def _beyond(self, node: Node, limit: str) -> MapError:
+        line = node.start_mark.line + 1
+        return MapError([Fault((), f"aliases expand to more than {limit}", self._name, line)])
+
+
 class _Reader:
-    """Turns nodes into data. The library would hide repeats and expand aliases without limit."""
+    """Turns nodes into data. The library would hide repeated keys, and forget the lines."""
 
     def __init__(self, yaml: YAML, name: str) -> None:
         self.faults: list[Fault] = []
         self.spellings: dict[KeyPath, str] = {}
         self.lines: dict[KeyPath, int] = {}
         self._yaml, self._name = yaml, name
-        self._seen: set[int] = set()
-        self._aliased_values = self._aliased_chars = 0
 
     def value(self, node: Node, path: KeyPath) -> Any:
-        self._visit(node, path)
         self.lines.setdefault(path, node.start_mark.line + 1)
         if node.tag not in _KNOWN:
             tag = str(node.tag).replace(_TAG, "!!")
@@ -154,21 +205,6 @@ class _Reader:
         if isinstance(node, SequenceNode):
             return [self.value(item, (*path, at)) for at, item in enumerate(node.value)]
         return _text(node) if node.tag in _TEXT else self._typed(node, path)
-
-    def _visit(self, node: Node, path: KeyPath) -> None:
-        if id(node) not in self._seen:
-            self._seen.add(id(node))
-            return
-        self._aliased_values += 1
-        self._aliased_chars += len(node.value)
-        if len(path) > MAX_NESTING:
-            limit = f"{MAX_NESTING} levels"
-        elif self._aliased_values > MAX_ALIASED_VALUES or self._aliased_chars > MAX_BYTES:
-            limit = f"{MAX_ALIASED_VALUES:,} values or {MAX_BYTES // 2**20} MiB"
-        else:
-            return
-        line = node.start_mark.line + 1
-        raise MapError([Fault((), f"aliases expand to more than {limit}", self._name, line)])
 
     def _typed(self, node: Node, path: KeyPath) -> Any:
         try:
@@ -183,23 +219,30 @@ class _Reader:
         return value
 
     def _mapping(self, node: MappingNode, path: KeyPath) -> dict[str, Any]:
-        own: dict[str, Any] = {}
+        data = {}
+        for name, (key, item) in self._entries(node, path).items():
+            self.lines[*path, name] = key.start_mark.line + 1
+            data[name] = self.value(item, (*path, name))
+        return data
+
+    def _entries(self, node: MappingNode, path: KeyPath) -> dict[str, tuple[Node, Node]]:
+        """A mapping's own keys, and then those that `<<` brings in."""
+        own: dict[str, tuple[Node, Node]] = {}
         bases: list[Node] = []
         for key, item in node.value:
-            self._visit(key, path)
             if not isinstance(key, ScalarNode) or key.tag not in _KNOWN:
                 self._fault(key, path, "a key must be a name")
             elif key.tag == _TAG + "merge":
                 bases += item.value if isinstance(item, SequenceNode) else [item]
             elif (name := _text(key)) in own:
-                first = self.lines[*path, name]
+                first = own[name][0].start_mark.line + 1
                 self._fault(key, path, f"the key {name!r} is repeated; it is also on line {first}")
             else:
-                self.lines[*path, name] = key.start_mark.line + 1
-                own[name] = self.value(item, (*path, name))
+                own[name] = key, item
         for base in bases:
-            if isinstance(merged := self.value(base, (*path, "<<")), dict):
-                own |= {name: item for name, item in merged.items() if name not in own}
+            if isinstance(base, MappingNode):
+                for name, entry in self._entries(base, path).items():
+                    own.setdefault(name, entry)
             else:
                 self._fault(base, path, "<< takes mappings")
         return own

@@ -10,6 +10,7 @@ from fpf_core._scenarios.steps import Step
 from fpf_core._slice import _ORDER
 
 SLICE_KEYS = (*_ORDER, "gates", "ttl", "response_contract")
+KEYED_BY_MOVE = ("blocked", "depends", "requires_human_authorization", "gates")
 
 # Parts of the slice that hold sentences, of which a scenario need give only some words.
 _PROSE = ("blocked", "depends", "warnings")

@@ -12,7 +12,7 @@ from fpf_core._building import Builder
 from fpf_core._errors import Fault, KeyPath, MapError, nearest, unknown
 from fpf_core._program import Program
 from fpf_core._scenarios import steps
-from fpf_core._scenarios.expecting import SLICE_KEYS
+from fpf_core._scenarios.expecting import KEYED_BY_MOVE, SLICE_KEYS
 from fpf_core._scenarios.steps import ACTIONS, Facts, Heading, Scenario, Step
 from fpf_core._yaml import Document
 
@@ -60,11 +60,7 @@ class _Reader(Builder):
         self._names, self._program = names, names.program
 
     def read(self) -> Scenario:
-        if isinstance(data := self._document.data, dict) and "fpf" in data and "steps" not in data:
-            raise self._document.error([Fault((), "this is a map, where a scenario was expected")])
-        data = self.known(
-            self.top("scenario", steps.FORMAT_KEY, steps.SCENARIO_FORMAT), _TOP_KEYS, ()
-        )
+        data = self.known(self.top("scenario", steps.SCENARIO_FORMAT), _TOP_KEYS, ())
         listed = data.pop("steps", None)
         heading = self.build(Heading, data, ())[0] or Heading()
         self._facts(heading.start, ("start",))
@@ -159,5 +155,9 @@ class _Reader(Builder):
             self._known("position", step.at, names.states | names.positions, *path, "at")
         for at, name in enumerate(step.alternatives or ()):
             self._known("move", name, names.moves, *path, "alternatives", at)
-        for key in step.slice or ():
+        for key, part in (step.slice or {}).items():
             self._known("key", key, SLICE_KEYS, *path, "slice", key)
+            # To expect that a misspelt move is absent would always pass.
+            if key in KEYED_BY_MOVE and isinstance(part, dict):
+                for name in [name for name in part if name != "*"]:
+                    self._known("move", name, names.moves, *path, "slice", key, name)

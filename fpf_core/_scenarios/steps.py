@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Annotated, Any
 
-from pydantic import AwareDatetime, PlainValidator
+from pydantic import PlainValidator
 
 from fpf_core._errors import unknown
-from fpf_core._fields import Duration, Name, Names, Steps, parse_risk
+from fpf_core._fields import Duration, Instant, Name, Names, Steps, parse_risk
 from fpf_core._outcome import OutcomeKind
 from fpf_core._primitives import declared
 from fpf_core._yaml import Document
 
-FORMAT_KEY, SCENARIO_FORMAT = "fpf_scenario", 1
+SCENARIO_FORMAT = 1
 
 
 def _outcome(word: Any) -> OutcomeKind:
@@ -30,7 +30,7 @@ class Facts:
     actor: Name | None = None
     roles: Names | None = None
     risk_level: Annotated[str, PlainValidator(parse_risk)] | None = None
-    now: AwareDatetime | None = None
+    now: Instant | None = None
 
 
 @declared

@@ -1,0 +1,118 @@
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from fpf_core import SemanticMap, ThinkingMapTraversal
+from fpf_langgraph._cli import main
+
+APP = '''
+from langchain_core.tools import BaseToolkit, StructuredTool, tool
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
+
+print("starting up")
+
+@tool
+def get_order(order_id: str):
+    """Look up an order."""
+
+def cancel_order(order_id: str):
+    """Cancel an order."""
+
+class Kit(BaseToolkit):
+    def get_tools(self):
+        return [get_order, tool(cancel_order)]
+
+def make_tools():
+    return tools
+
+tools = [get_order, cancel_order]
+with_builtin = [*tools, {"type": "web_search"}]
+by_name = {"a": get_order, "b": cancel_order}
+kit, node, nothing, number = Kit(), ToolNode(tools), [], 3
+graph = StateGraph(MessagesState).add_node("t", node).add_edge(START, "t").compile()
+
+NAMES = ["*", "[a]", "null", "1.10", "<<", "a: b # c"]
+NAMES += ["x\\nfree_tools: ['*']", "é😀\\x1b[2J\\u2028"]
+hostile = [
+    StructuredTool.from_function(lambda: None, name=name, description=name + "\\r\\x85fpf: 2")
+    for name in [*NAMES, *(f"delete {name}" for name in NAMES)]
+]
+'''
+
+
+@pytest.fixture(autouse=True)
+def _in_a_project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    Path("shop_app.py").write_text(APP, encoding="utf-8")
+    yield
+    sys.modules.pop("shop_app", None)
+
+
+def fpf(*arguments):
+    return CliRunner().invoke(main, arguments, catch_exceptions=False)
+
+
+def drafted(target, edit=str):
+    Path("map.yaml").write_text(edit(fpf("init", target).stdout), encoding="utf-8")
+    assert fpf("check", "map.yaml").exit_code == 0
+    engine = ThinkingMapTraversal(SemanticMap.load("map.yaml"))
+    return lambda tool: engine.judge(engine.build_active_state(), tool, {"order_id": "1"}).kind
+
+
+@pytest.mark.parametrize("name", ["tools", "with_builtin", "by_name", "kit", "node", "graph"])
+def test_the_draft_locks_what_sounds_destructive_and_frees_the_rest(name):
+    outcomes = map(drafted(f"shop_app:{name}"), ["get_order", "cancel_order", "other"])
+    assert list(outcomes) == ["continue", "escalate", "abstain"]
+
+
+def test_one_tool_or_function():
+    assert drafted("shop_app:get_order")("get_order") == "continue"
+    assert drafted("./shop_app.py:cancel_order")("cancel_order") == "escalate"
+
+
+def test_the_suggestions_work_when_uncommented():
+    def uncomment(text):
+        return re.sub(r"(?m)^( *)# (?=failed_if:|evidence:|  |required_evidence:)", r"\1", text)
+
+    assert drafted("shop_app:tools", uncomment)("cancel_order") == "collect_evidence"
+
+
+def test_hostile_names_and_descriptions_stay_text():
+    outcome_of = drafted("shop_app:hostile")
+    for name in sys.modules["shop_app"].NAMES:
+        assert (outcome_of(name), outcome_of(f"delete {name}")) == ("continue", "escalate")
+    assert outcome_of("a") == "abstain"
+    assert Path("map.yaml").read_text(encoding="utf-8").replace("\n", "").isprintable()
+
+
+def test_a_file_is_written_once_and_never_overwritten():
+    assert "1 of 2 tools locked" in fpf("init", "shop_app:tools", "-o", "map.yaml").stderr
+    again = fpf("init", "shop_app:get_order", "-o", "map.yaml")
+    assert (again.exit_code, "already exists" in again.stderr) == (2, True)
+    assert "cancel_order" in SemanticMap.load("map.yaml").transitions
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["shop_app"], "expected MODULE:TOOLS"),
+        (["absent_app:tools"], "No module named 'absent_app'"),
+        (["exits:tools"], "SystemExit: set API_KEY"),
+        (["shop_app:tols"], "did you mean 'tools'"),
+        (["shop_app:nothing"], "holds no tools"),
+        (["shop_app:number"], "is not a tool"),
+        (["shop_app:Kit"], "is not a tool"),
+        (["shop_app:make_tools"], "is a function"),
+        (["shop_app:tools", "-o", "absent/map.yaml"], "cannot write"),
+    ],
+)
+def test_bad_input(arguments, words):
+    Path("exits.py").write_text("raise SystemExit('set API_KEY')")
+    result = fpf("init", *arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert words in result.stderr
