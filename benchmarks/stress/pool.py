@@ -1,0 +1,100 @@
+"""Worker processes that can be killed in the middle of a job, and are then replaced."""
+
+import multiprocessing
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from queue import SimpleQueue
+
+from benchmarks.stress.agent import Look, Run, View, serve
+from benchmarks.stress.settings import Settings
+
+# Imported once in the fork server, so that a killed worker is replaced in a moment.
+PRELOADED = [
+    "cel_expr_python.cel",
+    "fpf_langgraph._ledger.postgres",
+    "fpf_langgraph._middleware",
+    "fpf_langgraph._node",
+    "fpf_langgraph.testing",
+    "langgraph.checkpoint.postgres.aio",
+]
+_HUNG_AFTER_SECONDS = 60
+
+
+class Killed(Exception):
+    """The worker died by SIGKILL during its job."""
+
+
+class Failed(Exception):
+    """The job raised or hung."""
+
+
+class Worker:
+    def __init__(self, settings: Settings, url: str) -> None:
+        self._arguments = settings, url
+        self._usual_seconds = 0.2
+        self._start()
+
+    def do(self, job: Look | Run, kill_at: float | None = None) -> View | None:
+        """`kill_at` is a fraction of the time that a run has lately taken."""
+        patience = _HUNG_AFTER_SECONDS if kill_at is None else kill_at * self._usual_seconds
+        began = time.monotonic()
+        self._pipe.send(job)
+        if not self._pipe.poll(patience):
+            self._replace()
+            raise Failed("the job hung") if kill_at is None else Killed("at a random moment")
+        try:
+            answer = self._pipe.recv()
+        except EOFError:
+            self._replace()
+            if isinstance(job, Run) and job.die_after_refund:
+                raise Killed("just after a refund") from None
+            raise Failed("the worker crashed") from None
+        if isinstance(answer, str):
+            raise Failed(answer)
+        seconds = time.monotonic() - began
+        if isinstance(job, Run) and seconds < self._arguments[0].lease_seconds / 2:
+            self._usual_seconds += (seconds - self._usual_seconds) / 4
+        return answer  # type: ignore[no-any-return]
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._pipe.close()
+
+    def _start(self) -> None:
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(PRELOADED)
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=serve, args=(theirs, *self._arguments), daemon=True)
+        self._process.start()
+        theirs.close()
+        self._pipe.recv()
+
+    def _replace(self) -> None:
+        self.stop()
+        self._start()
+
+
+class Pool:
+    def __init__(self, settings: Settings, url: str) -> None:
+        self._workers = [Worker(settings, url) for _ in range(settings.workers)]
+        self._idle: SimpleQueue[Worker] = SimpleQueue()
+        self._borrowing = threading.Lock()  # two who each need two must not hold one each
+        for worker in self._workers:
+            self._idle.put(worker)
+
+    @contextmanager
+    def borrow(self, count: int) -> Iterator[list[Worker]]:
+        with self._borrowing:
+            workers = [self._idle.get() for _ in range(count)]
+        try:
+            yield workers
+        finally:
+            for worker in workers:
+                self._idle.put(worker)
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.stop()
