@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fpf_core._analysis.findings import Finding, Step, listing, not_proved, steps_to
-from fpf_core._analysis.footprints import Position
+from fpf_core._analysis.footprints import Position, Slot
 from fpf_core._analysis.machine import CutShort, Machine, Node, Question
 from fpf_core._analysis.reachability import Reachability
 from fpf_core._analysis.search import Explorer, Visit
@@ -84,9 +84,25 @@ class _Offer:
         explorer, move, other = self._explorer, self._move, self._other
         if self._always_at_hand():
             return None
-        question = Question(moves=(move, other))
-        visit = explorer.reaches(explorer.turns(question), self._in_vain)
-        return visit and explorer.shortest(visit, self._in_vain)
+        # Of two runs a walk keeps the richer, so it must be told what the poorer might lack.
+        calls = self._footprints.calls
+        extras = [slot for slot in self._earned() if slot not in calls[move][0].reads]
+        for watches in [frozenset([slot]) for slot in extras] or [frozenset()]:
+            question = Question(moves=(move, other), watches=watches)
+            if visit := explorer.reaches(explorer.turns(question), self._in_vain):
+                return explorer.shortest(visit, self._in_vain)
+        return None
+
+    def _earned(self) -> list[Slot]:
+        """The evidence and work that the alternative needs, and that only moves give."""
+        footprints = self._footprints
+        return [
+            slot
+            for slot in footprints.calls[self._other][0].reads
+            if slot.kind in ("evidence", "work")
+            and slot not in footprints.free
+            and not footprints.is_supplied(slot)
+        ]
 
     def _always_at_hand(self) -> bool:
         """Whether, with nothing in hand, it can fire wherever the move starts. That is quick."""
@@ -94,8 +110,7 @@ class _Offer:
         reads = footprints.calls[self._other][0].reads
         if any(slot.kind != "evidence" or slot in footprints.hindering for slot in reads):
             return False
-        earned = [s for s in reads if s not in footprints.free and not footprints.is_supplied(s)]
-        if earned:
+        if self._earned():
             return False
         machine = explorer.turns(Question(), frozenset()).machine
         states = move.from_states or footprints.program.contexts[move.context_id].states

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 
 from fpf_core._analysis.diagnosis import Diagnosis, path_of
 from fpf_core._analysis.findings import Finding, listing, not_proved
@@ -10,6 +11,8 @@ from fpf_core._analysis.footprints import Position, Slot
 from fpf_core._analysis.reachability import Attempt, Goal, Reachability
 from fpf_core._errors import KeyPath
 from fpf_core._program import Move
+
+_MOST_COMPARED = 100
 
 
 def dead_ends(reach: Reachability) -> Iterator[Finding]:
@@ -35,6 +38,10 @@ class _Causes:
         self._starved: dict[Slot | None, list[Attempt]] = defaultdict(list)
         for attempt, slot in self._blocked.items():
             self._starved[slot].append(attempt)
+        self._reached: dict[str, list[str]] = defaultdict(list)
+        for goal in reach.met:
+            if isinstance(goal, Position):
+                self._reached[goal.context].append(str(goal))
         self._follows = self._consequences()
         self._explained: set[Goal] = set()
 
@@ -115,8 +122,7 @@ class _Causes:
 
     def _stranded(self, position: Position, caused: Collection[Goal]) -> Finding:
         path, name = _path(self._reach, position), str(position)
-        met = (goal for goal in self._reach.met if isinstance(goal, Position))
-        if all(goal.context != position.context for goal in met):
+        if position.context not in self._reached:
             context = self._footprints.program.contexts[position.context]
             others = [Position(position.context, state) for state in context.states]
             self._follows[position] += others
@@ -130,6 +136,8 @@ class _Causes:
             )
         why = "no move that can fire leads there" if position in caused else "no move leads there"
         fix = f"give a move `to_state: {name}`, or correct the spelling"
+        if similar := get_close_matches(name, self._reached[position.context][:_MOST_COMPARED], 1):
+            fix += f" (did you mean {similar[0]}?)"
         return Finding(
             "unreachable", path, (name,), f"state {name} can never be reached: {why}", fix
         )

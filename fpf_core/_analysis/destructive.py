@@ -22,7 +22,7 @@ _READS = _words(
     " fetch find get has inspect is list lookup plan preview propose quote read request review"
     " search should show simulate suggest validate verify view"
 )
-_UNDOES = _words("abort deny prevent reject restore skip soft undo")
+_UNDOES = _words("abort approve deny prevent reject restore skip soft undo")
 # These verbs are also nouns, so `refund_policy` gives back a policy; `delete_policy` destroys one.
 _NOUNS = _words("ban charge pay refund transfer")
 _REPORTS = _words("check count details history info plan policy quote status summary")
@@ -37,6 +37,7 @@ _PHRASES = {
     "shut down": "shutdown",
     "tear down": "teardown",
 }
+_PHRASE = re.compile(rf"\b(?:{'|'.join(_PHRASES)})\b")
 _HANDOVER = re.compile(r"\btransfer (?:\w+ )?to (?:\w+ )?(?:human|agent|operator|support)")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
@@ -48,8 +49,7 @@ def sounds_destructive(name: str) -> bool:
 
 def destructive_word(name: str) -> str | None:
     text = _HANDOVER.sub("", " ".join(_WORD.findall(name)).lower())
-    for phrase, word in _PHRASES.items():
-        text = re.sub(rf"\b{phrase}\b", word, text)
+    text = _PHRASE.sub(lambda match: _PHRASES[match[0]], text)
     clauses: list[list[str]] = [[]]
     for word in text.split():
         if word in _JOINS:

@@ -99,7 +99,9 @@ def steps_to(visit: Visit, last: Option | None = None, note: str = "") -> list[S
         steps += [Step(number - 1, tool) for tool in lookups]
         steps += [_step(machine, number, made.option, _result(made)) for made in turn.calls]
         if not turn.calls:
-            passes = f"time passes until {turn.lapsed.name} expires" if turn.lapsed else ""
+            passes = (
+                f"time passes until {turn.lapsed.name} is no longer current" if turn.lapsed else ""
+            )
             steps.append(Step(number, None, note=passes or "a turn passes"))
     if last:
         lookups = _lookups(machine, [last])
@@ -138,7 +140,7 @@ def _lookups(machine: Machine, options: Sequence[Option]) -> list[str]:
     footprints = machine.footprints
     slots = [s for o in options for s in o.call.reads if s not in machine.tracked]
     free = [s for s in slots if s in footprints.free and not footprints.is_supplied(s)]
-    return list(dict.fromkeys(footprints.providers[slot][0].name for slot in free))
+    return list(dict.fromkeys(footprints.free[slot].name for slot in free))
 
 
 def _step(machine: Machine, turn: int, option: Option, note: str) -> Step:

@@ -76,7 +76,13 @@ class Footprints:
                 self.providers[slot].append(call)
             for slot in call.costs:
                 self._spenders[slot].append(call)
-        self.free = {slot for call in self.lookups for slot in call.gains}
+        # What can be had anywhere and with no side effect, and the first call that gives it.
+        self.free = {
+            slot: call
+            for call in reversed(self.lookups)
+            if self.hindering.isdisjoint((*call.gains, *call.costs))
+            for slot in call.gains
+        }
         self._steering = {
             slot for move, calls in self.calls.items() if move.branches for slot in calls[0].reads
         }
@@ -93,6 +99,9 @@ class Footprints:
         if isinstance(evidence.lifetime, SourcesLifetime):
             return False
         return bool(evidence.prompt) or slot.name not in self._sourced
+
+    def accepts_stale(self, slot: Slot) -> bool:
+        return slot.kind == "evidence" and self.program.evidence_named(slot.name).accept_stale
 
     def lifetime(self, slot: Slot) -> Lifetime:
         """For a publication, the longest that its sources allow."""
@@ -117,7 +126,7 @@ class Footprints:
         """
         seeds = self._steering.union(*(self.calls[move][0].reads for move in moves))
         if not lookups:
-            lean = self._closure(seeds, exact, self.free - self.hindering)
+            lean = self._closure(seeds, exact, self.free)
             if not any(self.lifetime(slot).steps for slot in lean):
                 return lean
         return self._closure(seeds, exact, ())
@@ -129,20 +138,11 @@ class Footprints:
         waiting = list(seeds)
         while waiting:
             slot = waiting.pop()
-            if slot not in found and slot not in ignored and self.can_track(slot):
+            if slot not in found and slot not in ignored and not self.is_supplied(slot):
                 found.add(slot)
                 for call in (*self.providers[slot], *(self._spenders[slot] if exact(slot) else ())):
                     waiting += call.reads
         return frozenset(found)
-
-    def can_track(self, slot: Slot) -> bool:
-        # Stale by the clock, such evidence would satisfy a need but no rule. A level cannot say so.
-        elusive = (
-            slot in self.hindering
-            and self.lifetime(slot).seconds
-            and self.program.evidence_named(slot.name).accept_stale
-        )
-        return not elusive and not self.is_supplied(slot)
 
     def _bounding_budgets(self) -> set[str]:
         """A window passes, a key can differ, an amount can be zero and a person can say yes."""

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
-from math import inf
+from math import ceil, inf
 from typing import NamedTuple
 
 from fpf_core import _effects as effects
@@ -18,7 +18,7 @@ from fpf_core._outcome import FIRES, LEGAL
 from fpf_core._program import NO_KEY, Check, Move
 
 # Of evidence and work, the steps left until it is stale. Of a budget, the charges so far as a
-# negative sum, so that more is always better. Of a plan, its progress. Zero and absent are None.
+# negative sum, so that more is always better. Of a plan, its progress. Absent is None.
 Level = float | Decimal
 Levels = Mapping[Slot, Level]
 LOST = -inf  # was held once; kept only for the slots that a question `watches`
@@ -97,7 +97,7 @@ class Question:
     rooted: bool = False  # no call leaves the position
     counted: str | None = None  # this move's successes are counted
     most: int = 0  # the count beyond which there is nothing to learn
-    watches: frozenset[Slot] = frozenset()
+    watches: frozenset[Slot] = frozenset()  # runs that never had these are told from the others
     # Where having less must be explored too, as when looking for a way to get stuck.
     pessimistic: frozenset[Slot] = frozenset()
 
@@ -115,16 +115,12 @@ class Machine:
         self._varied = {slot.name for slot in self.exact if slot.kind == "evidence"}
         # The level at which each slot that ages by steps is of no more use.
         self.floors = {
-            slot: -steps if self._accepts_stale(slot) else 0
+            slot: -steps if footprints.accepts_stale(slot) else 0
             for slot in tracked
             if (steps := footprints.lifetime(slot).steps)
         }
         self._touched: dict[Call, tuple[Slot, ...]] = {}
         self._options: dict[object, Option] = {}
-
-    def _accepts_stale(self, slot: Slot) -> bool:
-        evidence = self.footprints.program.evidence_named(slot.name)
-        return slot.kind == "evidence" and evidence.accept_stale
 
     def aged(self, slot: Slot, level: Level | None) -> Level | None:
         """A level, one turn later."""
@@ -188,7 +184,7 @@ class Machine:
                 lifetime = self.footprints.lifetime(slot)
                 level: Level | None = lifetime.steps or inf
                 if slot in self.footprints.hindering:
-                    level = pick(slot, (level, None, 0)[: 2 + self._accepts_stale(slot)])
+                    level = pick(slot, (level, None, stale_by_the_clock(0)))
                 self._store(memory, slot, level)
 
     def _situation(self, node: Node, call: Call, step: int = 0) -> Situation:
@@ -212,8 +208,8 @@ class Machine:
 
     def _record(self, slot: Slot, level: Level) -> Record:
         longest = self.footprints.lifetime(slot)
-        step = int(level) - longest.steps if longest.steps else 0
-        time = -(longest.seconds or 0) if level == 0 and not longest.steps else 0
+        step = ceil(level) - longest.steps if longest.steps else 0
+        time = -(longest.seconds or 0) if level != inf and level % 1 else 0
         lifetime = self.footprints.program.evidence_named(slot.name).lifetime
         if slot.kind == "evidence" and isinstance(lifetime, SourcesLifetime):
             oldest = [
@@ -275,12 +271,17 @@ class Machine:
         if record is None or record.problem:
             return None
         life = at.program.evidence_named(slot.name).lifetime
-        if slot not in self.floors:
-            return inf
         if isinstance(life, SourcesLifetime):
-            return life.left(record, at)[0] or None
-        level = record.step + (life.steps or 0) - at.step
-        return level if level > self.floors[slot] else None
+            return (life.left(record, at)[0] or None) if slot in self.floors else inf
+        level: Level = record.step + life.steps - at.step if life.steps else inf
+        if level <= self.floors.get(slot, 0):
+            return None
+        return stale_by_the_clock(level) if record.time < 0 else level
+
+
+def stale_by_the_clock(level: Level) -> Level:
+    """Half a step below its level marks a record that `max_age` has made stale."""
+    return (0 if level == inf else ceil(level)) - 0.5
 
 
 def is_exact(footprints: Footprints, question: Question, slot: Slot) -> bool:

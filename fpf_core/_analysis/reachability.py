@@ -26,6 +26,9 @@ class Attempt(NamedTuple):
 
 Goal = Position | Attempt
 
+# Over all findings, or a long chain of faulty moves would take quadratic time to report.
+_MOST_STEPS_TRACED = 50_000
+
 
 class Reachability:
     """A goal that is neither `met` nor `impossible` was more than the search could settle."""
@@ -42,6 +45,7 @@ class Reachability:
         self.goals += [attempt for attempts in self._attempts.values() for attempt in attempts]
         self.met: dict[Goal, Visit] = {}
         self.impossible: set[Goal] = set()
+        self._traced = 0
         with suppress(CutShort), self._explorer.effort.at_most():
             self._explore()
 
@@ -59,14 +63,16 @@ class Reachability:
 
     def trace_of(self, move: Move, note: str = "") -> list[Step]:
         """The shortest run that ends with this move, if one is known."""
-        if not (visit := self.met.get(Attempt(move))):
+        if not (visit := self.met.get(Attempt(move))) or self._traced > _MOST_STEPS_TRACED:
             return []
 
         def fires(machine: Machine, node: Node) -> bool:
             return move.starts_at(*node.position) and machine.best(node, move).legal
 
         visit = self._explorer.shortest(visit, fires, Question(moves=(move,)))
-        return steps_to(visit, visit.machine.best(visit.node, move), note)
+        steps = steps_to(visit, visit.machine.best(visit.node, move), note)
+        self._traced += len(steps)
+        return steps
 
     def _explore(self) -> None:
         """One walk usually settles everything. What it leaves is tried with less to track."""

@@ -17,10 +17,10 @@ _Goal = TypeVar("_Goal", bound=Hashable)
 Meets = Callable[[Machine, Node, Collection[_Goal]], Iterable[_Goal]]
 Test = Callable[[Machine, Node], bool]
 
-# In units of `Effort`, each a few microseconds.
-_WALK, _WALK_PER_MOVE = 100_000, 60
-_SHORTENING = 25_000
-_WALKS_PER_TOPIC = 6
+# In units of `Effort`.
+_WALK, _WALK_PER_MOVE = 30_000, 50
+_SHORTENING = 12_000
+_WALKS_PER_TOPIC = 5
 
 
 class Visit(NamedTuple):
@@ -100,18 +100,17 @@ class Explorer:
         return answer.met.get(True)
 
     def counterexample(self, question: Question, test: Test) -> Visit | None:
-        """Like `reaches`. If the whole is too much, a proof may need only a part of it."""
-        cone = self.cone(question)
-        try:
-            return self.reaches(self.turns(question, cone), test)
-        except CutShort:
-            calls = self.footprints.calls
-            direct = cone.intersection(s for move in question.moves for s in calls[move][0].reads)
-            for part in dict.fromkeys([frozenset[Slot](), direct]):
-                with suppress(CutShort):
-                    if part != cone and self.reaches(self.turns(question, part), test) is None:
+        """Like `reaches`, but a proof may need only the states, or only the moves' own terms."""
+        cone, calls = self.cone(question), self.footprints.calls
+        direct = cone.intersection(s for move in question.moves for s in calls[move][0].reads)
+        for part in dict.fromkeys([frozenset[Slot](), direct]):
+            with suppress(CutShort), self.effort.at_most(self._walk // 2):
+                if part != cone:
+                    turns = self.turns(question, part)
+                    visits = walk(turns, self.start, Company.GENEROUS)
+                    if not any(test(turns.machine, visit.node) for visit in visits):
                         return None
-            raise
+        return self.reaches(self.turns(question, cone), test)
 
     def shortest(self, visit: Visit, test: Test, question: Question | None = None) -> Visit:
         """The run with the fewest calls that passes the test or, if that is slow, this one."""
@@ -128,14 +127,16 @@ class Explorer:
 def walk(turns: Turns, start: Node, company: Company) -> Iterator[Visit]:
     """Visit each state, cheapest first, unless one already visited is as good in every way."""
     machine, order = turns.machine, count()
-    queue = [(False, (0, 0), next(order), Visit(machine, start))]
+    queue = [((False, 0), (0, 0), next(order), Visit(machine, start))]
     best: dict[Hashable, list[Levels]] = {}
     seen: set[Hashable] = set()
     while queue:
         *_, visit = heappop(queue)
         position, levels = visit.node
         exact = frozenset(item for item in levels.items() if item[0] in machine.exact)
-        rivals = best.setdefault((position, exact), [])
+        rivals = best.setdefault(
+            (position, exact, machine.question.watches.intersection(levels)), []
+        )
         machine.effort.spend(1 + len(rivals) // 2)
         if any(_covers(rival, levels) for rival in rivals):
             continue
@@ -145,13 +146,13 @@ def walk(turns: Turns, start: Node, company: Company) -> Iterator[Visit]:
             if node == visit.node:
                 continue
             cost = _cost(visit.cost, turn, company)
-            known = False
-            if company is Company.GREEDY:  # it cannot see everything, so it goes for what is new
+            urgency = (False, 0)
+            if company is Company.GREEDY:  # it cannot see everything, so it goes for gains
                 features = {node.position, *((node.position, slot) for slot in node.levels)}
-                known = features <= seen
+                urgency = (features <= seen, -sum(s.kind != "budget" for s in node.levels))
                 seen |= features
             after = Visit(machine, node, visit, turn, visit.real and turn.real, cost)
-            heappush(queue, (known, cost, next(order), after))
+            heappush(queue, (urgency, cost, next(order), after))
 
 
 def _cost(before: tuple[int, int], turn: Turn, company: Company) -> tuple[int, int]:

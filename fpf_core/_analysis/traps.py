@@ -23,7 +23,7 @@ def find_trap(explorer: Explorer, moves: tuple[Move, ...], goal: Test) -> tuple[
     budgets = frozenset(slot for slot in cone if slot.kind == "budget")
     lasting = frozenset(
         slot
-        for slot in cone - footprints.free
+        for slot in cone.difference(footprints.free)
         if slot.kind == "evidence" and not _expires(footprints, slot)
     )
     # First as if even lasting evidence were lost: that is quick, and most maps survive it.

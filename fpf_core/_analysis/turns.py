@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fpf_core._analysis.blur import SOME_KEY
 from fpf_core._analysis.footprints import Call, Position, Slot
-from fpf_core._analysis.machine import Effect, Level, Machine, Node, Option
+from fpf_core._analysis.machine import Effect, Level, Machine, Node, Option, stale_by_the_clock
 from fpf_core._conflicts import Proposal, refuse_conflict
 
 
@@ -52,7 +52,9 @@ class Turns:
         }
 
         if company is Company.GREEDY:
-            groups: Iterator[list[Option]] = iter([[], *([option] for option in options)])
+            groups: Iterator[list[Option]] = iter(
+                [[], self._harvest(node, others), *([option] for option in options)]
+            )
         else:
             groups = self._groups(node, others)
         for group in groups:
@@ -65,6 +67,10 @@ class Turns:
             if self._may_lapse(slot):
                 rest = {other: level for other, level in node.levels.items() if other != slot}
                 yield Turn((), lapsed=slot), Node(node.position, rest)
+                footprints = machine.footprints
+                if footprints.accepts_stale(slot) and footprints.lifetime(slot).seconds:
+                    stale = rest | {slot: stale_by_the_clock(node.levels[slot])}
+                    yield Turn((), lapsed=slot), Node(node.position, stale)
 
     def _may_lapse(self, slot: Slot) -> bool:
         """Evidence that hinders can go by the clock, or have been older than its slot says."""
@@ -110,16 +116,30 @@ class Turns:
 
     def _helpers(self, node: Node, options: Sequence[Option]) -> list[Option]:
         """Those that renew what is nearest to going stale come first."""
+        unmet = self.machine.question.watches.difference(node.levels)
         helpers = [
             option
             for option in options
             if len(option.effects) == 1
             and not option.call.leaves(node.position.state)
+            and unmet.isdisjoint(option.effects[0].changes)
             and all(self._gains(node, *change) for change in option.effects[0].changes.items())
         ]
         return sorted(
             helpers, key=lambda o: min(node.levels.get(s, -inf) for s in o.effects[0].changes)
         )
+
+    def _harvest(self, node: Node, options: Sequence[Option]) -> list[Option]:
+        """As many as fit of the calls that give something new, whatever they cost."""
+        group: list[Option] = []
+        for option in options:
+            gives = any(
+                s in self.machine.tracked and s not in node.levels for s in option.call.gains
+            )
+            plain = len(option.effects) == 1 and not option.call.leaves(node.position.state)
+            if gives and plain and self._fits(node, option, group):
+                group.append(option)
+        return group
 
     def _groups(self, node: Node, options: Sequence[Option]) -> Iterator[list[Option]]:
         """Every set of these calls that can share a turn, the smallest first."""
