@@ -17,6 +17,7 @@ from fpf_langgraph._replay.judging import Host, Replayer
 from fpf_langgraph._replay.reading import read_runs
 from fpf_langgraph._replay.records import BadRecord
 from fpf_langgraph._replay.runs import Run
+from fpf_langgraph._replay.summary import counted
 
 PROGRESS_SECONDS = 2.0
 
@@ -93,7 +94,7 @@ def runs_in(file: BinaryIO, replayer: Replayer) -> Iterator[Run]:
             yield run
             if time.monotonic() >= due:
                 shown, due = True, time.monotonic() + PROGRESS_SECONDS
-                line = f"{count:,} runs replayed{_share_read(file)}"
+                line = f"{counted(count, 'run')} replayed{_share_read(file)}"
                 click.echo(f"{line}\r" if on_terminal else line, err=True, nl=not on_terminal)
     except BadRecord as error:
         raise BadInput(f"{name_of(file)}:{error.line}: {error}") from None

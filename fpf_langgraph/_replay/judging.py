@@ -108,7 +108,7 @@ class _Conversation:
                     refuse_conflict(Proposal(call.tool, case), running)
             if case.kind in _LIVE:
                 running.append(Proposal(call.tool, case))
-            turn.calls.append(judged := Judged(self._decision(call, case, turn)))
+            turn.calls.append(judged := Judged.of(self._decision(call, case, turn)))
             if_run = self._as_run(at, call) if case.blockers else case
             by_id.setdefault(call.id, []).append(_Open(self._calls, call, if_run, judged))
             self._calls += 1

@@ -17,7 +17,6 @@ from fpf_langgraph._replay.summary import Summary
 
 MAX_RUNS_OF_A_KIND = 500  # with a refusal, and without: past that a browser struggles
 MAX_TEXT_CHARS = 2000
-MAX_RECORDS_SHOWN = 40
 
 _Json = dict[str, Any]
 
@@ -91,8 +90,8 @@ def _call(call: Judged) -> _Json:
         ],
         "result": None if result is None else cut(result, MAX_TEXT_CHARS),
         "slice": view,
-        "evidence": None if held is None else _newest(held),
-        "records": len(held or ()),
+        "evidence": None if held is None else list(map(_record, held)),
+        "recordsLeftOut": call.records_left_out,
     }
 
 
@@ -103,17 +102,14 @@ def _shown(args: Any) -> str:
     return cut(args if isinstance(args, str) else compact(args), MAX_TEXT_CHARS)
 
 
-def _newest(held: Sequence[HeldEvidence]) -> list[_Json]:
-    return [
-        {
-            "name": named(record["id"], compact(record["key"])),
-            "freshness": record["freshness"],
-            "age": record["age_steps"],
-            "stepsLeft": record["steps_left"],
-            "staleAt": record["stale_at"],
-        }
-        for record in sorted(held, key=lambda record: record["age_steps"])[:MAX_RECORDS_SHOWN]
-    ]
+def _record(record: HeldEvidence) -> _Json:
+    return {
+        "name": named(record["id"], compact(record["key"])),
+        "freshness": record["freshness"],
+        "age": record["age_steps"],
+        "stepsLeft": record["steps_left"],
+        "staleAt": record["stale_at"],
+    }
 
 
 def _contexts(program: Program) -> Iterator[_Json]:

@@ -2,16 +2,29 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from heapq import nsmallest
+from operator import itemgetter
 from typing import Any
 
 from fpf_langgraph._decisions import Decision
 from fpf_langgraph._replay.messages import Usage
+
+MAX_RECORDS_KEPT = 40
 
 
 @dataclass(slots=True)
 class Judged:
     decision: Decision
     result: str | None = None
+    records_left_out: int = 0
+
+    @classmethod
+    def of(cls, decision: Decision) -> "Judged":
+        """Keeps only the newest evidence, or a long run's size would be its length squared."""
+        if not (held := decision.get("evidence")):
+            return cls(decision)
+        decision["evidence"] = nsmallest(MAX_RECORDS_KEPT, held, key=itemgetter("age_steps"))
+        return cls(decision, records_left_out=len(held) - len(decision["evidence"]))
 
 
 @dataclass(slots=True)
@@ -49,4 +62,6 @@ def broken_rules(decision: Decision) -> dict[str, str]:
 def _rule_name(blocker: dict[str, str]) -> str:
     """Evidence is named for what it holds, so its bare id would not read as a fault."""
     rule = blocker["rule"]
-    return f"needs {rule}" if blocker.get("kind") in ("collect_evidence", "ask", "await") else rule
+    lacking = blocker.get("kind") in ("collect_evidence", "ask", "await")
+    is_check = blocker["message"].startswith(f"{rule}: ")
+    return f"needs {rule}" if lacking and not is_check else rule

@@ -148,6 +148,16 @@ def test_the_generated_tool_makes_no_other_move(args):
     assert outcomes(turns((MOVE_TOOL, args, "Done."), CLAIM)) == ["abstain", "continue"]
 
 
+def test_a_check_that_lacks_evidence_keeps_its_own_name(write_map):
+    path = write_map("""
+evidence: {tests: {sources: [run_tests]}}
+transitions:
+  push: {tool: push, checks: {tested: {description: Test first., required_evidence: [tests]}}}
+""")
+    [row] = replayed(turns(("push", {}, "Pushed.")), map_path=path)
+    assert row["rules"] == ["needs tests", "tested"]
+
+
 def test_runs_share_nothing():
     assert outcomes(lines(turns(CLAIM), turns(CLAIM))) == ["continue", "continue"]
 

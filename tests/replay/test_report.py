@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from fpf_langgraph._replay import report
+from fpf_langgraph._replay import report, runs
 from tests.replay.support import (
     CLAIM,
     MAP,
@@ -139,6 +139,14 @@ def test_a_long_file_keeps_its_totals_and_its_refusals(open_report, monkeypatch)
     page = open_report(lines(*[turns(CLAIM)] * 5, turns(CLAIM, CLAIM)))
     assert where(page) == "Run 5, call 1"
     assert "all 6 runs; 3 of them" in page.inner_text("#notes")
+
+
+def test_only_the_newest_evidence_is_listed(open_report, monkeypatch):
+    messages = turns(*[("check_backup", {"table": n}, "ok") for n in range(4)])
+    monkeypatch.setattr(runs, "MAX_RECORDS_KEPT", 2)
+    page = open_report(lines(messages), "#run=0&call=3")
+    assert page.locator("#evidence th").all_inner_texts() == ["backup for 2", "backup for 1"]
+    assert "1 older record not shown" in page.inner_text("#evidence")
 
 
 def test_a_large_map_is_drawn_around_the_position(open_report, tmp_path):

@@ -98,7 +98,7 @@ function drawHeader() {
   fill("title", report.title);
   fill("source", report.source);
   fill("notes", report.notes.map((note) => html("p", { class: "note" }, note)));
-  const labels = { runs: "runs", calls: "calls", allowed: "allowed", escalated: "need a yes", refused: "refused" };
+  const labels = { runs: "Runs", calls: "Calls", allowed: "Allowed", escalated: "Need a yes", refused: "Refused" };
   const tile = ([key, label]) =>
     html("div", { class: key in VERDICTS ? key : "neutral" },
       html("dt", {}, label),
@@ -229,7 +229,7 @@ function stateDiagram(context, here, call) {
     const way = Math.sign(span);
     const inset = way * (16 / Math.abs(span) - 4); // so that longer arcs nest outside shorter ones
     const [x1, x2] = [boxes.get(from).x + inset, boxes.get(to).x - inset];
-    const [rim, apex] = [-way * 14, -way * (14 + 22 * Math.abs(span))];
+    const [rim, apex] = [-way * 14, -way * (36 * Math.abs(span))];
     const pull = rim + ((apex - rim) * 4) / 3;
     [top, bottom] = [Math.min(top, apex - 18), Math.max(bottom, apex + 18)];
     const taken = from === here && moves.includes(call.move);
@@ -255,7 +255,9 @@ function standingOf(move, slice) {
   if (under("blocked")) return ["refused", "blocked"];
   if (under("requires_human_authorization")) return ["escalated", "needs a yes"];
   if (under("depends")) return ["neutral", "arguments decide"];
-  return slice?.can_fire?.includes?.(move.id) ? ["allowed", "can fire"] : [];
+  const crossings = Object.entries(slice?.bridges ?? {}).flatMap(([context, states]) =>
+    [states].flat().map((state) => `${context}/${state}`));
+  return [slice?.can_fire, crossings].flat().includes(move.id) ? ["allowed", "can fire"] : [];
 }
 
 function moveRow(move, call) {
@@ -319,7 +321,7 @@ function drawEvidence(call) {
     return html("i", { class: `${record?.freshness ?? "neutral"} ${when}`, title }, age);
   };
   // A record missing from a list that was cut short may still be held.
-  const omitted = call.records - call.evidence.length;
+  const omitted = call.recordsLeftOut;
   const rows = [...names].filter((name) => !omitted || held(call, name)).map((name) =>
     html("tr", {},
       html("th", { scope: "row" }, html("code", {}, name)),
