@@ -24,9 +24,12 @@ def checkpointer_of(config: RunnableConfig) -> Any:
     return config["configurable"].get(_CHECKPOINTER)
 
 
-def read_channel(config: RunnableConfig, key: str) -> Any:
-    """Read a key of the graph's state that the node's input type hides."""
-    return config["configurable"][_READ](key, True)
+def whole_state(config: RunnableConfig) -> dict[str, Any]:
+    """Every key of the graph's state, with this task's writes, whatever its input type shows."""
+    read = config["configurable"][_READ]
+    _, channels, managed, _ = read.args
+    keys = [key for key in (*channels, *managed) if not key.startswith(("__", "branch:", "join:"))]
+    return dict(read(keys, True))
 
 
 def injected_arguments(tool: BaseTool) -> set[str]:

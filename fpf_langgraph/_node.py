@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, NotRequired, Unpack
+from typing import Any, Literal, Unpack
 from uuid import uuid4
 
 from langchain_core.messages import AIMessage, AnyMessage
@@ -12,24 +12,15 @@ from langchain_core.tools import BaseTool
 from langgraph.graph import END
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
 from langgraph.types import Command
-from typing_extensions import TypedDict
 
 from fpf_langgraph._guard import Guard, GuardBase, GuardOptions, MapSource
 from fpf_langgraph._history import error_message
 from fpf_langgraph._io import ASYNC, IO, SYNC, awaitable, run_sync
-from fpf_langgraph._langgraph import read_channel
-from fpf_langgraph._state import KEY, GuardChannel, Json
+from fpf_langgraph._state import KEY, NodeInput
 from fpf_langgraph._turn.running import Handler, is_pause
 from fpf_langgraph._turn.scene import Scene
 from fpf_langgraph._turn.turn import Replan, Turn
 from fpf_langgraph._wording import MOVE_TOOL
-
-
-class _NodeState(TypedDict):
-    """`messages` names no reducer, so that it fits whichever the user's state has."""
-
-    messages: Sequence[AnyMessage]
-    fpf: NotRequired[Annotated[Json, GuardChannel]]
 
 
 @dataclass(slots=True)
@@ -100,13 +91,13 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
     def route(self, next_node: str) -> Callable[[Any], str]:
         """An edge out of this node that goes to `next_node`, or ends a run that is stuck."""
 
-        def unless_stuck(state: _NodeState) -> str:
-            return END if self._guard.is_stuck(self._read(state, ensure_config())) else next_node
+        def unless_stuck(state: NodeInput) -> str:
+            return END if self._guard.is_stuck(state) else next_node
 
         unless_stuck.__annotations__["return"] = Literal[next_node, END]  # for graph drawings
         return unless_stuck
 
-    def __call__(self, state: _NodeState, config: RunnableConfig | None = None) -> Any:
+    def __call__(self, state: NodeInput, config: RunnableConfig | None = None) -> Any:
         # LangGraph takes a node's input type from here, and adds the `fpf` key to the graph.
         return self.invoke(state, config)
 
@@ -115,10 +106,6 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         return await self._play(ASYNC, self._tool_node.ainvoke, input, config)
-
-    def _read(self, state: Any, config: RunnableConfig) -> Any:
-        key = self._guard.messages_key
-        return state if key == "messages" else {**state, key: read_channel(config, key)}
 
     async def _play(
         self,
@@ -130,12 +117,12 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
         guard, config = self._guard, config or ensure_config()
         if not isinstance(state, Mapping) or KEY not in state:
             raise TypeError(
-                "GuardNode must be given the graph's state: add it with add_node(name, guard),"
-                " reach it by an edge, and do not wrap it in a function or a Send"
+                "GuardNode was not given the guard's state: add it with add_node(name, guard),"
+                " or annotate the function that wraps it as `state: GuardState`"
             )
         tools = self._tool_node.tools_by_name
         scene = Scene(guard, io, config, state[KEY], tools, in_agent=False)
-        turn = Turn(scene, guard.messages_of(self._read(state, config)))
+        turn = Turn(scene, guard.messages_of(state))
         if not turn.calls:
             return {guard.messages_key: []}
 

@@ -1,13 +1,18 @@
 """The `fpf` key of a graph's state, which only the guard can write."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Annotated, Any, NotRequired, Self
 from uuid import UUID
 
 from langchain_core.messages import AnyMessage
 from langgraph.channels import BaseChannel
+from langgraph.config import get_config
 from langgraph.graph import add_messages
 from typing_extensions import TypedDict
+
+from fpf_langgraph._langgraph import whole_state
 
 KEY = "fpf"
 
@@ -96,3 +101,32 @@ class GuardState(TypedDict):
 
     messages: Annotated[list[AnyMessage], add_messages]
     fpf: NotRequired[Annotated[Json, GuardChannel]]
+
+
+@dataclass(eq=False)
+class NodeInput(Mapping[str, Any]):
+    """The node's input type, through which a graph gains the `fpf` key.
+
+    LangGraph also gives this type to any unannotated edge out of the node. Such an edge expects
+    the user's whole state, so other keys are read from the graph when they are asked for.
+    """
+
+    messages: Sequence[AnyMessage] = ()  # names no reducer, so that it fits the user's
+    fpf: Annotated[Json, GuardChannel] = field(default_factory=dict)
+
+    def __getitem__(self, key: str) -> Any:
+        return vars(self)[key] if key in vars(self) else whole_state(get_config())[key]
+
+    def __getattr__(self, name: str) -> Any:
+        with suppress(KeyError, RuntimeError):  # tracers probe for attributes, outside any task
+            return self[name]
+        raise AttributeError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        try:
+            return iter(whole_state(get_config()))
+        except (KeyError, RuntimeError):
+            return iter(vars(self))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from uuid import uuid4
 
 from fpf_core import OutcomeKind
@@ -15,6 +16,7 @@ from fpf_langgraph._turn.scene import Scene
 
 _POLL_SECONDS = 0.05
 _RENEWALS_PER_LEASE = 4
+_STORE_ATTEMPTS = 3
 
 logger = logging.getLogger("fpf_langgraph")
 
@@ -76,15 +78,16 @@ class Claims:
 
     async def release(self, call: Call, finished: Finished | None) -> None:
         """Store the result or, with none, let the call be taken up again."""
-        try:
-            if finished is None:
-                await self._io.call(self._ledger._suspend, call.key, self._owner)
-            else:
-                result = finished.to_json(self._scene.guard.messages_key)
-                await self._io.call(self._ledger._finish, call.key, self._owner, result)
-        except LedgerError as error:
-            # The tool has run, so its result must still reach the model. The claim will lapse.
-            logger.error("The ledger will show call %s as unknown: %s", call.key, error)
+        store = partial(self._ledger._suspend, call.key, self._owner)
+        if finished:
+            result = finished.to_json(self._scene.guard.messages_key)
+            store = partial(self._ledger._finish, call.key, self._owner, result)
+        for _ in range(_STORE_ATTEMPTS):
+            with suppress(LedgerError):
+                await self._io.call(store)
+                return
+        # Not raised: the tool has run, so its result must still reach the model.
+        logger.error("The ledger cannot be reached, and will show call %s as unknown", call.key)
 
     def _note_failure(self, call: Call, error: LedgerError) -> None:
         call.ledger_failed = True

@@ -1,0 +1,79 @@
+import pytest
+
+from fpf_langgraph.testing import call
+from tests.plugin.harness import PREVIEW, TABLES
+
+ARCHIVE = call("archive", table="logs")
+LOAD = call("load", table="logs")
+GUARDED = (
+    TABLES.replace(
+        "load: {tool: load}",
+        "load: {tool: load, allowed_roles: [operator], required_evidence: [window]}",
+    ).replace("evidence:\n", "evidence:\n  window: {ttl_steps: 1}\n", 1)
+    + "roles: {operator: {}}"
+)
+
+
+def test_settings_are_read_every_turn(agent):
+    agent.build(
+        GUARDED,
+        roles=lambda runtime: runtime.context["roles"],
+        evidence=lambda runtime: runtime.context["evidence"],
+    )
+    agent.say(LOAD, LOAD, context={"roles": "operator", "evidence": {"window": True}})
+    agent.say(LOAD, context={"roles": ["operator"], "evidence": {}})
+    agent.say(LOAD, context={"roles": [], "evidence": {"window": True}})
+    agent.log.assert_outcomes("continue", "continue", "collect_evidence", "abstain")
+
+
+@pytest.mark.parametrize("setting", ["actor", "roles", "risk_level", "evidence"])
+def test_a_setting_that_raises_blocks_moves_and_names_itself(agent, setting):
+    agent.build(**{setting: lambda runtime: {}["oops"]}).say(PREVIEW, ARCHIVE)
+    assert agent.ran == [("preview", "logs")]
+    assert f"the host's {setting}= failed" in agent.answers[-1]
+    assert "oops" in agent.model.requests[0][-1].text
+
+
+def test_bad_settings_fail_when_the_guard_is_made(agent):
+    async def later(runtime):
+        return []
+
+    with pytest.raises(TypeError, match="roles= cannot be async"):
+        agent.build(roles=later)
+    with pytest.raises(ValueError, match="risk level"):
+        agent.build(risk_level="severe")
+
+
+def test_a_host_can_add_a_guard(agent):
+    def not_users(facts):
+        return facts["args"]["table"] != "users" or "users is off limits"
+
+    agent.build(guards=[not_users]).say(call("load", table="users"), LOAD)
+    assert agent.answers == ["Refused (abstain): not_users: users is off limits", "loaded"]
+
+
+def test_a_snapshot_can_be_read_outside_a_run(agent):
+    agent.build(GUARDED, roles=lambda runtime: runtime.context, evidence={"window": 1})
+    agent.say(PREVIEW, context=["operator"])
+    assert "load" in agent.guard.slice(agent.values)["can_fire"]
+
+
+def test_a_shared_budget_holds_across_threads(agent):
+    budget = "budgets: {loads: {moves: [load], max: 2, window: 1h, scope: shared, over: deny}}"
+    agent.build(TABLES + budget)
+    for thread in "abcd":
+        agent.config = {"configurable": {"thread_id": thread}}
+        agent.say(LOAD)
+        agent.clock.advance("25m")
+    agent.log.assert_outcomes("continue", "continue", "abstain", "continue")
+    assert "load" in agent.guard.slice(agent.values)["depends"]
+
+
+def test_a_budget_lost_in_a_race_is_judged_again(agent, monkeypatch):
+    agent.build(TABLES + "budgets: {loads: {moves: [load], max: 1, scope: shared}}").say(LOAD)
+    monkeypatch.setattr(agent.guard.ledger, "_spent", lambda *args: 0)
+    agent.say([call("list_tables"), LOAD])
+    assert "0 of 1 left" in agent.ask.description
+    monkeypatch.undo()
+    agent.invoke(agent.ask.approve())
+    assert (len(agent.runs_of("load")), len(agent.runs_of("list_tables"))) == (2, 1)
