@@ -11,14 +11,7 @@ from benchmarks.stress.agent import Look, Run, View, serve
 from benchmarks.stress.settings import Settings
 
 # Imported once in the fork server, so that a killed worker is replaced in a moment.
-PRELOADED = [
-    "cel_expr_python.cel",
-    "fpf_langgraph._ledger.postgres",
-    "fpf_langgraph._middleware",
-    "fpf_langgraph._node",
-    "fpf_langgraph.testing",
-    "langgraph.checkpoint.postgres.aio",
-]
+PRELOADED = ["benchmarks.stress.agent", "fpf_core._cel", "fpf_core._loading"]
 _HUNG_AFTER_SECONDS = 60
 
 
