@@ -152,9 +152,11 @@ def test_a_check_that_lacks_evidence_keeps_its_own_name(write_map):
     path = write_map("""
 evidence: {tests: {sources: [run_tests]}}
 transitions:
-  push: {tool: push, checks: {tested: {description: Test first., required_evidence: [tests]}}}
+  push:
+    tool: push
+    checks: {tested: {description: Test first., when: args.to_main, required_evidence: [tests]}}
 """)
-    [row] = replayed(turns(("push", {}, "Pushed.")), map_path=path)
+    [row] = replayed(turns(("push", {"to_main": True}, "Pushed.")), map_path=path)
     assert row["rules"] == ["needs tests", "tested"]
 
 
