@@ -51,8 +51,8 @@ class _Drawing:
             tool for tool in self._map._settings.free_tools if tool not in program.moves_by_tool
         ]
         if free or sources:
-            tools = ", ".join(dict.fromkeys([*free, *sources]))
-            yield f'  free["{_label("Allowed anywhere", tools)}"]:::move'
+            tools = dict.fromkeys([*free, *sources])
+            yield f'  free["{_label("Allowed anywhere", *tools)}"]:::move'
         yield from (f"  classDef {name} {style}" for name, style in _STYLES.items())
 
     def _id(self, thing: object) -> str:

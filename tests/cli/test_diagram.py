@@ -71,7 +71,7 @@ def test_contexts_states_locks_alternatives_and_bridges(diagram):
         "end",
         'n2 == "bridge, 🔒 at high risk" ==> n6',
         'n3 -. "safe alternative" .-> n4',
-        'free["<b>Allowed anywhere</b><br>ls, run_tests"]:::move',
+        'free["<b>Allowed anywhere</b><br>ls<br>run_tests"]:::move',
     ]
 
 
