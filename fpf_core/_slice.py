@@ -15,6 +15,18 @@ from fpf_core._program import Move
 
 MAX_REASON_CHARS = 400
 
+_ORDER = (
+    "at",
+    "outcome",
+    "can_fire",
+    "blocked",
+    "stale",
+    "depends",
+    "requires_human_authorization",
+    "pending",
+    "bridges",
+    "warnings",
+)
 _RANK = {kind: rank for rank, kind in enumerate(OutcomeKind)}
 _IDLE = OutcomeKind.IDLE
 
@@ -70,23 +82,9 @@ def slice_of(
     if memory.pending and (move_id is None or move_id in memory.pending):
         view["pending"] = [move_id] if move_id else sorted(memory.pending)
 
-    if move_id is None or len(view) > 3:  # one key after `outcome`, of one move, is tidy already
+    if move_id is None or len(view) > 3:  # so small a view of one move is in order already
         view = {key: shortened(view[key]) for key in _ORDER if key in view}
     return view | details_of(at, moves) if full else view
-
-
-_ORDER = (
-    "at",
-    "outcome",
-    "can_fire",
-    "blocked",
-    "stale",
-    "depends",
-    "requires_human_authorization",
-    "pending",
-    "bridges",
-    "warnings",
-)
 
 
 def _show(view: dict[str, Any], case: Case) -> None:

@@ -172,6 +172,24 @@ def test_each_check_has_its_own_result(args, small):
     }
 
 
+@pytest.mark.parametrize(
+    ("order", "args", "result"),
+    [(None, None, "lacks evidence"), ({}, None, "depends"), ({}, {}, "fail")],
+)
+def test_a_check_whose_key_cannot_be_had(order, args, result):
+    run = Run("""
+        evidence: {order: {}, user: {}}
+        transitions:
+          refund:
+            required_evidence: order
+            checks: {known: {required_evidence: {user: "order.?user.orValue(args.user)"}}}
+    """)
+    run.state.add_evidence("user", key="ada")
+    if order is not None:
+        run.state.add_evidence("order", order)
+    assert run.state.slice("refund", full=True, args=args)["gates"] == {"refund": {"known": result}}
+
+
 def test_long_lists_are_cut_with_a_count():
     m = SemanticMap()
     for n in range(25):
