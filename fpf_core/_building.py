@@ -4,6 +4,7 @@ It carries on as a compiler does: a misspelt key is read as the key that was mea
 the wrong type is left out, so that one slip neither hides other faults nor causes false ones.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, replace
 from functools import cache
@@ -15,11 +16,12 @@ from pydantic_core import ErrorDetails
 
 from fpf_core._errors import MOST_FAULTS_SHOWN, Fault, KeyPath, MapError, nearest, unknown
 from fpf_core._fields import TIME_ADVICE
+from fpf_core._json import parsed
 from fpf_core._yaml import Document
 
 _T = TypeVar("_T")
 
-MAY_BE_BLANK = ("label", "description", "to_state")
+MAY_BE_BLANK = ("label", "description", "title", "note", "message", "to_state")
 # Nested entries that a file keys by id, with the field that holds the id.
 KEYED = {"checks": "check_id"}
 
@@ -39,6 +41,7 @@ _EXPECTED = {
     "bool_parsing": "expected true or false",
     "timezone_aware": TIME_ADVICE,
 }
+_NUMBER = re.compile(r"\d+(\.\d\d?)?", re.ASCII)  # in quotes; "1.000" is ambiguous
 _BLANK = "this key has no value"
 
 
@@ -172,6 +175,8 @@ class Builder:
             return value
         if isinstance(value, list):
             return [self._value(shape, item, (*path, at)) for at, item in enumerate(value)]
+        if isinstance(value, str) and not shape.is_text and _NUMBER.fullmatch(value):
+            return parsed(value)
         if not isinstance(value, dict):
             return self._document.spellings.get(path, value) if shape.is_text else value
         if shape.nested is None:

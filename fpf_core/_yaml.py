@@ -1,5 +1,6 @@
 """Reads a YAML or JSON file into plain data, within limits, and remembers each key's line."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -26,6 +27,7 @@ _TAG = "tag:yaml.org,2002:"
 _TYPED = {_TAG + name for name in ("null", "bool", "int", "float")}
 _TEXT = {_TAG + name for name in ("str", "timestamp", "value", "merge")}
 _KNOWN = _TYPED | _TEXT | {_TAG + "map", _TAG + "seq"}
+_FALSE_SPACE = re.compile("(?:^ *-?|:)\xa0", re.MULTILINE)
 _ADVICE = "indent evenly with spaces; quote a value that holds ': ' or starts with ! & * [ { or \""
 
 
@@ -91,7 +93,8 @@ def _composed(yaml: YAML, source: bytes | str, name: str) -> Node | None:
         begun = f" from line {error.context_mark.line + 1}" if error.context_mark else ""
         context = f"{error.context}{begun}, " if error.context else ""
         line = (error.problem_mark or error.context_mark).line + 1
-        raise fatal(f"not valid YAML: {context}{error.problem} ({_ADVICE})", line) from None
+        advice = _advice(source)
+        raise fatal(f"not valid YAML: {context}{error.problem} ({advice})", line) from None
     except ReaderError as error:
         if error.encoding == "unicode":  # it was decoded, so the position counts characters
             problem, unit = f"the character U+{error.character:04X} is not allowed", "utf-8"
@@ -103,6 +106,15 @@ def _composed(yaml: YAML, source: bytes | str, name: str) -> Node | None:
     except (AssertionError, ValueError) as error:  # how the library rejects a %YAML version
         raise fatal(f"not valid YAML: {error}", 1) from None
     return root
+
+
+def _advice(source: bytes | str) -> str:
+    """Text pasted from a web page has spaces that are not spaces, which nobody can see."""
+    text = source if isinstance(source, str) else source.decode(errors="replace")
+    if pasted := _FALSE_SPACE.search(text):
+        line = 1 + text.count("\n", 0, pasted.end())
+        return f"line {line} has a no-break space, where YAML needs a plain one"
+    return _ADVICE
 
 
 class _Scanner(Scanner):

@@ -18,6 +18,7 @@ AS_SAVED = {
     "comments": TEXT.replace("\n", "  # note: [\n").encode(),
     "trailing tabs": TEXT.replace("\n", " \t\n").encode(),
     "tab after colon": TEXT.replace("label: ", "label:\t").encode(),
+    "quoted numbers": TEXT.replace("steps: 20", "steps: '20'").replace("25.5", '"25.5"').encode(),
     "markers": f"%YAML 1.2\n---\n{TEXT}...\n".encode(),
     "json": json.dumps(DATA).encode(),
     "minified json": json.dumps(DATA, separators=(",", ":"), ensure_ascii=False).encode(),
@@ -53,7 +54,7 @@ def test_an_unquoted_negation_is_never_dropped(condition):
 
 
 @pytest.mark.parametrize(
-    ("source", "start"),
+    ("source", "words"),
     [
         (b"", "m:1: the file is empty"),
         (b"- a", "m:1: this is not a mapping"),
@@ -66,6 +67,7 @@ def test_an_unquoted_negation_is_never_dropped(condition):
             "m:4: not valid YAML: while scanning a quoted scalar from line 2",
         ),
         (b'fpf: 1\nstart: "\\U00FFFFFF"', "m:2: not valid YAML"),
+        ("fpf:\xa01\nroles: {}".encode(), "line 1 has a no-break space"),
         (b"fpf: 1\n---\nfpf: 1", "m:2: not valid YAML: expected a single document"),
         (b"fpf: 1\nconstants: {a: !!python/object/apply:os.getcwd []}", "m:2: constants.a: YAML"),
         (b"fpf: 1\nconstants: {a: 0x" + b"f" * 9000 + b"}", "m:2: constants.a: cannot read"),
@@ -73,9 +75,9 @@ def test_an_unquoted_negation_is_never_dropped(condition):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_what_cannot_be_read_is_named(source, start):
+def test_what_cannot_be_read_is_named(source, words):
     [fault] = faults(source)
-    assert fault.startswith(start)
+    assert words in fault
 
 
 @pytest.mark.parametrize("name", ["absent.yaml", "."])

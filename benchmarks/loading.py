@@ -1,0 +1,44 @@
+"""How the time to load a map file grows with its size: `python benchmarks/loading.py`."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import process_time
+
+from fpf_core import SemanticMap
+
+HEADER = """\
+fpf: 1
+start: {state: s0}
+evidence:
+  order: {sources: {tool: get_order, key: args.id}}
+transitions:
+"""
+# Every condition differs, so that no cache can help.
+TRANSITION = """\
+  move_{n}:
+    tool: tool_{n}
+    from_state: s{n}
+    to_state: s{after}
+    required_evidence: {{order: args.id}}
+    checks: {{small: args.amount < {n}}}
+"""
+
+
+def seconds_to_load(path: Path, size: int) -> float:
+    path.write_text(HEADER + "".join(TRANSITION.format(n=n, after=n + 1) for n in range(size)))
+    began = process_time()
+    SemanticMap.load(path)
+    return process_time() - began
+
+
+def main() -> None:
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "map.yaml")
+        seconds_to_load(path, 1)  # imports CEL
+        for size in (100, 1_000, 10_000):
+            seconds = seconds_to_load(path, size)
+            print(f"{size:>6,} transitions: {seconds:5.2f} s, {1000 * seconds / size:.2f} ms each")
+
+
+if __name__ == "__main__":
+    main()
