@@ -8,7 +8,8 @@ contexts:
       target_context_id: operate
       entry_states: [ready]
       translation_loss: Operations sees a tagged version, and not its commits.
-  operate: {}
+  operate:
+    bridges_to: {target_context_id: build, entry_states: [candidate]} # back, for a fix
 
 roles:
   maker: {incompatible_with: checker}
@@ -25,7 +26,7 @@ evidence:
   canary:
     sources: {tool: start_canary, key: args.version}
     floor: structural
-    invalidated_by: [roll_back]
+    invalidated_by: [start_canary, roll_back]
   canary_report:
     awaits: canary_finished
     max_age: 1h
@@ -94,3 +95,4 @@ transitions:
 claims:
   only_tagged_builds_go_live: {move: promote, only_after: tag}
   nothing_goes_live_without_a_yes: {state: live, only_with_authorization: true}
+  never_stranded: {state: announced, always_reachable: true}

@@ -2,7 +2,12 @@ fpf_scenario: 1
 title: A release with stale tests and two bad canaries
 start: {actor: maker-1, roles: [maker]}
 steps:
-  - {call: run_tests, args: &version {version: 2.4.0}, result: {failed: 0}}
+  - note: Crossing the bridge early gains nothing, and there is a way back.
+    move: operate/ready
+  - {call: start_canary, args: &version {version: 2.4.0}, expect: collect_evidence}
+  - {move: build/candidate, at: build/candidate}
+
+  - {call: run_tests, args: *version, result: {failed: 0}}
 
   - note: A commit voids the test results.
     call: commit_fix

@@ -35,7 +35,7 @@ def test_the_maps_check_clean(name):
 def test_the_scenario_passes_and_exercises_every_rule():
     result = fpf("test", FOLDER / "map.yaml", FOLDER / "scenario.yaml")
     assert result.exit_code == 0, result.output
-    assert "7 of 7 moves and 1 of 1 checks" in result.stdout
+    assert "8 of 8 moves and 1 of 1 checks" in result.stdout
 
 
 @pytest.mark.parametrize("name", ["agent.py", "rollout.py"])
