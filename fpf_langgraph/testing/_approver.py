@@ -1,14 +1,16 @@
 """A person who answers as they are told to."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Any, Literal
 
+from langchain_core.messages import convert_to_messages
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.types import Command
 
 from fpf_langgraph._approval.pending import Pending, pending
 from fpf_langgraph._io import awaitable, run_sync
+from fpf_langgraph.testing._transcript import last_messages
 
 Answer = Literal["approve", "reject"] | Callable[[Pending], Command[Any]]
 
@@ -22,7 +24,7 @@ class ScriptedApprover:
     """
 
     def __init__(self, *answers: Answer) -> None:
-        if wrong := [answer for answer in answers if not callable(answer) and answer not in _WORDS]:
+        if wrong := [answer for answer in answers if not (callable(answer) or answer in [*_WORDS])]:
             raise ValueError(f"an answer is 'approve', 'reject' or a function, not {wrong[0]!r}")
         self._answers = [_WORDS[a] if isinstance(a, str) else a for a in answers]
         self.asked: list[Pending] = []
@@ -31,22 +33,47 @@ class ScriptedApprover:
         self, graph: Runnable[Any, Any], input: Any, config: RunnableConfig, **kwargs: Any
     ) -> Any:
         """Like `graph.invoke`. Fails if there are more pauses than answers, or fewer."""
+        __tracebackhide__ = True
         return run_sync(self._run(awaitable(partial(graph.invoke, config=config, **kwargs)), input))
 
     async def arun(
         self, graph: Runnable[Any, Any], input: Any, config: RunnableConfig, **kwargs: Any
     ) -> Any:
+        """Like `graph.ainvoke`."""
+        __tracebackhide__ = True
         return await self._run(partial(graph.ainvoke, config=config, **kwargs), input)
 
     async def _run(self, invoke: Callable[[Any], Awaitable[Any]], input: Any) -> Any:
+        __tracebackhide__ = True
         result = await invoke(input)
         while waiting := pending(result):
-            self.asked.append(ask := waiting[0])
-            if not self._answers:
-                raise AssertionError(f"no answer is left for this pause:\n{ask.description}")
-            result = await invoke(self._answers.pop(0)(ask))
+            result = await invoke(self._answer(waiting[0]))
         if self._answers:
             raise AssertionError(
                 f"the run ended with {len(self._answers)} answer(s) never asked for"
+                + _ending(result)
             )
         return result
+
+    def _answer(self, ask: Pending) -> Command[Any]:
+        __tracebackhide__ = True
+        self.asked.append(ask)
+        if not self._answers:
+            again = f"\nIt is being asked again. {ask.problem}" if ask.problem else ""
+            raise AssertionError(f"no answer is left for this pause:\n{ask.description}{again}")
+        if not isinstance(command := self._answers.pop(0)(ask), Command):
+            raise TypeError(
+                "an answer must return a Command, such as ask.approve() or ask.answer(value),"
+                f" not {command!r}"
+            )
+        return command
+
+
+def _ending(result: Any) -> str:
+    """Why nobody was asked: most often a refusal, which is in the last messages."""
+    state = result if isinstance(result, Mapping) else {}
+    if interrupts := state.get("__interrupt__"):
+        return f", at an interrupt that is not the guard's: {interrupts[0].value!r}"
+    if messages := state.get("messages"):
+        return f", after:\n{last_messages(convert_to_messages(messages))}"
+    return ""

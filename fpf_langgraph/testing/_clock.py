@@ -17,4 +17,5 @@ class FixedClock:
 
     def advance(self, duration: timedelta | str) -> None:
         """Move on by a `timedelta`, or by a duration as a map writes it, such as `15m`."""
-        self.now += parse_duration(duration)
+        later = self.now.astimezone(UTC) + parse_duration(duration)  # local time can skip an hour
+        self.now = later.astimezone(self.now.tzinfo)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from fpf_core._errors import printable
 from fpf_core._json import compact
 from fpf_langgraph._decisions import Decision
 
@@ -27,7 +28,7 @@ class DecisionLog:
             + (f": {d['reason']}" if d["reason"] else "")
             for d in self
         ]
-        return "\n".join(lines) or "  (none)"
+        return "\n".join(map(printable, lines)) or "  (none)"
 
     def assert_ran(self, tool: str, args: dict[str, Any] | None = None, *, times: int = 1) -> None:
         """The tool was started exactly so many times, whether or not it succeeded."""
@@ -43,6 +44,12 @@ class DecisionLog:
         __tracebackhide__ = True
         if not any(decision["status"] == "asked" for decision in self._about(tool, args)):
             raise self._failure(f"nobody was asked about {_call(tool, args)}")
+
+    def assert_rejected(self, tool: str, args: dict[str, Any] | None = None) -> None:
+        """A person said no to it."""
+        __tracebackhide__ = True
+        if not any(decision["status"] == "rejected" for decision in self._about(tool, args)):
+            raise self._failure(f"nobody said no to {_call(tool, args)}")
 
     def assert_refused(
         self, tool: str, args: dict[str, Any] | None = None, *, because: str = ""
@@ -61,6 +68,8 @@ class DecisionLog:
             raise self._failure(f"the outcomes were {outcomes}, not {list(map(str, expected))}")
 
     def _about(self, tool: str, args: dict[str, Any] | None) -> list[Decision]:
+        if not isinstance(tool, str):  # it would match nothing, and so never have run
+            raise TypeError(f"give the tool's name, not a {type(tool).__name__}")
         return [
             decision
             for decision in self
@@ -72,6 +81,11 @@ class DecisionLog:
         ]
 
     def _failure(self, problem: str) -> AssertionError:
+        if not self.decisions:
+            return AssertionError(
+                f"{problem}. There were no decisions:"
+                " no tool was called, or this log is not the guard's `on_decision`."
+            )
         return AssertionError(f"{problem}. The decisions were:\n{self}")
 
 
