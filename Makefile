@@ -1,19 +1,28 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The engine that the benchmark compares with needs Python 3.12 or later.
+BENCH_PYTHON ?= python3.12
+BENCH_VENV ?= .venv-bench
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench stress cassettes
 
 demo: $(VENV)/.base
 	$(BIN)/fpf demo $(ARGS)
 
 test: $(VENV)/.dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+bench: $(BENCH_VENV)/.ready
+	$(BENCH_VENV)/bin/python -m benchmarks
+
+stress: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.stress $(ARGS)
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -22,4 +31,9 @@ $(VENV)/.base: pyproject.toml
 
 $(VENV)/.dev: $(VENV)/.base
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+$(BENCH_VENV)/.ready: pyproject.toml
+	$(BENCH_PYTHON) -m venv $(BENCH_VENV)
+	$(BENCH_VENV)/bin/pip install --quiet --editable '.[langchain,tiktoken]' fpf-thinking-map matplotlib
 	touch $@

@@ -7,6 +7,7 @@ from dataclasses import asdict
 
 import click
 
+from fpf_core._errors import printable
 from fpf_core._fields import parse_duration
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._ledger import Ledger, LedgerEntry, LedgerError
@@ -88,12 +89,7 @@ def _as_text(entry: LedgerEntry) -> str:
         f"  approver  {entry.approver or '-'}",
         f"  claimed   {entry.claimed_at:%Y-%m-%d %H:%M:%S} UTC",
     )
-    return "".join(f"{_printable(line)}\n" for line in lines)
-
-
-def _printable(text: str) -> str:
-    """Spell out control characters, since a model wrote the arguments and a terminal obeys."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return "".join(f"{printable(line)}\n" for line in lines)
 
 
 def _calls(count: int) -> str:

@@ -12,7 +12,7 @@ import click
 from fpf_core import SemanticMap
 from fpf_core._json import quoted
 from fpf_langgraph._cli import BadInput
-from fpf_langgraph._replay.inputs import name_of, replay_inputs, replayer_for, runs_in
+from fpf_langgraph._cli._transcripts import name_of, replay_inputs, replayer_for, runs_in
 from fpf_langgraph._replay.judging import Replayer
 from fpf_langgraph._replay.report import Report
 from fpf_langgraph._replay.runs import Run, broken_rules

@@ -9,7 +9,7 @@ import click
 
 from fpf_core import SemanticMap
 from fpf_langgraph._cli import BadInput
-from fpf_langgraph._replay.inputs import name_of, replay_inputs, replayer_for, runs_in
+from fpf_langgraph._cli._transcripts import name_of, replay_inputs, replayer_for, runs_in
 from fpf_langgraph._replay.summary import counted
 from fpf_langgraph._replay.tokens import NoTokenizer, TokenReport, count_tokens, tokenizer
 

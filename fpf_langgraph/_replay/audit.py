@@ -19,13 +19,23 @@ def is_decision(value: Any) -> bool:
 
 def read_audit_log(records: Iterable[Record]) -> list[Run]:
     """Threads interleave in a log, so it is read to its end before any run is whole."""
-    runs: dict[str | None, Run] = {}
+    runs: list[Run] = []
+    latest: dict[str | None, Run] = {}
     for record in records:
         decision = _decision(record)
-        thread = decision["thread_id"]
-        name = "no thread" if thread is None else f"thread {quoted(thread)}"
-        _add(runs.setdefault(thread, Run(name, audited=True)), decision)
-    return list(runs.values())
+        thread, run = decision["thread_id"], latest.get(decision["thread_id"])
+        if run is None or (thread is None and _starts_over(run, decision)):
+            name = "no thread" if thread is None else f"thread {quoted(thread)}"
+            runs.append(run := Run(name, audited=True))
+            latest[thread] = run
+        _add(run, decision)
+    return runs
+
+
+def _starts_over(run: Run, decision: Decision) -> bool:
+    """With no checkpointer, every invocation counts its steps from 0, at a time of its own."""
+    last = run.turns[-1].calls[-1].decision
+    return decision["step"] == 0 and (last["step"], last["time"]) != (0, decision["time"])
 
 
 def _decision(record: Record) -> Decision:

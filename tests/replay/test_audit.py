@@ -19,6 +19,12 @@ def test_decisions_are_grouped_by_thread_and_a_pause_is_one_call():
     ]
 
 
+def test_invocations_with_no_thread_are_runs_of_their_own():
+    steps = [(0, "T01:00Z"), (0, "T01:00Z"), (1, "T01:01Z"), (0, "T02:00Z"), (0, "T03:00Z")]
+    log = lines(*(decision(thread_id=None, step=n, time=f"2030-01-01{at}") for n, at in steps))
+    assert [line["run"] for line in replayed(log)] == [0, 0, 0, 1, 2]
+
+
 def test_it_says_when_the_log_is_of_another_map():
     same = ThinkingMapTraversal(SemanticMap.load(MAP)).map_sha256
     assert fpf("replay", MAP, "-", stdin=lines(decision(map=same))).stderr == ""

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from fpf_langgraph._replay import inputs
+from fpf_langgraph._cli import _transcripts
 from tests.replay.support import CLAIM, MAP, SCRIPTED, complaint, fpf, lines, replayed, turns
 
 RUN_FPF = "from fpf_langgraph._cli import main; main()"
@@ -80,7 +80,7 @@ def test_a_missing_file_is_bad_input(paths):
 
 
 def test_progress_goes_to_stderr(monkeypatch):
-    monkeypatch.setattr(inputs, "PROGRESS_SECONDS", 0)
+    monkeypatch.setattr(_transcripts, "PROGRESS_SECONDS", 0)
     result = fpf("replay", MAP, SCRIPTED, "--json")
     assert "2 runs replayed, " in result.stderr
     assert "replayed" not in result.stdout

@@ -1,0 +1,59 @@
+"""The manual's code runs, its maps load and its links lead somewhere."""
+
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import pytest
+
+from fpf_core import SemanticMap
+
+ROOT = Path(__file__).parents[2]
+PAGES = [
+    ROOT / "README.md",
+    *sorted(
+        page
+        for folder in ("docs", "examples", "cassettes")
+        for page in (ROOT / folder).rglob("*.md")
+    ),
+]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+FILE_NAME = re.compile(r"# ([\w.-]+\.\w+)\n")
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+@each_page
+def test_code_runs_and_maps_load(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "page", module := ModuleType("page"))
+    for language, text in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if language == "yaml":
+            named = FILE_NAME.match(text)
+            (path := Path(named[1] if named else "unnamed.yaml")).write_text(text, encoding="utf-8")
+            if re.search(r"^fpf: 1$", text, re.MULTILINE):
+                SemanticMap.load(path)
+        elif language == "python" and page.name != "tutorial.md":  # which has a test of its own
+            exec(compile(text, str(page), "exec"), vars(module))
+
+
+def anchors(page):
+    prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+
+
+def test_the_readme_links_to_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [p.name for p in (ROOT / "docs").glob("*.md") if f"docs/{p.name}" not in readme] == []
