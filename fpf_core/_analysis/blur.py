@@ -211,13 +211,18 @@ class _Blur:
     def _source(self, source: Source) -> Source:
         evidence = source.evidence
         applies, valid = self._varying(evidence.id, True), self._varying(evidence.id, True)
+
+        def counts() -> bool:  # a call that a source ignores conflicts with nothing over it
+            return applies() and not (self._choices.apart and by_data)
+
+        by_data = source.when and reads_data(self._program, source.when)
         may_miss = source.when or source.key or evidence.write_once
         may_spoil = source.when or source.valid_if or source.value
         ignored = settled(self._program, source.when) is False
         invalid = settled(self._program, source.valid_if) is False
         return replace(
             source,
-            when=source.when if ignored or not may_miss else _stand_in(None, applies),
+            when=source.when if ignored or not may_miss else _stand_in(source.when, counts),
             each=None,
             key=self._key(source.key),
             value=None,

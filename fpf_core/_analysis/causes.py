@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 
 from fpf_core._analysis.diagnosis import Diagnosis, path_of
 from fpf_core._analysis.findings import Finding, listing, not_proved
 from fpf_core._analysis.footprints import Position, Slot
 from fpf_core._analysis.reachability import Attempt, Goal, Reachability
-from fpf_core._errors import KeyPath
+from fpf_core._errors import KeyPath, nearest
 from fpf_core._program import Move
 
 _MOST_COMPARED = 100
@@ -136,8 +135,8 @@ class _Causes:
             )
         why = "no move that can fire leads there" if position in caused else "no move leads there"
         fix = f"give a move `to_state: {name}`, or correct the spelling"
-        if similar := get_close_matches(name, self._reached[position.context][:_MOST_COMPARED], 1):
-            fix += f" (did you mean {similar[0]}?)"
+        if similar := nearest(name, self._reached[position.context][:_MOST_COMPARED]):
+            fix += f" (did you mean {similar}?)"
         return Finding(
             "unreachable", path, (name,), f"state {name} can never be reached: {why}", fix
         )

@@ -68,7 +68,7 @@ class Diagnosis:
 
         denials = [b for b in option.case.blockers if b.kind in _DENIALS]
         slot = self.never_given(attempt) or next(iter(_lacking(visit, option)), None)
-        if denials and when:
+        if attempt.check and any(blocker.rule == attempt.check.id for blocker in denials):
             return None  # a check that is never true under its `when` is a ban
         if slot is None or (denials and not self.never_given(attempt)):
             reason = "; ".join(blocker.message for blocker in denials)
@@ -96,11 +96,10 @@ class Diagnosis:
                 explorer.turns(Question(moves=(move,))), explorer.start, Company.GREEDY
             ):
                 if move.starts_at(*visit.node.position):
-                    blockers = len(
-                        visit.machine.best(visit.node, move, attempt.check).case.blockers
-                    )
-                    if fewest is None or blockers < fewest:
-                        best, fewest = visit, blockers
+                    case = visit.machine.best(visit.node, move, attempt.check).case
+                    distance = (len(case.blockers), len(case.lacking))
+                    if fewest is None or distance < fewest:
+                        best, fewest = visit, distance
         return best
 
     def _refused(self, visit: Visit, attempt: Attempt, shorten: bool = True) -> list[Step]:

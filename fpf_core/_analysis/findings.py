@@ -8,7 +8,7 @@ from fpf_core._analysis.footprints import Slot
 from fpf_core._analysis.machine import LOST, Machine, Option
 from fpf_core._analysis.search import Visit
 from fpf_core._analysis.turns import Made, Turn
-from fpf_core._errors import KeyPath
+from fpf_core._errors import KeyPath, printable
 
 _MOST_NAMES = 8
 _MOST_STEPS_SHOWN = 40
@@ -65,11 +65,6 @@ class Finding:
             steps[half:-half] = [f"  ... {hidden} more, which --json lists"]
         lines = [f"{place}: {self.code}: {self.message}", *steps, f"  fix: {self.fix}"]
         return "\n".join(map(printable, lines))
-
-
-def printable(text: str) -> str:
-    """A name in a map must not start a new line, or steer a terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def listing(names: Iterable[str], joint: str = "and") -> str:

@@ -5,6 +5,7 @@ import json
 import click
 
 from fpf_core import SemanticMap
+from fpf_core._errors import printable
 
 
 @click.command("check")
@@ -19,7 +20,6 @@ def command(path: str, as_json: bool) -> None:
 
     Exits 0 when clean, 1 with findings and 2 when the map does not load.
     """
-    from fpf_core._analysis.findings import printable
     from fpf_core._analysis.report import check_map
 
     report = check_map(SemanticMap.load(path))

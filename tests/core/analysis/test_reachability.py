@@ -184,3 +184,12 @@ def test_evidence_that_forbids_can_be_waited_out_if_it_expires(found, life, coun
               pass: {{from_state: b}}
         """)
     )
+
+
+def test_a_rule_that_forbids_what_the_move_needs_is_the_cause(check):
+    [finding] = check("""
+        evidence: {e: {sources: look}}
+        rules: {r: {kind: block, condition: {evidence_fresh: e}}}
+        transitions: {use: {from_state: a, required_evidence: e}}
+    """).findings
+    assert (finding.code, finding.trace) == ("unreachable", ["look", "use"])
