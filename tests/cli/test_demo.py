@@ -145,7 +145,7 @@ def provider(monkeypatch):
     """A server on loopback that gives its `replies`, and then rejects the key."""
     with HTTPServer(("127.0.0.1", 0), MockOpenAI) as server:
         server.requests, server.replies = [], []
-        for name in ("OPENAI_API_BASE", "OPENAI_BASE_URL"):
+        for name in ("OPENAI_API_BASE", "OPENAI_BASE_URL", "ANTHROPIC_API_URL"):
             monkeypatch.setenv(name, f"http://127.0.0.1:{server.server_port}/v1")
         monkeypatch.setenv("OPENAI_API_KEY", "not-a-key")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -189,9 +189,12 @@ def test_a_provider_that_fails(provider, rows):
     assert rows() == UNTOUCHED
 
 
-def test_a_missing_key(provider, monkeypatch):
-    monkeypatch.delenv("OPENAI_API_KEY")
-    assert "OPENAI_API_KEY" in demo(*LIVE, exit_code=2)
+@pytest.mark.parametrize("name", ["openai", "anthropic"])
+def test_a_missing_key(provider, monkeypatch, name):
+    for variable in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
+        monkeypatch.delenv(variable, raising=False)
+    assert "api_key" in demo("--model", f"{name}:mock", exit_code=2).lower()
+    assert not provider.requests
 
 
 @pytest.mark.parametrize(
