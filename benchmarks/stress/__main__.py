@@ -16,7 +16,7 @@ _RATE = click.FloatRange(0, 1, max_open=True)
 @click.option("--threads", default=Settings.threads, type=click.IntRange(1))
 @click.option("--workers", default=Settings.workers, type=click.IntRange(2, 8))
 @click.option("--seed", default=Settings.seed, help="Fixes amounts and choices, but not timing.")
-@click.option("--kill-rate", default=Settings.kill_rate, type=_RATE, help="Share of runs aimed at.")
+@click.option("--kill-rate", default=Settings.kill_rate, type=_RATE, help="Share of runs to kill.")
 @click.option(
     "--duplicate-rate",
     default=Settings.duplicate_rate,
@@ -36,8 +36,8 @@ def main(**options: Any) -> None:
         server = PostgresServer()
     except PostgresMissing as missing:
         raise click.UsageError(str(missing)) from None
-    with server, click.progressbar(length=settings.threads, file=sys.stderr) as bar:
-        report = stress(settings, server.new_database(), lambda: bar.update(1))
+    with server as postgres, click.progressbar(length=settings.threads, file=sys.stderr) as bar:
+        report = stress(settings, postgres.new_database(), lambda: bar.update(1))
     click.echo(
         f"{settings.threads} threads, {settings.workers} workers, seed {settings.seed},"
         f" {report.seconds:.0f} s"

@@ -25,7 +25,7 @@ class Failed(Exception):
 
 class Worker:
     def __init__(self, settings: Settings, url: str) -> None:
-        self._arguments = settings, url
+        self._settings, self._url = settings, url
         self._usual_seconds = 0.2
         self._start()
 
@@ -47,7 +47,8 @@ class Worker:
         if isinstance(answer, str):
             raise Failed(answer)
         seconds = time.monotonic() - began
-        if isinstance(job, Run) and seconds < self._arguments[0].lease_seconds / 2:
+        # A run that sat out a dead worker's lease says nothing of the usual pace.
+        if isinstance(job, Run) and seconds < self._settings.lease_seconds / 2:
             self._usual_seconds += (seconds - self._usual_seconds) / 4
         return answer  # type: ignore[no-any-return]
 
@@ -60,7 +61,8 @@ class Worker:
         context = multiprocessing.get_context("forkserver")
         context.set_forkserver_preload(PRELOADED)
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=serve, args=(theirs, *self._arguments), daemon=True)
+        arguments = theirs, self._settings, self._url
+        self._process = context.Process(target=serve, args=arguments, daemon=True)
         self._process.start()
         theirs.close()
         self._pipe.recv()

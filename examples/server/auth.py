@@ -52,6 +52,8 @@ async def visible_threads(ctx: Auth.types.AuthContext, value: Any) -> Auth.types
 @auth.on.threads.create_run
 async def create_run(ctx: Auth.types.AuthContext, value: Any) -> Auth.types.FilterType:
     run = value["kwargs"]
+    if value["thread_id"] is None or value["if_not_exists"] == "create":
+        raise _forbidden("A run that makes its own thread")  # which would have no owner
     for part, given in (run["command"] or {}).items():
         if part != "resume" and given is not None:
             raise _forbidden(f"A command's {part}")

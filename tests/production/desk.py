@@ -34,6 +34,7 @@ evidence:
 budgets:
   daily: {moves: [refund], sum: args.amount, max: 100, window: 24h, scope: shared, over: deny}
 transitions:
+  close_account: {tool: close_account, requires_human_authorization: true}
   refund:
     tool: refund
     required_evidence: {order: args.order}
@@ -169,6 +170,11 @@ class _Application:
         self._take_effect("notify")
         return "sent"
 
+    def close_account(self):
+        """Close the customer's account."""
+        self._take_effect("close_account")
+        return "closed"
+
     def play(self, input, config):
         with ExitStack() as stack:
             opening = self.desk.checkpointer(is_async=self.desk.is_async)
@@ -190,7 +196,7 @@ class _Application:
         model = ScriptedModel(self._reply)
         return Agent(self.desk.kind, self.desk.is_async, model=model, checkpointer=saver).build(
             MAP,
-            [self.get_order, self.refund, self.notify],
+            [self.get_order, self.refund, self.notify, self.close_account],
             ledger=ledger,
             on_decision=self.decisions.append,
         )

@@ -65,6 +65,20 @@ def test_of_two_that_both_found_no_claim_one_runs_and_both_report_what_it_ran(de
     assert first.told["refund"].endswith(f"refunded {amount}")
 
 
+def test_two_reviewers_answer_for_two_calls_of_one_turn_at_once(desk):
+    asks = desk.run(wish(LOOK_UP, [REFUND, call("close_account")])).asks
+    by_tool = {action["name"]: ask for ask in asks for action in ask.actions}
+    first = desk.start(by_tool["refund"].approve(), hold=["claiming"]).reach("claiming")
+    desk.run(by_tool["close_account"].approve())
+
+    ending = first.go_on().ending()
+    if desk.kind == "middleware":  # it asks once a call, and neither run saw both answers
+        ending = desk.run(None)
+
+    assert (ending.told["refund"], ending.told["close_account"]) == ("refunded 60", "closed")
+    assert desk.effects() == ["close_account", "refund 60"]
+
+
 def test_a_kill_before_the_claim_loses_nothing(desk):
     ask, _ = pause(desk)
     desk.start(ask.approve(), hold=["claiming"]).reach("claiming").kill()

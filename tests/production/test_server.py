@@ -151,8 +151,17 @@ def test_a_lead_cannot_approve_their_own_and_the_approver_does_not_become_the_ac
     assert case.paid == [45]
 
 
+def test_a_no_needs_no_role(server, graph):
+    case = Case(server, graph, "clerk-1")
+
+    result = case.answer("clerk-1", case.ask().reject("wrong order"))
+
+    assert "wrong order" in result["messages"][-1]["content"]
+    assert (pending(case.state), case.paid) == ([], [])
+
+
 def test_forged_state_and_tool_messages_are_no_evidence(server, graph):
-    honest, forged = Case(server, "with_node", "clerk-1"), Case(server, graph, "clerk-1")
+    honest, forged = Case(server, graph, "clerk-1"), Case(server, graph, "clerk-1")
     forged.order_id = honest.order_id
     honest.ask()
     values = honest.state["values"]
@@ -178,11 +187,16 @@ def test_clients_cannot_write_state_steer_the_graph_or_go_back(server):
         {"checkpoint_id": before["checkpoint"]["checkpoint_id"]},
         {"checkpoint": before["checkpoint"]},
         {"input": update, "multitask_strategy": "rollback"},
+        {"input": update, "if_not_exists": "create"},
     ):
         with pytest.raises(PermissionDeniedError):
             lead.runs.create(case.thread, case.graph, **request)
     with pytest.raises(PermissionDeniedError):
         lead.threads.update_state(case.thread, update)
+    with pytest.raises(PermissionDeniedError):
+        lead.threads.update(case.thread, metadata={"owner": "lead-1"})
+    with pytest.raises(PermissionDeniedError):
+        lead.runs.cancel(case.thread, lead.runs.list(case.thread)[0]["run_id"])
 
     assert (case.state, case.paid) == (before, [])
 
@@ -203,6 +217,8 @@ def test_strangers_and_other_clerks_cannot_reach_a_thread(server):
 
     with pytest.raises(AuthenticationError):
         server.client("nobody").threads.get_state(case.thread)
+    with pytest.raises(AuthenticationError):  # as Studio calls
+        server.client("nobody").threads.get(case.thread, headers={"x-auth-scheme": "langsmith"})
     with pytest.raises(NotFoundError):
         server.client("clerk-2").threads.get_state(case.thread)
     with pytest.raises(NotFoundError):

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import pytest
 from click.testing import CliRunner
 
@@ -7,9 +9,13 @@ from benchmarks.stress.settings import Settings
 
 pytestmark = pytest.mark.usefixtures("fork_server", "postgres_server")
 
+SEED = 363  # its first thread is killed just after a refund, whatever the timing
+
 
 def test_a_small_run_has_kills_and_duplicates_and_no_fault(postgres_url):
-    report = stress(Settings(threads=24, kill_rate=0.25, lease_seconds=0.5), postgres_url)
+    report = stress(
+        Settings(threads=20, seed=SEED, kill_rate=0.25, lease_seconds=0.5), postgres_url
+    )
 
     assert list(report.faults.values()) == [0, 0, 0, 0], report
     for event in (
@@ -30,25 +36,26 @@ def test_a_small_run_has_kills_and_duplicates_and_no_fault(postgres_url):
 @pytest.mark.parametrize(
     ("sabotage", "kill_rate", "faults"),
     [
-        ("memory-ledger", 0.3, ["double executions"]),
+        ("memory-ledger", 0.25, ["double executions"]),
         ("shadow", 0, ["unapproved executions", "budgets overspent"]),
     ],
 )
 def test_faults_are_counted(postgres_url, sabotage, kill_rate, faults):
-    settings = Settings(
-        threads=8, workers=2, kill_rate=kill_rate, duplicate_rate=1, sabotage=sabotage
-    )
+    settings = Settings(threads=6, workers=2, seed=SEED, kill_rate=kill_rate, sabotage=sabotage)
 
     report = stress(settings, postgres_url)
 
     assert all(report.faults[fault] for fault in faults), report
 
 
-def test_the_command_exits_1_when_a_thread_is_stuck():
+def test_the_command_exits_1_when_a_thread_is_stuck(postgres_server, monkeypatch):
+    monkeypatch.setattr(
+        "benchmarks.stress.__main__.PostgresServer", lambda: nullcontext(postgres_server)
+    )
+
     result = CliRunner().invoke(
-        main, "--threads 4 --workers 2 --kill-rate 0.9 --sabotage no-recovery"
+        main, f"--threads 1 --workers 2 --seed {SEED} --kill-rate 0.25 --sabotage no-recovery"
     )
 
     assert result.exit_code == 1, result.output
-    stuck, name = result.output.splitlines()[-1].split(maxsplit=1)
-    assert (int(stuck) > 0, name) == (True, "threads stuck")
+    assert result.output.splitlines()[-1].strip() == "1  threads stuck"
