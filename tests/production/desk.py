@@ -8,6 +8,7 @@ A run can be held at a named point until the test lets it go on, so no test depe
 """
 
 import asyncio
+import gc
 import json
 import multiprocessing
 import traceback
@@ -236,6 +237,7 @@ def _latest(config):
 
 
 def _main(desk, pipe, holds, input, config):
+    gc.disable()  # a collection would copy every page of the fork
     try:
         pipe.send(_Application(desk, pipe, holds).play(input, config))
     except Exception:
