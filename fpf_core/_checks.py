@@ -63,6 +63,8 @@ def _bind_by_key(
 ) -> None:
     try:
         value = key.evaluate(case.lookup)
+        if value == []:  # a tool may well read "none" as "all"
+            raise Unevaluable("it is an empty list")
         keys = list(map(key_text, value if isinstance(value, list) else [value]))
     except Undecided:
         case.bound.pop(evidence.id, None)

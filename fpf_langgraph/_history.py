@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolCall, ToolMessage
@@ -46,7 +47,7 @@ def error_message(call: ToolCall | dict[str, Any], text: str) -> ToolMessage:
     return ToolMessage(text, tool_call_id=call["id"] or "", name=call["name"], status="error")
 
 
-def with_every_call_answered(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+def with_every_call_answered(messages: Sequence[Any]) -> list[AnyMessage]:
     """Providers reject a request unless each call is directly followed by its answer."""
     mended: list[AnyMessage] = []
     waiting: dict[str, tuple[Any, str]] = {}
@@ -58,10 +59,11 @@ def with_every_call_answered(messages: Sequence[AnyMessage]) -> list[AnyMessage]
         held_back.clear()
 
     for message in messages:
-        if isinstance(message, ToolMessage):
+        kind = _kind_of(message.__class__)
+        if kind is ToolMessage:
             waiting.pop(message.tool_call_id, None)
             mended.append(message)
-        elif isinstance(message, AIMessage):
+        elif kind is AIMessage:
             if waiting or held_back:
                 close_turn()
             mended.append(message)
@@ -73,3 +75,9 @@ def with_every_call_answered(messages: Sequence[AnyMessage]) -> list[AnyMessage]
             (held_back if waiting or held_back else mended).append(message)
     close_turn()
     return mended
+
+
+@cache
+def _kind_of(message_type: type) -> type | None:
+    # This runs over the whole history each turn, and `isinstance` is slow on pydantic's classes.
+    return next((kind for kind in (ToolMessage, AIMessage) if issubclass(message_type, kind)), None)

@@ -1,5 +1,6 @@
 """The last check, inside every other middleware: what runs is what was judged, and it runs once."""
 
+import inspect
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -34,7 +35,10 @@ class KnownTool:
         async def arun(*args: Any, **kwargs: Any) -> Any:
             return _noted(await tool._arun(*args, **kwargs))
 
-        self._spies = {"_run": run, "_arun": arun}
+        # LangChain reads these signatures on every call, which is quick once they are spelled out.
+        self._spies: dict[str, Any] = {"_run": run, "_arun": arun}
+        for name, spy in self._spies.items():
+            spy.__signature__ = inspect.signature(getattr(tool, name))
 
     @cached_property
     def signature(self) -> Signature:

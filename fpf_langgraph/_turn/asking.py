@@ -57,6 +57,9 @@ class Asker:
     def recall(self, calls: Sequence[Call]) -> None:
         for call in calls:
             call.review = self.dialogue.notes.reviews.get(call.position)
+            if call.review and (no := call.rejection):
+                call.review.verdict = {"type": "reject", "message": no["reason"]}
+                call.review.approver = no["approver"]
         self.keep_answers()
 
     def keep_answers(self) -> None:

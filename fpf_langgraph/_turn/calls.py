@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypedDict
 
 from langchain_core.messages import ToolCall
 from langchain_core.tools import BaseTool
@@ -10,10 +11,18 @@ from fpf_core._case import Case
 from fpf_core._json import canonical, digest, plain
 from fpf_langgraph._approval.dialogue import Review
 from fpf_langgraph._arguments import Arguments
-from fpf_langgraph._decisions import Status
+from fpf_langgraph._decisions import Approver, Status
 from fpf_langgraph._ledger import LedgerEntry
 from fpf_langgraph._results import Finished
 from fpf_langgraph._state import Json
+
+
+class Rejection(TypedDict):
+    """A no, as the ledger keeps it."""
+
+    task: str | None
+    reason: str
+    approver: Approver | None
 
 
 @dataclass(slots=True)
@@ -41,8 +50,10 @@ class Call:
     judged: Judged = field(init=False)
     review: Review | None = None
     entry: LedgerEntry | None = None
+    rejection: Rejection | None = None  # found in the ledger, so another run answered first
     exhausted: frozenset[str] = frozenset()  # shared budgets that another worker got to first
     ledger_failed: bool = False
+    earlier_noes: int = 0  # given to this call in runs that a replay has since left behind
     finished: Finished | None = None
     status: Status | None = None
     refusal: str | None = None  # words to use in place of the outcome's
@@ -53,12 +64,16 @@ class Call:
 
     @cached_property
     def key(self) -> str:
-        """Its name in the ledger. Ids alone will not do: models reuse them."""
+        """What makes it this call and no other. Ids alone will not do: models reuse them."""
         try:
             args = plain(self.proposed["args"])
         except ValueError:  # too deep to judge, so it will never run
             args = None
         return digest([*self.turn_key, self.position, self.id, self.proposed["name"], args])[:40]
+
+    @property
+    def ledger_key(self) -> str:
+        return f"{self.key}-{self.earlier_noes}" if self.earlier_noes else self.key
 
     @property
     def approved(self) -> bool:

@@ -2,16 +2,17 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from uuid import uuid4
 
 from fpf_core import OutcomeKind
+from fpf_langgraph._approval.dialogue import Review
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._ledger.base import OverBudget, Reservation
-from fpf_langgraph._results import Finished
-from fpf_langgraph._turn.calls import Call
+from fpf_langgraph._results import RESULT_FORMAT, Finished
+from fpf_langgraph._state import Json
+from fpf_langgraph._turn.calls import Call, Rejection
 from fpf_langgraph._turn.scene import Scene
 
 _POLL_SECONDS = 0.05
@@ -29,13 +30,30 @@ class Claims:
     async def look_up(self, call: Call) -> None:
         """Find out whether the call has run. While another worker is running it, wait."""
         try:
-            while entry := await self._io.call(self._ledger._lookup, call.key):
-                if entry.status != "running":
+            while entry := await self._io.call(self._ledger._lookup, call.ledger_key):
+                no = (entry.result or {}).get("rejection")
+                if entry.status == "running":
+                    await self._io.sleep(_POLL_SECONDS)
+                elif not no:
                     break
-                await self._io.sleep(_POLL_SECONDS)
+                elif call.review and no["task"] == self._scene.task_id:
+                    call.rejection, entry = no, None
+                    break
+                else:
+                    call.earlier_noes += 1  # a replay is a new task, and may ask again
             call.entry = entry
         except LedgerError as error:
             self._note_failure(call, error)
+
+    async def claim_for_a_no(self, call: Call, review: Review) -> bool:
+        """Claim for a no too, so that of two answers the first stands. False if it came second."""
+        if not await self.claim(call):
+            return call.ledger_failed  # a no needs no ledger
+        no = Rejection(
+            task=self._scene.task_id, reason=review.reason_for_no or "", approver=review.approver
+        )
+        await self._store(call, self._ledger._finish, {"format": RESULT_FORMAT, "rejection": no})
+        return True
 
     async def claim(self, call: Call) -> bool:
         """True if the call may run now. If not, the call holds what was learned instead."""
@@ -43,13 +61,13 @@ class Claims:
         try:
             rival = await self._io.call(
                 self._ledger._claim,
-                call.key,
+                call.ledger_key,
                 self._owner,
                 thread_id=self._scene.thread_id or "",
                 tool=call.judged.name,
                 args=call.judged.arguments.received,
                 approver=approver["id"] if approver else None,
-                reservations=_reservations(call),
+                reservations=() if call.status == "rejected" else _reservations(call),
             )
         except OverBudget as over:
             call.exhausted |= {over.budget_id}
@@ -57,7 +75,6 @@ class Claims:
         except LedgerError as error:
             self._note_failure(call, error)
             return False
-        call.entry = rival or call.entry
         return rival is None
 
     @contextmanager
@@ -68,7 +85,7 @@ class Claims:
         def renew() -> None:
             while not done.wait(self._ledger._lease_seconds / _RENEWALS_PER_LEASE):
                 with suppress(LedgerError):
-                    self._ledger._renew(call.key, self._owner)
+                    self._ledger._renew(call.ledger_key, self._owner)
 
         threading.Thread(target=renew, name="fpf-claim", daemon=True).start()
         try:
@@ -78,20 +95,25 @@ class Claims:
 
     async def release(self, call: Call, finished: Finished | None) -> None:
         """Store the result or, with none, let the call be taken up again."""
-        store = partial(self._ledger._suspend, call.key, self._owner)
-        if finished:
+        if finished is None:
+            await self._store(call, self._ledger._suspend)
+        else:
             result = finished.to_json(self._scene.guard.messages_key)
-            store = partial(self._ledger._finish, call.key, self._owner, result)
+            await self._store(call, self._ledger._finish, result)
+
+    async def _store(self, call: Call, write: Callable[..., None], *values: Json) -> None:
         for _ in range(_STORE_ATTEMPTS):
             with suppress(LedgerError):
-                await self._io.call(store)
+                await self._io.call(write, call.ledger_key, self._owner, *values)
                 return
         # Not raised: the tool has run, so its result must still reach the model.
-        logger.error("The ledger cannot be reached, and will show call %s as unknown", call.key)
+        logger.error(
+            "The ledger cannot be reached, and will show call %s as unknown", call.ledger_key
+        )
 
     def _note_failure(self, call: Call, error: LedgerError) -> None:
         call.ledger_failed = True
-        logger.warning("The ledger failed for call %s: %s", call.key, error)
+        logger.warning("The ledger failed for call %s: %s", call.ledger_key, error)
 
 
 def _reservations(call: Call) -> list[Reservation]:

@@ -35,6 +35,7 @@ class Scene:
         self.guard, self.io, self.config, self.tools = guard, io, config, tools
         self.in_agent = in_agent
         self.runtime = get_runtime()
+        self.task_id = info.task_id if (info := self.runtime.execution_info) else None
         self.checkpointer = checkpointer_of(config)
         self.thread = Thread(guard.engine, stored)
         self.is_first_turn = not stored

@@ -86,7 +86,7 @@ class Turn:
             if call.was_started:
                 self._recall(call)
             elif self._guard.enforcing and call.judged.case.kind not in FIRES:
-                return self._refuse(call)
+                return await self._refuse(call)
             elif self._claimed:
                 await self._run_once(call, request, handler)
             else:
@@ -105,9 +105,10 @@ class Turn:
 
     async def _decide(self) -> None:
         """Returns once no call is waiting for a person, and otherwise pauses the run."""
-        await self._look_up(self.calls)
         mine = [call for call in self.calls if call.mine and call.finished is None]
         self._asker.dialogue.listen()
+        self._asker.recall(mine)
+        await self._look_up(self.calls)
         while True:
             self._asker.recall(mine)
             await self._plan(self._planner)
@@ -150,9 +151,14 @@ class Turn:
         call.finished = Finished.of_entry(call.entry, call.proposed)
         call.status = "replayed" if call.entry.result else "unknown"
         if call.status == "unknown":
-            logger.warning("The outcome of call %s is unknown; settle it in the ledger", call.key)
+            logger.warning(
+                "The outcome of call %s is unknown; settle it in the ledger", call.ledger_key
+            )
 
-    def _refuse(self, call: Call) -> Output:
+    async def _refuse(self, call: Call) -> Output:
+        new_no = call.review if call.status == "rejected" and not call.rejection else None
+        if new_no and not await self._claims.claim_for_a_no(call, new_no):
+            raise Replan
         call.status = call.status or "refused"
         text = call.refusal or _wording.refusal_text(outcome_of(call.judged.case))
         message = error_message(call.proposed, text)

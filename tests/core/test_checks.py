@@ -73,7 +73,7 @@ def test_keys_are_equal_as_json_values_are(run):
     assert [run.attempt("sit", row=row, car=1).legal for row in (7, "7")] == [True, False]
 
 
-@pytest.mark.parametrize("args", [{}, {"id": None}, {"id": [[1]]}])
+@pytest.mark.parametrize("args", [{}, {"id": None}, {"id": [[1]]}, {"id": []}])
 def test_a_key_that_cannot_be_had_is_a_denial(run, args):
     outcome = run.attempt("refund", **args)
     assert said(outcome).startswith("ABSTAIN: cannot tell which order is meant by args.id")

@@ -5,6 +5,7 @@ The rows that need real processes are in tests/production.
 
 import asyncio
 from contextlib import suppress
+from copy import deepcopy
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
@@ -322,6 +323,21 @@ class TestAtMostOnce:
         agent.model.script[:] = ["again"]
         agent.invoke(Command(resume=APPROVE), checkpoint_before_delete(agent).config)
         assert len(agent.runs_of("delete")) == 1
+
+    def test_of_two_answers_the_first_stands_until_a_replay_asks_again(self, agent):
+        agent.build().say(PREVIEW, DELETE)
+        paused, ask = agent.graph.get_state(agent.config).config, agent.ask
+        unanswered = deepcopy(agent.checkpointer.storage), deepcopy(agent.checkpointer.writes)
+        agent.invoke(ask.reject("keep"))
+        agent.checkpointer.storage, agent.checkpointer.writes = unanswered  # as a rival saw it
+        agent.model.script[:] = ["done"] * 3
+        agent.invoke(ask.approve())
+        assert (agent.runs_of("delete"), agent.log.decisions[-1]["status"]) == ([], "rejected")
+        assert '"keep"' in agent.answers[-1]
+
+        agent.invoke(pending(agent.invoke(None, paused))[0].approve())
+        agent.invoke(None, paused)
+        assert (len(agent.runs_of("delete")), agent.waiting) == (1, [])
 
     def test_a_regenerated_message_is_asked_anew(self, agent):
         agent.build().say(PREVIEW, DELETE | {"id": "same"})
