@@ -101,14 +101,14 @@ def _chunks(message: AIMessage) -> Iterator[AIMessageChunk]:
     content = message.content
     if isinstance(content, str):
         for word in re.findall(r"\S+\s*|\s+", content):
-            yield AIMessageChunk(word, id=message.id)
+            yield AIMessageChunk(content=word, id=message.id)
         content = ""
     calls = [
         *((each, json.dumps(each["args"], default=str)) for each in message.tool_calls),
         *((each, each["args"]) for each in message.invalid_tool_calls),
     ]
     yield AIMessageChunk(
-        content,
+        content=content,
         tool_call_chunks=[
             tool_call_chunk(name=each["name"], args=args, id=each["id"], index=index)
             for index, (each, args) in enumerate(calls)
