@@ -24,6 +24,9 @@ bench: $(BENCH_VENV)/.ready
 stress: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.stress $(ARGS)
 
+cassettes: $(VENV)/.dev
+	$(BIN)/python -m tests.recorded.record $(ARGS)
+
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable .

@@ -8,7 +8,7 @@ from fpf_core._budgets import compact_charges, spend
 from fpf_core._case import Case, Situation
 from fpf_core._checks import key_text
 from fpf_core._conditions import Condition, Undecided, Unevaluable
-from fpf_core._freshness import EXPIRED, OPERATIONAL
+from fpf_core._freshness import EXPIRED, OPERATIONAL, Record, SourcesLifetime
 from fpf_core._json import parsed, plain
 from fpf_core._program import NO_KEY, Drop, Move, Source
 
@@ -172,6 +172,14 @@ def _gain_one(at: Situation, source: Source, lookup: _Lookup, whole: Any) -> Non
                 at.memory.keep(
                     source.evidence, key, at.stamp(problem=f"was not accepted ({error})")
                 )
+
+
+def supply(at: Situation, evidence_id: str, key: str, record: Record) -> None:
+    """Keep evidence that no tool gave. Raises `ValueError` if it may not be kept."""
+    evidence = at.program.evidence_named(evidence_id)
+    if isinstance(evidence.lifetime, SourcesLifetime):
+        raise ValueError("it is a publication, which only a move releases")
+    at.memory.keep(evidence, key, record)
 
 
 def drop_expired(at: Situation) -> None:

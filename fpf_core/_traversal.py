@@ -15,7 +15,6 @@ from fpf_core._compile import compile_map
 from fpf_core._conditions import Unevaluable
 from fpf_core._errors import unknown
 from fpf_core._fields import Names, Predicate, listed, parse_risk
-from fpf_core._freshness import SourcesLifetime
 from fpf_core._json import canonical, plain
 from fpf_core._judge import Judge, outcome_of
 from fpf_core._map import SemanticMap
@@ -221,12 +220,10 @@ class ActiveState:
 
     def add_evidence(self, evidence_id: str, value: Any = None, key: Any = None) -> None:
         """Supply or renew evidence. Raises `ValueError` for a bad key or an oversized value."""
-        evidence = self._engine._program.evidence_named(evidence_id)
+        at = self._at()
         try:
-            if isinstance(evidence.lifetime, SourcesLifetime):
-                raise ValueError("it is a publication, which only a move releases")
             stored_key = NO_KEY if key is None else key_text(key)
-            self._memory.keep(evidence, stored_key, self._at().stamp(plain(value)))
+            effects.supply(at, evidence_id, stored_key, at.stamp(plain(value)))
         except (Unevaluable, ValueError) as error:
             raise ValueError(f"cannot add {evidence_id}: {error}") from None
 

@@ -35,6 +35,8 @@ class Signature:
         self._injected = injected_arguments(tool)
         if isinstance(schema, type) and issubclass(schema, BaseModel):
             self._parse = _by_model(schema, self._injected & schema.model_fields.keys())
+        elif isinstance(schema, type):
+            self._parse = _by_v1_model(schema)
         else:
             self._parse = _by_json_schema(tool)
 
@@ -88,6 +90,10 @@ def _by_model(schema: type[BaseModel], injected: set[str]) -> Callable[[Json], A
         return Arguments(given, plain({k: v for k, v in model if k not in injected}))
 
     return parse
+
+
+def _by_v1_model(schema: Any) -> Callable[[Json], Arguments]:
+    return lambda given: Arguments(given, plain(schema.parse_obj(given).dict()))
 
 
 def _by_json_schema(tool: BaseTool) -> Callable[[Json], Arguments]:

@@ -10,17 +10,20 @@ from typing import Any, Literal, TypedDict
 from langchain_core.messages import AnyMessage, HumanMessage
 from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.runtime import Runtime, get_runtime
+from langgraph.config import get_config
+from langgraph.runtime import get_runtime
 
 from fpf_core import ActiveState, Outcome, OutcomeKind, SemanticMap, ThinkingMapTraversal
 from fpf_core._case import Clock, Situation
 from fpf_core._conditions import Undecided
 from fpf_core._errors import Fault, unknown
 from fpf_core._fields import Predicate
+from fpf_core._program import Move
 from fpf_core._slice import slice_of, survey
 from fpf_langgraph._decisions import OnDecision
 from fpf_langgraph._history import with_every_call_answered
 from fpf_langgraph._host import AboutActor, FromRuntime, Host, HostFault
+from fpf_langgraph._langgraph import is_resuming
 from fpf_langgraph._ledger import Ledger, open_ledger
 from fpf_langgraph._state import KEY, Json, sealed
 from fpf_langgraph._thread import STOP_AFTER_TURNS, Recent, Thread
@@ -69,13 +72,7 @@ class Guard:
             self.map, options.get("clock"), guards=options.get("guards", ())
         )
         self.program, self.judge = self.engine._program, self.engine._judge
-        self.host = Host(
-            actor=options.get("actor"),
-            roles=options.get("roles"),
-            risk_level=options.get("risk_level"),
-            evidence=options.get("evidence"),
-            approver=options.get("approver"),
-        )
+        self.host = Host(options)
         self.ledger = open_ledger(options.get("ledger"))
         self.mode = _one_of(options, "mode", "enforce", "shadow")
         self.enforcing = self.mode == "enforce"
@@ -91,7 +88,7 @@ class Guard:
         self.ledgered_tools = {MOVE_TOOL} | {
             tool
             for move in self.program.moves.values()
-            if move.may_need_a_person or any(cap.budget.scope == "shared" for cap in move.caps)
+            if _may_be_claimed(move)
             for tool in move.tools
         }
         self._covered: deque[tuple[list[str], bool]] = deque(maxlen=4)
@@ -158,16 +155,20 @@ class Guard:
         if not self.enforcing or Recent.of(stored).refused_turns < STOP_AFTER_TURNS:
             return False
         thread = Thread(self.engine, stored)
-        thread.read_since_last_turn(self.messages_of(state))
+        thread.advance_through(self.messages_of(state))
         return thread.recent.refused_before > 0
 
     def situation(self, state: Any) -> Situation:
         """Where the next turn will start from. Raises `HostFault`."""
-        runtime = _current_runtime()
         thread = Thread(self.engine, self.stored_in(state))
-        thread.read_since_last_turn(self.messages_of(state))
-        self.host.bind(thread.state, runtime, thread.pin_for(self.host, runtime))
-        return Situation(self.program, thread.state._memory, self.engine._clock, _not_looked_up)
+        thread.advance_through(self.messages_of(state))
+        at = Situation(self.program, thread.state._memory, self.engine._clock, _not_looked_up)
+        try:
+            runtime, resumed = get_runtime(), is_resuming(get_config())
+        except RuntimeError:  # the host is looking at a snapshot, outside any run
+            runtime, resumed = None, True
+        self.host.bind(at, runtime, thread.recent.pin if resumed else None)
+        return at
 
     def slice(self, state: Any, *, full: bool = False) -> Json:
         try:
@@ -235,6 +236,16 @@ class GuardBase:
         return {KEY: sealed(thread.to_json())}
 
 
+def _may_be_claimed(move: Move) -> bool:
+    checks = (*move.checks, *move.commitments)
+    needs = (*move.needs, *(need for check in checks for need in check.needs))
+    return (
+        move.may_need_a_person
+        or any(need.evidence.prompt for need in needs)
+        or any(cap.budget.scope == "shared" for cap in move.caps)
+    )
+
+
 def _one_of(options: Mapping[str, Any], name: str, default: str, other: str) -> str:
     if (value := options.get(name, default)) not in (default, other):
         raise ValueError(f"{name} must be {default!r} or {other!r}, not {value!r}")
@@ -242,14 +253,9 @@ def _one_of(options: Mapping[str, Any], name: str, default: str, other: str) -> 
 
 
 def _key_of(state: Any, key: str) -> Any:
-    return state.get(key) if isinstance(state, Mapping) else getattr(state, key, None)
-
-
-def _current_runtime() -> Runtime[Any] | None:
-    try:
-        return get_runtime()
-    except RuntimeError:  # the host is looking at a snapshot, outside any run
-        return None
+    if not isinstance(state, Mapping):
+        return getattr(state, key, None)
+    return state[key] if key in state else None  # noqa: SIM401 (a field may be named `get`)
 
 
 def _not_looked_up(budget: Any, key: str, since: float | None) -> Any:

@@ -9,6 +9,9 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolCal
 
 from fpf_langgraph._wording import MALFORMED, WITHDRAWN
 
+# How the guard, and LangChain's call limit, begin their answer to a call that they stopped.
+_NEVER_RAN = ("Refused (", "Not run: ", "Tool call limit exceeded", "Execution stopped before")
+
 
 @dataclass(slots=True)
 class ModelTurn:
@@ -41,6 +44,17 @@ def turns_backwards(messages: Sequence[AnyMessage]) -> Iterator[ModelTurn]:
 def is_from_a_person(message: AnyMessage) -> bool:
     # LangChain's summaries are human messages too, and say so under this key.
     return isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs
+
+
+def says_it_never_ran(answer: ToolMessage) -> bool:
+    rejected = answer.additional_kwargs.get("lc_source") == "hitl_interrupt_decision"
+    return rejected or answer.text.startswith(_NEVER_RAN)
+
+
+def mark_as_a_tools(message: object) -> None:
+    """A tool may add a human message, say to show an image. That is no person writing."""
+    if isinstance(message, HumanMessage):
+        message.additional_kwargs.setdefault("lc_source", "tool")
 
 
 def error_message(call: ToolCall | dict[str, Any], text: str) -> ToolMessage:

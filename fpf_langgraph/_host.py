@@ -9,9 +9,12 @@ from typing import Any, TypeAlias, TypeVar
 from langgraph.runtime import Runtime
 from typing_extensions import TypedDict
 
-from fpf_core import ActiveState
+from fpf_core._case import Situation
+from fpf_core._effects import supply
 from fpf_core._fields import parse_risk
-from fpf_core._json import quoted
+from fpf_core._freshness import Record
+from fpf_core._json import plain, quoted
+from fpf_core._program import NO_KEY
 from fpf_langgraph._decisions import Approver
 
 _T = TypeVar("_T")
@@ -27,12 +30,14 @@ class Caller(TypedDict):
 
 
 class Pin(TypedDict):
-    """The actor as they were when a person was asked."""
+    """What the host said of the actor, kept for runs that someone else resumes."""
 
     caller: Caller
     actor: str | None
     roles: list[str]
     risk_level: str
+    evidence: dict[str, Any]
+    time: float  # when the evidence was read
 
 
 class HostFault(Exception):
@@ -86,61 +91,78 @@ def _identifier(value: Any) -> str | None:
     return None if value is None else str(value)
 
 
-def _renew(state: ActiveState, evidence: Mapping[str, Any] | Iterable[str] | None) -> None:
-    held = evidence if isinstance(evidence, Mapping) else dict.fromkeys(_names(evidence))
-    for evidence_id, value in held.items():
-        state.add_evidence(evidence_id, value)
+def _evidence(given: Mapping[str, Any] | Iterable[str] | None) -> Any:
+    return plain(given if isinstance(given, Mapping) else dict.fromkeys(_names(given)))
 
 
-_APPLY: dict[str, Callable[[ActiveState, Any], None]] = {
-    "actor": lambda state, actor: setattr(state._memory, "actor", _identifier(actor)),
-    "roles": lambda state, roles: state.rebind(roles=_names(roles)),
-    "risk_level": lambda state, level: state.rebind(risk_level=parse_risk(level)),
-    "evidence": _renew,
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "actor": _identifier,
+    "roles": _names,
+    "risk_level": parse_risk,
+    "evidence": _evidence,
 }
 
 
 class Host:
-    def __init__(self, *, approver: Any, **given: Any) -> None:
-        self._approver = _Setting.of("approver", approver)
-        self._actor = _Setting.of("actor", given["actor"])
-        self._settings = [_Setting.of(k, given[k]) for k in _APPLY if given[k] is not None]
-        if isinstance(given["risk_level"], str):
-            parse_risk(given["risk_level"])
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self._approver = _Setting.of("approver", options.get("approver"))
+        self._actor = _Setting.of("actor", options.get("actor"))
+        given = {name: options[name] for name in _READERS if options.get(name) is not None}
+        self._settings = [_Setting.of(name, value) for name, value in given.items()]
+        self.reads_the_runtime = any(map(callable, given.values()))
+        # With an approver and no way to tell who is calling, any resumed run may be the approver's.
+        self._is_blind = self._approver.given is not None and not callable(self._actor.given)
+        for name, value in given.items():
+            if not callable(value):
+                _READERS[name](value)
 
-    def caller(self, runtime: Runtime[Any] | None) -> Caller:
-        actor = None
-        with suppress(Exception):  # `bind` reports it, if it matters
-            actor = _identifier(self._actor.read(runtime))
-        return Caller(actor=actor, has_context=bool(runtime and runtime.context is not None))
+    def bind(self, at: Situation, runtime: Runtime[Any] | None, pin: Pin | None) -> Pin | None:
+        """Read every setting into the state, and give the pin to keep. Raises `HostFault`."""
+        if not self._settings:
+            return None
+        said, memory = self._read(at, runtime, pin), at.memory
+        memory.actor, memory.roles = said["actor"], tuple(said["roles"])
+        memory.risk_level = said["risk_level"]
+        for name, value in said["evidence"].items():
+            try:
+                supply(at, name, NO_KEY, Record(value, at.step, said["time"]))
+            except ValueError as error:
+                raise HostFault(_failure("evidence", error)) from error
+        return said if self.reads_the_runtime else None
 
-    def pin(self, state: ActiveState, runtime: Runtime[Any] | None) -> Pin:
-        memory = state._memory
-        return Pin(
-            caller=self.caller(runtime),
-            actor=memory.actor,
-            roles=list(memory.roles),
-            risk_level=memory.risk_level,
-        )
-
-    def bind(self, state: ActiveState, runtime: Runtime[Any] | None, pin: Pin | None) -> None:
-        """Read every setting into the state. Raises `HostFault`.
-
-        With a pin, this run is someone else's, so a setting that looks at who is calling would
-        describe the wrong person. It keeps its pinned value, and the others are read afresh.
-        """
-        if pin:
-            state.rebind(actor=pin["actor"], roles=pin["roles"], risk_level=pin["risk_level"])
-        seen = _Impersonal(runtime) if pin or runtime is None else runtime
+    def _read(self, at: Situation, runtime: Runtime[Any] | None, pin: Pin | None) -> Pin:
+        """In someone else's run, a setting that looks at who is calling keeps its pinned value."""
+        memory, caller = at.memory, self._caller(runtime)
+        said: Any = {"caller": caller, "evidence": {}, "time": at.time}
+        said |= {
+            "actor": memory.actor,
+            "roles": list(memory.roles),
+            "risk_level": memory.risk_level,
+        }
+        someone_else = pin is not None and pin["caller"] != caller
+        if pin and someone_else:
+            said = dict(pin)
+        seen = _Impersonal(runtime) if someone_else or runtime is None else runtime
         for setting in self._settings:
-            if pin and setting.name == "actor":
+            if someone_else and setting.name == "actor":
                 continue
             try:
-                _APPLY[setting.name](state, setting.read(seen, state._memory.actor))
+                said[setting.name] = _READERS[setting.name](setting.read(seen, said["actor"]))
             except _SomeoneElses:
                 continue
             except Exception as error:
-                raise HostFault(_failure(setting, error)) from error
+                raise HostFault(_failure(setting.name, error)) from error
+            if setting.name == "evidence":
+                said["time"] = at.time
+        if pin and self._is_blind:
+            said["roles"] = [role for role in said["roles"] if role in pin["roles"]]
+        return said  # type: ignore[no-any-return]
+
+    def _caller(self, runtime: Runtime[Any] | None) -> Caller:
+        actor = None
+        with suppress(Exception):  # `_read` reports it, if it matters
+            actor = _identifier(self._actor.read(runtime))
+        return Caller(actor=actor, has_context=bool(runtime and runtime.context is not None))
 
     def approver(self, runtime: Runtime[Any]) -> Approver | None:
         """Whoever resumed this run. Raises `HostFault`."""
@@ -152,8 +174,8 @@ class Host:
                 return Approver(id=_identifier(person.get("id")), roles=_names(person.get("roles")))
             return Approver(id=_identifier(person.id), roles=_names(getattr(person, "roles", ())))
         except Exception as error:
-            raise HostFault(_failure(self._approver, error)) from error
+            raise HostFault(_failure("approver", error)) from error
 
 
-def _failure(setting: _Setting, error: Exception) -> str:
-    return f"the host's {setting.name}= failed: {quoted(f'{type(error).__name__}: {error}')}"
+def _failure(name: str, error: Exception) -> str:
+    return f"the host's {name}= failed: {quoted(f'{type(error).__name__}: {error}')}"

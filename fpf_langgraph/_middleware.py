@@ -14,7 +14,7 @@ from langgraph.types import Command
 
 from fpf_langgraph._guard import Guard, GuardBase, GuardOptions, MapSource
 from fpf_langgraph._io import ASYNC, IO, SYNC, awaitable, run_sync
-from fpf_langgraph._langgraph import send_index
+from fpf_langgraph._langgraph import agent_loop_entry, send_index
 from fpf_langgraph._results import Output
 from fpf_langgraph._state import KEY, GuardChannel, Json
 from fpf_langgraph._turn.calls import Call
@@ -82,7 +82,10 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         # The agent stops after a turn of `return_direct` tools, even if they were refused.
         stops = all(other.tool and other.tool.return_direct for other in turn.calls)
         go_on = stops and call.status in ("refused", "rejected")
-        return _with_update(output, Command(update={KEY: update}, goto="model" if go_on else ()))
+        return _with_update(
+            output,
+            Command(update={KEY: update}, goto=agent_loop_entry(runtime.config) if go_on else ()),
+        )
 
 
 def _own_call(scene: Scene, turn: Turn, request: ToolCallRequest) -> Call:

@@ -16,7 +16,9 @@ from langgraph.types import Command
 from fpf_langgraph._guard import Guard, GuardBase, GuardOptions, MapSource
 from fpf_langgraph._history import error_message
 from fpf_langgraph._io import ASYNC, IO, SYNC, awaitable, run_sync
+from fpf_langgraph._langgraph import read_channel, showing_tools, users_state
 from fpf_langgraph._state import KEY, NodeInput
+from fpf_langgraph._turn.calls import Call
 from fpf_langgraph._turn.running import Handler, is_pause
 from fpf_langgraph._turn.scene import Scene
 from fpf_langgraph._turn.turn import Replan, Turn
@@ -26,7 +28,7 @@ from fpf_langgraph._wording import MOVE_TOOL
 @dataclass(slots=True)
 class _Batch:
     turn: Turn
-    errors: list[Exception] = field(default_factory=list)
+    errors: list[tuple[int, Exception]] = field(default_factory=list)
 
 
 _batch: ContextVar[_Batch] = ContextVar("batch")
@@ -115,31 +117,44 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
         config: RunnableConfig | None,
     ) -> Any:
         guard, config = self._guard, config or ensure_config()
-        if not isinstance(state, Mapping) or KEY not in state:
+        if (stored := read_channel(config, KEY)) is None or isinstance(state, list):
             raise TypeError(
-                "GuardNode was not given the guard's state: add it with add_node(name, guard),"
-                " or annotate the function that wraps it as `state: GuardState`"
+                "GuardNode needs a graph with the guard's state: add it with add_node(name, guard)"
+                " and reach it by an edge. If you wrap it, give the graph a GuardState"
             )
-        tools = self._tool_node.tools_by_name
-        scene = Scene(guard, io, config, state[KEY], tools, in_agent=False)
+        scene = Scene(guard, io, config, stored, self._tool_node.tools_by_name, in_agent=False)
         turn = Turn(scene, guard.messages_of(state))
         if not turn.calls:
             return {guard.messages_key: []}
+        tool_config = showing_tools(users_state(config), config)
 
-        async def answer_all() -> Any:
+        async def answer(calls: Sequence[Call]) -> Any:
             token = _batch.set(batch := _Batch(turn))
             try:
-                outputs = await run_tools([call.proposed for call in turn.calls], config)
+                outputs = await run_tools([call.proposed for call in calls], tool_config)
             finally:
                 _batch.reset(token)
             if batch.errors:
-                raise min(batch.errors, key=lambda e: (isinstance(e, Replan), is_pause(e)))
+                raise min(batch.errors, key=_precedence)[1]
             return outputs
+
+        async def answer_all() -> Any:
+            # Answers reach tools in the order of their `interrupt()` calls, so keep that order.
+            for call in turn.calls:
+                if call.entry and call.entry.status == "suspended" and not call.status:
+                    await answer([call])
+            return await answer(turn.calls)
 
         outputs, update = await turn.play(answer_all)
         if isinstance(outputs, dict):
             return outputs | {KEY: update}
         return [*outputs, Command(update={KEY: update})]
+
+
+def _precedence(failure: tuple[int, Exception]) -> tuple[bool, bool, int]:
+    """What a turn raises: an error, else a pause, else a new plan; of equals, the first."""
+    position, error = failure
+    return isinstance(error, Replan), is_pause(error), position
 
 
 async def _answer(request: ToolCallRequest, handler: Handler) -> Any:
@@ -150,5 +165,5 @@ async def _answer(request: ToolCallRequest, handler: Handler) -> Any:
     except Exception as error:
         # Raised once every sibling has finished and stored its result. From here, `ToolNode` would
         # also turn errors into messages that `handle_tool_errors` does not name.
-        batch.errors.append(error)
+        batch.errors.append((call.position, error))
         return error_message(call.proposed, "")

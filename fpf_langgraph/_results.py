@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from langchain_core.messages import ToolCall, ToolMessage, convert_to_messages
+from langchain_core.messages import BaseMessage, ToolCall, ToolMessage, convert_to_messages
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Command
 
@@ -24,20 +24,26 @@ Output = ToolMessage | Command[Any] | list[ToolMessage | Command[Any]]
 _SERIALIZER = JsonPlusSerializer(allowed_msgpack_modules=None)
 
 
-def messages_in(output: Output, messages_key: str) -> Iterator[ToolMessage]:
+def messages_in(output: Output, messages_key: str) -> Iterator[BaseMessage]:
     for part in output if isinstance(output, list) else [output]:
         if isinstance(part, ToolMessage):
             yield part
         elif isinstance(part, Command) and isinstance(part.update, dict):
             update = part.update.get(messages_key, [])
-            messages = convert_to_messages(update) if isinstance(update, list) else []
-            yield from (message for message in messages if isinstance(message, ToolMessage))
+            yield from convert_to_messages(update) if isinstance(update, list) else ()
+
+
+def answer_in(output: Output, call_id: str, messages_key: str) -> ToolMessage | None:
+    """The last such answer: a handoff may carry a whole history, and models reuse ids."""
+    messages = reversed(list(messages_in(output, messages_key)))
+    return next(
+        (m for m in messages if isinstance(m, ToolMessage) and m.tool_call_id == call_id), None
+    )
 
 
 def result_of(output: Output, call_id: str, messages_key: str, returned: Any = None) -> Result:
     """`returned` is the tool's own value, of which LangChain may have kept only the `str()`."""
-    answers = (m for m in messages_in(output, messages_key) if m.tool_call_id == call_id)
-    if (message := next(answers, None)) is None:
+    if (message := answer_in(output, call_id, messages_key)) is None:
         return Result()
     artifact = message.artifact
     if isinstance(artifact, dict) and artifact.get("structured_content") is not None:
@@ -61,8 +67,9 @@ class Finished:
     result: Result
     time: float | None = None  # evidence ages from here, however much later it is recorded
 
-    def to_json(self, messages_key: str) -> Json:
-        text = "\n".join(message.text for message in messages_in(self.output, messages_key))
+    def to_json(self, call_id: str, messages_key: str) -> Json:
+        message = answer_in(self.output, call_id, messages_key)
+        text = str(message.text) if message else ""
         stored = {"format": RESULT_FORMAT, "text": text, "time": self.time} | self.result._asdict()
         with suppress(TypeError):  # an artifact that cannot be stored; the text will have to do
             kind, data = _SERIALIZER.dumps_typed(self.output)

@@ -1,7 +1,6 @@
 """The `fpf` key of a graph's state, which only the guard can write."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any, NotRequired, Self
 from uuid import UUID
@@ -12,7 +11,7 @@ from langgraph.config import get_config
 from langgraph.graph import add_messages
 from typing_extensions import TypedDict
 
-from fpf_langgraph._langgraph import whole_state
+from fpf_langgraph._langgraph import users_state
 
 KEY = "fpf"
 
@@ -115,18 +114,29 @@ class NodeInput(Mapping[str, Any]):
     fpf: Annotated[Json, GuardChannel] = field(default_factory=dict)
 
     def __getitem__(self, key: str) -> Any:
-        return vars(self)[key] if key in vars(self) else whole_state(get_config())[key]
+        return vars(self)[key] if key in vars(self) else _keys_of(_users_state())[key]
 
-    def __getattr__(self, name: str) -> Any:
-        with suppress(KeyError, RuntimeError):  # tracers probe for attributes, outside any task
-            return self[name]
-        raise AttributeError(name)
+    def __getattribute__(self, name: str) -> Any:
+        # The user's own fields come before a mapping's methods: `items` is a common name.
+        if not name.startswith("_") and name not in vars(self):
+            state = _users_state()
+            if not isinstance(state, dict) and hasattr(state, name):
+                return getattr(state, name)
+        return super().__getattribute__(name)
 
     def __iter__(self) -> Iterator[str]:
-        try:
-            return iter(whole_state(get_config()))
-        except (KeyError, RuntimeError):
-            return iter(vars(self))
+        return iter(_keys_of(_users_state()) or vars(self))
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+
+def _users_state() -> Any:
+    try:
+        return users_state(get_config(), with_own_writes=True)
+    except (RuntimeError, StopIteration, KeyError):  # a tracer is looking, outside any task
+        return {}
+
+
+def _keys_of(state: Any) -> Json:
+    return state if isinstance(state, dict) else vars(state)

@@ -5,24 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.messages import AnyMessage
-from langgraph.runtime import Runtime
-from typing_extensions import TypedDict
 
 from fpf_core import ActiveState, Blocker, Outcome, OutcomeKind, ThinkingMapTraversal
 from fpf_core._memory import Memory
 from fpf_langgraph._history import ModelTurn, is_from_a_person, turns_backwards
-from fpf_langgraph._host import Caller, Host, Pin
+from fpf_langgraph._host import Pin
 from fpf_langgraph._state import Json
 
 NUDGE_FROM_TURN = 3
 STOP_AFTER_TURNS = 5
-
-
-class Visit(TypedDict):
-    """Someone other than the actor resumed. Until a person writes, their runs act as `pin`."""
-
-    visitor: Caller
-    pin: Pin
 
 
 @dataclass(slots=True)
@@ -34,7 +25,7 @@ class Recent:
     skipped: list[int] = field(default_factory=list)  # its calls that something else answered
     refused_before: int = 0  # turns in a row, before that one, with every call refused
     rejections: dict[str, list[str]] = field(default_factory=dict)  # by digest of the call
-    visit: Visit | None = None
+    pin: Pin | None = None  # the actor of that turn, for as long as no person has written
 
     @classmethod
     def of(cls, stored: Json) -> "Recent":
@@ -83,8 +74,11 @@ class Thread:
         )
         self.recent = Recent.of(stored)
 
-    def read_since_last_turn(self, messages: Sequence[AnyMessage]) -> list[ModelTurn]:
-        """A person's message ends a run of refusals, and reopens what was denied twice."""
+    def advance_through(self, messages: Sequence[AnyMessage]) -> list[ModelTurn]:
+        """Take in what was said since the last turn, and give the turns from that one on.
+
+        A person's message ends a run of refusals, reopens what was denied, and unpins the actor.
+        """
         recent = self.recent
         turns = recent.turns_since(messages)
         recent.refused_before = recent.refused_turns
@@ -93,13 +87,8 @@ class Thread:
         if any(turn.person_wrote_after for turn in turns) or (
             trimmed and any(map(is_from_a_person, messages))
         ):
-            recent.refused_before, recent.rejections, recent.visit = 0, {}, None
+            recent.refused_before, recent.rejections, recent.pin = 0, {}, None
         return turns
-
-    def pin_for(self, host: Host, runtime: Runtime[Any] | None) -> Pin | None:
-        """The actor to act as, if this run is still that of someone who only came to answer."""
-        visit = self.recent.visit
-        return visit["pin"] if visit and visit["visitor"] == host.caller(runtime) else None
 
     def to_json(self) -> Json:
         notes: dict[str, Any] = {name: getattr(self.recent, name) for name in Recent.__slots__}

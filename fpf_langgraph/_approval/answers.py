@@ -52,11 +52,8 @@ def verdicts_in(answer: Any, request: Json, *, require_request_id: bool) -> list
     except ValidationError:
         example = '{"decisions": [{"type": "approve"}]}'
         raise VoidAnswer(f"The answer was not understood. One looks like {example}.") from None
-    request_id, expected = read.get("request_id"), len(request.get("action_requests", [request]))
-    if request_id is None and require_request_id:
-        raise VoidAnswer("The answer must carry this request's request_id.")
-    if request_id not in (None, request["fpf"]["request_id"]):
-        raise VoidAnswer("The answer was for another request.")
+    _check_addressee(read.get("request_id"), request, require_request_id)
+    expected = len(request.get("action_requests", [request]))
     if len(read["decisions"]) != expected:
         raise VoidAnswer(f"The answer had {len(read['decisions'])} decisions, not {expected}.")
     return read["decisions"]
@@ -66,15 +63,34 @@ def is_review(answer: Any) -> bool:
     return isinstance(answer, dict) and "decisions" in answer
 
 
-def evidence_in(answer: Any) -> Any:
-    """The answer to a question, or an event's payload. Raises `VoidAnswer`."""
+def request_id_in(answer: Any) -> Any:
+    return answer.get("request_id") if isinstance(answer, dict) else None
+
+
+def _check_addressee(request_id: Any, request: Json, required: bool) -> None:
+    if request_id is None and required:
+        raise VoidAnswer("The answer must carry this request's request_id.")
+    if request_id not in (None, request["fpf"]["request_id"]):
+        raise VoidAnswer("The answer was for another request.")
+
+
+def _is_wrapped(answer: Any) -> bool:
+    return isinstance(answer, dict) and answer.keys() == {"answer", "request_id"}
+
+
+def evidence_in(answer: Any, request: Json, *, require_request_id: bool) -> Any:
+    """The answer to a question, or an event's payload, bare or wrapped. Raises `VoidAnswer`."""
+    request_id = None
+    if _is_wrapped(answer):
+        answer, request_id = answer["answer"], answer["request_id"]
+    elif isinstance(answer, dict) and any(
+        _INTERRUPT_ID.search(str(key)) or is_review(value) or _is_wrapped(value)
+        for key, value in answer.items()
+    ):  # LangGraph delivers the whole map of ids to answers when an id in it is mistyped
+        raise VoidAnswer("The answer was addressed to an interrupt id that is not waiting.")
+    _check_addressee(request_id, request, require_request_id)
     if isinstance(answer, str) and not answer.strip():
         raise VoidAnswer("The answer was empty.")
-    # LangGraph delivers the whole map of ids to answers when an id in it is mistyped.
-    if isinstance(answer, dict) and any(
-        _INTERRUPT_ID.search(str(key)) or is_review(value) for key, value in answer.items()
-    ):
-        raise VoidAnswer("The answer was addressed to an interrupt id that is not waiting.")
     try:
         return plain(answer)
     except ValueError as error:

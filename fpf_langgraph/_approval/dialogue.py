@@ -17,10 +17,12 @@ from fpf_langgraph._approval.answers import (
     VoidAnswer,
     evidence_in,
     is_review,
+    request_id_in,
     verdicts_in,
 )
 from fpf_langgraph._decisions import Approver
 from fpf_langgraph._host import HostFault, Pin
+from fpf_langgraph._io import IO
 from fpf_langgraph._langgraph import Notebook
 from fpf_langgraph._state import Json
 
@@ -91,12 +93,20 @@ class Dialogue:
         self._notebook, self._approver, self._time = notebook, approver, time
         self._require_request_id = require_request_id
         self._problem: str | None = None
-        stored = notebook.notes
-        if stored and stored["format"] != NOTES_FORMAT:
-            raise ValueError(
-                f"this release reads pause format {NOTES_FORMAT}, not {stored['format']}"
-            )
-        self.notes = _NOTES.validate_python(stored) if stored else Notes()
+        self.notes = Notes()
+
+    async def open(self, io: IO) -> None:
+        await self._notebook.recover(io)
+        if stored := self._notebook.notes:
+            if (found := stored["format"]) != NOTES_FORMAT:
+                raise ValueError(f"this release reads pause format {NOTES_FORMAT}, not {found}")
+            self.notes = _NOTES.validate_python(stored)
+
+    def pin(self, pin: Pin) -> None:
+        """Note the actor before anything can pause, be it the guard, a tool or a subagent."""
+        if self.notes.pin is None:
+            self.notes.pin = pin
+            self._save()
 
     def listen(self) -> None:
         """Take in the answer to the waiting request, if this run brings one."""
@@ -114,10 +124,10 @@ class Dialogue:
         self.notes.facts.remove(fact)
         self._problem = problem
 
-    def put(self, request: Json, about: Mapping[int, Review] | Fact, pin: Pin) -> None:
+    def put(self, request: Json, about: Mapping[int, Review] | Fact) -> None:
         """Write a request down, and take an early answer only if it names that request."""
         notes = self.notes
-        notes.pin, notes.waiting = notes.pin or pin, request
+        notes.waiting = request
         notes.facts = [f for f in notes.facts if f.time is not None or f.declined is not None]
         if isinstance(about, Fact):
             notes.facts.append(about)
@@ -126,7 +136,7 @@ class Dialogue:
         self._save()
         if (early := self._notebook.take_answer()) is None:
             return
-        if is_review(early) and early.get("request_id") == request["fpf"]["request_id"]:
+        if request_id_in(early) == request["fpf"]["request_id"]:
             self._hear(early, request)
         else:
             self._problem = "The answer came before this request, so it does not apply."
@@ -174,7 +184,8 @@ class Dialogue:
 
     def _hear_fact(self, answer: Any, request: Json, fact: Fact) -> None:
         if not is_review(answer):
-            fact.value, fact.time = evidence_in(answer), self._time()
+            fact.value = evidence_in(answer, request, require_request_id=self._require_request_id)
+            fact.time = self._time()
             return
         (verdict,) = verdicts_in(answer, request, require_request_id=False)
         if verdict["type"] != "reject":

@@ -64,7 +64,7 @@ class Pending:
         """Answer the question, or deliver the event. The value becomes the evidence."""
         if self.actions:
             raise ValueError("this asks for a yes: use approve(), edit() or reject()")
-        return Command(resume={self.id: value})
+        return Command(resume={self.id: {"answer": value, "request_id": self.request_id}})
 
 
 def pending(source: Any) -> list[Pending]:

@@ -10,13 +10,11 @@ from fpf_core._program import NO_KEY
 from fpf_langgraph import _wording
 from fpf_langgraph._approval.dialogue import Dialogue, Fact, Review
 from fpf_langgraph._approval.requests import Action, approval_request, question_request, reasons_of
-from fpf_langgraph._host import HostFault, Pin
-from fpf_langgraph._langgraph import Notebook
+from fpf_langgraph._host import HostFault
+from fpf_langgraph._langgraph import Notebook, is_resuming
 from fpf_langgraph._state import Json
-from fpf_langgraph._thread import Visit
-from fpf_langgraph._turn.calls import Call
+from fpf_langgraph._turn.calls import QUESTIONS, Call
 from fpf_langgraph._turn.claims import logger
-from fpf_langgraph._turn.planning import QUESTIONS
 from fpf_langgraph._turn.reporting import Reporter
 from fpf_langgraph._turn.scene import Scene
 
@@ -28,31 +26,27 @@ _NO_CHECKPOINTER = (
 
 
 class Asker:
-    def __init__(self, scene: Scene, reporter: Reporter) -> None:
+    def __init__(self, scene: Scene, reporter: Reporter, notebook: Notebook) -> None:
         self._scene, self._reporter = scene, reporter
         guard = scene.guard
         self.dialogue = Dialogue(
-            Notebook(scene.config),
+            notebook,
             approver=partial(guard.host.approver, scene.runtime),
             time=lambda: guard.now().timestamp(),
             require_request_id=guard.require_request_id,
         )
-        self._pin: Pin | None = None
 
     def bind_host(self) -> None:
         """Read the host's settings, as the actor even if this run is an approver's."""
-        scene, host, thread = self._scene, self._scene.guard.host, self._scene.thread
-        if pin := self.dialogue.notes.pin:
-            caller = host.caller(scene.runtime)
-            thread.recent.visit = (
-                Visit(visitor=caller, pin=pin) if caller != pin["caller"] else None
-            )
-        self._pin = thread.pin_for(host, scene.runtime)
+        scene, recent = self._scene, self._scene.thread.recent
+        pin = self.dialogue.notes.pin or (recent.pin if is_resuming(scene.config) else None)
         try:
-            host.bind(thread.state, scene.runtime, self._pin)
+            recent.pin = scene.guard.host.bind(scene.at(), scene.runtime, pin)
         except HostFault as fault:
             logger.warning("Every move is blocked: %s", fault, exc_info=fault.__cause__)
-            scene.host_fault = str(fault)
+            scene.host_fault, recent.pin = str(fault), pin
+        if recent.pin and scene.checkpointer and scene.guard.enforcing:
+            self.dialogue.pin(recent.pin)
 
     def recall(self, calls: Sequence[Call]) -> None:
         for call in calls:
@@ -124,8 +118,7 @@ class Asker:
         outcomes = [outcome_of(call.judged.case) for call in calls]
         if not scene.checkpointer:
             raise RuntimeError(_NO_CHECKPOINTER.format(move=outcomes[0].move))
-        pin = self._pin or scene.guard.host.pin(scene.thread.state, scene.runtime)
-        self.dialogue.put(request, about, pin)
+        self.dialogue.put(request, about)
         if self.dialogue.notes.waiting:
             if request_id != self.dialogue.notes.shown:
                 for call, outcome in zip(calls, outcomes, strict=True):

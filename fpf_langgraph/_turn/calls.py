@@ -7,6 +7,7 @@ from typing import TypedDict
 from langchain_core.messages import ToolCall
 from langchain_core.tools import BaseTool
 
+from fpf_core import OutcomeKind
 from fpf_core._case import Case
 from fpf_core._json import canonical, digest, plain
 from fpf_langgraph._approval.dialogue import Review
@@ -15,6 +16,9 @@ from fpf_langgraph._decisions import Approver, Status
 from fpf_langgraph._ledger import LedgerEntry
 from fpf_langgraph._results import Finished
 from fpf_langgraph._state import Json
+
+QUESTIONS = frozenset({OutcomeKind.ASK, OutcomeKind.AWAIT})
+PAUSES = QUESTIONS | {OutcomeKind.ESCALATE}
 
 
 class Rejection(TypedDict):

@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from uuid import uuid4
 
-from fpf_core import OutcomeKind
 from fpf_langgraph._approval.dialogue import Review
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._ledger.base import OverBudget, Reservation
 from fpf_langgraph._results import RESULT_FORMAT, Finished
 from fpf_langgraph._state import Json
-from fpf_langgraph._turn.calls import Call, Rejection
+from fpf_langgraph._turn.calls import PAUSES, Call, Rejection
 from fpf_langgraph._turn.scene import Scene
 
 _POLL_SECONDS = 0.05
@@ -98,7 +97,7 @@ class Claims:
         if finished is None:
             await self._store(call, self._ledger._suspend)
         else:
-            result = finished.to_json(self._scene.guard.messages_key)
+            result = finished.to_json(call.id, self._scene.guard.messages_key)
             await self._store(call, self._ledger._finish, result)
 
     async def _store(self, call: Call, write: Callable[..., None], *values: Json) -> None:
@@ -139,6 +138,6 @@ def needs_claims(call: Call) -> bool:
     return bool(
         call.review
         or call.entry
-        or case.kind is OutcomeKind.ESCALATE
+        or case.kind in PAUSES
         or (not case.blockers and any(c.cap.budget.scope == "shared" for c in case.charges))
     )

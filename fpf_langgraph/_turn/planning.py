@@ -23,11 +23,10 @@ from fpf_langgraph._arguments import Arguments, BadArguments
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._state import Json
 from fpf_langgraph._thread import NUDGE_FROM_TURN
-from fpf_langgraph._turn.calls import Call, Judged
+from fpf_langgraph._turn.calls import QUESTIONS, Call, Judged
 from fpf_langgraph._turn.scene import Scene
 from fpf_langgraph._wording import MOVE_TOOL
 
-QUESTIONS = frozenset({OutcomeKind.ASK, OutcomeKind.AWAIT})
 # A call that waits for an answer keeps its place, so that no later one runs in its way.
 _LIVE = LEGAL | QUESTIONS
 _DENIALS_BEFORE_SILENCE = 2
@@ -54,6 +53,7 @@ class Planner:
             if call.mine and not call.was_started:
                 if call.altered:
                     self._fit_in(call, call.judged)
+                    self._doubt_siblings(call)
                 if call.review:
                     self._apply_review(call, call.review)
                 self._hold_to_the_past(call)
@@ -179,6 +179,19 @@ class Planner:
         if judged.case.kind in _LIVE:
             others = [_proposal(other.judged) for other in self._live if other is not call]
             refuse_conflict(_proposal(judged), others)
+
+    def _doubt_siblings(self, call: Call) -> None:
+        """Middleware that changed this call may have changed earlier ones too, out of sight."""
+        case = call.judged.case
+        if not case.move or case.kind not in _LIVE:
+            return
+        budgets = {cap.budget.budget_id for cap in case.move.caps}
+        for other in self._calls[: self._calls.index(call)]:
+            if (move := other.judged.case.move) and (
+                other not in self._live or any(c.budget.budget_id in budgets for c in move.caps)
+            ):
+                problem = f"may conflict with {other.judged.name}. Call it in a turn of its own"
+                revise(case, "same_turn", problem)
 
     def _hold_to_the_past(self, call: Call) -> None:
         judged, entry, case = call.judged, call.entry, call.judged.case

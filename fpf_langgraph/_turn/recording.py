@@ -6,12 +6,13 @@ from fpf_core import Outcome, OutcomeKind
 from fpf_core import _effects as effects
 from fpf_core._judge import outcome_of
 from fpf_core._outcome import FIRES
-from fpf_langgraph._history import ModelTurn
+from fpf_langgraph._history import ModelTurn, says_it_never_ran
 from fpf_langgraph._results import Finished
 from fpf_langgraph._turn.calls import Call
 from fpf_langgraph._turn.claims import needs_claims
 from fpf_langgraph._turn.planning import Planner, rejection_key
 from fpf_langgraph._turn.scene import Scene
+from fpf_langgraph._wording import MOVE_TOOL
 
 
 def open_turn(scene: Scene, turn: ModelTurn, calls: Sequence[Call]) -> None:
@@ -50,13 +51,21 @@ def record(scene: Scene, call: Call, outcome: Outcome) -> None:
 
 
 def missed_calls(scene: Scene, turn: ModelTurn) -> list[Call]:
-    """An earlier turn's calls whose task failed or was abandoned, and so wrote no state."""
+    """An earlier turn's calls of which the state has no record.
+
+    Their task failed, was abandoned or handed off to a parent, or middleware dropped its write.
+    """
     recent = scene.thread.recent
     known = {*map(int, recent.outcomes), *recent.skipped} if turn.id == recent.message else set()
     if len(known) >= len(turn.message.tool_calls):
         return []
-    succeeded = {call_id for call_id, told in turn.answers.items() if told.status != "error"}
-    return [call for call in scene.calls_of(turn, succeeded) if call.position not in known]
+    never_ran = {call_id for call_id, told in turn.answers.items() if says_it_never_ran(told)}
+    return [
+        call
+        for call in scene.calls_of(turn, never_ran)
+        if call.position not in known
+        and (scene.guard.program.covers(name := call.proposed["name"]) or name == MOVE_TOOL)
+    ]
 
 
 def record_missed(scene: Scene, turn: ModelTurn, calls: Sequence[Call]) -> None:

@@ -14,8 +14,8 @@ from fpf_core._effects import Result
 from fpf_core._judge import outcome_of
 from fpf_core._outcome import FIRES
 from fpf_langgraph import _wording
-from fpf_langgraph._history import error_message
-from fpf_langgraph._results import Finished, Output, answer, messages_in, result_of
+from fpf_langgraph._history import error_message, mark_as_a_tools
+from fpf_langgraph._results import Finished, Output, answer, answer_in, messages_in, result_of
 from fpf_langgraph._state import Json
 from fpf_langgraph._tools import GatedRequest, Run
 from fpf_langgraph._turn.calls import Call
@@ -46,7 +46,11 @@ class Execution:
         else:
             await self._run_tool(request, handler)
         assert call.finished
-        tell_of_edit(call, call.finished.output, self._guard.messages_key)
+        output, messages_key = call.finished.output, self._guard.messages_key
+        tell_of_edit(call, output, messages_key)
+        if self._guard.enforcing and not getattr(output, "graph", None):
+            for message in messages_in(output, messages_key):
+                mark_as_a_tools(message)
 
     async def _run_tool(self, request: ToolCallRequest, handler: Handler) -> None:
         call, judged = self._call, self._call.judged
@@ -125,9 +129,8 @@ def tell_of_edit(call: Call, output: Output, messages_key: str) -> None:
     if not (call.review and call.review.verdict and call.review.verdict["type"] == "edit"):
         return
     notice = _wording.edit_text(call.judged.name, call.judged.arguments.received)
-    for message in messages_in(output, messages_key):
-        if message.tool_call_id == call.id:
-            if isinstance(message.content, str):
-                message.content = f"{notice}\n{message.content}"
-            else:
-                message.content = [{"type": "text", "text": notice}, *message.content]
+    if message := answer_in(output, call.id, messages_key):
+        if isinstance(message.content, str):
+            message.content = f"{notice}\n{message.content}"
+        else:
+            message.content = [{"type": "text", "text": notice}, *message.content]

@@ -19,6 +19,7 @@ from fpf_core._outcome import FIRES
 from fpf_langgraph import _wording
 from fpf_langgraph._guard import GuardWarning
 from fpf_langgraph._history import error_message
+from fpf_langgraph._langgraph import Notebook
 from fpf_langgraph._results import Finished, Output
 from fpf_langgraph._state import Json, sealed
 from fpf_langgraph._turn import recording
@@ -46,19 +47,22 @@ class Turn:
     """The latest model message of a thread, as one task sees it."""
 
     def __init__(self, scene: Scene, messages: Sequence[AnyMessage]) -> None:
-        if not (turns := scene.thread.read_since_last_turn(messages)):
+        if not (turns := scene.thread.advance_through(messages)):
             raise ValueError("the guard needs a model's message, and the state holds none")
         *self._earlier, self.latest = turns
         self.calls = scene.calls_of(self.latest, self.latest.answers)
         self._scene, self._guard = scene, scene.guard
         self._claims, self._reporter = Claims(scene), Reporter(scene)
-        self._asker = Asker(scene, self._reporter)
-        self._planner = Planner(scene, self.calls, self._asker.dialogue)
         self._claimed = False
 
     async def play(self, answer_all: Callable[[], Awaitable[_T]]) -> tuple[_T, Json]:
         """Decide, and have the adapter `answer` its calls. Gives that result, and the new state."""
         scene = self._scene
+        mine = [str(call.position) for call in self.calls if call.mine and scene.in_agent]
+        self._notebook = Notebook(scene.config, "/".join([self.latest.id, *mine]))
+        self._asker = Asker(scene, self._reporter, self._notebook)
+        self._planner = Planner(scene, self.calls, self._asker.dialogue)
+        await self._asker.dialogue.open(scene.io)
         self._asker.bind_host()
         await self._catch_up()
         recording.open_turn(scene, self.latest, self.calls)
@@ -102,6 +106,7 @@ class Turn:
                 await self._look_up(missed)
                 await self._plan(Planner(self._scene, missed, self._asker.dialogue))
                 recording.record_missed(self._scene, turn, missed)
+                self._asker.bind_host()  # a step has passed, and the host's evidence is renewed
 
     async def _decide(self) -> None:
         """Returns once no call is waiting for a person, and otherwise pauses the run."""
@@ -177,6 +182,8 @@ class Turn:
                 await self._claims.release(call, call.finished if done else None)
                 raise
             await self._claims.release(call, call.finished)
+        if call.entry:  # it had paused itself
+            self._notebook.pass_used_answers()
 
     async def _record(self) -> None:
         scene = self._scene

@@ -39,9 +39,9 @@ def test_a_task_can_tell_whether_there_is_a_checkpointer():
     assert seen == [saver, None]
 
 
-def test_a_task_can_read_the_whole_state():
+def test_a_task_can_read_the_users_state():
     seen = []
-    graph_of(lambda config: seen.extend(_langgraph.whole_state(config))).invoke({"count": 1})
+    graph_of(lambda config: seen.extend(_langgraph.users_state(config))).invoke({"count": 1})
     assert seen == ["count", "remaining_steps"]
 
 
@@ -65,7 +65,7 @@ def test_notes_outlive_pauses_and_each_answer_is_given_once():
     seen = []
 
     def work(config):
-        notebook = _langgraph.Notebook(config)
+        notebook = _langgraph.Notebook(config, "subject")
         notebook.write((notebook.notes or 0) + 1)
         seen.append((notebook.notes, notebook.take_answer()))
         if notebook.notes < 4:

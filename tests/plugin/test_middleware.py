@@ -1,5 +1,7 @@
 """Beside other middleware, in either order."""
 
+from contextlib import suppress
+
 import pytest
 from langchain.agents.middleware import (
     AgentMiddleware,
@@ -18,6 +20,8 @@ from fpf_langgraph.testing import ScriptedModel, call
 from tests.plugin.harness import APPROVE, DELETE, PREVIEW, TABLES, table_tools
 
 ARCHIVE = call("archive", table="logs")
+LOAD = call("load", table="logs")
+ONE_LOAD = TABLES + "budgets: {loads: {moves: [load], max: 1, over: deny}}"
 either_side = pytest.mark.parametrize("side", ["outer", "inner"])
 
 
@@ -84,6 +88,36 @@ def test_a_failure_that_retries_swallow_still_drops_evidence(middleware, side):
     middleware.build(tools=flaky(middleware, "load", 9), **{side: [retry]})
     middleware.say(PREVIEW, call("load", table="logs"), ARCHIVE)
     assert middleware.runs_of("archive") == []
+
+
+@pytest.mark.filterwarnings("ignore::fpf_langgraph.GuardWarning")
+def test_a_failure_that_middleware_passes_off_as_success_is_still_charged(middleware):
+    class Catching(AgentMiddleware):
+        def wrap_tool_call(self, request, handler):
+            with suppress(ConnectionError):
+                return handler(request)
+            return ToolMessage("Tool error", tool_call_id=request.tool_call["id"])
+
+        async def awrap_tool_call(self, request, handler):
+            with suppress(ConnectionError):
+                return await handler(request)
+            return ToolMessage("Tool error", tool_call_id=request.tool_call["id"])
+
+    middleware.build(ONE_LOAD, flaky(middleware, "load", 9), outer=[Catching()]).say(LOAD, LOAD)
+    assert len(middleware.runs_of("load")) == 1
+
+
+def test_a_call_that_langchains_approval_rejected_is_not_charged(middleware):
+    middleware.build(ONE_LOAD, outer=[HumanInTheLoopMiddleware({"load": True})]).say(LOAD, LOAD)
+    middleware.invoke(Command(resume={"decisions": [{"type": "reject"}]}))
+    middleware.invoke(Command(resume=APPROVE))
+    assert len(middleware.runs_of("load")) == 1
+
+
+def test_calls_that_middleware_completes_still_share_their_budget(middleware):
+    middleware.build(ONE_LOAD, outer=[Changing("load", with_args(table="logs"))])
+    middleware.say([call("load")] * 3)
+    assert len(middleware.runs_of("load")) == 1
 
 
 def test_arguments_changed_outside_are_what_the_person_sees(middleware):
@@ -213,6 +247,13 @@ def test_refusing_a_return_direct_tool_does_not_end_the_run(middleware):
     tools[3].return_direct = True
     result = middleware.build(tools=tools).say(ARCHIVE, PREVIEW, ARCHIVE)
     assert result["messages"][-1].text == "archived"
+
+
+def test_refusing_a_return_direct_tool_skips_no_hook(middleware):
+    tools = table_tools(middleware.ran)
+    tools[3].return_direct = True
+    middleware.build(tools=tools, outer=[ModelCallLimitMiddleware(run_limit=1)]).say(*[ARCHIVE] * 3)
+    assert len(middleware.model.requests) == 1
 
 
 def test_the_guards_state_is_not_in_the_output(middleware):

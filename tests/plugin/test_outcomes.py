@@ -112,6 +112,17 @@ def test_some_answers_are_no_evidence(release, void):
     assert agent.ran == [("push",)]
 
 
+def test_an_answer_can_be_held_to_its_request(release):
+    agent = release(require_request_id=True)
+    agent.say(PUSH)
+    (wrapped,) = agent.ask.answer("T-1").resume.values()
+    for void in ("T-1", wrapped | {"request_id": "earlier"}, {"mistyped": wrapped}):
+        agent.invoke(Command(resume=void))
+    assert agent.ran == []
+    agent.invoke(Command(resume=wrapped))
+    assert agent.ran == [("push",)]
+
+
 def test_a_question_can_be_declined(release):
     agent = release()
     agent.say(PUSH)

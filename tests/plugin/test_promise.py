@@ -53,12 +53,12 @@ def checkpoint_before_delete(agent):
     raise AssertionError("no checkpoint precedes the delete")
 
 
-def people(runtime_key="user"):
+def people():
     return {
-        "actor": lambda runtime: runtime.context[runtime_key],
+        "actor": lambda runtime: runtime.context["user"],
         "roles": lambda runtime: runtime.context["roles"],
         "approver": lambda runtime: {
-            "id": runtime.context[runtime_key],
+            "id": runtime.context["user"],
             "roles": runtime.context["roles"],
         },
     }
@@ -143,6 +143,24 @@ class TestChangesDuringThePause:
         agent.build(TABLES.replace("authorization: true", "authorization: false")).invoke(command)
         assert agent.runs_of("delete") == []
         assert len(agent.waiting) == (answer == "junk")
+
+    @pytest.mark.parametrize("by_id", [True, False])
+    def test_a_no_stands_after_update_state_removes_the_reason(self, agent, by_id):
+        agent.build(TABLES.replace("authorization: true", "authorization: args.limit > 5"))
+        agent.say(PREVIEW, DELETE)
+        no = agent.ask.reject()
+        for limit in (2, 1):
+            agent.graph.update_state(agent.config, with_other_limit(agent, limit), as_node="model")
+        agent.invoke(no if by_id else Command(resume={"decisions": [{"type": "reject"}]}))
+        assert (agent.runs_of("delete"), agent.waiting) == ([], [])
+
+    @pytest.mark.parametrize("by_id", [True, False])
+    def test_a_yes_survives_an_update_that_leaves_the_call_alone(self, agent, by_id):
+        agent.build().say(PREVIEW, DELETE)
+        yes = agent.ask.approve()
+        agent.graph.update_state(agent.config, {"messages": []}, as_node="model")
+        agent.invoke(yes if by_id else Command(resume=APPROVE))
+        assert agent.runs_of("delete") == [("logs", 10)]
 
     def test_a_yes_does_not_cover_a_budget_that_was_not_shown(self, agent):
         text = (
@@ -282,14 +300,12 @@ class TestWhoMayApprove:
         agent.invoke(agent.ask.edit({"table": "logs"}, name="load"), context=MAKER)
         assert agent.runs_of("load") == []
 
-    def test_the_approver_never_becomes_the_actor(self, agent):
+    def test_the_approver_can_approve_the_actors_next_call_too(self, agent):
         agent.build(REVIEWED, **people()).say(PREVIEW, DELETE, DELETE, context=MAKER)
         agent.invoke(agent.ask.approve(), context=CHECKER)
         agent.invoke(agent.ask.approve(), context=CHECKER)
         assert len(agent.runs_of("delete")) == 2
         assert {decision["actor"] for decision in agent.log} == {"maker"}
-        agent.say(PREVIEW, context=CHECKER)
-        assert agent.log.decisions[-1]["actor"] == "checker"
 
 
 class TestAtMostOnce:
@@ -305,6 +321,26 @@ class TestAtMostOnce:
         agent.invoke(Command(resume="sure"), context=MAKER)
         assert agent.runs_of("delete") == [("sure",)]
         assert agent.log.decisions[-1]["approver"]["id"] == "checker"
+
+    def test_a_tools_own_question_never_gets_the_guards_answer(self, agent):
+        def confirm(table, limit):
+            agent.ran.append(("delete", interrupt("really?")))
+
+        agent.build(tools=with_delete(agent, confirm)).say(PREVIEW, DELETE)
+        agent.invoke(Command(resume=APPROVE))
+        agent.invoke(None)
+        assert agent.runs_of("delete") == []
+
+    def test_two_tools_that_pause_each_get_their_own_answer(self, node):
+        def confirm(table, limit):
+            node.ran.append(("delete", limit, interrupt(limit)))
+
+        node.build(tools=with_delete(node, confirm))
+        node.say(PREVIEW, [call("delete", table="logs", limit=n) for n in (1, 2, 3)])
+        result = node.invoke(node.ask.approve())
+        while paused := result.get("__interrupt__"):
+            result = node.invoke(Command(resume=f"for {paused[0].value}"))
+        assert node.runs_of("delete") == [(n, f"for {n}") for n in (1, 2, 3)]
 
     def test_a_replay_gives_the_stored_result_without_asking(self, agent):
         agent.build().say(PREVIEW, DELETE)

@@ -14,10 +14,10 @@ from langgraph.graph import START, MessagesState, StateGraph, add_messages
 from langgraph.prebuilt import InjectedState, InjectedStore, ToolRuntime
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, field_validator, v1
 from typing_extensions import TypedDict
 
-from fpf_langgraph import GuardNode
+from fpf_langgraph import GuardNode, GuardState, GuardWarning
 from fpf_langgraph.testing import call
 from tests.plugin.harness import DELETE, PREVIEW, TABLES, map_of, table_tools
 
@@ -250,6 +250,7 @@ def test_the_node_alone_enforces_with_any_reducer_and_key():
 class Job(BaseModel):
     messages: Annotated[list, add_messages] = []
     team: str = ""
+    items: str = "ops"
 
 
 @pytest.mark.parametrize(
@@ -259,6 +260,7 @@ class Job(BaseModel):
         (Team, lambda state: dict(state).get("team")),
         (Team, lambda state: state.get("absent", "ops")),
         (Job, lambda state: state.team),
+        (Job, lambda state: state.items),
     ],
 )
 def test_an_edge_out_of_the_node_still_sees_the_users_state(node, schema, read):
@@ -268,6 +270,65 @@ def test_an_edge_out_of_the_node_still_sees_the_users_state(node, schema, read):
     node.graph = builder.compile()
     node.invoke({"messages": [node.guard.propose("list_tables")], "team": "ops"})
     assert (node.ran, seen) == ([("list_tables",)], ["ops"])
+
+
+def test_a_pydantic_state_is_injected_as_a_model(node):
+    @tool
+    def look(state: Annotated[Job, InjectedState]):
+        """Look around."""
+        return state.items
+
+    guard = node.build(FREE, [look]).guard
+    node.graph = StateGraph(Job).add_node(guard).add_edge(START, "tools").compile()
+    assert node.invoke({"messages": [guard.propose("look")]})["messages"][-1].text == "ops"
+
+
+def test_a_wrapped_node_needs_a_graph_with_the_guards_state(node):
+    guard = node.build().guard
+
+    def run_in(schema):
+        builder = StateGraph(schema).add_node("tools", guard.with_retry(stop_after_attempt=1))
+        node.graph = builder.add_edge(START, "tools").compile()
+        node.invoke({"messages": [guard.propose("list_tables")]})
+
+    with pytest.raises(TypeError, match="GuardState"):
+        run_in(MessagesState)
+    run_in(GuardState)
+    assert node.ran == [("list_tables",)]
+
+
+def test_a_handoff_to_the_parent_graph_is_still_charged(agent):
+    @tool
+    def leave(runtime: ToolRuntime):
+        """Hand off."""
+        agent.ran.append("leave")
+        told = ToolMessage("ok", tool_call_id=runtime.tool_call_id)
+        return Command(
+            graph=Command.PARENT, update={"messages": [*runtime.state["messages"], told]}
+        )
+
+    text = """{fpf: 1, transitions: {leave: {tool: leave}},
+               budgets: {once: {moves: [leave], max: 1, over: deny}}}"""
+    saver, agent.checkpointer = agent.checkpointer, True
+    outer = StateGraph(MessagesState).add_node("inner", agent.build(text, [leave]).graph)
+    agent.graph = outer.add_edge(START, "inner").compile(saver)
+    agent.say(call("leave"))
+    with pytest.warns(GuardWarning):
+        agent.say(call("leave"))
+    assert agent.ran == ["leave"]
+
+
+def test_a_pydantic_v1_schema_is_judged_after_its_validators(agent):
+    class Payment(v1.BaseModel):
+        amount: int
+
+        @v1.validator("amount", allow_reuse=True)
+        def in_cents(cls, dollars):
+            return dollars * 100
+
+    pay = StructuredTool(name="pay", description="Pay.", args_schema=Payment, func=dict)
+    agent.build(PAY, [pay]).say(call("pay", amount=1))
+    assert agent.ask.actions[0]["args"] == {"amount": 100}
 
 
 def test_a_call_that_is_already_answered_is_not_run():
