@@ -65,6 +65,17 @@ def test_of_two_that_both_found_no_claim_one_runs_and_both_report_what_it_ran(de
     assert first.told["refund"].endswith(f"refunded {amount}")
 
 
+def test_a_yes_in_flight_does_not_overtake_a_no(desk):
+    ask, _ = pause(desk)
+    yes = desk.start(ask.approve(), hold=["claiming"]).reach("claiming")
+
+    no = desk.run(ask.reject("wrong order"))
+
+    assert "wrong order" in no.told["refund"]
+    assert yes.go_on().ending().told == no.told
+    assert desk.effects() == []
+
+
 def test_two_reviewers_answer_for_two_calls_of_one_turn_at_once(desk):
     asks = desk.run(wish(LOOK_UP, [REFUND, call("close_account")])).asks
     by_tool = {action["name"]: ask for ask in asks for action in ask.actions}
