@@ -31,14 +31,17 @@ def seconds_to_load(path: Path, size: int) -> float:
     return process_time() - began
 
 
-def main() -> None:
+def measure() -> dict[int, float]:
     with TemporaryDirectory() as folder:
         path = Path(folder, "map.yaml")
         seconds_to_load(path, 1)  # imports CEL
-        for size in (100, 1_000, 10_000):
-            seconds = seconds_to_load(path, size)
-            print(f"{size:>6,} transitions: {seconds:5.2f} s, {1000 * seconds / size:.2f} ms each")
+        return {size: seconds_to_load(path, size) for size in (100, 1_000, 10_000)}
+
+
+def table(seconds: dict[int, float]) -> str:
+    rows = [f"{size:>6,} transitions {taken:6.2f} s" for size, taken in seconds.items()]
+    return "\n".join(["Loading a map file", *rows])
 
 
 if __name__ == "__main__":
-    main()
+    print(table(measure()))

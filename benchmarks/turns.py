@@ -1,7 +1,8 @@
 """What the guard adds to an agent's turn: `python -m benchmarks.turns`.
 
 The model is scripted and the tools do nothing, so the guard's share is as large as it can be.
-A time is the process's CPU time, and the least of many rounds taken in turn.
+A time is the process's CPU time. The contenders take turns for many rounds, and a ratio is the
+median of each round's ratio, which a machine whose speed drifts disturbs least.
 """
 
 import asyncio
@@ -14,6 +15,7 @@ from uuid import uuid4
 
 from langchain.agents import create_agent
 from langchain_core.messages import HumanMessage
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -23,10 +25,10 @@ from fpf_langgraph import GuardMiddleware, GuardNode, GuardState
 from fpf_langgraph.testing import ScriptedModel, call
 
 MAP = Path(__file__).with_suffix(".yaml")
+BASELINES = {"GuardNode": "ToolNode", "GuardMiddleware": "create_agent"}
 TURNS = 10
-ROUNDS = 40
+ROUNDS = 150
 LONG_RUN = 1000
-WINDOW = 40  # turns over which a point of the long run is a median
 
 
 @tool
@@ -94,57 +96,63 @@ def milliseconds_a_turn(graph: Any, model: ScriptedModel, is_async: bool) -> flo
     return elapsed / TURNS * 1000
 
 
-def overhead(is_async: bool, rounds: int = ROUNDS) -> dict[str, float]:
+def overhead(is_async: bool, rounds: int = ROUNDS) -> dict[str, dict[str, float]]:
     graphs = contenders(model := ScriptedModel())
     times = [
         {name: milliseconds_a_turn(graph, model, is_async) for name, graph in graphs.items()}
         for _ in range(rounds)
     ]
-    return {name: min(taken[name] for taken in times) for name in graphs}
+    return {
+        guarded: {
+            "ms": median(taken[guarded] for taken in times),
+            "bare_ms": median(taken[bare] for taken in times),
+            "ratio": median(taken[guarded] / taken[bare] for taken in times),
+        }
+        for guarded, bare in BASELINES.items()
+    }
 
 
-def long_run(turns: int = LONG_RUN) -> dict[str, list[float]]:
-    """The guard's own time, and its state's size, at each turn of one untrimmed conversation."""
-    guard, model = GuardNode(MAP, TOOLS), ScriptedModel(script(turns))
-    series: dict[str, list[float]] = {"node_ms": [], "messages_ms": [], "state_bytes": []}
+def growth(rounds: int = ROUNDS) -> dict[str, list[float]]:
+    """The guard's own time, and its state's size, early and late in one untrimmed conversation.
 
-    def timed(name: str, work: Any, state: GuardState) -> Any:
-        start = process_time()
-        done = work(state)
-        series[name].append((process_time() - start) * 1000)
-        return done
+    The two states are timed in turn, because a long run outlasts a steady machine.
+    """
+    guard, model = GuardNode(MAP, TOOLS), ScriptedModel(script(LONG_RUN))
+    states: list[GuardState] = []
+    taken: dict[str, list[list[float]]] = {"node_ms": [[], []], "messages_ms": [[], []]}
 
-    def guided(state: GuardState) -> Any:
-        series["state_bytes"].append(len(json.dumps(state["fpf"])))
-        return {"messages": [model.invoke(timed("messages_ms", guard.messages, state)[-1:])]}
+    def keep(state: GuardState) -> Any:
+        if len(state["messages"]) in (2 * LONG_RUN // 10, 2 * LONG_RUN):
+            states.append(state)
+        return guard.invoke(state)
 
-    def tools(state: GuardState) -> Any:
-        return timed("node_ms", guard.invoke, state)
+    def time_it(state: GuardState, config: RunnableConfig) -> None:
+        for name, work in (("node_ms", guard.invoke), ("messages_ms", guard.messages)):
+            start = process_time()
+            work(state)
+            taken[name][config["configurable"]["which"]].append((process_time() - start) * 1000)
 
-    graph_of(guided, tools, None).invoke({"messages": ["go"]}, {"recursion_limit": 3 * turns})
-    return series
+    run = graph_of(lambda _: {"messages": [model.invoke("go")]}, keep, None)
+    run.invoke({"messages": ["go"]}, {"recursion_limit": 3 * LONG_RUN})
+    timer = StateGraph(GuardState).add_node(time_it).add_edge(START, "time_it").compile()
+    for _ in range(rounds):
+        for which, state in enumerate(states):
+            restored = guard.update(state, guard.active_state(state))
+            timer.invoke(state | restored, {"configurable": {"which": which}})
+    sizes = [len(json.dumps(state["fpf"])) for state in states]
+    return {name: list(map(median, both)) for name, both in taken.items()} | {"state_bytes": sizes}
 
 
 def measure() -> dict[str, Any]:
-    series = long_run()
-    return {
-        "sync": overhead(is_async=False),
-        "async": overhead(is_async=True),
-        "growth": {
-            name: [median(values[turn - WINDOW : turn]) for turn in (LONG_RUN // 10, LONG_RUN)]
-            for name, values in series.items()
-        },
-    }
+    return {"sync": overhead(is_async=False), "async": overhead(is_async=True), "growth": growth()}
 
 
 def table(figures: dict[str, Any]) -> str:
     lines = [f"One turn, in ms of CPU, over a run of {TURNS} turns"]
     for mode in ("sync", "async"):
-        for guarded, bare in (("GuardNode", "ToolNode"), ("GuardMiddleware", "create_agent")):
-            ours, theirs = figures[mode][guarded], figures[mode][bare]
-            lines.append(
-                f"{mode:<6}{guarded:<16}{ours:6.2f}  {bare:<13}{theirs:6.2f}  {ours / theirs:.2f}x"
-            )
+        for guarded, taken in figures[mode].items():
+            bare = f"{BASELINES[guarded]:<13}{taken['bare_ms']:6.2f}"
+            lines.append(f"{mode:<6}{guarded:<16}{taken['ms']:6.2f}  {bare}  {taken['ratio']:.2f}x")
     lines.append(f"\nTurn {LONG_RUN // 10} against turn {LONG_RUN:,}")
     for name, (early, late) in figures["growth"].items():
         lines.append(f"{name:<14}{early:9.2f}{late:9.2f}  {late / early:.2f}x")

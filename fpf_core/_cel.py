@@ -14,6 +14,8 @@ _INT, _DOUBLE, _DYN = cel.Type.INT, cel.Type.DOUBLE, cel.Type.DYN
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _COMPILE_ERROR = re.compile(r"<input>:-?\d+:-?\d+: (.*?)(?: \(in container ''\))?$", re.MULTILINE)
 _MIXED_COMPARISON = re.compile(r"'_[<>=!]=?_' applied to '\((int, double|double, int)\)'")
+_FIELD = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+", re.ASCII)
+_Evaluate = Callable[[Mapping[str, Any]], Any]
 _STATUS = re.compile(r"^[A-Z_]+: | \[[A-Z_]+\]$")
 
 
@@ -56,7 +58,7 @@ def _environment(variables: frozenset[str]) -> cel.Env:
 
 
 @lru_cache(maxsize=1024)  # a shared gate is compiled for each of its moves
-def compile_cel(source: str, variables: frozenset[str]) -> Callable[[Mapping[str, Any]], Any]:
+def compile_cel(source: str, variables: frozenset[str]) -> _Evaluate:
     """Compile, or raise `ValueError`. The function returned raises if it cannot evaluate."""
     environment = _environment(variables)
     try:
@@ -77,4 +79,19 @@ def compile_cel(source: str, variables: frozenset[str]) -> Callable[[Mapping[str
             raise ValueError(_STATUS.sub("", value.value()))
         return value.plain_value()
 
-    return evaluate
+    return _or_read_directly(evaluate, *source.split(".")) if _FIELD.fullmatch(source) else evaluate
+
+
+def _or_read_directly(evaluate: _Evaluate, variable: str, *fields: str) -> _Evaluate:
+    """Most keys are a field like `args.order_id`, and a call into CEL costs many times more.
+
+    Only a plain string or number is read here. CEL deals with all else, and words every error.
+    """
+
+    def read(scope: Mapping[str, Any]) -> Any:
+        value = scope.get(variable)
+        for name in fields:
+            value = value.get(name) if type(value) is dict else None
+        return value if type(value) in (str, int, float, bool) else evaluate(scope)
+
+    return read

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import to_jsonable_python
 
 from fpf_core._fields import parse_risk
 from fpf_core._freshness import Record
@@ -65,7 +64,10 @@ class Memory:
 
     @classmethod
     def from_json(cls, data: Any) -> "Memory":
-        """Raises `ValueError` for anything that `to_json` did not write."""
+        """Raises `ValueError` for anything that `to_json` did not write.
+
+        The records' values stay shared with `data`. The engine never changes one in place.
+        """
         if not isinstance(data, dict) or "format" not in data:
             raise ValueError("this is not a saved state: it has no format number")
         if data["format"] != STATE_FORMAT:
@@ -73,8 +75,7 @@ class Memory:
                 f"this release reads state format {STATE_FORMAT}, not {data['format']}"
             )
         try:
-            # Validation alone would leave the records' values shared with the caller's data.
-            memory = _STORED.validate_python(to_jsonable_python(data))
+            memory = _STORED.validate_python(data)
         except ValidationError as error:
             first = error.errors()[0]
             where = ".".join(map(str, first["loc"]))

@@ -1,6 +1,7 @@
 """The engine and its states: the public face of the judge."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import field
 from datetime import UTC, datetime
 from functools import partial
@@ -73,7 +74,7 @@ class ThinkingMapTraversal:
 
     def restore(self, data: Mapping[str, Any]) -> "ActiveState":
         """Take up a state saved by `to_dict`. Raises `ValueError` if it is not one."""
-        return self._holding(Memory.from_json(data))
+        return self._holding(Memory.from_json(deepcopy(data)))
 
     def step(
         self, state: "ActiveState", transition_id: str | None = None, *, args: _Args = None

@@ -1,8 +1,8 @@
 """What the node and the middleware share: their options, and what they tell a model or a host."""
 
 import warnings
-from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from os import PathLike
 from typing import Any, Literal, TypedDict
@@ -16,27 +16,24 @@ from langgraph.runtime import get_runtime
 from fpf_core import ActiveState, Outcome, OutcomeKind, SemanticMap, ThinkingMapTraversal
 from fpf_core._case import Clock, Situation
 from fpf_core._conditions import Undecided
-from fpf_core._errors import Fault, unknown
+from fpf_core._errors import unknown
 from fpf_core._fields import Predicate
 from fpf_core._program import Move
 from fpf_core._slice import slice_of, survey
+from fpf_langgraph._coverage import Coverage
 from fpf_langgraph._decisions import OnDecision
 from fpf_langgraph._history import with_every_call_answered
 from fpf_langgraph._host import AboutActor, FromRuntime, Host, HostFault
 from fpf_langgraph._langgraph import is_resuming
 from fpf_langgraph._ledger import Ledger, open_ledger
 from fpf_langgraph._state import KEY, Json, sealed
-from fpf_langgraph._thread import STOP_AFTER_TURNS, Recent, Thread
+from fpf_langgraph._thread import STOP_AFTER_TURNS, Thread, refused_turns
 from fpf_langgraph._tools import Toolbox
 from fpf_langgraph._wording import MOVE_TOOL, move_tool_spec, slice_text
 
 MapSource = SemanticMap | str | PathLike[str]
 
 _MAY_YET_FIRE = (OutcomeKind.ASK, OutcomeKind.AWAIT)
-_UNMAPPED = (
-    "the tool {!r} is not in the map: name it in a transition, a source or free_tools,"
-    ' or pass unmapped_tools="refuse"'
-)
 
 
 class GuardWarning(UserWarning):
@@ -76,7 +73,6 @@ class Guard:
         self.ledger = open_ledger(options.get("ledger"))
         self.mode = _one_of(options, "mode", "enforce", "shadow")
         self.enforcing = self.mode == "enforce"
-        self._strict_coverage = _one_of(options, "unmapped_tools", "error", "refuse") == "error"
         self.hide_tools = self.enforcing and options.get("hide_tools", False)
         self.on_decision = options.get("on_decision")
         self.require_request_id = options.get("require_request_id", False)
@@ -84,6 +80,8 @@ class Guard:
         self.toolbox = Toolbox()
         spec = move_tool_spec(self.program) if self.enforcing else None
         self.move_tools = [_move_tool(spec)] if spec else []
+        strict = _one_of(options, "unmapped_tools", "error", "refuse") == "error" and self.enforcing
+        self.coverage = Coverage(self.map, self.program, self.move_tools, strict=strict)
         self.has_shared_budgets = any(b.scope == "shared" for b in self.program.budgets.values())
         self.ledgered_tools = {MOVE_TOOL} | {
             tool
@@ -91,40 +89,13 @@ class Guard:
             if _may_be_claimed(move)
             for tool in move.tools
         }
-        self._covered: deque[tuple[list[str], bool]] = deque(maxlen=4)
         self._warned_of_ledger = False
 
     def now(self) -> datetime:
         return self.engine._clock()
 
-    def check_coverage(self, tools: Iterable[BaseTool], *, complete: bool = True) -> None:
-        """Raises `MapError` unless the map fits the tools. If `complete`, there are no others."""
-        names = [tool.name for tool in tools if not self.is_generated(tool)]
-        if not self.enforcing or (names, complete) in self._covered.copy():
-            return
-        faults = []
-        if self.move_tools and MOVE_TOOL in names:
-            faults.append(Fault((), f"the guard needs the name {MOVE_TOOL!r}: rename that tool"))
-        if self._strict_coverage:
-            faults += [Fault((), _UNMAPPED.format(n)) for n in names if not self.program.covers(n)]
-            faults += [
-                Fault(path, f"the agent lacks this tool: {unknown('tool', name, names)}")
-                for path, name in (self._mapped_tools() if complete else ())
-                if name not in names
-            ]
-        if faults:
-            raise self.map._error(faults)
-        self._covered.append((names, complete))
-
     def is_generated(self, tool: BaseTool) -> bool:
         return any(tool is own for own in self.move_tools)
-
-    def _mapped_tools(self) -> Iterable[tuple[tuple[str, ...], str]]:
-        for move_id, transition in self.map.transitions.items():
-            yield from ((("transitions", move_id, "tool"), name) for name in transition.tool)
-        for evidence_id, evidence in self.map.evidence.items():
-            for source in evidence.sources:
-                yield from ((("evidence", evidence_id, "sources"), name) for name in source.tool)
 
     def warn_if_ledger_is_weaker(self, checkpointer: object) -> None:
         if not (
@@ -152,7 +123,7 @@ class Guard:
 
     def is_stuck(self, state: Any) -> bool:
         stored = self.stored_in(state)
-        if not self.enforcing or Recent.of(stored).refused_turns < STOP_AFTER_TURNS:
+        if not self.enforcing or refused_turns(stored) < STOP_AFTER_TURNS:
             return False
         thread = Thread(self.engine, stored)
         thread.advance_through(self.messages_of(state))
@@ -163,11 +134,11 @@ class Guard:
         thread = Thread(self.engine, self.stored_in(state))
         thread.advance_through(self.messages_of(state))
         at = Situation(self.program, thread.state._memory, self.engine._clock, _not_looked_up)
-        try:
-            runtime, resumed = get_runtime(), is_resuming(get_config())
-        except RuntimeError:  # the host is looking at a snapshot, outside any run
-            runtime, resumed = None, True
-        self.host.bind(at, runtime, thread.recent.pin if resumed else None)
+        runtime, pin = None, thread.recent.pin
+        if self.host.reads_the_runtime:
+            with suppress(RuntimeError):  # the host is looking at a snapshot, outside any run
+                runtime, pin = get_runtime(), pin if is_resuming(get_config()) else None
+        self.host.bind(at, runtime, pin)
         return at
 
     def slice(self, state: Any, *, full: bool = False) -> Json:

@@ -96,11 +96,9 @@ class Notebook:
 
     async def recover(self, io: IO) -> None:
         """`update_state` starts a checkpoint with new tasks. Take over the paused one's notes."""
-        if self._entry or not is_resuming(self._config):
-            return
         loop, saver = next(_loops(self._conf)), checkpointer_of(self._config)
         source, parent = loop.checkpoint_metadata.get("source"), loop.prev_checkpoint_config
-        while saver and parent and source == "update":
+        while source == "update" and saver and parent and not self._entry:
             saved = await saver.aget_tuple(parent) if io is ASYNC else saver.get_tuple(parent)
             if saved is None or self._take_over(saved.pending_writes or ()):
                 return

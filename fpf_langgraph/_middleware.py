@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Annotated, Any, NotRequired, Unpack
 
 from langchain_core.messages import AIMessage, ToolMessage
-from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
@@ -65,7 +64,7 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         if not guard.enforcing:
             return request
         # Outer middleware may have narrowed this list, so a lacking tool cannot be told yet.
-        guard.check_coverage([t for t in request.tools if isinstance(t, BaseTool)], complete=False)
+        guard.coverage.check(request.tools, complete=False)
         return request.override(
             messages=guard.prompt(request.state, request.messages),
             tools=guard.offered(request.state, request.tools),
@@ -74,7 +73,7 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
     async def _play(self, io: IO, request: ToolCallRequest, handler: Handler) -> Output:
         guard, state, runtime = self._guard, request.state, request.runtime
         tools = {tool.name: tool for tool in (*runtime.tools, request.tool) if tool}
-        guard.check_coverage(tools.values())
+        guard.coverage.check([*tools.values()])
         scene = Scene(guard, io, runtime.config, guard.stored_in(state), tools, in_agent=True)
         turn = Turn(scene, guard.messages_of(state))
         call = _own_call(scene, turn, request)

@@ -63,7 +63,7 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
             awrap_tool_call=_answer,
             **errors,
         )
-        self._guard.check_coverage(self._tool_node.tools_by_name.values())
+        self._guard.coverage.check([*self._tool_node.tools_by_name.values()])
 
     @property
     def tools(self) -> list[BaseTool]:

@@ -33,11 +33,6 @@ class Recent:
         recent.outcomes, recent.rejections = dict(recent.outcomes), dict(recent.rejections)
         return recent
 
-    @property
-    def refused_turns(self) -> int:
-        refused = [not outcome["legal"] for outcome in self.outcomes.values()]
-        return self.refused_before + 1 if refused and all(refused) else 0
-
     def remember(self, position: int, outcome: Outcome) -> None:
         kept = {key: value for key, value in outcome.to_dict().items() if value}
         self.outcomes[str(position)] = kept | {"legal": outcome.legal}
@@ -53,6 +48,13 @@ class Recent:
             if turn.id == self.message:
                 break
         return turns[::-1]
+
+
+def refused_turns(stored: Json) -> int:
+    """How many turns in a row, up to the last that the guard saw, had every call refused."""
+    recent = stored.get("guard", {})
+    refused = [not outcome["legal"] for outcome in recent.get("outcomes", {}).values()]
+    return recent.get("refused_before", 0) + 1 if refused and all(refused) else 0
 
 
 def _outcome(stored: Json) -> Outcome:
@@ -72,7 +74,7 @@ class Thread:
         self.state: ActiveState = (
             engine._holding(Memory.from_json(stored)) if stored else engine.build_active_state()
         )
-        self.recent = Recent.of(stored)
+        self.recent, self._refused_turns = Recent.of(stored), refused_turns(stored)
 
     def advance_through(self, messages: Sequence[AnyMessage]) -> list[ModelTurn]:
         """Take in what was said since the last turn, and give the turns from that one on.
@@ -81,7 +83,7 @@ class Thread:
         """
         recent = self.recent
         turns = recent.turns_since(messages)
-        recent.refused_before = recent.refused_turns
+        recent.refused_before = self._refused_turns
         # Trimming may have taken the last turn away, and left the person's message first.
         trimmed = not turns or turns[0].id != recent.message
         if any(turn.person_wrote_after for turn in turns) or (

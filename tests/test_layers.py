@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[1]
 # A module may import only from its own layer and those above it in the list.
 PLUGIN_LAYERS = [
     {"_io", "_langgraph", "_wording", "_decisions", "_ledger", "_state"},
-    {"_history", "_host", "_arguments", "_results", "_tools", "_thread", "_approval"},
+    {"_history", "_host", "_arguments", "_results", "_tools", "_thread", "_approval", "_coverage"},
     {"_guard"},
     {"_turn"},
     {"_node", "_middleware"},

@@ -39,7 +39,9 @@ class Asker:
     def bind_host(self) -> None:
         """Read the host's settings, as the actor even if this run is an approver's."""
         scene, recent = self._scene, self._scene.thread.recent
-        pin = self.dialogue.notes.pin or (recent.pin if is_resuming(scene.config) else None)
+        pin = self.dialogue.notes.pin or (
+            recent.pin if recent.pin and is_resuming(scene.config) else None
+        )
         try:
             recent.pin = scene.guard.host.bind(scene.at(), scene.runtime, pin)
         except HostFault as fault:

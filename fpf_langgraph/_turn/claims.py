@@ -24,7 +24,7 @@ logger = logging.getLogger("fpf_langgraph")
 class Claims:
     def __init__(self, scene: Scene) -> None:
         self._scene, self._ledger, self._io = scene, scene.guard.ledger, scene.io
-        self._owner = uuid4().hex
+        self._owners: dict[int, str] = {}  # by the call's position
 
     async def look_up(self, call: Call) -> None:
         """Find out whether the call has run. While another worker is running it, wait."""
@@ -57,11 +57,12 @@ class Claims:
     async def claim(self, call: Call) -> bool:
         """True if the call may run now. If not, the call holds what was learned instead."""
         approver = call.review.approver if call.review else None
+        self._owners[call.position] = uuid4().hex
         try:
             rival = await self._io.call(
                 self._ledger._claim,
                 call.ledger_key,
-                self._owner,
+                self._owners[call.position],
                 thread_id=self._scene.thread_id or "",
                 tool=call.judged.name,
                 args=call.judged.arguments.received,
@@ -84,7 +85,7 @@ class Claims:
         def renew() -> None:
             while not done.wait(self._ledger._lease_seconds / _RENEWALS_PER_LEASE):
                 with suppress(LedgerError):
-                    self._ledger._renew(call.ledger_key, self._owner)
+                    self._ledger._renew(call.ledger_key, self._owners[call.position])
 
         threading.Thread(target=renew, name="fpf-claim", daemon=True).start()
         try:
@@ -103,7 +104,7 @@ class Claims:
     async def _store(self, call: Call, write: Callable[..., None], *values: Json) -> None:
         for _ in range(_STORE_ATTEMPTS):
             with suppress(LedgerError):
-                await self._io.call(write, call.ledger_key, self._owner, *values)
+                await self._io.call(write, call.ledger_key, self._owners[call.position], *values)
                 return
         # Not raised: the tool has run, so its result must still reach the model.
         logger.error(

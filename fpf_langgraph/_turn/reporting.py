@@ -41,7 +41,8 @@ class Reporter:
     def _decision(
         self, call: Call, outcome: Outcome, status: Status, request_id: str | None
     ) -> Decision:
-        at, verdict, review = call.judged.case.at, outcome.to_dict(), call.review
+        case, review = call.judged.case, call.review
+        at, args = case.at, call.judged.arguments.received
         approver = review.approver if review else None
         if approver is None and call.entry and call.entry.approver:
             approver = {"id": call.entry.approver, "roles": []}
@@ -55,14 +56,14 @@ class Reporter:
             step=at.step,
             call_id=call.id,
             tool=call.judged.name,
-            args=_showable(call.judged.arguments.received),
+            args=_showable(args),
             move=outcome.move,
-            outcome=verdict["kind"],
+            outcome=outcome.kind.value,
             legal=outcome.legal,
             reason=outcome.reason,
-            blockers=verdict["blockers"],
-            warnings=verdict["warnings"],
-            alternatives=verdict["alternatives"],
+            blockers=outcome.to_dict()["blockers"] if outcome.blockers else [],
+            warnings=outcome.warnings,
+            alternatives=outcome.alternatives,
             status=status,
             actor=at.memory.actor,
             approver=approver,

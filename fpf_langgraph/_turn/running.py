@@ -9,6 +9,7 @@ from langchain_core.messages import ToolCall
 from langchain_core.tools import BaseTool
 from langgraph.errors import GraphBubbleUp, ParentCommand, is_invalid_resume
 from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.types import Command
 
 from fpf_core._effects import Result
 from fpf_core._judge import outcome_of
@@ -48,7 +49,7 @@ class Execution:
         assert call.finished
         output, messages_key = call.finished.output, self._guard.messages_key
         tell_of_edit(call, output, messages_key)
-        if self._guard.enforcing and not getattr(output, "graph", None):
+        if self._guard.enforcing and isinstance(output, Command) and not output.graph:
             for message in messages_in(output, messages_key):
                 mark_as_a_tools(message)
 
@@ -69,7 +70,7 @@ class Execution:
             raise
         if call.finished is None:  # middleware answered for the tool, as a cache does
             self._finish(output, result_of(output, call.id, self._guard.messages_key))
-        else:
+        elif output is not call.finished.output:
             call.finished = replace(call.finished, output=output)
 
     def _gated(self, tool: BaseTool) -> BaseTool:

@@ -1,11 +1,16 @@
+import json
 import subprocess
 import sys
 from datetime import date
 from decimal import Decimal
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from fpf_core import MapError, SemanticMap, TransitionPrimitive
+from fpf_core._cel import compile_cel
+from fpf_core._json import plain
 from tests.core.support import Run, said
 
 
@@ -84,3 +89,22 @@ def test_the_engine_imports_no_framework_and_cel_only_on_first_use():
         print([name for name in sys.modules if name.startswith(("cel_", "langchain", "langgraph"))])
     """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("ab"), inner),
+)
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(JSON, st.sampled_from(["args.a", "args.a.b"]))
+def test_a_field_that_is_read_directly_is_what_cel_would_give(value, field):
+    def outcome(source):
+        try:
+            read = compile_cel(source, frozenset({"args"}))({"args": plain({"a": value})})
+            return json.dumps(read, sort_keys=True)
+        except ValueError as error:
+            return str(error)
+
+    assert outcome(field) == outcome(f"({field})")
