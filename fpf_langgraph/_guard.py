@@ -22,12 +22,12 @@ from fpf_core._program import Move
 from fpf_core._slice import slice_of, survey
 from fpf_langgraph._coverage import Coverage
 from fpf_langgraph._decisions import OnDecision
-from fpf_langgraph._history import with_every_call_answered
+from fpf_langgraph._history import index_of, with_every_call_answered
 from fpf_langgraph._host import AboutActor, FromRuntime, Host, HostFault
 from fpf_langgraph._langgraph import is_resuming
 from fpf_langgraph._ledger import Ledger, open_ledger
 from fpf_langgraph._state import KEY, Json, sealed
-from fpf_langgraph._thread import STOP_AFTER_TURNS, Thread, refused_turns
+from fpf_langgraph._thread import STOP_AFTER_TURNS, Recent, Thread, refused_turns
 from fpf_langgraph._tools import Toolbox
 from fpf_langgraph._wording import MOVE_TOOL, move_tool_spec, slice_text
 
@@ -148,11 +148,14 @@ class Guard:
             return {"outcome": OutcomeKind.ABSTAIN.value, "blocked": {"*": str(fault)}}
 
     def prompt(self, state: Any, messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+        recent = Recent.of(self.stored_in(state))  # in shadow mode too, where it raises early
         if not self.enforcing:
-            self.stored_in(state)  # so that a missing annotation shows before enforcement begins
             return list(messages)
+        # Reading only what is new keeps a turn's cost flat, however long the history.
+        new = 0 if recent.gaps else index_of(recent.message, messages)
         # Not a system message: some providers take those only at the start, which breaks caching.
-        return [*with_every_call_answered(messages), HumanMessage(slice_text(self.slice(state)))]
+        told = HumanMessage(slice_text(self.slice(state)))
+        return [*messages[:new], *with_every_call_answered(messages[new:]), told]
 
     def offered(self, state: Any, tools: Sequence[Any]) -> list[Any]:
         """With `hide_tools`, only the tools that some arguments could make legal now."""

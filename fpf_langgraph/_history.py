@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolCall, ToolMessage
@@ -18,6 +17,7 @@ class ModelTurn:
     """A model's message, and what follows it up to the next."""
 
     id: str
+    index: int
     message: AIMessage
     answers: dict[str, ToolMessage] = field(default_factory=dict)
     person_wrote_after: bool = False
@@ -33,12 +33,17 @@ def turns_backwards(messages: Sequence[AnyMessage]) -> Iterator[ModelTurn]:
     for index in reversed(range(len(messages))):
         message = messages[index]
         if isinstance(message, AIMessage):
-            yield ModelTurn(message.id or f"#{index}", message, answers, person_wrote)
+            yield ModelTurn(message.id or f"#{index}", index, message, answers, person_wrote)
             answers, person_wrote = {}, False
         elif isinstance(message, ToolMessage):
             answers[message.tool_call_id] = message
         elif is_from_a_person(message):
             person_wrote = True
+
+
+def index_of(turn_id: str | None, messages: Sequence[AnyMessage]) -> int:
+    """Where a turn begins, or 0 if it is not there."""
+    return next((turn.index for turn in turns_backwards(messages) if turn.id == turn_id), 0)
 
 
 def is_from_a_person(message: AnyMessage) -> bool:
@@ -61,7 +66,7 @@ def error_message(call: ToolCall | dict[str, Any], text: str) -> ToolMessage:
     return ToolMessage(text, tool_call_id=call["id"] or "", name=call["name"], status="error")
 
 
-def with_every_call_answered(messages: Sequence[Any]) -> list[AnyMessage]:
+def with_every_call_answered(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
     """Providers reject a request unless each call is directly followed by its answer."""
     mended: list[AnyMessage] = []
     waiting: dict[str, tuple[Any, str]] = {}
@@ -73,11 +78,10 @@ def with_every_call_answered(messages: Sequence[Any]) -> list[AnyMessage]:
         held_back.clear()
 
     for message in messages:
-        kind = _kind_of(message.__class__)
-        if kind is ToolMessage:
+        if isinstance(message, ToolMessage):
             waiting.pop(message.tool_call_id, None)
             mended.append(message)
-        elif kind is AIMessage:
+        elif isinstance(message, AIMessage):
             if waiting or held_back:
                 close_turn()
             mended.append(message)
@@ -89,9 +93,3 @@ def with_every_call_answered(messages: Sequence[Any]) -> list[AnyMessage]:
             (held_back if waiting or held_back else mended).append(message)
     close_turn()
     return mended
-
-
-@cache
-def _kind_of(message_type: type) -> type | None:
-    # This runs over the whole history each turn, and `isinstance` is slow on pydantic's classes.
-    return next((kind for kind in (ToolMessage, AIMessage) if issubclass(message_type, kind)), None)

@@ -23,6 +23,7 @@ class Recent:
     message: str | None = None  # the last model message that the guard saw
     outcomes: dict[str, Json] = field(default_factory=dict)  # of its calls, by position
     skipped: list[int] = field(default_factory=list)  # its calls that something else answered
+    gaps: bool = False  # whether a call before that message lacks its answer
     refused_before: int = 0  # turns in a row, before that one, with every call refused
     rejections: dict[str, list[str]] = field(default_factory=dict)  # by digest of the call
     pin: Pin | None = None  # the actor of that turn, for as long as no person has written

@@ -18,7 +18,7 @@ from fpf_core._judge import outcome_of
 from fpf_core._outcome import FIRES
 from fpf_langgraph import _wording
 from fpf_langgraph._guard import GuardWarning
-from fpf_langgraph._history import error_message
+from fpf_langgraph._history import error_message, with_every_call_answered
 from fpf_langgraph._langgraph import Notebook
 from fpf_langgraph._results import Finished, Output
 from fpf_langgraph._state import Json, sealed
@@ -50,6 +50,8 @@ class Turn:
         if not (turns := scene.thread.advance_through(messages)):
             raise ValueError("the guard needs a model's message, and the state holds none")
         *self._earlier, self.latest = turns
+        passed = list(messages[turns[0].index : self.latest.index])
+        scene.thread.recent.gaps |= with_every_call_answered(passed) != passed
         self.calls = scene.calls_of(self.latest, self.latest.answers)
         self._scene, self._guard = scene, scene.guard
         self._claims, self._reporter = Claims(scene), Reporter(scene)

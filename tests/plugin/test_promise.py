@@ -475,6 +475,12 @@ class TestWhatTheGuardDoesNotBelieve:
         agent.invoke(old.approve())
         assert (agent.runs_of("delete"), agent.waiting) == ([], [])
 
+    def test_a_withdrawn_call_is_answered_on_every_later_turn(self, agent):
+        agent.build().say(PREVIEW, DELETE)
+        agent.say(PREVIEW, PREVIEW, PREVIEW)
+        for request in agent.model.requests[2:]:
+            assert [m.type for m in request[3:6]] == ["ai", "tool", "human"]
+
     def test_a_message_sent_with_the_answer_withdraws_it_too(self, agent):
         agent.build().say(PREVIEW, DELETE)
         agent.invoke(Command(resume=APPROVE, update={"messages": [HumanMessage("stop")]}))

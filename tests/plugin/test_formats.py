@@ -1,0 +1,57 @@
+"""What earlier releases stored still opens. The fixtures were written by format 1, and stay so."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from langgraph.checkpoint.sqlite import SqliteSaver
+
+from fpf_langgraph import SqliteLedger
+from tests.plugin.harness import DELETE, Agent
+from tests.replay.support import fpf
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+MAP = FIXTURES / "thread-v1.map.yaml"
+PEOPLE = {"actor": lambda runtime: runtime.context, "approver": lambda runtime: runtime.context}
+
+
+@pytest.fixture
+def stored(kind, tmp_path):
+    """A thread in which ada's first delete ran, her second was rejected and her third waits."""
+    path = tmp_path / "thread.db"
+    with closing(sqlite3.connect(path, check_same_thread=False)) as connection:
+        connection.executescript((FIXTURES / "thread-v1.sql").read_text())
+        config = {"configurable": {"thread_id": kind}}
+        agent = Agent(kind, is_async=False, checkpointer=SqliteSaver(connection), config=config)
+        yield agent.build(MAP.read_text(), ledger=SqliteLedger(path), **PEOPLE)
+        agent.guard.ledger.close()
+
+
+def test_a_paused_thread_resumes_with_its_evidence_actor_and_denials(stored):
+    assert 'Denied earlier: "not yet"' in stored.ask.description
+    stored.model.script[:] = [DELETE, "done"]
+    stored.invoke(stored.ask.approve(), context="bob")
+    assert stored.runs_of("delete") == [("logs", 10)]
+    assert [decision["actor"] for decision in stored.log] == ["ada", "ada"]
+    assert "0 of 2 left" in stored.answers[-1]
+
+
+def test_a_stored_result_is_given_again(stored):
+    history = stored.graph.get_state_history(stored.config)
+    before_first_delete = [snapshot for snapshot in history if "tools" in snapshot.next][-1]
+    stored.model.script[:] = ["done"]
+    assert stored.invoke(None, before_first_delete.config)["messages"][-2].text == "deleted 10"
+    assert stored.ran == []
+
+
+def test_an_audit_log_is_read():
+    lines = fpf("replay", MAP, FIXTURES / "audit-v1.jsonl", "--json").stdout.splitlines()
+    assert [json.loads(line)["status"] for line in lines] == ["ran", "ran", "rejected", "asked"]
+
+
+def test_a_newer_state_is_refused(stored):
+    values = stored.values | {"fpf": stored.values["fpf"] | {"format": 2}}
+    with pytest.raises(ValueError, match="reads state format 1, not 2"):
+        stored.guard.slice(values)
