@@ -80,6 +80,14 @@ class Call:
         return f"{self.key}-{self.earlier_noes}" if self.earlier_noes else self.key
 
     @property
+    def likeness(self) -> str:
+        """Equal for calls that the tool takes as the same, apart from defaults made afresh."""
+        sent, received = self.judged.arguments
+        made_up = sent.keys() - self.proposed["args"].keys()
+        stable = {name: value for name, value in received.items() if name not in made_up}
+        return digest([self.judged.name, canonical(stable)])[:16]
+
+    @property
     def approved(self) -> bool:
         return self.review is not None and self.review.says_yes
 

@@ -10,7 +10,7 @@ from fpf_langgraph._history import ModelTurn, says_it_never_ran
 from fpf_langgraph._results import Finished
 from fpf_langgraph._turn.calls import Call
 from fpf_langgraph._turn.claims import needs_claims
-from fpf_langgraph._turn.planning import Planner, rejection_key
+from fpf_langgraph._turn.judging import Hearing
 from fpf_langgraph._turn.scene import Scene
 from fpf_langgraph._wording import MOVE_TOOL
 
@@ -23,14 +23,14 @@ def open_turn(scene: Scene, turn: ModelTurn, calls: Sequence[Call]) -> None:
     recent.skipped = [at for at in range(len(turn.message.tool_calls)) if at not in known]
 
 
-def outcome_to_record(scene: Scene, planner: Planner, call: Call) -> Outcome:
+def outcome_to_record(scene: Scene, hearing: Hearing, call: Call) -> Outcome:
     """The verdict to report. Call it before any result is applied, while the state is as judged."""
     judged, move = call.judged, call.judged.case.move
     if call.status in ("replayed", "unknown"):  # it was legal when it was started
         kind = OutcomeKind.PUBLISH if move and move.publication else OutcomeKind.CONTINUE
         return Outcome(kind, move=move.id if move else None)
     if judged.case.blockers and not scene.guard.enforcing:
-        call.judged = planner.as_run(call, judged.name, judged.arguments.received)
+        call.judged = hearing.as_run(judged.name, judged.arguments.received)
     return outcome_of(judged.case)
 
 
@@ -44,7 +44,7 @@ def record(scene: Scene, call: Call, outcome: Outcome) -> None:
         _apply(scene, call, None)
     reason = call.review.reason_for_no if call.review else None
     if call.review and reason is not None and call.status == "rejected":
-        key, rejections = rejection_key(call), thread.recent.rejections
+        key, rejections = call.likeness, thread.recent.rejections
         rejections[key] = [*rejections.get(key, ()), reason]
         thread.state.deny_pending_authorization(call.review.move, reason)
     thread.recent.remember(call.position, outcome)

@@ -26,7 +26,8 @@ from fpf_langgraph._turn import recording
 from fpf_langgraph._turn.asking import Asker
 from fpf_langgraph._turn.calls import Call
 from fpf_langgraph._turn.claims import Claims, logger, needs_claims
-from fpf_langgraph._turn.planning import Planner, refuse
+from fpf_langgraph._turn.judging import refuse
+from fpf_langgraph._turn.planning import Planner
 from fpf_langgraph._turn.reporting import Reporter
 from fpf_langgraph._turn.running import Execution, Handler, tell_of_edit
 from fpf_langgraph._turn.scene import Scene
@@ -190,7 +191,9 @@ class Turn:
     async def _record(self) -> None:
         scene = self._scene
         calls = [call for call in self.calls if call.mine and (call.finished or call.status)]
-        outcomes = [recording.outcome_to_record(scene, self._planner, call) for call in calls]
+        outcomes = [
+            recording.outcome_to_record(scene, self._planner.hearing, call) for call in calls
+        ]
         scene.thread.state._memory.step += 1
         self._asker.keep_answers()  # like a result, an answer has age 0 on the next turn
         for call, outcome in zip(calls, outcomes, strict=True):

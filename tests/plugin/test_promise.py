@@ -295,6 +295,17 @@ class TestWhoMayApprove:
         assert agent.runs_of("delete") == [("logs", 10)]
         assert agent.log.decisions[-1]["approver"] == {"id": "checker", "roles": ["lead"]}
 
+    def test_a_void_answer_is_void_for_every_call_in_it(self, node):
+        text = REVIEWED.replace(
+            "{tool: archive,", "{tool: archive, requires_human_authorization: true,"
+        )
+        node.build(text, **people()).say(
+            PREVIEW, [call("archive", table="logs"), DELETE], context=MAKER
+        )
+        node.invoke(node.ask.approve(), context=MAKER)
+        assert [action["name"] for action in node.ask.actions] == ["archive", "delete"]
+        assert node.ran == [("preview", "logs")]
+
     def test_the_wrong_person_cannot_edit_their_way_round(self, agent):
         agent.build(REVIEWED, **people()).say(PREVIEW, DELETE, context=MAKER)
         agent.invoke(agent.ask.edit({"table": "logs"}, name="load"), context=MAKER)
