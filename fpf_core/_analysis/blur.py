@@ -10,6 +10,7 @@ from itertools import count
 from typing import Any, TypeVar
 
 from fpf_core._conditions import Condition, Unevaluable
+from fpf_core._effects import truth
 from fpf_core._json import canonical
 from fpf_core._program import Cap, Check, Drop, Move, Need, Program, Source
 
@@ -141,7 +142,6 @@ class _Blur:
         return key and _stand_in(key, self._choices.key)
 
     def _move(self, move: Move) -> Move:
-        lock = move.authorization
         return replace(
             move,
             branches=tuple((self._free(when), state) for when, state in move.branches),
@@ -151,9 +151,17 @@ class _Blur:
             checks=self._checks(move.checks),
             commitments=self._checks(move.commitments),
             caps=tuple(self._cap(cap) for cap in move.caps),
-            authorization=lock if isinstance(lock, bool) else self._fixed(lock, False) or True,
+            authorization=self._lock(move.authorization),
             drops=tuple(self._drop(drop) for drop in move.drops),
         )
+
+    def _lock(self, lock: bool | Condition) -> bool | Condition:
+        """A lock that reads only constants is simply on or off. One that fails asks."""
+        if isinstance(lock, bool):
+            return lock
+        if reads_data(self._program, lock):
+            return _stand_in(lock, lambda: False)
+        return truth(lock, self._program.constants.__getitem__) is not False
 
     def _needs(self, needs: Sequence[Need]) -> tuple[Need, ...]:
         # Not `Choices.key`: what a move relies on is what it was judged on.

@@ -20,7 +20,7 @@ def open_doors(semantic_map: SemanticMap, reach: Reachability) -> Iterator[Findi
     yield from twins.values()
     claimed = {claim.move for claim in semantic_map.claims.values()}
     for move in program.moves.values():
-        if move not in twins and _needs_nobody(reach, move):
+        if move not in twins and _needs_nobody(move):
             yield from _ungated_move(reach, move, claimed)
 
     free: dict[str, tuple[str, KeyPath]] = {}
@@ -35,11 +35,10 @@ def open_doors(semantic_map: SemanticMap, reach: Reachability) -> Iterator[Findi
             yield from _ungated_tool(name, what, where)
 
 
-def _needs_nobody(reach: Reachability, move: Move) -> bool:
+def _needs_nobody(move: Move) -> bool:
     """An escalating budget of 0 is a lock too."""
-    original = reach.footprints.original.moves[move.id]
-    return original.authorization is False and not any(
-        cap.limit == 0 and cap.budget.over == "escalate" for cap in original.caps
+    return move.authorization is False and not any(
+        cap.limit == 0 and cap.budget.over == "escalate" for cap in move.caps
     )
 
 
@@ -48,7 +47,7 @@ def _twins(reach: Reachability) -> Iterator[tuple[Move, Finding]]:
         always = [move for move in moves if move.authorization is True]
         sometimes = [move for move in moves if move.authorization]
         for twin in moves if sometimes else ():
-            locked = sometimes if _needs_nobody(reach, twin) else always
+            locked = sometimes if _needs_nobody(twin) else always
             visit = reach.met.get(Attempt(twin))
             if not locked or twin.authorization is True or reach.never_fires(twin):
                 continue

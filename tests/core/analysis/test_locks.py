@@ -99,3 +99,26 @@ def test_a_waiver_accepts_one_code_about_one_subject(check):
         ("unused-waiver", "idle"),
     ]
     assert report.summary() == "2 findings, 1 waived"
+
+
+@pytest.mark.parametrize(
+    ("lock", "expected"),
+    [
+        ("careful", ["ungated-destructive purge: purge"]),
+        ("'false'", ["ungated-destructive purge: purge"]),
+        ("'!careful'", []),
+        ("careful.missing", []),  # it cannot be evaluated, so it asks
+    ],
+)
+def test_a_lock_that_reads_only_constants_is_on_or_off(found, lock, expected):
+    move = f"transitions: {{purge: {{requires_human_authorization: {lock}}}}}"
+    assert found("constants: {careful: false}\n", move) == expected
+
+
+def test_an_alternative_whose_lock_is_switched_off_is_safe(found):
+    assert not found(f"""
+        constants: {{careful: false}}
+        transitions:
+          send: {{{LOCK}, safe_alternatives: [save]}}
+          save: {{requires_human_authorization: careful}}
+    """)
