@@ -10,6 +10,7 @@ from fpf_core._analysis.machine import CutShort, Machine, Node, Option, Question
 from fpf_core._analysis.search import Explorer, Test, Visit
 from fpf_core._analysis.traps import find_trap
 from fpf_core._claims import Claim
+from fpf_core._primitives import Budget
 
 
 class _Breach(NamedTuple):
@@ -86,7 +87,10 @@ class _Prover:
             return None
         times = "once" if most == 0 else "twice" if most == 1 else f"{most + 1:,} times"
         fix = f"add a budget `{{moves: [{name}], max: {most}, over: deny}}`"
-        if loose := listing(cap.budget.budget_id for move in self._moves for cap in move.caps):
+        caps = [cap for move in self._moves for cap in move.caps]
+        if higher := listing(cap.budget.budget_id for cap in caps if _bounds_a_count(cap.budget)):
+            fix = f"lower the `max` of {higher} to {most}"
+        elif loose := listing(cap.budget.budget_id for cap in caps):
             fix += f"; {loose} does not bound it, as a key, window, sum or yes can lift a budget"
         return _Breach(f"{name} can succeed {times}", fix, steps_to(visit))
 
@@ -126,3 +130,7 @@ class _Prover:
             f"add a move out of {where} that needs nothing which can run out",
             steps,
         )
+
+
+def _bounds_a_count(budget: Budget) -> bool:
+    return budget.over == "deny" and not (budget.key or budget.window or budget.sum)

@@ -150,3 +150,13 @@ def test_a_python_map_needs_a_start():
     semantic_map.register_transition(TransitionPrimitive("go", from_state="a"))
     with pytest.raises(MapError, match="without a start"):
         check_map(semantic_map)
+
+
+@pytest.mark.parametrize(
+    ("terms", "fix"),
+    [("max: 2, over: deny", "lower the `max` of b to 1"), ("max: 1", "b does not bound it")],
+)
+def test_the_fix_for_a_count_names_what_is_wrong_with_its_budget(check, terms, fix):
+    text = f"transitions: {{send: {{}}}}\nbudgets: {{b: {{moves: [send], {terms}}}}}"
+    [finding] = check(text, claim("move: send, at_most: 1")).findings
+    assert fix in finding.fix
