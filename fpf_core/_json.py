@@ -14,6 +14,10 @@ from pydantic_core import to_jsonable_python
 MAX_DEPTH = 64
 MAX_QUOTED = 80
 MAX_LISTED = 20
+MEDIA_BLOCKS = (
+    *("audio", "document", "file", "image", "image_url", "video"),
+    *("input_file", "input_image", "resource", "resource_link", "search_result"),
+)
 
 _INT64 = range(-(2**63), 2**63)
 # CEL ends a string at a NUL, so "logs\0x" would equal "logs", and it rejects lone surrogates.
@@ -67,6 +71,17 @@ def parsed(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError):
         return text
+
+
+def joined(value: Any) -> Any:
+    """The text of content blocks, as MCP and model APIs give them. Other values are left alone."""
+    if not isinstance(value, list):
+        return value
+    kinds = [part.get("type") if isinstance(part, Mapping) else None for part in value]
+    if "text" not in kinds or not all(kind == "text" or kind in MEDIA_BLOCKS for kind in kinds):
+        return value
+    texts = [part.get("text") for part in value if part["type"] == "text"]
+    return "".join(texts) if all(isinstance(text, str) for text in texts) else value
 
 
 def compact(value: Any) -> str:

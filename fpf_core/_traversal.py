@@ -16,7 +16,7 @@ from fpf_core._compile import compile_map
 from fpf_core._conditions import Unevaluable
 from fpf_core._errors import unknown
 from fpf_core._fields import Names, Predicate, listed, parse_risk
-from fpf_core._json import canonical, plain
+from fpf_core._json import canonical, joined, plain
 from fpf_core._judge import Judge, outcome_of
 from fpf_core._map import SemanticMap
 from fpf_core._memory import Memory
@@ -137,7 +137,7 @@ class ThinkingMapTraversal:
         """Follow a call that has run: charge, drop and gain evidence, move. False if it failed."""
         at = self._at(state)
         case = self._judge.as_run(at, tool, {} if args is None else args)
-        return effects.record(at, case, tool, effects.Result.of(result, artifact, failed))
+        return effects.record(at, case, tool, effects.Result.of(joined(result), artifact, failed))
 
     def consistency_check(self, state: "ActiveState") -> list[str]:
         """List the contradictions among the rules that fire now."""

@@ -187,3 +187,32 @@ class TestLimits:
     def test_a_result_nested_too_deep_has_failed(self, run):
         assert run.record("get_note", "[" * 100 + "]" * 100) is False
         assert run.held("note") == {}
+
+
+TEXT_BLOCKS = [{"type": "text", "text": '{"rows"'}, {"type": "text", "text": ": 3}"}]
+FILES = [{"type": "file", "name": "a"}]
+FIELDS = [{"type": "text", "name": "title"}]
+MIXED = [{"type": "text", "text": "hi"}, {"type": "sticker"}]
+
+
+@pytest.mark.parametrize(
+    ("result", "kept"),
+    [
+        (TEXT_BLOCKS, {"rows": 3}),
+        ([{"type": "image", "data": "AAAA"}, *TEXT_BLOCKS], {"rows": 3}),
+        *((data, data) for data in (FILES, FIELDS, MIXED, ["a", "b"], [{"type": {}}], [])),
+    ],
+)
+def test_content_blocks_are_joined_and_other_lists_are_data(result, kept):
+    run = Run("evidence: {seen: {sources: look}}")
+    run.record("look", result)
+    assert list(run.held("seen").values()) == [kept]
+
+
+def test_an_error_in_a_content_block_is_a_failure():
+    run = Run("""
+        failed_if: type(result) == string && result.startsWith("Error")
+        evidence: {seen: {sources: look}}
+    """)
+    assert not run.record("look", [{"type": "text", "text": "Error: no such table"}])
+    assert not run.held("seen")
