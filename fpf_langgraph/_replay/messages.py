@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
-from fpf_core._json import compact, plain, quoted
+from fpf_core._json import MEDIA_BLOCKS, compact, plain, quoted
 
 Role = Literal["system", "user", "assistant", "tool"]
 _Fields = Mapping[str, Any]
@@ -161,10 +161,18 @@ def _arguments(given: Any) -> dict[str, Any] | str:
     return args if isinstance(args, dict) else given if isinstance(given, str) else compact(given)
 
 
+def _is_typed_data(content: Any) -> bool:
+    """Records such as `{"type": "economy"}`, which only look like content blocks."""
+    kinds = [block.get("type") for block in _blocks(content)]
+    has_text = any(kind in _TEXT_BLOCKS for kind in kinds)
+    return not has_text and any(kind not in MEDIA_BLOCKS for kind in kinds)
+
+
 def _reply(fields: _Fields) -> Reply:
+    content = fields.get("content", fields.get("output"))
     return Reply(
         _first(fields, "tool_call_id", "tool_use_id", "call_id"),
-        text_of(fields.get("content", fields.get("output"))),
+        compact(content) if _is_typed_data(content) else text_of(content),
         fields.get("artifact"),
         failed=fields.get("status") == "error" or fields.get("is_error") is True,
     )

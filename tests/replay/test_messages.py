@@ -167,3 +167,16 @@ def test_a_result_logged_as_data_is_read_like_its_text():
 )
 def test_billed_input_includes_the_cache(fields):
     assert read_message({"role": "assistant", **fields}).usage == Usage(100, 60, 7)
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ([{"type": "economy", "price": 90}], '[{"type":"economy","price":90}]'),
+        ([{"type": "image", "data": "AAAA"}], ""),
+        ([{"type": "text", "text": "ok"}, {"type": "novel"}], "ok"),
+    ],
+)
+def test_a_result_logged_as_data_may_have_a_type_of_its_own(content, text):
+    [reply] = read_message({"role": "tool", "tool_call_id": "1", "content": content}).replies
+    assert reply.text == text
