@@ -34,6 +34,25 @@ _CEL_TYPES = (
     "uint",
 )
 _UNDECLARED = re.compile(r"undeclared reference to '(\w+)")
+# What people write out of habit from other languages, and how CEL spells it.
+_HABITS = {
+    "True": "true",
+    "False": "false",
+    "None": "null",
+    "abs": "math.abs(x)",
+    "any": "list.exists(x, ...)",
+    "endswith": "endsWith",
+    "float": "double(x)",
+    "len": "size(x)",
+    "lower": "lowerAscii",
+    "max": "math.greatest(x, y)",
+    "min": "math.least(x, y)",
+    "startswith": "startsWith",
+    "str": "string(x)",
+    "strip": "trim",
+    "sum": "sum(list)",
+    "upper": "upperAscii",
+}
 
 
 class Undecided(Exception):
@@ -115,7 +134,7 @@ def compile_condition(
         function = compile_cel(source, declared)
     except ValueError as error:
         if undeclared := _UNDECLARED.match(str(error)):
-            raise ValueError(unknown("name", undeclared[1], visible)) from None
+            raise ValueError(_not_declared(undeclared[1], source, visible)) from None
         raise ValueError(f"the expression does not compile: {error}") from None
 
     # The library exposes no syntax tree. If this scan missed a name, evaluation would fail closed.
@@ -127,3 +146,11 @@ def compile_condition(
             raise ValueError(f"{name!r} cannot be read here: {fix}")
     reads = tuple(name for name in names if name in visible)
     return Condition(" ".join(source.split()), reads, function, is_python=False)
+
+
+def _not_declared(name: str, source: str, visible: Collection[str]) -> str:
+    called = re.search(rf"\b{name}\s*\(", source)
+    kind, valid = ("function", ()) if called else ("name", visible)
+    if name in _HABITS and (called or name.istitle()):
+        return f"unknown {kind} {name!r}; in CEL, write {_HABITS[name]}"
+    return unknown(kind, name, valid)

@@ -108,3 +108,20 @@ def test_a_field_that_is_read_directly_is_what_cel_would_give(value, field):
             return str(error)
 
     assert outcome(field) == outcome(f"({field})")
+
+
+@pytest.mark.parametrize(
+    ("condition", "message"),
+    [
+        ("len(args.items) < 3", "unknown function 'len'; in CEL, write size(x)"),
+        ("args.id.startswith('a')", "unknown function 'startswith'; in CEL, write startsWith"),
+        ("args.prices.sum() < 9", "unknown function 'sum'; in CEL, write sum(list)"),
+        ("args.force == False", "unknown name 'False'; in CEL, write false"),
+        ("is_open(args.id)", "unknown function 'is_open'"),
+        ("args.n < max", "unknown name 'max'; choose from args, now, actor, limits"),
+    ],
+)
+def test_a_function_that_cel_lacks_is_not_called_a_variable(condition, message):
+    with pytest.raises(MapError) as caught:
+        verdict(condition)
+    assert str(caught.value).endswith(message)
