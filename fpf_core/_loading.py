@@ -38,7 +38,7 @@ class _Loader(Builder):
         super().__init__(document)
         # What was built wrongly or not at all, so that what follows from that is not reported.
         self.unreadable: set[KeyPath] = set()
-        self.incomplete: set[KeyPath] = set()
+        self.incomplete = {fault.path[:-1] for fault in document.faults}
 
     def read(self) -> SemanticMap:
         data = self.known(self.top("map", MAP_FORMAT), [*_SETTINGS, *SECTIONS], ())

@@ -93,7 +93,8 @@ def _composed(yaml: YAML, source: bytes | str, name: str) -> Node | None:
         begun = f" from line {error.context_mark.line + 1}" if error.context_mark else ""
         context = f"{error.context}{begun}, " if error.context else ""
         line = (error.problem_mark or error.context_mark).line + 1
-        advice = _advice(source)
+        second = "single document" in context
+        advice = "remove this `---`" if second else _advice(source)
         raise fatal(f"not valid YAML: {context}{error.problem} ({advice})", line) from None
     except ReaderError as error:
         if error.encoding == "unicode":  # it was decoded, so the position counts characters

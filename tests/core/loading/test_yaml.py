@@ -114,3 +114,20 @@ def test_past_a_limit_the_file_is_refused(limit):
 
 def test_at_the_limit_of_nesting_it_is_read():
     assert Document.parse("[" * MAX_NESTING + "]" * MAX_NESTING, "m").data
+
+
+def test_a_condition_that_yaml_takes_for_a_tag_is_one_fault():
+    [fault] = faults("""
+        fpf: 1
+        transitions:
+          go:
+            checks:
+              calm:
+                condition: !has(args.force)
+    """)
+    assert "as a tag; put the value in quotes" in fault
+
+
+def test_a_second_document_is_not_blamed_on_indentation():
+    [fault] = faults("fpf: 1\n---\n")
+    assert fault.endswith("(remove this `---`)")
