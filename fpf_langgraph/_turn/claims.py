@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from uuid import uuid4
 
@@ -133,8 +133,25 @@ def _reservations(call: Call) -> list[Reservation]:
     ]
 
 
-def needs_claims(call: Call) -> bool:
-    """Whether this call makes its whole turn one that must not be run twice."""
+def may_be_claimed(scene: Scene, calls: Sequence[Call]) -> bool:
+    """Whether the ledger could know of these calls from an earlier run."""
+    names = (call.proposed["name"] for call in calls)
+    guard = scene.guard
+    return bool(
+        guard.enforcing and scene.checkpointer and not guard.ledgered_tools.isdisjoint(names)
+    )
+
+
+def are_claimed(scene: Scene, calls: Sequence[Call]) -> bool:
+    """Whether each call of this turn is claimed before it runs.
+
+    With several calls, that does not hang on a verdict, which may differ from one run to the next.
+    """
+    several = len(calls) > 1 and may_be_claimed(scene, calls)
+    return several or (scene.guard.enforcing and any(map(_needs_a_claim, calls)))
+
+
+def _needs_a_claim(call: Call) -> bool:
     case = call.judged.case
     return bool(
         call.review

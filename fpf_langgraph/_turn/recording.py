@@ -9,7 +9,7 @@ from fpf_core._outcome import FIRES
 from fpf_langgraph._history import ModelTurn, says_it_never_ran
 from fpf_langgraph._results import Finished
 from fpf_langgraph._turn.calls import Call
-from fpf_langgraph._turn.claims import needs_claims
+from fpf_langgraph._turn.claims import are_claimed
 from fpf_langgraph._turn.judging import Hearing
 from fpf_langgraph._turn.scene import Scene
 from fpf_langgraph._wording import MOVE_TOOL
@@ -70,7 +70,7 @@ def missed_calls(scene: Scene, turn: ModelTurn) -> list[Call]:
 
 def record_missed(scene: Scene, turn: ModelTurn, calls: Sequence[Call]) -> None:
     """A call that may have started owes its budgets, and drops what it invalidates."""
-    ledger_would_know = scene.guard.enforcing and any(map(needs_claims, calls))
+    ledger_would_know = are_claimed(scene, calls)
     if turn.id != scene.thread.recent.message:
         scene.thread.state._memory.step += 1
     for call in calls:

@@ -25,7 +25,7 @@ from fpf_langgraph._state import Json, sealed
 from fpf_langgraph._turn import recording
 from fpf_langgraph._turn.asking import Asker
 from fpf_langgraph._turn.calls import Call
-from fpf_langgraph._turn.claims import Claims, logger, needs_claims
+from fpf_langgraph._turn.claims import Claims, are_claimed, logger, may_be_claimed
 from fpf_langgraph._turn.judging import refuse
 from fpf_langgraph._turn.planning import Planner
 from fpf_langgraph._turn.reporting import Reporter
@@ -123,16 +123,14 @@ class Turn:
             self._reporter.look()
             if not self._guard.enforcing:
                 return
-            self._claimed = any(map(needs_claims, self.calls))
+            self._claimed = are_claimed(self._scene, self.calls)
             self._rule_out(mine)
             if not await self._asker.ask(mine):
                 return
 
     async def _look_up(self, calls: Sequence[Call]) -> None:
-        guard, checkpointer = self._guard, self._scene.checkpointer
-        ledgered = not guard.ledgered_tools.isdisjoint(call.proposed["name"] for call in calls)
-        if guard.enforcing and checkpointer and (ledgered or self._asker.dialogue.notes.reviews):
-            guard.warn_if_ledger_is_weaker(checkpointer)
+        if may_be_claimed(self._scene, calls) or self._asker.dialogue.notes.reviews:
+            self._guard.warn_if_ledger_is_weaker(self._scene.checkpointer)
             for call in calls:
                 if call.mine and call.finished is None:
                     await self._claims.look_up(call)

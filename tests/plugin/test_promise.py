@@ -453,6 +453,12 @@ class TestAtMostOnce:
         agent.invoke(None, checkpoint_before_delete(agent).config)
         assert len(agent.runs_of("list_tables")) == len(agent.runs_of("delete")) == 1
 
+    def test_the_sibling_of_a_refused_call_runs_once_too(self, agent):
+        agent.build().say([call("list_tables"), DELETE])
+        agent.model.script[:] = ["again"]
+        agent.invoke(None, checkpoint_before_delete(agent).config)
+        assert len(agent.runs_of("list_tables")) == 1
+
     @pytest.mark.parametrize("broken", ["_lookup", "_claim"])
     def test_with_the_ledger_down_it_can_be_approved_later(self, agent, broken, monkeypatch):
         def down(*args, **kwargs):
