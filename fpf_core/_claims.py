@@ -20,6 +20,7 @@ WAIVABLE = (
     "ungated-destructive",
     "unguarded-twin",
     "unsafe-alternative",
+    "foreign-gate",
     "claim-violated",
     "not-proved",
 )

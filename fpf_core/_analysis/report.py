@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from fpf_core._analysis.alternatives import false_comforts
+from fpf_core._analysis.borrowing import foreign_gates
 from fpf_core._analysis.causes import dead_ends
 from fpf_core._analysis.findings import Finding
 from fpf_core._analysis.footprints import Footprints
@@ -39,6 +40,7 @@ def check_map(semantic_map: SemanticMap) -> Report:
     footprints = Footprints(program)
     reach = Reachability(footprints)
     found = [*dead_ends(reach), *open_doors(semantic_map, reach), *false_comforts(reach)]
+    found += foreign_gates(semantic_map)
     proved = []
     for claim in semantic_map.claims.values():
         if breaches := list(judge_claim(footprints, claim)):
