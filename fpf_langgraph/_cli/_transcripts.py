@@ -89,9 +89,12 @@ def replayer_for(
 def runs_in(file: BinaryIO, replayer: Replayer) -> Iterator[Run]:
     """The file's runs, with progress on stderr once reading takes long enough to wonder."""
     on_terminal, shown, due = sys.stderr.isatty(), False, time.monotonic() + PROGRESS_SECONDS
+    strays: dict[int, int] = {}
     try:
         for count, run in enumerate(read_runs(file, replayer), 1):
             yield run
+            if run.stray_results:
+                strays[count - 1] = run.stray_results
             if time.monotonic() >= due:
                 shown, due = True, time.monotonic() + PROGRESS_SECONDS
                 line = f"{counted(count, 'run')} replayed{_share_read(file)}"
@@ -101,6 +104,10 @@ def runs_in(file: BinaryIO, replayer: Replayer) -> Iterator[Run]:
     finally:
         if shown and on_terminal:
             click.echo("\x1b[K", err=True, nl=False)
+    if strays:
+        ignored = counted(sum(strays.values()), "tool result")
+        note = f"Ignored {ignored} with no matching call id, the first in run {min(strays)}."
+        click.echo(f"{note} Calls may be refused for evidence that was in them.", err=True)
 
 
 def name_of(file: BinaryIO) -> str:

@@ -60,7 +60,7 @@ class Replayer:
         conversation = _Conversation(self)
         for message in transcript.messages:
             for reply in message.replies:
-                conversation.answer(reply)
+                run.stray_results += not conversation.answer(reply)
             if message.role == "assistant":
                 run.turns.append(conversation.turn(message, "\n\n".join(heard)))
                 heard = []
@@ -116,9 +116,12 @@ class _Conversation:
         at.memory.step += bool(message.calls)
         return turn
 
-    def answer(self, reply: Reply) -> None:
-        if waiting := self._unanswered.get(reply.call_id):
-            self._answered.append((waiting.pop(0), reply))
+    def answer(self, reply: Reply) -> bool:
+        """False if no call was waiting for this reply."""
+        if not (waiting := self._unanswered.get(reply.call_id)):
+            return False
+        self._answered.append((waiting.pop(0), reply))
+        return True
 
     def settle(self) -> None:
         """Record the results that have come in, in the order of their calls."""

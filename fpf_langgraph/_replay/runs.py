@@ -44,6 +44,7 @@ class Run:
     turns: list[Turn] = field(default_factory=list)
     system_prompt: str = ""
     audited: bool = False
+    stray_results: int = 0  # whose id is that of no unanswered call
 
     def decisions(self) -> Iterator[Decision]:
         return (call.decision for turn in self.turns for call in turn.calls)

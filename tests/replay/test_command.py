@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from fpf_langgraph._cli import _transcripts
-from tests.replay.support import CLAIM, MAP, SCRIPTED, complaint, fpf, lines, replayed, turns
+from tests.replay.support import CLAIM, MAP, SCRIPTED, complaint, fpf, lines, replayed, turn, turns
 
 RUN_FPF = "from fpf_langgraph._cli import main; main()"
 
@@ -99,3 +99,13 @@ def test_neither_langgraph_nor_langchain_is_imported():
     block = "import sys; sys.modules.update(langgraph=None, langchain_core=None)"
     command = [sys.executable, "-c", f"{block}; {RUN_FPF}", "replay", MAP, SCRIPTED]
     assert subprocess.check_output(command, text=True).startswith("27 calls")
+
+
+@pytest.mark.parametrize("identity", [{}, {"tool_call_id": "nobody"}])
+def test_results_that_match_no_call_are_counted_on_stderr(identity):
+    stray = {"role": "tool", "content": "{}", **identity}
+    whole, damaged = {"messages": turn(CLAIM)}, {"messages": [*turn(CLAIM), stray, stray]}
+    assert not fpf("replay", MAP, "-", stdin=lines(whole)).stderr
+    result = fpf("replay", MAP, "-", stdin=lines(whole, damaged))
+    assert result.exit_code == 0
+    assert "Ignored 2 tool results with no matching call id, the first in run 1." in result.stderr
