@@ -109,7 +109,7 @@ class Condition:
         value = self.evaluate(lookup)
         if value is True or value is False:
             return value
-        raise Unevaluable(f"it gave a {type(value).__name__}, not true or false")
+        raise Unevaluable(f"its result is of type {type(value).__name__}, not true or false")
 
 
 def is_variable_name(name: str) -> bool:

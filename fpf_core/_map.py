@@ -148,7 +148,7 @@ class SemanticMap:
     def _register(self, name: str, primitive: object) -> None:
         section = SECTIONS[name]
         if not isinstance(primitive, section.primitive):
-            raise TypeError(f"expected a {section.primitive.__name__}, not {primitive!r}")
+            raise TypeError(f"expected {section.primitive.__name__}, not {primitive!r}")
         entries, entry_id = getattr(self, name), getattr(primitive, section.id_field)
         if entry_id in entries:
             raise MapError([Fault((name, entry_id), f"this {section.noun} is registered twice")])

@@ -69,7 +69,7 @@ def _parts_of(holder: Any) -> list[Any]:
         if inspect.iscoroutinefunction(get_tools):
             raise TypeError("its get_tools is async; name a list that holds what it returns")
         return list(get_tools())
-    raise TypeError(f"a {type(holder).__name__} is not a tool, a function or a list of them")
+    raise TypeError(f"this {type(holder).__name__} is not a tool, a function or a list of them")
 
 
 def _is_tool_node(node: Any) -> bool:
