@@ -4,20 +4,18 @@ from collections.abc import Iterator
 
 from fpf_core._analysis.findings import Finding
 from fpf_core._map import SemanticMap
-from fpf_core._validate import home
+from fpf_core._program import Program
 
 
-def foreign_gates(semantic_map: SemanticMap) -> Iterator[Finding]:
-    for move_id, transition in semantic_map.transitions.items():
-        here = home(semantic_map, transition.context_id)
-        publication = semantic_map.publications.get(transition.publishes or "")
-        inherited = publication.required_gate_id if publication else None
-        for gate_id in dict.fromkeys([*(transition.required_gate_id or ()), *(inherited or ())]):
+def foreign_gates(semantic_map: SemanticMap, program: Program) -> Iterator[Finding]:
+    for move in program.moves.values():
+        here = move.context_id
+        for gate_id in dict.fromkeys(check.gate_id for check in move.checks if check.gate_id):
             if (there := semantic_map.gates[gate_id].context_id) and there != here:
                 yield Finding(
                     "foreign-gate",
-                    ("transitions", move_id),
-                    (move_id,),
-                    f"{move_id} is in {here}, but its gate {gate_id} was written for {there}",
+                    ("transitions", move.id),
+                    (move.id,),
+                    f"{move.id} is in {here}, but its gate {gate_id} was written for {there}",
                     f"use a gate of {here}, or share {gate_id} by removing its context_id",
                 )

@@ -40,7 +40,7 @@ def check_map(semantic_map: SemanticMap) -> Report:
     footprints = Footprints(program)
     reach = Reachability(footprints)
     found = [*dead_ends(reach), *open_doors(semantic_map, reach), *false_comforts(reach)]
-    found += foreign_gates(semantic_map)
+    found += foreign_gates(semantic_map, program)
     proved = []
     for claim in semantic_map.claims.values():
         if breaches := list(judge_claim(footprints, claim)):
