@@ -1,8 +1,9 @@
 """A pure engine that decides which moves a declared map allows. It runs no tool."""
 
-from fpf_core._claims import Claim, Waiver
-from fpf_core._errors import MapError
-from fpf_core._logic import (
+from fpf_core._base.errors import MapError
+from fpf_core._base.outcome import Blocker, Outcome, OutcomeKind
+from fpf_core._declare.claims import Claim, Waiver
+from fpf_core._declare.logic import (
     AND,
     IFF,
     IMPLIES,
@@ -16,9 +17,7 @@ from fpf_core._logic import (
     RoleActive,
     TransitionAvailable,
 )
-from fpf_core._map import SemanticMap
-from fpf_core._outcome import Blocker, Outcome, OutcomeKind
-from fpf_core._primitives import (
+from fpf_core._declare.primitives import (
     Budget,
     CommitmentPrimitive,
     ContextBridge,
@@ -36,7 +35,8 @@ from fpf_core._primitives import (
     WorkPlanPrimitive,
     WorkPrimitive,
 )
-from fpf_core._traversal import ActiveState, RuntimeBinding, ThinkingMapTraversal
+from fpf_core._engine.semantic_map import SemanticMap
+from fpf_core._engine.traversal import ActiveState, RuntimeBinding, ThinkingMapTraversal
 
 __all__ = [
     "AND",

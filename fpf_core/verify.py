@@ -2,7 +2,7 @@
 
 import sys
 
-from fpf_core._errors import MapError
+from fpf_core._base.errors import MapError
 from fpf_core._scenarios import report
 from fpf_core.examples import _FOLDER, _runs
 

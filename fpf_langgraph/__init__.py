@@ -4,9 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fpf_langgraph._adapter.channel import GuardState
+    from fpf_langgraph._adapter.guard import GuardWarning
+    from fpf_langgraph._adapter.middleware import GuardMiddleware as GuardMiddleware
+    from fpf_langgraph._adapter.node import GuardNode
     from fpf_langgraph._approval.pending import Pending, pending
-    from fpf_langgraph._decisions import AuditLog, Decision
-    from fpf_langgraph._guard import GuardWarning
     from fpf_langgraph._ledger import (
         Ledger,
         LedgerEntry,
@@ -15,9 +17,7 @@ if TYPE_CHECKING:
         PostgresLedger,
         SqliteLedger,
     )
-    from fpf_langgraph._middleware import GuardMiddleware as GuardMiddleware
-    from fpf_langgraph._node import GuardNode
-    from fpf_langgraph._state import GuardState
+    from fpf_langgraph._runtime.decisions import AuditLog, Decision
 
 # GuardMiddleware is left out, so that `import *` works without the `langchain` extra.
 __all__ = [
@@ -39,12 +39,12 @@ __all__ = [
 # Imported on first use, so that commands such as `fpf check` never load LangGraph.
 _MODULES = {
     "_approval.pending": ("Pending", "pending"),
-    "_decisions": ("AuditLog", "Decision"),
-    "_guard": ("GuardWarning",),
+    "_runtime.decisions": ("AuditLog", "Decision"),
+    "_adapter.guard": ("GuardWarning",),
     "_ledger": tuple(name for name in __all__ if "Ledger" in name),
-    "_middleware": ("GuardMiddleware",),
-    "_node": ("GuardNode",),
-    "_state": ("GuardState",),
+    "_adapter.middleware": ("GuardMiddleware",),
+    "_adapter.node": ("GuardNode",),
+    "_adapter.channel": ("GuardState",),
 }
 
 

@@ -7,10 +7,10 @@ from typing import Any
 from langchain_core.messages import AnyMessage
 
 from fpf_core import ActiveState, Blocker, Outcome, OutcomeKind, ThinkingMapTraversal
-from fpf_core._memory import Memory
-from fpf_langgraph._history import ModelTurn, is_from_a_person, turns_backwards
-from fpf_langgraph._host import Pin
-from fpf_langgraph._state import Json
+from fpf_core._state.memory import Memory
+from fpf_langgraph._adapter.channel import Json
+from fpf_langgraph._adapter.history import ModelTurn, is_from_a_person, turns_backwards
+from fpf_langgraph._runtime.host import Pin
 
 NUDGE_FROM_TURN = 3
 STOP_AFTER_TURNS = 5

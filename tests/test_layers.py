@@ -9,12 +9,10 @@ ROOT = Path(__file__).parents[1]
 
 # A module may import only from its own layer and those above it in the list.
 PLUGIN_LAYERS = [
-    {"_io", "_langgraph", "_wording", "_decisions", "_ledger", "_state"},
-    {"_history", "_host", "_arguments", "_results", "_tools", "_thread", "_approval", "_coverage"},
-    {"_guard"},
-    {"_turn"},
-    {"_node", "_middleware"},
-    {"_replay", "testing", "_demo", "_drafting", "_mcp_server"},
+    {"_ledger"},
+    {"_runtime"},
+    {"_adapter", "_thread", "_approval", "_turn"},
+    {"_replay", "testing", "_demo", "_authoring"},
     {"_cli", "__init__"},
 ]
 RANK = {name: rank for rank, layer in enumerate(PLUGIN_LAYERS) for name in layer}
@@ -41,7 +39,7 @@ def test_the_engine_knows_nothing_of_langchain_or_the_plugin():
 def test_the_plugin_is_layered(path):
     own = path.relative_to(ROOT / "fpf_langgraph").parts[0].removesuffix(".py")
     used = {name.split(".")[1] for name in imports_of(path) if name.startswith("fpf_langgraph.")}
-    assert [name for name in used if RANK.get(name, RANK["_node"]) > RANK[own]] == []
+    assert [name for name in used if RANK.get(name, RANK["_adapter"]) > RANK[own]] == []
 
 
 def test_one_module_knows_langgraphs_private_names():
@@ -49,4 +47,4 @@ def test_one_module_knows_langgraphs_private_names():
         private = any(name.startswith("lang") and "._" in name for name in imports_of(path))
         return private or "__pregel" in path.read_text(encoding="utf-8")
 
-    assert [path.name for path in modules("fpf_langgraph") if knows(path)] == ["_langgraph.py"]
+    assert [path.name for path in modules("fpf_langgraph") if knows(path)] == ["langgraph.py"]

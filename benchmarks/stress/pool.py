@@ -11,7 +11,7 @@ from benchmarks.stress.agent import Look, Run, View, serve
 from benchmarks.stress.settings import Settings
 
 # Imported once in the fork server, so that a killed worker is replaced in a moment.
-PRELOADED = ["benchmarks.stress.agent", "fpf_core._cel", "fpf_core._loading"]
+PRELOADED = ["benchmarks.stress.agent", "fpf_core._base.cel", "fpf_core._files.loading"]
 _HUNG_AFTER_SECONDS = 60
 
 

@@ -8,7 +8,7 @@ from fpf_core._analysis.machine import CutShort, Machine, Node, Question
 from fpf_core._analysis.reachability import Reachability
 from fpf_core._analysis.search import Explorer, Visit
 from fpf_core._analysis.turns import Turns
-from fpf_core._program import Move
+from fpf_core._compile.program import Move
 
 
 def false_comforts(reach: Reachability) -> Iterator[Finding]:

@@ -9,10 +9,10 @@ from dataclasses import replace
 from itertools import count
 from typing import Any, TypeVar
 
-from fpf_core._conditions import Condition, Unevaluable
-from fpf_core._effects import truth
-from fpf_core._json import canonical
-from fpf_core._program import Cap, Check, Drop, Move, Need, Program, Source
+from fpf_core._base.conditions import Condition, Unevaluable
+from fpf_core._base.json import canonical
+from fpf_core._compile.program import Cap, Check, Drop, Move, Need, Program, Source
+from fpf_core._turn.effects import truth
 
 _T = TypeVar("_T")
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from fpf_core._analysis.findings import Finding
-from fpf_core._map import SemanticMap
-from fpf_core._program import Program
+from fpf_core._compile.program import Program
+from fpf_core._declare.declarations import Declarations
 
 
-def foreign_gates(semantic_map: SemanticMap, program: Program) -> Iterator[Finding]:
+def foreign_gates(semantic_map: Declarations, program: Program) -> Iterator[Finding]:
     for move in program.moves.values():
         here = move.context_id
         for gate_id in dict.fromkeys(check.gate_id for check in move.checks if check.gate_id):

@@ -8,8 +8,8 @@ from fpf_core._analysis.diagnosis import Diagnosis, path_of
 from fpf_core._analysis.findings import Finding, listing, not_proved
 from fpf_core._analysis.footprints import Position, Slot
 from fpf_core._analysis.reachability import Attempt, Goal, Reachability
-from fpf_core._errors import KeyPath, nearest
-from fpf_core._program import Move
+from fpf_core._base.errors import KeyPath, nearest
+from fpf_core._compile.program import Move
 
 _MOST_COMPARED = 100
 

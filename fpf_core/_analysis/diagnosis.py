@@ -11,10 +11,10 @@ from fpf_core._analysis.machine import LOST, CutShort, Machine, Node, Option, Qu
 from fpf_core._analysis.reachability import Attempt, Reachability
 from fpf_core._analysis.search import Explorer, Visit, walk
 from fpf_core._analysis.turns import Company
-from fpf_core._errors import KeyPath
-from fpf_core._freshness import SourcesLifetime
-from fpf_core._outcome import OutcomeKind
-from fpf_core._program import NO_KEY, Move
+from fpf_core._base.errors import KeyPath
+from fpf_core._base.freshness import SourcesLifetime
+from fpf_core._base.outcome import OutcomeKind
+from fpf_core._compile.program import NO_KEY, Move
 
 _CLOSEST = 20_000  # units of effort for finding where a move is nearest to legal
 _DENIALS = (OutcomeKind.ABSTAIN, OutcomeKind.REVISE_PLAN)

@@ -8,7 +8,7 @@ from fpf_core._analysis.footprints import Slot
 from fpf_core._analysis.machine import LOST, Machine, Option
 from fpf_core._analysis.search import Visit
 from fpf_core._analysis.turns import Made, Turn
-from fpf_core._errors import KeyPath, printable
+from fpf_core._base.errors import KeyPath, printable
 
 _MOST_NAMES = 8
 _MOST_STEPS_SHOWN = 40

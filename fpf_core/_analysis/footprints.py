@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from fpf_core import _logic as logic
 from fpf_core._analysis.blur import SOME_KEY, Choices, blurred, reads_data, settled
-from fpf_core._freshness import OPERATIONAL, Lifetime, SourcesLifetime
-from fpf_core._judge import Judge
-from fpf_core._primitives import DecisionRule
-from fpf_core._program import NO_KEY, Check, Move, Need, Program, Source
+from fpf_core._base.freshness import OPERATIONAL, Lifetime, SourcesLifetime
+from fpf_core._compile.program import NO_KEY, Check, Move, Need, Program, Source
+from fpf_core._declare import logic
+from fpf_core._declare.primitives import DecisionRule
+from fpf_core._judge.judge import Judge
 
 
 class Slot(NamedTuple):

@@ -6,15 +6,15 @@ from fnmatch import fnmatchcase
 from fpf_core._analysis.destructive import DESTROYS, destructive_word
 from fpf_core._analysis.findings import Finding, Step, listing
 from fpf_core._analysis.reachability import Attempt, Reachability
-from fpf_core._errors import KeyPath
-from fpf_core._map import SemanticMap
-from fpf_core._program import Move
+from fpf_core._base.errors import KeyPath
+from fpf_core._compile.program import Move
+from fpf_core._declare.declarations import Declarations
 
 _GUESS = "(a heuristic, from the name alone)"
 _LOCK = "`requires_human_authorization: true`"
 
 
-def open_doors(semantic_map: SemanticMap, reach: Reachability) -> Iterator[Finding]:
+def open_doors(semantic_map: Declarations, reach: Reachability) -> Iterator[Finding]:
     program = reach.footprints.program
     twins = dict(_twins(reach))
     yield from twins.values()

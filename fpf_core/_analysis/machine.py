@@ -8,14 +8,14 @@ from decimal import Decimal
 from math import ceil, inf
 from typing import NamedTuple
 
-from fpf_core import _effects as effects
 from fpf_core._analysis.footprints import Call, Footprints, Position, Slot
-from fpf_core._case import Case, Situation
-from fpf_core._fields import RISK_LEVELS
-from fpf_core._freshness import OPERATIONAL, Record, SourcesLifetime
-from fpf_core._memory import Memory
-from fpf_core._outcome import FIRES, LEGAL
-from fpf_core._program import NO_KEY, Check, Move
+from fpf_core._base.fields import RISK_LEVELS
+from fpf_core._base.freshness import OPERATIONAL, Record, SourcesLifetime
+from fpf_core._base.outcome import FIRES, LEGAL
+from fpf_core._compile.program import NO_KEY, Check, Move
+from fpf_core._judge.case import Case, Situation
+from fpf_core._state.memory import Memory
+from fpf_core._turn import effects
 
 # Of evidence and work, the steps left until it is stale. Of a budget, the charges so far as a
 # negative sum, so that more is always better. Of a plan, its progress. Absent is None.

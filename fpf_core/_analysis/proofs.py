@@ -9,8 +9,8 @@ from fpf_core._analysis.footprints import Footprints, Slot
 from fpf_core._analysis.machine import CutShort, Machine, Node, Option, Question
 from fpf_core._analysis.search import Explorer, Test, Visit
 from fpf_core._analysis.traps import find_trap
-from fpf_core._claims import Claim
-from fpf_core._primitives import Budget
+from fpf_core._declare.claims import Claim
+from fpf_core._declare.primitives import Budget
 
 
 class _Breach(NamedTuple):

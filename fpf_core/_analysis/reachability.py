@@ -9,7 +9,7 @@ from fpf_core._analysis.findings import Step, steps_to
 from fpf_core._analysis.footprints import Footprints, Position, Slot
 from fpf_core._analysis.machine import CutShort, Machine, Node, Question
 from fpf_core._analysis.search import Answer, Explorer, Visit
-from fpf_core._program import Check, Move
+from fpf_core._compile.program import Check, Move
 
 
 class Attempt(NamedTuple):

@@ -11,9 +11,9 @@ from fpf_core._analysis.footprints import Footprints
 from fpf_core._analysis.locks import open_doors
 from fpf_core._analysis.proofs import judge_claim
 from fpf_core._analysis.reachability import Reachability
-from fpf_core._compile import compile_map
-from fpf_core._errors import Fault
-from fpf_core._map import SemanticMap
+from fpf_core._base.errors import Fault
+from fpf_core._compile.compiler import compile_map
+from fpf_core._declare.declarations import Declarations
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class Report:
         return ", ".join(filter(None, counts))
 
 
-def check_map(semantic_map: SemanticMap) -> Report:
+def check_map(semantic_map: Declarations) -> Report:
     """Raises `MapError` if the map is not valid, or does not say where runs start."""
     program = compile_map(semantic_map)
     context = program.contexts.get(program.start_context)  # type: ignore[arg-type]
@@ -56,7 +56,7 @@ def check_map(semantic_map: SemanticMap) -> Report:
     return Report(_located(semantic_map, findings), _located(semantic_map, waived), proved)
 
 
-def _idle_waivers(semantic_map: SemanticMap, found: list[Finding]) -> Iterator[Finding]:
+def _idle_waivers(semantic_map: Declarations, found: list[Finding]) -> Iterator[Finding]:
     """A waiver that outlives its finding would hide the next one."""
     needed = {(finding.code, name) for finding in found for name in finding.subjects}
     for waiver_id, waiver in semantic_map.waivers.items():
@@ -71,7 +71,7 @@ def _idle_waivers(semantic_map: SemanticMap, found: list[Finding]) -> Iterator[F
                 )
 
 
-def _located(semantic_map: SemanticMap, findings: list[Finding]) -> list[Finding]:
+def _located(semantic_map: Declarations, findings: list[Finding]) -> list[Finding]:
     if (document := semantic_map._document) is None:
         return findings
     located = [replace(f, file=document.name, line=document.line_of(f.path)) for f in findings]

@@ -13,7 +13,7 @@ from fpf_core._analysis.footprints import Footprints, Slot
 from fpf_core._analysis.machine import CutShort, Machine, Node, Question
 from fpf_core._analysis.search import Explorer, Test, Visit, walk
 from fpf_core._analysis.turns import Company, Turns
-from fpf_core._program import Move
+from fpf_core._compile.program import Move
 
 
 def find_trap(explorer: Explorer, moves: tuple[Move, ...], goal: Test) -> tuple[Visit, str] | None:

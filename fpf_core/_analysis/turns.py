@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fpf_core._analysis.blur import SOME_KEY
 from fpf_core._analysis.footprints import Call, Position, Slot
 from fpf_core._analysis.machine import Effect, Level, Machine, Node, Option, stale_by_the_clock
-from fpf_core._conflicts import Proposal, refuse_conflict
+from fpf_core._turn.conflicts import Proposal, refuse_conflict
 
 
 class Company(Enum):

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from fpf_core._base.conditions import Condition
+from fpf_core._base.errors import KeyPath
 from fpf_core._compile.expressions import Bound, Expressions
-from fpf_core._conditions import Condition
-from fpf_core._errors import KeyPath
-from fpf_core._logic import GatePasses, facts_in
-from fpf_core._map import SemanticMap
-from fpf_core._primitives import CommitmentPrimitive, ContextPrimitive, GateCheck
-from fpf_core._program import Check
+from fpf_core._compile.program import Check
+from fpf_core._declare.declarations import Declarations
+from fpf_core._declare.logic import GatePasses, facts_in
+from fpf_core._declare.primitives import CommitmentPrimitive, ContextPrimitive, GateCheck
 
 
 def checks_of(
@@ -40,14 +40,14 @@ def checks_of(
 
 
 def gate_of(
-    declared: SemanticMap, gate_id: str, bound: Bound, expressions: Expressions
+    declared: Declarations, gate_id: str, bound: Bound, expressions: Expressions
 ) -> tuple[Check, ...]:
     gate = declared.gates.get(gate_id)
     return tuple(checks_of(gate.checks, ("gates", gate_id), bound, expressions)) if gate else ()
 
 
 def standalone_gates(
-    declared: SemanticMap, expressions: Expressions
+    declared: Declarations, expressions: Expressions
 ) -> dict[str, tuple[Check, ...]]:
     """The gates that rules ask about, which see no move's evidence."""
     asked = {

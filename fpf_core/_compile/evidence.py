@@ -3,19 +3,23 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from fpf_core._base.conditions import AFTER_A_CALL
+from fpf_core._base.fields import Floor
+from fpf_core._base.freshness import EVIDENTIARY, Lifetime, SourcesLifetime
+from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.expressions import OF_A_CALL, Expressions
-from fpf_core._conditions import AFTER_A_CALL
-from fpf_core._fields import Floor
-from fpf_core._freshness import EVIDENTIARY, Lifetime, SourcesLifetime
-from fpf_core._map import SemanticMap
-from fpf_core._outcome import OutcomeKind
-from fpf_core._primitives import EvidencePrimitive, PublicationPrimitive, TransitionPrimitive
-from fpf_core._program import FROM_THE_HOST, Evidence, Source
+from fpf_core._compile.program import FROM_THE_HOST, Evidence, Source
+from fpf_core._declare.declarations import Declarations
+from fpf_core._declare.primitives import (
+    EvidencePrimitive,
+    PublicationPrimitive,
+    TransitionPrimitive,
+)
 
 _Owners = Mapping[str, Sequence[TransitionPrimitive]]  # by tool
 
 
-def evidence_of(declared: SemanticMap) -> dict[str, Evidence]:
+def evidence_of(declared: Declarations) -> dict[str, Evidence]:
     """A publication is evidence too, once it is out."""
     owners = defaultdict(list)
     for transition in declared.transitions.values():
@@ -71,7 +75,7 @@ def _tools_to_offer(evidence: EvidencePrimitive, owners: _Owners) -> list[str]:
     return [tool for tool in cost if cost[tool] == least]
 
 
-def _published(declared: SemanticMap, publication: PublicationPrimitive) -> Evidence:
+def _published(declared: Declarations, publication: PublicationPrimitive) -> Evidence:
     name = publication.publication_id
     lifetimes = {source: _lifetime(declared.evidence.get(source)) for source in publication.sources}
     moves = [move_id for move_id, t in declared.transitions.items() if t.publishes == name]
@@ -81,7 +85,7 @@ def _published(declared: SemanticMap, publication: PublicationPrimitive) -> Evid
     )
 
 
-def sources_by_tool(declared: SemanticMap, expressions: Expressions) -> dict[str, list[Source]]:
+def sources_by_tool(declared: Declarations, expressions: Expressions) -> dict[str, list[Source]]:
     by_tool = defaultdict(list)
     for evidence_id, evidence in declared.evidence.items():
         for at, source in enumerate(evidence.sources):

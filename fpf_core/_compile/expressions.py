@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from fpf_core._conditions import (
+from fpf_core._base.conditions import (
     AFTER_A_CALL,
     ALWAYS_VISIBLE,
     Condition,
     compile_condition,
     is_variable_name,
 )
-from fpf_core._errors import Fault, KeyPath
-from fpf_core._fields import Predicate
-from fpf_core._json import plain
-from fpf_core._map import SemanticMap
-from fpf_core._program import Evidence, Need
+from fpf_core._base.errors import Fault, KeyPath
+from fpf_core._base.fields import Predicate
+from fpf_core._base.json import plain
+from fpf_core._compile.program import Evidence, Need
+from fpf_core._declare.declarations import Declarations
 
 Written = str | Predicate | None
 # The evidence that an expression may read, and the key under which each was required.
@@ -25,7 +25,7 @@ OF_A_CALL = ("result", "artifact")
 class Expressions:
     """What does not compile is noted in `faults`, and left out."""
 
-    def __init__(self, declared: SemanticMap, evidence: Mapping[str, Evidence]) -> None:
+    def __init__(self, declared: Declarations, evidence: Mapping[str, Evidence]) -> None:
         self.faults: list[Fault] = []
         self.evidence = evidence
         self.constants = plain(declared._settings.constants or {})
@@ -57,7 +57,7 @@ class Expressions:
         return tuple(needs)
 
 
-def _required(declared: SemanticMap) -> Iterator[str]:
+def _required(declared: Declarations) -> Iterator[str]:
     """Every evidence id in use, as a Python map need not register them."""
     for gate in declared.gates.values():
         for check in gate.checks:

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Protocol, TypeVar
 
+from fpf_core._base.conditions import Condition
+from fpf_core._base.errors import KeyPath
 from fpf_core._compile.checks import checks_of, commitment_of, gate_of, invariants_of
 from fpf_core._compile.expressions import OF_A_CALL, Bound, Expressions
-from fpf_core._conditions import Condition
-from fpf_core._errors import KeyPath
-from fpf_core._map import SemanticMap
-from fpf_core._primitives import (
+from fpf_core._compile.program import Cap, Drop, Move, crossing_id
+from fpf_core._compile.validate import home
+from fpf_core._declare.declarations import Declarations
+from fpf_core._declare.primitives import (
     Budget,
     CommitmentPrimitive,
     DecisionRule,
@@ -18,8 +20,6 @@ from fpf_core._primitives import (
     TransitionPrimitive,
     WorkPlanPrimitive,
 )
-from fpf_core._program import Cap, Drop, Move, crossing_id
-from fpf_core._validate import home
 
 
 class _HasContext(Protocol):
@@ -46,7 +46,7 @@ def _by_move(entries: Mapping[str, _Bearing]) -> dict[str | None, list[_Bearing]
 
 
 class MoveCompiler:
-    def __init__(self, declared: SemanticMap, expressions: Expressions) -> None:
+    def __init__(self, declared: Declarations, expressions: Expressions) -> None:
         self._map, self._expressions, self._compile = declared, expressions, expressions.compile
         self._commitments = _by_move(declared.commitments)
         self._plans = _by_move(declared.work_plans)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from fpf_core._case import Case
-from fpf_core._outcome import FIRES
-from fpf_core._program import Check, Move, Program
+from fpf_core._base.outcome import FIRES
+from fpf_core._compile.program import Check, Move, Program
+from fpf_core._judge.case import Case
 
 
 class Coverage:

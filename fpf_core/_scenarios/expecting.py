@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from fpf_core._fields import listed
-from fpf_core._json import canonical, compact, plain
-from fpf_core._outcome import FIRES, Outcome
+from fpf_core._base.fields import listed
+from fpf_core._base.json import canonical, compact, plain
+from fpf_core._base.outcome import FIRES, Outcome
 from fpf_core._scenarios.steps import Step
-from fpf_core._slice import _ORDER
+from fpf_core._views.slice import _ORDER
 
 SLICE_KEYS = (*_ORDER, "gates", "ttl", "response_contract")
 KEYED_BY_MOVE = ("blocked", "depends", "requires_human_authorization", "gates")

@@ -8,13 +8,13 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from fpf_core._building import Builder
-from fpf_core._errors import Fault, KeyPath, MapError, nearest, unknown
-from fpf_core._program import Program
+from fpf_core._base.errors import Fault, KeyPath, MapError, nearest, unknown
+from fpf_core._compile.program import Program
+from fpf_core._files.building import Builder
+from fpf_core._files.yaml import Document
 from fpf_core._scenarios import steps
 from fpf_core._scenarios.expecting import KEYED_BY_MOVE, SLICE_KEYS
 from fpf_core._scenarios.steps import ACTIONS, Facts, Heading, Scenario, Step
-from fpf_core._yaml import Document
 
 _TOP_KEYS = [*(key.name for key in fields(Heading)), "steps"]
 _STEP_KEYS = [key.name for key in fields(Step)]

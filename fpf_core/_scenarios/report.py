@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
-from fpf_core._errors import printable
-from fpf_core._json import compact, cut, plain, quoted
-from fpf_core._program import Program
+from fpf_core._base.errors import printable
+from fpf_core._base.json import compact, cut, plain, quoted
+from fpf_core._compile.program import Program
 from fpf_core._scenarios import steps
 from fpf_core._scenarios.coverage import Coverage
 from fpf_core._scenarios.running import Played, Run

@@ -13,18 +13,18 @@ from functools import cache, partial
 from json import loads
 from typing import NamedTuple
 
-from fpf_core import _effects as effects
-from fpf_core._approval import wrong_person
-from fpf_core._case import Case
-from fpf_core._errors import Fault
-from fpf_core._judge import outcome_of
-from fpf_core._outcome import FIRES, Outcome, OutcomeKind
-from fpf_core._program import NO_KEY
+from fpf_core._base.errors import Fault
+from fpf_core._base.outcome import FIRES, Outcome, OutcomeKind
+from fpf_core._compile.program import NO_KEY
+from fpf_core._engine.traversal import ThinkingMapTraversal
+from fpf_core._judge.approval import wrong_person
+from fpf_core._judge.case import Case
+from fpf_core._judge.judge import outcome_of
 from fpf_core._scenarios import steps
 from fpf_core._scenarios.expecting import Difference, differences
 from fpf_core._scenarios.steps import Facts, Scenario, Step
-from fpf_core._slice import survey
-from fpf_core._traversal import ThinkingMapTraversal
+from fpf_core._turn import effects
+from fpf_core._views.slice import survey
 
 DEFAULT_NOW = datetime(2026, 1, 5, 12, tzinfo=UTC)  # a Monday
 

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from pydantic import PlainValidator
 
-from fpf_core._errors import unknown
-from fpf_core._fields import Duration, Instant, Name, Names, Steps, parse_risk
-from fpf_core._outcome import OutcomeKind
-from fpf_core._primitives import declared
-from fpf_core._yaml import Document
+from fpf_core._base.errors import unknown
+from fpf_core._base.fields import Duration, Instant, Name, Names, Steps, parse_risk
+from fpf_core._base.outcome import OutcomeKind
+from fpf_core._declare.primitives import declared
+from fpf_core._files.yaml import Document
 
 SCENARIO_FORMAT = 1
 

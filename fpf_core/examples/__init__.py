@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from fpf_core._map import SemanticMap
+from fpf_core._engine.semantic_map import SemanticMap
+from fpf_core._engine.traversal import ThinkingMapTraversal
 from fpf_core._scenarios import Run, load_scenarios, run_scenario
-from fpf_core._traversal import ThinkingMapTraversal
 
 __all__: list[str] = []
 

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from fpf_core._errors import unknown
+from fpf_core._base.errors import unknown
 from fpf_core._scenarios import narration
 from fpf_core.examples import _FOLDER, _runs
 

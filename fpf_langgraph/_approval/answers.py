@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from fpf_core._json import plain
-from fpf_langgraph._state import Json
+from fpf_core._base.json import plain
+from fpf_langgraph._adapter.channel import Json
 
 
 class EditedAction(TypedDict):

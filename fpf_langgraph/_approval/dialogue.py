@@ -10,8 +10,10 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from fpf_core._approval import MAX_DENIAL_CHARS
-from fpf_core._json import cut, plain
+from fpf_core._base.json import cut, plain
+from fpf_core._judge.approval import MAX_DENIAL_CHARS
+from fpf_langgraph._adapter.channel import Json
+from fpf_langgraph._adapter.langgraph import Notebook
 from fpf_langgraph._approval.answers import (
     Verdict,
     VoidAnswer,
@@ -20,11 +22,9 @@ from fpf_langgraph._approval.answers import (
     request_id_in,
     verdicts_in,
 )
-from fpf_langgraph._decisions import Approver
-from fpf_langgraph._host import HostFault, Pin
-from fpf_langgraph._io import IO
-from fpf_langgraph._langgraph import Notebook
-from fpf_langgraph._state import Json
+from fpf_langgraph._runtime.decisions import Approver
+from fpf_langgraph._runtime.host import HostFault, Pin
+from fpf_langgraph._runtime.io import IO
 
 NOTES_FORMAT = 1
 

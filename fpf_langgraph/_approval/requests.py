@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from fpf_core import OutcomeKind
-from fpf_core._approval import MAX_DENIAL_CHARS
-from fpf_core._case import Case
-from fpf_core._checks import named
-from fpf_core._json import digest, parsed, quoted
-from fpf_core._program import Evidence
-from fpf_langgraph._state import Json
+from fpf_core._base.json import digest, parsed, quoted
+from fpf_core._compile.program import Evidence
+from fpf_core._judge.approval import MAX_DENIAL_CHARS
+from fpf_core._judge.case import Case
+from fpf_core._judge.checks import named
+from fpf_langgraph._adapter.channel import Json
 
 REQUEST_FORMAT = 1
 DECISIONS = ("approve", "edit", "reject")

@@ -10,8 +10,8 @@ from typing import Any, BinaryIO, TypeVar
 import click
 
 from fpf_core import SemanticMap
-from fpf_core._errors import unknown
-from fpf_core._json import parsed, quoted
+from fpf_core._base.errors import unknown
+from fpf_core._base.json import parsed, quoted
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._replay.judging import Host, Replayer
 from fpf_langgraph._replay.reading import read_runs

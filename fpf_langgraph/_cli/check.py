@@ -5,7 +5,7 @@ import json
 import click
 
 from fpf_core import SemanticMap
-from fpf_core._errors import printable
+from fpf_core._base.errors import printable
 
 
 @click.command("check")

@@ -2,7 +2,7 @@
 
 import click
 
-from fpf_core._errors import printable
+from fpf_core._base.errors import printable
 from fpf_langgraph._cli import BadInput
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from fpf_core._errors import printable, unknown
-from fpf_core._loading import load_map
-from fpf_core._yaml import Document
+from fpf_core._base.errors import printable, unknown
+from fpf_core._engine.semantic_map import load_map
+from fpf_core._files.yaml import Document
 from fpf_langgraph._cli import BadInput
 
 
@@ -31,7 +31,7 @@ def command(target: str, output: Path | None) -> None:
     or functions, one of them, a toolkit, a ToolNode or a compiled agent. Tools whose names sound
     destructive wait for a person, and the rest are free.
     """
-    from fpf_langgraph._drafting import draft, tools_in
+    from fpf_langgraph._authoring.drafting import draft, tools_in
 
     with redirect_stdout(sys.stderr):  # what the module prints must not land in the map
         found = _imported(target)

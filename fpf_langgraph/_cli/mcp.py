@@ -18,6 +18,6 @@ def command() -> None:
         from mcp.server import MCPServer  # noqa: F401  (version 1 has the package but not this)
     except ImportError:
         raise BadInput("this needs the MCP SDK: pip install 'fpf-langgraph[mcp]'") from None
-    from fpf_langgraph._mcp_server import build_server
+    from fpf_langgraph._authoring.mcp_server import build_server
 
     build_server(Path.cwd()).run("stdio")

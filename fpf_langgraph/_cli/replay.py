@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import click
 
 from fpf_core import SemanticMap
-from fpf_core._json import quoted
+from fpf_core._base.json import quoted
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli._transcripts import name_of, replay_inputs, replayer_for, runs_in
 from fpf_langgraph._replay.judging import Replayer

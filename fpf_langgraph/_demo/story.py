@@ -15,7 +15,7 @@ from fpf_langgraph._demo.asking import answer_to
 from fpf_langgraph._demo.database import Database
 from fpf_langgraph._demo.graph import MAP, Graph, build_graph
 from fpf_langgraph._demo.models import TASK, live_model, scripted_model
-from fpf_langgraph._wording import edit_text
+from fpf_langgraph._runtime.wording import edit_text
 
 _MOST_TURNS = 15
 _CONFIG: RunnableConfig = {

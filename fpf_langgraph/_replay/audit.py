@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from fpf_core._json import quoted
-from fpf_langgraph._decisions import DECISION_FORMAT, Decision
+from fpf_core._base.json import quoted
 from fpf_langgraph._replay.records import BadRecord, Record
 from fpf_langgraph._replay.runs import Judged, Run, Turn
+from fpf_langgraph._runtime.decisions import DECISION_FORMAT, Decision
 
 _DECISION = TypeAdapter(Decision)
 

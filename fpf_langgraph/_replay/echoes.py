@@ -4,10 +4,10 @@ import json
 import re
 
 from fpf_core import Outcome, OutcomeKind
-from fpf_core._json import plain
-from fpf_langgraph import _wording
-from fpf_langgraph._decisions import Status
+from fpf_core._base.json import plain
 from fpf_langgraph._replay.messages import Call, Reply
+from fpf_langgraph._runtime import wording as _wording
+from fpf_langgraph._runtime.decisions import Status
 
 _OPENINGS: dict[str, Status] = {
     **{_wording.refusal_text(Outcome(kind)): "refused" for kind in OutcomeKind},

@@ -10,18 +10,18 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from fpf_core import ActiveState, OutcomeKind, RuntimeBinding, SemanticMap, ThinkingMapTraversal
-from fpf_core import _effects as effects
-from fpf_core._case import Case, Situation
-from fpf_core._conflicts import Proposal, refuse_conflict, revise
-from fpf_core._judge import conclude, outcome_of
-from fpf_core._outcome import LEGAL
-from fpf_core._slice import slice_of
-from fpf_langgraph._decisions import DECISION_FORMAT, Decision, Status, held_evidence
+from fpf_core._base.outcome import LEGAL
+from fpf_core._judge.case import Case, Situation
+from fpf_core._judge.judge import conclude, outcome_of
+from fpf_core._turn import effects
+from fpf_core._turn.conflicts import Proposal, refuse_conflict, revise
+from fpf_core._views.slice import slice_of
 from fpf_langgraph._replay.echoes import as_edited, status_told
 from fpf_langgraph._replay.messages import Call, Message, Reply
 from fpf_langgraph._replay.runs import Judged, Run, Turn
 from fpf_langgraph._replay.transcripts import Transcript
-from fpf_langgraph._wording import MOVE_TOOL, move_tool_spec
+from fpf_langgraph._runtime.decisions import DECISION_FORMAT, Decision, Status, held_evidence
+from fpf_langgraph._runtime.wording import MOVE_TOOL, move_tool_spec
 
 # A call that waits for an answer keeps its place in the turn, as it does in a graph.
 _LIVE = LEGAL | {OutcomeKind.ASK, OutcomeKind.AWAIT}

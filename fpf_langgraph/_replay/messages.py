@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
-from fpf_core._json import MEDIA_BLOCKS, compact, plain, quoted
+from fpf_core._base.json import MEDIA_BLOCKS, compact, plain, quoted
 
 Role = Literal["system", "user", "assistant", "tool"]
 _Fields = Mapping[str, Any]

@@ -8,12 +8,12 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from fpf_core._checks import named
-from fpf_core._json import compact, cut, plain
-from fpf_core._program import Move, Program
-from fpf_langgraph._decisions import HeldEvidence
+from fpf_core._base.json import compact, cut, plain
+from fpf_core._compile.program import Move, Program
+from fpf_core._judge.checks import named
 from fpf_langgraph._replay.runs import Judged, Run, broken_rules
 from fpf_langgraph._replay.summary import Summary
+from fpf_langgraph._runtime.decisions import HeldEvidence
 
 MAX_RUNS_OF_A_KIND = 500  # with a refusal, and without: past that a browser struggles
 MAX_TEXT_CHARS = 2000

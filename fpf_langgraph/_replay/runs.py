@@ -6,8 +6,8 @@ from heapq import nsmallest
 from operator import itemgetter
 from typing import Any
 
-from fpf_langgraph._decisions import Decision
 from fpf_langgraph._replay.messages import Usage
+from fpf_langgraph._runtime.decisions import Decision
 
 MAX_RECORDS_KEPT = 40
 

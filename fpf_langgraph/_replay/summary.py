@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from fpf_core._errors import printable
-from fpf_core._json import cut, quoted
+from fpf_core._base.errors import printable
+from fpf_core._base.json import cut, quoted
 from fpf_langgraph._replay.runs import Run, broken_rules
 
 _EXAMPLES = 2

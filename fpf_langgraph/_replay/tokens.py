@@ -5,10 +5,10 @@ from functools import lru_cache
 from typing import TypedDict
 
 from fpf_core import Outcome, OutcomeKind
-from fpf_core._json import compact
+from fpf_core._base.json import compact
 from fpf_langgraph._replay.judging import Replayer
 from fpf_langgraph._replay.runs import Run, Turn
-from fpf_langgraph._wording import refusal_text, slice_text
+from fpf_langgraph._runtime.wording import refusal_text, slice_text
 
 ENCODING = "o200k_base"
 

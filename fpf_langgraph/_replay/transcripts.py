@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from fpf_core._json import quoted
+from fpf_core._base.json import quoted
 from fpf_langgraph._replay.messages import Message, is_message, read_message, text_of
 from fpf_langgraph._replay.records import BadRecord, Record
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from functools import partial
 
 from fpf_core import OutcomeKind
-from fpf_core._freshness import Record
-from fpf_core._judge import outcome_of
-from fpf_core._program import NO_KEY
-from fpf_langgraph import _wording
+from fpf_core._base.freshness import Record
+from fpf_core._compile.program import NO_KEY
+from fpf_core._judge.judge import outcome_of
+from fpf_langgraph._adapter.channel import Json
+from fpf_langgraph._adapter.langgraph import Notebook, is_resuming
 from fpf_langgraph._approval.dialogue import Dialogue, Fact, Review
 from fpf_langgraph._approval.requests import Action, approval_request, question_request, reasons_of
-from fpf_langgraph._host import HostFault
-from fpf_langgraph._langgraph import Notebook, is_resuming
-from fpf_langgraph._state import Json
+from fpf_langgraph._runtime import wording as _wording
+from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._turn.calls import QUESTIONS, Call
 from fpf_langgraph._turn.claims import logger
 from fpf_langgraph._turn.reporting import Reporter

@@ -8,14 +8,14 @@ from langchain_core.messages import ToolCall
 from langchain_core.tools import BaseTool
 
 from fpf_core import OutcomeKind
-from fpf_core._case import Case
-from fpf_core._json import canonical, digest, plain
+from fpf_core._base.json import canonical, digest, plain
+from fpf_core._judge.case import Case
+from fpf_langgraph._adapter.arguments import Arguments
+from fpf_langgraph._adapter.channel import Json
+from fpf_langgraph._adapter.results import Finished
 from fpf_langgraph._approval.dialogue import Review
-from fpf_langgraph._arguments import Arguments
-from fpf_langgraph._decisions import Approver, Status
 from fpf_langgraph._ledger import LedgerEntry
-from fpf_langgraph._results import Finished
-from fpf_langgraph._state import Json
+from fpf_langgraph._runtime.decisions import Approver, Status
 
 QUESTIONS = frozenset({OutcomeKind.ASK, OutcomeKind.AWAIT})
 PAUSES = QUESTIONS | {OutcomeKind.ESCALATE}

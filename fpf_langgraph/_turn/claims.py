@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from uuid import uuid4
 
+from fpf_langgraph._adapter.channel import Json
+from fpf_langgraph._adapter.results import RESULT_FORMAT, Finished
 from fpf_langgraph._approval.dialogue import Review
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._ledger.base import OverBudget, Reservation
-from fpf_langgraph._results import RESULT_FORMAT, Finished
-from fpf_langgraph._state import Json
 from fpf_langgraph._turn.calls import PAUSES, Call, Rejection
 from fpf_langgraph._turn.scene import Scene
 

@@ -9,16 +9,16 @@ from typing import Any
 from langchain_core.tools import BaseTool
 
 from fpf_core import Budget, OutcomeKind
-from fpf_core._case import Case, Situation
-from fpf_core._conditions import Unevaluable
-from fpf_core._json import plain, quoted
-from fpf_core._judge import conclude
-from fpf_langgraph._arguments import Arguments, BadArguments
+from fpf_core._base.conditions import Unevaluable
+from fpf_core._base.json import plain, quoted
+from fpf_core._judge.case import Case, Situation
+from fpf_core._judge.judge import conclude
+from fpf_langgraph._adapter.arguments import Arguments, BadArguments
+from fpf_langgraph._adapter.channel import Json
 from fpf_langgraph._ledger import LedgerError
-from fpf_langgraph._state import Json
+from fpf_langgraph._runtime.wording import MOVE_TOOL
 from fpf_langgraph._turn.calls import Call, Judged
 from fpf_langgraph._turn.scene import Scene
-from fpf_langgraph._wording import MOVE_TOOL
 
 
 class Hearing:

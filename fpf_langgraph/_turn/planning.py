@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from langchain_core.tools import BaseTool
 
 from fpf_core import OutcomeKind
-from fpf_core._approval import GUARD, wrong_person
-from fpf_core._case import Case
-from fpf_core._conflicts import Proposal, refuse_conflict, revise
-from fpf_core._json import quoted
-from fpf_core._judge import conclude
-from fpf_core._outcome import FIRES, LEGAL
-from fpf_langgraph import _wording
+from fpf_core._base.json import quoted
+from fpf_core._base.outcome import FIRES, LEGAL
+from fpf_core._judge.approval import GUARD, wrong_person
+from fpf_core._judge.case import Case
+from fpf_core._judge.judge import conclude
+from fpf_core._turn.conflicts import Proposal, refuse_conflict, revise
+from fpf_langgraph._adapter.channel import Json
 from fpf_langgraph._approval.answers import VoidAnswer
 from fpf_langgraph._approval.dialogue import Dialogue, Review
 from fpf_langgraph._approval.requests import reasons_of
-from fpf_langgraph._state import Json
+from fpf_langgraph._runtime import wording as _wording
 from fpf_langgraph._thread import NUDGE_FROM_TURN
 from fpf_langgraph._turn.calls import QUESTIONS, Call, Judged
 from fpf_langgraph._turn.judging import Hearing, refuse

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from fpf_core import Outcome, OutcomeKind
-from fpf_core import _effects as effects
-from fpf_core._judge import outcome_of
-from fpf_core._outcome import FIRES
-from fpf_langgraph._history import ModelTurn, says_it_never_ran
-from fpf_langgraph._results import Finished
+from fpf_core._base.outcome import FIRES
+from fpf_core._judge.judge import outcome_of
+from fpf_core._turn import effects
+from fpf_langgraph._adapter.history import ModelTurn, says_it_never_ran
+from fpf_langgraph._adapter.results import Finished
+from fpf_langgraph._runtime.wording import MOVE_TOOL
 from fpf_langgraph._turn.calls import Call
 from fpf_langgraph._turn.claims import are_claimed
 from fpf_langgraph._turn.judging import Hearing
 from fpf_langgraph._turn.scene import Scene
-from fpf_langgraph._wording import MOVE_TOOL
 
 
 def open_turn(scene: Scene, turn: ModelTurn, calls: Sequence[Call]) -> None:

@@ -4,9 +4,9 @@ import inspect
 from typing import Any
 
 from fpf_core import Outcome
-from fpf_core._json import plain
-from fpf_core._slice import slice_of
-from fpf_langgraph._decisions import DECISION_FORMAT, Decision, Status, held_evidence
+from fpf_core._base.json import plain
+from fpf_core._views.slice import slice_of
+from fpf_langgraph._runtime.decisions import DECISION_FORMAT, Decision, Status, held_evidence
 from fpf_langgraph._turn.calls import Call
 from fpf_langgraph._turn.claims import logger
 from fpf_langgraph._turn.scene import Scene

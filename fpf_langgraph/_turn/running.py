@@ -11,14 +11,21 @@ from langgraph.errors import GraphBubbleUp, ParentCommand, is_invalid_resume
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
-from fpf_core._effects import Result
-from fpf_core._judge import outcome_of
-from fpf_core._outcome import FIRES
-from fpf_langgraph import _wording
-from fpf_langgraph._history import error_message, mark_as_a_tools
-from fpf_langgraph._results import Finished, Output, answer, answer_in, messages_in, result_of
-from fpf_langgraph._state import Json
-from fpf_langgraph._tools import GatedRequest, Run
+from fpf_core._base.outcome import FIRES
+from fpf_core._judge.judge import outcome_of
+from fpf_core._turn.effects import Result
+from fpf_langgraph._adapter.channel import Json
+from fpf_langgraph._adapter.history import error_message, mark_as_a_tools
+from fpf_langgraph._adapter.results import (
+    Finished,
+    Output,
+    answer,
+    answer_in,
+    messages_in,
+    result_of,
+)
+from fpf_langgraph._adapter.tools import GatedRequest, Run
+from fpf_langgraph._runtime import wording as _wording
 from fpf_langgraph._turn.calls import Call
 from fpf_langgraph._turn.planning import Planner
 from fpf_langgraph._turn.scene import Scene

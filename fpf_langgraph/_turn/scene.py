@@ -9,12 +9,12 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langgraph.runtime import get_runtime
 
-from fpf_core._case import Situation
-from fpf_langgraph._guard import Guard
-from fpf_langgraph._history import ModelTurn
-from fpf_langgraph._io import IO
-from fpf_langgraph._langgraph import checkpointer_of
-from fpf_langgraph._state import Json
+from fpf_core._judge.case import Situation
+from fpf_langgraph._adapter.channel import Json
+from fpf_langgraph._adapter.guard import Guard
+from fpf_langgraph._adapter.history import ModelTurn
+from fpf_langgraph._adapter.langgraph import checkpointer_of
+from fpf_langgraph._runtime.io import IO
 from fpf_langgraph._thread import Thread
 from fpf_langgraph._turn.calls import Call
 

@@ -13,15 +13,15 @@ from typing import TypeVar
 from langchain_core.messages import AnyMessage
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
-from fpf_core._effects import drop_expired
-from fpf_core._judge import outcome_of
-from fpf_core._outcome import FIRES
-from fpf_langgraph import _wording
-from fpf_langgraph._guard import GuardWarning
-from fpf_langgraph._history import error_message, with_every_call_answered
-from fpf_langgraph._langgraph import Notebook
-from fpf_langgraph._results import Finished, Output
-from fpf_langgraph._state import Json, sealed
+from fpf_core._base.outcome import FIRES
+from fpf_core._judge.judge import outcome_of
+from fpf_core._turn.effects import drop_expired
+from fpf_langgraph._adapter.channel import Json, sealed
+from fpf_langgraph._adapter.guard import GuardWarning
+from fpf_langgraph._adapter.history import error_message, with_every_call_answered
+from fpf_langgraph._adapter.langgraph import Notebook
+from fpf_langgraph._adapter.results import Finished, Output
+from fpf_langgraph._runtime import wording as _wording
 from fpf_langgraph._turn import recording
 from fpf_langgraph._turn.asking import Asker
 from fpf_langgraph._turn.calls import Call

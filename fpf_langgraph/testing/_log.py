@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fpf_core._errors import printable
-from fpf_core._json import compact
-from fpf_langgraph._decisions import Decision
+from fpf_core._base.errors import printable
+from fpf_core._base.json import compact
+from fpf_langgraph._runtime.decisions import Decision
 
 _STARTED = ("ran", "failed", "unknown")
 

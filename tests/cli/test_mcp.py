@@ -8,9 +8,9 @@ from click.testing import CliRunner
 from mcp import Client, StdioServerParameters
 
 from fpf_core import examples
-from fpf_core._yaml import Document
+from fpf_core._files.yaml import Document
+from fpf_langgraph._authoring.mcp_server import build_server
 from fpf_langgraph._cli import main
-from fpf_langgraph._mcp_server import build_server
 from tests.core.loading.support import ROOT
 
 UNLOCKED = "fpf: 1\ntransitions:\n  delete_all: {tool: delete_all}"

@@ -5,8 +5,8 @@ import pytest
 from click.testing import CliRunner
 from jsonschema import Draft7Validator
 
-from fpf_core._schema import map_schema
-from fpf_core._yaml import Document
+from fpf_core._files.schema import map_schema
+from fpf_core._files.yaml import Document
 from fpf_langgraph._cli import main
 from tests.core.loading.support import FIXTURE, ROOT, faults, load, shared_maps
 

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from fpf_core._conditions import Undecided, Unevaluable
+from fpf_core._base.conditions import Undecided, Unevaluable
 from tests.core.support import Run, said
 
 REFUNDS = """

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fpf_core import MapError, SemanticMap, TransitionPrimitive
-from fpf_core._cel import compile_cel
-from fpf_core._json import plain
+from fpf_core._base.cel import compile_cel
+from fpf_core._base.json import plain
 from tests.core.support import Run, said
 
 

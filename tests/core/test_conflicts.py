@@ -1,8 +1,8 @@
 import pytest
 
 from fpf_core import SpeechActPrimitive
-from fpf_core._conflicts import Proposal, refuse_conflict
-from fpf_core._judge import reason_of
+from fpf_core._judge.judge import reason_of
+from fpf_core._turn.conflicts import Proposal, refuse_conflict
 from tests.core.support import Run
 
 TURN = """

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 from pydantic import BaseModel
 
-from fpf_core._memory import MAX_RECORD_CHARS, MAX_RECORDS
+from fpf_core._state.memory import MAX_RECORD_CHARS, MAX_RECORDS
 from tests.core.support import Run, said
 
 SHOP = """

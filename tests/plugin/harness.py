@@ -10,8 +10,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import tools_condition
 
-from fpf_core._loading import load_map
-from fpf_core._yaml import Document
+from fpf_core._engine.semantic_map import load_map
+from fpf_core._files.yaml import Document
 from fpf_langgraph import GuardMiddleware, GuardNode, GuardState, pending
 from fpf_langgraph.testing import DecisionLog, FixedClock, ScriptedModel, call
 

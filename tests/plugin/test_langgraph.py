@@ -11,7 +11,7 @@ from langgraph.prebuilt import InjectedState, ToolRuntime
 from langgraph.types import Command, Send, interrupt
 from typing_extensions import TypedDict
 
-from fpf_langgraph import _langgraph
+from fpf_langgraph._adapter import langgraph as _langgraph
 
 CONFIG = {"configurable": {"thread_id": "t"}}
 

@@ -3,7 +3,7 @@
 import time
 from contextlib import closing
 
-from fpf_langgraph._wording import NEVER_RAN, UNKNOWN
+from fpf_langgraph._runtime.wording import NEVER_RAN, UNKNOWN
 from fpf_langgraph.testing import call
 from tests.production.desk import wish
 

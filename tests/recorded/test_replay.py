@@ -5,7 +5,7 @@ import vcr
 from langchain_core.messages import AIMessage, AIMessageChunk
 from vcr.errors import CannotOverwriteExistingCassetteException
 
-from fpf_langgraph import _guard
+from fpf_langgraph._adapter import guard as _guard
 from tests.recorded.agent import WAYS
 from tests.recorded.cassettes import FOLDER, NOWHERE, TAKES, replaying
 from tests.recorded.record import LOCAL_PATH

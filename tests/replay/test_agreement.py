@@ -10,7 +10,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 
 from fpf_core import SemanticMap
 from fpf_langgraph import AuditLog, GuardNode, pending
-from fpf_langgraph._wording import MOVE_TOOL
+from fpf_langgraph._runtime.wording import MOVE_TOOL
 from tests.replay.support import MAP, replayed
 
 RESULTS = {

@@ -1,7 +1,7 @@
 import pytest
 
 from fpf_core import Outcome, OutcomeKind
-from fpf_langgraph._wording import (
+from fpf_langgraph._runtime.wording import (
     MOVE_TOOL,
     NEVER_RAN,
     UNKNOWN,

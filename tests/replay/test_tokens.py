@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from fpf_core import SemanticMap
-from fpf_core._json import compact
+from fpf_core._base.json import compact
 from fpf_langgraph._replay.judging import Host, Replayer
 from fpf_langgraph._replay.reading import read_runs
 from fpf_langgraph._replay.tokens import NoTokenizer, count_tokens, tokenizer

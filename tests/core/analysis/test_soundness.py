@@ -6,12 +6,12 @@ from datetime import UTC, datetime, timedelta
 from random import Random
 
 from fpf_core import SemanticMap, ThinkingMapTraversal
-from fpf_core import _effects as effects
 from fpf_core._analysis.footprints import Footprints, Position
 from fpf_core._analysis.reachability import Attempt, Reachability
 from fpf_core._analysis.report import check_map
-from fpf_core._conflicts import Proposal, refuse_conflict
-from fpf_core._outcome import FIRES, LEGAL
+from fpf_core._base.outcome import FIRES, LEGAL
+from fpf_core._turn import effects
+from fpf_core._turn.conflicts import Proposal, refuse_conflict
 
 SEEDS = range(60)
 STATES = ["s0", "s1", "s2", "s3"]

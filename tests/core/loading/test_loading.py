@@ -3,8 +3,8 @@ from random import Random
 import pytest
 
 from fpf_core import MapError, SemanticMap, ThinkingMapTraversal
-from fpf_core._errors import unknown
-from fpf_core._yaml import Document
+from fpf_core._base.errors import unknown
+from fpf_core._files.yaml import Document
 from tests.core.loading.mutations import with_spoiled_data, with_spoiled_text
 from tests.core.loading.support import FIXTURE, faults, load, shared_maps
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from fpf_core import MapError, SemanticMap
-from fpf_core._yaml import MAX_BYTES, MAX_NESTING, Document
+from fpf_core._files.yaml import MAX_BYTES, MAX_NESTING, Document
 from tests.core.loading.support import FIXTURE, faults, load
 
 TEXT = FIXTURE.read_text().replace("Lending desk", "Ausleihe ✓ 😀").replace("auditor", "监督")

@@ -1,8 +1,8 @@
 from textwrap import dedent
 
 from fpf_core import ThinkingMapTraversal
+from fpf_core._files.yaml import Document
 from fpf_core._scenarios import load_scenarios, run_scenario
-from fpf_core._yaml import Document
 from tests.core.loading.support import load
 
 ENGINE = ThinkingMapTraversal(

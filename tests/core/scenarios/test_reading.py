@@ -5,9 +5,9 @@ from random import Random
 import pytest
 
 from fpf_core import MapError, SemanticMap, ThinkingMapTraversal
+from fpf_core._files.yaml import Document
 from fpf_core._scenarios import load_scenarios, report, run_scenario
 from fpf_core._scenarios.steps import ACTIONS, Facts, Heading
-from fpf_core._yaml import Document
 from tests.core.loading.mutations import with_spoiled_data
 from tests.core.loading.support import FIXTURE, ROOT
 from tests.core.scenarios.support import ENGINE, run

@@ -1,0 +1,1 @@
+"""What every layer stands on: plain JSON, errors, outcomes, ageing and CEL."""

@@ -1,0 +1,156 @@
+"""Conditions and other expressions, in CEL or as Python callables, behind one interface."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from fpf_core._base.errors import unknown
+from fpf_core._base.fields import Predicate
+from fpf_core._base.json import quoted
+
+ALWAYS_VISIBLE = ("args", "now", "actor")
+AFTER_A_CALL = ("result", "artifact", "item")
+
+_LITERAL_OR_COMMENT = re.compile(
+    r"""[bB]?[rR](\"\"\"|'''|"|').*?\1|[bB]?(\"\"\"|'''|"|')(?:\\.|.)*?\2|//[^\n]*""", re.DOTALL
+)
+_NAME = re.compile(r"(\.\s*\??\s*)?\b([A-Za-z_]\w*)\b(?!\s*\()")
+_LOOP_VARIABLE = re.compile(
+    r"\.(?:all|exists|exists_one|filter|map|sortBy|optMap|optFlatMap|bind)\(\s*(\w+)\s*,"
+)
+_CEL_TYPES = (
+    "bool",
+    "bytes",
+    "double",
+    "dyn",
+    "int",
+    "list",
+    "map",
+    "null_type",
+    "optional_type",
+    "string",
+    "type",
+    "uint",
+)
+_UNDECLARED = re.compile(r"undeclared reference to '(\w+)")
+# What people write out of habit from other languages, and how CEL spells it.
+_HABITS = {
+    "True": "true",
+    "False": "false",
+    "None": "null",
+    "abs": "math.abs(x)",
+    "any": "list.exists(x, ...)",
+    "endswith": "endsWith",
+    "float": "double(x)",
+    "len": "size(x)",
+    "lower": "lowerAscii",
+    "max": "math.greatest(x, y)",
+    "min": "math.least(x, y)",
+    "startswith": "startsWith",
+    "str": "string(x)",
+    "strip": "trim",
+    "sum": "sum(list)",
+    "upper": "upperAscii",
+}
+
+
+class Undecided(Exception):
+    """An expression reads something that is not there yet: the arguments, or missing evidence."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+class Unevaluable(Exception):
+    """An expression failed. The message says how, safely quoted."""
+
+
+class Scope(Mapping[str, Any]):
+    """What a Python callable sees. It finds out what the callable reads by being read."""
+
+    def __init__(self, lookup: Callable[[str], Any], names: Collection[str]) -> None:
+        self._lookup, self._names = lookup, names
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._names:
+            raise KeyError(name)
+        return self._lookup(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """A compiled expression. `reads` lists the variables that it does, or a callable may, read."""
+
+    source: str
+    reads: tuple[str, ...]
+    function: Predicate
+    is_python: bool
+
+    def evaluate(self, lookup: Callable[[str], Any]) -> Any:
+        """Raises `Undecided` or `Unevaluable`, and nothing else."""
+        try:
+            if self.is_python:
+                return self.function(Scope(lookup, self.reads))
+            return self.function({name: lookup(name) for name in self.reads})
+        except Undecided:
+            raise
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}" if self.is_python else str(error)
+            raise Unevaluable(quoted(cause.replace('"', "'"))) from error
+
+    def test(self, lookup: Callable[[str], Any]) -> bool:
+        value = self.evaluate(lookup)
+        if value is True or value is False:
+            return value
+        raise Unevaluable(f"its result is of type {type(value).__name__}, not true or false")
+
+
+def is_variable_name(name: str) -> bool:
+    """Evidence and constants may have any name, but CEL can read only some."""
+    return name.isascii() and name.isidentifier() and name not in _CEL_TYPES
+
+
+def compile_condition(
+    source: str | Predicate, visible: Collection[str], declared: frozenset[str]
+) -> Condition:
+    """Compile an expression that may read `visible`, out of all that the map has `declared`.
+
+    Raises `ValueError`, worded for the map's author.
+    """
+    if callable(source):
+        name = getattr(source, "__name__", type(source).__name__)
+        return Condition(name, tuple(visible), source, is_python=True)
+
+    from fpf_core._base.cel import compile_cel
+
+    try:
+        function = compile_cel(source, declared)
+    except ValueError as error:
+        if undeclared := _UNDECLARED.match(str(error)):
+            raise ValueError(_not_declared(undeclared[1], source, visible)) from None
+        raise ValueError(f"the expression does not compile: {error}") from None
+
+    # The library exposes no syntax tree. If this scan missed a name, evaluation would fail closed.
+    code = _LITERAL_OR_COMMENT.sub('""', source)
+    names = dict.fromkeys(name for dot, name in _NAME.findall(code) if not dot and name in declared)
+    for name in names.keys() - _LOOP_VARIABLE.findall(code):
+        if name not in visible:
+            fix = "it exists only after a call" if name in AFTER_A_CALL else "require it first"
+            raise ValueError(f"{name!r} cannot be read here: {fix}")
+    reads = tuple(name for name in names if name in visible)
+    return Condition(" ".join(source.split()), reads, function, is_python=False)
+
+
+def _not_declared(name: str, source: str, visible: Collection[str]) -> str:
+    called = re.search(rf"\b{name}\s*\(", source)
+    kind, valid = ("function", ()) if called else ("name", visible)
+    if name in _HABITS and (called or name.istitle()):
+        return f"unknown {kind} {name!r}; in CEL, write {_HABITS[name]}"
+    return unknown(kind, name, valid)

@@ -1,0 +1,250 @@
+"""Finds dangling names and contradictions in a map, before anything is compiled."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from fpf_core._base.conditions import AFTER_A_CALL, ALWAYS_VISIBLE
+from fpf_core._base.errors import MOST_FAULTS_SHOWN, Fault, KeyPath, unknown
+from fpf_core._base.fields import Floor
+from fpf_core._compile.claims import faults_in_claims
+from fpf_core._compile.program import NO_CONTEXT, crossing_id
+from fpf_core._declare import logic
+from fpf_core._declare.declarations import SECTIONS, Declarations
+from fpf_core._declare.primitives import GateCheck, TransitionPrimitive
+
+# Fields that name other things: (section, field) -> the section that must hold them.
+_REFERENCES = {
+    ("roles", "incompatible_with"): "roles",
+    ("roles", "specializes"): "roles",
+    ("assignments", "role_id"): "roles",
+    ("commitments", "moves"): "transitions",
+    ("commitments", "required_evidence"): "evidence",
+    ("work_plans", "moves"): "transitions",
+    ("budgets", "moves"): "transitions",
+    ("rules", "moves"): "transitions",
+    ("rules", "to"): "transitions",
+    ("rules", "exclusive_with"): "rules",
+    ("publications", "sources"): "evidence",
+    ("publications", "required_gate_id"): "gates",
+    ("transitions", "required_evidence"): "evidence",
+    ("transitions", "required_gate_id"): "gates",
+    ("transitions", "required_work"): "transitions",
+    ("transitions", "allowed_roles"): "roles",
+    ("transitions", "authorizer_roles"): "roles",
+    ("transitions", "safe_alternatives"): "transitions",
+    ("transitions", "publishes"): "publications",
+}
+# Lists that would mean either "all" or "none" if they were empty.
+_NEVER_EMPTY = [
+    ("transitions", "from_state"),
+    ("transitions", "allowed_roles"),
+    ("transitions", "authorizer_roles"),
+    ("work_plans", "moves"),
+    ("budgets", "moves"),
+]
+_FACT_SECTIONS: dict[type[logic.Fact], str] = {
+    logic.EvidenceFresh: "evidence",
+    logic.GatePasses: "gates",
+    logic.RoleActive: "roles",
+    logic.TransitionAvailable: "transitions",
+}
+# CEL would read a constant with one of these names as something else, and say nothing.
+_CEL_WORDS = "true false null bool bytes double int list map null_type string type uint"
+_RESERVED = {*ALWAYS_VISIBLE, *AFTER_A_CALL, *_CEL_WORDS.split()}
+
+
+def home(semantic_map: Declarations, context_id: str | None) -> str:
+    """The context that a primitive belongs to; it need not name the only one."""
+    return context_id or next(iter(semantic_map.contexts), NO_CONTEXT)
+
+
+def states_by_context(semantic_map: Declarations) -> dict[str, dict[str, None]]:
+    """States are not declared: they are whatever transitions and bridges name."""
+    states: dict[str, dict[str, None]] = defaultdict(dict)
+    for transition in semantic_map.transitions.values():
+        named = [*(transition.from_state or ()), *(b.state for b in transition.to_state or ())]
+        states[home(semantic_map, transition.context_id)] |= dict.fromkeys(named)
+    for context in semantic_map.contexts.values():
+        for bridge in context.bridges_to:
+            states[bridge.target_context_id] |= dict.fromkeys(bridge.entry_states)
+    return states
+
+
+class Validator:
+    def __init__(
+        self, semantic_map: Declarations, from_file: bool, unreadable: Collection[KeyPath]
+    ) -> None:
+        self._map, self._from_file, self._unreadable = semantic_map, from_file, unreadable
+        self._states = states_by_context(semantic_map)
+        self._faults: list[Fault] = []
+
+    def faults(self) -> list[Fault]:
+        self._references()
+        self._start()
+        self._contexts()
+        self._evidence()
+        self._duties()
+        self._rules()
+        self._tools()
+        for gate in self._map.gates.values():
+            self._require(gate.checks, ("gates", gate.gate_id), "a gate needs at least one check")
+            self._checks(gate.checks, ("gates", gate.gate_id))
+        for transition in self._map.transitions.values():
+            self._transition(transition)
+        self._faults += faults_in_claims(self._map, self._states, self._unreadable)
+        return self._faults
+
+    def _require(self, holds: object, path: KeyPath, message: str) -> None:
+        if not holds:
+            self._faults.append(Fault(path, message))
+
+    def _names(self, names: Iterable[str] | str | None, section: str, path: KeyPath) -> None:
+        entries = getattr(self._map, section)
+        if section == "evidence" and not self._from_file:
+            return  # in Python, evidence that was never registered is the host's to supply
+        for at, name in enumerate([names] if isinstance(names, str) else names or ()):
+            published = section == "evidence" and name in self._map.publications
+            if name not in entries and not published and (section, name) not in self._unreadable:
+                # Nobody reads the advice on the thousandth fault, and finding it takes time.
+                advised = entries if len(self._faults) < MOST_FAULTS_SHOWN else ()
+                message = unknown(SECTIONS[section].noun, name, advised)
+                self._faults.append(Fault((*path, at), message))
+
+    def _references(self) -> None:
+        for (section, key), target in _REFERENCES.items():
+            for entry_id, entry in getattr(self._map, section).items():
+                self._names(getattr(entry, key), target, (section, entry_id, key))
+        for section, key in _NEVER_EMPTY:
+            for entry_id, entry in getattr(self._map, section).items():
+                self._require(getattr(entry, key) != (), (section, entry_id, key), "it is empty")
+        several = len(self._map.contexts) > 1
+        for section in SECTIONS:
+            for entry_id, entry in getattr(self._map, section).items():
+                context_id = getattr(entry, "context_id", None)
+                self._names(context_id, "contexts", (section, entry_id, "context_id"))
+                if section == "transitions" and several:
+                    message = "context_id is required in a map with several contexts"
+                    self._require(context_id, (section, entry_id), message)
+        for name in self._map._settings.constants or ():
+            taken = (
+                name in _RESERVED or name in self._map.evidence or name in self._map.publications
+            )
+            self._require(not taken, ("constants", name), "conditions already use this name")
+
+    def _start(self) -> None:
+        start = self._map._settings.start
+        context_id, state = (start.context, start.state) if start else (None, None)
+        self._names(context_id, "contexts", ("start", "context"))
+        if not self._from_file or self._unreadable:
+            return
+        if len(self._map.contexts) > 1 and context_id is None:
+            self._require(False, ("start",), "say which context is first: start: {context: ...}")
+        elif states := self._states[home(self._map, context_id)]:
+            self._require(state, ("start",), "say which state is first: start: {state: ...}")
+            anywhere = any(t.from_state is None for t in self._map.transitions.values())
+            if state and state not in states and not anywhere:
+                self._require(False, ("start", "state"), unknown("state", state, states))
+
+    def _contexts(self) -> None:
+        for context_id, context in self._map.contexts.items():
+            crossings: set[str] = set()
+            for at, bridge in enumerate(context.bridges_to):
+                path, target = ("contexts", context_id, "bridges_to", at), bridge.target_context_id
+                self._names(target, "contexts", (*path, "target_context_id"))
+                self._require(target != context_id, path, "a bridge leads to another context")
+                self._require(bridge.entry_states, path, "a bridge needs at least one entry state")
+                for name in (crossing_id(target, state) for state in bridge.entry_states):
+                    taken = name in crossings or name in self._map.transitions
+                    self._require(not taken, path, f"{name!r} already names another move")
+                    crossings.add(name)
+
+    def _evidence(self) -> None:
+        for evidence_id, evidence in self._map.evidence.items():
+            path = ("evidence", evidence_id)
+            taken = evidence_id in ALWAYS_VISIBLE or evidence_id in self._map.publications
+            self._require(not taken, path, "conditions already use this name")
+            self._require(
+                not (evidence.ask and evidence.awaits), path, "give ask or awaits, not both"
+            )
+            self._require(
+                evidence.floor is not Floor.PUBLICATION,
+                (*path, "floor"),
+                "this floor ages with its sources; declare it under publications",
+            )
+            moves = [invalidation.move for invalidation in evidence.invalidated_by]
+            self._names(moves, "transitions", (*path, "invalidated_by"))
+            for at, source in enumerate(evidence.sources):
+                self._require(source.tool, (*path, "sources", at), "a source needs a tool")
+                self._require(
+                    source.key or not source.each,
+                    (*path, "sources", at),
+                    "`each` gives many records, so it needs a `key`",
+                )
+        for publication_id, publication in self._map.publications.items():
+            self._require(
+                publication.sources.keys().isdisjoint(self._map.publications.keys()),
+                ("publications", publication_id, "sources"),
+                "a source is evidence, not another publication",
+            )
+
+    def _duties(self) -> None:
+        for name, commitment in self._map.commitments.items():
+            self._require(
+                commitment.required_evidence or commitment.modality not in ("must", "should"),
+                ("commitments", name),
+                f"a {commitment.modality} without required_evidence could never be unmet",
+            )
+            self._require(
+                name not in self._map.work_plans, ("commitments", name), "a work plan has this id"
+            )
+
+    def _rules(self) -> None:
+        states = {state for named in self._states.values() for state in named}
+        start = self._map._settings.start
+        for rule_id, rule in self._map.rules.items():
+            path = ("rules", rule_id)
+            routes = rule.kind == "route"
+            self._require(routes == bool(rule.to), path, "a route, and only a route, has a `to`")
+            for fact in logic.facts_in(rule.condition):
+                if section := _FACT_SECTIONS.get(type(fact)):
+                    self._names(fact.subject, section, (*path, "condition"))
+                elif isinstance(fact, logic.IsState) and not self._unreadable:
+                    known = fact.subject in states or (start and fact.subject == start.state)
+                    if not known:
+                        message = unknown("state", fact.subject, sorted(states))
+                        self._require(False, (*path, "condition"), message)
+
+    def _checks(self, checks: Sequence[GateCheck], owner: KeyPath) -> None:
+        seen: set[str] = set()
+        for check in checks:
+            path = (*owner, "checks", check.check_id)
+            self._require(check.check_id not in seen, path, "this check's id is repeated")
+            seen.add(check.check_id)
+            self._names(check.required_evidence, "evidence", (*path, "required_evidence"))
+            self._require(
+                check.condition is not None or check.required_evidence,
+                path,
+                "a check needs a condition or required_evidence",
+            )
+
+    def _transition(self, transition: TransitionPrimitive) -> None:
+        path = ("transitions", transition.transition_id)
+        self._checks(transition.checks, path)
+        self._require(
+            all(branch.when for branch in (transition.to_state or ())[:-1]),
+            (*path, "to_state"),
+            "every branch but the last needs a `when`",
+        )
+
+    def _tools(self) -> None:
+        """In one state a tool belongs to at most one transition."""
+        owners: dict[tuple[str, str], dict[str | None, str]] = defaultdict(dict)
+        for move_id, transition in self._map.transitions.items():
+            for tool in dict.fromkeys(transition.tool):
+                taken = owners[home(self._map, transition.context_id), tool]
+                states: Sequence[str | None] = transition.from_state or [None]
+                rivals = (taken[s] for s in (transition.from_state or taken) if s in taken)
+                if rival := taken.get(None) or next(rivals, None):
+                    message = f"{tool!r} already belongs to {rival!r} in the same state"
+                    self._require(False, ("transitions", move_id, "tool"), message)
+                taken |= dict.fromkeys(states, move_id)

@@ -1,0 +1,175 @@
+"""A map: the primitives that an author has declared, in any order."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from types import CodeType
+from typing import Any, NamedTuple, Protocol
+
+from fpf_core._base.errors import Fault, KeyPath, MapError
+from fpf_core._base.fields import Expression, Names, Predicate
+from fpf_core._base.json import digest, plain
+from fpf_core._declare.claims import Claim, Waiver
+from fpf_core._declare.primitives import (
+    Budget,
+    CommitmentPrimitive,
+    ContextPrimitive,
+    DecisionRule,
+    EvidencePrimitive,
+    GatePrimitive,
+    PublicationPrimitive,
+    RoleAssignment,
+    RolePrimitive,
+    Start,
+    TransitionPrimitive,
+    WorkPlanPrimitive,
+    declared,
+)
+
+
+class Section(NamedTuple):
+    primitive: type[Any]
+    id_field: str
+    noun: str
+
+
+# Each is a section of the file and an attribute of the map.
+SECTIONS = {
+    "contexts": Section(ContextPrimitive, "context_id", "context"),
+    "roles": Section(RolePrimitive, "role_id", "role"),
+    "assignments": Section(RoleAssignment, "assignment_id", "assignment"),
+    "evidence": Section(EvidencePrimitive, "evidence_id", "evidence"),
+    "gates": Section(GatePrimitive, "gate_id", "gate"),
+    "commitments": Section(CommitmentPrimitive, "commitment_id", "commitment"),
+    "work_plans": Section(WorkPlanPrimitive, "plan_id", "work plan"),
+    "budgets": Section(Budget, "budget_id", "budget"),
+    "rules": Section(DecisionRule, "rule_id", "rule"),
+    "publications": Section(PublicationPrimitive, "publication_id", "publication"),
+    "transitions": Section(TransitionPrimitive, "transition_id", "transition"),
+    "claims": Section(Claim, "claim_id", "claim"),
+    "waivers": Section(Waiver, "waiver_id", "waiver"),
+}
+# Only `fpf check` reads these, so editing them must not void an approval that is waiting.
+_UNHASHED = ("claims", "waivers")
+
+
+@declared
+class Settings:
+    """The file's top-level keys that are not sections."""
+
+    start: Start | None = None
+    free_tools: Names = ()
+    failed_if: Expression | None = None
+    constants: Mapping[str, Any] | None = None
+
+
+class Origin(Protocol):
+    """The file that a map was read from."""
+
+    @property
+    def name(self) -> str: ...
+
+    def line_of(self, path: KeyPath) -> int: ...
+
+    def error(self, faults: Iterable[Fault]) -> MapError:
+        """An error that gives each fault its file and line."""
+
+
+class Declarations:
+    """The primitives of one map, by section and id. Nothing here checks their names."""
+
+    def __init__(
+        self,
+        *,
+        start: Mapping[str, str] | None = None,
+        free_tools: Sequence[str] = (),
+        failed_if: str | Predicate | None = None,
+        constants: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._settings = Settings(start, free_tools, failed_if, constants)  # type: ignore[arg-type]
+        self._document: Origin | None = None
+        self.contexts: dict[str, ContextPrimitive] = {}
+        self.roles: dict[str, RolePrimitive] = {}
+        self.assignments: dict[str, RoleAssignment] = {}
+        self.evidence: dict[str, EvidencePrimitive] = {}
+        self.gates: dict[str, GatePrimitive] = {}
+        self.commitments: dict[str, CommitmentPrimitive] = {}
+        self.work_plans: dict[str, WorkPlanPrimitive] = {}
+        self.budgets: dict[str, Budget] = {}
+        self.rules: dict[str, DecisionRule] = {}
+        self.publications: dict[str, PublicationPrimitive] = {}
+        self.transitions: dict[str, TransitionPrimitive] = {}
+        self.claims: dict[str, Claim] = {}
+        self.waivers: dict[str, Waiver] = {}
+
+    def register_context(self, context: ContextPrimitive) -> None:
+        self._register("contexts", context)
+
+    def register_role(self, role: RolePrimitive) -> None:
+        self._register("roles", role)
+
+    def register_role_assignment(self, assignment: RoleAssignment) -> None:
+        self._register("assignments", assignment)
+
+    def register_evidence(self, evidence: EvidencePrimitive) -> None:
+        self._register("evidence", evidence)
+
+    def register_gate(self, gate: GatePrimitive) -> None:
+        self._register("gates", gate)
+
+    def register_commitment(self, commitment: CommitmentPrimitive) -> None:
+        self._register("commitments", commitment)
+
+    def register_work_plan(self, plan: WorkPlanPrimitive) -> None:
+        self._register("work_plans", plan)
+
+    def register_budget(self, budget: Budget) -> None:
+        self._register("budgets", budget)
+
+    def register_rule(self, rule: DecisionRule) -> None:
+        self._register("rules", rule)
+
+    def register_publication(self, publication: PublicationPrimitive) -> None:
+        self._register("publications", publication)
+
+    def register_transition(self, transition: TransitionPrimitive) -> None:
+        self._register("transitions", transition)
+
+    def register_claim(self, claim: Claim) -> None:
+        self._register("claims", claim)
+
+    def register_waiver(self, waiver: Waiver) -> None:
+        self._register("waivers", waiver)
+
+    def _register(self, name: str, primitive: object) -> None:
+        section = SECTIONS[name]
+        if not isinstance(primitive, section.primitive):
+            raise TypeError(f"expected {section.primitive.__name__}, not {primitive!r}")
+        entries, entry_id = getattr(self, name), getattr(primitive, section.id_field)
+        if entry_id in entries:
+            raise MapError([Fault((name, entry_id), f"this {section.noun} is registered twice")])
+        entries[entry_id] = primitive
+
+    def _error(self, faults: Sequence[Fault]) -> MapError:
+        return self._document.error(faults) if self._document else MapError(faults)
+
+    def _sha256(self) -> str:
+        """A digest of what the map says, so comments, layout and new defaults do not change it."""
+        hashed = [name for name in SECTIONS if name not in _UNHASHED]
+        sections = {name: entries for name in hashed if (entries := getattr(self, name))}
+        return digest(_content([self._settings, sections]))
+
+
+def _content(value: Any) -> Any:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list | tuple):
+        return [_content(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): _content(item) for key, item in value.items()}
+    if fields := getattr(type(value), "__dataclass_fields__", None):
+        given = {n: v for n, f in fields.items() if (v := getattr(value, n)) not in (f.default, {})}
+        return [type(value).__name__, _content(given)]
+    if callable(value):
+        return _content(getattr(value, "__code__", type(value).__qualname__))
+    if isinstance(value, CodeType):
+        return [value.co_code.hex(), value.co_names, _content(value.co_consts)]
+    return sorted(map(repr, value)) if isinstance(value, frozenset) else plain(value)

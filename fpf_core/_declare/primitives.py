@@ -1,0 +1,336 @@
+"""What a map is made of. Each keyword is also the key of that name in the map file."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, field
+from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
+
+from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator
+from pydantic.dataclasses import dataclass
+
+from fpf_core._base.fields import (
+    Duration,
+    Expression,
+    Floor,
+    FloorField,
+    Fraction,
+    Instant,
+    Name,
+    Names,
+    Requirements,
+    Steps,
+    Switch,
+    listed,
+)
+from fpf_core._declare.logic import Proposition, parse_proposition
+
+_T = TypeVar("_T")
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def declared(cls: type[_T]) -> type[_T]:
+    config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+    return dataclass(frozen=True, config=config)(cls)  # type: ignore[return-value]
+
+
+def _each(short_for: str) -> BeforeValidator:
+    """Read one item or a list of them, where a bare name is short for `{short_for: name}`."""
+
+    def expand(items: Any) -> Any:
+        items = listed(items)
+        if not isinstance(items, list | tuple):
+            return items
+        return [
+            {short_for: item} if isinstance(item, str | int | float) else item for item in items
+        ]
+
+    return BeforeValidator(expand)
+
+
+def _checks_by_id(checks: Any) -> Any:
+    if isinstance(checks, str):
+        raise ValueError("expected a name before each check, like {small: args.amount < 100}")
+    if not isinstance(checks, Mapping):
+        return checks
+    return [
+        {"check_id": name, **(body if isinstance(body, Mapping) else {"condition": body})}
+        for name, body in checks.items()
+    ]
+
+
+def _lower(word: Any) -> Any:
+    return word.lower() if isinstance(word, str) else word
+
+
+@declared
+class Start:
+    context: Name | None = None
+    state: Name | None = None
+
+
+@declared
+class Invariant:
+    """Holds throughout a context. Without a condition it is only shown."""
+
+    description: str = ""
+    condition: Expression | None = None
+
+
+@declared
+class ContextBridge:
+    """A way into another context, at the states named."""
+
+    target_context_id: Name
+    entry_states: Names
+    _: KW_ONLY
+    substitution_license: bool = False
+    translation_loss: str = ""
+
+
+@declared
+class ContextPrimitive:
+    """A frame with its own states, words and invariants."""
+
+    context_id: Name
+    label: str = ""
+    _: KW_ONLY
+    description: str = ""
+    glossary: Mapping[str, str] = field(default_factory=dict)
+    invariants: Annotated[tuple[Invariant, ...], _each("description")] = ()
+    bridges_to: Annotated[tuple[ContextBridge, ...], BeforeValidator(listed)] = ()
+
+
+@declared
+class RolePrimitive:
+    """Something that an actor can be. Holding it also counts as each role that it specializes."""
+
+    role_id: Name
+    label: str = ""
+    context_id: Name | None = None
+    _: KW_ONLY
+    description: str = ""
+    incompatible_with: Names = ()
+    specializes: Names = ()
+
+
+@declared
+class RoleAssignment:
+    """Gives one actor a role for a while: 10 steps, unless a limit is set here."""
+
+    assignment_id: Name
+    actor: Name
+    role_id: Name
+    _: KW_ONLY
+    ttl_steps: Steps | None = None
+    max_age: Duration | None = None
+    valid_until: Instant | None = None
+
+
+@declared
+class EvidenceSource:
+    """How a tool's result becomes evidence."""
+
+    tool: Names
+    _: KW_ONLY
+    key: Expression | None = None
+    each: Expression | None = None
+    value: Expression | None = None
+    when: Expression | None = None
+    valid_if: Expression | None = None
+    failed_if: Expression | None = None
+
+
+@declared
+class Invalidation:
+    """A move that drops evidence, whole or under one key."""
+
+    move: Name
+    _: KW_ONLY
+    key: Expression | None = None
+    when: Expression | None = None
+
+
+@declared
+class EvidencePrimitive:
+    """A kind of fact that moves rely on, where it comes from and how long it lasts."""
+
+    evidence_id: Name
+    label: str = ""
+    context_id: Name | None = None
+    _: KW_ONLY
+    description: str = ""
+    sources: Annotated[tuple[EvidenceSource, ...], _each("tool")] = ()
+    ask: Name | None = None
+    awaits: Name | None = None
+    floor: FloorField = Floor.EVIDENTIARY
+    fidelity: Fraction = 1.0
+    relevance: Fraction = 1.0
+    ttl_steps: Steps | None = None
+    max_age: Duration | None = None
+    accept_stale: bool = False
+    write_once: bool = False
+    invalidated_by: Annotated[tuple[Invalidation, ...], _each("move")] = ()
+
+
+@declared
+class GateCheck:
+    """One thing that must be so. Its description is what the model is told when it is not."""
+
+    check_id: Name
+    description: str = ""
+    _: KW_ONLY
+    label: str = ""
+    required_evidence: Requirements = field(default_factory=dict)
+    condition: Expression | None = None
+    when: Expression | None = None
+    advisory: bool = False
+
+
+Checks = Annotated[tuple[GateCheck, ...], BeforeValidator(_checks_by_id)]
+
+
+@declared
+class GatePrimitive:
+    """Checks that several moves share. It passes only when all of them do."""
+
+    gate_id: Name
+    label: str = ""
+    context_id: Name | None = None
+    _: KW_ONLY
+    description: str = ""
+    checks: Checks = ()
+
+
+@declared
+class Branch:
+    """Where a move leads if `when` is true of its result."""
+
+    state: Name
+    when: Expression | None = None
+
+
+@declared
+class TransitionPrimitive:
+    """A move: what the agent may do, from where, and on what terms."""
+
+    transition_id: Name
+    label: str = ""
+    context_id: Name | None = None
+    from_state: Names | None = None
+    to_state: Annotated[tuple[Branch, ...], _each("state")] | None = None
+    _: KW_ONLY
+    description: str = ""
+    tool: Names = ()
+    failed_if: Expression | None = None
+    required_evidence: Requirements = field(default_factory=dict)
+    required_gate_id: Names | None = None
+    checks: Checks = ()
+    required_work: Names = ()
+    allowed_roles: Names | None = None
+    requires_human_authorization: Switch = False
+    safe_alternatives: Names = ()
+    authorizer_roles: Names | None = None
+    self_approval: bool = True
+    publishes: Name | None = None
+
+
+@declared
+class CommitmentPrimitive:
+    """A duty on some moves, or on every move of its context, until the host releases it."""
+
+    commitment_id: Name
+    label: str = ""
+    context_id: Name | None = None
+    _: KW_ONLY
+    description: str = ""
+    modality: Annotated[
+        Literal["must", "must_not", "should", "should_not", "may"], BeforeValidator(_lower)
+    ] = "must"
+    moves: Names = ()
+    required_evidence: Requirements = field(default_factory=dict)
+    when: Expression | None = None
+
+
+@declared
+class WorkPlanPrimitive:
+    """An order that these moves keep, until the host releases it."""
+
+    plan_id: Name
+    label: str = ""
+    context_id: Name | None = None
+    _: KW_ONLY
+    description: str = ""
+    moves: Names
+
+
+@declared
+class WorkPrimitive:
+    """Work that was really done outside the agent. It satisfies `required_work` for 2 steps."""
+
+    work_id: Name
+    label: str = ""
+    context_id: Name | None = None
+    _: KW_ONLY
+    move: Name
+
+
+@declared
+class SpeechActPrimitive:
+    """A person's yes to one move with these arguments. It serves once, within 2 steps."""
+
+    act_id: Name
+    label: str = ""
+    context_id: Name | None = None
+    _: KW_ONLY
+    move: Name
+    args: Mapping[str, Any] = field(default_factory=dict)
+    approver: str | None = None
+    roles: Names = ()
+
+
+@declared
+class PublicationPrimitive:
+    """Something released to an audience. Once out it is evidence, as fresh as its sources were."""
+
+    publication_id: Name
+    label: str = ""
+    context_id: Name | None = None
+    _: KW_ONLY
+    description: str = ""
+    sources: Requirements = field(default_factory=dict)
+    required_gate_id: Names | None = None
+    audience: str = ""
+
+
+@declared
+class Budget:
+    """A cap on how often some moves are made, or on the `sum` of what they spend."""
+
+    budget_id: Name
+    label: str = ""
+    _: KW_ONLY
+    description: str = ""
+    moves: Names
+    max: Annotated[float, Field(ge=0, strict=True)]
+    sum: Expression | None = None
+    key: Expression | None = None
+    window: Duration | None = None
+    scope: Literal["thread", "shared"] = "thread"
+    over: Literal["escalate", "deny"] = "escalate"
+
+
+@declared
+class DecisionRule:
+    """While its condition holds, a rule hints, warns, routes `to` another move, or blocks."""
+
+    rule_id: Name
+    label: str = ""
+    context_id: Name | None = None
+    _: KW_ONLY
+    description: str = ""
+    kind: Annotated[Literal["hint", "warn", "route", "block"], BeforeValidator(_lower)]
+    condition: Annotated[
+        Proposition, PlainValidator(parse_proposition, json_schema_input_type=dict[str, Any])
+    ]
+    moves: Names = ()
+    to: Name | None = None
+    exclusive_with: Names = ()

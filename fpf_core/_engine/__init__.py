@@ -1,0 +1,1 @@
+"""The public classes, which put the layers below together."""

@@ -1,0 +1,38 @@
+"""A map as its users see it: declarations that can also be loaded and drawn."""
+
+from os import PathLike
+
+from fpf_core._declare.declarations import Declarations
+from fpf_core._files.loading import read_into
+from fpf_core._files.yaml import Document
+from fpf_core._views.diagram import mermaid_of
+
+
+class SemanticMap(Declarations):
+    """The rules of one agent. Load them from a file, or register each primitive.
+
+    ```python
+    rules = SemanticMap(free_tools=["list_*"])
+    rules.register_transition(TransitionPrimitive("wipe", tool="wipe"))
+    ```
+
+    Names are checked when a file is loaded, or an engine is built.
+    """
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "SemanticMap":
+        """Read a YAML or JSON map. Raises `MapError` with the file and line of every fault."""
+        return load_map(Document.read(path))
+
+    def to_mermaid(self) -> str:
+        """Draw the map as a Mermaid flowchart. Raises `MapError` if the map is not valid."""
+        return mermaid_of(self)
+
+    def _repr_markdown_(self) -> str:
+        return f"```mermaid\n{self.to_mermaid()}\n```"
+
+
+def load_map(document: Document) -> SemanticMap:
+    semantic_map = SemanticMap()
+    read_into(semantic_map, document)
+    return semantic_map

@@ -1,0 +1,1 @@
+"""Reads maps and scenarios from files, and describes the format."""

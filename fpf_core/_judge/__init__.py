@@ -1,0 +1,1 @@
+"""Decides one move: guards, evidence, checks, budgets and approval."""

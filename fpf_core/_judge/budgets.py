@@ -1,0 +1,82 @@
+"""What a move would spend, and what is left to spend."""
+
+from decimal import Decimal
+
+from fpf_core._base.conditions import Undecided, Unevaluable
+from fpf_core._base.json import cut, plain, quoted
+from fpf_core._base.outcome import OutcomeKind
+from fpf_core._compile.program import NO_KEY, Cap
+from fpf_core._declare.primitives import Budget
+from fpf_core._judge.case import Case, Charge, Situation
+from fpf_core._judge.checks import key_text, named
+
+GUARD = "autonomy_budget"
+
+
+def weigh(case: Case, cap: Cap) -> None:
+    budget = cap.budget
+    try:
+        amount = _amount(case, cap)
+        key = key_text(cap.key.evaluate(case.lookup)) if cap.key else NO_KEY
+        room = cap.limit - _spent(case.at, budget, key)
+    except Undecided:
+        case.wait(GUARD, budget.budget_id)
+        return
+    except Unevaluable as error:
+        message = f"budget {budget.budget_id} cannot be charged: {error}"
+        case.block(GUARD, budget.budget_id, OutcomeKind.ABSTAIN, message)
+        return
+    case.charges += (Charge(cap, key, amount, room),)
+    if amount > room:
+        left = f"{_figure(max(room, Decimal(0)))} of {_figure(cap.limit)} left"
+        message = (
+            f"budget {named(budget.budget_id, key)} has {left}, and this takes {_figure(amount)}"
+        )
+        if budget.over == "deny":
+            case.block(GUARD, budget.budget_id, OutcomeKind.ABSTAIN, message)
+        else:
+            case.escalate(GUARD, budget.budget_id, message)
+
+
+def _amount(case: Case, cap: Cap) -> Decimal:
+    amount = plain(cap.amount.evaluate(case.lookup)) if cap.amount else 1
+    if type(amount) not in (int, float):
+        raise Unevaluable(f"the amount {quoted(amount)} is not a number")
+    if amount < 0:
+        raise Unevaluable(f"the amount {amount} is negative")
+    return Decimal(str(amount))
+
+
+def _figure(amount: Decimal) -> str:
+    return cut(f"{amount.normalize():f}")
+
+
+def _window_start(at: Situation, budget: Budget) -> float | None:
+    return at.time - budget.window.total_seconds() if budget.window else None
+
+
+def _spent(at: Situation, budget: Budget, key: str) -> Decimal:
+    since = _window_start(at, budget)
+    if budget.scope == "shared" and at.shared_spending:
+        return at.shared_spending(budget, key, since)
+    charges = at.memory.spent.get(budget.budget_id, {}).get(key, ())
+    return sum((Decimal(n) for time, n in charges if since is None or time > since), Decimal(0))
+
+
+def spend(at: Situation, charge: Charge) -> None:
+    by_key = at.memory.spent.setdefault(charge.cap.budget.budget_id, {})
+    by_key.setdefault(charge.key, []).append((at.time, str(charge.amount)))
+
+
+def compact_charges(at: Situation) -> None:
+    """Keep the state from growing: forget what has left its window, and total the rest."""
+    for budget_id, by_key in at.memory.spent.items():
+        if budget := at.program.budgets.get(budget_id):
+            since = _window_start(at, budget)
+            for key, charges in list(by_key.items()):
+                if since is None:
+                    by_key[key] = [(charges[-1][0], str(sum(Decimal(n) for _, n in charges)))]
+                elif recent := [charge for charge in charges if charge[0] > since]:
+                    by_key[key] = recent
+                else:
+                    del by_key[key]

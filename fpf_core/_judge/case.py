@@ -1,0 +1,164 @@
+"""One move under judgement: the facts that the guards read, and the findings that they leave."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from fpf_core._base.conditions import Undecided
+from fpf_core._base.fields import Floor
+from fpf_core._base.freshness import CURRENT, Lifetime, Record
+from fpf_core._base.outcome import Blocker, OutcomeKind
+from fpf_core._compile.program import Cap, Check, Evidence, Move, Program
+from fpf_core._compile.roles import Standing
+from fpf_core._declare.primitives import Budget, RoleAssignment
+from fpf_core._state.memory import Memory
+
+Clock = Callable[[], datetime]
+# What every thread has spent of a shared budget under one key, since a time.
+SharedSpending = Callable[[Budget, str, float | None], Decimal]
+
+
+class Situation:
+    """A state at one instant. The clock is read at most once, and only if something needs it."""
+
+    __slots__ = ("_clock", "_now", "memory", "program", "shared_spending", "step")
+
+    def __init__(
+        self,
+        program: Program,
+        memory: Memory,
+        clock: Clock,
+        shared_spending: SharedSpending | None = None,
+    ) -> None:
+        self.program = program
+        self.memory = memory
+        self.step = memory.step
+        self.shared_spending = shared_spending
+        self._clock = clock
+        self._now: datetime | None = None
+
+    @property
+    def now(self) -> datetime:
+        if self._now is None:
+            now = self._clock()
+            if not isinstance(now, datetime) or now.utcoffset() is None:
+                raise ValueError(f"the clock must give a datetime with a time zone, not {now!r}")
+            self._now = now
+        return self._now
+
+    @property
+    def time(self) -> float:
+        return self.now.timestamp()
+
+    def stamp(self, value: Any = None, problem: str | None = None) -> Record:
+        return Record(value, self.step, self.time, problem)
+
+    def standing(self) -> Standing:
+        """What the actor is now: bound roles, live assignments, and all that those specialize."""
+        held = self.memory.roles
+        if self.program.assignments or self.memory.assignments:
+            held += tuple(role for role, live in self.assigned() if live)
+        return self.program.standing(held)
+
+    def roles(self) -> frozenset[str]:
+        return self.standing().roles
+
+    def implied_by(self, roles: tuple[str, ...]) -> frozenset[str]:
+        return self.program.standing(roles).roles
+
+    def assigned(self) -> list[tuple[str, bool]]:
+        """Each role that was assigned to the actor, and whether the assignment is still live."""
+        declared = {
+            a.assignment_id: Record(assignment_terms(a), 0, self.memory.began)
+            for a in self.program.assignments
+        }
+        return [
+            (terms["role_id"], self._is_live(record))
+            for record in (declared | self.memory.assignments).values()
+            if (terms := record.value)["actor"] == self.memory.actor
+        ]
+
+    def _is_live(self, assignment: Record) -> bool:
+        terms = assignment.value
+        if terms["until"] is not None and self.time >= terms["until"]:
+            return False
+        return Lifetime(terms["steps"], terms["seconds"]).freshness(assignment, self) == CURRENT
+
+
+def assignment_terms(assignment: RoleAssignment) -> dict[str, Any]:
+    until = assignment.valid_until
+    floor = Floor.STRUCTURAL if until else Floor.BINDING
+    lifetime = Lifetime.of(floor, assignment.ttl_steps, assignment.max_age)
+    return {
+        "actor": assignment.actor,
+        "role_id": assignment.role_id,
+        "steps": lifetime.steps,
+        "seconds": lifetime.seconds,
+        "until": until.timestamp() if until else None,
+    }
+
+
+class Charge(NamedTuple):
+    cap: Cap
+    key: str
+    amount: Decimal
+    room: Decimal  # what was left before this charge
+
+
+@dataclass(slots=True, eq=False)
+class Case:
+    """`args` is None when the question is about a move in general, as in a slice."""
+
+    at: Situation
+    move: Move | None
+    args: dict[str, Any] | None
+    bound: dict[str, Any] = field(default_factory=dict)
+    relied_on: list[tuple[Evidence, str, Record]] = field(default_factory=list)
+    decided: list[Check] = field(default_factory=list)  # neither skipped nor left waiting
+    # Most moves are legal and simple, so findings start as shared empty tuples.
+    blockers: tuple[Blocker, ...] = ()
+    escalations: tuple[Blocker, ...] = ()  # why a person is needed
+    warnings: tuple[str, ...] = ()
+    depends: tuple[str, ...] = ()  # what the arguments have yet to decide
+    lacking: tuple[tuple[Evidence, str | None], ...] = ()
+    charges: tuple[Charge, ...] = ()
+    approval: str | None = None  # the speech act that covers the escalations
+    entered: tuple[str, str | None] | None = None  # where a call ran, if in another context
+    kind: OutcomeKind = OutcomeKind.CONTINUE
+
+    def lookup(self, name: str) -> Any:
+        """The value of a variable in a condition."""
+        if name in self.bound:
+            return self.bound[name]
+        if name == "args" and self.args is not None:
+            return self.args
+        if name == "now":
+            return self.at.now
+        if name == "actor":
+            return self.at.memory.actor
+        if name in self.at.program.constants:
+            return self.at.program.constants[name]
+        raise Undecided(name)
+
+    def block(self, guard: str, rule: str, kind: OutcomeKind, message: str) -> None:
+        for blocker in self.blockers:
+            if blocker.message == message:
+                return
+        self.blockers += (Blocker(guard, rule, kind, message),)
+
+    def escalate(self, guard: str, rule: str, message: str) -> None:
+        self.escalations += (Blocker(guard, rule, OutcomeKind.ESCALATE, message),)
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings += (message,)
+
+    def wait(self, guard: str, rule: str) -> None:
+        """Note that a rule cannot be decided until arguments, or lacking evidence, arrive."""
+        if self.args is None:
+            self.depends += (rule,)
+        elif not self.blockers:
+            # Whatever left a variable unbound has said so. If not, still fail closed.
+            self.block(guard, rule, OutcomeKind.ABSTAIN, f"{rule} cannot be decided")

@@ -1,0 +1,231 @@
+"""The one judge. Every decision, in a slice, a step, a graph or a replay, is made here.
+
+A move is decided from the program, the memory, the arguments and the time, and nothing changes:
+
+1. Frame. With no active context, or at a position that the map lacks, it is CHANGE_FRAME.
+2. Consistency. If the rules that fire contradict each other, it is ABSTAIN.
+3. Scope. A move that is unknown, or starts elsewhere, is ABSTAIN, or BRIDGE if one leads there.
+4. Guards. All of them run, so that a refusal lists every blocker. The gravest names the outcome.
+5. A person. Only a move with no blocker can be ESCALATE, and only until a valid yes covers it.
+
+Without arguments, whatever would read them is noted in `Case.depends` and left undecided.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from fpf_core._base.json import plain, quoted
+from fpf_core._base.outcome import Outcome, OutcomeKind
+from fpf_core._compile.program import Context, Move, Program
+from fpf_core._judge.approval import look_for_approval
+from fpf_core._judge.case import Case, Situation
+from fpf_core._judge.guards import Guard, guards_of
+from fpf_core._judge.rules import contradictions
+from fpf_core._state.memory import Memory
+
+# From mildest to gravest: what is missing, then a plan fault, then a hard denial.
+_GRAVITY = (
+    OutcomeKind.AWAIT,
+    OutcomeKind.ASK,
+    OutcomeKind.COLLECT_EVIDENCE,
+    OutcomeKind.REVISE_PLAN,
+    OutcomeKind.BRIDGE,
+    OutcomeKind.ABSTAIN,
+    OutcomeKind.CHANGE_FRAME,
+)
+
+
+class Judge:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        crossings = [move for context in program.contexts.values() for move in context.crossings]
+        self._guards: dict[Move, tuple[Guard, ...]] = {
+            move: guards_of(program, move) for move in (*program.moves.values(), *crossings)
+        }
+
+    def move(self, at: Situation, move: Move, args: object, authorized: bool = False) -> Case:
+        case = _opened(at, move, args)
+        if not case.blockers and self.frame(case):
+            if move.starts_at(at.memory.context, at.memory.state):
+                self._examine(case, move)
+            else:
+                self._misplaced(case, move)
+        return conclude(case, authorized)
+
+    def offers(self, at: Situation, moves: Iterable[Move]) -> list[Case]:
+        """Decide, with no arguments, moves that start here, in a frame that has been accepted."""
+        return [conclude(self._examine(Case(at, move, None), move)) for move in moves]
+
+    def named(self, at: Situation, move_id: str, args: object, authorized: bool = False) -> Case:
+        """Decide a transition by its id, or a bridge by `context/entry_state`."""
+        if move := self._program.moves.get(move_id) or self._crossing(at, move_id):
+            return self.move(at, move, args, authorized)
+        case = Case(at, None, None)
+        if context := self.frame(case):
+            here = [move.id for move in (*context.moves_from(at.memory.state), *context.crossings)]
+            offer = f"from here: {', '.join(here[:20])}" if here else "none starts here"
+            message = f"there is no move {quoted(str(move_id))} ({offer})"
+            case.block("scope_check", "unknown_move", OutcomeKind.ABSTAIN, message)
+        return conclude(case)
+
+    def call(self, at: Situation, tool: str, args: object, authorized: bool = False) -> Case:
+        if moves := self._program.moves_by_tool.get(tool):
+            context_id, state = at.memory.context, at.memory.state
+            nearest = max(
+                moves, key=lambda m: (m.starts_at(context_id, state), m.context_id == context_id)
+            )
+            return self.move(at, nearest, args, authorized)
+        case = _opened(at, None, args)
+        if not self._program.covers(tool):
+            message = f"the tool {quoted(tool)} is not allowed by the map"
+            case.block("scope_check", "unknown_tool", OutcomeKind.ABSTAIN, message)
+        return conclude(case)
+
+    def as_run(self, at: Situation, tool: str, args: object) -> Case:
+        """What to record of a call that has run, whatever the verdict on it would have been."""
+        case = self.call(at, tool, args)
+        move, memory = case.move, at.memory
+        if move is None or not case.blockers:
+            return case
+        case = _opened(at, move, args)
+        self._examine(case, move)  # binds and charges, which a misplaced move never got to
+        if move.starts_at(memory.context, memory.state):
+            return case
+        if len(self._program.moves_by_tool[tool]) > 1:
+            case.move = replace(move, branches=())  # where it led cannot be told
+        elif move.context_id != memory.context:
+            case.entered = move.context_id, self._entry_for(move)
+        return case
+
+    def _entry_for(self, move: Move) -> str | None:
+        """The likeliest state from which an outsider made the move: a bridge's, if one fits."""
+        program = self._program
+        entries = [c.entry for context in program.contexts.values() for c in context.crossings]
+        entries.append((program.start_context or "", program.start_state or ""))
+        fitting = [state for context_id, state in entries if move.starts_at(context_id, state)]
+        own = move.from_states or program.contexts[move.context_id].states
+        return next(filter(None, [*fitting, *own]), None)
+
+    def _examine(self, case: Case, move: Move) -> Case:
+        for guard in self._guards[move]:
+            guard(case, move)
+        return case
+
+    def frame(self, case: Case) -> Context | None:
+        """The active context, unless something stops every move in it."""
+        memory = case.at.memory
+        context = self._program.contexts.get(memory.context)  # type: ignore[arg-type]
+        if context and (memory.state in context.states or self._may_stand(memory, context)):
+            if context.rules:
+                for problem in contradictions(case.at, context.rules):
+                    case.block("logic", "consistency", OutcomeKind.ABSTAIN, problem)
+            return None if case.blockers else context
+        if context:
+            problem = f"the map has no state {quoted(memory.state)} here"
+        elif memory.context:
+            problem = f"the map has no context {quoted(memory.context)}"
+        else:
+            problem = "no context is active"
+        message = f"{problem}: the host must set the position"
+        case.block("scope_check", "frame", OutcomeKind.CHANGE_FRAME, message)
+        return None
+
+    def _may_stand(self, memory: Memory, context: Context) -> bool:
+        """Where the map names no first state, it is the host's to name, or to leave out."""
+        declared = self._program.start_state and context.states
+        return not declared and memory.state in (None, memory.origin)
+
+    def _crossing(self, at: Situation, move_id: str) -> Move | None:
+        context = self._program.contexts.get(at.memory.context or "")
+        return next((m for m in context.crossings if m.id == move_id), None) if context else None
+
+    def _misplaced(self, case: Case, move: Move) -> None:
+        memory, name = case.at.memory, move.id
+        if move.context_id == memory.context:
+            rivals = [m for tool in move.tools for m in self._program.moves_by_tool[tool]]
+            twins = {m: None for m in (move, *rivals) if m.context_id == move.context_id}
+            states = list(dict.fromkeys(state for m in twins for state in m.from_states or ()))
+            message = f"{name} is legal in {' or '.join(states[:10])}, not in {memory.state}"
+            case.block("scope_check", name, OutcomeKind.ABSTAIN, message)
+            if len(twins) == 1:  # it is clear which move is meant, so say all that it lacks
+                self._examine(case, move)
+        elif crossing := self._way_to(memory.context or "", move):
+            message = f"{name} is in context {move.context_id}: take the move {crossing.id} first"
+            case.block("scope_check", name, OutcomeKind.BRIDGE, message)
+        else:
+            message = f"{name} is in context {move.context_id}, and no bridge leads there"
+            case.block("scope_check", name, OutcomeKind.ABSTAIN, message)
+
+    def _way_to(self, context_id: str, move: Move) -> Move | None:
+        """The first bridge on a shortest way to the move's context, entering where it starts."""
+        reached: list[tuple[str, Move | None]] = [(context_id, None)]
+        for here, first in reached:
+            crossings = self._program.contexts[here].crossings
+            for crossing in sorted(crossings, key=lambda c: not move.starts_at(*c.entry)):
+                target, _ = crossing.entry
+                if target == move.context_id:
+                    return first or crossing
+                if all(target != seen for seen, _ in reached):
+                    reached.append((target, first or crossing))
+        return None
+
+
+def _opened(at: Situation, move: Move | None, args: object) -> Case:
+    if args is None:
+        return Case(at, move, None)
+    case = Case(at, move, {})
+    try:
+        if args != {}:
+            if not isinstance(args, Mapping):
+                raise ValueError("not a JSON object")
+            case.args = plain(args)
+    except ValueError as error:
+        case.block("scope_check", "arguments", OutcomeKind.ABSTAIN, f"the arguments are {error}")
+    return case
+
+
+def conclude(case: Case, authorized: bool = False) -> Case:
+    """Name the outcome of what the guards have found."""
+    if case.blockers:
+        case.kind = case.blockers[0].kind
+        for blocker in case.blockers[1:]:
+            case.kind = max(case.kind, blocker.kind, key=_GRAVITY.index)
+    elif move := case.move:
+        if case.escalations and authorized is not True:
+            look_for_approval(case, move)
+            if case.approval is None:
+                case.kind = OutcomeKind.ESCALATE
+                return case
+        if move.publication:
+            case.kind = OutcomeKind.PUBLISH
+    return case
+
+
+def reason_of(case: Case) -> str:
+    found = case.blockers or (case.escalations if case.kind is OutcomeKind.ESCALATE else ())
+    return found[0].message if len(found) == 1 else "; ".join([b.message for b in found])
+
+
+def outcome_of(case: Case) -> Outcome:
+    move = case.move
+    outcome = Outcome(case.kind, "", move.id if move else None, [], [], [], [*case.warnings])
+    if case.blockers:
+        outcome.reason, outcome.blockers = reason_of(case), [*case.blockers]
+        for evidence, _ in case.lacking:
+            if evidence.id not in outcome.missing_evidence:
+                outcome.missing_evidence.append(evidence.id)
+            if evidence.prompt and evidence.when_lacking is OutcomeKind.ASK:
+                outcome.question = outcome.question or evidence.prompt
+            elif evidence.prompt:
+                outcome.event = outcome.event or evidence.prompt
+        if move and move.rules:
+            routed = {b.rule for b in case.blockers if b.guard == "logic"}
+            outcome.alternatives = [r.to for r in move.rules if r.to and r.rule_id in routed]
+    elif move:
+        if case.escalations and case.kind is OutcomeKind.ESCALATE:
+            outcome.reason, outcome.blockers = reason_of(case), [*case.escalations]
+            outcome.alternatives = [*move.alternatives]
+        if case.depends:
+            undecided = ", ".join(dict.fromkeys(case.depends))
+            outcome.warnings.append(f"the arguments decide: {undecided}")
+    return outcome

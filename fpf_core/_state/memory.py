@@ -1,0 +1,87 @@
+"""Everything that one conversation remembers, and the format in which it is stored."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from fpf_core._base.fields import parse_risk
+from fpf_core._base.freshness import Record
+from fpf_core._base.json import canonical, compact
+from fpf_core._compile.program import Evidence
+
+STATE_FORMAT = 1
+MAX_RECORD_CHARS = 2**20
+MAX_RECORDS = 10_000
+
+
+@dataclass(slots=True, kw_only=True)
+class Memory:
+    """Plain data with no reference to a map. Field names are the stored format's keys."""
+
+    context: str | None
+    state: str | None
+    origin: str | None = None  # a state that the host named, and no move does
+    step: int = 0
+    began: float
+    task: str = ""
+    actor: str | None = None
+    roles: tuple[str, ...] = ()
+    risk_level: str = "normal"
+    # By evidence id, then by key.
+    evidence: dict[str, dict[str, Record]] = field(default_factory=dict)
+    pinned: dict[str, dict[str, str]] = field(default_factory=dict)
+    # By budget id, then by key: (time, amount) for each charge.
+    spent: dict[str, dict[str, list[tuple[float, str]]]] = field(default_factory=dict)
+    work: dict[str, Record] = field(default_factory=dict)
+    plan_progress: dict[str, int] = field(default_factory=dict)
+    assignments: dict[str, Record] = field(default_factory=dict)
+    speech_acts: dict[str, Record] = field(default_factory=dict)
+    # The step at which each duty was last accepted, or None once it is released.
+    duties: dict[str, int | None] = field(default_factory=dict)
+    pending: set[str] = field(default_factory=set)
+    denials: dict[str, str] = field(default_factory=dict)
+
+    def keep(self, evidence: Evidence, key: str, record: Record) -> None:
+        """Store a record. Raises `ValueError`, having changed nothing, if it may not be stored."""
+        if record.value is not None and len(compact(record.value)) > MAX_RECORD_CHARS:
+            raise ValueError(f"it is larger than {MAX_RECORD_CHARS:,} characters")
+        records = self.evidence.get(evidence.id, {})
+        if len(records) >= MAX_RECORDS and key not in records:
+            raise ValueError(f"{MAX_RECORDS:,} records of it are already held")
+        if evidence.write_once and not record.problem:
+            value = canonical(record.value)
+            if self.pinned.setdefault(evidence.id, {}).setdefault(key, value) != value:
+                return
+        self.evidence.setdefault(evidence.id, records)[key] = record
+
+    def to_json(self) -> dict[str, Any]:
+        data: dict[str, Any] = {"format": STATE_FORMAT}
+        data |= _STORED.dump_python(self, mode="json", exclude_defaults=True)
+        if self.pending:
+            data["pending"] = sorted(self.pending)
+        return data
+
+    @classmethod
+    def from_json(cls, data: Any) -> "Memory":
+        """Raises `ValueError` for anything that `to_json` did not write.
+
+        The records' values stay shared with `data`. The engine never changes one in place.
+        """
+        if not isinstance(data, dict) or "format" not in data:
+            raise ValueError("this is not a saved state: it has no format number")
+        if data["format"] != STATE_FORMAT:
+            raise ValueError(
+                f"this release reads state format {STATE_FORMAT}, not {data['format']}"
+            )
+        try:
+            memory = _STORED.validate_python(data)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"]))
+            raise ValueError(f"the saved state is damaged at {where}: {first['msg']}") from None
+        memory.risk_level = parse_risk(memory.risk_level)
+        return memory
+
+
+_STORED = TypeAdapter(Memory)

@@ -1,0 +1,1 @@
+"""The one turn: admit its calls, start each, and finish each."""

@@ -1,0 +1,160 @@
+"""The slice: what the model reads each turn, in as few tokens as will say it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from fpf_core._base.freshness import BINDING, CURRENT, STALE, Record
+from fpf_core._base.json import cut, plain, quoted, shortened
+from fpf_core._base.outcome import OutcomeKind
+from fpf_core._compile.program import Move
+from fpf_core._judge.approval import MAX_DENIAL_CHARS
+from fpf_core._judge.case import Case, Situation
+from fpf_core._judge.checks import named
+from fpf_core._judge.judge import Judge, conclude, reason_of
+from fpf_core._views.details import details_of
+
+MAX_REASON_CHARS = 400
+
+_ORDER = (
+    "at",
+    "outcome",
+    "can_fire",
+    "blocked",
+    "stale",
+    "depends",
+    "requires_human_authorization",
+    "pending",
+    "bridges",
+    "warnings",
+)
+_RANK = {kind: rank for rank, kind in enumerate(OutcomeKind)}
+_IDLE = OutcomeKind.IDLE
+
+
+def survey(judge: Judge, at: Situation) -> tuple[Case, list[Case], list[Case]]:
+    """Judge everything that starts here. Returns the best on offer, the moves and the bridges."""
+    overall = Case(at, None, None)
+    context = judge.frame(overall)
+    if context is None:
+        return conclude(overall), [], []
+    overall.kind = _IDLE
+    moves = judge.offers(at, context.moves_from(at.memory.state))
+    if not context.crossings:
+        return min(moves, key=_merit, default=overall), moves, []
+    bridges = judge.offers(at, context.crossings)
+    if ways := [case.move.id for case in bridges if case.move and not case.blockers]:
+        message = f"the way on is in another context: take the move {' or '.join(ways)}"
+        overall.block("scope_check", "bridge", OutcomeKind.BRIDGE, message)
+        conclude(overall)
+    best = min([*moves, *(case for case in bridges if case.blockers), overall], key=_merit)
+    return best, moves, bridges
+
+
+def _merit(case: Case) -> tuple[int, bool]:
+    return _RANK[case.kind], bool(case.depends)
+
+
+def slice_of(
+    judge: Judge, at: Situation, move_id: str | None, args: object, full: bool
+) -> dict[str, Any]:
+    memory = at.memory
+    if move_id is None:
+        best, moves, bridges = survey(judge, at)
+    else:
+        best = judge.named(at, move_id, args)
+        moves, bridges = [best], []
+
+    context, state = memory.context, memory.state
+    position = f"{context}/{state}" if context and state else context or state
+    view: dict[str, Any] = {"at": position} if position else {}
+    view["outcome"] = str(best.kind)
+    if best.move or best.kind is _IDLE or bridges:
+        for case in moves:
+            _show(view, case)
+    else:  # an unknown move, or something that stops them all
+        name = "*" if move_id is None else plain(cut(str(move_id)))
+        view["blocked"] = {name: cut(reason_of(best), MAX_REASON_CHARS)}
+    for case in bridges:
+        _show_bridge(view, case)
+
+    if (move_id is None or best.lacking or best.warnings) and (stale := _stale(at, best, move_id)):
+        view["stale"] = stale
+    if memory.pending and (move_id is None or move_id in memory.pending):
+        view["pending"] = [move_id] if move_id else sorted(memory.pending)
+
+    if move_id is None or len(view) > 3:  # so small a view of one move is in order already
+        view = {key: shortened(view[key]) for key in _ORDER if key in view}
+    return view | details_of(at, moves) if full else view
+
+
+def _show(view: dict[str, Any], case: Case) -> None:
+    move = case.move
+    assert move
+    if case.blockers:
+        view.setdefault("blocked", {})[move.id] = cut(reason_of(case), MAX_REASON_CHARS)
+    else:
+        if case.depends:
+            view.setdefault("depends", {})[move.id] = _awaited(case, move)
+        if case.escalations and case.kind is OutcomeKind.ESCALATE:
+            view.setdefault("requires_human_authorization", {})[move.id] = _terms(case, move)
+        elif not case.depends:
+            view.setdefault("can_fire", []).append(move.id)
+    for warning in case.warnings:
+        if (text := cut(warning, MAX_REASON_CHARS)) not in view.setdefault("warnings", []):
+            view["warnings"].append(text)
+
+
+def _show_bridge(view: dict[str, Any], case: Case) -> None:
+    assert case.move
+    if case.blockers or case.kind is OutcomeKind.ESCALATE:
+        _show(view, case)
+    if not case.blockers:
+        target, entry_state = case.move.entry
+        view.setdefault("bridges", {}).setdefault(target, []).append(entry_state)
+
+
+def _awaited(case: Case, move: Move) -> str:
+    """Evidence is what the model can act on. A check speaks for itself if it fails."""
+    checks = (*move.checks, *move.commitments)
+    needs = (*move.needs, *(need for check in checks for need in check.needs))
+    names = {need.evidence.id: None for need in needs if need.evidence.id in case.depends}
+    return ", ".join(names) or "arguments"
+
+
+def _terms(case: Case, move: Move) -> dict[str, Any]:
+    terms: dict[str, Any] = {}
+    if move.alternatives:
+        terms["safe_alternatives"] = shortened([*move.alternatives])
+    if (denial := case.at.memory.denials.get(move.id)) is not None:
+        terms["denied"] = cut(denial, MAX_DENIAL_CHARS) or "no reason given"
+    return terms
+
+
+def _stale(at: Situation, best: Case, move_id: str | None) -> list[str]:
+    """Stale evidence: all of it, or with a move named, what that move lacks or makes do with."""
+    names: Iterable[str] = at.memory.evidence
+    if move_id is not None:
+        names = {evidence.id for evidence, _ in best.lacking}
+        if best.warnings:
+            names |= {evidence.id for evidence, _, _ in best.relied_on}
+    stale = []
+    for name in names:
+        if records := at.memory.evidence.get(name):
+            lifetime = at.program.lifetime_of(name)
+            for key, record in records.items():
+                if lifetime.freshness(record, at) == STALE and not record.problem:
+                    stale.append(named(name, key))
+    return sorted(stale)
+
+
+def reminders(at: Situation) -> list[str]:
+    """What every step tells the host: who is still waiting, and which duties have grown old."""
+    memory = at.memory
+    notes = [f"{quoted(move_id)} still waits for a person" for move_id in sorted(memory.pending)]
+    if context := at.program.contexts.get(memory.context or ""):
+        duties = [c.commitment_id for c in context.commitments] + [p.plan_id for p in context.plans]
+        for duty in duties:
+            since = memory.duties.get(duty, 0)
+            if since is not None and BINDING.freshness(Record(None, since, 0), at) != CURRENT:
+                notes.append(f"{duty} is past its term, and binds until it is released")
+    return notes

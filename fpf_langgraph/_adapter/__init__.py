@@ -1,0 +1,1 @@
+"""All that knows LangChain or LangGraph: the channel, messages, tools, node and middleware."""

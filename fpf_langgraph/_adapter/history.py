@@ -1,0 +1,95 @@
+"""Reads a conversation's messages. They say what was proposed, and are never evidence."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolCall, ToolMessage
+
+from fpf_langgraph._runtime.wording import MALFORMED, WITHDRAWN
+
+# How the guard, and LangChain's call limit, begin their answer to a call that they stopped.
+_NEVER_RAN = ("Refused (", "Not run: ", "Tool call limit exceeded", "Execution stopped before")
+
+
+@dataclass(slots=True)
+class ModelTurn:
+    """A model's message, and what follows it up to the next."""
+
+    id: str
+    index: int
+    message: AIMessage
+    answers: dict[str, ToolMessage] = field(default_factory=dict)
+    person_wrote_after: bool = False
+
+    @property
+    def has_results(self) -> bool:
+        return any(answer.status != "error" for answer in self.answers.values())
+
+
+def turns_backwards(messages: Sequence[AnyMessage]) -> Iterator[ModelTurn]:
+    answers: dict[str, ToolMessage] = {}
+    person_wrote = False
+    for index in reversed(range(len(messages))):
+        message = messages[index]
+        if isinstance(message, AIMessage):
+            yield ModelTurn(message.id or f"#{index}", index, message, answers, person_wrote)
+            answers, person_wrote = {}, False
+        elif isinstance(message, ToolMessage):
+            answers[message.tool_call_id] = message
+        elif is_from_a_person(message):
+            person_wrote = True
+
+
+def index_of(turn_id: str | None, messages: Sequence[AnyMessage]) -> int:
+    """Where a turn begins, or 0 if it is not there."""
+    return next((turn.index for turn in turns_backwards(messages) if turn.id == turn_id), 0)
+
+
+def is_from_a_person(message: AnyMessage) -> bool:
+    # LangChain's summaries are human messages too, and say so under this key.
+    return isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs
+
+
+def says_it_never_ran(answer: ToolMessage) -> bool:
+    rejected = answer.additional_kwargs.get("lc_source") == "hitl_interrupt_decision"
+    return rejected or answer.text.startswith(_NEVER_RAN)
+
+
+def mark_as_a_tools(message: object) -> None:
+    """A tool may add a human message, say to show an image. That is no person writing."""
+    if isinstance(message, HumanMessage):
+        message.additional_kwargs.setdefault("lc_source", "tool")
+
+
+def error_message(call: ToolCall | dict[str, Any], text: str) -> ToolMessage:
+    return ToolMessage(text, tool_call_id=call["id"] or "", name=call["name"], status="error")
+
+
+def with_every_call_answered(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+    """Providers reject a request unless each call is directly followed by its answer."""
+    mended: list[AnyMessage] = []
+    waiting: dict[str, tuple[Any, str]] = {}
+    held_back: list[AnyMessage] = []
+
+    def close_turn() -> None:
+        mended.extend([error_message(*unanswered) for unanswered in waiting.values()] + held_back)
+        waiting.clear()
+        held_back.clear()
+
+    for message in messages:
+        if isinstance(message, ToolMessage):
+            waiting.pop(message.tool_call_id, None)
+            mended.append(message)
+        elif isinstance(message, AIMessage):
+            if waiting or held_back:
+                close_turn()
+            mended.append(message)
+            for call in message.tool_calls:
+                waiting[call["id"] or ""] = call, WITHDRAWN
+            for malformed in message.invalid_tool_calls:
+                waiting[malformed["id"] or ""] = malformed, MALFORMED
+        else:
+            (held_back if waiting or held_back else mended).append(message)
+    close_turn()
+    return mended

@@ -1,0 +1,1 @@
+"""Help with writing a map: a first draft, and a server for coding assistants."""

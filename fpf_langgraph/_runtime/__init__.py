@@ -1,0 +1,1 @@
+"""A call's life, approvals and decisions. It knows neither LangChain nor LangGraph."""

@@ -1,0 +1,100 @@
+"""What the guard reports about each call, and the audit log that keeps it."""
+
+import json
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from fpf_core._base.freshness import FRESHNESS_NAMES
+from fpf_core._base.json import parsed
+from fpf_core._judge.case import Situation
+
+DECISION_FORMAT = 1
+
+Status = Literal["ran", "failed", "refused", "rejected", "asked", "replayed", "unknown"]
+
+
+class Approver(TypedDict):
+    id: str | None
+    roles: list[str]
+
+
+class HeldEvidence(TypedDict):
+    """One record, without its value. `steps_left` and `stale_at` are None if they do not apply."""
+
+    id: str
+    key: Any
+    freshness: str
+    age_steps: int
+    steps_left: int | None
+    stale_at: float | None
+
+
+class Decision(TypedDict):
+    """One call's verdict (`outcome`) and what became of the call (`status`).
+
+    `slice` and `evidence`, as they were when it was judged, go to `on_decision` only: the stream
+    is often passed on to a browser.
+    """
+
+    type: Literal["fpf.decision"]
+    format: int
+    time: str
+    mode: str
+    map: str
+    thread_id: str | None
+    step: int
+    call_id: str
+    tool: str
+    args: Any
+    move: str | None
+    outcome: str
+    legal: bool
+    reason: str
+    blockers: list[dict[str, str]]
+    warnings: list[str]
+    alternatives: list[str]
+    status: Status
+    actor: str | None
+    approver: Approver | None
+    request_id: str | None
+    slice: NotRequired[dict[str, Any]]
+    evidence: NotRequired[list[HeldEvidence]]
+
+
+OnDecision = Callable[[Decision], object]
+
+
+def held_evidence(at: Situation) -> list[HeldEvidence]:
+    held = []
+    for evidence_id, records in sorted(at.memory.evidence.items()):
+        lifetime = at.program.evidence_named(evidence_id).lifetime
+        for key, record in sorted(records.items()):
+            if not record.problem:
+                steps_left, stale_at = lifetime.left(record, at)
+                held.append(
+                    HeldEvidence(
+                        id=evidence_id,
+                        key=parsed(key),
+                        freshness=FRESHNESS_NAMES[lifetime.freshness(record, at)],
+                        age_steps=at.step - record.step,
+                        steps_left=steps_left,
+                        stale_at=stale_at,
+                    )
+                )
+    return held
+
+
+class AuditLog:
+    """An `on_decision` that appends each decision to a JSON Lines file. Workers may share one."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path)
+
+    def __call__(self, decision: Decision) -> None:
+        # One unbuffered append, so that lines from several processes never interleave.
+        with self.path.open("ab", buffering=0) as file:
+            file.write(json.dumps(decision).encode() + b"\n")

@@ -1,0 +1,181 @@
+"""What the host says of each turn: who acts, in what roles, at what risk and on what evidence."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+from langgraph.runtime import Runtime
+from typing_extensions import TypedDict
+
+from fpf_core._base.fields import parse_risk
+from fpf_core._base.freshness import Record
+from fpf_core._base.json import plain, quoted
+from fpf_core._compile.program import NO_KEY
+from fpf_core._judge.case import Situation
+from fpf_core._turn.effects import supply
+from fpf_langgraph._runtime.decisions import Approver
+
+_T = TypeVar("_T")
+FromRuntime: TypeAlias = _T | Callable[[Runtime[Any]], _T]
+AboutActor: TypeAlias = FromRuntime[_T] | Callable[[Runtime[Any], str | None], _T]
+
+
+class Caller(TypedDict):
+    """Who a run seems to come from. LangGraph does not restore a context on resume."""
+
+    actor: str | None
+    has_context: bool
+
+
+class Pin(TypedDict):
+    """What the host said of the actor, kept for runs that someone else resumes."""
+
+    caller: Caller
+    actor: str | None
+    roles: list[str]
+    risk_level: str
+    evidence: dict[str, Any]
+    time: float  # when the evidence was read
+
+
+class HostFault(Exception):
+    """One of the host's callables failed, so no move can be judged."""
+
+
+class _SomeoneElses(BaseException):
+    """Not an `Exception`, so that a callable's own fallback cannot swallow it."""
+
+
+class _Impersonal:
+    """A runtime without the parts that say who is calling."""
+
+    def __init__(self, runtime: Runtime[Any] | None) -> None:
+        self._runtime = runtime
+
+    def __getattr__(self, name: str) -> Any:
+        if self._runtime is None or name in ("context", "server_info"):
+            raise _SomeoneElses
+        return getattr(self._runtime, name)
+
+
+@dataclass(frozen=True, slots=True)
+class _Setting:
+    name: str
+    given: Any
+    takes_actor: bool
+
+    @classmethod
+    def of(cls, name: str, given: Any) -> "_Setting":
+        if inspect.iscoroutinefunction(given):
+            raise TypeError(f"{name}= cannot be async; look the value up first, into the context")
+        parameters = inspect.signature(given).parameters.values() if callable(given) else ()
+        required = [p for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
+        return cls(name, given, takes_actor=len(required) == 2)
+
+    def read(self, runtime: Any, actor: str | None = None) -> Any:
+        if not callable(self.given):
+            return self.given
+        return self.given(runtime, actor) if self.takes_actor else self.given(runtime)
+
+
+def _names(roles: str | Iterable[str] | None) -> list[str]:
+    names = [roles] if isinstance(roles, str) else list(roles or ())
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError(f"roles are strings, not {names!r}")
+    return sorted(names)
+
+
+def _identifier(value: Any) -> str | None:
+    return None if value is None else str(value)
+
+
+def _evidence(given: Mapping[str, Any] | Iterable[str] | None) -> Any:
+    return plain(given if isinstance(given, Mapping) else dict.fromkeys(_names(given)))
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "actor": _identifier,
+    "roles": _names,
+    "risk_level": parse_risk,
+    "evidence": _evidence,
+}
+
+
+class Host:
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self._approver = _Setting.of("approver", options.get("approver"))
+        self._actor = _Setting.of("actor", options.get("actor"))
+        given = {name: options[name] for name in _READERS if options.get(name) is not None}
+        self._settings = [_Setting.of(name, value) for name, value in given.items()]
+        self.reads_the_runtime = any(map(callable, given.values()))
+        # With an approver and no way to tell who is calling, any resumed run may be the approver's.
+        self._is_blind = self._approver.given is not None and not callable(self._actor.given)
+        for name, value in given.items():
+            if not callable(value):
+                _READERS[name](value)
+
+    def bind(self, at: Situation, runtime: Runtime[Any] | None, pin: Pin | None) -> Pin | None:
+        """Read every setting into the state, and give the pin to keep. Raises `HostFault`."""
+        if not self._settings:
+            return None
+        said, memory = self._read(at, runtime, pin), at.memory
+        memory.actor, memory.roles = said["actor"], tuple(said["roles"])
+        memory.risk_level = said["risk_level"]
+        for name, value in said["evidence"].items():
+            try:
+                supply(at, name, NO_KEY, Record(value, at.step, said["time"]))
+            except ValueError as error:
+                raise HostFault(_failure("evidence", error)) from error
+        return said if self.reads_the_runtime else None
+
+    def _read(self, at: Situation, runtime: Runtime[Any] | None, pin: Pin | None) -> Pin:
+        """In someone else's run, a setting that looks at who is calling keeps its pinned value."""
+        memory, caller = at.memory, self._caller(runtime)
+        said: Any = {"caller": caller, "evidence": {}, "time": at.time}
+        said |= {
+            "actor": memory.actor,
+            "roles": list(memory.roles),
+            "risk_level": memory.risk_level,
+        }
+        someone_else = pin is not None and pin["caller"] != caller
+        if pin and someone_else:
+            said = dict(pin)
+        seen = _Impersonal(runtime) if someone_else or runtime is None else runtime
+        for setting in self._settings:
+            if someone_else and setting.name == "actor":
+                continue
+            try:
+                said[setting.name] = _READERS[setting.name](setting.read(seen, said["actor"]))
+            except _SomeoneElses:
+                continue
+            except Exception as error:
+                raise HostFault(_failure(setting.name, error)) from error
+            if setting.name == "evidence":
+                said["time"] = at.time
+        if pin and self._is_blind:
+            said["roles"] = [role for role in said["roles"] if role in pin["roles"]]
+        return said  # type: ignore[no-any-return]
+
+    def _caller(self, runtime: Runtime[Any] | None) -> Caller:
+        actor = None
+        with suppress(Exception):  # `_read` reports it, if it matters
+            actor = _identifier(self._actor.read(runtime))
+        return Caller(actor=actor, has_context=bool(runtime and runtime.context is not None))
+
+    def approver(self, runtime: Runtime[Any]) -> Approver | None:
+        """Whoever resumed this run. Raises `HostFault`."""
+        try:
+            person = self._approver.read(runtime)
+            if person is None or isinstance(person, str):
+                return Approver(id=person, roles=[]) if person else None
+            if isinstance(person, Mapping):
+                return Approver(id=_identifier(person.get("id")), roles=_names(person.get("roles")))
+            return Approver(id=_identifier(person.id), roles=_names(getattr(person, "roles", ())))
+        except Exception as error:
+            raise HostFault(_failure("approver", error)) from error
+
+
+def _failure(name: str, error: Exception) -> str:
+    return f"the host's {name}= failed: {quoted(f'{type(error).__name__}: {error}')}"

@@ -1,0 +1,79 @@
+"""All that the guard says to a model. Each word is paid for on every turn, so there are few."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fpf_core import Outcome
+from fpf_core._base.json import compact, cut, quoted
+from fpf_core._compile.program import Program
+from fpf_core._judge.approval import MAX_DENIAL_CHARS
+
+MOVE_TOOL = "take_move"
+MAX_REFUSAL_CHARS = 2000
+MAX_MOVES_DESCRIBED = 50
+
+WITHDRAWN = "Withdrawn: the conversation moved on before this call finished. Do not assume it ran."
+MALFORMED = "Refused (abstain): the arguments are not valid JSON"
+UNKNOWN = "Outcome unknown: it was started and may have taken effect. Check before you retry it."
+RAN = "Done."
+NEVER_RAN = "Not run: it was cut off before it took effect. You may propose it again."
+STUCK = "every call has been refused for several turns: take another way, or tell the user"
+STOPPED = "I have stopped, because every tool call in my last five turns was refused."
+
+
+def slice_text(view: Mapping[str, Any]) -> str:
+    return f"Tool guard status: {compact(view)}"
+
+
+def refusal_text(outcome: Outcome) -> str:
+    return f"Refused ({outcome.kind}): {cut(outcome.reason, MAX_REFUSAL_CHARS)}"
+
+
+def rejection_text(message: str, alternatives: Sequence[str], *, final: bool = False) -> str:
+    text = "Not run: a person said no"
+    text += " twice, so they are not asked again" if final else ""
+    text += f": {quoted(message, MAX_DENIAL_CHARS)}." if message else "."
+    return f"{text} Safe alternatives: {', '.join(alternatives)}." if alternatives else text
+
+
+def failure_text(error: BaseException) -> str:
+    return (
+        f"Error: {quoted(repr(error), MAX_DENIAL_CHARS)}. It was not retried: a yes covers one run."
+    )
+
+
+def edit_text(tool: str, args: Mapping[str, Any]) -> str:
+    return f"A person changed this call. It became {tool} with {quoted(args, MAX_REFUSAL_CHARS)}."
+
+
+def ways_to_make(program: Program, move_ids: Sequence[str]) -> list[str]:
+    """Name each move, and what to call for it where that is not the same word."""
+    moves = [program.moves[move_id] for move_id in move_ids]
+    return [
+        move.id
+        if move.tools == (move.id,)
+        else f"{move.id} ({' or '.join(move.tools) or MOVE_TOOL})"
+        for move in moves
+    ]
+
+
+def move_tool_spec(program: Program) -> dict[str, Any] | None:
+    """The generated tool's name, description and parameters, if the map needs one."""
+    crossings = [move for context in program.contexts.values() for move in context.crossings]
+    moves = {move.id: move for move in (*program.moves.values(), *crossings) if not move.tools}
+    if not moves:
+        return None
+    choice: dict[str, Any] = {"type": "string"}
+    description = "Make a move that has no tool of its own."
+    if len(moves) <= MAX_MOVES_DESCRIBED:  # past that, the slice alone names those on offer
+        choice["enum"] = list(moves)
+        description += "".join(f"\n{m.id}: {m.label}" for m in moves.values() if m.label)
+    return {
+        "name": MOVE_TOOL,
+        "description": description,
+        "parameters": {
+            "type": "object",
+            "properties": {"move": choice, "args": {"type": "object"}},
+            "required": ["move"],
+        },
+    }
