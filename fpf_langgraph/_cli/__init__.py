@@ -48,4 +48,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="fpf-langgraph")
 def main() -> None:
-    """Write, check and try out the map that guards an agent's tool calls."""
+    """Write, check and try out the map that guards an agent's tool calls.
+
+    Wherever a command takes MAP, give a file, or MODULE:NAME for a map built in Python.
+    """

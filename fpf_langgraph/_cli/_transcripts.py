@@ -13,6 +13,7 @@ from fpf_core import SemanticMap
 from fpf_core._base.errors import unknown
 from fpf_core._base.json import parsed, quoted
 from fpf_langgraph._cli import BadInput
+from fpf_langgraph._cli._inputs import MAP
 from fpf_langgraph._replay.judging import Host, Replayer
 from fpf_langgraph._replay.reading import read_runs
 from fpf_langgraph._replay.records import BadRecord
@@ -36,9 +37,9 @@ def _time(_context: click.Context, _option: click.Parameter, text: str | None) -
 
 
 def replay_inputs(command: _Command) -> _Command:
-    """Gives a command `map_path`, `file`, and the keywords of `replayer_for`."""
+    """Gives a command `given`, `file`, and the keywords of `replayer_for`."""
     parameters = [
-        click.argument("map_path", metavar="MAP", type=click.Path(path_type=Path)),
+        click.argument("given", metavar="MAP", type=MAP),
         click.argument("file", metavar="TRANSCRIPTS", type=click.File("rb")),
         click.option(
             "--now",

@@ -4,14 +4,14 @@ import json
 
 import click
 
-from fpf_core import SemanticMap
 from fpf_core._base.errors import printable
+from fpf_langgraph._cli._inputs import MAP, GivenMap
 
 
 @click.command("check")
-@click.argument("path", metavar="MAP")
+@click.argument("given", metavar="MAP", type=MAP)
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each finding.")
-def command(path: str, as_json: bool) -> None:
+def command(given: GivenMap, as_json: bool) -> None:
     """Find a map's faults, and prove its claims.
 
     Explores every state that MAP can reach, taking each condition on data to be able to go either
@@ -22,10 +22,10 @@ def command(path: str, as_json: bool) -> None:
     """
     from fpf_core._analysis.report import check_map
 
-    report = check_map(SemanticMap.load(path))
+    report = check_map(given.rules)
     for finding in report.findings:
         click.echo(json.dumps(finding.to_dict()) if as_json else f"{finding}\n")
     if not as_json:
-        click.echo(printable(f"{path}: {report.summary()}"))
+        click.echo(printable(f"{given.name}: {report.summary()}"))
         click.echo("Not checked: what the tools really do, and which way conditions on data go.")
     raise SystemExit(1 if report.findings else 0)

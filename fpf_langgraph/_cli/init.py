@@ -1,18 +1,14 @@
 """`fpf init`: a first map for tools that already exist."""
 
 import inspect
-import sys
-from contextlib import redirect_stdout
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import click
 
-from fpf_core._base.errors import printable, unknown
 from fpf_core._engine.semantic_map import load_map
 from fpf_core._files.yaml import Document
 from fpf_langgraph._cli import BadInput
+from fpf_langgraph._cli._inputs import imported, users_code
 
 
 @click.command()
@@ -33,12 +29,13 @@ def command(target: str, output: Path | None) -> None:
     """
     from fpf_langgraph._authoring.drafting import draft, tools_in
 
-    with redirect_stdout(sys.stderr):  # what the module prints must not land in the map
-        found = _imported(target)
-        try:
-            tools = list(tools_in(found))
-        except Exception as error:  # a toolkit's get_tools is the user's code too
-            raise BadInput(f"cannot read tools from {target}: {printable(str(error))}") from None
+    if ":" not in target.strip(":"):
+        raise BadInput(f"expected MODULE:TOOLS, such as app:tools, not {target!r}")
+    found = imported(target)
+    if inspect.isfunction(found) and target.endswith("tools"):
+        raise BadInput(f"{target} is a function; name a list that holds the tools it returns")
+    with users_code(f"cannot read tools from {target}"):
+        tools = list(tools_in(found))
     if not tools:
         raise BadInput(f"{target} holds no tools")
     text = draft(tools)
@@ -55,26 +52,3 @@ def command(target: str, output: Path | None) -> None:
         raise BadInput(f"cannot write {output}: {error.strerror}") from None
     count = len({tool.name for tool in tools})
     click.echo(f"Wrote {output}, with {locked} of {count} tools locked.", err=True)
-
-
-def _imported(target: str) -> Any:
-    source, _, attributes = target.rpartition(":")
-    if not source or not attributes:
-        raise BadInput(f"expected MODULE:TOOLS, such as app:tools, not {target!r}")
-    folders, name = [Path.cwd()], source
-    if source.endswith(".py"):  # as langgraph.json spells it
-        folders, name = [Path(source).resolve().parent, *folders], Path(source).stem
-    sys.path[:0] = map(str, folders)
-    try:
-        found = import_module(name)
-    except (Exception, SystemExit) as error:
-        cause = printable(f"{type(error).__name__}: {error}")
-        raise BadInput(f"cannot import {source} from {Path.cwd()}: {cause}") from None
-    for attribute in attributes.split("."):
-        if not hasattr(found, attribute):
-            public = [name for name in dir(found) if not name.startswith("_")]
-            raise BadInput(f"{source}: {unknown('name', attribute, public)}")
-        found = getattr(found, attribute)
-    if inspect.isfunction(found) and attributes.endswith("tools"):
-        raise BadInput(f"{target} is a function; name a list that holds the tools it returns")
-    return found

@@ -9,9 +9,9 @@ from typing import Any, BinaryIO
 
 import click
 
-from fpf_core import SemanticMap
 from fpf_core._base.json import quoted
 from fpf_langgraph._cli import BadInput
+from fpf_langgraph._cli._inputs import GivenMap
 from fpf_langgraph._cli._transcripts import name_of, replay_inputs, replayer_for, runs_in
 from fpf_langgraph._replay.judging import Replayer
 from fpf_langgraph._replay.report import Report
@@ -29,15 +29,16 @@ from fpf_langgraph._replay.summary import Summary, counted
     type=click.Path(dir_okay=False, path_type=Path),
     help="Also write a report to step through in a browser.",
 )
-def command(map_path: Path, file: BinaryIO, as_json: bool, page: Path | None, **host: Any) -> None:
+def command(given: GivenMap, file: BinaryIO, as_json: bool, page: Path | None, **host: Any) -> None:
     """Show what a map would have refused in recorded runs.
 
     TRANSCRIPTS holds OpenAI, Anthropic or LangChain messages, as JSON or JSON Lines, or is the
     guard's audit log. With "-" it is read from standard input. No tool or model is called.
     """
+    map_path = Path(given.name)
     if page:
         _check_destination(page, inputs=(map_path, Path(name_of(file))))
-    replayer = replayer_for(SemanticMap.load(map_path), detailed=bool(page), **host)
+    replayer = replayer_for(given.rules, detailed=bool(page), **host)
     summary, report = Summary(), Report(replayer.engine._program)
     for run in runs_in(file, replayer):
         if as_json and not _echo(_rows(summary.runs, run)) and not page:

@@ -5,28 +5,29 @@ from pathlib import Path
 
 import click
 
-from fpf_core import SemanticMap, ThinkingMapTraversal
+from fpf_core import ThinkingMapTraversal
 from fpf_core._scenarios import load_scenarios, report, run_scenario
 from fpf_langgraph._cli import BadInput
+from fpf_langgraph._cli._inputs import MAP, GivenMap
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
 @click.command()
-@click.argument("map_path", metavar="MAP", type=click.Path(path_type=Path))
+@click.argument("given", metavar="MAP", type=MAP)
 @click.argument(
     "paths", metavar="SCENARIO...", nargs=-1, required=True, type=click.Path(path_type=Path)
 )
 @click.option("-v", "--verbose", is_flag=True, help="Show every step and its outcome.")
 @click.pass_context
-def command(ctx: click.Context, map_path: Path, paths: Sequence[Path], verbose: bool) -> None:
+def command(ctx: click.Context, given: GivenMap, paths: Sequence[Path], verbose: bool) -> None:
     """Run scenario files against a map, with no model.
 
     A SCENARIO is a file, or a folder of them. Shows each scenario's first difference, and the
     moves and checks that none exercised. Exits 0 if all pass, 1 on a difference, 2 on bad input.
     """
-    engine = ThinkingMapTraversal(SemanticMap.load(map_path))
-    files = dict.fromkeys(file for path in paths for file in _files(path, map_path))
+    engine = ThinkingMapTraversal(given.rules)
+    files = dict.fromkeys(file for path in paths for file in _files(path, Path(given.name)))
     scenarios = load_scenarios(files, engine._program)
     runs = [run_scenario(engine, scenario) for scenario in scenarios]
     click.echo(report(engine._program, runs, verbose=verbose))

@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
 
-from fpf_core import SemanticMap
 from fpf_langgraph._cli import BadInput
+from fpf_langgraph._cli._inputs import GivenMap
 from fpf_langgraph._cli._transcripts import name_of, replay_inputs, replayer_for, runs_in
 from fpf_langgraph._replay.summary import counted
 from fpf_langgraph._replay.tokens import NoTokenizer, TokenReport, count_tokens, tokenizer
@@ -22,12 +21,12 @@ tokens with which a provider frames each message."""
 @click.command("tokens")
 @replay_inputs
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as one JSON object.")
-def command(map_path: Path, file: BinaryIO, as_json: bool, **host: Any) -> None:
+def command(given: GivenMap, file: BinaryIO, as_json: bool, **host: Any) -> None:
     """Count the tokens that the guard adds to each model call.
 
     TRANSCRIPTS is read as by `fpf replay`. Counts are by tiktoken's o200k_base.
     """
-    replayer = replayer_for(SemanticMap.load(map_path), detailed=True, **host)
+    replayer = replayer_for(given.rules, detailed=True, **host)
     try:
         report = count_tokens(runs_in(file, replayer), replayer, tokenizer())
     except NoTokenizer as error:

@@ -1,0 +1,72 @@
+"""What commands take from the user's project: a map, and tools."""
+
+import inspect
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+
+from fpf_core import MapError, SemanticMap
+from fpf_core._base.errors import printable, unknown
+from fpf_langgraph._cli import BadInput
+
+_IN_A_MODULE = re.compile(r"([\w.]+|.+\.py):[\w.]+")
+
+
+class GivenMap(NamedTuple):
+    name: str  # as the user typed it
+    rules: SemanticMap
+
+
+class _MapType(click.ParamType):  # type: ignore[type-arg]  # not generic in click 8.2
+    """A map file, or `module:NAME` for a map built in Python or a function that returns one."""
+
+    name = "map"
+
+    def convert(self, value: str, param: Any, ctx: Any) -> GivenMap:
+        if not _IN_A_MODULE.fullmatch(value) or Path(value).exists():
+            return GivenMap(value, SemanticMap.load(value))
+        found = imported(value)
+        if inspect.isfunction(found):
+            with users_code(f"cannot call {value}"):
+                found = found()
+        if not isinstance(found, SemanticMap):
+            raise BadInput(f"{value} gives a {type(found).__name__}, not a SemanticMap")
+        return GivenMap(value, found)
+
+
+MAP = _MapType()
+
+
+def imported(target: str) -> Any:
+    """What `module:name` names. The module is looked for in the working directory first."""
+    source, _, attributes = target.rpartition(":")
+    folders, name = [Path.cwd()], source
+    if source.endswith(".py"):  # as langgraph.json spells it
+        folders, name = [Path(source).resolve().parent, *folders], Path(source).stem
+    sys.path[:0] = map(str, folders)
+    with users_code(f"cannot import {source} from {Path.cwd()}"):
+        found = import_module(name)
+    for attribute in attributes.split("."):
+        if not hasattr(found, attribute):
+            public = [name for name in dir(found) if not name.startswith("_")]
+            raise BadInput(f"{source}: {unknown('name', attribute, public)}")
+        found = getattr(found, attribute)
+    return found
+
+
+@contextmanager
+def users_code(failure: str) -> Iterator[None]:
+    """Keep what it prints out of the command's output, and make what it raises bad input."""
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except MapError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise BadInput(printable(f"{failure}: {type(error).__name__}: {error}")) from None
