@@ -10,7 +10,14 @@ from typing import Any
 from cel_expr_python import cel
 from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional, ext_strings
 
+from fpf_core._base.functions.commands import starts_with, words
+from fpf_core._base.functions.dates import date, days
+from fpf_core._base.functions.links import links
+from fpf_core._base.functions.paths import inside, path
+
 _INT, _DOUBLE, _DYN = cel.Type.INT, cel.Type.DOUBLE, cel.Type.DYN
+_BOOL, _STRING = cel.Type.BOOL, cel.Type.STRING
+_LIST, _STRINGS = cel.Type.List(_DYN), cel.Type.List(_STRING)
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _COMPILE_ERROR = re.compile(r"<input>:-?\d+:-?\d+: (.*?)(?: \(in container ''\))?$", re.MULTILINE)
 _MIXED_COMPARISON = re.compile(r"'_[<>=!]=?_' applied to '\((int, double|double, int)\)'")
@@ -26,20 +33,37 @@ def _sum(numbers: list[Any]) -> int | float:
     return float(total) if float in map(type, numbers) else int(total)
 
 
-def _functions() -> list[cel.FunctionDecl]:
-    """`sum`, and arithmetic that mixes whole and fractional numbers, as prices do."""
-    mixed = [
-        cel.FunctionDecl(
-            f"_{sign}_",
-            [
-                cel.Overload(f"int_{apply.__name__}_double", _DOUBLE, [_INT, _DOUBLE], impl=apply),
-                cel.Overload(f"double_{apply.__name__}_int", _DOUBLE, [_DOUBLE, _INT], impl=apply),
-            ],
-        )
-        for sign, apply in _ARITHMETIC.items()
+def _function(
+    name: str,
+    run: Callable[..., Any],
+    gives: cel.Type,
+    *takes: list[cel.Type],
+    method: bool = False,
+) -> cel.FunctionDecl:
+    """Declare a function, with one overload for each list of parameters that it `takes`."""
+    overloads = [
+        cel.Overload(f"fpf_{name}_{number}", gives, parameters, is_member=method, impl=run)
+        for number, parameters in enumerate(takes)
     ]
-    total = cel.Overload("sum_list", _DYN, [cel.Type.List(_DYN)], impl=_sum)
-    return [*mixed, cel.FunctionDecl("sum", [total])]
+    return cel.FunctionDecl(name, overloads)
+
+
+def _functions() -> list[cel.FunctionDecl]:
+    return [
+        # Prices mix whole and fractional numbers.
+        *(
+            _function(f"_{sign}_", apply, _DOUBLE, [_INT, _DOUBLE], [_DOUBLE, _INT])
+            for sign, apply in _ARITHMETIC.items()
+        ),
+        _function("sum", _sum, _DYN, [_LIST]),
+        _function("date", date, cel.Type.TIMESTAMP, [_DYN], [_DYN, _STRING]),
+        _function("days", days, cel.Type.DURATION, [_DYN]),
+        _function("path", path, _STRING, [_STRING], [_STRING, _STRING]),
+        _function("inside", inside, _BOOL, [_STRING, _STRING]),
+        _function("words", words, _STRINGS, [_STRING]),
+        _function("startsWith", starts_with, _BOOL, [_LIST, _LIST], method=True),
+        _function("links", links, _STRINGS, [_DYN]),
+    ]
 
 
 @lru_cache(maxsize=32)
