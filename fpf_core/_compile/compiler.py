@@ -3,10 +3,12 @@
 Compiling carries on past faults and dangling names, so that one error can list them all.
 """
 
+import pickle
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from fnmatch import translate
+from weakref import WeakKeyDictionary
 
 from fpf_core._base.errors import KeyPath
 from fpf_core._base.fields import Predicate
@@ -17,10 +19,13 @@ from fpf_core._compile.moves import MoveCompiler, within
 from fpf_core._compile.program import NO_CONTEXT, Context, Move, Program
 from fpf_core._compile.roles import implied_roles, standings
 from fpf_core._compile.validate import Validator, home, states_by_context
-from fpf_core._declare.declarations import Declarations
+from fpf_core._declare.declarations import SECTIONS, Declarations
 from fpf_core._declare.primitives import Start
 
 GUARD_VARIABLES = ("move", "context", "state", "roles", "risk_level")
+
+# Loading compiles a map to find its faults. An engine reuses that, unless the map has changed.
+_LOADED: WeakKeyDictionary[Declarations, tuple[bytes, Program]] = WeakKeyDictionary()
 
 
 def compile_map(
@@ -31,6 +36,10 @@ def compile_map(
     unreadable: Collection[KeyPath] = (),
 ) -> Program:
     """Raises `MapError`. A file is held to more than Python is: it names its start and evidence."""
+    if semantic_map in _LOADED and not guards:
+        as_loaded, program = _LOADED[semantic_map]
+        if as_loaded == _snapshot(semantic_map):
+            return program
     faults = Validator(semantic_map, from_file, unreadable).faults()
     expressions = Expressions(semantic_map, evidence_of(semantic_map))
     program = _program(semantic_map, expressions, guards)
@@ -38,7 +47,19 @@ def compile_map(
         faults += expressions.faults
     if faults:
         raise semantic_map._error(list(dict.fromkeys(faults)))
+    snapshot = _snapshot(semantic_map) if from_file else None
+    if snapshot:
+        _LOADED[semantic_map] = snapshot, program
     return program
+
+
+def _snapshot(semantic_map: Declarations) -> bytes | None:
+    """Bytes that change with any edit, however deep. None if the map holds, say, a lambda."""
+    sections = [getattr(semantic_map, name) for name in SECTIONS]
+    try:
+        return pickle.dumps([semantic_map._settings, sections])
+    except Exception:  # a user's object may refuse in any way
+        return None
 
 
 def _program(

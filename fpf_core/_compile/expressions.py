@@ -31,15 +31,22 @@ class Expressions:
         self.constants = plain(declared._settings.constants or {})
         names = {*ALWAYS_VISIBLE, *AFTER_A_CALL, *self.constants, *evidence, *_required(declared)}
         self._variables = frozenset(filter(is_variable_name, names))
+        # Many moves share a gate, and most keys are spelled alike.
+        self._compiled: dict[tuple[str, tuple[str, ...]], Condition] = {}
 
     def compile(
         self, source: Written, path: KeyPath, bound: Iterable[str] = ()
     ) -> Condition | None:
         if source is None:
             return None
+        visible = (*ALWAYS_VISIBLE, *self.constants, *bound)
         try:
-            visible = (*ALWAYS_VISIBLE, *self.constants, *bound)
-            return compile_condition(source, visible, self._variables)
+            if callable(source):
+                return compile_condition(source, visible, self._variables)
+            if (source, visible) not in self._compiled:
+                compiled = compile_condition(source, visible, self._variables)
+                self._compiled[source, visible] = compiled
+            return self._compiled[source, visible]
         except ValueError as error:
             self.faults.append(Fault(path, str(error)))
             return None

@@ -1,5 +1,8 @@
 """A map as its users see it: declarations that can also be loaded and drawn."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 
 from fpf_core._declare.declarations import Declarations
@@ -22,7 +25,8 @@ class SemanticMap(Declarations):
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "SemanticMap":
         """Read a YAML or JSON map. Raises `MapError` with the file and line of every fault."""
-        return load_map(Document.read(path))
+        with _no_collections():
+            return load_map(Document.read(path))
 
     def to_mermaid(self) -> str:
         """Draw the map as a Mermaid flowchart. Raises `MapError` if the map is not valid."""
@@ -36,3 +40,15 @@ def load_map(document: Document) -> SemanticMap:
     semantic_map = SemanticMap()
     read_into(semantic_map, document)
     return semantic_map
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """A large map is millions of new objects. Searching them for cycles took a third of a load."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

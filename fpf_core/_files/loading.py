@@ -28,9 +28,6 @@ def read_into(semantic_map: Declarations, document: Document) -> None:
     if loader.faults:
         raise loader.error()
     semantic_map._document = document
-    semantic_map._settings = replace(
-        semantic_map._settings, start=semantic_map._settings.start or Start()
-    )
 
 
 class _Loader(Builder):
@@ -69,4 +66,5 @@ class _Loader(Builder):
             self.unreadable.add(())
         if "start" in left_out:
             self.incomplete.add(("start",))
-        return settings or Settings()
+        settings = settings or Settings()
+        return replace(settings, start=settings.start or Start())

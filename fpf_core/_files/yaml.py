@@ -16,6 +16,7 @@ from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.scanner import Scanner, ScannerError
 
 from fpf_core._base.errors import Fault, KeyPath, MapError
+from fpf_core._files import libyaml
 
 MAX_BYTES = 8 * 2**20
 MAX_NESTING = 40
@@ -54,7 +55,7 @@ class Document:
         yaml = YAML(typ="safe", pure=True)
         yaml.Scanner, yaml.Composer, yaml.max_depth = _Scanner, _Composer, MAX_NESTING
         root = _composed(yaml, source, name)
-        if root:
+        if root and _may_have_aliases(source):
             _Aliases(name).measure(root)
         reader = _Reader(yaml, name)
         data = reader.value(root, ()) if root else None
@@ -86,7 +87,7 @@ def _composed(yaml: YAML, source: bytes | str, name: str) -> Node | None:
     if len(source) > MAX_BYTES:
         raise fatal(f"the file is larger than the limit of {_MAX_SIZE}")
     try:
-        root: Node | None = yaml.compose(source)
+        root: Node | None = libyaml.composed(source, MAX_NESTING) or yaml.compose(source)
     except MaxDepthExceededError as error:
         raise fatal(f"nested more than {MAX_NESTING} deep", error.problem_mark.line + 1) from None
     except MarkedYAMLError as error:
@@ -109,10 +110,15 @@ def _composed(yaml: YAML, source: bytes | str, name: str) -> Node | None:
     return root
 
 
+def _may_have_aliases(source: bytes | str) -> bool:
+    return "*" in source if isinstance(source, str) else b"*" in source
+
+
 def _advice(source: bytes | str) -> str:
     """Text pasted from a web page has spaces that are not spaces, which nobody can see."""
     text = source if isinstance(source, str) else source.decode(errors="replace")
-    if pasted := _FALSE_SPACE.search(text):
+    pasted = _FALSE_SPACE.search(text)
+    if pasted:
         line = 1 + text.count("\n", 0, pasted.end())
         return f"line {line} has a no-break space, where YAML needs a plain one"
     return _ADVICE
@@ -137,9 +143,9 @@ class _Scanner(Scanner):
         super().scan_to_next_token()
         while self.reader.peek() == "\t":
             width = 1
-            while (after := self.reader.peek(width)) in " \t":
+            while self.reader.peek(width) in " \t":
                 width += 1
-            if self.allow_simple_key and after not in "#\r\n\0[{":
+            if self.allow_simple_key and self.reader.peek(width) not in "#\r\n\0[{":
                 return
             self.reader.forward(width)
             super().scan_to_next_token()
@@ -174,7 +180,8 @@ class _Aliases:
         self._values = self._chars = 0
 
     def measure(self, node: Node, depth: int = 0) -> _Size:
-        if size := self._sizes.get(id(node)):
+        size = self._sizes.get(id(node))
+        if size:
             self._values += size.values
             self._chars += size.chars
             if depth + size.height > MAX_NESTING:
@@ -209,15 +216,16 @@ class _Reader:
 
     def value(self, node: Node, path: KeyPath) -> Any:
         self.lines.setdefault(path, node.start_mark.line + 1)
-        if node.tag not in _KNOWN:
-            tag = str(node.tag).replace(_TAG, "!!")
-            self._fault(node, path, f"YAML reads {tag[:40]} as a tag; put the value in quotes")
+        tag = node.tag
+        if tag not in _KNOWN:
+            shown = str(tag).replace(_TAG, "!!")
+            self._fault(node, path, f"YAML reads {shown[:40]} as a tag; put the value in quotes")
             return None
         if isinstance(node, MappingNode):
             return self._mapping(node, path)
         if isinstance(node, SequenceNode):
             return [self.value(item, (*path, at)) for at, item in enumerate(node.value)]
-        return _text(node) if node.tag in _TEXT else self._typed(node, path)
+        return _text(node) if tag in _TEXT else self._typed(node, path)
 
     def _typed(self, node: Node, path: KeyPath) -> Any:
         try:
@@ -243,15 +251,17 @@ class _Reader:
         own: dict[str, tuple[Node, Node]] = {}
         bases: list[Node] = []
         for key, item in node.value:
-            if not isinstance(key, ScalarNode) or key.tag not in _KNOWN:
+            tag = key.tag
+            if not isinstance(key, ScalarNode) or tag not in _KNOWN:
                 self._fault(key, path, "a key must be a name")
-            elif key.tag == _TAG + "merge":
+            elif tag == _TAG + "merge":
                 bases += item.value if isinstance(item, SequenceNode) else [item]
-            elif (name := _text(key)) in own:
+            elif _text(key) in own:
+                name = _text(key)
                 first = own[name][0].start_mark.line + 1
                 self._fault(key, path, f"the key {name!r} is repeated; it is also on line {first}")
             else:
-                own[name] = key, item
+                own[_text(key)] = key, item
         for base in bases:
             if isinstance(base, MappingNode):
                 for name, entry in self._entries(base, path).items():
@@ -265,5 +275,7 @@ class _Reader:
 
 
 def _text(node: Node) -> str:
+    if node.value.isascii():
+        return str(node.value)
     # JSON spells an emoji as two escapes, which the YAML scanner leaves apart.
     return str(node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
