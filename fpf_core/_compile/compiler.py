@@ -78,6 +78,7 @@ def _program(
         i: r.incompatible_with for i, r in declared.roles.items() if r.incompatible_with
     }
     return Program(
+        map_format=settings.fpf,
         start_context=home(declared, start.context) if has_start else None,
         start_state=start.state,
         constants=expressions.constants,

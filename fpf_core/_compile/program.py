@@ -161,6 +161,7 @@ class Context:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Program:
+    map_format: int  # decides how omitted arguments and MCP results are read
     start_context: str | None
     start_state: str | None
     constants: Mapping[str, Any]

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from types import CodeType
-from typing import Any, NamedTuple, Protocol
+from typing import Annotated, Any, NamedTuple, Protocol
+
+from pydantic import Field
 
 from fpf_core._base.errors import Fault, KeyPath, MapError
 from fpf_core._base.fields import Expression, Names, Predicate
@@ -55,6 +57,8 @@ _UNHASHED = ("claims", "waivers")
 class Settings:
     """The file's top-level keys that are not sections."""
 
+    # The format. A program that names none keeps the meaning that it was written for.
+    fpf: Annotated[int, Field(ge=1, le=2, strict=True)] = 1
     start: Start | None = None
     free_tools: Names = ()
     failed_if: Expression | None = None
@@ -79,12 +83,13 @@ class Declarations:
     def __init__(
         self,
         *,
+        fpf: int = 1,
         start: Mapping[str, str] | None = None,
         free_tools: Sequence[str] = (),
         failed_if: str | Predicate | None = None,
         constants: Mapping[str, Any] | None = None,
     ) -> None:
-        self._settings = Settings(start, free_tools, failed_if, constants)  # type: ignore[arg-type]
+        self._settings = Settings(fpf, start, free_tools, failed_if, constants)  # type: ignore[arg-type]
         self._document: Origin | None = None
         self.contexts: dict[str, ContextPrimitive] = {}
         self.roles: dict[str, RolePrimitive] = {}

@@ -79,15 +79,16 @@ def _leaves(hint: Any) -> Iterator[type[Any]]:
 class Builder:
     def __init__(self, document: Document) -> None:
         self.faults = list(document.faults)
+        self.format_number = 0  # known once `top` has been read
         self._document = document
         self._unread = {fault.path for fault in document.faults}
         self._faulty: set[KeyPath] = set()
         self._guesses: dict[KeyPath, str] = {}  # the misspelling that was read as each of these
 
-    def top(self, noun: str, format_number: int) -> dict[str, Any]:
+    def top(self, noun: str, newest: int) -> dict[str, Any]:
         """The file's keys, less its format number. Raises if there is no sense in reading on."""
         format_key = _FORMAT_KEYS[noun]
-        data, header = self._document.data, f"`{format_key}: {format_number}`"
+        data, header = self._document.data, f"`{format_key}: {newest}`"
         if not isinstance(data, dict):
             problem = "the file is empty" if data is None else "this is not a mapping of keys"
             self.fault((), f"{problem}; a {noun} begins with {header}")
@@ -100,12 +101,11 @@ class Builder:
                     )
                     raise self._document.error([Fault((key,), problem)])
             self.fault((), f"the format number is missing; a {noun} begins with {header}")
-        elif data[format_key] is True or data[format_key] not in (
-            format_number,
-            str(format_number),
-        ):
-            problem = f"this release reads format {format_number}, not {data[format_key]!r:.40}"
-            raise self._document.error([Fault((format_key,), problem)])
+        given, numbers = data.get(format_key, newest), range(1, newest + 1)
+        if given is True or given not in [*numbers, *map(str, numbers)]:
+            problem = f"this release reads format {' or '.join(map(str, numbers))}"
+            raise self._document.error([Fault((format_key,), f"{problem}, not {given!r:.40}")])
+        self.format_number = int(given)
         return {key: value for key, value in data.items() if key != format_key}
 
     def error(self) -> MapError:

@@ -10,7 +10,7 @@ from fpf_core._declare.primitives import Start
 from fpf_core._files.building import Builder
 from fpf_core._files.yaml import Document
 
-MAP_FORMAT = 1
+MAP_FORMAT = 2  # the newest
 
 _SETTINGS = [field.name for field in fields(Settings)]
 
@@ -67,4 +67,4 @@ class _Loader(Builder):
         if "start" in left_out:
             self.incomplete.add(("start",))
         settings = settings or Settings()
-        return replace(settings, start=settings.start or Start())
+        return replace(settings, fpf=self.format_number, start=settings.start or Start())

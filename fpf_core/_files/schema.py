@@ -35,7 +35,8 @@ def map_schema() -> Schema:
         }
         for name, section in SECTIONS.items()
     }
-    number = {"description": help_for(Settings, "fpf"), "enum": [MAP_FORMAT, str(MAP_FORMAT)]}
+    formats = range(1, MAP_FORMAT + 1)
+    number = {"description": help_for(Settings, "fpf"), "enum": [*formats, *map(str, formats)]}
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",  # the draft that editors all read
         "title": f"fpf map, format {MAP_FORMAT}",
@@ -43,7 +44,7 @@ def map_schema() -> Schema:
         "type": "object",
         "required": ["fpf"],
         "additionalProperties": False,
-        "properties": {"fpf": number, **settings, **sections},
+        "properties": {**settings, "fpf": number, **sections},
         "definitions": dict(sorted(definitions.items())),
     }
 

@@ -105,7 +105,7 @@ def test_one_mistake_is_one_fault(body, words):
 
 
 @pytest.mark.parametrize(
-    ("source", "words"), [("fpf: 2\nnew: 1", "reads format 1, not 2"), ("roles:", "`fpf: 1`")]
+    ("source", "words"), [("fpf: 3\nnew: 1", "format 1 or 2, not 3"), ("roles:", "`fpf: 2`")]
 )
 def test_the_format_number(source, words):
     [fault] = faults(source)
