@@ -14,6 +14,7 @@ from fpf_core._base.errors import unknown
 from fpf_core._base.json import parsed, quoted
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli._inputs import MAP
+from fpf_langgraph._replay.gaps import Gaps
 from fpf_langgraph._replay.judging import Host, Replayer
 from fpf_langgraph._replay.reading import read_runs
 from fpf_langgraph._replay.records import BadRecord
@@ -87,28 +88,31 @@ def replayer_for(
         raise BadInput(f"--evidence: {error}") from None
 
 
-def runs_in(file: BinaryIO, replayer: Replayer) -> Iterator[Run]:
+def runs_in(file: BinaryIO, replayer: Replayer, gaps: Gaps | None = None) -> Iterator[Run]:
     """The file's runs, with progress on stderr once reading takes long enough to wonder."""
     on_terminal, shown, due = sys.stderr.isatty(), False, time.monotonic() + PROGRESS_SECONDS
-    strays: dict[int, int] = {}
+    gaps = gaps or Gaps()
     try:
-        for count, run in enumerate(read_runs(file, replayer), 1):
+        for run in read_runs(file, replayer):
             yield run
-            if run.stray_results:
-                strays[count - 1] = run.stray_results
+            gaps.add(run)
             if time.monotonic() >= due:
                 shown, due = True, time.monotonic() + PROGRESS_SECONDS
-                line = f"{counted(count, 'run')} replayed{_share_read(file)}"
+                line = f"{counted(gaps.runs, 'run')} replayed{_share_read(file)}"
                 click.echo(f"{line}\r" if on_terminal else line, err=True, nl=not on_terminal)
     except BadRecord as error:
         raise BadInput(f"{name_of(file)}:{error.line}: {error}") from None
     finally:
         if shown and on_terminal:
             click.echo("\x1b[K", err=True, nl=False)
-    if strays:
-        ignored = counted(sum(strays.values()), "tool result")
-        note = f"Ignored {ignored} with no matching call id, the first in run {min(strays)}."
-        click.echo(f"{note} Calls may be refused for evidence that was in them.", err=True)
+    for note in gaps.notes():
+        click.echo(f"{name_of(file)}: {note}", err=True)
+
+
+def require_calls(file: BinaryIO, gaps: Gaps) -> None:
+    fault = gaps.fault()
+    if fault:
+        raise BadInput(f"{name_of(file)}: {fault}")
 
 
 def name_of(file: BinaryIO) -> str:

@@ -12,11 +12,18 @@ import click
 from fpf_core._base.json import quoted
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli._inputs import GivenMap
-from fpf_langgraph._cli._transcripts import name_of, replay_inputs, replayer_for, runs_in
+from fpf_langgraph._cli._transcripts import (
+    name_of,
+    replay_inputs,
+    replayer_for,
+    require_calls,
+    runs_in,
+)
+from fpf_langgraph._replay.gaps import Gaps
 from fpf_langgraph._replay.judging import Replayer
 from fpf_langgraph._replay.report import Report
 from fpf_langgraph._replay.runs import Run, broken_rules
-from fpf_langgraph._replay.summary import Summary, counted
+from fpf_langgraph._replay.summary import Summary
 
 
 @click.command("replay")
@@ -32,20 +39,23 @@ from fpf_langgraph._replay.summary import Summary, counted
 def command(given: GivenMap, file: BinaryIO, as_json: bool, page: Path | None, **host: Any) -> None:
     """Show what a map would have refused in recorded runs.
 
-    TRANSCRIPTS holds OpenAI, Anthropic or LangChain messages, as JSON or JSON Lines, or is the
-    guard's audit log. With "-" it is read from standard input. No tool or model is called.
+    TRANSCRIPTS is JSON or JSON Lines, or "-" for standard input. It holds OpenAI, Anthropic,
+    Gemini, Bedrock Converse or LangChain messages, a LangGraph thread's state, LangSmith runs,
+    Langfuse traces, OpenTelemetry GenAI spans, tau-bench or tau2-bench results, or the guard's
+    audit log. No tool or model is called.
     """
     map_path = Path(given.name)
     if page:
         _check_destination(page, inputs=(map_path, Path(name_of(file))))
     replayer = replayer_for(given.rules, detailed=bool(page), **host)
-    summary, report = Summary(), Report(replayer.engine._program)
-    for run in runs_in(file, replayer):
+    summary, gaps, report = Summary(), Gaps(), Report(replayer.engine._program)
+    for run in runs_in(file, replayer, gaps):
         if as_json and not _echo(_rows(summary.runs, run)) and not page:
             return
         if page:
             report.add(summary.runs, run)
         summary.add(run)
+    require_calls(file, gaps)
     if not as_json:
         _echo(summary.lines())
     notes = list(_notes(summary, replayer))
@@ -56,15 +66,12 @@ def command(given: GivenMap, file: BinaryIO, as_json: bool, page: Path | None, *
         how = "an audit log, with its decisions as recorded" if summary.audited else when
         title = f"{map_path.resolve().parent.name}/{map_path.name}"
         source = f"{Path(name_of(file)).name}, {how}"
-        _write(page, report.html(summary, title=title, source=source, notes=notes))
+        _write(
+            page, report.html(summary, title=title, source=source, notes=[*gaps.notes(), *notes])
+        )
 
 
 def _notes(summary: Summary, replayer: Replayer) -> Iterator[str]:
-    if not summary.calls:
-        yield (
-            f"No tool call was recognised in {counted(summary.runs, 'run')}. "
-            "Calls are read from OpenAI, Anthropic and LangChain messages."
-        )
     if others := summary.maps - {(given := replayer.engine.map_sha256)}:
         hashes = ", ".join(quoted(sha256[:12]) for sha256 in sorted(others)[:3])
         yield (

@@ -13,9 +13,13 @@ from fpf_langgraph._replay.transcripts import read_transcripts
 def read_runs(lines: Iterable[bytes], replayer: Replayer) -> Iterator[Run]:
     """Raises `BadRecord`, once the runs before the bad one have been given."""
     records = read_records(lines)
-    if (first := next(records, None)) is None:
+    first = next(records, None)
+    if first is None:
         return
     if is_decision(first.value):
         yield from read_audit_log(chain([first], records))
     else:
-        yield from map(replayer.replay, read_transcripts(chain([first], records)))
+        for transcript in read_transcripts(chain([first], records)):
+            run = replayer.replay(transcript)
+            run.unread = transcript.unread
+            yield run

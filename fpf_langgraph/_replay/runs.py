@@ -45,6 +45,7 @@ class Run:
     system_prompt: str = ""
     audited: bool = False
     stray_results: int = 0  # whose id is that of no unanswered call
+    unread: tuple[str, ...] = ()
 
     def decisions(self) -> Iterator[Decision]:
         return (call.decision for turn in self.turns for call in turn.calls)

@@ -2,94 +2,110 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 from fpf_core._base.json import quoted
-from fpf_langgraph._replay.messages import Message, is_message, read_message, text_of
+from fpf_langgraph._replay.formats.chat import Chat, is_message
+from fpf_langgraph._replay.formats.envelopes import is_envelope, opened
+from fpf_langgraph._replay.formats.spans import Span, spans_in
+from fpf_langgraph._replay.formats.traces import read_traces
+from fpf_langgraph._replay.messages import Transcript
 from fpf_langgraph._replay.records import BadRecord, Record
 
-_MESSAGE_KEYS = ("messages", "traj")
+__all__ = ["Transcript", "read_transcripts"]
+
+_COLLECTIONS = ("simulations", "runs", "traces", "spans", "data")
 _NAME_KEYS = ("thread_id", "task_id", "id", "name")
 
 
-class Transcript(NamedTuple):
-    name: str
-    messages: list[Message]
-
-
 def read_transcripts(records: Iterable[Record]) -> Iterator[Transcript]:
-    """A record is a run, a list of runs, or a message. Messages in a row make one run."""
-    loose: list[Message] = []
+    """A record is a run, a list of runs, a span or a message. Messages in a row make one run.
+
+    The spans of different traces interleave, so their runs come once the file has been read.
+    """
+    loose: Chat | None = None
+    spans: list[Span] = []
+    record = Record(1, None, "")
     for record in records:
-        value = record.value
-        if is_message(value) and not _is_run(value):
-            with _blaming(record):
-                _append(loose, value)
-            continue
-        if loose:
-            yield Transcript("", loose)
-            loose = []
-        if not isinstance(value, list):
-            with _blaming(record):
-                yield _transcript(value)
-        elif value and _is_run(value[0]):
-            for index, run in enumerate(value):
-                with _blaming(record, "run", index):
-                    yield _transcript(run)
-        else:
-            messages: list[Message] = []
-            for index, message in enumerate(value):
-                with _blaming(record, "message", index):
-                    _append(messages, message)
-            yield Transcript("", messages)
+        with _blaming(record):
+            if _is_lone_message(record.value):
+                loose = loose or Chat()
+                loose.add(record.value)
+                continue
+            if loose:
+                yield loose.transcript()
+                loose = None
+            for found in _found_in(record.value):
+                if isinstance(found, Span):
+                    spans.append(found)
+                else:
+                    yield found
     if loose:
-        yield Transcript("", loose)
+        yield loose.transcript()
+    with _blaming(record):
+        yield from read_traces(spans)
+
+
+class _BadItem(ValueError):
+    def __init__(self, noun: str, index: int, error: ValueError) -> None:
+        super().__init__(f"{noun} {index}: {error}")
+        self.index = index
 
 
 @contextmanager
-def _blaming(record: Record, item: str = "", index: int = 0) -> Iterator[None]:
+def _blaming(record: Record) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        if item:
-            raise BadRecord(record.line_of_item(index), f"{item} {index}: {error}") from None
-        raise BadRecord(record.line, str(error)) from None
+        line = record.line
+        if isinstance(error, _BadItem) and isinstance(record.value, list):
+            line = record.line_of_item(error.index)
+        raise BadRecord(line, str(error)) from None
     except RecursionError:
         raise BadRecord(record.line, "this record is nested too deep") from None
 
 
-def _is_run(value: Any) -> bool:
-    return isinstance(value, list) or (
-        isinstance(value, dict) and any(key in value for key in _MESSAGE_KEYS)
-    )
+def _is_lone_message(value: Any) -> bool:
+    return is_message(value) and not is_envelope(value) and spans_in(value) is None
 
 
-def _transcript(run: Any) -> Transcript:
-    if not _is_run(run):
-        raise ValueError(
-            f'expected a list of messages, bare or under "messages" or "traj", not {quoted(run)}'
-        )
-    name, messages = "", []
-    if isinstance(run, dict):
-        name = next((f"{key} {quoted(run[key])}" for key in _NAME_KEYS if key in run), "")
-        if run.get("system"):  # where Anthropic keeps it
-            messages.append(Message("system", text_of(run["system"])))
-        key = next(key for key in _MESSAGE_KEYS if key in run)
-        if not isinstance(run := run[key], list):
-            raise ValueError(f'"{key}" must be a list, not {quoted(run)}')
-    for number, value in enumerate(run):
-        try:
-            _append(messages, value)
-        except ValueError as error:
-            raise ValueError(f"message {number}: {error}") from None
-    return Transcript(name, messages)
-
-
-def _append(messages: list[Message], value: Any) -> None:
-    if (message := read_message(value)) is None:
+def _found_in(value: Any) -> Iterator[Transcript | Span]:
+    if isinstance(value, list):
+        yield from _found_in_list(value)
         return
-    # OpenAI's Responses API gives each call of one turn an item of its own.
-    if value.get("type") == "function_call" and messages and messages[-1].role == "assistant":
-        messages[-1] = messages[-1]._replace(calls=messages[-1].calls + message.calls)
+    fields = value if isinstance(value, dict) else {}
+    spans = spans_in(value)
+    collection = next((key for key in _COLLECTIONS if isinstance(fields.get(key), list)), None)
+    if spans is not None:
+        yield from spans
+    elif is_envelope(value):
+        name = next((f"{key} {quoted(value[key])}" for key in _NAME_KEYS if key in value), "")
+        yield _transcript(name, opened(value))
+    elif collection:
+        yield from _found_in_list(value[collection])
     else:
-        messages.append(message)
+        raise ValueError(
+            f'expected a list of messages, bare or under "messages", or a trace; '
+            f"this is {quoted(value)}"
+        )
+
+
+def _found_in_list(items: list[Any]) -> Iterator[Transcript | Span]:
+    if not items or _is_lone_message(items[0]) or not isinstance(items[0], list | dict):
+        yield _transcript("", items)
+        return
+    for index, item in enumerate(items):
+        try:
+            yield from _found_in(item)
+        except ValueError as error:
+            raise _BadItem("run", index, error) from None
+
+
+def _transcript(name: str, messages: list[Any]) -> Transcript:
+    chat = Chat()
+    for index, message in enumerate(messages):
+        try:
+            chat.add(message)
+        except ValueError as error:
+            raise _BadItem("message", index, error) from None
+    return chat.transcript(name)

@@ -52,9 +52,9 @@ def test_a_terminal_gets_no_control_characters():
 
 
 @pytest.mark.parametrize("content", ["", "[]", lines([{"role": "user", "content": "Hello"}])])
-def test_a_file_with_no_call_says_so(content):
+def test_a_file_with_no_call_is_an_error(content):
     result = fpf("replay", MAP, "-", "--json", stdin=content)
-    assert (result.exit_code, result.stdout) == (0, "")
+    assert (result.exit_code, result.stdout) == (2, "")
     assert "No tool call was recognised" in result.stderr
 
 

@@ -12,7 +12,8 @@ from langchain_core.messages import (
     messages_to_dict,
 )
 
-from fpf_langgraph._replay.messages import Usage, read_message
+from fpf_langgraph._replay.formats.chat import Chat
+from fpf_langgraph._replay.messages import Usage
 from tests.replay.support import ARCHIVE, CLAIM, PREVIEW, outcomes, replayed, text, turns
 
 CALLS = [CLAIM, ARCHIVE, PREVIEW, ARCHIVE]
@@ -21,6 +22,13 @@ LANGCHAIN_SHAPES = {
     "model_dump": lambda messages: [message.model_dump() for message in messages],
     "dumpd": dumpd,
 }
+
+
+def only_message(saved):
+    chat = Chat()
+    chat.add(saved)
+    [message] = chat.transcript().messages
+    return message
 
 
 def langchain(calls, ai=AIMessage):
@@ -166,7 +174,7 @@ def test_a_result_logged_as_data_is_read_like_its_text():
     ids=["openai", "anthropic", "langchain"],
 )
 def test_billed_input_includes_the_cache(fields):
-    assert read_message({"role": "assistant", **fields}).usage == Usage(100, 60, 7)
+    assert only_message({"role": "assistant", **fields}).usage == Usage(100, 60, 7)
 
 
 @pytest.mark.parametrize(
@@ -178,5 +186,5 @@ def test_billed_input_includes_the_cache(fields):
     ],
 )
 def test_a_result_logged_as_data_may_have_a_type_of_its_own(content, text):
-    [reply] = read_message({"role": "tool", "tool_call_id": "1", "content": content}).replies
+    [reply] = only_message({"role": "tool", "tool_call_id": "1", "content": content}).replies
     assert reply.text == text

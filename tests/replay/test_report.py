@@ -130,10 +130,6 @@ def test_an_audit_log_is_shown_as_recorded(open_report):
     assert page.inner_text("#slice") == "It was not recorded."
 
 
-def test_a_file_with_no_call_says_so(open_report):
-    assert "No tool call was recognised" in open_report("[]").inner_text("#notes")
-
-
 def test_a_long_file_keeps_its_totals_and_its_refusals(open_report, monkeypatch):
     monkeypatch.setattr(report, "MAX_RUNS_OF_A_KIND", 2)
     page = open_report(lines(*[turns(CLAIM)] * 5, turns(CLAIM, CLAIM)))

@@ -44,7 +44,7 @@ def test_runs_are_found_however_they_are_wrapped(name):
         (lines(RUN, 7), ":2: expected a list of messages"),
         (lines({"messages": "hello"}), ':1: "messages" must be a list'),
         (lines(RUN, [*RUN, "hello"]), ":2: message 4: expected a message"),
-        (json.dumps([RUN, [{"role": "model"}]]), ':1: run 1: message 0: unknown role "model"'),
+        (json.dumps([RUN, [{"role": "bot"}]]), ':1: run 1: message 0: unknown role "bot"'),
         (f"[\n{json.dumps(RUN)} ,\n\n [7]\n]", ":4: run 1: message 0: expected a message"),
         ('[{"role": "user"},\n{"role": "user"},\n{}]', ":3: message 2: expected a message"),
         (lines([{"role": "assistant", "tool_calls": "x"}]), "tool_calls must be a list"),

@@ -1,0 +1,52 @@
+"""Reads text that stands for data: JSON, or what Python's `str()` made of a value."""
+
+import ast
+import json
+import warnings
+from collections.abc import Callable
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from typing import Any
+
+from fpf_core._base.json import plain
+
+# LangChain falls back on `str()` exactly when a result holds something like these.
+_CONSTRUCTORS: dict[str, Callable[..., Any]] = {
+    "Decimal": Decimal,
+    "UUID": str,
+    "datetime.date": date,
+    "datetime.datetime": datetime,
+}
+
+
+def data_in(text: str) -> Any:
+    """The value that the text spells, or else the text. Nothing in it is run."""
+    try:
+        return json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        source = text.strip()
+    if not source.startswith(("{", "[", "(")) and source not in ("True", "False", "None"):
+        return text
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about a stray backslash
+            return plain(_value(ast.parse(source, mode="eval").body))
+    except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
+        return text
+
+
+def _value(node: ast.expr | None) -> Any:
+    match node:
+        case ast.Dict(keys, values):
+            return dict(zip(map(_value, keys), map(_value, values), strict=True))
+        case ast.List(items) | ast.Tuple(items) | ast.Set(items):
+            return [_value(item) for item in items]
+        case ast.Call(function, args, keywords) if ast.unparse(function) in _CONSTRUCTORS:
+            named = {str(keyword.arg): _value(keyword.value) for keyword in keywords}
+            return _CONSTRUCTORS[ast.unparse(function)](*map(_value, args), **named)
+        case ast.Attribute() if ast.unparse(node) == "datetime.timezone.utc":
+            return UTC
+        case ast.Constant(value) if value is not ...:
+            return value
+        case ast.UnaryOp():
+            return ast.literal_eval(node)
+    raise ValueError("not a literal")

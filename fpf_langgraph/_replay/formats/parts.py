@@ -1,0 +1,157 @@
+"""One part of a message (text, a call or a result), as any provider writes it."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from fpf_core._base.json import MEDIA_BLOCKS, compact, plain
+from fpf_langgraph._replay.formats.fields import (
+    Fields,
+    fields_of,
+    first,
+    first_text,
+    nested,
+    snake_case,
+)
+from fpf_langgraph._replay.messages import Call, Reply
+
+
+class Unread(NamedTuple):
+    """Something that may be a call, in a shape that is not known here."""
+
+    kind: str
+
+
+Part = str | Call | Reply | Unread
+
+_TEXTS = ("text", "input_text", "output_text")
+# Providers add a kind for each tool that they run themselves, so kinds are known by their endings.
+_CALL = re.compile(r"(.*)_call|.*tool_use|mcp_approval_request")
+_RESULT = re.compile(r".*(tool_result|_call_output|_call_response)|(function|tool)_response")
+_ABOUT_TOOLS = re.compile(r"tool|call|function")
+_LISTS_TOOLS = ("additional_tools", "mcp_list_tools", "mcp_tool_listing", "tool_search_output")
+
+# Gemini and Bedrock give a part no type. Its one key says what it is.
+_KEYED = (
+    *("function_call", "function_response", "executable_code", "code_execution_result"),
+    *("tool_call", "tool_response", "tool_use", "tool_result"),
+)
+_ARGUMENTS = ("arguments", "args", "input", "action", "operation")
+_RESULTS = ("content", "output", "outputs", "response", "result", "results")
+_CALL_ID = ("tool_call_id", "tool_use_id", "call_id", "approval_request_id", "id")
+
+
+def parts_in(content: Any) -> Iterator[Part]:
+    """A message's content. Data that was logged in place of its text becomes JSON."""
+    if not isinstance(content, list):
+        yield _as_text(content)
+        return
+    for block in content:
+        if isinstance(block, dict):
+            yield from _parts_of(fields_of(block))
+        else:
+            yield _as_text(block)
+
+
+def _parts_of(block: Fields) -> Iterator[Part]:
+    key = next((key for key in _KEYED if isinstance(block.get(key), dict)), None)
+    kind = key or snake_case(first_text(block, "type"))
+    fields = nested(block, key) if key else block
+    if kind == "non_standard":  # LangChain's wrapping of a provider's own block
+        yield from _parts_of(nested(block, "value"))
+    elif kind in _TEXTS or (not kind and "text" in block):
+        yield "" if block.get("thought") else _as_text(first(block, "text", "content"))
+    elif kind == "executable_code":
+        yield Call(first_text(fields, "id"), "code_execution", plain(fields))
+    elif kind == "function_response":
+        yield _gemini_reply(fields)
+    elif _RESULT.fullmatch(kind) or kind == "code_execution_result":
+        yield read_reply(fields)
+    elif _CALL.fullmatch(kind):
+        yield from _call_and_result(kind, fields)
+    elif kind not in _LISTS_TOOLS:
+        yield from map(Unread, filter(_ABOUT_TOOLS.search, [kind] if kind else block))
+
+
+def _call_and_result(kind: str, fields: Fields) -> Iterator[Part]:
+    """OpenAI saves a call that it ran itself together with the result, and often with no name."""
+    call = read_call(dict(fields))
+    if kind == "invalid_tool_call":
+        call = call._replace(args=str(fields.get("args")))
+    if not call.tool and not _ABOUT_TOOLS.search(kind.removesuffix("_call")):
+        given = {key: plain(fields[key]) for key in ("queries", "code") if key in fields}
+        call = Call(call.id, kind.removesuffix("_call"), call.args or given)
+    yield call
+    has_result = any(key in fields for key in ("error", *_RESULTS))
+    has_ended = fields.get("status") in ("completed", "failed")
+    run_by_provider = kind.endswith("_call") and not fields.keys() & {"call_id", "tool_call_id"}
+    if run_by_provider and (has_result or (has_ended and kind != "function_call")):
+        yield read_reply(fields)
+
+
+def read_call(value: Any) -> Call:
+    call = fields_of(value)
+    named = nested(call, "function") or nested(call, "custom") or call
+    tool = first_text(named, "name", "tool_name", "tool_type")
+    return Call(first_text(call, *_CALL_ID), tool, read_arguments(first(named, *_ARGUMENTS)))
+
+
+def read_arguments(given: Any) -> dict[str, Any] | str:
+    if given is None or given == "":
+        return {}
+    try:
+        args = plain(json.loads(given, strict=False) if isinstance(given, str) else given)
+    except (ValueError, RecursionError):
+        args = None
+    return args if isinstance(args, dict) else _as_text(given)
+
+
+def read_reply(fields: Fields) -> Reply:
+    content = first(fields, *_RESULTS, "error")
+    provider_error = first_text(fields_of(content), "type").endswith("_tool_result_error")
+    return Reply(
+        first_text(fields, *_CALL_ID),
+        result_text(content),
+        fields.get("artifact"),
+        failed=fields.get("status") in ("error", "failed")
+        or bool(fields.get("is_error") or fields.get("error") or provider_error),
+        tool=first_text(fields, "name", "tool_name"),
+    )
+
+
+def _gemini_reply(fields: Fields) -> Reply:
+    """The response must be an object, so any other result is put under a key."""
+    reply, response = read_reply(fields), fields.get("response")
+    if not isinstance(response, dict):
+        return reply
+    if list(response) in (["output"], ["result"]):
+        return reply._replace(text=result_text(*response.values()))
+    return reply._replace(failed=bool(response.get("error")))
+
+
+def result_text(content: Any) -> str:
+    """Content blocks are joined. Records like `{"type": "economy"}` only look like them."""
+    if not isinstance(content, list) or not content:
+        return _as_text(content)
+    texts = [_block_text(block) for block in content]
+    has_text = any(fields_of(block).get("type") in _TEXTS for block in content)
+    if all(isinstance(block, str) for block in content) or (None in texts and not has_text):
+        return compact(content)
+    return "".join(filter(None, texts))
+
+
+def _block_text(block: Any) -> str | None:
+    """None if this is no content block."""
+    if not isinstance(block, dict):
+        return block if isinstance(block, str) else None
+    if block.get("type") in _TEXTS:
+        return _as_text(first(block, "text", "content"))
+    if list(block) in (["text"], ["json"]):  # Bedrock's
+        return _as_text(*block.values())
+    is_media = block.get("type") in MEDIA_BLOCKS or list(block) in (["image"], ["document"])
+    return "" if is_media else None
+
+
+def _as_text(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else compact(value)
