@@ -13,6 +13,7 @@ _COMMANDS = (
     "check",
     "test",
     "replay",
+    "diff",
     "tokens",
     "diagram",
     "schema",

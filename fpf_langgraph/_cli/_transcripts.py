@@ -1,8 +1,9 @@
-"""What `fpf replay` and `fpf tokens` share: their arguments, and reading the file given."""
+"""What the commands that read recorded runs share: their arguments, and reading the file."""
 
+import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -16,7 +17,7 @@ from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli._inputs import MAP
 from fpf_langgraph._replay.gaps import Gaps
 from fpf_langgraph._replay.judging import Host, Replayer
-from fpf_langgraph._replay.reading import read_runs
+from fpf_langgraph._replay.reading import Recording, read_recordings, run_of
 from fpf_langgraph._replay.records import BadRecord
 from fpf_langgraph._replay.runs import Run
 from fpf_langgraph._replay.summary import counted
@@ -39,9 +40,13 @@ def _time(_context: click.Context, _option: click.Parameter, text: str | None) -
 
 def replay_inputs(command: _Command) -> _Command:
     """Gives a command `given`, `file`, and the keywords of `replayer_for`."""
+    given = click.argument("given", metavar="MAP", type=MAP)
+    file = click.argument("file", metavar="TRANSCRIPTS", type=click.File("rb"))
+    return given(file(host_options(command)))
+
+
+def host_options(command: _Command) -> _Command:
     parameters = [
-        click.argument("given", metavar="MAP", type=MAP),
-        click.argument("file", metavar="TRANSCRIPTS", type=click.File("rb")),
         click.option(
             "--now",
             metavar="TIME",
@@ -64,48 +69,74 @@ def replay_inputs(command: _Command) -> _Command:
     return command
 
 
-def replayer_for(
-    semantic_map: SemanticMap,
+def replayer_for(semantic_map: SemanticMap, **options: Any) -> Replayer:
+    return replayers_for([semantic_map], **options)[0]
+
+
+def replayers_for(
+    maps: Sequence[SemanticMap],
     *,
     detailed: bool,
     now: datetime,
     actor: str | None,
     roles: tuple[str, ...],
     evidence: tuple[str, ...],
-) -> Replayer:
+) -> list[Replayer]:
+    """A role or evidence need be known to only one of the maps."""
     pairs = (entry.partition("=") for entry in evidence)
     held = {name: parsed(value) if given else None for name, given, value in pairs}
     for kind, names, valid in (
-        ("role", roles, semantic_map.roles),
-        ("evidence", held, semantic_map.evidence),
+        ("role", roles, [name for rules in maps for name in rules.roles]),
+        ("evidence", held, [name for rules in maps for name in rules.evidence]),
     ):
         for name in names:
             if name not in valid:
-                raise BadInput(f"--{kind}: {unknown(kind, name, valid)}")
+                raise BadInput(f"--{kind}: {unknown(kind, name, dict.fromkeys(valid))}")
     try:
-        return Replayer(semantic_map, Host(now, actor, roles, held), detailed=detailed)
+        return [Replayer(rules, Host(now, actor, roles, held), detailed=detailed) for rules in maps]
     except ValueError as error:
         raise BadInput(f"--evidence: {error}") from None
 
 
-def runs_in(file: BinaryIO, replayer: Replayer, gaps: Gaps | None = None) -> Iterator[Run]:
-    """The file's runs, with progress on stderr once reading takes long enough to wonder."""
+def recordings_in(file: BinaryIO) -> Iterator[Recording]:
+    """With progress on stderr, once reading takes long enough to wonder."""
     on_terminal, shown, due = sys.stderr.isatty(), False, time.monotonic() + PROGRESS_SECONDS
-    gaps = gaps or Gaps()
     try:
-        for run in read_runs(file, replayer):
-            yield run
-            gaps.add(run)
+        for count, recording in enumerate(read_recordings(file), 1):
+            yield recording
             if time.monotonic() >= due:
                 shown, due = True, time.monotonic() + PROGRESS_SECONDS
-                line = f"{counted(gaps.runs, 'run')} replayed{_share_read(file)}"
+                line = f"{counted(count, 'run')} replayed{_share_read(file)}"
                 click.echo(f"{line}\r" if on_terminal else line, err=True, nl=not on_terminal)
     except BadRecord as error:
         raise BadInput(f"{name_of(file)}:{error.line}: {error}") from None
     finally:
         if shown and on_terminal:
             click.echo("\x1b[K", err=True, nl=False)
-    for note in gaps.notes():
+
+
+def runs_in(file: BinaryIO, replayer: Replayer, gaps: Gaps | None = None) -> Iterator[Run]:
+    """The file's runs, and then on stderr what was left out of them."""
+    gaps = gaps or Gaps()
+    for recording in recordings_in(file):
+        run = run_of(recording, replayer)
+        gaps.add(run)
+        yield run
+    tell(file, gaps.notes())
+
+
+def echo(lines: Iterable[str]) -> bool:
+    """False if the reader has gone, as `head` does once it has enough."""
+    try:
+        click.echo("".join(f"{line}\n" for line in lines), nl=False)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
+        return False
+    return True
+
+
+def tell(file: BinaryIO, notes: Iterable[str]) -> None:
+    for note in notes:
         click.echo(f"{name_of(file)}: {note}", err=True)
 
 

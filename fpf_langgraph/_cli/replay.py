@@ -1,28 +1,26 @@
 """`fpf replay`: what would this map have refused?"""
 
 import json
-import os
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
 
-from fpf_core._base.json import quoted
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli._inputs import GivenMap
 from fpf_langgraph._cli._transcripts import (
+    echo,
     name_of,
     replay_inputs,
     replayer_for,
     require_calls,
     runs_in,
+    tell,
 )
 from fpf_langgraph._replay.gaps import Gaps
-from fpf_langgraph._replay.judging import Replayer
 from fpf_langgraph._replay.report import Report
-from fpf_langgraph._replay.runs import Run, broken_rules
+from fpf_langgraph._replay.runs import Run, verdict_of
 from fpf_langgraph._replay.summary import Summary
 
 
@@ -50,17 +48,16 @@ def command(given: GivenMap, file: BinaryIO, as_json: bool, page: Path | None, *
     replayer = replayer_for(given.rules, detailed=bool(page), **host)
     summary, gaps, report = Summary(), Gaps(), Report(replayer.engine._program)
     for run in runs_in(file, replayer, gaps):
-        if as_json and not _echo(_rows(summary.runs, run)) and not page:
+        if as_json and not echo(_rows(summary.runs, run)) and not page:
             return
         if page:
             report.add(summary.runs, run)
         summary.add(run)
     require_calls(file, gaps)
     if not as_json:
-        _echo(summary.lines())
-    notes = list(_notes(summary, replayer))
-    for note in notes:
-        click.echo(f"{name_of(file)}: {note}", err=True)
+        echo(summary.lines())
+    notes = list(summary.notes(replayer.engine.map_sha256))
+    tell(file, notes)
     if page:
         when = f"judged as of {replayer.host.now:%Y-%m-%d %H:%M} UTC"
         how = "an audit log, with its decisions as recorded" if summary.audited else when
@@ -69,25 +66,6 @@ def command(given: GivenMap, file: BinaryIO, as_json: bool, page: Path | None, *
         _write(
             page, report.html(summary, title=title, source=source, notes=[*gaps.notes(), *notes])
         )
-
-
-def _notes(summary: Summary, replayer: Replayer) -> Iterator[str]:
-    if others := summary.maps - {(given := replayer.engine.map_sha256)}:
-        hashes = ", ".join(quoted(sha256[:12]) for sha256 in sorted(others)[:3])
-        yield (
-            f"The map's hash differs: this map is {quoted(given[:12])}, and the log has decisions "
-            f"made under {hashes}. They are shown as recorded."
-        )
-
-
-def _echo(lines: Iterable[str]) -> bool:
-    """False if the reader has gone, as `head` does once it has enough."""
-    try:
-        click.echo("".join(f"{line}\n" for line in lines), nl=False)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
-        return False
-    return True
 
 
 def _check_destination(page: Path, inputs: Iterable[Path]) -> None:
@@ -107,15 +85,5 @@ def _write(page: Path, text: str) -> None:
 
 def _rows(run_number: int, run: Run) -> Iterator[str]:
     for number, decision in enumerate(run.decisions()):
-        row = {
-            "run": run_number,
-            "call": number,
-            "tool": decision["tool"],
-            "outcome": decision["outcome"],
-            "legal": decision["legal"],
-            "reason": decision["reason"],
-            "move": decision["move"],
-            "rules": list(broken_rules(decision)),
-            "status": decision["status"],
-        }
-        yield json.dumps(row)
+        row = {"run": run_number, "call": number, "tool": decision["tool"], **verdict_of(decision)}
+        yield json.dumps(row | {"status": decision["status"]})

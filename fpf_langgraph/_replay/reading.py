@@ -5,21 +5,30 @@ from itertools import chain
 
 from fpf_langgraph._replay.audit import is_decision, read_audit_log
 from fpf_langgraph._replay.judging import Replayer
+from fpf_langgraph._replay.messages import Transcript
 from fpf_langgraph._replay.records import read_records
 from fpf_langgraph._replay.runs import Run
 from fpf_langgraph._replay.transcripts import read_transcripts
 
+Recording = Transcript | Run  # an audit log's runs come with their decisions
 
-def read_runs(lines: Iterable[bytes], replayer: Replayer) -> Iterator[Run]:
-    """Raises `BadRecord`, once the runs before the bad one have been given."""
+
+def read_recordings(lines: Iterable[bytes]) -> Iterator[Recording]:
+    """Raises `BadRecord`, once the recordings before the bad one have been given."""
     records = read_records(lines)
     first = next(records, None)
-    if first is None:
-        return
-    if is_decision(first.value):
-        yield from read_audit_log(chain([first], records))
-    else:
-        for transcript in read_transcripts(chain([first], records)):
-            run = replayer.replay(transcript)
-            run.unread = transcript.unread
-            yield run
+    if first is not None:
+        read = read_audit_log if is_decision(first.value) else read_transcripts
+        yield from read(chain([first], records))
+
+
+def run_of(recording: Recording, replayer: Replayer) -> Run:
+    if isinstance(recording, Run):
+        return recording
+    run = replayer.replay(recording)
+    run.unread = recording.unread
+    return run
+
+
+def read_runs(lines: Iterable[bytes], replayer: Replayer) -> Iterator[Run]:
+    return (run_of(recording, replayer) for recording in read_recordings(lines))

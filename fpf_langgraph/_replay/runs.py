@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from heapq import nsmallest
 from operator import itemgetter
-from typing import Any
+from typing import Any, Literal
 
 from fpf_langgraph._replay.messages import Usage
 from fpf_langgraph._runtime.decisions import Decision
@@ -49,6 +49,24 @@ class Run:
 
     def decisions(self) -> Iterator[Decision]:
         return (call.decision for turn in self.turns for call in turn.calls)
+
+
+def standing_of(decision: Decision) -> Literal["allowed", "escalated", "refused"]:
+    """Whether the call may run at once, after a person's yes, or not at all."""
+    if not decision["legal"]:
+        return "refused"
+    return "escalated" if decision["outcome"] == "escalate" else "allowed"
+
+
+def verdict_of(decision: Decision) -> dict[str, Any]:
+    """The verdict, as `--json` prints it."""
+    return {
+        "outcome": decision["outcome"],
+        "legal": decision["legal"],
+        "reason": decision["reason"],
+        "move": decision["move"],
+        "rules": list(broken_rules(decision)),
+    }
 
 
 def broken_rules(decision: Decision) -> dict[str, str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from fpf_core._base.errors import printable
 from fpf_core._base.json import cut, quoted
-from fpf_langgraph._replay.runs import Run, broken_rules
+from fpf_langgraph._replay.runs import Run, broken_rules, standing_of
 
 _EXAMPLES = 2
 _MOST_RULES = 30
@@ -40,9 +40,8 @@ class Summary:
     def add(self, run: Run) -> None:
         seen: set[str] = set()
         for number, decision in enumerate(run.decisions()):
-            legal, asked = decision["legal"], decision["outcome"] == "escalate"
-            self.verdicts["refused" if not legal else "escalated" if asked else "allowed"] += 1
-            self.refused_yet_ran += not legal and decision["status"] == "ran"
+            self.verdicts[standing_of(decision)] += 1
+            self.refused_yet_ran += not decision["legal"] and decision["status"] == "ran"
             self.maps.add(decision["map"])
             for rule, message in broken_rules(decision).items():
                 refusals = self.by_rule.setdefault(rule, Refusals(message))
@@ -56,6 +55,15 @@ class Summary:
         self.runs += 1
         self.audited = run.audited
         self.runs_with_refusals += bool(seen)
+
+    def notes(self, map_sha256: str) -> Iterator[str]:
+        others = self.maps - {map_sha256}
+        if others:
+            hashes = ", ".join(quoted(sha256[:12]) for sha256 in sorted(others)[:3])
+            yield (
+                f"The map's hash differs: this map is {quoted(map_sha256[:12])}, and the log has "
+                f"decisions made under {hashes}. They are shown as recorded."
+            )
 
     def ranked(self) -> list[tuple[str, Refusals]]:
         return sorted(self.by_rule.items(), key=lambda entry: (-entry[1].calls, entry[0]))
