@@ -1,6 +1,6 @@
 """Runs every check on a map, and applies its waivers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from fpf_core._analysis.alternatives import false_comforts
@@ -31,8 +31,11 @@ class Report:
         return ", ".join(filter(None, counts))
 
 
-def check_map(semantic_map: Declarations) -> Report:
-    """Raises `MapError` if the map is not valid, or does not say where runs start."""
+def check_map(semantic_map: Declarations, about_tools: Iterable[Finding] = ()) -> Report:
+    """Raises `MapError` if the map is not valid, or does not say where runs start.
+
+    `about_tools` is what was found by holding the map to real tools. It is waived like the rest.
+    """
     program = compile_map(semantic_map)
     context = program.contexts.get(program.start_context)  # type: ignore[arg-type]
     if context is None or (context.states and program.start_state is None):
@@ -41,6 +44,7 @@ def check_map(semantic_map: Declarations) -> Report:
     reach = Reachability(footprints)
     found = [*dead_ends(reach), *open_doors(semantic_map, reach), *false_comforts(reach)]
     found += foreign_gates(semantic_map, program)
+    found += about_tools
     proved = []
     for claim in semantic_map.claims.values():
         if breaches := list(judge_claim(footprints, claim)):
@@ -53,7 +57,7 @@ def check_map(semantic_map: Declarations) -> Report:
     for finding in found:
         covered = [(finding.code, name) in accepted for name in finding.subjects]
         (waived if any(covered) else findings).append(finding)
-    return Report(_located(semantic_map, findings), _located(semantic_map, waived), proved)
+    return Report(located(semantic_map, findings), located(semantic_map, waived), proved)
 
 
 def _idle_waivers(semantic_map: Declarations, found: list[Finding]) -> Iterator[Finding]:
@@ -71,11 +75,12 @@ def _idle_waivers(semantic_map: Declarations, found: list[Finding]) -> Iterator[
                 )
 
 
-def _located(semantic_map: Declarations, findings: list[Finding]) -> list[Finding]:
-    if (document := semantic_map._document) is None:
+def located(semantic_map: Declarations, findings: list[Finding]) -> list[Finding]:
+    if semantic_map._document is None:
         return findings
-    located = [replace(f, file=document.name, line=document.line_of(f.path)) for f in findings]
-    return sorted(located, key=lambda finding: finding.line or 0)
+    places = [semantic_map._document.place_of(finding.path) for finding in findings]
+    placed = [replace(f, file=at[0], line=at[1]) for f, at in zip(findings, places, strict=True)]
+    return sorted(placed, key=lambda finding: (finding.file or "", finding.line or 0))
 
 
 def _counted(number: int, noun: str) -> str:

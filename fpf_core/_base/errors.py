@@ -42,6 +42,10 @@ class MapError(ValueError):
         return "\n".join(lines)
 
 
+class GuardWarning(UserWarning):
+    """The guard is set up in a way that weakens what it promises."""
+
+
 def printable(text: str) -> str:
     """One line, with whatever a terminal would act on or hide spelled as an escape."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,15 +1,16 @@
 """A map: the primitives that an author has declared, in any order."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from types import CodeType
 from typing import Annotated, Any, NamedTuple, Protocol
 
 from pydantic import Field
 
-from fpf_core._base.errors import Fault, KeyPath, MapError
+from fpf_core._base.errors import Fault, GuardWarning, KeyPath, MapError
 from fpf_core._base.fields import Expression, Names, Predicate
-from fpf_core._base.json import digest, plain
+from fpf_core._base.json import digest
 from fpf_core._declare.claims import Claim, Waiver
+from fpf_core._declare.content import Content
 from fpf_core._declare.primitives import (
     Budget,
     CommitmentPrimitive,
@@ -51,6 +52,10 @@ SECTIONS = {
 }
 # Only `fpf check` reads these, so editing them must not void an approval that is waiting.
 _UNHASHED = ("claims", "waivers")
+_OPAQUE = (
+    "the map's hash cannot tell apart the values of type {} that its callables hold, so a change"
+    " to one will not void a waiting approval; close over plain data, or use constants"
+)
 
 
 @declared
@@ -66,12 +71,10 @@ class Settings:
 
 
 class Origin(Protocol):
-    """The file that a map was read from."""
+    """The files that a map was read from."""
 
-    @property
-    def name(self) -> str: ...
-
-    def line_of(self, path: KeyPath) -> int: ...
+    def place_of(self, path: KeyPath) -> tuple[str | None, int | None]:
+        """The file and line of a key."""
 
     def error(self, faults: Iterable[Fault]) -> MapError:
         """An error that gives each fault its file and line."""
@@ -160,21 +163,16 @@ class Declarations:
         """A digest of what the map says, so comments, layout and new defaults do not change it."""
         hashed = [name for name in SECTIONS if name not in _UNHASHED]
         sections = {name: entries for name in hashed if (entries := getattr(self, name))}
-        return digest(_content([self._settings, sections]))
+        content = Content()
+        spelled = content.of([self._settings, sections])
+        if content.opaque:
+            warnings.warn(_OPAQUE.format(", ".join(sorted(content.opaque))), GuardWarning, 3)
+        return digest(spelled)
 
-
-def _content(value: Any) -> Any:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, list | tuple):
-        return [_content(item) for item in value]
-    if isinstance(value, dict):
-        return {str(key): _content(item) for key, item in value.items()}
-    if fields := getattr(type(value), "__dataclass_fields__", None):
-        given = {n: v for n, f in fields.items() if (v := getattr(value, n)) not in (f.default, {})}
-        return [type(value).__name__, _content(given)]
-    if callable(value):
-        return _content(getattr(value, "__code__", type(value).__qualname__))
-    if isinstance(value, CodeType):
-        return [value.co_code.hex(), value.co_names, _content(value.co_consts)]
-    return sorted(map(repr, value)) if isinstance(value, frozenset) else plain(value)
+    def _copy(self) -> "Declarations":
+        """A map that holds the same primitives, and none that are registered here later."""
+        twin = Declarations()
+        twin._settings = self._settings
+        for name in SECTIONS:
+            getattr(twin, name).update(getattr(self, name))
+        return twin

@@ -1,12 +1,13 @@
 """A map as its users see it: declarations that can also be loaded and drawn."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
+from typing import Any
 
 from fpf_core._declare.declarations import Declarations
-from fpf_core._files.loading import read_into
+from fpf_core._files.loading import Opener, open_included, read_into
 from fpf_core._files.yaml import Document
 from fpf_core._views.diagram import mermaid_of
 
@@ -28,6 +29,19 @@ class SemanticMap(Declarations):
         with _no_collections():
             return load_map(Document.read(path))
 
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "SemanticMap":
+        """Build a map from what its file would hold. Raises `MapError` with every fault's path.
+
+        ```python
+        rules = SemanticMap.from_dict({"fpf": 2, "transitions": {"wipe": {"tool": "wipe"}}})
+        ```
+
+        A condition may be a Python callable. Paths in `include` start at the working directory.
+        """
+        with _no_collections():
+            return load_map(Document.of(data))
+
     def to_mermaid(self) -> str:
         """Draw the map as a Mermaid flowchart. Raises `MapError` if the map is not valid."""
         return mermaid_of(self)
@@ -36,9 +50,9 @@ class SemanticMap(Declarations):
         return f"```mermaid\n{self.to_mermaid()}\n```"
 
 
-def load_map(document: Document) -> SemanticMap:
+def load_map(document: Document, opener: Opener = open_included) -> SemanticMap:
     semantic_map = SemanticMap()
-    read_into(semantic_map, document)
+    read_into(semantic_map, document, opener)
     return semantic_map
 
 

@@ -5,6 +5,7 @@ from typing import Any
 # By key, or by class and key where one word has several meanings.
 _HELP = {
     "fpf": "The file's format number.",
+    "include": "Other map files, whose rules this one adds to and cannot loosen.",
     "start": "The first context and state.",
     "free_tools": "Tools allowed anywhere; globs work. A tool that a transition names is not free.",
     "failed_if": "True of a result that reports failure. A failed call gives no evidence or move.",

@@ -12,6 +12,7 @@ from fpf_core._declare.declarations import SECTIONS, Settings
 from fpf_core._declare.logic import FACTS, OPERATORS
 from fpf_core._declare.primitives import ContextBridge, DecisionRule, Start
 from fpf_core._files.building import KEYED, MAY_BE_BLANK, shapes_of
+from fpf_core._files.including import Include
 from fpf_core._files.key_help import help_for
 from fpf_core._files.loading import MAP_FORMAT
 
@@ -26,6 +27,7 @@ _ANY_CASE = ("modality", "kind")
 def map_schema() -> Schema:
     definitions: dict[str, Schema] = {"Proposition": _proposition()}
     settings = _object(Settings, definitions)["properties"]
+    settings |= _object(Include, definitions)["properties"]
     settings |= {key: _or_blank(settings[key]) for key in settings if key != "failed_if"}
     sections = {
         name: {

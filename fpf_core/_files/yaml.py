@@ -1,9 +1,9 @@
 """Reads a YAML or JSON file into plain data, within limits, and remembers each key's line."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, count, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,11 +16,13 @@ from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.scanner import Scanner, ScannerError
 
 from fpf_core._base.errors import Fault, KeyPath, MapError
+from fpf_core._base.json import plain
 from fpf_core._files import libyaml
 
 MAX_BYTES = 8 * 2**20
 MAX_NESTING = 40
 MAX_ALIASED_VALUES = 200_000
+MAX_GIVEN_VALUES = 1_000_000
 MAX_NUMBER_CHARS = 100
 
 _MAX_SIZE = f"{MAX_BYTES // 2**20} MiB"
@@ -36,7 +38,7 @@ _ADVICE = "indent evenly with spaces; quote a value that holds ': ' or starts wi
 class Document:
     """A file's data, and what was wrong with it that did not stop the reading."""
 
-    name: str
+    name: str  # empty if the data came from no file
     data: Any
     faults: list[Fault]
     spellings: Mapping[KeyPath, str]  # of numbers, because as names 1.10 and 1.1 differ
@@ -61,6 +63,11 @@ class Document:
         data = reader.value(root, ()) if root else None
         return cls(name, data, reader.faults, reader.spellings, reader.lines)
 
+    @classmethod
+    def of(cls, data: object) -> "Document":
+        """Take data that a program holds as if it had been read from a file."""
+        return cls("", _copied(data, (), count()), [], {}, {})
+
     def line_of(self, path: KeyPath) -> int:
         """The line of the deepest part of this path that the file spells out."""
         spelled: KeyPath = ()
@@ -72,12 +79,36 @@ class Document:
                 spelled, data = (*spelled, step), data[step]
         return self._lines.get(spelled, 1)
 
+    def place_of(self, path: KeyPath) -> tuple[str | None, int | None]:
+        return (self.name, self.line_of(path)) if self.name else (None, None)
+
     def error(self, faults: Iterable[Fault]) -> MapError:
-        located = [
-            replace(fault, file=self.name, line=fault.line or self.line_of(fault.path))
-            for fault in faults
-        ]
+        located = []
+        for fault in faults:
+            file, line = self.place_of(fault.path)
+            located.append(replace(fault, file=file, line=fault.line or line))
         return MapError(sorted(dict.fromkeys(located), key=lambda fault: fault.line or 0))
+
+
+def _copied(value: Any, path: KeyPath, counter: Iterator[int]) -> Any:
+    """Lists and dicts of our own, with keys as text."""
+    if len(path) > MAX_NESTING:
+        raise MapError([Fault(path[:3], f"nested more than {MAX_NESTING} deep")])
+    if next(counter) > MAX_GIVEN_VALUES:
+        raise MapError([Fault((), f"it holds more than {MAX_GIVEN_VALUES:,} values")])
+    if isinstance(value, list | tuple):
+        return [_copied(item, (*path, at), counter) for at, item in enumerate(value)]
+    if not isinstance(value, Mapping):
+        return value
+    copy = {}
+    for key, item in value.items():
+        if isinstance(key, bool) or not isinstance(key, str | int | float):
+            raise MapError([Fault(path, f"a key must be a name, not {key!r:.40}")])
+        name = plain(key) if isinstance(key, str) else str(key)
+        if name in copy:
+            raise MapError([Fault(path, f"the key {name!r} is repeated")])
+        copy[name] = _copied(item, (*path, name), counter)
+    return copy
 
 
 def _composed(yaml: YAML, source: bytes | str, name: str) -> Node | None:

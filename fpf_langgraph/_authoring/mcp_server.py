@@ -114,7 +114,13 @@ class _Tools:
         return "\n".join(summary.lines())
 
     def _map(self, text: str, path: str) -> SemanticMap:
-        return load_map(self._document("map", text, path))
+        return load_map(self._document("map", text, path), self._included)
+
+    def _included(self, path: Path) -> Document:
+        try:
+            return self._document("map", "", str(path))
+        except ToolError as error:
+            raise OSError(str(error)) from None
 
     def _document(self, noun: str, text: str, path: str) -> Document:
         with self._open(noun, text, path) as file:

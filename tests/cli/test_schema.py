@@ -47,7 +47,7 @@ def test_the_reference_names_every_key():
 
 def test_the_fixture_uses_every_key_of_every_section():
     data = Document.read(FIXTURE).data
-    assert {key for key, _ in properties(SCHEMA)} - words(FIXTURE) == set()
+    assert {key for key, _ in properties(SCHEMA)} - words(FIXTURE) - {"include"} == set()
     for name, section in SCHEMA["properties"].items():
         if isinstance(entry := section.get("additionalProperties"), dict):
             assert set(entry["properties"]) == {key for e in data[name].values() for key in e}

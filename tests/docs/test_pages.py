@@ -32,7 +32,7 @@ def test_code_runs_and_maps_load(page, tmp_path, monkeypatch):
         if language == "yaml":
             named = FILE_NAME.match(text)
             (path := Path(named[1] if named else "unnamed.yaml")).write_text(text, encoding="utf-8")
-            if re.search(r"^fpf: 1$", text, re.MULTILINE):
+            if re.search(r"^fpf: \d$", text, re.MULTILINE):
                 SemanticMap.load(path)
         elif language == "python" and page.name != "tutorial.md":  # which has a test of its own
             exec(compile(text, str(page), "exec"), vars(module))
