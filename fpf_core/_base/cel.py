@@ -4,7 +4,7 @@ import operator
 import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from cel_expr_python import cel
@@ -14,13 +14,20 @@ from fpf_core._base.functions.commands import starts_with, words
 from fpf_core._base.functions.dates import date, days
 from fpf_core._base.functions.links import links
 from fpf_core._base.functions.paths import inside, path
+from fpf_core._base.loops import RUN_LOOP, TOO_MANY, Piecewise, holds_a_long_list, lifted
+from fpf_core._base.syntax import with_method_renamed
 
 _INT, _DOUBLE, _DYN = cel.Type.INT, cel.Type.DOUBLE, cel.Type.DYN
 _BOOL, _STRING = cel.Type.BOOL, cel.Type.STRING
 _LIST, _STRINGS = cel.Type.List(_DYN), cel.Type.List(_STRING)
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _COMPILE_ERROR = re.compile(r"<input>:-?\d+:-?\d+: (.*?)(?: \(in container ''\))?$", re.MULTILINE)
-_MIXED_COMPARISON = re.compile(r"'_[<>=!]=?_' applied to '\((int, double|double, int)\)'")
+_MIXED_NUMBERS = re.compile(
+    r"'(_[<>=!]=?_|@in|_\?_:_)' applied to '\((bool, |dyn, )?"
+    r"((list\()?int\)?, (list\()?double|(list\()?double\)?, (list\()?int)\)+'"
+)
+_SUBSTRING = "fpf_substring"
+_LOOP_OVERLOADS = [[over, _INT, cel.Type.MAP] for over in (cel.Type.LIST, cel.Type.MAP)]
 _FIELD = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+", re.ASCII)
 _Evaluate = Callable[[Mapping[str, Any]], Any]
 _STATUS = re.compile(r"^[A-Z_]+: | \[[A-Z_]+\]$")
@@ -33,9 +40,15 @@ def _sum(numbers: list[Any]) -> int | float:
     return float(total) if float in map(type, numbers) else int(total)
 
 
+def _substring(text: str, start: int, end: int | None = None) -> str:
+    if not 0 <= start <= (len(text) if end is None else end) <= len(text):
+        raise ValueError("substring is out of range")
+    return text[start:end]
+
+
 def _function(
     name: str,
-    run: Callable[..., Any],
+    run: Callable[..., Any] | None,
     gives: cel.Type,
     *takes: list[cel.Type],
     method: bool = False,
@@ -55,6 +68,10 @@ def _functions() -> list[cel.FunctionDecl]:
             _function(f"_{sign}_", apply, _DOUBLE, [_INT, _DOUBLE], [_DOUBLE, _INT])
             for sign, apply in _ARITHMETIC.items()
         ),
+        _function(
+            _SUBSTRING, _substring, _STRING, [_STRING, _INT], [_STRING, _INT, _INT], method=True
+        ),
+        _function(RUN_LOOP, None, _DYN, *_LOOP_OVERLOADS, method=True),  # given at each evaluation
         _function("sum", _sum, _DYN, [_LIST]),
         _function("date", date, cel.Type.TIMESTAMP, [_DYN], [_DYN, _STRING]),
         _function("days", days, cel.Type.DURATION, [_DYN]),
@@ -84,26 +101,58 @@ def _environment(variables: frozenset[str]) -> cel.Env:
 @lru_cache(maxsize=1024)  # a shared gate is compiled for each of its moves
 def compile_cel(source: str, variables: frozenset[str]) -> _Evaluate:
     """Compile, or raise `ValueError`. The function returned raises if it cannot evaluate."""
+    evaluate = partial(_evaluate, _program(source, variables))
+    if _FIELD.fullmatch(source):
+        return _or_read_directly(evaluate, *source.split("."))
+    return _or_in_pieces(evaluate, source)
+
+
+@lru_cache(maxsize=1024)
+def _program(source: str, variables: frozenset[str]) -> cel.Expression:
     environment = _environment(variables)
+    # The library's own `substring` cannot reach the end of a text, and cannot be replaced.
+    source = with_method_renamed(source, "substring", _SUBSTRING)
     try:
-        program = environment.compile(source)
+        return environment.compile(source)
     except RuntimeError as error:
         problems = _COMPILE_ERROR.findall(str(error)) or [_STATUS.sub("", str(error))]
-        if real := [problem for problem in problems if not _MIXED_COMPARISON.search(problem)]:
-            raise ValueError(real[0]) from None
-        # CEL compares 1 with 1.5 correctly; only its type checker objects.
-        program = environment.compile(source, disable_check=True)
+    real = [problem for problem in problems if not _MIXED_NUMBERS.search(problem)]
+    if real:
+        raise ValueError(real[0].replace(_SUBSTRING, "substring"))
+    # CEL compares 1 with 1.5 correctly; only its type checker objects.
+    return environment.compile(source, disable_check=True)
 
-    def evaluate(scope: Mapping[str, Any]) -> Any:
-        try:
-            value = program.eval(data=scope)
-        except RuntimeError as error:  # such as a comprehension over too many items
-            raise ValueError(_STATUS.sub("", str(error))) from None
-        if value.type() == cel.Type.ERROR:
-            raise ValueError(_STATUS.sub("", value.value()))
-        return value.plain_value()
 
-    return _or_read_directly(evaluate, *source.split(".")) if _FIELD.fullmatch(source) else evaluate
+def _evaluate(program: cel.Expression, scope: Mapping[str, Any], *functions: cel.Function) -> Any:
+    try:
+        value = program.eval(data=scope, functions=functions or None)
+    except RuntimeError as error:  # such as too many iterations
+        raise ValueError(_STATUS.sub("", str(error))) from None
+    if value.type() == cel.Type.ERROR:
+        raise ValueError(_STATUS.sub("", value.value()).replace(_SUBSTRING, "substring"))
+    return value.plain_value()
+
+
+def _or_in_pieces(evaluate: _Evaluate, source: str) -> _Evaluate:
+    """Short loops are left to the library, which is quicker at them."""
+    outline, loops = lifted(source)
+    builds_a_list = any(loop.macro in ("filter", "map", "sortBy") for loop in loops)
+
+    def run(scope: Mapping[str, Any]) -> Any:
+        if not (builds_a_list and holds_a_long_list(scope)):
+            try:
+                return evaluate(scope)
+            except ValueError as error:
+                if str(error) != TOO_MANY:  # the library gives no other sign
+                    raise
+        return Piecewise(loops, _evaluate_piece).value_of(outline, scope)
+
+    return run if loops else evaluate
+
+
+def _evaluate_piece(source: str, scope: Mapping[str, Any], run_loop: Callable[..., Any]) -> Any:
+    functions = [cel.Function(RUN_LOOP, takes, True, run_loop) for takes in _LOOP_OVERLOADS]
+    return _evaluate(_program(source, frozenset(scope)), scope, *functions)
 
 
 def _or_read_directly(evaluate: _Evaluate, variable: str, *fields: str) -> _Evaluate:

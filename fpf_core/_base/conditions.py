@@ -2,23 +2,19 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from fpf_core._base.errors import unknown
 from fpf_core._base.fields import Predicate
 from fpf_core._base.json import quoted
+from fpf_core._base.secret import Secret, concealed, revealed, secrets_in
+from fpf_core._base.syntax import binders_in, names_in
 
 ALWAYS_VISIBLE = ("args", "now", "actor")
 AFTER_A_CALL = ("result", "artifact", "item")
 
-_LITERAL_OR_COMMENT = re.compile(
-    r"""[bB]?[rR](\"\"\"|'''|"|').*?\1|[bB]?(\"\"\"|'''|"|')(?:\\.|.)*?\2|//[^\n]*""", re.DOTALL
-)
-_NAME = re.compile(r"(\.\s*\??\s*)?\b([A-Za-z_]\w*)\b(?!\s*\()")
-_LOOP_VARIABLE = re.compile(
-    r"\.(?:all|exists|exists_one|filter|map|sortBy|optMap|optFlatMap|bind)\(\s*(\w+)\s*,"
-)
 _CEL_TYPES = (
     "bool",
     "bytes",
@@ -95,6 +91,9 @@ class Condition:
 
     def evaluate(self, lookup: Callable[[str], Any]) -> Any:
         """Raises `Undecided` or `Unevaluable`, and nothing else."""
+        return self._among_secrets(lookup) if Secret.in_use else self._evaluate(lookup)
+
+    def _evaluate(self, lookup: Callable[[str], Any]) -> Any:
         try:
             if self.is_python:
                 return self.function(Scope(lookup, self.reads))
@@ -105,11 +104,39 @@ class Condition:
             cause = f"{type(error).__name__}: {error}" if self.is_python else str(error)
             raise Unevaluable(quoted(cause.replace('"', "'"))) from error
 
+    def _among_secrets(self, lookup: Callable[[str], Any]) -> Any:
+        """Decide on the real values. Only text that the masks give as well may leave in clear."""
+
+        def knowing(secrets: Mapping[str, Any]) -> Any:
+            return self._evaluate(lambda name: revealed(lookup(name), secrets))
+
+        secrets = _secret_arguments(lookup) if "args" in self.reads else {}
+        if not secrets:
+            return knowing({})
+        try:
+            value = knowing(secrets)
+        except Unevaluable:
+            pass  # its message may quote a secret
+        else:
+            public = None
+            with suppress(Undecided, Unevaluable):
+                public = None if isinstance(value, bool) else knowing({})
+            return concealed(value, public)
+        knowing({})  # fails in words that are safe, unless a secret is the cause
+        raise Unevaluable("it fails on the value of a secret")
+
     def test(self, lookup: Callable[[str], Any]) -> bool:
         value = self.evaluate(lookup)
         if value is True or value is False:
             return value
         raise Unevaluable(f"its result is of type {type(value).__name__}, not true or false")
+
+
+def _secret_arguments(lookup: Callable[[str], Any]) -> dict[str, Any]:
+    try:
+        return secrets_in(lookup("args"))
+    except Undecided:
+        return {}
 
 
 def is_variable_name(name: str) -> bool:
@@ -133,15 +160,16 @@ def compile_condition(
     try:
         function = compile_cel(source, declared)
     except ValueError as error:
-        if undeclared := _UNDECLARED.match(str(error)):
+        undeclared = _UNDECLARED.match(str(error))
+        if undeclared:
             raise ValueError(_not_declared(undeclared[1], source, visible)) from None
         raise ValueError(f"the expression does not compile: {error}") from None
 
-    # The library exposes no syntax tree. If this scan missed a name, evaluation would fail closed.
-    code = _LITERAL_OR_COMMENT.sub('""', source)
-    names = dict.fromkeys(name for dot, name in _NAME.findall(code) if not dot and name in declared)
-    for name in names.keys() - _LOOP_VARIABLE.findall(code):
-        if name not in visible:
+    # If this scan missed a name, evaluation would fail closed.
+    names = [name for name in names_in(source) if name in declared]
+    bound = {binder.variable for binder in binders_in(source)}
+    for name in names:
+        if name not in visible and name not in bound:
             fix = "it exists only after a call" if name in AFTER_A_CALL else "require it first"
             raise ValueError(f"{name!r} cannot be read here: {fix}")
     reads = tuple(name for name in names if name in visible)

@@ -3,13 +3,15 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Set
 from decimal import Decimal
 from hashlib import sha256
 from typing import Any
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
+
+from fpf_core._base.secret import Secret
 
 MAX_DEPTH = 64
 MAX_QUOTED = 80
@@ -41,11 +43,26 @@ def plain(value: Any, depth: int = 0) -> Any:
         return value if value in _INT64 else str(value)
     if type(value) is float:
         return value if math.isfinite(value) else str(value)
+    if type(value) is Secret:
+        return value
     if isinstance(value, list | tuple):
         return [plain(item, depth + 1) for item in value]
     if isinstance(value, Mapping):
         return {str(plain(key)): plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, Set):
+        return in_order(value, depth)
+    if hasattr(type(value), "get_secret_value"):  # pydantic's secrets, which share no public base
+        return Secret(plain(value.get_secret_value(), depth + 1))
     return plain(_simpler(value), depth + 1)
+
+
+def in_order(items: Iterable[Any], depth: int = 0) -> list[Any]:
+    """A set's items as JSON. Python's own order for them differs from one process to the next."""
+    return sorted((plain(item, depth + 1) for item in items), key=_rank)
+
+
+def _rank(item: Any) -> tuple[float, str]:
+    return (item, "") if type(item) in (int, float) else (math.inf, canonical(item))
 
 
 def _simpler(value: Any) -> Any:
@@ -56,7 +73,8 @@ def _simpler(value: Any) -> Any:
         return int(value) if value == value.to_integral() else float(value)
     if isinstance(value, BaseModel):
         return value.model_dump()
-    if fields := getattr(type(value), "__dataclass_fields__", None):
+    fields = getattr(type(value), "__dataclass_fields__", None)
+    if fields:
         return {name: getattr(value, name) for name in fields}
     return to_jsonable_python(value, bytes_mode="base64", fallback=str)
 

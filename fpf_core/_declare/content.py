@@ -44,6 +44,8 @@ class Content:
             return value
         if isinstance(value, list | tuple):
             return [self.of(item) for item in value]
+        if isinstance(value, set) and all(isinstance(item, int | float) for item in value):
+            return plain(list(value))  # unsorted, as in the hashes that paused approvals hold
         if isinstance(value, dict):
             return {str(key): self.of(item) for key, item in value.items()}
         if _is_dataclass(value):

@@ -33,6 +33,9 @@ def verdict(condition, actor="ada", needs=(), **args):
         ("!args.?force.orValue(false)", {}),
         ('now < timestamp(args.x + "T00:00:00Z")', {"x": date(2030, 1, 2)}),
         ('actor == "ada"', {}),
+        ('args.x.substring(0, 3) == "äbc" && args.x.substring(3) == ""', {"x": "äbc"}),
+        ("args.x == '.substring(' && size(args.x) in [11.0]", {"x": ".substring("}),
+        ("(args.x ? 1 : 2.5) == 1 && [1] == [1.0]", {"x": True}),
         ("args.x == 1", {"x": 1, "huge": 10**30, "nan": float("nan"), "odd": "\ud800"}),
     ],
 )
@@ -52,6 +55,7 @@ def test_what_passes(condition, args):
         ('args.x == "logs"', {"x": "logs\0x"}, 'needs args.x == "logs"'),
         ('actor == "root"', {"actor": "root\0x"}, 'needs actor == "root"'),
         ("args.x.all(i, i >= 0)", {"x": [0] * 20_000}, '"Iteration budget exceeded"'),
+        ("args.x.substring(0, 4) != ''", {"x": "abc"}, "substring is out of range"),
         ("sum(args.x) > 0", {"x": [True]}, "sum takes a list of numbers"),
         ("sum(args.x) < 5", {"x": [2**63 - 1, 2**63 - 1, 3]}, "c: needs"),
         (lambda _: 1 / 0, {}, "ZeroDivisionError"),

@@ -1,0 +1,67 @@
+"""Reads and rewrites the text of CEL expressions, as the library exposes no syntax tree."""
+
+import re
+from typing import NamedTuple
+
+LOOPS = ("all", "exists", "exists_one", "filter", "map", "sortBy")
+
+_LITERAL_OR_COMMENT = re.compile(
+    r"""[bB]?[rR](\"\"\"|'''|"|').*?\1|[bB]?(\"\"\"|'''|"|')(?:\\.|.)*?\2|//[^\n]*""", re.DOTALL
+)
+_NAME = re.compile(r"(\.\s*\??\s*)?\b([A-Za-z_]\w*)\b(?!\s*\()")
+_BINDER = re.compile(rf"\.\s*({'|'.join(LOOPS)}|optMap|optFlatMap|bind)\s*\(\s*(\w+)\s*,")
+_PRESENCE_TEST = re.compile(
+    r"""\bhas\([^()]*\.(\w+)\s*\)|\.\?(\w+)|\[\?["'](\w+)["']\]|["'](\w+)["']\s+in\s+args\b"""
+)
+
+
+class Binder(NamedTuple):
+    """A macro that names a variable, as `.all(x, x > 0)` does, and where it is in the text."""
+
+    macro: str
+    variable: str
+    start: int
+    body: int  # just past the comma
+    end: int  # just past the closing bracket
+
+
+def code_of(source: str) -> str:
+    """The source with its literals and comments blanked, and everything else where it was."""
+    return _LITERAL_OR_COMMENT.sub(lambda match: " " * len(match[0]), source)
+
+
+def names_in(source: str) -> list[str]:
+    """Each name that is neither a field nor a function, once."""
+    return list(dict.fromkeys(name for dot, name in _NAME.findall(code_of(source)) if not dot))
+
+
+def binders_in(source: str) -> list[Binder]:
+    """In order of their start, so each comes before those inside it. The source must compile."""
+    code = code_of(source)
+    return [
+        Binder(match[1], match[2], match.start(), match.end(), closing(code, match.end(), ")"))
+        for match in _BINDER.finditer(code)
+    ]
+
+
+def closing(code: str, start: int, mark: str) -> int:
+    """The position just past the next `mark` that is in no bracket opened after `start`."""
+    depth = 0
+    for position in range(start, len(code)):
+        if code[position] == mark and depth == 0:
+            return position + 1
+        depth += (code[position] in "([{") - (code[position] in ")]}")
+    return len(code)
+
+
+def with_method_renamed(source: str, name: str, new_name: str) -> str:
+    if name not in source:
+        return source
+    for call in reversed(list(re.finditer(rf"\.\s*{name}\s*\(", code_of(source)))):
+        source = f"{source[: call.start()]}.{new_name}({source[call.end() :]}"
+    return source
+
+
+def fields_tested_in(source: str) -> set[str]:
+    """The fields of which the expression asks whether they are there."""
+    return {"".join(groups) for groups in _PRESENCE_TEST.findall(source)}
