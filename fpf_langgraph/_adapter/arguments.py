@@ -1,19 +1,19 @@
 """Works out a call's arguments as its tool will receive them, because those are what is judged."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from jsonschema import Draft202012Validator
-from jsonschema.validators import validator_for
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import BaseModel, ValidationError, create_model
-from referencing import Registry
-from referencing.jsonschema import DRAFT202012
 
 from fpf_core._base.json import cut, plain, quoted
+from fpf_core._base.secret import MASK, STARS, Secret, revealed, secrets_in
 from fpf_langgraph._adapter.channel import Json
+from fpf_langgraph._adapter.json_schema import Schema
 from fpf_langgraph._adapter.langgraph import injected_arguments
+from fpf_langgraph._adapter.pydantic_models import Reader, by_alias
 
 _MOST_PROBLEMS_NAMED = 5
 
@@ -27,18 +27,22 @@ class Arguments(NamedTuple):
     received: Json  # what the tool then gets, as plain JSON
 
 
+_Parse = Callable[[Json], Arguments]
+
+
 class Signature:
     """What one tool accepts."""
 
-    def __init__(self, tool: BaseTool) -> None:
+    def __init__(self, tool: BaseTool, map_format: int = 1) -> None:
         schema = tool.args_schema
         self._injected = injected_arguments(tool)
         if isinstance(schema, type) and issubclass(schema, BaseModel):
-            self._parse = _by_model(schema, self._injected & schema.model_fields.keys())
+            injected = self._injected & schema.model_fields.keys()
+            self._parse = _by_model(tool, schema, injected, Reader(map_format))
         elif isinstance(schema, type):
-            self._parse = _by_v1_model(schema)
+            self._parse = _by_v1_model(schema, Reader(map_format))
         else:
-            self._parse = _by_json_schema(tool)
+            self._parse = _by_json_schema(tool, map_format)
 
     def own(self, args: Mapping[str, Any]) -> Json:
         """The arguments that are the caller's to give."""
@@ -55,12 +59,20 @@ class Signature:
             if shown is None and arguments.received != given:
                 shown = self._parse(given).received
             if shown is not None and shown != arguments.received:
-                return self._parse(_pinned(given, shown, arguments.received))
+                arguments = self._parse(_pinned(given, shown, arguments.received))
         except BadArguments:
             raise
         except Exception as error:  # a validator's own bug, or a $ref that leads nowhere
             raise BadArguments(f"they cannot be checked: {quoted(str(error))}") from error
+        secrets = secrets_in(arguments.received).values() if Secret.in_use else ()
+        if any(MASK.fullmatch(str(secret)) for secret in secrets):
+            raise BadArguments("the stars that stand for a secret were given as its value")
         return arguments
+
+
+def unmasked(edited: Json, proposed: Arguments) -> Json:
+    """A person sees stars for a secret. Where an edit leaves them, the secret stays as proposed."""
+    return dict(revealed(edited, secrets_in(proposed.received)))
 
 
 def _pinned(given: Any, shown: Any, fresh: Any) -> Any:
@@ -71,66 +83,91 @@ def _pinned(given: Any, shown: Any, fresh: Any) -> Any:
     if kinds != {dict}:
         return given
     return given | {
-        name: _pinned(given[name], value, fresh[name]) if name in given else value
+        name: _pinned(given[name], value, fresh[name]) if name in given else _real(value)
         for name, value in shown.items()
         if fresh.get(name, value) != value
     }
 
 
-def _by_model(schema: type[BaseModel], injected: set[str]) -> Callable[[Json], Arguments]:
+def _real(value: Any) -> Any:
+    return revealed(value, secrets_in(value))
+
+
+def _by_model(
+    tool: BaseTool, schema: type[BaseModel], injected: set[str], reader: Reader
+) -> _Parse:
     if injected:
         optional: Json = dict.fromkeys(injected, (Any, None))
         schema = create_model(schema.__name__, __base__=schema, **optional)
+    has_aliases = "validation_alias" in repr(schema.__pydantic_core_schema__)
+    # LangChain does not pass on an excluded field, so the function's own default applies.
+    excluded = {name for name, field in schema.model_fields.items() if field.exclude} - injected
+    own_defaults = _defaults_of(tool, excluded) if excluded else {}
+    not_passed = injected | excluded
 
     def parse(given: Json) -> Arguments:
         try:
+            if has_aliases:
+                given = by_alias(given, schema.model_validate(given, by_name=True))
             model = schema.model_validate(given)
         except ValidationError as error:
             raise _bad((detail["loc"], detail["msg"]) for detail in error.errors()) from None
-        return Arguments(given, plain({k: v for k, v in model if k not in injected}))
+        values = {name: value for name, value in model if name not in not_passed}
+        return Arguments(given, reader.arguments(model, values | own_defaults))
 
     return parse
 
 
-def _by_v1_model(schema: Any) -> Callable[[Json], Arguments]:
-    return lambda given: Arguments(given, plain(schema.parse_obj(given).dict()))
+def _defaults_of(tool: BaseTool, names: set[str]) -> Json:
+    function = getattr(tool, "func", None) or getattr(tool, "coroutine", None) or tool._run
+    parameters = inspect.signature(function).parameters.values()
+    return {p.name: p.default for p in parameters if p.name in names and p.default is not p.empty}
 
 
-def _by_json_schema(tool: BaseTool) -> Callable[[Json], Arguments]:
-    """LangChain passes these through unchecked, so the guard checks them and fills in defaults."""
-    schema = tool.args_schema
-    if not isinstance(schema, dict):
-        schema = convert_to_openai_tool(tool)["function"]["parameters"]
-    # An empty registry, so that a $ref in a server's schema is never fetched.
-    validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+def _by_v1_model(schema: Any, reader: Reader) -> _Parse:
+    def parse(given: Json) -> Arguments:
+        model = schema.parse_obj(given)
+        return Arguments(given, reader.arguments(model, dict(model)))
+
+    return parse
+
+
+def _by_json_schema(tool: BaseTool, map_format: int) -> _Parse:
+    """LangChain passes these through unchecked, so the guard checks them and fills in defaults.
+
+    A default is only a note: sending it makes it true. One that the schema forbids is not sent.
+    """
+    described = tool.args_schema
+    if not isinstance(described, dict):
+        described = convert_to_openai_tool(tool)["function"]["parameters"]
+    schema = Schema(described)
+
+    def is_null(described: Json) -> bool:
+        return described["default"] is None
+
+    def is_sent(described: Json) -> bool:
+        is_absent = is_null(described) and map_format > 1
+        return not is_absent and schema.allows(described["default"], described)
 
     def parse(given: Json) -> Arguments:
-        if errors := list(validator.iter_errors(given)):
-            raise _bad((error.absolute_path, error.message) for error in errors)
-        sent = _with_defaults(given, schema, schema)
-        return Arguments(sent, plain(sent))
+        given = schema.without_default_nulls(given)
+        errors = schema.errors(given)
+        if errors:
+            secrets = secrets_in(schema.with_secrets(given)).values()
+            raise _bad((error.absolute_path, _starred(error.message, secrets)) for error in errors)
+        sent = schema.with_defaults(given, is_sent)
+        if sent != given and schema.errors(sent):  # the defaults do not go together
+            sent = given
+        received = schema.with_defaults(sent, is_null) if map_format == 1 else sent
+        return Arguments(sent, plain(schema.with_secrets(received)))
 
     return parse
 
 
-def _with_defaults(value: Any, schema: Any, root: Json) -> Any:
-    if not isinstance(schema, dict):
-        return value
-    if (reference := schema.get("$ref", "")).startswith("#"):
-        resolver = Registry[Any]().resolver_with_root(DRAFT202012.create_resource(root))
-        value = _with_defaults(value, resolver.lookup(reference).contents, root)
-    # `X | None` is the one choice of schemas in which it is certain whose defaults apply.
-    choices = [choice for choice in schema.get("anyOf", ()) if choice != {"type": "null"}]
-    for part in [*schema.get("allOf", ()), *(choices if len(choices) == 1 else ())]:
-        value = _with_defaults(value, part, root)
-    if isinstance(value, list):
-        return [_with_defaults(item, schema.get("items"), root) for item in value]
-    if not isinstance(value, dict):
-        return value
-    properties = {k: p for k, p in schema.get("properties", {}).items() if isinstance(p, dict)}
-    given = {name: _with_defaults(v, properties.get(name), root) for name, v in value.items()}
-    defaults = {k: p["default"] for k, p in properties.items() if "default" in p and k not in given}
-    return given | defaults
+def _starred(message: str, secrets: Iterable[str]) -> str:
+    for secret in filter(None, secrets):
+        message = message.replace(repr(secret)[1:-1], STARS)
+    return message
 
 
 def _bad(problems: Iterable[tuple[Iterable[Any], str]]) -> BadArguments:
