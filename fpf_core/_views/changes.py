@@ -7,7 +7,8 @@ from enum import Enum
 from typing import Any, Literal, NamedTuple
 
 from fpf_core._base.json import canonical, plain
-from fpf_core._declare.declarations import SECTIONS, Declarations, _content
+from fpf_core._declare.content import Content
+from fpf_core._declare.declarations import SECTIONS, Declarations
 from fpf_core._declare.logic import FACTS, Compound, Fact, Proposition
 
 Kind = Literal["added", "removed", "changed"]
@@ -44,7 +45,7 @@ def _changes(path: tuple[str, ...], old: Any, new: Any) -> Iterator[Change]:
     elif _are_entries(old) and _are_entries(new) and len(old) == len(new):
         for position, pair in enumerate(zip(old, new, strict=True)):
             yield from _changes((*path, str(position)) if len(old) > 1 else path, *pair)
-    elif canonical(plain(_content(old))) != canonical(plain(_content(new))):
+    elif canonical(plain(Content().of(old))) != canonical(plain(Content().of(new))):
         yield Change(_kind(old, new), path, _spelled(old), _spelled(new))
 
 
