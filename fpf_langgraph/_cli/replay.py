@@ -84,6 +84,8 @@ def _write(page: Path, text: str) -> None:
 
 
 def _rows(run_number: int, run: Run) -> Iterator[str]:
-    for number, decision in enumerate(run.decisions()):
+    for number, call in enumerate(run.calls()):
+        decision = call.decision
         row = {"run": run_number, "call": number, "tool": decision["tool"], **verdict_of(decision)}
-        yield json.dumps(row | {"status": decision["status"]})
+        review = {"review": call.review.ending} if call.review else {}
+        yield json.dumps(row | {"status": decision["status"]} | review)

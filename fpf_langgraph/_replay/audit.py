@@ -7,6 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from fpf_core._base.json import quoted
 from fpf_langgraph._replay.records import BadRecord, Record
+from fpf_langgraph._replay.reviews import WAITING, review_of
 from fpf_langgraph._replay.runs import Judged, Run, Turn
 from fpf_langgraph._runtime.decisions import DECISION_FORMAT, Decision
 
@@ -25,10 +26,15 @@ def read_audit_log(records: Iterable[Record]) -> list[Run]:
         decision = _decision(record)
         thread, run = decision["thread_id"], latest.get(decision["thread_id"])
         if run is None or (thread is None and _starts_over(run, decision)):
-            name = "no thread" if thread is None else f"thread {quoted(thread)}"
-            runs.append(run := Run(name, audited=True))
+            run = Run("no thread" if thread is None else f"thread {quoted(thread)}", audited=True)
+            runs.append(run)
             latest[thread] = run
         _add(run, decision)
+    for run in runs:
+        for turn in run.turns:
+            for call in turn.calls:
+                history = [*call.earlier, call.decision]
+                call.review = review_of(history, overtaken=turn is not run.turns[-1])
     return runs
 
 
@@ -42,7 +48,8 @@ def _decision(record: Record) -> Decision:
     line, value, _ = record
     if not is_decision(value):
         raise BadRecord(line, f"expected a decision, as on the lines before, not {quoted(value)}")
-    if (found := value.get("format")) != DECISION_FORMAT:
+    found = value.get("format")
+    if found != DECISION_FORMAT:
         cause = f"this release reads decision format {DECISION_FORMAT}, not {quoted(found)}"
         raise BadRecord(line, cause)
     try:
@@ -59,8 +66,18 @@ def _decision(record: Record) -> Decision:
 def _add(run: Run, decision: Decision) -> None:
     if not run.turns or run.turns[-1].calls[0].decision["step"] != decision["step"]:
         run.turns.append(Turn(slice=decision.get("slice")))
-    turn = run.turns[-1]
+    calls, judged = run.turns[-1].calls, Judged.of(decision)
     # A pause is logged when it begins, and again in its place among the calls when it ends.
-    pause = ("asked", decision["call_id"])
-    turn.calls = [c for c in turn.calls if (c.decision["status"], c.decision["call_id"]) != pause]
-    turn.calls.append(Judged.of(decision))
+    paused = next((call for call in calls if _goes_on(call.decision, decision)), None)
+    if paused:
+        calls.remove(paused)
+        judged.earlier = (*paused.earlier, paused.decision)
+    calls.append(judged)
+
+
+def _goes_on(earlier: Decision, later: Decision) -> bool:
+    """Where a provider gives no ids, only its arguments tell a call from its siblings."""
+    if earlier["status"] not in WAITING or earlier["call_id"] != later["call_id"]:
+        return False
+    is_same = (earlier["tool"], earlier["args"]) == (later["tool"], later["args"])
+    return bool(later["call_id"] or is_same or (later["request_id"] and later["status"] != "asked"))

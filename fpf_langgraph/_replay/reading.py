@@ -1,7 +1,7 @@
 """From a file's lines to its runs, whether it holds transcripts or an audit log."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, takewhile
 
 from fpf_langgraph._replay.audit import is_decision, read_audit_log
 from fpf_langgraph._replay.judging import Replayer
@@ -27,6 +27,8 @@ def run_of(recording: Recording, replayer: Replayer) -> Run:
         return recording
     run = replayer.replay(recording)
     run.unread = recording.unread
+    last = takewhile(lambda message: message.role != "assistant", reversed(recording.messages))
+    run.last_heard = "\n\n".join([said.text for said in last if said.role == "user"][::-1])
     return run
 
 

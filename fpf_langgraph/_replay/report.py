@@ -5,18 +5,26 @@ from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from importlib.resources import files
+from itertools import count, repeat
 from string import Template
 from typing import Any
 
-from fpf_core._base.json import compact, cut, plain
+from fpf_core._base.json import MAX_DEPTH, compact, cut, plain
 from fpf_core._compile.program import Move, Program
 from fpf_core._judge.checks import named
+from fpf_langgraph._replay.formats.literals import data_in
+from fpf_langgraph._replay.reviews import ENDINGS
 from fpf_langgraph._replay.runs import Judged, Run, broken_rules
-from fpf_langgraph._replay.summary import Summary
+from fpf_langgraph._replay.summary import Summary, counted
 from fpf_langgraph._runtime.decisions import HeldEvidence
 
 MAX_RUNS_OF_A_KIND = 500  # with a refusal, and without: past that a browser struggles
-MAX_TEXT_CHARS = 2000
+MAX_VALUE_CHARS = 2000  # of each argument
+MAX_TEXT_CHARS = 20_000  # of each message and result
+
+_ONE_LINE = 60
+# In the order in which they are joined into one script.
+_SCRIPTS = ("dom", "view", "overview", "call", "conversation", "map", "evidence", "main")
 
 _Json = dict[str, Any]
 
@@ -31,9 +39,9 @@ class Report:
 
     def add(self, number: int, run: Run) -> None:
         clean = all(decision["legal"] for decision in run.decisions())
-        if self._room[clean] and any(run.decisions()):
+        if self._room[clean]:
             self._room[clean] -= 1
-            self._runs.append({"number": number, "name": run.name, "calls": list(_calls(run))})
+            self._runs.append(_run(number, run))
 
     def html(self, summary: Summary, *, title: str, source: str, notes: Sequence[str]) -> str:
         if 0 in self._room.values() and len(self._runs) < summary.runs:
@@ -44,6 +52,7 @@ class Report:
             "source": source,
             "notes": notes,
             "totals": {"runs": summary.runs, "calls": summary.calls, **summary.verdicts},
+            "reviews": {e: summary.reviews[e] for e in ENDINGS if summary.reviews[e]},
             "rules": [
                 {"name": name, "message": r.message, "calls": r.calls, "runs": r.runs}
                 for name, r in summary.ranked()
@@ -51,7 +60,7 @@ class Report:
             "contexts": list(_contexts(self._program)),
             "runs": self._runs,
         }
-        script = _asset("report.js")
+        script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
         return Template(_asset("report.html")).substitute(
             style=_asset("report.css"),
             script=script,
@@ -65,41 +74,93 @@ def _asset(name: str) -> str:
     return files(__package__).joinpath("assets", name).read_text(encoding="utf-8")
 
 
-def _calls(run: Run) -> Iterator[_Json]:
-    """Each call, with what was said since the one before."""
-    dialogue: list[tuple[str, str]] = []
+def _run(number: int, run: Run) -> _Json:
+    return {
+        "number": number,
+        "name": run.name,
+        "calls": [_call(call) for call in run.calls()],
+        "conversation": list(_conversation(run)),
+    }
+
+
+def _conversation(run: Run) -> Iterator[_Json]:
+    """All that was said, in order, with each call by its number."""
+    numbers = count()
+    yield from _speech("system", run.system_prompt)
     for turn in run.turns:
-        lines = (("user", turn.heard), ("agent", turn.said))
-        dialogue += [(who, cut(text, MAX_TEXT_CHARS)) for who, text in lines if text.strip()]
-        for call in turn.calls:
-            yield _call(call) | {"dialogue": dialogue}
-            dialogue = []
+        yield from _speech("user", turn.heard)
+        yield from _speech("agent", turn.said)
+        yield from ({"call": next(numbers)} for _ in turn.calls)
+    yield from _speech("user", run.last_heard)
+
+
+def _speech(who: str, text: str) -> list[_Json]:
+    return [{"who": who, "text": _cut(text, MAX_TEXT_CHARS)}] if text.strip() else []
 
 
 def _call(call: Judged) -> _Json:
-    decision, result = call.decision, call.result
+    decision, result, review = call.decision, call.result, call.review
     view, held = decision.get("slice"), decision.get("evidence")
-    copied = ("step", "time", "mode", "move", "outcome", "legal", "status", "approver")
+    copied = ("step", "time", "mode", "move", "outcome", "legal", "status", "actor")
+    proposed = call.earlier[0] if review and review.ending == "edited" and call.earlier else None
     return {key: decision.get(key) for key in (*copied, "warnings", "alternatives")} | {
+        "standing": call.standing,
         "tool": cut(decision["tool"]),
-        "args": _shown(decision["args"]),
+        "args": _arguments(decision["args"]),
+        "proposed": proposed and {"tool": proposed["tool"], "args": _arguments(proposed["args"])},
+        "review": review and review.ending,
+        "events": [event._asdict() for event in review.events] if review else [],
         "rules": list(broken_rules(decision)),
         "blockers": [
-            {"rule": blocker["rule"], "message": cut(blocker["message"], MAX_TEXT_CHARS)}
+            {
+                "rule": blocker["rule"],
+                "message": cut(blocker["message"], MAX_VALUE_CHARS),
+                "values": [],
+            }
             for blocker in decision["blockers"]
         ],
-        "result": None if result is None else cut(result, MAX_TEXT_CHARS),
+        "result": None if result is None else _result(result),
         "slice": view,
         "evidence": None if held is None else list(map(_record, held)),
         "recordsLeftOut": call.records_left_out,
     }
 
 
-def _shown(args: Any) -> str:
-    """Text, with one argument to a line, because a browser would round large numbers."""
-    if isinstance(args, dict):
-        args = "\n".join(f"{compact(key)[1:-1]}: {compact(value)}" for key, value in args.items())
-    return cut(args if isinstance(args, str) else compact(args), MAX_TEXT_CHARS)
+def _arguments(args: Any) -> list[_Json]:
+    """Each is cut by itself, so that a long one cannot hide the next."""
+    named = args if isinstance(args, dict) else {"(malformed)": args}
+    return [{"name": cut(name), "text": _shown(value)} for name, value in named.items()]
+
+
+def _result(text: str) -> _Json:
+    data = data_in(text)
+    is_json = isinstance(data, dict | list)
+    shown = _shown(data, MAX_TEXT_CHARS) if is_json else _cut(text, MAX_TEXT_CHARS)
+    return {"text": shown, "isJson": is_json}
+
+
+def _shown(value: Any, length: int = MAX_VALUE_CHARS) -> str:
+    """JSON as text, because a browser would round large numbers."""
+    return _cut("".join(_laid_out(value, "\n")), length)
+
+
+def _laid_out(value: Any, newline: str) -> Iterator[str]:
+    """Indented, except that what fits on a line stays on one."""
+    whole = compact(value)
+    if len(whole) <= _ONE_LINE or not isinstance(value, dict | list) or len(newline) > MAX_DEPTH:
+        yield whole
+        return
+    keys = (f"{compact(key)}: " for key in value) if isinstance(value, dict) else repeat("")
+    items = value.values() if isinstance(value, dict) else value
+    for position, (key, item) in enumerate(zip(keys, items, strict=False)):
+        yield f"{',' if position else whole[0]}{newline}  {key}"
+        yield from _laid_out(item, f"{newline}  ")
+    yield newline + whole[-1]
+
+
+def _cut(text: str, length: int) -> str:
+    left_out = len(text) - length
+    return f"{text[:length]}… ({counted(left_out, 'more character')})" if left_out > 0 else text
 
 
 def _record(record: HeldEvidence) -> _Json:

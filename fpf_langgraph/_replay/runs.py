@@ -7,24 +7,38 @@ from operator import itemgetter
 from typing import Any, Literal
 
 from fpf_langgraph._replay.messages import Usage
+from fpf_langgraph._replay.reviews import Review
 from fpf_langgraph._runtime.decisions import Decision
 
 MAX_RECORDS_KEPT = 40
 
+Standing = Literal["allowed", "escalated", "refused"]
+
 
 @dataclass(slots=True)
 class Judged:
+    """One call. An audit log may hold `earlier` decisions on it, from while it was paused."""
+
     decision: Decision
     result: str | None = None
     records_left_out: int = 0
+    earlier: tuple[Decision, ...] = ()
+    review: Review | None = None
 
     @classmethod
     def of(cls, decision: Decision) -> "Judged":
         """Keeps only the newest evidence, or a long run's size would be its length squared."""
-        if not (held := decision.get("evidence")):
+        held = decision.get("evidence")
+        if not held:
             return cls(decision)
         decision["evidence"] = nsmallest(MAX_RECORDS_KEPT, held, key=itemgetter("age_steps"))
         return cls(decision, records_left_out=len(held) - len(decision["evidence"]))
+
+    @property
+    def standing(self) -> Standing:
+        """A call that ran on a person's yes is logged as `continue`, and yet it needed that yes."""
+        had_a_yes = self.review is not None and self.review.ending in ("approved", "edited")
+        return "escalated" if had_a_yes and self.decision["legal"] else standing_of(self.decision)
 
 
 @dataclass(slots=True)
@@ -43,15 +57,19 @@ class Run:
     name: str
     turns: list[Turn] = field(default_factory=list)
     system_prompt: str = ""
+    last_heard: str = ""  # what the user wrote after the last turn
     audited: bool = False
     stray_results: int = 0  # whose id is that of no unanswered call
     unread: tuple[str, ...] = ()
 
+    def calls(self) -> Iterator[Judged]:
+        return (call for turn in self.turns for call in turn.calls)
+
     def decisions(self) -> Iterator[Decision]:
-        return (call.decision for turn in self.turns for call in turn.calls)
+        return (call.decision for call in self.calls())
 
 
-def standing_of(decision: Decision) -> Literal["allowed", "escalated", "refused"]:
+def standing_of(decision: Decision) -> Standing:
     """Whether the call may run at once, after a person's yes, or not at all."""
     if not decision["legal"]:
         return "refused"

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from fpf_core._base.errors import printable
 from fpf_core._base.json import cut, quoted
-from fpf_langgraph._replay.runs import Run, broken_rules, standing_of
+from fpf_langgraph._replay.reviews import ENDINGS
+from fpf_langgraph._replay.runs import Run, broken_rules
 
 _EXAMPLES = 2
 _MOST_RULES = 30
@@ -28,6 +29,7 @@ class Summary:
     runs: int = 0
     runs_with_refusals: int = 0
     verdicts: Counter[str] = field(default_factory=Counter)
+    reviews: Counter[str] = field(default_factory=Counter)
     refused_yet_ran: int = 0
     by_rule: dict[str, Refusals] = field(default_factory=dict)
     maps: set[str] = field(default_factory=set)
@@ -39,8 +41,11 @@ class Summary:
 
     def add(self, run: Run) -> None:
         seen: set[str] = set()
-        for number, decision in enumerate(run.decisions()):
-            self.verdicts[standing_of(decision)] += 1
+        for number, judged in enumerate(run.calls()):
+            decision = judged.decision
+            self.verdicts[judged.standing] += 1
+            if judged.review:
+                self.reviews[judged.review.ending] += 1
             self.refused_yet_ran += not decision["legal"] and decision["status"] == "ran"
             self.maps.add(decision["map"])
             for rule, message in broken_rules(decision).items():
@@ -77,6 +82,10 @@ class Summary:
         where = f", in {counted(self.runs_with_refusals, 'run')}" if refused else ""
         ran = f"; {self.refused_yet_ran:,} of them took effect" if self.refused_yet_ran else ""
         yield f"  {refused:>{width},} refused{where}{ran}"
+        if self.reviews:
+            endings = [f"{self.reviews[e]:,} {e}" for e in ENDINGS if self.reviews[e]]
+            yield ""
+            yield f"Put to a person: {', '.join(endings)}"
         if self.by_rule:
             yield ""
             yield "Refusals by rule (a call can break several)"

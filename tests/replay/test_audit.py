@@ -19,6 +19,36 @@ def test_decisions_are_grouped_by_thread_and_a_pause_is_one_call():
     ]
 
 
+ASKED = decision(status="asked", request_id="r")
+ANSWER = {"outcome": "continue", "request_id": "r", "approver": {"id": "bob", "roles": []}}
+
+
+@pytest.mark.parametrize(
+    ("later", "ending"),
+    [
+        ([], "waiting"),
+        ([decision(**ANSWER)], "approved"),
+        ([decision(**ANSWER | {"approver": None})], "approved"),
+        ([decision(**ANSWER, args={"table": "tmp"})], "edited"),
+        ([decision(**ANSWER, status="rejected")], "rejected"),
+        ([decision(step=1, outcome="continue")], "withdrawn"),
+    ],
+)
+def test_what_became_of_a_pause_is_told_apart(later, ending):
+    assert replayed(lines(ASKED, *later))[0]["review"] == ending
+
+
+def test_an_approved_call_is_not_counted_as_plainly_allowed():
+    summary = fpf("replay", MAP, "-", stdin=lines(ASKED, decision(**ANSWER))).stdout
+    assert "0 allowed\n  1 allowed once a person says yes" in summary
+    assert "Put to a person: 1 approved" in summary
+
+
+def test_paused_calls_with_no_id_stay_apart():
+    log = lines(*(ASKED | {"call_id": "", "args": {"table": name}} for name in "ab"))
+    assert len(replayed(log)) == 2
+
+
 def test_invocations_with_no_thread_are_runs_of_their_own():
     steps = [(0, "T01:00Z"), (0, "T01:00Z"), (1, "T01:01Z"), (0, "T02:00Z"), (0, "T03:00Z")]
     log = lines(*(decision(thread_id=None, step=n, time=f"2030-01-01{at}") for n, at in steps))

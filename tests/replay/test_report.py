@@ -8,6 +8,7 @@ from fpf_langgraph._replay import report, runs
 from tests.replay.support import (
     CLAIM,
     MAP,
+    PREVIEW,
     SCRIPTED,
     decision,
     fpf,
@@ -68,11 +69,11 @@ def test_it_opens_on_the_first_refusal_with_its_reason_map_slice_and_evidence(op
     assert where(page) == "Run 0, call 5"
     assert page.locator("#totals dd").all_inner_texts() == ["5", "27", "22", "2", "3"]
     assert 'preview for "logs" is stale' in page.inner_text(".verdict.refused")
-    assert "Yes, start with the logs." in page.inner_text(".dialogue")
+    assert "Yes, start with the logs." in page.inner_text("#conversation")
     assert page.text_content("#map .here") == "cleaning"
     assert page.inner_text("#map .chosen .terms .refused") == "✕ needs preview"
     assert 'at: "data_ops/cleaning"' in page.inner_text("#slice")
-    ages = page.locator("#evidence tr", has_text='preview for "logs"')
+    ages = page.locator("#evidence li", has_text='preview for "logs"')
     assert ages.locator("i.current").all_inner_texts() == ["0", "1", "2"]
     assert ages.locator("i.now.stale").inner_text() == "3"
 
@@ -115,8 +116,12 @@ def test_transcript_text_stays_text(open_report):
     messages = [{"role": "user", "content": markup}, *turns((markup, {markup: 2**70}, markup))]
     page = open_report(lines({"id": markup, "messages": messages}))
     assert page.locator("#made").count() == 0
-    assert page.locator("#decision pre").all_inner_texts() == [f'{markup}: "{2**70}"', markup]
-    assert markup in page.inner_text(".dialogue")
+    assert page.locator("#decision :is(dt, pre)").all_inner_texts() == [
+        markup,
+        f'"{2**70}"',
+        markup,
+    ]
+    assert markup in page.inner_text("#conversation")
 
 
 def test_an_audit_log_is_shown_as_recorded(open_report):
@@ -125,7 +130,7 @@ def test_an_audit_log_is_shown_as_recorded(open_report):
     rejected = decision(status="rejected", approver={"id": "u7", "roles": []}, evidence=[held])
     page = open_report(lines(decision(status="asked"), rejected))
     assert "hash differs" in page.inner_text("#notes")
-    assert "A person said no. Answered by u7." in page.inner_text(".verdict")
+    assert "Rejected by u7" in page.inner_text(".verdict")
     assert "2 steps, 15 min left" in page.inner_text("#evidence")
     assert page.inner_text("#slice") == "It was not recorded."
 
@@ -141,7 +146,7 @@ def test_only_the_newest_evidence_is_listed(open_report, monkeypatch):
     messages = turns(*[("check_backup", {"table": n}, "ok") for n in range(4)])
     monkeypatch.setattr(runs, "MAX_RECORDS_KEPT", 2)
     page = open_report(lines(messages), "#run=0&call=3")
-    assert page.locator("#evidence th").all_inner_texts() == ["backup for 2", "backup for 1"]
+    assert page.locator("#evidence code").all_inner_texts() == ["backup for 2", "backup for 1"]
     assert "1 older record not shown" in page.inner_text("#evidence")
 
 
@@ -155,7 +160,101 @@ def test_a_large_map_is_drawn_around_the_position(open_report, tmp_path):
     assert "33 more states" in page.inner_text("#map")
 
 
-def test_it_fits_a_phone(open_report):
+def test_it_fits_a_phone_and_so_does_the_evidence(open_report):
     page = open_report()
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 375
+    assert page.locator(".records").evaluate("list => list.scrollWidth == list.clientWidth")
+
+
+def test_back_retraces_calls_and_filters_which_are_in_the_address(open_report):
+    page = open_report()
+    page.click("#call-0")
+    page.click("#rules >> text=backed_up")
+    assert page.url.endswith("#run=3&call=3&rule=backed_up")
+    page.reload()
+    assert page.locator("#runs button").count() == 1
+    for expected in ("Run 0, call 0", "Run 0, call 5"):
+        page.go_back()
+        assert (where(page), page.locator("#runs button").count()) == (expected, 5)
+
+
+@pytest.mark.parametrize(
+    ("link", "words"),
+    [("#run=99&call=0", "has no run 99"), ("#run=1&call=99", "Run 1 has no call 99")],
+)
+def test_a_link_to_a_missing_call_says_so(open_report, link, words):
+    page = open_report(link=link)
+    assert words in page.inner_text("#missing")
+    page.click("#run-2")
+    assert page.is_hidden("#missing")
+
+
+def test_runs_are_searched_by_tool_and_by_text(open_report):
+    said = [{"role": "user", "content": "Just drop (it)."}]
+    page = open_report(lines(turns(CLAIM), turns(CLAIM, PREVIEW), said))
+    page.select_option("#tool", "preview_delete")
+    assert (where(page), page.locator("#runs button").count()) == ("Run 1, call 1", 1)
+    page.click("#clear")
+    page.locator("#q").press_sequentially("just DROP (")
+    assert (where(page), page.inner_text("mark")) == ("Run 2", "Just drop (")
+    page.fill("#q", "locked")  # in a result
+    assert where(page) == "Run 1, call 1"
+    page.fill("#q", "nowhere")
+    assert page.is_visible("#nothing")
+
+
+def test_json_is_laid_out_and_each_argument_is_cut_by_itself(open_report):
+    result = {"rows": [{"id": 2**60 + n, "note": "x" * 20} for n in range(2)]}
+    page = open_report(lines(turns(("list_tables", {"long": "x" * 5000, "to": "Eve"}, result))))
+    long, short = page.locator("#decision dd").all_inner_texts()
+    assert long.endswith("x… (3,002 more characters)")
+    assert short == '"Eve"'
+    assert page.inner_text(".result").splitlines()[:3] == [
+        "{",
+        '  "rows": [',
+        f'    {{"id":{2**60},"note":"{"x" * 20}"}},',
+    ]
+
+
+def test_right_to_left_text_keeps_its_own_direction(open_report):
+    first, second = "שלום", "תודה"
+    messages = [{"role": "user", "content": f"{first}!"}]
+    page = open_report(lines([*messages, *turns(("list_tables", {"a": [first, second]}, "ok"))]))
+    left, right = (page.locator("dd bdi", has_text=word).bounding_box() for word in (first, second))
+    assert left["x"] < right["x"]
+    mark_comes_leftmost = """({firstChild: text}) => {
+        const x = (at) => { const r = new Range(); r.setStart(text, at); r.setEnd(text, at + 1);
+                            return r.getBoundingClientRect().x; };
+        return x(text.length - 1) < x(0);
+    }"""
+    assert page.locator(".user .prose").evaluate(mark_comes_leftmost)
+
+
+# WCAG's ratio for each piece of text, against the backgrounds behind it painted in order.
+FAINT_TEXTS = """() => {
+    const pen = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+    const luminance = (colours) => {
+        for (const colour of colours) { pen.fillStyle = colour; pen.fillRect(0, 0, 1, 1); }
+        const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map((byte) => byte / 255)
+            .map((c) => (c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4));
+        return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+    };
+    const behind = (node) =>
+        node ? [...behind(node.parentElement), getComputedStyle(node).backgroundColor] : [];
+    return [...document.querySelectorAll("body :not(svg *, script, :disabled, :disabled *)")]
+        .filter((node) => node.checkVisibility() && !node.children.length && node.textContent)
+        .filter((node) => {
+            const { color, opacity } = getComputedStyle(node);
+            const [text, ground] = [luminance([color]), luminance(behind(node))];
+            return opacity < 1 || Math.max(text / ground, ground / text) < 4.5;
+        })
+        .map((node) => node.outerHTML);
+}"""
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_all_text_has_enough_contrast(open_report, scheme):
+    page = open_report()
+    page.emulate_media(color_scheme=scheme)
+    assert page.evaluate(FAINT_TEXTS) == []

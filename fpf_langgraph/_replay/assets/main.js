@@ -1,0 +1,44 @@
+// Draws the page from the view, and lets keys and controls change the view.
+
+const KEYS = {
+  arrowleft: () => stepCall(-1),
+  arrowright: () => stepCall(1),
+  j: () => stepRun(1),
+  k: () => stepRun(-1),
+  n: () => stepStop(1),
+  p: () => stepStop(-1),
+  "/": () => byId("q").focus(),
+};
+
+function draw() {
+  const focused = document.activeElement?.id;
+  const call = view.run?.calls[view.call];
+  fill("missing", view.missing);
+  byId("missing").hidden = !view.missing;
+  byId("nothing").hidden = Boolean(view.run);
+  document.querySelector("main").hidden = !view.run;
+  for (const card of document.querySelectorAll(".of-a-call")) card.hidden = !call;
+  for (const panel of [drawSearch, drawRules, drawReviews, drawRuns]) panel();
+  if (call) for (const panel of [drawDecision, drawSlice, drawMap, drawEvidence]) panel(call);
+  if (view.run) for (const panel of [drawTimeline, drawConversation]) panel();
+  if (focused) byId(focused)?.focus({ preventScroll: true }); // it was drawn anew
+}
+
+byId("previous").onclick = KEYS.arrowleft;
+byId("next").onclick = KEYS.arrowright;
+byId("next-stop").onclick = KEYS.n;
+byId("tool").onchange = ({ target }) => setFilters({ tool: target.value });
+// One search is one step back, however many letters it has.
+byId("q").oninput = ({ target }) => setFilters({ q: target.value }, { replace: Boolean(view.q) });
+byId("clear").onclick = () => setFilters(Object.fromEntries(FILTERS.map((name) => [name, ""])));
+addEventListener("popstate", readAddress);
+addEventListener("keydown", (event) => {
+  const action = KEYS[event.key.toLowerCase()];
+  const isTyping = event.target.matches("input, select");
+  if (!action || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  action();
+});
+
+drawHeader();
+readAddress();

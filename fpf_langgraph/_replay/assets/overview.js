@@ -1,0 +1,79 @@
+// The totals, the filters and the list of runs.
+
+const STANDINGS = {
+  allowed: { mark: "✓", tone: "allowed", words: "Allowed" },
+  escalated: { mark: "?", tone: "escalated", words: "Needs a person's yes" },
+  refused: { mark: "✕", tone: "refused", words: "Refused" },
+};
+const REVIEWS = {
+  approved: { mark: "✓✓", tone: "reviewed", words: "Approved" },
+  edited: { mark: "✎", tone: "reviewed", words: "Edited, then approved" },
+  answered: { mark: "↩", tone: "reviewed", words: "Answered" },
+  rejected: { mark: "⊘", tone: "refused", words: "Rejected" },
+  expired: { mark: "◷", tone: "neutral", words: "Expired" },
+  withdrawn: { mark: "–", tone: "neutral", words: "Withdrawn" },
+  waiting: { mark: "…", tone: "escalated", words: "Waiting for an answer" },
+};
+
+// A yes does not settle a call that the map then refused.
+const lookOf = (call) =>
+  call.review && call.status !== "refused" ? REVIEWS[call.review] : STANDINGS[call.standing];
+
+function drawHeader() {
+  document.title = `fpf replay: ${report.title}`;
+  fill("title", report.title);
+  fill("source", report.source);
+  fill("notes", report.notes.map((note) => html("p", { class: "note" }, isolated(note))));
+  const labels = { runs: "Runs", calls: "Calls", allowed: "Allowed", escalated: "Need a yes", refused: "Refused" };
+  const tile = ([key, label]) =>
+    html("div", { class: key in STANDINGS ? key : "neutral" },
+      html("dt", {}, label),
+      html("dd", {}, (report.totals[key] ?? 0).toLocaleString("en")));
+  fill("totals", Object.entries(labels).map(tile));
+}
+
+const TOOLS = [...new Set(report.runs.flatMap((run) => run.calls.map(({ tool }) => tool)))].sort();
+
+function drawSearch() {
+  const tools = TOOLS.includes(view.tool) ? TOOLS : present([TOOLS, view.tool]);
+  fill("tool", html("option", { value: "" }, "Any tool"), tools.map((tool) => html("option", { value: tool }, tool)));
+  byId("tool").value = view.tool;
+  if (byId("q").value !== view.q) byId("q").value = view.q;
+  byId("clear").hidden = !isFiltered();
+}
+
+function drawRules() {
+  const row = ({ name, message, calls, runs }, index) =>
+    html("button", { id: `rule-${index}`, "aria-pressed": view.rule === name, title: message, onclick: () => toggle("rule", name) },
+      html("span", { class: "spread" },
+        html("code", {}, name),
+        html("span", { class: "quiet" }, `${calls} in ${counted(runs, "run")}`)),
+      html("span", { class: "bar", style: `width: ${(100 * calls) / report.rules[0].calls}%` }),
+      html("small", { dir: "auto" }, withoutPrefix(message, name)));
+  fill("rules", report.rules.length ? report.rules.map(row) : quiet("Nothing was refused."));
+}
+
+function drawReviews() {
+  const row = ([ending, calls]) =>
+    html("button", { id: `review-${ending}`, "aria-pressed": view.review === ending, onclick: () => toggle("review", ending) },
+      html("span", { class: "spread" },
+        html("span", {}, `${REVIEWS[ending].mark} ${capitalized(ending)}`),
+        html("span", { class: "quiet" }, counted(calls, "call"))));
+  fill("reviews", Object.entries(report.reviews).map(row));
+  byId("reviews").parentNode.hidden = !byId("reviews").children.length;
+}
+
+function drawRuns() {
+  const row = (run) => {
+    const refused = run.calls.filter((call) => !call.legal).length;
+    return html("button", { id: `run-${run.number}`, "aria-pressed": run === view.run, onclick: () => openRun(run) },
+      html("span", { class: "spread" },
+        html("span", {}, `Run ${run.number} `, html("span", { class: "quiet" }, isolated(run.name))),
+        refused ? html("span", { class: "tag refused" }, `${refused} refused`) : html("small", {}, !run.calls.length && "no call")),
+      html("span", { class: "strip" }, run.calls.map((call) => html("i", { class: lookOf(call).tone }))));
+  };
+  const listed = listedRuns();
+  fill("runs-title", "Runs", isFiltered() && html("small", {}, `${listed.length} of ${report.runs.length} match`));
+  fill("runs", listed.length ? listed.map(row) : quiet("No run matches."));
+  reveal(byId(`run-${view.run?.number}`));
+}
