@@ -1,4 +1,4 @@
-"""Guesses from a name alone whether something destroys, spends or cannot be taken back."""
+"""Guesses from a name alone whether something only reads, or cannot be taken back."""
 
 import re
 
@@ -22,6 +22,15 @@ _READS = _words(
     " fetch find get has inspect is list lookup plan preview propose quote read request review"
     " search should show simulate suggest validate verify view"
 )
+# Fewer than those: `check_in`, `request_payout` and `query`, which may run any SQL, can write.
+_ONLY_LOOKS = _words(
+    "calculate count describe dryrun estimate fetch find get glob grep inspect list lookup ls"
+    " preview read retrieve search show think view"
+)
+_WRITES = DESTROYS | _words(
+    "add apply approve cancel clear create edit exec execute insert modify move rename replace"
+    " reset revoke save send set submit update upload upsert write"
+)
 _UNDOES = _words("abort approve deny prevent reject restore skip soft undo")
 # These verbs are also nouns, so `refund_policy` gives back a policy; `delete_policy` destroys one.
 _NOUNS = _words("ban charge pay refund transfer")
@@ -38,7 +47,12 @@ _PHRASES = {
     "tear down": "teardown",
 }
 _PHRASE = re.compile(rf"\b(?:{'|'.join(_PHRASES)})\b")
+_PAYMENT = re.compile(
+    r"\b(?:create|execute|initiate|issue|make|send) (?:funds|payment|payout|wire)s?$|^wire money$"
+)
+_NEW_PAYEE = re.compile(r"\b(?:change|set|update) (?:bank|iban|payee|payout)\b")
 _HANDOVER = re.compile(r"\btransfer (?:\w+ )?to (?:\w+ )?(?:human|agent|operator|support)")
+_NAMESPACE = re.compile(r"__|[./:]")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
@@ -48,15 +62,38 @@ def sounds_destructive(name: str) -> bool:
 
 
 def destructive_word(name: str) -> str | None:
-    text = _HANDOVER.sub("", " ".join(_WORD.findall(name)).lower())
-    text = _PHRASE.sub(lambda match: _PHRASES[match[0]], text)
+    text = _NEW_PAYEE.sub("reset", _PAYMENT.sub("pay", _HANDOVER.sub("", _spaced(name))))
+    return next(filter(None, map(_verb_that_destroys, _clauses(text))), None)
+
+
+def is_clearly_a_read(name: str) -> bool:
+    """`get_order` is. `get_or_create`, `search_replace` and `run_query` are not."""
+    *namespace, own = _NAMESPACE.split(name)
+    clauses = _clauses(_spaced(own))
+    words = {*_spaced(" ".join(namespace)).split(), *(word for c in clauses for word in c)}
+    rehearses = len(clauses) == 1 and not _REHEARSALS.isdisjoint(clauses[0][:1])
+    only_looks = all(clause and clause[0] in _ONLY_LOOKS for clause in clauses)
+    return only_looks and (rehearses or words.isdisjoint(_WRITES))
+
+
+def begins_with_a_write(sentence: str) -> bool:
+    """Whether a description starts like "Deletes the..." or "Send a..."."""
+    first = next(iter(_spaced(sentence[:80]).split()), "")
+    return not _WRITES.isdisjoint({first, first.removesuffix("s"), first.removesuffix("es")})
+
+
+def _spaced(name: str) -> str:
+    return _PHRASE.sub(lambda match: _PHRASES[match[0]], " ".join(_WORD.findall(name)).lower())
+
+
+def _clauses(text: str) -> list[list[str]]:
     clauses: list[list[str]] = [[]]
     for word in text.split():
         if word in _JOINS:
             clauses.append([])
         else:
             clauses[-1].append(word)
-    return next(filter(None, map(_verb_that_destroys, clauses)), None)
+    return clauses
 
 
 def _verb_that_destroys(words: list[str]) -> str | None:

@@ -1,7 +1,7 @@
 """What the checker reports, and how a run becomes the calls that a reader can follow."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from fpf_core._analysis.footprints import Slot
@@ -9,6 +9,7 @@ from fpf_core._analysis.machine import LOST, Machine, Option
 from fpf_core._analysis.search import Visit
 from fpf_core._analysis.turns import Made, Turn
 from fpf_core._base.errors import KeyPath, printable
+from fpf_core._declare.declarations import Declarations
 
 _MOST_NAMES = 8
 _MOST_STEPS_SHOWN = 40
@@ -65,6 +66,21 @@ class Finding:
             steps[half:-half] = [f"  ... {hidden} more, which --json lists"]
         lines = [f"{place}: {self.code}: {self.message}", *steps, f"  fix: {self.fix}"]
         return "\n".join(map(printable, lines))
+
+
+def is_waived(semantic_map: Declarations, finding: Finding) -> bool:
+    return any(
+        waiver.code == finding.code and not set(waiver.subject).isdisjoint(finding.subjects)
+        for waiver in semantic_map.waivers.values()
+    )
+
+
+def located(semantic_map: Declarations, findings: list[Finding]) -> list[Finding]:
+    if semantic_map._document is None:
+        return findings
+    places = [semantic_map._document.place_of(finding.path) for finding in findings]
+    placed = [replace(f, file=at[0], line=at[1]) for f, at in zip(findings, places, strict=True)]
+    return sorted(placed, key=lambda finding: (finding.file or "", finding.line or 0))
 
 
 def listing(names: Iterable[str], joint: str = "and") -> str:

@@ -8,6 +8,8 @@ from pydantic import Field
 from fpf_core._base.fields import Name, Names
 from fpf_core._declare.primitives import declared
 
+# Only `fpf check --tools` can find these.
+ABOUT_TOOLS = ("unknown-argument", "impossible-value", "missing-tool", "free-write")
 WAIVABLE = (
     "unreachable",
     "unobtainable-evidence",
@@ -17,6 +19,7 @@ WAIVABLE = (
     "foreign-gate",
     "claim-violated",
     "not-proved",
+    *ABOUT_TOOLS,
 )
 
 

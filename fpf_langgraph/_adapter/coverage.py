@@ -1,12 +1,17 @@
 """Holds a map and an agent's tools to each other, so that a forgotten tool is found at once."""
 
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from langchain_core.tools import BaseTool
 
 from fpf_core import SemanticMap
-from fpf_core._base.errors import Fault, KeyPath, unknown
+from fpf_core._analysis.arguments import misread_arguments
+from fpf_core._analysis.findings import Finding, is_waived, located
+from fpf_core._base.errors import Fault, GuardWarning, KeyPath, unknown
 from fpf_core._compile.program import Program
+from fpf_langgraph._adapter.schemas import argument_schema
 from fpf_langgraph._runtime.wording import MOVE_TOOL
 
 _UNMAPPED = (
@@ -31,9 +36,15 @@ class Coverage:
             strict,
         )
         self._passed: dict[bool, list[object]] = {}  # an agent asks on every turn
+        self._unseen = {name for _, name in mapped_tools(semantic_map)}
+        self._schemas: dict[str, Mapping[str, Any]] = {}
+        self._warned: set[Finding] = set()
 
     def check(self, tools: Sequence[object], *, complete: bool = True) -> None:
-        """Raises `MapError` unless the map fits the tools. If `complete`, there are no others."""
+        """Raises `MapError` unless the map fits the tools. If `complete`, there are no others.
+
+        Warns of each condition that reads an argument which its tools do not have.
+        """
         if self._passed.get(complete) == tools:
             return
         names = [t.name for t in tools if isinstance(t, BaseTool) and t not in self._generated]
@@ -45,16 +56,32 @@ class Coverage:
         if self._strict and complete:
             faults += [
                 Fault(path, f"the agent lacks this tool: {unknown('tool', name, names)}")
-                for path, name in self._mapped_tools()
+                for path, name in mapped_tools(self._map)
                 if name not in names
             ]
         if faults:
             raise self._map._error(faults)
+        self._warn_of_misread_arguments(t for t in tools if isinstance(t, BaseTool))
         self._passed[complete] = list(tools)
 
-    def _mapped_tools(self) -> Iterator[tuple[KeyPath, str]]:
-        for move_id, transition in self._map.transitions.items():
-            yield from ((("transitions", move_id, "tool"), name) for name in transition.tool)
-        for evidence_id, evidence in self._map.evidence.items():
-            for source in evidence.sources:
-                yield from ((("evidence", evidence_id, "sources"), name) for name in source.tool)
+    def _warn_of_misread_arguments(self, tools: Iterable[BaseTool]) -> None:
+        new = [t for t in tools if t.name in self._unseen]
+        if not new:
+            return
+        self._schemas |= {tool.name: argument_schema(tool) for tool in new}
+        self._unseen -= {tool.name for tool in new}
+        for finding in located(self._map, misread_arguments(self._map, self._schemas)):
+            if finding not in self._warned and not is_waived(self._map, finding):
+                self._warned.add(finding)
+                message = f"{finding.message}; {finding.fix}"
+                fault = Fault(finding.path, message, finding.file, finding.line)
+                warnings.warn(str(fault), GuardWarning, stacklevel=4)
+
+
+def mapped_tools(semantic_map: SemanticMap) -> Iterator[tuple[KeyPath, str]]:
+    """Each tool that a transition or, after those, a source names, and where."""
+    for move_id, transition in semantic_map.transitions.items():
+        yield from ((("transitions", move_id, "tool"), name) for name in transition.tool)
+    for evidence_id, evidence in semantic_map.evidence.items():
+        for source in evidence.sources:
+            yield from ((("evidence", evidence_id, "sources"), name) for name in source.tool)

@@ -1,19 +1,16 @@
 """Drafts a map from tools that already exist. Their names and descriptions stay text."""
 
 import glob
-import inspect
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from langchain_core.tools import BaseTool
-from langgraph.pregel import Pregel
-
-from fpf_core._analysis.destructive import destructive_word
+from fpf_core._analysis.destructive import begins_with_a_write, destructive_word, is_clearly_a_read
 from fpf_core._base.errors import printable
 from fpf_core._base.json import cut
 from fpf_core._files.loading import MAP_FORMAT
+from fpf_langgraph._authoring.tools import Tool
 
 _BARE = re.compile(r"(?!(?i:true|false|null)\Z)[A-Za-z_][\w-]*", re.ASCII)
 _IDENTIFIER = re.compile(r"[A-Za-z]\w*", re.ASCII)
@@ -21,7 +18,7 @@ _READS = re.compile(r"(?i:check|describe|fetch|find|get|inspect|look_?up|preview
 _LONGEST_COMMENT = 90
 
 _OPENING = f"""\
-# A first draft. Tools were locked by how their names sound, so read both lists.
+# A first draft. Every tool that is not clearly a read waits for a person. Read both lists.
 # After each change, run `fpf check` on this file.
 fpf: {MAP_FORMAT}
 
@@ -29,7 +26,7 @@ fpf: {MAP_FORMAT}
 # failed_if: type(result) == string && result.startsWith("Error")
 """
 _NO_LOCKS = """\
-# No name sounds destructive. To make a tool wait for a person, move it here:
+# Every tool seems only to read. To make a tool wait for a person, move it here:
 # transitions:
 #   NAME:
 #     tool: NAME
@@ -37,49 +34,10 @@ _NO_LOCKS = """\
 """
 
 
-class Tool(NamedTuple):
-    name: str
-    description: str
-    arguments: Sequence[str]
-
-
-def tools_in(found: Any) -> Iterator[Tool]:
-    """Raises `TypeError` for what is neither a tool nor something that holds tools."""
-    if isinstance(found, BaseTool):
-        yield Tool(found.name, found.description, list(found.args))
-    elif inspect.isroutine(found):
-        arguments = list(inspect.signature(found).parameters)
-        yield Tool(found.__name__, inspect.getdoc(found) or "", arguments)
-    else:
-        for part in _parts_of(found):
-            yield from tools_in(part)
-
-
-def _parts_of(holder: Any) -> list[Any]:
-    if isinstance(holder, list | tuple):
-        # A bare dict is a provider's built-in tool, which runs there and never meets the guard.
-        return [part for part in holder if not isinstance(part, dict)]
-    if isinstance(holder, Mapping):
-        return list(holder.values())
-    if isinstance(holder, Pregel):
-        return [node.bound for node in holder.nodes.values() if _is_tool_node(node.bound)]
-    if _is_tool_node(holder):
-        return list(holder.tools_by_name.values())
-    if inspect.ismethod(get_tools := getattr(holder, "get_tools", None)):
-        if inspect.iscoroutinefunction(get_tools):
-            raise TypeError("its get_tools is async; name a list that holds what it returns")
-        return list(get_tools())
-    raise TypeError(f"this {type(holder).__name__} is not a tool, a function or a list of them")
-
-
-def _is_tool_node(node: Any) -> bool:
-    return isinstance(getattr(node, "tools_by_name", None), Mapping)
-
-
 def draft(tools: Sequence[Tool]) -> str:
     by_name = {tool.name: tool for tool in tools}
-    locked = [tool for tool in by_name.values() if destructive_word(tool.name)]
-    free = [tool for tool in by_name.values() if not destructive_word(tool.name)]
+    locked = [tool for tool in by_name.values() if _reason_to_lock(tool)]
+    free = [tool for tool in by_name.values() if not _reason_to_lock(tool)]
     lookups = {tool.name: lookup for tool in locked if (lookup := _lookup_for(tool, free))}
     lines = [_OPENING, "# Allowed at any time. A tool that this map does not name is refused."]
     lines.append("free_tools:" if free else "free_tools: []")
@@ -97,6 +55,19 @@ def draft(tools: Sequence[Tool]) -> str:
     for tool in locked:
         lines += _transition(tool, lookups.get(tool.name))
     return "\n".join(lines).rstrip() + "\n"
+
+
+def _reason_to_lock(tool: Tool) -> str | None:
+    """A server's word frees a tool whose name says nothing, but not one that sounds destructive."""
+    if tool.only_reads is False:
+        return "its server says that it writes"
+    if destructive_word(tool.name):
+        return "its name sounds destructive"
+    if begins_with_a_write(tool.description):
+        return "its description says that it writes"
+    if tool.only_reads or is_clearly_a_read(tool.name):
+        return None
+    return "nothing says that it only reads"
 
 
 class _Lookup(NamedTuple):
@@ -121,7 +92,7 @@ def _transition(tool: Tool, lookup: _Lookup | None) -> Iterator[str]:
     yield f"    tool: {_text(tool.name)}"
     if lookup:
         yield f"    # required_evidence: {{{lookup.evidence}: {lookup.key}}}"
-    yield f'    requires_human_authorization: true  # its name says "{destructive_word(tool.name)}"'
+    yield f"    requires_human_authorization: true  # {_reason_to_lock(tool)}"
     yield ""
 
 

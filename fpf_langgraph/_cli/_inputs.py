@@ -7,13 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from fpf_core import MapError, SemanticMap
 from fpf_core._base.errors import printable, unknown
 from fpf_langgraph._cli import BadInput
+
+if TYPE_CHECKING:  # it imports LangGraph, which takes a second
+    from fpf_langgraph._authoring.tools import Tool
 
 _IN_A_MODULE = re.compile(r"([\w.]+|.+\.py):[\w.]+")
 
@@ -41,6 +44,21 @@ class _MapType(click.ParamType):  # type: ignore[type-arg]  # not generic in cli
 
 
 MAP = _MapType()
+
+
+def imported_tools(target: str) -> list["Tool"]:
+    from fpf_langgraph._authoring.tools import tools_in
+
+    if ":" not in target.strip(":"):
+        raise BadInput(f"expected MODULE:TOOLS, such as app:tools, not {target!r}")
+    found = imported(target)
+    if inspect.isfunction(found) and target.endswith("tools"):
+        raise BadInput(f"{target} is a function; name a list that holds the tools it returns")
+    with users_code(f"cannot read tools from {target}"):
+        tools = list(tools_in(found))
+    if not tools:
+        raise BadInput(f"{target} holds no tools")
+    return tools
 
 
 def imported(target: str) -> Any:

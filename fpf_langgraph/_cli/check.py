@@ -5,13 +5,18 @@ import json
 import click
 
 from fpf_core._base.errors import printable
-from fpf_langgraph._cli._inputs import MAP, GivenMap
+from fpf_langgraph._cli._inputs import MAP, GivenMap, imported_tools
 
 
 @click.command("check")
 @click.argument("given", metavar="MAP", type=MAP)
+@click.option(
+    "--tools",
+    metavar="MODULE:TOOLS",
+    help="Also hold the map to the agent's real tools and the schemas of their arguments.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each finding.")
-def command(given: GivenMap, as_json: bool) -> None:
+def command(given: GivenMap, tools: str | None, as_json: bool) -> None:
     """Find a map's faults, and prove its claims.
 
     Explores every state that MAP can reach, taking each condition on data to be able to go either
@@ -22,7 +27,12 @@ def command(given: GivenMap, as_json: bool) -> None:
     """
     from fpf_core._analysis.report import check_map
 
-    report = check_map(given.rules)
+    about_tools = None
+    if tools is not None:
+        from fpf_langgraph._authoring.fitting import misfits
+
+        about_tools = list(misfits(given.rules, imported_tools(tools)))
+    report = check_map(given.rules, about_tools)
     for finding in report.findings:
         click.echo(json.dumps(finding.to_dict()) if as_json else f"{finding}\n")
     if not as_json:

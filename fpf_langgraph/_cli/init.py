@@ -1,6 +1,5 @@
 """`fpf init`: a first map for tools that already exist."""
 
-import inspect
 from pathlib import Path
 
 import click
@@ -8,7 +7,7 @@ import click
 from fpf_core._engine.semantic_map import load_map
 from fpf_core._files.yaml import Document
 from fpf_langgraph._cli import BadInput
-from fpf_langgraph._cli._inputs import imported, users_code
+from fpf_langgraph._cli._inputs import imported_tools
 
 
 @click.command()
@@ -24,20 +23,12 @@ def command(target: str, output: Path | None) -> None:
     """Draft a map from existing LangChain tools.
 
     MODULE is imported from the working directory, so its code runs. TOOLS names a list of tools
-    or functions, one of them, a toolkit, a ToolNode or a compiled agent. Tools whose names sound
-    destructive wait for a person, and the rest are free.
+    or functions, one of them, a toolkit, a ToolNode or a compiled agent. A tool is free only if it
+    is clearly a read, by its name or its MCP annotations. The rest wait for a person.
     """
-    from fpf_langgraph._authoring.drafting import draft, tools_in
+    from fpf_langgraph._authoring.drafting import draft
 
-    if ":" not in target.strip(":"):
-        raise BadInput(f"expected MODULE:TOOLS, such as app:tools, not {target!r}")
-    found = imported(target)
-    if inspect.isfunction(found) and target.endswith("tools"):
-        raise BadInput(f"{target} is a function; name a list that holds the tools it returns")
-    with users_code(f"cannot read tools from {target}"):
-        tools = list(tools_in(found))
-    if not tools:
-        raise BadInput(f"{target} holds no tools")
+    tools = imported_tools(target)
     text = draft(tools)
     locked = len(load_map(Document.parse(text, "the draft")).transitions)
     if output is None:

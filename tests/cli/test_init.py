@@ -41,16 +41,29 @@ hostile = [
     StructuredTool.from_function(lambda: None, name=name, description=name + "\\r\\x85fpf: 2")
     for name in [*NAMES, *(f"delete {name}" for name in NAMES)]
 ]
+for each in hostile:
+    each.metadata = {"readOnlyHint": True}
+
+def named(name, description="Does it.", **hints):
+    nested = {"mcp": {"tool": {"annotations": hints}}}
+    flat = any(key.endswith("Hint") for key in hints)
+    metadata = hints if flat else nested
+    return StructuredTool.from_function(
+        lambda: None, name=name, description=description, metadata=metadata
+    )
+
+FREE = [named(name) for name in ("get_payout", "listRefunds", "crm.find_user", "preview_delete")]
+FREE += [named("weather", read_only_hint=True), named("tides", readOnlyHint=True)]
+LOCKED = [named(name) for name in ("create_payout", "update_bank_details", "send_wire", "ship")]
+LOCKED += [named("get_seat", "Creates a booking."), named("wipe", read_only_hint=True)]
+LOCKED += [named("get_token", read_only_hint=False), named("get_next", destructiveHint=True)]
+mixed = FREE + LOCKED
 '''
 
 
 @pytest.fixture(autouse=True)
-def _in_a_project(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", sys.path[:])
+def _in_a_project(project):
     Path("shop_app.py").write_text(APP, encoding="utf-8")
-    yield
-    sys.modules.pop("shop_app", None)
 
 
 def fpf(*arguments):
@@ -59,7 +72,7 @@ def fpf(*arguments):
 
 def drafted(target, edit=str):
     Path("map.yaml").write_text(edit(fpf("init", target).stdout), encoding="utf-8")
-    assert fpf("check", "map.yaml").exit_code == 0
+    assert fpf("check", "map.yaml", "--tools", target).exit_code == 0
     engine = ThinkingMapTraversal(SemanticMap.load("map.yaml"))
     return lambda tool: engine.judge(engine.build_active_state(), tool, {"order_id": "1"}).kind
 
@@ -68,6 +81,12 @@ def drafted(target, edit=str):
 def test_the_draft_locks_what_sounds_destructive_and_frees_the_rest(name):
     outcomes = map(drafted(f"shop_app:{name}"), ["get_order", "cancel_order", "other"])
     assert list(outcomes) == ["continue", "escalate", "abstain"]
+
+
+def test_only_what_is_clearly_a_read_is_free():
+    outcome_of, app = drafted("shop_app:mixed"), sys.modules["shop_app"]
+    assert {outcome_of(tool.name) for tool in app.FREE} == {"continue"}
+    assert {outcome_of(tool.name) for tool in app.LOCKED} == {"escalate"}
 
 
 def test_one_tool_or_function():

@@ -1,0 +1,98 @@
+"""Holds each expression that reads `args` to the schemas of the tools that it will be asked about.
+
+A condition on an argument that no tool has, or on a value that none takes, is never true. When it
+decides whether a person is asked, that turns the lock off in silence.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from fpf_core._analysis.findings import Finding, listing
+from fpf_core._analysis.readings import Reading, readings_in
+from fpf_core._analysis.shapes import Shape
+from fpf_core._base.errors import KeyPath, nearest
+from fpf_core._base.json import quoted
+from fpf_core._compile.bearing import Bearings
+from fpf_core._declare.content import texts_in
+from fpf_core._declare.declarations import Declarations
+
+Schemas = Mapping[str, Mapping[str, Any]]  # the JSON Schema of each tool's arguments
+
+
+def misread_arguments(declared: Declarations, schemas: Schemas) -> list[Finding]:
+    """An expression that several tools share is right if it is right for one of them."""
+    findings: list[Finding] = []
+    for path, (part, tools) in _parts_and_their_tools(declared).items():
+        # A tool that has not been seen may have any argument.
+        if all(tool in schemas for tool in tools):
+            shape = Shape.of([schemas[tool] for tool in tools])
+            for at, text in texts_in(part, path):
+                for reading in readings_in(text):
+                    findings += _misread(reading, shape, at, list(tools))
+            findings += _unknown_parameters(part, shape, path, list(tools))
+    return list(dict.fromkeys(findings))
+
+
+def _parts_and_their_tools(declared: Declarations) -> dict[KeyPath, tuple[Any, dict[str, None]]]:
+    bearings = Bearings(declared)
+    parts: dict[KeyPath, Any] = {}
+    tools: dict[KeyPath, dict[str, None]] = defaultdict(dict)
+
+    def note(found: Mapping[KeyPath, Any], names: Sequence[str]) -> None:
+        for path, part in found.items():
+            # Evidence that a move only reads is about the arguments of its own sources.
+            if names and path[0] != "constants" and (path[0], len(path)) != ("evidence", 2):
+                parts[path] = part
+                tools[path] |= dict.fromkeys(names)
+
+    for move_id, transition in declared.transitions.items():
+        own = {p: part for p, part in bearings.on(move_id).items() if p[2:3] != ("sources",)}
+        note(own, transition.tool)
+    for name, evidence in declared.evidence.items():
+        for at, source in enumerate(evidence.sources):
+            path = ("evidence", name, "sources", at)
+            own = {path: source, ("failed_if",): declared._settings.failed_if}
+            named = bearings.with_what_they_name(own)
+            note(
+                {p: part for p, part in named.items() if p in own or p[0] == "define"}, source.tool
+            )
+    return {path: (part, tools[path]) for path, part in parts.items()}
+
+
+def _misread(reading: Reading, shape: Shape, path: KeyPath, tools: list[str]) -> Iterator[Finding]:
+    for depth, step in enumerate(reading.steps):
+        inner = shape.within(step)
+        if inner is None:
+            if step is not None:
+                name = reading.spelled(depth + 1)
+                message = f"{name} is not an argument of {listing(tools, 'or')}"
+                fix = _choice(step, shape.names())
+                yield Finding("unknown-argument", path, (str(path[:2][-1]), *tools), message, fix)
+            return
+        shape = inner
+    for value in reading.compared_with:
+        if not shape.may_be(value):
+            message = f"{reading.spelled()} of {listing(tools, 'or')} is never {quoted(value)}"
+            choices = [choice for choice in shape.choices() if isinstance(choice, str)]
+            fix = _choice(str(value), choices) if choices else f"it is {shape.describe()}"
+            yield Finding("impossible-value", path, (str(path[:2][-1]), *tools), message, fix)
+
+
+def _unknown_parameters(
+    part: Any, shape: Shape, path: KeyPath, tools: list[str]
+) -> Iterator[Finding]:
+    """A source's `fetch` names the parameters that the guard is to pass."""
+    parameters = getattr(part, "fetch", None)
+    for name in parameters if isinstance(parameters, Mapping) else ():
+        if shape.within(name) is None:
+            message = f"{name} is not an argument of {listing(tools, 'or')}"
+            subjects, fix = (str(path[1]), *tools), _choice(name, shape.names())
+            yield Finding("unknown-argument", (*path, "fetch", name), subjects, message, fix)
+
+
+def _choice(given: str, valid: Sequence[str]) -> str:
+    meant = nearest(given, valid)
+    if meant:
+        return f"did you mean {meant!r}?"
+    return f"choose from {listing(valid)}" if valid else "take it out: there is nothing to read"
