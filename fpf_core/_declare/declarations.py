@@ -73,6 +73,8 @@ class Settings:
 class Origin(Protocol):
     """The files that a map was read from."""
 
+    files: list[str]
+
     def place_of(self, path: KeyPath) -> tuple[str | None, int | None]:
         """The file and line of a key."""
 

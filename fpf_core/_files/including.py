@@ -47,7 +47,7 @@ class Composition:
 
     def __init__(self, parts: Sequence[Part]) -> None:
         self._root = parts[-1]
-        self._documents = [part.document for part in parts]
+        self.files = [part.document.name for part in parts]
         # For each entry and setting of the whole: its file, and its path there.
         self._sources: dict[KeyPath, tuple[Part, KeyPath]] = {}
 
@@ -67,7 +67,7 @@ class Composition:
         for fault in faults:
             part, own = self.source_of(fault.path)
             located += part.document.error([replace(fault, path=own)]).faults
-        order = {document.name: at for at, document in enumerate(self._documents)}
+        order = {file: at for at, file in enumerate(self.files)}
         located.sort(key=lambda fault: (order.get(fault.file or "", len(order)), fault.line or 0))
         return MapError(dict.fromkeys(located))
 

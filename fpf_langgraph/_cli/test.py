@@ -27,14 +27,16 @@ def command(ctx: click.Context, given: GivenMap, paths: Sequence[Path], verbose:
     moves and checks that none exercised. Exits 0 if all pass, 1 on a difference, 2 on bad input.
     """
     engine = ThinkingMapTraversal(given.rules)
-    files = dict.fromkeys(file for path in paths for file in _files(path, Path(given.name)))
+    origin = given.rules._document
+    map_files = {Path(file).resolve() for file in origin.files} if origin else set()
+    files = dict.fromkeys(file for path in paths for file in _files(path, map_files))
     scenarios = load_scenarios(files, engine._program)
     runs = [run_scenario(engine, scenario) for scenario in scenarios]
     click.echo(report(engine._program, runs, verbose=verbose))
     ctx.exit(1 if any(run.difference for run in runs) else 0)
 
 
-def _files(path: Path, map_path: Path) -> Iterator[Path]:
+def _files(path: Path, map_files: set[Path]) -> Iterator[Path]:
     if not path.is_dir():
         yield path
     elif found := [
@@ -42,7 +44,7 @@ def _files(path: Path, map_path: Path) -> Iterator[Path]:
         for file in sorted(path.rglob("*"))
         if file.suffix.lower() in _SUFFIXES
         and not any(part.startswith(".") for part in file.relative_to(path).parts)
-        and file.resolve() != map_path.resolve()
+        and file.resolve() not in map_files
     ]:
         yield from found
     else:

@@ -72,3 +72,8 @@ def test_bad_input(arguments, words):
     result = fpf_test(*arguments)
     assert result.exit_code == 2
     assert words in result.stderr
+
+
+def test_an_included_file_is_not_taken_for_a_scenario():
+    Path("team.yaml").write_text("fpf: 1\ninclude: map.yaml")
+    assert fpf_test("team.yaml", ".").exit_code == 0
