@@ -9,7 +9,7 @@ from fpf_core._base.fields import Name, Names
 from fpf_core._declare.primitives import declared
 
 # Only `fpf check --tools` can find these.
-ABOUT_TOOLS = ("unknown-argument", "impossible-value", "missing-tool", "free-write")
+ABOUT_TOOLS = ("unknown-argument", "impossible-value", "always-given", "missing-tool", "free-write")
 WAIVABLE = (
     "unreachable",
     "unobtainable-evidence",
