@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 BENCH_PYTHON ?= python3.12
 BENCH_VENV ?= .venv-bench
 
-.PHONY: demo test lint bench stress cassettes
+.PHONY: demo test lint bench live stress cassettes
 
 demo: $(VENV)/.base
 	$(BIN)/fpf demo $(ARGS)
@@ -20,6 +20,9 @@ lint: $(VENV)/.dev
 
 bench: $(BENCH_VENV)/.ready
 	$(BENCH_VENV)/bin/python -m benchmarks
+
+live: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.live $(ARGS)
 
 stress: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.stress $(ARGS)

@@ -1,0 +1,18 @@
+fpf: 1
+evidence:
+  loan: {sources: {tool: get_loan, key: args.loan_id}}
+transitions:
+  renew:
+    tool: renew_loan
+    required_evidence: {loan: args.loan_id}
+    checks:
+      on_loan:
+        description: Only a book that is on loan can be renewed.
+        condition: loan.status == "on loan"
+  waive:
+    tool: waive_fine
+    required_evidence: {loan: args.loan_id}
+    checks:
+      small:
+        description: Only a fine of 10 dollars or less can be waived.
+        condition: loan.fine <= 10
