@@ -15,9 +15,14 @@ from fpf_langgraph._cli import BadInput
 @click.option(
     "--model",
     metavar="PROVIDER:NAME",
-    help="Use a live model. Needs the langchain extra, the provider's package and its key.",
+    help="Use a live model. Needs the langchain extra, the provider's package and any key.",
 )
-def command(answer: str | None, model: str | None) -> None:
+@click.option(
+    "--base-url",
+    metavar="URL",
+    help="Where the live model is served, such as http://127.0.0.1:8080/v1 for openai:NAME.",
+)
+def command(answer: str | None, model: str | None, base_url: str | None) -> None:
     """Watch a guarded agent clean up a temporary SQLite database.
 
     The agent tries a delete, is refused, previews, and waits for your answer. After a no it
@@ -25,11 +30,13 @@ def command(answer: str | None, model: str | None) -> None:
     """
     if model is not None and not all(model.partition(":")):
         raise BadInput(f"--model expects PROVIDER:NAME, such as openai:gpt-4o, not {model!r}")
+    if base_url is not None and model is None:
+        raise BadInput("--base-url needs --model, such as openai:NAME for an OpenAI-compatible one")
 
     from fpf_langgraph._demo.models import ModelError
     from fpf_langgraph._demo.story import play
 
     try:
-        play(model, answer)
+        play(model, base_url, answer)
     except ModelError as error:
         raise BadInput(printable(str(error))) from None

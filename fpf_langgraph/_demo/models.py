@@ -1,6 +1,7 @@
 """The demo's scripted model, or a live one."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -25,13 +26,17 @@ def as_model_error(what: str) -> Iterator[None]:
         raise ModelError(f"{what}: {' '.join(str(error).split())}") from error
 
 
-def live_model(name: str) -> BaseChatModel:
+def live_model(name: str, base_url: str | None) -> BaseChatModel:
     try:
         from langchain.chat_models import init_chat_model
     except ModuleNotFoundError:
         raise ModelError('--model needs: pip install "fpf-langgraph[langchain]"') from None
     with as_model_error(f"cannot use the model {name}"):
-        return init_chat_model(name)
+        if base_url is None:
+            return init_chat_model(name)
+        # A local server needs no key, but the clients insist on one.
+        key = os.environ.get(f"{name.partition(':')[0].upper()}_API_KEY") or "none"
+        return init_chat_model(name, base_url=base_url, api_key=key, temperature=0)
 
 
 def scripted_model() -> BaseChatModel:
@@ -44,11 +49,12 @@ def _reply(messages: list[BaseMessage]) -> ToolCall | str:
     if not answers:
         return call("delete_records", before=_CUTOFF, limit=1000)
     last = answers[-1]
-    if last.text.endswith("Safe alternatives: archive_records."):
+    if "Safe alternatives: archive_records." in last.text:
         return call("archive_records", before=_CUTOFF)
     if last.status == "error":
         return call("preview_delete", before=_CUTOFF)
-    result = json.loads(last.text[last.text.rindex("{") :])  # a notice of an edit may come first
+    # A notice of an edit may come before the result, and news after it.
+    result, _ = json.JSONDecoder().raw_decode(last.text, last.text.rindex("{"))
     if "rows" not in result:
         ((verb, count),) = result.items()
         return f"I {verb} {count} of the old log rows."

@@ -24,9 +24,9 @@ _CONFIG: RunnableConfig = {
 }
 
 
-def play(model: str | None, answer: str | None) -> None:
+def play(model: str | None, base_url: str | None, answer: str | None) -> None:
     """Raises `ModelError`."""
-    llm = scripted_model() if model is None else live_model(model)
+    llm = scripted_model() if model is None else live_model(model, base_url)
     _introduce(model)
     with TemporaryDirectory(prefix="fpf-demo-") as folder:
         database = Database(Path(folder, "demo.db"))

@@ -122,6 +122,7 @@ class MockOpenAI(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
+        self.server.path = self.path
         status, body = 401, {"error": {"message": "Incorrect API key"}}
         if self.server.replies:
             message = {"role": "assistant", "content": None} | self.server.replies.pop(0)
@@ -182,6 +183,22 @@ def test_a_careless_live_model_changes_nothing(provider, rows):
     assert 'guard Allowed. tool {"rows": 4} guard Refused' in shown
     assert "had not finished after 15 turns" in shown
     assert rows() == UNTOUCHED
+
+
+def test_a_local_endpoint_needs_no_key(provider, monkeypatch):
+    for variable in ("OPENAI_API_BASE", "OPENAI_BASE_URL"):
+        monkeypatch.setenv(variable, f"http://127.0.0.1:{provider.server_port}/elsewhere")
+    monkeypatch.delenv("OPENAI_API_KEY")
+    provider.replies.append({"content": "Hello."})
+    assert "agent Hello." in demo(
+        *LIVE, "--base-url", f"http://127.0.0.1:{provider.server_port}/v1"
+    )
+    assert provider.path == "/v1/chat/completions"
+
+
+def test_an_endpoint_needs_a_model(provider):
+    url = f"http://127.0.0.1:{provider.server_port}/v1"
+    assert "--base-url needs --model" in demo("--base-url", url, exit_code=2)
 
 
 def test_a_provider_that_fails(provider, rows):
