@@ -25,6 +25,7 @@ from fpf_core._base.errors import MOST_FAULTS_SHOWN, unknown
 from fpf_core._engine.semantic_map import load_map
 from fpf_core._files.schema import map_schema
 from fpf_core._files.yaml import MAX_BYTES, Document
+from fpf_langgraph._replay.gaps import Gaps
 from fpf_langgraph._replay.judging import Host, Replayer
 from fpf_langgraph._replay.reading import read_runs
 from fpf_langgraph._replay.records import BadRecord
@@ -96,22 +97,26 @@ class _Tools:
             dict[str, Any] | None, Field(description="Evidence from the host, by id.")
         ] = None,
     ) -> str:
-        """Show what a map would have refused in recorded OpenAI, Anthropic or LangChain messages.
+        """Show what a map would have refused in recorded messages, traces or an audit log.
 
         The transcripts are JSON or JSON Lines. No tool or model is called.
         """
         host = Host(now or datetime.now(UTC), actor or None, roles, evidence or {})
         with _faults_as_errors():
             replayer = _replayer(self._map(map_text, map_path), host)
-        summary = Summary()
+        summary, gaps = Summary(), Gaps()
+        name = transcripts_path or "transcripts"
         with self._open("transcripts", transcripts_text, transcripts_path) as file:
             try:
                 for run in read_runs(file, replayer):
                     summary.add(run)
+                    gaps.add(run)
             except BadRecord as error:
-                name = transcripts_path or "transcripts"
                 raise ToolError(f"{name}:{error.line}: {error}") from None
-        return "\n".join(summary.lines())
+        notes = [*gaps.notes(), *summary.notes(replayer.engine.map_sha256)]
+        if gaps.fault():
+            raise ToolError(" ".join([f"{name}: {gaps.fault()}", *notes]))
+        return "\n\n".join(["\n".join(summary.lines()), *notes])
 
     def _map(self, text: str, path: str) -> SemanticMap:
         return load_map(self._document("map", text, path), self._included)

@@ -1,11 +1,11 @@
 """Reads an audit log back as runs: one for each thread, with the decisions as they were made."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from fpf_core._base.json import quoted
+from fpf_core._base.json import compact, quoted
 from fpf_langgraph._replay.records import BadRecord, Record
 from fpf_langgraph._replay.reviews import WAITING, review_of
 from fpf_langgraph._replay.runs import Judged, Run, Turn
@@ -21,15 +21,14 @@ def is_decision(value: Any) -> bool:
 def read_audit_log(records: Iterable[Record]) -> list[Run]:
     """Threads interleave in a log, so it is read to its end before any run is whole."""
     runs: list[Run] = []
-    latest: dict[str | None, Run] = {}
+    latest: dict[str, Run] = {}
     for record in records:
         decision = _decision(record)
-        thread, run = decision["thread_id"], latest.get(decision["thread_id"])
-        if run is None or (thread is None and _starts_over(run, decision)):
-            run = Run("no thread" if thread is None else f"thread {quoted(thread)}", audited=True)
-            runs.append(run)
-            latest[thread] = run
-        _add(run, decision)
+        name = _run_name(decision)
+        if name not in latest or _starts_over(latest[name], decision):
+            latest[name] = Run(name, audited=True)
+            runs.append(latest[name])
+        _add(latest[name], decision)
     for run in runs:
         for turn in run.turns:
             for call in turn.calls:
@@ -38,10 +37,18 @@ def read_audit_log(records: Iterable[Record]) -> list[Run]:
     return runs
 
 
+def _run_name(decision: Mapping[str, Any]) -> str:
+    """Each agent of a thread counts its own steps."""
+    thread, agent = decision["thread_id"], decision.get("agent")
+    name = "no thread" if thread is None else f"thread {compact(thread)}"
+    return f"{name}, agent {compact(agent)}" if agent else name
+
+
 def _starts_over(run: Run, decision: Decision) -> bool:
     """With no checkpointer, every invocation counts its steps from 0, at a time of its own."""
     last = run.turns[-1].calls[-1].decision
-    return decision["step"] == 0 and (last["step"], last["time"]) != (0, decision["time"])
+    is_first = decision["thread_id"] is None and decision["step"] == 0
+    return is_first and (last["step"], last["time"]) != (0, decision["time"])
 
 
 def _decision(record: Record) -> Decision:
@@ -64,15 +71,20 @@ def _decision(record: Record) -> Decision:
 
 
 def _add(run: Run, decision: Decision) -> None:
-    if not run.turns or run.turns[-1].calls[0].decision["step"] != decision["step"]:
+    """A pause is logged when it begins, and again in its place among the calls when it ends."""
+    judged = Judged.of(decision)
+    turn = run.turns[-1] if run.turns else None
+    is_new = turn is None or turn.calls[0].decision["step"] != decision["step"]
+    is_withdrawal = str(decision["status"]) == "withdrawn"  # which the next turn reports
+    for call in turn.calls if turn and (is_withdrawal or not is_new) else ():
+        if turn and _goes_on(call.decision, decision):
+            decision["step"] = call.decision["step"]
+            judged.earlier = (*call.earlier, call.decision)
+            turn.calls = [*(other for other in turn.calls if other is not call), judged]
+            return
+    if is_new:
         run.turns.append(Turn(slice=decision.get("slice")))
-    calls, judged = run.turns[-1].calls, Judged.of(decision)
-    # A pause is logged when it begins, and again in its place among the calls when it ends.
-    paused = next((call for call in calls if _goes_on(call.decision, decision)), None)
-    if paused:
-        calls.remove(paused)
-        judged.earlier = (*paused.earlier, paused.decision)
-    calls.append(judged)
+    run.turns[-1].calls.append(judged)
 
 
 def _goes_on(earlier: Decision, later: Decision) -> bool:

@@ -13,6 +13,7 @@ from fpf_core._base.json import MAX_DEPTH, compact, cut, plain
 from fpf_core._compile.program import Move, Program
 from fpf_core._judge.checks import named
 from fpf_langgraph._replay.formats.literals import data_in
+from fpf_langgraph._replay.provenance import givers
 from fpf_langgraph._replay.reviews import ENDINGS
 from fpf_langgraph._replay.runs import Judged, Run, broken_rules
 from fpf_langgraph._replay.summary import Summary, counted
@@ -41,7 +42,7 @@ class Report:
         clean = all(decision["legal"] for decision in run.decisions())
         if self._room[clean]:
             self._room[clean] -= 1
-            self._runs.append(_run(number, run))
+            self._runs.append(_run(self._program, number, run))
 
     def html(self, summary: Summary, *, title: str, source: str, notes: Sequence[str]) -> str:
         if 0 in self._room.values() and len(self._runs) < summary.runs:
@@ -74,11 +75,15 @@ def _asset(name: str) -> str:
     return files(__package__).joinpath("assets", name).read_text(encoding="utf-8")
 
 
-def _run(number: int, run: Run) -> _Json:
+def _run(program: Program, number: int, run: Run) -> _Json:
+    calls = list(run.calls())
     return {
         "number": number,
         "name": run.name,
-        "calls": [_call(call) for call in run.calls()],
+        "calls": [
+            _call(call) | {"blockers": list(_blockers(program, calls, position))}
+            for position, call in enumerate(calls)
+        ],
         "conversation": list(_conversation(run)),
     }
 
@@ -111,19 +116,28 @@ def _call(call: Judged) -> _Json:
         "review": review and review.ending,
         "events": [event._asdict() for event in review.events] if review else [],
         "rules": list(broken_rules(decision)),
-        "blockers": [
-            {
-                "rule": blocker["rule"],
-                "message": cut(blocker["message"], MAX_VALUE_CHARS),
-                "values": [],
-            }
-            for blocker in decision["blockers"]
-        ],
         "result": None if result is None else _result(result),
         "slice": view,
         "evidence": None if held is None else list(map(_record, held)),
         "recordsLeftOut": call.records_left_out,
     }
+
+
+def _blockers(program: Program, calls: Sequence[Judged], position: int) -> Iterator[_Json]:
+    decision = calls[position].decision
+
+    def value(reading: _Json) -> _Json:
+        evidence, key = reading["evidence"], reading["key"]
+        sources = givers(program, calls[:position], decision, evidence, key) if evidence else []
+        return {"name": cut(reading["name"]), "text": _shown(reading["value"]), "from": sources}
+
+    blockers: list[Any] = decision["blockers"]
+    for blocker in blockers:
+        yield {
+            "rule": blocker["rule"],
+            "message": cut(blocker["message"], MAX_VALUE_CHARS),
+            "values": [value(reading) for reading in blocker.get("values", ())],
+        }
 
 
 def _arguments(args: Any) -> list[_Json]:

@@ -87,11 +87,20 @@ def test_replay(call, folder):
         ({"transcripts_text": f"{TRANSCRIPT}\n{{"}, "transcripts:2: "),
         ({"transcripts_text": TRANSCRIPT, "roles": ["boss"]}, "unknown role 'boss'"),
         ({"transcripts_text": TRANSCRIPT, "evidence": {"usag": 1}}, "did you mean 'usage'"),
+        ({"transcripts_text": "[]"}, "No tool call was recognised"),
         ({}, "give one of transcripts_text and transcripts_path"),
     ],
 )
 def test_replay_names_bad_input(call, arguments, words):
     assert words in call("replay_transcripts", fails=True, map_path="map.yaml", **arguments)
+
+
+def test_replay_says_what_it_ignored(call):
+    stray = json.dumps([{"role": "tool", "tool_call_id": "nobody", "content": "{}"}])
+    text = call(
+        "replay_transcripts", map_path="map.yaml", transcripts_text=f"{TRANSCRIPT}\n{stray}"
+    )
+    assert "Ignored 1 tool result with no matching call id" in text
 
 
 def test_paths_stay_inside_the_folder(call, folder):

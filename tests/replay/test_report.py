@@ -135,6 +135,13 @@ def test_an_audit_log_is_shown_as_recorded(open_report):
     assert page.inner_text("#slice") == "It was not recorded."
 
 
+def test_it_says_what_was_ignored(open_report):
+    stray = {"role": "tool", "tool_call_id": "nobody", "content": "{}"}
+    assert "Ignored 1 tool result" in open_report(lines([*turns(CLAIM), stray])).inner_text(
+        "#notes"
+    )
+
+
 def test_a_long_file_keeps_its_totals_and_its_refusals(open_report, monkeypatch):
     monkeypatch.setattr(report, "MAX_RUNS_OF_A_KIND", 2)
     page = open_report(lines(*[turns(CLAIM)] * 5, turns(CLAIM, CLAIM)))
