@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fpf_core._base.errors import GuardWarning
     from fpf_langgraph._adapter.channel import GuardState
-    from fpf_langgraph._adapter.guard import GuardWarning
     from fpf_langgraph._adapter.middleware import GuardMiddleware as GuardMiddleware
     from fpf_langgraph._adapter.node import GuardNode
-    from fpf_langgraph._approval.pending import Pending, pending
+    from fpf_langgraph._adapter.pending import Pending, pending
     from fpf_langgraph._ledger import (
         Ledger,
         LedgerEntry,
@@ -38,9 +38,9 @@ __all__ = [
 
 # Imported on first use, so that commands such as `fpf check` never load LangGraph.
 _MODULES = {
-    "_approval.pending": ("Pending", "pending"),
+    "_adapter.pending": ("Pending", "pending"),
     "_runtime.decisions": ("AuditLog", "Decision"),
-    "_adapter.guard": ("GuardWarning",),
+    "_runtime.policy": ("GuardWarning",),
     "_ledger": tuple(name for name in __all__ if "Ledger" in name),
     "_adapter.middleware": ("GuardMiddleware",),
     "_adapter.node": ("GuardNode",),

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[1]
 PLUGIN_LAYERS = [
     {"_ledger"},
     {"_runtime"},
-    {"_adapter", "_thread", "_approval", "_turn"},
+    {"_adapter"},
     {"_replay", "testing", "_demo", "_authoring"},
     {"_cli", "__init__"},
 ]

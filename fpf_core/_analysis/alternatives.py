@@ -7,7 +7,7 @@ from fpf_core._analysis.footprints import Position, Slot
 from fpf_core._analysis.machine import CutShort, Machine, Node, Question
 from fpf_core._analysis.reachability import Reachability
 from fpf_core._analysis.search import Explorer, Visit
-from fpf_core._analysis.turns import Turns
+from fpf_core._analysis.turns import Rounds
 from fpf_core._compile.program import Move
 
 
@@ -34,7 +34,7 @@ class _Offer:
         self._reach, self._explorer = reach, explorer
         self._footprints = reach.footprints
         self._move, self._other = move, other
-        self._staying: dict[Machine, Turns] = {}
+        self._staying: dict[Machine, Rounds] = {}
 
     def fault(self) -> tuple[str, str, list[Step]] | None:
         """The problem, its fix and the run that shows it."""
@@ -129,7 +129,7 @@ class _Offer:
             return False
         if machine not in self._staying:
             rooted = Question(rooted=True, unaided=True)
-            self._staying[machine] = Turns(
+            self._staying[machine] = Rounds(
                 Machine(self._footprints, rooted, machine.tracked, machine.effort)
             )
         return self._explorer.reaches(self._staying[machine], self._fires, node) is None

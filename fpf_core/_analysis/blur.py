@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from fpf_core._base.conditions import Condition, Unevaluable
 from fpf_core._base.json import canonical
 from fpf_core._compile.program import Cap, Check, Drop, Move, Need, Program, Source
-from fpf_core._turn.effects import truth
+from fpf_core._turn.gains import truth
 
 _T = TypeVar("_T")
 

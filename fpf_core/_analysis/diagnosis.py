@@ -10,7 +10,7 @@ from fpf_core._analysis.footprints import Slot, slots_of
 from fpf_core._analysis.machine import LOST, CutShort, Machine, Node, Option, Question
 from fpf_core._analysis.reachability import Attempt, Reachability
 from fpf_core._analysis.search import Explorer, Visit, walk
-from fpf_core._analysis.turns import Company
+from fpf_core._analysis.turns import Filling
 from fpf_core._base.errors import KeyPath
 from fpf_core._base.freshness import SourcesLifetime
 from fpf_core._base.outcome import OutcomeKind
@@ -93,7 +93,7 @@ class Diagnosis:
         fewest = None
         with suppress(CutShort), explorer.effort.at_most(_CLOSEST):
             for visit in walk(
-                explorer.turns(Question(moves=(move,))), explorer.start, Company.GREEDY
+                explorer.turns(Question(moves=(move,))), explorer.start, Filling.GREEDY
             ):
                 if move.starts_at(*visit.node.position):
                     case = visit.machine.best(visit.node, move, attempt.check).case

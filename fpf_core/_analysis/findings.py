@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from fpf_core._analysis.footprints import Slot
 from fpf_core._analysis.machine import LOST, Machine, Option
 from fpf_core._analysis.search import Visit
-from fpf_core._analysis.turns import Made, Turn
+from fpf_core._analysis.turns import Made, Round
 from fpf_core._base.errors import KeyPath, printable
 from fpf_core._declare.declarations import Declarations
 
@@ -121,7 +121,7 @@ def steps_to(visit: Visit, last: Option | None = None, note: str = "") -> list[S
     return steps
 
 
-def _needed(visit: Visit, last: Option | None) -> list[Turn]:
+def _needed(visit: Visit, last: Option | None) -> list[Round]:
     """A walk makes every harmless call that it can. Keep those whose results are then used."""
     machine = visit.machine
     wanted: set[Slot] = {*(last.call.reads if last else ()), *machine.question.watches}

@@ -14,8 +14,10 @@ from fpf_core._base.freshness import OPERATIONAL, Record, SourcesLifetime
 from fpf_core._base.outcome import FIRES, LEGAL
 from fpf_core._compile.program import NO_KEY, Check, Move
 from fpf_core._judge.case import Case, Situation
+from fpf_core._judge.verdict import Proposal, Verdict
 from fpf_core._state.memory import Memory
-from fpf_core._turn import effects
+from fpf_core._turn.gains import Result
+from fpf_core._turn.turn import Turn
 
 # Of evidence and work, the steps left until it is stale. Of a budget, the charges so far as a
 # negative sum, so that more is always better. Of a plan, its progress. Absent is None.
@@ -231,8 +233,10 @@ class Machine:
             choices.varied = self._varied
             at = self._situation(node, call, step=1)  # a result has age 0 on the next turn
             fails = bool(may_fail) and choices.pick("fails", (False, True))
-            result = effects.Result(failed=fails) if call.tool else None
-            succeeded = effects.record(at, case, call.tool, result)
+            turn = Turn(self.footprints.judge, at.memory, lambda: _EPOCH, step=0)
+            succeeded = turn.play(
+                verdict_on(call, case), Result(failed=fails) if call.tool else None
+            )
             changes = dict(self._changes(node, at, written))
             if succeeded and self.count and move and move.id == question.counted:
                 changes[self.count] = 1
@@ -277,6 +281,10 @@ class Machine:
         if level <= self.floors.get(slot, 0):
             return None
         return stale_by_the_clock(level) if record.time < 0 else level
+
+
+def verdict_on(call: Call, case: Case) -> Verdict:
+    return Verdict(Proposal(call.name, {}, move=None if call.tool else call.name), case)
 
 
 def stale_by_the_clock(level: Level) -> Level:

@@ -10,7 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from fpf_core._analysis.footprints import Footprints, Slot
 from fpf_core._analysis.machine import CutShort, Effort, Levels, Machine, Node, Question, is_exact
-from fpf_core._analysis.turns import Company, Turn, Turns
+from fpf_core._analysis.turns import Filling, Round, Rounds
 
 _Goal = TypeVar("_Goal", bound=Hashable)
 # Which of the goals that are still open a state meets.
@@ -29,7 +29,7 @@ class Visit(NamedTuple):
     machine: Machine
     node: Node
     before: "Visit | None" = None
-    turn: Turn = Turn(())
+    turn: Round = Round(())
     real: bool = True
     cost: tuple[int, int] = (0, 0)
 
@@ -62,24 +62,24 @@ class Explorer:
         exact = partial(is_exact, self.footprints, question)
         return self.footprints.cone(question.moves, exact, lookups=lookups)
 
-    def turns(self, question: Question, tracked: frozenset[Slot] | None = None) -> Turns:
+    def turns(self, question: Question, tracked: frozenset[Slot] | None = None) -> Rounds:
         tracked = self.cone(question) if tracked is None else tracked
         self.effort.spend(len(tracked))
-        return Turns(Machine(self.footprints, question, tracked, self.effort))
+        return Rounds(Machine(self.footprints, question, tracked, self.effort))
 
     def one_walk(self) -> AbstractContextManager[None]:
         return self.effort.at_most(2 * self._walk)
 
     def find(
-        self, turns: Turns, goals: Iterable[_Goal], meets: Meets[_Goal], start: Node | None = None
+        self, turns: Rounds, goals: Iterable[_Goal], meets: Meets[_Goal], start: Node | None = None
     ) -> Answer[_Goal]:
         """The generous walk is the quickest and settles most goals; the others take the rest."""
         answer: Answer[_Goal] = Answer({}, set())
         undecided = set(goals)
-        for company in Company:
+        for filling in Filling:
             unmet = set(undecided)
             with suppress(CutShort), turns.machine.effort.at_most(self._walk):
-                for visit in walk(turns, start or self.start, company) if unmet else ():
+                for visit in walk(turns, start or self.start, filling) if unmet else ():
                     for goal in list(meets(turns.machine, visit.node, unmet)):
                         unmet.discard(goal)
                         if visit.real:
@@ -87,12 +87,12 @@ class Explorer:
                             undecided.discard(goal)
                     if not unmet:
                         break
-                if company is not Company.GREEDY:
+                if filling is not Filling.GREEDY:
                     answer.impossible |= unmet
                     undecided -= unmet
         return answer
 
-    def reaches(self, turns: Turns, test: Test, start: Node | None = None) -> Visit | None:
+    def reaches(self, turns: Rounds, test: Test, start: Node | None = None) -> Visit | None:
         """A real run to a state that passes the test, or None if none exists. Else `CutShort`."""
         answer = self.find(turns, [True], lambda m, node, _: [True] * test(m, node), start)
         if not answer.met and not answer.impossible:
@@ -107,7 +107,7 @@ class Explorer:
             with suppress(CutShort), self.effort.at_most(self._walk // 2):
                 if part != cone:
                     turns = self.turns(question, part)
-                    visits = walk(turns, self.start, Company.GENEROUS)
+                    visits = walk(turns, self.start, Filling.GENEROUS)
                     if not any(test(turns.machine, visit.node) for visit in visits):
                         return None
         return self.reaches(self.turns(question, cone), test)
@@ -119,12 +119,12 @@ class Explorer:
             self._polish.spend()
             tracked = self.cone(question, lookups=True)
             machine = Machine(self.footprints, question, tracked, self._polish)
-            visits = walk(Turns(machine), self.start, Company.EXACT)
+            visits = walk(Rounds(machine), self.start, Filling.EXACT)
             return next((other for other in visits if test(machine, other.node)), visit)
         return visit
 
 
-def walk(turns: Turns, start: Node, company: Company) -> Iterator[Visit]:
+def walk(turns: Rounds, start: Node, filling: Filling) -> Iterator[Visit]:
     """Visit each state, cheapest first, unless one already visited is as good in every way."""
     machine, order = turns.machine, count()
     queue = [((False, 0), (0, 0), next(order), Visit(machine, start))]
@@ -142,12 +142,12 @@ def walk(turns: Turns, start: Node, company: Company) -> Iterator[Visit]:
             continue
         rivals[:] = [*(rival for rival in rivals if not _covers(levels, rival)), levels]
         yield visit
-        for turn, node in turns.after(visit.node, company):
+        for turn, node in turns.after(visit.node, filling):
             if node == visit.node:
                 continue
-            cost = _cost(visit.cost, turn, company)
+            cost = _cost(visit.cost, turn, filling)
             urgency = (False, 0)
-            if company is Company.GREEDY:  # it cannot see everything, so it goes for gains
+            if filling is Filling.GREEDY:  # it cannot see everything, so it goes for gains
                 features = {node.position, *((node.position, slot) for slot in node.levels)}
                 urgency = (features <= seen, -sum(s.kind != "budget" for s in node.levels))
                 seen |= features
@@ -155,8 +155,8 @@ def walk(turns: Turns, start: Node, company: Company) -> Iterator[Visit]:
             heappush(queue, (urgency, cost, next(order), after))
 
 
-def _cost(before: tuple[int, int], turn: Turn, company: Company) -> tuple[int, int]:
-    if company is not Company.EXACT:
+def _cost(before: tuple[int, int], turn: Round, filling: Filling) -> tuple[int, int]:
+    if filling is not Filling.EXACT:
         return before[0] + 1, before[1] + (not turn.real)
     # Of runs with equally many calls, the one with a call in each turn is the easiest to read.
     return before[0] + len(turn.calls), before[1] + abs(len(turn.calls) - 1)

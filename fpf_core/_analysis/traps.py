@@ -12,7 +12,7 @@ from fpf_core._analysis.findings import listing
 from fpf_core._analysis.footprints import Footprints, Slot
 from fpf_core._analysis.machine import CutShort, Machine, Node, Question
 from fpf_core._analysis.search import Explorer, Test, Visit, walk
-from fpf_core._analysis.turns import Company, Turns
+from fpf_core._analysis.turns import Filling, Rounds
 from fpf_core._compile.program import Move
 
 
@@ -47,13 +47,13 @@ def _expires(footprints: Footprints, slot: Slot) -> bool:
 class _Escape:
     def __init__(self, explorer: Explorer, goal: Test) -> None:
         self._explorer, self._goal = explorer, goal
-        self._hopeful: dict[Machine, Turns] = {}
+        self._hopeful: dict[Machine, Rounds] = {}
         self._known: dict[Hashable, bool] = {}
 
-    def always(self, turns: Turns) -> bool:
+    def always(self, turns: Rounds) -> bool:
         """Later states are asked first, so that the search from each earlier one ends at once."""
         with suppress(CutShort), self._explorer.one_walk():
-            nodes = [visit.node for visit in walk(turns, self._explorer.start, Company.GENEROUS)]
+            nodes = [visit.node for visit in walk(turns, self._explorer.start, Filling.GENEROUS)]
             return not any(self.stuck(turns.machine, node) for node in reversed(nodes))
         return False
 
@@ -91,7 +91,7 @@ class _Escape:
         known = self._known
         if machine not in self._hopeful:
             hopeful = Machine(machine.footprints, Question(), machine.tracked, machine.effort)
-            self._hopeful[machine] = Turns(hopeful)
+            self._hopeful[machine] = Rounds(hopeful)
 
         def arrives(hopeful: Machine, node: Node) -> bool:
             return self._goal(hopeful, node) or any(

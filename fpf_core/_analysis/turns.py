@@ -1,7 +1,6 @@
 """What one model turn can do from an abstract state: which calls share it, and where they lead."""
 
 from collections.abc import Iterator, Sequence
-from copy import copy
 from enum import Enum, auto
 from itertools import product
 from math import inf
@@ -9,11 +8,19 @@ from typing import NamedTuple
 
 from fpf_core._analysis.blur import SOME_KEY
 from fpf_core._analysis.footprints import Call, Position, Slot
-from fpf_core._analysis.machine import Effect, Level, Machine, Node, Option, stale_by_the_clock
-from fpf_core._turn.conflicts import Proposal, refuse_conflict
+from fpf_core._analysis.machine import (
+    Effect,
+    Level,
+    Machine,
+    Node,
+    Option,
+    stale_by_the_clock,
+    verdict_on,
+)
+from fpf_core._turn.turn import Company
 
 
-class Company(Enum):
+class Filling(Enum):
     """How a turn is filled. A helper is a call that only gains, so making it can do no harm."""
 
     GENEROUS = auto()  # every helper joins, even two that conflict: at least as good as any run
@@ -27,50 +34,50 @@ class Made(NamedTuple):
     helper: bool = False
 
 
-class Turn(NamedTuple):
+class Round(NamedTuple):
     calls: tuple[Made, ...]
     real: bool = True
     lapsed: Slot | None = None  # no turn at all, but time enough for this to expire
 
 
-class Turns:
+class Rounds:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self._lookups = [call for call in machine.footprints.lookups if self._writes(call)]
         self._calls: dict[Position, list[Call]] = {}
         self._fit: dict[tuple[Call, Call], bool] = {}
 
-    def after(self, node: Node, company: Company) -> Iterator[tuple[Turn, Node]]:
+    def after(self, node: Node, filling: Filling) -> Iterator[tuple[Round, Node]]:
         machine = self.machine
         options = [machine.option(node, call) for call in self._calls_at(node.position)]
         options = [option for option in options if self._is_of_use(node, option)]
-        helpers = [] if company is Company.EXACT else self._helpers(node, options)
+        helpers = [] if filling is Filling.EXACT else self._helpers(node, options)
         helping = {helper.call for helper in helpers}
         others = [option for option in options if option.call not in helping]
         aged = {
             s: new for s, old in node.levels.items() if (new := machine.aged(s, old)) is not None
         }
 
-        if company is Company.GREEDY:
+        if filling is Filling.GREEDY:
             groups: Iterator[list[Option]] = iter(
                 [[], self._harvest(node, others), *([option] for option in options)]
             )
         else:
             groups = self._groups(node, others)
         for group in groups:
-            joined, real = self._joined(node, group, helpers, company)
+            joined, real = self._joined(node, group, helpers, filling)
             for outcomes in product(*(option.effects for option in group)):
                 machine.effort.spend(2 + len(joined) // 2 + len(aged) // 8)
                 calls = (*joined, *map(Made, group, outcomes))
-                yield Turn(calls, real), _applied(node.position, aged, calls)
+                yield Round(calls, real), _applied(node.position, aged, calls)
         for slot in node.levels:
             if self._may_lapse(slot):
                 rest = {other: level for other, level in node.levels.items() if other != slot}
-                yield Turn((), lapsed=slot), Node(node.position, rest)
+                yield Round((), lapsed=slot), Node(node.position, rest)
                 footprints = machine.footprints
                 if footprints.accepts_stale(slot) and footprints.lifetime(slot).seconds:
                     stale = rest | {slot: stale_by_the_clock(node.levels[slot])}
-                    yield Turn((), lapsed=slot), Node(node.position, stale)
+                    yield Round((), lapsed=slot), Node(node.position, stale)
 
     def _may_lapse(self, slot: Slot) -> bool:
         """Evidence that hinders can go by the clock, or have been older than its slot says."""
@@ -168,7 +175,7 @@ class Turns:
         return any(slot.kind == "budget" for slot in written)
 
     def _joined(
-        self, node: Node, group: list[Option], helpers: Sequence[Option], company: Company
+        self, node: Node, group: list[Option], helpers: Sequence[Option], filling: Filling
     ) -> tuple[list[Made], bool]:
         """The helpers that join a group, and whether the engine would let them all."""
         joined: list[Option] = []
@@ -176,7 +183,7 @@ class Turns:
         for helper in helpers:
             if all(helper is not option for option in group) and self._fits(node, helper, group):
                 fits = real and self._fits(node, helper, [*group, *joined])
-                if fits or company is Company.GENEROUS:
+                if fits or filling is Filling.GENEROUS:
                     joined.append(helper)
                     real = fits
         return [Made(option, option.effects[0], helper=True) for option in joined], real
@@ -206,14 +213,12 @@ class Turns:
     def _engine_allows(self, option: Option, others: Sequence[Option]) -> bool:
         self.machine.effort.spend(2 * len(others))
         choices = self.machine.footprints.choices
-        case = copy(option.case)
         choices.apart = True
         try:
-            earlier = [Proposal(other.call.name, other.case) for other in others]
-            refuse_conflict(Proposal(option.call.name, case), earlier)
+            company = Company([verdict_on(other.call, other.case) for other in others])
+            return company.admit(verdict_on(option.call, option.case)).is_open
         finally:
             choices.apart = False
-        return not case.blockers
 
 
 def _applied(position: Position, aged: dict[Slot, Level], calls: Sequence[Made]) -> Node:

@@ -179,6 +179,7 @@ class Program:
     standing: Callable[[tuple[str, ...]], Standing]
     assignments: Sequence[RoleAssignment]
     custom_guards: Sequence[Condition]
+    digest_of: Callable[[str], str] = str  # of the rules that bear on a move; the engine sets it
 
     def evidence_named(self, evidence_id: str) -> Evidence:
         return self.evidence.get(evidence_id) or Evidence(evidence_id)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import field
+from dataclasses import field, replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated, Any
@@ -24,6 +24,7 @@ from fpf_core._judge.judge import Judge, outcome_of
 from fpf_core._judge.rules import contradictions
 from fpf_core._state.memory import Memory
 from fpf_core._turn import effects
+from fpf_core._turn.gains import Result
 from fpf_core._views.slice import reminders, slice_of, survey
 
 _Args = Mapping[str, Any] | None
@@ -55,7 +56,7 @@ class ThinkingMapTraversal:
         *,
         guards: Sequence[Predicate] = (),
     ) -> None:
-        self._program = compile_map(semantic_map, guards)
+        self._program = replace(compile_map(semantic_map, guards), digest_of=self._move_digest)
         self._judge = Judge(self._program)
         self._clock = clock or partial(datetime.now, UTC)
         self.map_sha256 = semantic_map._sha256()
@@ -97,9 +98,10 @@ class ThinkingMapTraversal:
         at = self._at(state)
         case = self._judge.named(at, transition_id, {} if args is None else args, authorized)
         if case.kind in FIRES:
-            effects.record(at, case, None, None)
+            effects.start(at, case)
+            effects.finish(at, case, None, None)
             if authorized is True:
-                effects.grant(at, transition_id)
+                effects.grant(at.memory, transition_id)
         elif case.move and case.kind is OutcomeKind.ESCALATE:
             at.memory.pending.add(case.move.id)
         return outcome_of(case)
@@ -137,12 +139,16 @@ class ThinkingMapTraversal:
         """Follow a call that has run: charge, drop and gain evidence, move. False if it failed."""
         at = self._at(state)
         case = self._judge.as_run(at, tool, {} if args is None else args)
-        return effects.record(at, case, tool, effects.Result.of(joined(result), artifact, failed))
+        effects.start(at, case)
+        return effects.finish(at, case, tool, Result.of(joined(result), artifact, failed))
 
     def consistency_check(self, state: "ActiveState") -> list[str]:
         """List the contradictions among the rules that fire now."""
         context = self._program.contexts.get(state.active_context_id or "")
         return contradictions(self._at(state), context.rules) if context else []
+
+    def _move_digest(self, move_id: str) -> str:
+        return self.map_sha256
 
     def _holding(self, memory: Memory) -> "ActiveState":
         state = ActiveState.__new__(ActiveState)
@@ -234,8 +240,7 @@ class ActiveState:
 
     def deny_pending_authorization(self, transition_id: str, reason: str = "") -> None:
         """Record a person's no. A retry repeats the reason, and a later yes still fires."""
-        self._memory.pending.discard(transition_id)
-        self._memory.denials[transition_id] = plain(str(reason or ""))
+        effects.deny(self._memory, transition_id, plain(str(reason or "")))
 
     def add_speech_act(self, act: SpeechActPrimitive) -> None:
         """Record a person's yes, which the judge checks when the move is tried."""

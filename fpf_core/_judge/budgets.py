@@ -7,8 +7,9 @@ from fpf_core._base.json import cut, plain, quoted
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.program import NO_KEY, Cap
 from fpf_core._declare.primitives import Budget
-from fpf_core._judge.case import Case, Charge, Situation
+from fpf_core._judge.case import Case, Charge, Situation, Total
 from fpf_core._judge.checks import key_text, named
+from fpf_core._state.memory import Memory
 
 GUARD = "autonomy_budget"
 
@@ -18,7 +19,7 @@ def weigh(case: Case, cap: Cap) -> None:
     try:
         amount = _amount(case, cap)
         key = key_text(cap.key.evaluate(case.lookup)) if cap.key else NO_KEY
-        room = cap.limit - _spent(case.at, budget, key)
+        room = cap.limit - _spent(case, budget, key)
     except Undecided:
         case.wait(GUARD, budget.budget_id)
         return
@@ -55,17 +56,25 @@ def _window_start(at: Situation, budget: Budget) -> float | None:
     return at.time - budget.window.total_seconds() if budget.window else None
 
 
-def _spent(at: Situation, budget: Budget, key: str) -> Decimal:
+def _spent(case: Case, budget: Budget, key: str) -> Decimal:
+    at = case.at
+    if budget.scope == "shared" and at.totals is not None:
+        wanted = Total(budget.budget_id, key)
+        if wanted not in at.totals:
+            case.wants += (wanted,)
+            raise Undecided(budget.budget_id)
+        total = at.totals[wanted]
+        if total is None:
+            raise Unevaluable("the ledger cannot be reached")
+        return total
     since = _window_start(at, budget)
-    if budget.scope == "shared" and at.shared_spending:
-        return at.shared_spending(budget, key, since)
     charges = at.memory.spent.get(budget.budget_id, {}).get(key, ())
     return sum((Decimal(n) for time, n in charges if since is None or time > since), Decimal(0))
 
 
-def spend(at: Situation, charge: Charge) -> None:
-    by_key = at.memory.spent.setdefault(charge.cap.budget.budget_id, {})
-    by_key.setdefault(charge.key, []).append((at.time, str(charge.amount)))
+def spend(memory: Memory, budget_id: str, key: str, time: float, amount: str) -> None:
+    by_key = memory.spent.setdefault(budget_id, {})
+    by_key[key] = [*by_key.get(key, ()), (time, amount)]  # a new list: copies share the old one
 
 
 def compact_charges(at: Situation) -> None:

@@ -1,6 +1,6 @@
 """One move under judgement: the facts that the guards read, and the findings that they leave."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
@@ -12,30 +12,41 @@ from fpf_core._base.freshness import CURRENT, Lifetime, Record
 from fpf_core._base.outcome import Blocker, OutcomeKind
 from fpf_core._compile.program import Cap, Check, Evidence, Move, Program
 from fpf_core._compile.roles import Standing
-from fpf_core._declare.primitives import Budget, RoleAssignment
+from fpf_core._declare.primitives import RoleAssignment
+from fpf_core._judge.requests import Shortfall
 from fpf_core._state.memory import Memory
 
 Clock = Callable[[], datetime]
-# What every thread has spent of a shared budget under one key, since a time.
-SharedSpending = Callable[[Budget, str, float | None], Decimal]
+
+
+class Total(NamedTuple):
+    """Names what every thread has spent of a shared budget under one key, within its window."""
+
+    budget_id: str
+    key: str
+
+
+# None stands for a total that could not be had.
+Totals = Mapping[Total, Decimal | None]
 
 
 class Situation:
     """A state at one instant. The clock is read at most once, and only if something needs it."""
 
-    __slots__ = ("_clock", "_now", "memory", "program", "shared_spending", "step")
+    __slots__ = ("_clock", "_now", "memory", "program", "step", "totals")
 
     def __init__(
         self,
         program: Program,
         memory: Memory,
         clock: Clock,
-        shared_spending: SharedSpending | None = None,
+        totals: Totals | None = None,
+        step: int | None = None,
     ) -> None:
         self.program = program
         self.memory = memory
-        self.step = memory.step
-        self.shared_spending = shared_spending
+        self.step = memory.step if step is None else step
+        self.totals = totals
         self._clock = clock
         self._now: datetime | None = None
 
@@ -124,6 +135,8 @@ class Case:
     depends: tuple[str, ...] = ()  # what the arguments have yet to decide
     lacking: tuple[tuple[Evidence, str | None], ...] = ()
     charges: tuple[Charge, ...] = ()
+    wants: tuple[Total, ...] = ()
+    shortfall: Shortfall | None = None  # of the request that came with the call
     approval: str | None = None  # the speech act that covers the escalations
     entered: tuple[str, str | None] | None = None  # where a call ran, if in another context
     kind: OutcomeKind = OutcomeKind.CONTINUE

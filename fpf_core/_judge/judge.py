@@ -17,11 +17,15 @@ from dataclasses import replace
 from fpf_core._base.json import plain, quoted
 from fpf_core._base.outcome import Outcome, OutcomeKind
 from fpf_core._compile.program import Context, Move, Program
-from fpf_core._judge.approval import look_for_approval
+from fpf_core._judge.approval import is_approved
 from fpf_core._judge.case import Case, Situation
 from fpf_core._judge.guards import Guard, guards_of
+from fpf_core._judge.requests import Request
 from fpf_core._judge.rules import contradictions
 from fpf_core._state.memory import Memory
+
+# What people have said of a call. True is the host's word that they agreed.
+Yes = bool | Request
 
 # From mildest to gravest: what is missing, then a plan fault, then a hard denial.
 _GRAVITY = (
@@ -37,29 +41,29 @@ _GRAVITY = (
 
 class Judge:
     def __init__(self, program: Program) -> None:
-        self._program = program
+        self.program = program
         crossings = [move for context in program.contexts.values() for move in context.crossings]
         self._guards: dict[Move, tuple[Guard, ...]] = {
             move: guards_of(program, move) for move in (*program.moves.values(), *crossings)
         }
 
-    def move(self, at: Situation, move: Move, args: object, authorized: bool = False) -> Case:
+    def move(self, at: Situation, move: Move, args: object, yes: Yes = False) -> Case:
         case = _opened(at, move, args)
         if not case.blockers and self.frame(case):
             if move.starts_at(at.memory.context, at.memory.state):
                 self._examine(case, move)
             else:
                 self._misplaced(case, move)
-        return conclude(case, authorized)
+        return conclude(case, yes)
 
     def offers(self, at: Situation, moves: Iterable[Move]) -> list[Case]:
         """Decide, with no arguments, moves that start here, in a frame that has been accepted."""
         return [conclude(self._examine(Case(at, move, None), move)) for move in moves]
 
-    def named(self, at: Situation, move_id: str, args: object, authorized: bool = False) -> Case:
+    def named(self, at: Situation, move_id: str, args: object, yes: Yes = False) -> Case:
         """Decide a transition by its id, or a bridge by `context/entry_state`."""
-        if move := self._program.moves.get(move_id) or self._crossing(at, move_id):
-            return self.move(at, move, args, authorized)
+        if move := self.program.moves.get(move_id) or self._crossing(at, move_id):
+            return self.move(at, move, args, yes)
         case = Case(at, None, None)
         if context := self.frame(case):
             here = [move.id for move in (*context.moves_from(at.memory.state), *context.crossings)]
@@ -68,15 +72,15 @@ class Judge:
             case.block("scope_check", "unknown_move", OutcomeKind.ABSTAIN, message)
         return conclude(case)
 
-    def call(self, at: Situation, tool: str, args: object, authorized: bool = False) -> Case:
-        if moves := self._program.moves_by_tool.get(tool):
+    def call(self, at: Situation, tool: str, args: object, yes: Yes = False) -> Case:
+        if moves := self.program.moves_by_tool.get(tool):
             context_id, state = at.memory.context, at.memory.state
             nearest = max(
                 moves, key=lambda m: (m.starts_at(context_id, state), m.context_id == context_id)
             )
-            return self.move(at, nearest, args, authorized)
+            return self.move(at, nearest, args, yes)
         case = _opened(at, None, args)
-        if not self._program.covers(tool):
+        if not self.program.covers(tool):
             message = f"the tool {quoted(tool)} is not allowed by the map"
             case.block("scope_check", "unknown_tool", OutcomeKind.ABSTAIN, message)
         return conclude(case)
@@ -91,7 +95,7 @@ class Judge:
         self._examine(case, move)  # binds and charges, which a misplaced move never got to
         if move.starts_at(memory.context, memory.state):
             return case
-        if len(self._program.moves_by_tool[tool]) > 1:
+        if len(self.program.moves_by_tool[tool]) > 1:
             case.move = replace(move, branches=())  # where it led cannot be told
         elif move.context_id != memory.context:
             case.entered = move.context_id, self._entry_for(move)
@@ -99,7 +103,7 @@ class Judge:
 
     def _entry_for(self, move: Move) -> str | None:
         """The likeliest state from which an outsider made the move: a bridge's, if one fits."""
-        program = self._program
+        program = self.program
         entries = [c.entry for context in program.contexts.values() for c in context.crossings]
         entries.append((program.start_context or "", program.start_state or ""))
         fitting = [state for context_id, state in entries if move.starts_at(context_id, state)]
@@ -114,7 +118,7 @@ class Judge:
     def frame(self, case: Case) -> Context | None:
         """The active context, unless something stops every move in it."""
         memory = case.at.memory
-        context = self._program.contexts.get(memory.context)  # type: ignore[arg-type]
+        context = self.program.contexts.get(memory.context)  # type: ignore[arg-type]
         if context and (memory.state in context.states or self._may_stand(memory, context)):
             if context.rules:
                 for problem in contradictions(case.at, context.rules):
@@ -132,17 +136,17 @@ class Judge:
 
     def _may_stand(self, memory: Memory, context: Context) -> bool:
         """Where the map names no first state, it is the host's to name, or to leave out."""
-        declared = self._program.start_state and context.states
+        declared = self.program.start_state and context.states
         return not declared and memory.state in (None, memory.origin)
 
     def _crossing(self, at: Situation, move_id: str) -> Move | None:
-        context = self._program.contexts.get(at.memory.context or "")
+        context = self.program.contexts.get(at.memory.context or "")
         return next((m for m in context.crossings if m.id == move_id), None) if context else None
 
     def _misplaced(self, case: Case, move: Move) -> None:
         memory, name = case.at.memory, move.id
         if move.context_id == memory.context:
-            rivals = [m for tool in move.tools for m in self._program.moves_by_tool[tool]]
+            rivals = [m for tool in move.tools for m in self.program.moves_by_tool[tool]]
             twins = {m: None for m in (move, *rivals) if m.context_id == move.context_id}
             states = list(dict.fromkeys(state for m in twins for state in m.from_states or ()))
             message = f"{name} is legal in {' or '.join(states[:10])}, not in {memory.state}"
@@ -160,7 +164,7 @@ class Judge:
         """The first bridge on a shortest way to the move's context, entering where it starts."""
         reached: list[tuple[str, Move | None]] = [(context_id, None)]
         for here, first in reached:
-            crossings = self._program.contexts[here].crossings
+            crossings = self.program.contexts[here].crossings
             for crossing in sorted(crossings, key=lambda c: not move.starts_at(*c.entry)):
                 target, _ = crossing.entry
                 if target == move.context_id:
@@ -184,19 +188,17 @@ def _opened(at: Situation, move: Move | None, args: object) -> Case:
     return case
 
 
-def conclude(case: Case, authorized: bool = False) -> Case:
+def conclude(case: Case, yes: Yes = False) -> Case:
     """Name the outcome of what the guards have found."""
     if case.blockers:
         case.kind = case.blockers[0].kind
         for blocker in case.blockers[1:]:
             case.kind = max(case.kind, blocker.kind, key=_GRAVITY.index)
-    elif move := case.move:
-        if case.escalations and authorized is not True:
-            look_for_approval(case, move)
-            if case.approval is None:
-                case.kind = OutcomeKind.ESCALATE
-                return case
-        if move.publication:
+    elif case.move:
+        request = yes if isinstance(yes, Request) else None
+        if yes is not True and not is_approved(case, case.move, request):
+            case.kind = OutcomeKind.ESCALATE
+        elif case.move.publication:
             case.kind = OutcomeKind.PUBLISH
     return case
 

@@ -1,34 +1,29 @@
-"""Plays a scenario through the judge, with the timing of a graph.
+"""Plays a scenario through the one turn. A pause is inside its turn, so only the clock moves."""
 
-A turn is judged at step n. When it ends, run or refused, the step becomes n + 1, the result is
-recorded, and what has expired is dropped. A pause is inside its turn, so only the clock moves.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache, partial
-from json import loads
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fpf_core._base.errors import Fault
-from fpf_core._base.outcome import FIRES, Outcome, OutcomeKind
-from fpf_core._compile.program import NO_KEY
+from fpf_core._base.json import plain
+from fpf_core._base.outcome import Outcome, OutcomeKind
 from fpf_core._engine.traversal import ThinkingMapTraversal
-from fpf_core._judge.approval import wrong_person
 from fpf_core._judge.case import Case
 from fpf_core._judge.judge import outcome_of
+from fpf_core._judge.requests import Cause, Person, VoidVote, Vote
+from fpf_core._judge.verdict import Proposal, Verdict
 from fpf_core._scenarios import steps
 from fpf_core._scenarios.expecting import Difference, differences
 from fpf_core._scenarios.steps import Facts, Scenario, Step
-from fpf_core._turn import effects
+from fpf_core._turn.gains import Result
+from fpf_core._turn.turn import Turn
 from fpf_core._views.slice import survey
 
 DEFAULT_NOW = datetime(2026, 1, 5, 12, tzinfo=UTC)  # a Monday
-
-_PAUSES = (OutcomeKind.ESCALATE, OutcomeKind.ASK, OutcomeKind.AWAIT)
 
 
 class Played(NamedTuple):
@@ -83,8 +78,9 @@ class _NotWaiting(Exception):
 
 
 class _Pause(NamedTuple):
-    turn: steps.Call | steps.Move
-    case: Case
+    turn: Turn
+    step: steps.Call | steps.Move
+    verdict: Verdict
 
 
 class _Player:
@@ -102,14 +98,15 @@ class _Player:
         match step:
             case steps.Call() | steps.Move():
                 self._withdraw()
-                return self._propose(step)
+                return self._decide(self._turn(), step, _proposal(step, step.args))
             case steps.Approve():
                 return self._approve(step)
             case steps.Answer():
                 return self._answer(step)
             case steps.Reject():
-                pause = self._awaiting_a_yes(step.reject)
-                self.state.deny_pending_authorization(_move_id(pause.case), step.message)
+                turn, _, verdict = self._awaiting_a_yes(step.reject)
+                no = Vote(type="reject", time=self._now.timestamp(), message=plain(step.message))
+                turn.vote(verdict.proposal, no)
                 self._withdraw()
             case steps.Supply():
                 self.state.add_evidence(step.evidence, step.value, step.key)
@@ -144,72 +141,86 @@ class _Player:
             raise ValueError(f"{' and '.join(homes)} each have this state; add `context`")
         return homes[0]
 
-    def _decide(self, turn: steps.Call | steps.Move, authorized: bool) -> Case:
-        if isinstance(turn, steps.Call):
-            return self._judge.call(self.state._at(), turn.call, turn.args, authorized)
-        return self._judge.named(self.state._at(), turn.move, turn.args, authorized)
+    def _turn(self) -> Turn:
+        return Turn(self._judge, self.state._memory, lambda: self._now)
 
-    def _propose(self, turn: steps.Call | steps.Move, authorized: bool = False) -> Outcome:
-        case = self._decide(turn, authorized)
-        self.run.cases.append(case)
-        outcome = outcome_of(case)
-        if self._pause:
-            self.state.resolve_pending_authorization(_move_id(self._pause.case))
-        if case.kind in _PAUSES:
-            self._pause = _Pause(turn, case)
-            if case.kind is OutcomeKind.ESCALATE:
-                self.state.pending_authorizations.add(_move_id(case))
+    def _decide(self, turn: Turn, step: steps.Call | steps.Move, proposal: Proposal) -> Outcome:
+        (verdict,) = turn.admit([proposal])
+        self.run.cases.append(verdict.case)
+        self._stop_waiting()
+        if verdict.kind is OutcomeKind.ESCALATE:
+            self.state.pending_authorizations.add(_move_id(verdict))
+            if verdict.shortfall is None or verdict.shortfall.cause is not Cause.UNANSWERED:
+                verdict = replace(verdict, proposal=replace(proposal, request=turn.ask(verdict)))
+        if verdict.fires:
+            turn.play(verdict, _result(step))
+        if verdict.is_open and not verdict.fires:
+            self._pause = _Pause(turn, step, verdict)
         else:
-            self._end_turn(turn, case)
-        return outcome
+            turn.end()
+        return verdict.outcome()
 
-    def _end_turn(self, turn: steps.Call | steps.Move, case: Case) -> None:
-        self._pause = None
-        self.state._memory.step += 1
-        if case.kind in FIRES and isinstance(turn, steps.Call):
-            result = effects.Result.of(turn.result, turn.artifact, turn.failed)
-            effects.record(self.state._at(), case, turn.call, result)
-        elif case.kind in FIRES:
-            effects.record(self.state._at(), case, None, None)
-        self.state.drop_expired()
+    def _stop_waiting(self) -> None:
+        if self._pause:
+            self.state.resolve_pending_authorization(_move_id(self._pause.verdict))
+            self._pause = None
 
     def _withdraw(self) -> None:
         """End a paused turn with nothing run."""
         if self._pause:
-            self.state.resolve_pending_authorization(_move_id(self._pause.case))
-            self._end_turn(*self._pause)
+            self._pause.turn.end()
+            self._stop_waiting()
 
     def _approve(self, yes: steps.Approve) -> Outcome:
-        turn, case = self._awaiting_a_yes(yes.approve)
-        assert case.move
-        if flaw := wrong_person(self.state._at(), case.move, yes.by, yes.roles):
-            return replace(outcome_of(case), reason=f"the approval {flaw}")
-        edited = turn if yes.args is None else replace(turn, args=yes.args)
-        return self._propose(edited, authorized=True)
+        turn, step, verdict = self._awaiting_a_yes(yes.approve)
+        edited = None if yes.args is None else _proposal(step, yes.args)
+        vote = Vote(
+            type="edit" if edited else "approve",
+            by=Person(yes.by, yes.roles),
+            time=self._now.timestamp(),
+        )
+        try:
+            return self._decide(turn, step, turn.vote(verdict.proposal, vote, edited))
+        except VoidVote as void:
+            if void.shortfall.cause is not Cause.WRONG_PERSON:  # so it is asked anew
+                self._decide(turn, step, replace(verdict.proposal, request=None))
+            return replace(verdict.outcome(), reason=str(void))
 
     def _answer(self, answer: steps.Answer) -> Outcome:
         pause = self._pause
-        keys = [key for e, key in pause.case.lacking if e.id == answer.answer] if pause else []
+        lacking = pause.verdict.case.lacking if pause else ()
+        keys = [key for evidence, key in lacking if evidence.id == answer.answer]
         if not pause or not keys:
             raise _NotWaiting(f"that a call waits for {answer.answer}", self._waiting())
-        self.state.add_evidence(answer.answer, answer.value, loads(keys[0] or NO_KEY))
-        return self._propose(pause.turn)
+        pause.turn.answer(answer.answer, keys[0], plain(answer.value))
+        return self._decide(pause.turn, pause.step, pause.verdict.proposal)
 
     def _awaiting_a_yes(self, name: str) -> _Pause:
         pause = self._pause
-        if pause and pause.case.kind is OutcomeKind.ESCALATE:
-            tool = pause.turn.call if isinstance(pause.turn, steps.Call) else None
-            if name in (tool, _move_id(pause.case)):
-                return pause
+        waits = pause and pause.verdict.kind is OutcomeKind.ESCALATE
+        if pause and waits and name in (pause.verdict.proposal.tool, _move_id(pause.verdict)):
+            return pause
         raise _NotWaiting(f"that {name} waits for a person's yes", self._waiting())
 
     def _waiting(self) -> str:
         if not self._pause:
             return "nothing is waiting"
-        outcome = outcome_of(self._pause.case)
+        outcome = self._pause.verdict.outcome()
         return f"{outcome.move} waits ({outcome.kind}: {outcome.reason})"
 
 
-def _move_id(case: Case) -> str:
-    assert case.move  # only a move can pause
-    return case.move.id
+def _proposal(step: steps.Call | steps.Move, args: Mapping[str, Any]) -> Proposal:
+    if isinstance(step, steps.Call):
+        return Proposal(step.call, args)
+    return Proposal(step.move, args, move=step.move)
+
+
+def _result(step: steps.Call | steps.Move) -> Result | None:
+    if isinstance(step, steps.Call):
+        return Result.of(step.result, step.artifact, step.failed)
+    return None
+
+
+def _move_id(verdict: Verdict) -> str:
+    assert verdict.move  # only a move can pause
+    return verdict.move.id

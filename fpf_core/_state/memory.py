@@ -41,6 +41,8 @@ class Memory:
     duties: dict[str, int | None] = field(default_factory=dict)
     pending: set[str] = field(default_factory=set)
     denials: dict[str, str] = field(default_factory=dict)
+    # By call under way: the evidence that its result may drop.
+    doubts: dict[str, list[str]] = field(default_factory=dict)
 
     def keep(self, evidence: Evidence, key: str, record: Record) -> None:
         """Store a record. Raises `ValueError`, having changed nothing, if it may not be stored."""

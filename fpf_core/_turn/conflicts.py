@@ -1,57 +1,91 @@
-"""Which calls of one model turn may run together.
+"""Which calls may run at the same time.
 
-All are judged against the state at the turn's start. That is sound only while none changes what
-another was judged on, and while their order does not matter.
+Two may while neither changes what the other was judged on, and their order does not matter.
 """
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from fpf_core._base.outcome import OutcomeKind
+from fpf_core._base.outcome import Blocker, OutcomeKind
 from fpf_core._compile.program import NO_KEY
 from fpf_core._declare.logic import EvidenceFresh, GatePasses, facts_in
-from fpf_core._judge.case import Case
-from fpf_core._turn.effects import dropped_keys, keys_of, truth
+from fpf_core._judge.case import Case, Charge
+from fpf_core._turn.effects import dropped_keys
+from fpf_core._turn.gains import keys_of, truth
 
-_Touched = list[tuple[str, str | None]]  # evidence id and key; None is every key
+_Records = Sequence[tuple[str, str | None]]  # evidence id and key; None is every key
 
 
-class Proposal(NamedTuple):
+class Footprint(NamedTuple):
+    """What a call reads and changes. It is plain data, so that other workers can see it too."""
+
     tool: str
-    case: Case
+    move: str | None
+    leaves: bool  # it may change the position
+    plans: Sequence[str]
+    required_work: Sequence[str]
+    speech_act: str | None
+    reads: _Records
+    gains: _Records
+    drops: _Records
+    pins: _Records
+
+    @classmethod
+    def of(cls, tool: str, case: Case) -> "Footprint":
+        move, gains = case.move, _gains(tool, case)
+        return cls(
+            tool,
+            move.id if move else None,
+            _leaves(case),
+            [plan.plan_id for plan in move.plans] if move else [],
+            list(move.required_work) if move else [],
+            case.approval,
+            _reads(case),
+            gains,
+            _drops(case),
+            [(name, key) for name, key in gains if case.at.program.evidence[name].write_once],
+        )
+
+    def clash(self, others: Iterable["Footprint"]) -> str | None:
+        """Say why this call cannot run beside the others, if it cannot."""
+        for other in others:
+            why = _disturbs(self, other) or _disturbs(other, self)
+            if why:
+                return f"conflicts with {other.tool}: {why}"
+        return None
 
 
-def refuse_conflict(proposal: Proposal, earlier: Sequence[Proposal]) -> None:
-    """Turn a legal proposal into REVISE_PLAN if it cannot run beside the earlier ones."""
-    clashes = (f"conflicts with {o.tool}: {why}" for o in earlier if (why := _clash(proposal, o)))
-    if problem := next(clashes, None) or _shared_cap(proposal.case, earlier):
-        revise(proposal.case, "same_turn", f"{problem}. Call it in a turn of its own")
+def replan(rule: str, message: str) -> Blocker:
+    return Blocker("call_plan", rule, OutcomeKind.REVISE_PLAN, message)
 
 
-def revise(case: Case, rule: str, message: str) -> None:
-    case.block("call_plan", rule, OutcomeKind.REVISE_PLAN, message)
-    case.kind = OutcomeKind.REVISE_PLAN
-
-
-def _clash(one: Proposal, other: Proposal) -> str | None:
-    for first, second in ((one, other), (other, one)):
-        if first.case.move and second.case.move:
-            if _leaves(first.case):
-                return "one of them changes the state"
-            if any(plan in second.case.move.plans for plan in first.case.move.plans):
-                return "they are steps of one plan"
-            if first.case.move.id in second.case.move.required_work:
-                return "one does work that the other requires"
-            if first.case.approval and first.case.approval == second.case.approval:
-                return "one approval covers one call"
-        gains, drops = _gains(first), _drops(first.case)
-        if touched := (
-            _overlap(gains + drops, _reads(second.case))
-            or _overlap(drops, _gains(second))
-            or _overlap(_pins(first), _pins(second))
-        ):
-            return f"one changes {touched}, which the other uses"
+def overspent(charges: Sequence[Charge], earlier: Sequence[Charge]) -> str | None:
+    """Name a budget that has room for these charges only without the earlier ones."""
+    for charge in charges:
+        budget = charge.cap.budget
+        others = [c.amount for c in earlier if c.cap.budget is budget and c.key == charge.key]
+        if others and charge.amount + sum(others) > charge.room:
+            return f"with the calls before it, it would pass budget {budget.budget_id}"
     return None
+
+
+def _disturbs(first: Footprint, second: Footprint) -> str | None:
+    if first.move and second.move:
+        if first.leaves:
+            return "one of them changes the state"
+        if first.plans and any(plan in second.plans for plan in first.plans):
+            return "they are steps of one plan"
+        if first.move in second.required_work:
+            return "one does work that the other requires"
+        if first.speech_act and first.speech_act == second.speech_act:
+            return "one approval covers one call"
+    touched = (
+        _overlap(first.gains, second.reads)
+        or _overlap(first.drops, second.reads)
+        or _overlap(first.drops, second.gains)
+        or _overlap(first.pins, second.pins)
+    )
+    return touched and f"one changes {touched}, which the other uses"
 
 
 def _leaves(case: Case) -> bool:
@@ -60,10 +94,9 @@ def _leaves(case: Case) -> bool:
     return bool(move and (move.bridge or any(state != here for _, state in move.branches)))
 
 
-def _gains(proposal: Proposal) -> _Touched:
-    case = proposal.case
-    touched: _Touched = []
-    for source in case.at.program.sources_by_tool.get(proposal.tool, ()):
+def _gains(tool: str, case: Case) -> _Records:
+    touched: list[tuple[str, str | None]] = []
+    for source in case.at.program.sources_by_tool.get(tool, ()):
         if not source.when or truth(source.when, case.lookup) is not False:
             keys = keys_of(source.key, case.lookup) if source.key else [NO_KEY]
             touched += _each(source.evidence.id, keys)
@@ -72,21 +105,17 @@ def _gains(proposal: Proposal) -> _Touched:
     return touched
 
 
-def _pins(proposal: Proposal) -> _Touched:
-    evidence = proposal.case.at.program.evidence
-    return [(name, key) for name, key in _gains(proposal) if evidence[name].write_once]
-
-
-def _drops(case: Case) -> _Touched:
+def _drops(case: Case) -> _Records:
     drops = case.move.drops if case.move else ()
     return [pair for d in drops for pair in _each(d.evidence_id, dropped_keys(d, case.lookup))]
 
 
-def _reads(case: Case) -> _Touched:
+def _reads(case: Case) -> _Records:
     """What a move was judged on, including evidence whose absence let it through."""
-    if not (move := case.move):
+    move = case.move
+    if move is None:
         return []
-    touched: _Touched = [(evidence.id, key) for evidence, key, _ in case.relied_on]
+    touched: list[tuple[str, str | None]] = [(e.id, key) for e, key, _ in case.relied_on]
     needs = [*move.needs, *(need for check in case.decided for need in check.needs)]
     touched += [(need.evidence.id, None) for need in needs if need.every]
     for rule in move.rules:
@@ -99,27 +128,13 @@ def _reads(case: Case) -> _Touched:
     return touched
 
 
-def _each(evidence_id: str, keys: Iterable[str] | None) -> _Touched:
+def _each(evidence_id: str, keys: Iterable[str] | None) -> _Records:
     return [(evidence_id, None)] if keys is None else [(evidence_id, key) for key in keys]
 
 
-def _overlap(these: _Touched, those: _Touched) -> str | None:
+def _overlap(these: _Records, those: _Records) -> str | None:
     for name, key in these:
         for other, other_key in those:
             if name == other and (key == other_key or None in (key, other_key)):
                 return name
-    return None
-
-
-def _shared_cap(case: Case, earlier: Sequence[Proposal]) -> str | None:
-    for charge in case.charges:
-        budget = charge.cap.budget
-        others = [
-            other.amount
-            for proposal in earlier
-            for other in proposal.case.charges
-            if other.cap.budget is budget and other.key == charge.key
-        ]
-        if others and charge.amount + sum(others) > charge.room:
-            return f"with the calls before it, it would pass budget {budget.budget_id}"
     return None

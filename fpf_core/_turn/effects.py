@@ -1,61 +1,88 @@
-"""What changes once a move has been made or a tool has run. Nothing here decides anything."""
+"""What changes as a call starts, and as it finishes. Nothing here decides anything."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
 
-from fpf_core._base.conditions import Condition, Undecided, Unevaluable
 from fpf_core._base.freshness import EXPIRED, OPERATIONAL, Record, SourcesLifetime
-from fpf_core._base.json import parsed, plain
 from fpf_core._compile.program import NO_KEY, Drop, Move, Source
 from fpf_core._judge.budgets import compact_charges, spend
 from fpf_core._judge.case import Case, Situation
-from fpf_core._judge.checks import key_text
-
-_Lookup = Callable[[str], Any]
-_UNKNOWABLE = (Undecided, Unevaluable)
+from fpf_core._state.memory import Memory
+from fpf_core._turn.gains import Lookup, Result, also, gain, keys_of, truth
 
 
-class Result(NamedTuple):
-    """What a tool gave, as plain JSON."""
+@dataclass(slots=True)
+class Receipt:
+    """What starting a call took. Field names are stored."""
 
-    value: Any = None
-    artifact: Any = None
-    failed: bool = False
-
-    @classmethod
-    def of(cls, value: Any, artifact: Any = None, failed: bool = False) -> "Result":
-        try:
-            value = plain(parsed(value) if isinstance(value, str) else value)
-            return cls(value, plain(artifact), failed)
-        except ValueError:  # too deep to read, so it proves nothing
-            return cls(failed=True)
+    step: int
+    # The budget, key, time and amount of each.
+    charges: list[tuple[str, str, float, str]] = field(default_factory=list)
+    dropped: list[tuple[str, str, Record]] = field(default_factory=list)
+    speech_act: str | None = None
 
 
-def record(at: Situation, case: Case, tool: str | None, result: Result | None) -> bool:
-    """Apply a call that has run, or with no result a move that has fired. True if it succeeded."""
+def start(at: Situation, case: Case, key: str = "") -> Receipt:
+    """What a move costs, whatever becomes of its tool."""
+    memory, move, receipt = at.memory, case.move, Receipt(at.step)
+    if move is None:
+        return receipt
+    if case.entered:
+        memory.context, memory.state = case.entered
+    for charge in case.charges:
+        entry = (charge.cap.budget.budget_id, charge.key, at.time, str(charge.amount))
+        spend(memory, *entry)
+        receipt.charges.append(entry)
+    for drop in move.drops:
+        if _reads_the_result(drop):
+            memory.doubts[key] = [*memory.doubts.get(key, ()), drop.evidence_id]
+        else:
+            receipt.dropped += _drop(memory, drop, case.lookup)
+    if case.escalations:
+        grant(memory, move.id)
+    if case.approval and case.approval in memory.speech_acts:
+        receipt.speech_act = case.approval
+        spent = memory.speech_acts[case.approval]._replace(problem="is spent")
+        memory.speech_acts[case.approval] = spent
+    return receipt
+
+
+def take_back(at: Situation, receipt: Receipt) -> None:
+    memory = at.memory
+    for budget_id, key, time, amount in receipt.charges:
+        spend(memory, budget_id, key, time, str(-Decimal(amount)))
+    if receipt.step != at.step:  # a later turn may have had its own cause to drop the same
+        return
+    for evidence_id, key, record in receipt.dropped:
+        memory.evidence.setdefault(evidence_id, {}).setdefault(key, record)
+    if receipt.speech_act and receipt.speech_act in memory.speech_acts:
+        unspent = memory.speech_acts[receipt.speech_act]._replace(problem=None)
+        memory.speech_acts[receipt.speech_act] = unspent
+
+
+def finish(
+    at: Situation, case: Case, tool: str | None, result: Result | None, key: str = ""
+) -> bool:
+    """What a started call gives. With no result, it is a move that has no tool."""
     move = case.move
     sources = at.program.sources_by_tool.get(tool, ()) if tool else ()
-    lookup: _Lookup = case.lookup
+    lookup: Lookup = case.lookup
     if result:
-        lookup = _also({"result": result.value, "artifact": result.artifact}, lookup)
-    failed = result is not None and (result.failed or _failed(at, move, sources, lookup))
-    if move:
-        _start(at, case, move, lookup)
-    if failed:
+        lookup = also({"result": result.value, "artifact": result.artifact}, lookup)
+    at.memory.doubts.pop(key, None)
+    for drop in filter(_reads_the_result, move.drops if move else ()):
+        _drop(at.memory, drop, lookup)
+    if result is not None and (result.failed or _failed(at, move, sources, lookup)):
         return False
     for source in sources:
-        _gain(at, source, lookup)
+        gain(at, source, lookup)
     if move:
         _arrive(at, case, move, lookup)
     return True
 
 
-def _also(facts: dict[str, Any], lookup: _Lookup) -> _Lookup:
-    return lambda name: facts[name] if name in facts else lookup(name)
-
-
-def _failed(at: Situation, move: Move | None, sources: Sequence[Source], lookup: _Lookup) -> bool:
+def _failed(at: Situation, move: Move | None, sources: Sequence[Source], lookup: Lookup) -> bool:
     tests = [
         at.program.failed_if,
         move.failed_if if move else None,
@@ -64,53 +91,47 @@ def _failed(at: Situation, move: Move | None, sources: Sequence[Source], lookup:
     return any(truth(test, lookup) is not False for test in tests if test)
 
 
-def truth(condition: Condition, lookup: _Lookup) -> bool | None:
-    try:
-        return condition.test(lookup)
-    except _UNKNOWABLE:
-        return None
-
-
-def _start(at: Situation, case: Case, move: Move, lookup: _Lookup) -> None:
-    """What a move costs even if its tool fails."""
-    memory = at.memory
-    if case.entered:
-        memory.context, memory.state = case.entered
-    for charge in case.charges:
-        spend(at, charge)
-    for drop in move.drops:
-        if (keys := dropped_keys(drop, lookup)) is None:
-            memory.evidence.pop(drop.evidence_id, None)
-        for key in keys or ():
-            memory.evidence.get(drop.evidence_id, {}).pop(key, None)
-    if case.escalations:
-        grant(at, move.id)
-        if act := memory.speech_acts.get(case.approval or ""):
-            memory.speech_acts[case.approval or ""] = act._replace(problem="is spent")
-
-
-def grant(at: Situation, move_id: str) -> None:
+def grant(memory: Memory, move_id: str) -> None:
     """A move that a person agreed to no longer waits, and an earlier no is forgotten."""
-    at.memory.pending.discard(move_id)
-    at.memory.denials.pop(move_id, None)
+    memory.pending.discard(move_id)
+    memory.denials.pop(move_id, None)
 
 
-def dropped_keys(drop: Drop, lookup: _Lookup) -> list[str] | None:
+def deny(memory: Memory, move_id: str, reason: str) -> None:
+    memory.pending.discard(move_id)
+    memory.denials[move_id] = reason
+
+
+def _reads_the_result(drop: Drop) -> bool:
+    reads = [name for part in (drop.when, drop.key) if part for name in part.reads]
+    return "result" in reads or "artifact" in reads
+
+
+def _drop(memory: Memory, drop: Drop, lookup: Lookup) -> list[tuple[str, str, Record]]:
+    records, keys = memory.evidence.get(drop.evidence_id, {}), dropped_keys(drop, lookup)
+    held = list(records) if keys is None else [key for key in dict.fromkeys(keys) if key in records]
+    dropped = [(drop.evidence_id, key, records.pop(key)) for key in held]
+    if not records:
+        memory.evidence.pop(drop.evidence_id, None)
+    return dropped
+
+
+def drop_what_is_in_doubt(memory: Memory) -> None:
+    """A call that never gave its result drops all that the result might have dropped."""
+    for evidence_ids in memory.doubts.values():
+        for evidence_id in evidence_ids:
+            memory.evidence.pop(evidence_id, None)
+    memory.doubts.clear()
+
+
+def dropped_keys(drop: Drop, lookup: Lookup) -> list[str] | None:
     """The keys that a move drops, or None for all of them, which is also the answer in doubt."""
     if drop.when and truth(drop.when, lookup) is False:
         return []
     return keys_of(drop.key, lookup) if drop.key else None
 
 
-def keys_of(key: Condition, lookup: _Lookup) -> list[str] | None:
-    try:
-        value = key.evaluate(lookup)
-        return list(map(key_text, value if isinstance(value, list) else [value]))
-    except _UNKNOWABLE:
-        return None
-
-
-def _arrive(at: Situation, case: Case, move: Move, lookup: _Lookup) -> None:
+def _arrive(at: Situation, case: Case, move: Move, lookup: Lookup) -> None:
     memory = at.memory
     for when, state in move.branches:
         taken = True if when is None else truth(when, lookup)
@@ -137,41 +158,6 @@ def advance(at: Situation, plan_id: str, order: Sequence[str], move_id: str) -> 
     done = at.memory.plan_progress.get(plan_id, 0) % len(order)
     if steps := [step for step in range(done + 1) if order[step] == move_id]:
         at.memory.plan_progress[plan_id] = (steps[-1] + 1) % len(order)
-
-
-def _gain(at: Situation, source: Source, lookup: _Lookup) -> None:
-    if source.each is None:
-        _gain_one(at, source, lookup, lookup("result"))
-        return
-    for item in _items(source.each, lookup):
-        _gain_one(at, source, _also({"item": item}, lookup), item)
-
-
-def _items(each: Condition, lookup: _Lookup) -> Iterable[Any]:
-    try:
-        items = plain(each.evaluate(lookup))
-    except (*_UNKNOWABLE, ValueError):
-        return ()
-    return items.values() if isinstance(items, dict) else items if isinstance(items, list) else ()
-
-
-def _gain_one(at: Situation, source: Source, lookup: _Lookup, whole: Any) -> None:
-    applies = truth(source.when, lookup) if source.when else True
-    keys = keys_of(source.key, lookup) if source.key else [NO_KEY]
-    for key in keys if keys and applies is not False else ():
-        try:
-            if not applies:
-                raise ValueError(f"{source.when.source if source.when else ''} cannot be evaluated")
-            if source.valid_if and not truth(source.valid_if, lookup):
-                raise ValueError(f"it needs {source.valid_if.source}")
-            value = plain(source.value.evaluate(lookup)) if source.value else whole
-            at.memory.keep(source.evidence, key, at.stamp(value))
-        except (*_UNKNOWABLE, ValueError) as error:
-            # Replace the earlier record with the cause, so that a refusal can name it.
-            with suppress(ValueError):
-                at.memory.keep(
-                    source.evidence, key, at.stamp(problem=f"was not accepted ({error})")
-                )
 
 
 def supply(at: Situation, evidence_id: str, key: str, record: Record) -> None:

@@ -7,10 +7,10 @@ from fpf_core._base.freshness import BINDING, CURRENT, STALE, Record
 from fpf_core._base.json import cut, plain, quoted, shortened
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.program import Move
-from fpf_core._judge.approval import MAX_DENIAL_CHARS
 from fpf_core._judge.case import Case, Situation
 from fpf_core._judge.checks import named
 from fpf_core._judge.judge import Judge, conclude, reason_of
+from fpf_core._judge.requests import MAX_DENIAL_CHARS
 from fpf_core._views.details import details_of
 
 MAX_REASON_CHARS = 400

@@ -10,10 +10,10 @@ from pydantic import BaseModel, ValidationError, create_model
 
 from fpf_core._base.json import cut, plain, quoted
 from fpf_core._base.secret import MASK, STARS, Secret, revealed, secrets_in
-from fpf_langgraph._adapter.channel import Json
 from fpf_langgraph._adapter.json_schema import Schema
 from fpf_langgraph._adapter.langgraph import injected_arguments
 from fpf_langgraph._adapter.pydantic_models import Reader, by_alias
+from fpf_langgraph._runtime.changes import Json
 
 _MOST_PROBLEMS_NAMED = 5
 

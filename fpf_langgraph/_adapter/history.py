@@ -6,10 +6,11 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolCall, ToolMessage
 
+from fpf_core._seam import Program
+from fpf_langgraph._runtime.task import Interval
 from fpf_langgraph._runtime.wording import MALFORMED, WITHDRAWN
 
-# How the guard, and LangChain's call limit, begin their answer to a call that they stopped.
-_NEVER_RAN = ("Refused (", "Not run: ", "Tool call limit exceeded", "Execution stopped before")
+_OWN_NAME = "fpf_name"
 
 
 @dataclass(slots=True)
@@ -21,10 +22,6 @@ class ModelTurn:
     message: AIMessage
     answers: dict[str, ToolMessage] = field(default_factory=dict)
     person_wrote_after: bool = False
-
-    @property
-    def has_results(self) -> bool:
-        return any(answer.status != "error" for answer in self.answers.values())
 
 
 def turns_backwards(messages: Sequence[AnyMessage]) -> Iterator[ModelTurn]:
@@ -41,6 +38,35 @@ def turns_backwards(messages: Sequence[AnyMessage]) -> Iterator[ModelTurn]:
             person_wrote = True
 
 
+def interval_since(messages: Sequence[AnyMessage], program: Program, seen: str | None) -> Interval:
+    """What was said from the model's message `seen` on, or in all of them if it is gone."""
+    turns = []
+    for turn in turns_backwards(messages):
+        turns.append(turn)
+        if turn.id == seen:
+            break
+    # Trimming may have taken that turn away, and left the person's message first.
+    trimmed = not turns or turns[-1].id != seen
+    person_wrote = any(turn.person_wrote_after for turn in turns) or (
+        trimmed and any(map(is_from_a_person, messages))
+    )
+    earlier = list(messages[turns[-1].index : turns[0].index]) if turns else []
+    answered = [
+        call["name"]
+        for turn in turns[1:]
+        for call in turn.message.tool_calls
+        if call["id"] in turn.answers and turn.answers[call["id"]].status != "error"
+    ]
+    return Interval(
+        person_wrote=person_wrote,
+        passed=[turn.id for turn in turns[1:]],
+        has_gaps=with_every_call_answered(earlier) != earlier,
+        has_results=any(
+            t in program.moves_by_tool or t in program.sources_by_tool for t in answered
+        ),
+    )
+
+
 def index_of(turn_id: str | None, messages: Sequence[AnyMessage]) -> int:
     """Where a turn begins, or 0 if it is not there."""
     return next((turn.index for turn in turns_backwards(messages) if turn.id == turn_id), 0)
@@ -51,11 +77,6 @@ def is_from_a_person(message: AnyMessage) -> bool:
     return isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs
 
 
-def says_it_never_ran(answer: ToolMessage) -> bool:
-    rejected = answer.additional_kwargs.get("lc_source") == "hitl_interrupt_decision"
-    return rejected or answer.text.startswith(_NEVER_RAN)
-
-
 def mark_as_a_tools(message: object) -> None:
     """A tool may add a human message, say to show an image. That is no person writing."""
     if isinstance(message, HumanMessage):
@@ -64,6 +85,11 @@ def mark_as_a_tools(message: object) -> None:
 
 def error_message(call: ToolCall | dict[str, Any], text: str) -> ToolMessage:
     return ToolMessage(text, tool_call_id=call["id"] or "", name=call["name"], status="error")
+
+
+def under_another_name(message: ToolMessage, name: str) -> ToolMessage:
+    """It gets its own name back on its way to the model."""
+    return message.model_copy(update={"name": name, "response_metadata": {_OWN_NAME: message.name}})
 
 
 def with_every_call_answered(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
@@ -80,7 +106,8 @@ def with_every_call_answered(messages: Sequence[AnyMessage]) -> list[AnyMessage]
     for message in messages:
         if isinstance(message, ToolMessage):
             waiting.pop(message.tool_call_id, None)
-            mended.append(message)
+            name = message.response_metadata.get(_OWN_NAME)
+            mended.append(message.model_copy(update={"name": name}) if name else message)
         elif isinstance(message, AIMessage):
             if waiting or held_back:
                 close_turn()

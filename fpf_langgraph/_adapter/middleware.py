@@ -3,24 +3,31 @@
 It adds no node to the agent. A hook can be jumped past, so it enforces where tools are run.
 """
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, NotRequired, Unpack
 
 from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
-from fpf_langgraph._adapter.channel import KEY, GuardChannel, Json
+from fpf_langgraph._adapter.bookmarks import Bookmarks
+from fpf_langgraph._adapter.channel import LARGE_CHANNEL, GuardChannel
+from fpf_langgraph._adapter.execution import Execution, Handler
 from fpf_langgraph._adapter.guard import Guard, GuardBase, GuardOptions, MapSource
-from fpf_langgraph._adapter.langgraph import agent_loop_entry, send_index
+from fpf_langgraph._adapter.history import under_another_name
+from fpf_langgraph._adapter.opening import latest_turn, open_turn, playing, update_after
+from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.results import Output
+from fpf_langgraph._adapter.shared_turns import SharedTurns
+from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.tools import GatedRequest
+from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
+from fpf_langgraph._runtime.turn import RecordedTurn
 from fpf_langgraph._runtime.wording import STOPPED
-from fpf_langgraph._turn.calls import Call
-from fpf_langgraph._turn.running import Handler
-from fpf_langgraph._turn.scene import Scene
-from fpf_langgraph._turn.turn import Turn
 
 try:
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest
@@ -28,19 +35,49 @@ try:
 except ModuleNotFoundError as error:
     raise ImportError("GuardMiddleware needs LangChain: install the `langchain` extra") from error
 
+_TWO_GUARDS = (
+    "this agent has two guards, and can have only one: put both maps' rules in one map, with"
+    " `include`"
+)
+
 
 class _AgentState(AgentState[Any]):
     fpf: NotRequired[Annotated[Json, GuardChannel, PrivateStateAttr]]
+    fpf_evidence: NotRequired[Annotated[Json, LARGE_CHANNEL, PrivateStateAttr]]
 
 
 class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
-    """Shows the model its slice, and judges each tool call as it is about to run."""
+    """Holds an agent to a map: it refuses illegal tool calls, and pauses for a person's yes.
+
+    ```python
+    agent = create_agent(
+        model, tools, middleware=[GuardMiddleware("map.yaml")], checkpointer=InMemorySaver()
+    )
+    result = agent.invoke({"messages": ["Refund order A1."]}, config)
+    for ask in pending(result):
+        agent.invoke(ask.approve(), config)
+    ```
+
+    Args:
+        semantic_map: A `SemanticMap`, or the path of a map file.
+        actor, roles, risk_level, evidence: What the host knows of whoever acts. Each is a value,
+            or a function of LangGraph's `Runtime` that is read on every turn.
+        approver: Whoever resumes a run, with an `id` and `roles`.
+        ledger: "sqlite:///path" or "postgresql://...". Give one wherever the checkpointer is
+            durable or there are several workers.
+        shared_state: Whether the agents of one thread also share their evidence and position.
+        mode: "shadow" reports every decision and blocks nothing.
+        on_decision: Called with each `Decision`.
+
+    docs/plugin.md has the other keywords.
+    """
 
     state_schema = _AgentState
 
     def __init__(self, semantic_map: MapSource, **options: Unpack[GuardOptions]) -> None:
         self._guard = Guard(semantic_map, options, "messages")
         self.tools = self._guard.move_tools
+        self._turns = SharedTurns()
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:
         return self._stop(request) or handler(self._guided(request))
@@ -61,7 +98,7 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
 
     def _guided(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
         guard = self._guard
-        if not guard.enforcing:
+        if not guard.policy.enforcing:
             return request
         # Outer middleware may have narrowed this list, so a lacking tool cannot be told yet.
         guard.coverage.check(request.tools, complete=False)
@@ -72,35 +109,71 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
 
     async def _play(self, io: IO, request: ToolCallRequest, handler: Handler) -> Output:
         guard, state, runtime = self._guard, request.state, request.runtime
+        if isinstance(request, GatedRequest):
+            raise ValueError(_TWO_GUARDS)
         tools = {tool.name: tool for tool in (*runtime.tools, request.tool) if tool}
         guard.coverage.check([*tools.values()])
-        scene = Scene(guard, io, runtime.config, guard.stored_in(state), tools, in_agent=True)
-        turn = Turn(scene, guard.messages_of(state))
-        call = _own_call(scene, turn, request)
-        output, update = await turn.play(lambda: turn.answer(call, request, handler))
-        # The agent stops after a turn of `return_direct` tools, even if they were refused.
-        stops = all(other.tool and other.tool.return_direct for other in turn.calls)
-        go_on = stops and call.status in ("refused", "rejected")
-        return _with_update(
-            output,
-            Command(update={KEY: update}, goto=agent_loop_entry(runtime.config) if go_on else ()),
+        task, preparer = GraphTask(runtime.config, io), Preparer(guard, tools, complete=False)
+        latest = latest_turn(guard.messages_of(state))
+
+        async def open_the_turn() -> RecordedTurn:
+            proposed = enumerate(latest.message.tool_calls)
+            calls = [preparer.call(at, c) for at, c in proposed if c["id"] not in latest.answers]
+            return await open_turn(guard, task, state, latest, calls)
+
+        is_alone = len(latest.message.tool_calls) == 1
+        turn = await (open_the_turn() if is_alone else self._turns.get(task, open_the_turn))
+        call = await _own_call(turn, task, preparer, request)
+        async with playing(turn, task, [call]):
+            execution = Execution(guard, turn, Bookmarks(task, turn, [call]), call)
+            output = await execution.answer(request, handler)
+        if not is_alone and all(each.status for each in turn.calls):
+            self._turns.discard(task)
+        update = await update_after(
+            turn, task, state, output, call if len(turn.calls) > 1 else None
         )
+        if call.status in ("refused", "rejected") and isinstance(output, ToolMessage):
+            return _going_on(output, update, turn, runtime.tools)
+        return _with_update(output, Command(update=update))
 
 
-def _own_call(scene: Scene, turn: Turn, request: ToolCallRequest) -> Call:
-    """The agent starts one task for each call. Each plans the whole turn, and runs its own part."""
-    calls, asked = turn.calls, request.tool_call
-    for call in calls:
-        call.mine = False
-    same_id = [call for call in calls if call.proposed["id"] == asked["id"]]
+async def _own_call(
+    turn: RecordedTurn, task: GraphTask, preparer: Preparer, request: ToolCallRequest
+) -> Call:
+    """The call that this task is for, as the middleware before the guard has left it."""
+    asked = request.tool_call
+    same_id = [call for call in turn.calls if call.id == (asked["id"] or "")]
     if not same_id:  # middleware made it up, or changed its id
-        calls.append(own := scene.call(turn.latest, len(turn.latest.message.tool_calls), asked))
-    else:
-        index = send_index(scene.config) if len(same_id) > 1 else 0
-        own = next((call for call in calls[index : index + 1] if call in same_id), same_id[-1])
-    own.altered = (asked["name"], asked["args"]) != (own.proposed["name"], own.proposed["args"])
-    own.mine, own.proposed, own.tool = True, asked, request.tool
-    return own
+        call = preparer.call(max((each.position for each in turn.calls), default=0) + 1, asked)
+        await turn.adopt(task, call)
+        return call
+    call = same_id[-1]
+    if len(same_id) > 1:  # the tasks are in the order of their calls
+        index = int(task.config["metadata"]["langgraph_path"][1])
+        call = next((each for each in turn.calls[index : index + 1] if each in same_id), call)
+    other_tool = request.tool is not call.prepared.tool and not call.is_edited
+    if other_tool or (call.name, call.args) != (asked["name"], asked["args"]):
+        call.name, call.args = asked["name"], asked["args"]
+        call.prepare = preparer.call(call.position, asked).prepare
+        await turn.adopt(task, call)
+    return call
+
+
+def _going_on(
+    refusal: ToolMessage, update: Json, turn: RecordedTurn, tools: Sequence[BaseTool]
+) -> Output:
+    """An agent stops after a turn of `return_direct` tools, even if they were refused.
+
+    It goes by the name on each answer, and going straight to the model would skip other
+    middleware's hooks. So the refusal borrows the name of a tool that does not stop it.
+    """
+    direct = {tool.name for tool in tools if tool.return_direct}
+    if not direct or any(call.name not in direct for call in turn.calls):
+        return _with_update(refusal, Command(update=update))
+    borrowed = next((tool.name for tool in tools if not tool.return_direct), None)
+    if borrowed is None:
+        return _with_update(refusal, Command(update=update, goto="model"))
+    return _with_update(under_another_name(refusal, borrowed), Command(update=update))
 
 
 def _with_update(output: Output, guards: Command[Any]) -> Output:

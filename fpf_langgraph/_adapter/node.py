@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Unpack
 from uuid import uuid4
 
@@ -13,21 +13,35 @@ from langgraph.graph import END
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
 from langgraph.types import Command
 
-from fpf_langgraph._adapter.channel import KEY, NodeInput
+from fpf_langgraph._adapter.bookmarks import Bookmarks
+from fpf_langgraph._adapter.channel import KEY, LARGE, key_of
+from fpf_langgraph._adapter.execution import Execution, Handler, is_pause
 from fpf_langgraph._adapter.guard import Guard, GuardBase, GuardOptions, MapSource
 from fpf_langgraph._adapter.history import error_message
-from fpf_langgraph._adapter.langgraph import read_channel, showing_tools, users_state
+from fpf_langgraph._adapter.input_type import state_of_the_graph_being_built  # noqa: F401
+from fpf_langgraph._adapter.opening import latest_turn, open_turn, playing, update_after
+from fpf_langgraph._adapter.preparing import Preparer
+from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
+from fpf_langgraph._runtime.task import Pause
+from fpf_langgraph._runtime.turn import RecordedTurn
 from fpf_langgraph._runtime.wording import MOVE_TOOL
-from fpf_langgraph._turn.calls import Call
-from fpf_langgraph._turn.running import Handler, is_pause
-from fpf_langgraph._turn.scene import Scene
-from fpf_langgraph._turn.turn import Replan, Turn
+
+# An annotation, which LangGraph evaluates as it adds a node or an edge. See `input_type.py`.
+_STATE = "state_of_the_graph_being_built()"
 
 
 @dataclass(slots=True)
 class _Batch:
-    turn: Turn
+    """The calls that `ToolNode` is running for the guard."""
+
+    guard: Guard
+    turn: RecordedTurn
+    bookmarks: Bookmarks
+    state: Any  # as the tools are to see it
+    calls: dict[int, Call]  # by the identity of what `ToolNode` is given
+    outputs: dict[str, Any] = field(default_factory=dict)  # by the call's key
     errors: list[tuple[int, Exception]] = field(default_factory=list)
 
 
@@ -35,9 +49,23 @@ _batch: ContextVar[_Batch] = ContextVar("batch")
 
 
 class GuardNode(GuardBase, Runnable[Any, Any]):
-    """Judges the last model message's tool calls, asks a person where needed, and runs the rest.
+    """A `ToolNode` that runs only what a map allows, and pauses where the map needs a person.
 
-    `name`, `tags`, `handle_tool_errors` and `messages_key` mean what they do for `ToolNode`.
+    ```python
+    guard = GuardNode("map.yaml", tools)
+
+
+    def model(state: GuardState):
+        return {"messages": [llm.bind_tools(guard.tools).invoke(guard.messages(state))]}
+
+
+    builder.add_node("tools", guard)  # was ToolNode(tools)
+    builder.add_conditional_edges("tools", guard.route("model"))
+    ```
+
+    A refused call is answered with the way to mend it. A pause needs a checkpointer; list and
+    answer it with `pending`. `name`, `tags`, `handle_tool_errors` and `messages_key` mean what they
+    do for `ToolNode`. The other keywords are those of `GuardMiddleware`.
     """
 
     def __init__(
@@ -80,7 +108,7 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
 
     def propose(self, move: str, args: Mapping[str, Any] | None = None) -> AIMessage:
         """Turn a choice of move, bridge or tool into a message for this node to judge."""
-        declared, given = self._guard.program.moves.get(move), dict(args or {})
+        declared, given = self._guard.policy.program.moves.get(move), dict(args or {})
         if declared and declared.tools:
             tool = declared.tools[0]
         elif not declared and move in self._tool_node.tools_by_name:
@@ -93,15 +121,17 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
     def route(self, next_node: str) -> Callable[[Any], str]:
         """An edge out of this node that goes to `next_node`, or ends a run that is stuck."""
 
-        def unless_stuck(state: NodeInput) -> str:
+        def unless_stuck(state: Any) -> str:
             return END if self._guard.is_stuck(state) else next_node
 
-        unless_stuck.__annotations__["return"] = Literal[next_node, END]  # for graph drawings
+        # The targets are for drawings of the graph.
+        unless_stuck.__annotations__ = {"state": _STATE, "return": Literal[next_node, END]}
         return unless_stuck
 
-    def __call__(self, state: NodeInput, config: RunnableConfig | None = None) -> Any:
-        # LangGraph takes a node's input type from here, and adds the `fpf` key to the graph.
+    def __call__(self, state: Any, config: RunnableConfig | None = None) -> Any:
         return self.invoke(state, config)
+
+    __call__.__annotations__["state"] = _STATE
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         return run_sync(self._play(SYNC, awaitable(self._tool_node.invoke), input, config))
@@ -117,53 +147,72 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
         config: RunnableConfig | None,
     ) -> Any:
         guard, config = self._guard, config or ensure_config()
-        if (stored := read_channel(config, KEY)) is None or isinstance(state, list):
+        if key_of(state, KEY) is None:
             raise TypeError(
                 "GuardNode needs a graph with the guard's state: add it with add_node(name, guard)"
                 " and reach it by an edge. If you wrap it, give the graph a GuardState"
             )
-        scene = Scene(guard, io, config, stored, self._tool_node.tools_by_name, in_agent=False)
-        turn = Turn(scene, guard.messages_of(state))
-        if not turn.calls:
+        latest = latest_turn(guard.messages_of(state))
+        proposed: list[Any] = [*latest.message.tool_calls]
+        if guard.policy.enforcing:
+            proposed += latest.message.invalid_tool_calls
+        preparer = Preparer(guard, self._tool_node.tools_by_name, complete=True)
+        calls = [
+            preparer.call(at, c) for at, c in enumerate(proposed) if c["id"] not in latest.answers
+        ]
+        if not calls:
             return {guard.messages_key: []}
-        tool_config = showing_tools(users_state(config), config)
+        asked = {c: proposed[c.position] | {"name": c.name, "type": "tool_call"} for c in calls}
+        task = GraphTask(config, io)
+        turn = await open_turn(guard, task, state, latest, calls)
 
-        async def answer(calls: Sequence[Call]) -> Any:
-            token = _batch.set(batch := _Batch(turn))
+        async def answer(calls: Sequence[Call], batch: _Batch) -> Any:
+            message = AIMessage.model_construct(content="", tool_calls=[asked[c] for c in calls])
+            token = _batch.set(batch)
             try:
-                outputs = await run_tools([call.proposed for call in calls], tool_config)
+                outputs = await run_tools({guard.messages_key: [message]}, config)
             finally:
                 _batch.reset(token)
             if batch.errors:
                 raise min(batch.errors, key=_precedence)[1]
             return outputs
 
-        async def answer_all() -> Any:
-            # Answers reach tools in the order of their `interrupt()` calls, so keep that order.
-            for call in turn.calls:
-                if call.entry and call.entry.status == "suspended" and not call.status:
-                    await answer([call])
-            return await answer(turn.calls)
+        async with playing(turn, task, calls):
+            await turn.clear(task, calls)
+            bookmarks = Bookmarks(task, turn, calls)
+            by_identity = {id(each): call for call, each in asked.items()}
+            batch = _Batch(guard, turn, bookmarks, _users_part(state), by_identity)
+            if bookmarks.asker and len(calls) > 1:  # it must take its answer before another asks
+                await answer([bookmarks.asker], batch)
+            outputs = await answer(calls, batch)
+        update = await update_after(turn, task, state, outputs)
+        return outputs | update if isinstance(outputs, dict) else [*outputs, Command(update=update)]
 
-        outputs, update = await turn.play(answer_all)
-        if isinstance(outputs, dict):
-            return outputs | {KEY: update}
-        return [*outputs, Command(update={KEY: update})]
+
+def _users_part(state: Any) -> Any:
+    if not isinstance(state, dict):
+        return state
+    return {key: value for key, value in state.items() if key not in (KEY, LARGE)}
 
 
 def _precedence(failure: tuple[int, Exception]) -> tuple[bool, bool, int]:
-    """What a turn raises: an error, else a pause, else a new plan; of equals, the first."""
+    """What a turn raises: an error, else the guard's pause, else a tool's; of equals, the first."""
     position, error = failure
-    return isinstance(error, Replan), is_pause(error), position
+    return is_pause(error), isinstance(error, Pause), position
 
 
 async def _answer(request: ToolCallRequest, handler: Handler) -> Any:
     batch = _batch.get()
-    call = next(call for call in batch.turn.calls if call.proposed is request.tool_call)
-    try:
-        return await batch.turn.answer(call, request, handler)
-    except Exception as error:
-        # Raised once every sibling has finished and stored its result. From here, `ToolNode` would
-        # also turn errors into messages that `handle_tool_errors` does not name.
-        batch.errors.append((call.position, error))
-        return error_message(call.proposed, "")
+    call = batch.calls[id(request.tool_call)]
+    if call.key not in batch.outputs:
+        runtime = replace(request.runtime, state=batch.state)
+        request = ToolCallRequest(request.tool_call, request.tool, batch.state, runtime)
+        execution = Execution(batch.guard, batch.turn, batch.bookmarks, call)
+        try:
+            batch.outputs[call.key] = await execution.answer(request, handler)
+        except Exception as error:
+            # Raised once every sibling has finished and stored its result. From here, `ToolNode`
+            # would also turn errors into messages that `handle_tool_errors` does not name.
+            batch.errors.append((call.position, error))
+            return error_message(request.tool_call, "")
+    return batch.outputs[call.key]

@@ -1,9 +1,7 @@
 """Reads what a tool gave, and keeps it in the ledger so that it can be given again."""
 
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage, ToolCall, ToolMessage, convert_to_messages
@@ -11,13 +9,13 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Command
 
 from fpf_core._base.json import compact, plain
-from fpf_core._turn.effects import Result
-from fpf_langgraph._adapter.channel import Json
+from fpf_core._seam import Result
 from fpf_langgraph._adapter.history import error_message
-from fpf_langgraph._ledger import LedgerEntry
-from fpf_langgraph._runtime import wording as _wording
+from fpf_langgraph._adapter.langgraph import Write
+from fpf_langgraph._runtime import wording
+from fpf_langgraph._runtime.changes import Json
 
-RESULT_FORMAT = 1
+RESULT_FORMAT = 2
 
 Output = ToolMessage | Command[Any] | list[ToolMessage | Command[Any]]
 
@@ -59,43 +57,53 @@ def _is_data(returned: Any) -> bool:
     return returned is not None and not isinstance(returned, ToolMessage)
 
 
-@dataclass(frozen=True, slots=True)
-class Finished:
-    """A call that was started: what the model is told, and what the engine records."""
+def stored(output: Output, writes: Sequence[Write], call_id: str, messages_key: str) -> Json:
+    """What the ledger keeps of a call, so that it can be given again."""
+    try:
+        return {
+            "format": RESULT_FORMAT,
+            "output": _dumped(output),
+            "writes": writes and _dumped(writes),
+        }
+    except TypeError:  # an artifact that cannot be stored; the text will have to do
+        message = answer_in(output, call_id, messages_key)
+        failed = message is not None and message.status == "error"
+        return {
+            "format": RESULT_FORMAT,
+            "text": str(message.text) if message else "",
+            "failed": failed,
+        }
 
-    output: Output
-    result: Result
-    time: float | None = None  # evidence ages from here, however much later it is recorded
 
-    def to_json(self, call_id: str, messages_key: str) -> Json:
-        message = answer_in(self.output, call_id, messages_key)
-        text = str(message.text) if message else ""
-        stored = {"format": RESULT_FORMAT, "text": text, "time": self.time} | self.result._asdict()
-        with suppress(TypeError):  # an artifact that cannot be stored; the text will have to do
-            kind, data = _SERIALIZER.dumps_typed(self.output)
-            stored["output"] = [kind, b64encode(data).decode()]
-        return stored
+def recalled(kept: Json | None, call: ToolCall) -> tuple[Output, list[Write]]:
+    """The answer to a call that has been started before, and its tool's writes to the state."""
+    if kept is None:
+        return error_message(call, wording.UNKNOWN), []
+    if kept.get("settled"):
+        return _settled(kept, call), []
+    if "output" not in kept:
+        return answer(call, kept["text"], failed=kept["failed"]), []
+    writes = _loaded(kept["writes"]) if kept.get("writes") else []
+    return _loaded(kept["output"]), [(channel, value) for channel, value in writes]
 
-    @classmethod
-    def of_entry(cls, entry: LedgerEntry, call: ToolCall) -> "Finished":
-        stored = entry.result
-        if stored is None:
-            return cls(error_message(call, _wording.UNKNOWN), Result(failed=True))
-        if stored.get("settled"):
-            return cls._settled(stored, call, entry.claimed_at.timestamp())
-        result = Result(stored["value"], stored["artifact"], stored["failed"])
-        if "output" not in stored:
-            return cls(answer(call, stored["text"], failed=result.failed), result, stored["time"])
-        kind, data = stored["output"]
-        return cls(_SERIALIZER.loads_typed((kind, b64decode(data))), result, stored["time"])
 
-    @classmethod
-    def _settled(cls, stored: Json, call: ToolCall, time: float) -> "Finished":
-        if not stored["ran"]:
-            return cls(error_message(call, _wording.NEVER_RAN), Result(failed=True))
-        value = stored["result"]
-        text = value if isinstance(value, str) else compact(plain(value))
-        return cls(answer(call, _wording.RAN if value is None else text), Result.of(value), time)
+def _settled(kept: Json, call: ToolCall) -> ToolMessage:
+    if not kept["ran"]:
+        return error_message(call, wording.NEVER_RAN)
+    value = kept["result"]
+    if value is None:
+        return answer(call, wording.RAN)
+    return answer(call, value if isinstance(value, str) else compact(plain(value)))
+
+
+def _dumped(value: Any) -> list[str]:
+    kind, data = _SERIALIZER.dumps_typed(value)
+    return [kind, b64encode(data).decode()]
+
+
+def _loaded(dumped: list[str]) -> Any:
+    kind, data = dumped
+    return _SERIALIZER.loads_typed((kind, b64decode(data)))
 
 
 def answer(call: ToolCall, text: str, *, failed: bool = False) -> ToolMessage:

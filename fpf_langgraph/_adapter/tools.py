@@ -16,9 +16,9 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from fpf_langgraph._adapter.arguments import Signature
 from fpf_langgraph._runtime.io import awaitable, run_sync
 
-# Runs a call on a tool. It gives the output, and the value that the tool's own code returned.
-Run = Callable[[Any], Awaitable[tuple[Any, Any]]]
-Gate = Callable[[BaseTool, Any, Run], Coroutine[Any, Any, Any]]
+# Runs a call with a config. It gives the output, and the value that the tool's own code returned.
+Run = Callable[[Any, Any], Awaitable[tuple[Any, Any]]]
+Gate = Callable[[BaseTool, Any, Any, Run], Coroutine[Any, Any, Any]]
 
 _returned: ContextVar[list[Any]] = ContextVar("returned")
 
@@ -26,8 +26,8 @@ _returned: ContextVar[list[Any]] = ContextVar("returned")
 class KnownTool:
     """What is worth working out once about a tool."""
 
-    def __init__(self, tool: BaseTool) -> None:
-        self.tool, self._fields = tool, dict(vars(tool))
+    def __init__(self, tool: BaseTool, map_format: int) -> None:
+        self.tool, self._fields, self._map_format = tool, dict(vars(tool)), map_format
 
         def run(*args: Any, **kwargs: Any) -> Any:
             return _noted(tool._run(*args, **kwargs))
@@ -37,10 +37,13 @@ class KnownTool:
 
         spies = {"_run": _passing_for(tool._run, run), "_arun": _passing_for(tool._arun, arun)}
         self._spied = tool.model_copy(update=spies)
+        for way_in in ("invoke", "ainvoke"):  # middleware may have copied a tool with its gate
+            if getattr(vars(tool).get(way_in), "__module__", None) == __name__:
+                del vars(self._spied)[way_in]
 
     @cached_property
     def signature(self) -> Signature:
-        return Signature(self.tool)
+        return Signature(self.tool, self._map_format)
 
     def is_current(self) -> bool:
         """False once a field of the tool has been set to something else."""
@@ -51,19 +54,19 @@ class KnownTool:
         """A copy that other middleware cannot tell from the tool, but that goes through `gate`."""
 
         def invoke(call: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-            run = partial(self._run, awaitable(self._spied.invoke), config, kwargs)
-            return run_sync(gate(self.tool, call, run))
+            run = partial(self._run, awaitable(self._spied.invoke), kwargs)
+            return run_sync(gate(self.tool, call, config, run))
 
         async def ainvoke(call: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-            run = partial(self._run, self._spied.ainvoke, config, kwargs)
-            return await gate(self.tool, call, run)
+            run = partial(self._run, self._spied.ainvoke, kwargs)
+            return await gate(self.tool, call, config, run)
 
         gated = copy(self.tool)
         vars(gated).update(invoke=invoke, ainvoke=ainvoke)
         return gated
 
     async def _run(
-        self, invoke: Callable[..., Awaitable[Any]], config: Any, kwargs: Any, call: Any
+        self, invoke: Callable[..., Awaitable[Any]], kwargs: Any, call: Any, config: Any
     ) -> tuple[Any, Any]:
         values: list[Any] = []
         token = _returned.set(values)
@@ -93,13 +96,14 @@ def _noted(value: Any) -> Any:
 class Toolbox:
     """Remembers the latest tool seen under each name, since tools can be made at run time."""
 
-    def __init__(self) -> None:
+    def __init__(self, map_format: int) -> None:
+        self._map_format = map_format
         self._known: dict[str, KnownTool] = {}
 
     def __getitem__(self, tool: BaseTool) -> KnownTool:
         known = self._known.get(tool.name)
         if known is None or known.tool is not tool or not known.is_current():
-            known = self._known[tool.name] = KnownTool(tool)
+            known = self._known[tool.name] = KnownTool(tool, self._map_format)
         return known
 
 

@@ -1,7 +1,8 @@
-"""The ledger: what makes "at most once" and shared budgets hold outside the checkpoint."""
+"""The ledger: the record of what has happened, its stores and their migrations."""
 
-from fpf_langgraph._ledger.backends import MemoryLedger, PostgresLedger, SqliteLedger, open_ledger
+from fpf_langgraph._ledger.backends import PostgresLedger, SqliteLedger, open_ledger
 from fpf_langgraph._ledger.base import Ledger, LedgerEntry, LedgerError
+from fpf_langgraph._ledger.memory import MemoryLedger
 
 __all__ = [
     "Ledger",

@@ -1,26 +1,16 @@
-"""The three ledgers, and the URLs that name them. None touches its database until first used."""
+"""The durable ledgers, and the URLs that name them. None touches its database until first used."""
 
 from os import PathLike, fspath
 from pathlib import Path
 
 from fpf_langgraph._ledger.base import LEASE_SECONDS, Ledger
+from fpf_langgraph._ledger.memory import MemoryLedger
 from fpf_langgraph._ledger.sql import SqlLedger
-from fpf_langgraph._ledger.sqlite import SqliteFile, SqliteMemory
-
-
-class MemoryLedger(SqlLedger):
-    """A ledger for one process, which ends with it."""
-
-    _durable = False
-
-    def __init__(self, *, lease_seconds: float = LEASE_SECONDS) -> None:
-        super().__init__(SqliteMemory(), lease_seconds)
+from fpf_langgraph._ledger.sqlite import SqliteFile
 
 
 class SqliteLedger(SqlLedger):
     """A ledger for the processes of one machine, in a file that is made on first use."""
-
-    _durable = True
 
     def __init__(self, path: str | PathLike[str], *, lease_seconds: float = LEASE_SECONDS) -> None:
         if fspath(path) in ("", ":memory:"):
@@ -30,8 +20,6 @@ class SqliteLedger(SqlLedger):
 
 class PostgresLedger(SqlLedger):
     """A ledger for many machines, in tables that are made on first use."""
-
-    _durable = True
 
     def __init__(self, url: str, *, lease_seconds: float = LEASE_SECONDS) -> None:
         try:

@@ -1,18 +1,21 @@
-"""What every ledger does: one atomic claim for each call, outside the checkpoint.
+"""What every ledger does: it keeps, outside the checkpoint, the record of what has happened.
 
-    (none) --claim--> running --finish--> done
-                      running --suspend--> suspended --claim--> running
-                      running --lease lapses--> unknown --settle, or a late finish--> done
-
-Nothing leads back from `done` or `unknown` to `running`, which is what makes "at most once" true.
+It holds three things. A *call record* is one call's life (see `life.py`). A *cell* is one small
+part of a thread's state, such as one piece of evidence. A *charge* is what a call has taken from a
+shared budget. The guard reads them, decides, and commits changes to all three at once. If another
+worker has committed meanwhile, nothing is written, and the guard reads and decides again.
 """
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Any, Literal
+from math import inf
+from typing import Any, Literal, NamedTuple
+
+from fpf_langgraph._ledger.life import CallRecord
 
 LEASE_SECONDS = 8.0
 
@@ -37,10 +40,54 @@ class LedgerEntry:
     result: dict[str, Any] | None
 
 
+def entry_of(record: CallRecord) -> LedgerEntry:
+    assert record.claimed_at and record.status == "unknown"
+    return LedgerEntry(
+        key=record.key,
+        thread_id=record.thread_id,
+        tool=record.tool,
+        args=record.args,
+        approver=record.approver,
+        status=record.status,
+        claimed_at=record.claimed_at,
+        result=record.result,
+    )
+
+
+def settled(key: str, record: CallRecord | None, result: Any, *, ran: bool) -> CallRecord:
+    """The next revision of an unknown call. Raises `ValueError` for any other."""
+    if record is None:
+        raise ValueError(f"the ledger has no call {key!r}")
+    if record.status != "unknown":
+        raise ValueError(f"call {key!r} is {record.status}, not unknown")
+    outcome = json.loads(json.dumps({"settled": True, "ran": ran, "result": result}))
+    return record.then("done", result=outcome, revision=record.revision + 1)
+
+
+Path = tuple[str, ...]
+
+
+class Cell(NamedTuple):
+    """The value at one path of a thread's state. Its `line` says which agents share it."""
+
+    line: str
+    path: Path
+    value: Any
+    deleted: bool = False
+
+
+class Reading(NamedTuple):
+    version: int  # of the thread; 0 if the ledger has never seen it
+    known: bool  # whether the first of the lines asked for has any cell at all
+    cells: list[Cell]
+    records: dict[str, CallRecord]
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reservation:
-    """An amount to take from one shared budget, together with the claim."""
+    """An amount to take from one shared budget, together with a call's start."""
 
+    call: str
     budget_id: str
     key: str
     amount: Decimal
@@ -49,22 +96,52 @@ class Reservation:
     limit: Decimal | None  # None when a person's yes covers passing it
 
 
-class OverBudget(Exception):
-    """A reservation did not fit, so nothing was claimed or reserved."""
+@dataclass(slots=True, kw_only=True)
+class Commit:
+    """Changes that are written all together, or not at all."""
 
-    def __init__(self, budget_id: str) -> None:
-        super().__init__(budget_id)
-        self.budget_id = budget_id
+    thread: str
+    read_at: int  # the thread's version, which must not have changed
+    version: int
+    cells: Sequence[Cell] = ()
+    # Cells that go without a trace, since a stale copy of one does no harm.
+    forgotten: Sequence[Cell] = ()
+    records: Sequence[CallRecord] = ()  # each one revision past the stored one
+    refunds: list[str] = field(default_factory=list)  # calls whose charges are given back, first
+    reservations: list[Reservation] = field(default_factory=list)
+
+
+class Outdated(Exception):
+    """Someone else has committed since the reading, so nothing was written."""
+
+
+class OverBudget(Exception):
+    """A reservation did not fit, so nothing was written. `spent` is the total without it."""
+
+    def __init__(self, reservation: Reservation, spent: Decimal) -> None:
+        super().__init__(reservation.budget_id)
+        self.reservation, self.spent = reservation, spent
 
 
 class Ledger(ABC):
-    """Claims and shared budgets. Safe across threads; every method may raise `LedgerError`.
+    """The record of what the guard has started, asked and charged. Give it as `ledger=`.
 
-    Hosts call `unknown`, `settle`, `prune` and `close`. The underscored methods are the guard's.
+    Hosts look after it with `unknown`, `settle`, `prune` and `close`:
+
+    ```python
+    for entry in guard.ledger.unknown():
+        guard.ledger.settle(entry.key, ran=bank.has_paid(entry.args["invoice"]))
+    ```
+
+    It is safe across threads, and every method may raise `LedgerError`.
     """
 
-    _durable: bool
-    _lease_seconds: float = LEASE_SECONDS
+    _durable: bool  # it outlives the process, and so every use of it blocks
+
+    def __init__(self, lease_seconds: float = LEASE_SECONDS) -> None:
+        if not 0 < lease_seconds < inf:
+            raise ValueError(f"lease_seconds must be above zero and finite, not {lease_seconds!r}")
+        self._lease_seconds = lease_seconds
 
     @abstractmethod
     def unknown(self) -> list[LedgerEntry]:
@@ -79,41 +156,23 @@ class Ledger(ABC):
 
     @abstractmethod
     def prune(self, older_than: timedelta) -> int:
-        """Forget finished calls, and charges that have left their window. Count the calls."""
+        """Forget old calls and threads, and charges past their window. Count the calls."""
 
     @abstractmethod
     def close(self) -> None:
         """Release connections."""
 
     @abstractmethod
-    def _lookup(self, key: str) -> LedgerEntry | None: ...
+    def _read(self, thread: str, lines: Sequence[str], since: int, keys: Sequence[str]) -> Reading:
+        """The cells of these lines that were written after version `since`, and these calls."""
 
     @abstractmethod
-    def _claim(
-        self,
-        key: str,
-        owner: str,
-        *,
-        thread_id: str,
-        tool: str,
-        args: dict[str, Any],
-        approver: str | None,
-        reservations: Sequence[Reservation] = (),
-    ) -> LedgerEntry | None:
-        """Return None if `owner` may now run the call, or else the entry that forbids it.
-
-        A suspended call passes to `owner` and is not charged again. Raises `OverBudget`.
-        """
+    def _commit(self, commit: Commit) -> None:
+        """Raises `Outdated` or `OverBudget`. A record that is `running` gets a fresh lease."""
 
     @abstractmethod
     def _renew(self, key: str, owner: str) -> None:
         """Extend the lease of a call that `owner` is running."""
-
-    @abstractmethod
-    def _suspend(self, key: str, owner: str) -> None: ...
-
-    @abstractmethod
-    def _finish(self, key: str, owner: str, result: dict[str, Any]) -> None: ...
 
     @abstractmethod
     def _spent(self, budget_id: str, key: str, since: datetime | None, excluding: str) -> Decimal:

@@ -1,9 +1,15 @@
 """The little that the ledger asks of a database, and in which SQLite and Postgres differ."""
 
+import json
 from contextlib import AbstractContextManager
+from datetime import UTC, datetime, timedelta
+from hashlib import sha256
 from typing import Any, Protocol
 
 TIMEOUT_SECONDS = 4
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MICROSECOND = timedelta(microseconds=1)
 
 Row = tuple[Any, ...]
 
@@ -33,3 +39,16 @@ class Database(Protocol):
         """
 
     def close(self) -> None: ...
+
+
+def row_id(*texts: str) -> str:
+    return sha256(json.dumps(texts).encode()).hexdigest()
+
+
+def microseconds(moment: datetime) -> int:
+    return (moment - EPOCH) // MICROSECOND
+
+
+def database_time(tx: Transaction) -> int:
+    [(now,)] = tx.run("SELECT {now}")
+    return int(now)

@@ -1,4 +1,4 @@
-"""Claims and charges, written once for every database.
+"""The ledger, written once for every SQL database.
 
 `unknown` is never stored: it is how a `running` row reads once its lease has lapsed. So no process
 has to notice a death, and the owner's late result can still land.
@@ -6,127 +6,121 @@ has to notice a death, and the owner's late result can still land.
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from datetime import UTC, datetime, timedelta
-from decimal import MAX_PREC, Decimal, localcontext
-from hashlib import sha256
-from math import inf
+from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Any
-from uuid import uuid4
 
-from fpf_langgraph._ledger import schema
-from fpf_langgraph._ledger.base import Ledger, LedgerEntry, OverBudget, Reservation
-from fpf_langgraph._ledger.database import Database, Transaction
+from pydantic import TypeAdapter
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
-_ALIVE = "status = 'running' AND leased_until > {now}"
+from fpf_langgraph._ledger import accounts, schema
+from fpf_langgraph._ledger.base import (
+    Cell,
+    Commit,
+    Ledger,
+    LedgerEntry,
+    Outdated,
+    Reading,
+    entry_of,
+    settled,
+)
+from fpf_langgraph._ledger.database import (
+    EPOCH,
+    MICROSECOND,
+    Database,
+    Transaction,
+    database_time,
+    row_id,
+)
+from fpf_langgraph._ledger.life import OVER, CallRecord
+
+_RECORD = TypeAdapter(CallRecord)
+_COLUMNS = {"status", "revision", "owner", "claimed_at", "result"}  # the rest is in `call`
 _LAPSED = "status = 'running' AND leased_until <= {now}"
+_IS_OVER = f"status IN ({', '.join(map(repr, sorted(OVER)))})"
 # Pruning commits and pauses often, so that running calls can renew their leases meanwhile.
-_PRUNE_BATCH = 500
+_BATCH = 500
 _PRUNE_PAUSE_SECONDS = 0.01
 
 
 class SqlLedger(Ledger):
+    _durable = True
+
     def __init__(self, database: Database, lease_seconds: float) -> None:
-        if not 0 < lease_seconds < inf:
-            raise ValueError(f"lease_seconds must be above zero and finite, not {lease_seconds!r}")
+        super().__init__(lease_seconds)
         self._database = database
-        self._lease_seconds = lease_seconds
         self._prepared = False
 
     def unknown(self) -> list[LedgerEntry]:
         with self._transaction() as tx:
-            return _entries(tx, _LAPSED)
+            return [entry_of(record) for record in _records(tx, _LAPSED)]
 
     def settle(self, key: str, result: Any = None, *, ran: bool = True) -> None:
-        outcome = json.dumps({"settled": True, "ran": ran, "result": result})
         with self._transaction() as tx:
-            tx.lock("upkeep")
-            if not _complete(tx, key, outcome, _LAPSED):
-                if entry := _entry(tx, key):
-                    raise ValueError(f"call {key!r} is {entry.status}, not unknown")
-                raise ValueError(f"the ledger has no call {key!r}")
-            if not ran:
-                tx.run("DELETE FROM fpf_ledger_charges WHERE call_id = ?", _digest(key))
+            charges = [] if ran else accounts.charges_of(tx, [key])
+            tx.lock(*(charge[0] for charge in charges))
+            # Where it fails to write, a late result has just landed, which the next look reports.
+            while not self._write(
+                tx, settled(key, _with_keys(tx, [key]).get(key), result, ran=ran)
+            ):
+                pass
+            accounts.remove(tx, charges)
 
     def prune(self, older_than: timedelta) -> int:
         if older_than < timedelta(0):
             raise ValueError("older_than must not be negative")
         with self._transaction() as tx:
-            now = _now(tx)
-        while self._prune_charges(now):
-            time.sleep(_PRUNE_PAUSE_SECONDS)
-        forgotten = 0
-        while count := self._prune_calls(max(now - older_than // _MICROSECOND, 0)):
-            forgotten += count
-            time.sleep(_PRUNE_PAUSE_SECONDS)
+            now = database_time(tx)
+        cutoff = max(now - older_than // MICROSECOND, 0)
+        self._in_batches(_prune_charges, now)
+        forgotten = self._in_batches(_prune_calls, cutoff)
+        self._in_batches(_prune_threads, cutoff)
         return forgotten
 
     def close(self) -> None:
         self._database.close()
 
-    def _lookup(self, key: str) -> LedgerEntry | None:
+    def _read(self, thread: str, lines: Sequence[str], since: int, keys: Sequence[str]) -> Reading:
+        thread_id, line_ids = row_id(thread), [row_id(line) for line in lines]
         with self._transaction() as tx:
-            return _entry(tx, key)
+            # The version comes first, so that it is never ahead of the cells.
+            heads = tx.run(
+                "SELECT version,"
+                " EXISTS (SELECT 1 FROM fpf_ledger_cells WHERE thread = ? AND line = ?)"
+                " FROM fpf_ledger_threads WHERE id = ?",
+                thread_id,
+                line_ids[0],
+                thread_id,
+            )
+            version, known = heads[0] if heads else (0, False)
+            cells = _cells(tx, thread_id, line_ids, since) if version > since else []
+            return Reading(version, bool(known), cells, _with_keys(tx, keys))
 
-    def _claim(
-        self,
-        key: str,
-        owner: str,
-        *,
-        thread_id: str,
-        tool: str,
-        args: dict[str, Any],
-        approver: str | None,
-        reservations: Sequence[Reservation] = (),
-    ) -> LedgerEntry | None:
-        call_id = _digest(key)
-        call = json.dumps(
-            {"key": key, "thread_id": thread_id, "tool": tool, "args": args, "approver": approver}
-        )
+    def _commit(self, commit: Commit) -> None:
         with self._transaction() as tx:
-            tx.lock(call_id, *(_digest(each.budget_id, each.key) for each in reservations))
-            entry = _entry(tx, key)
-            if entry is None:
-                for reservation in reservations:
-                    _reserve(tx, call_id, reservation)
-                tx.run(
-                    "INSERT INTO fpf_ledger_calls"
-                    " (id, call, owner, status, claimed_at, leased_until)"
-                    " VALUES (?, ?, ?, 'running', {now}, {now} + ?)",
-                    call_id,
-                    call,
-                    _digest(owner),
-                    self._lease,
-                )
-            elif entry.status == "suspended":
-                tx.run(
-                    "UPDATE fpf_ledger_calls"
-                    " SET status = 'running', owner = ?, leased_until = {now} + ? WHERE id = ?",
-                    _digest(owner),
-                    self._lease,
-                    call_id,
-                )
-            else:
-                return entry
-        return None
+            refunded = accounts.charges_of(tx, commit.refunds)
+            tx.lock(*(row[0] for row in refunded), *map(accounts.account_of, commit.reservations))
+            if not _advance(tx, commit) or not all(self._write(tx, r) for r in commit.records):
+                raise Outdated
+            accounts.remove(tx, refunded)
+            for reservation in commit.reservations:
+                accounts.reserve(tx, reservation)
+            _write_cells(tx, commit)
 
     def _renew(self, key: str, owner: str) -> None:
-        self._update_if_alive(key, owner, "leased_until = {now} + ?", self._lease)
-
-    def _suspend(self, key: str, owner: str) -> None:
-        self._update_if_alive(key, owner, "status = ?", "suspended")
-
-    def _finish(self, key: str, owner: str, result: dict[str, Any]) -> None:
-        outcome = json.dumps(result)
         with self._transaction() as tx:
-            _complete(tx, key, outcome, "status = 'running' AND owner = ?", _digest(owner))
+            tx.run(
+                "UPDATE fpf_ledger_calls SET leased_until = {now} + ?"
+                " WHERE id = ? AND owner = ? AND status = 'running' AND leased_until > {now}",
+                self._lease,
+                row_id(key),
+                owner,
+            )
 
     def _spent(self, budget_id: str, key: str, since: datetime | None, excluding: str) -> Decimal:
         with self._transaction() as tx:
-            return _total(tx, _digest(budget_id, key), since, _digest(excluding))
+            return accounts.spent(tx, row_id(budget_id, key), since, excluding)
 
     def _prepare(self, *, create: bool) -> None:
         schema.prepare(self._database, create=create)
@@ -139,116 +133,146 @@ class SqlLedger(Ledger):
 
     @property
     def _lease(self) -> int:
-        return timedelta(seconds=self._lease_seconds) // _MICROSECOND
+        return timedelta(seconds=self._lease_seconds) // MICROSECOND
 
-    def _update_if_alive(self, key: str, owner: str, change: str, value: object) -> None:
-        with self._transaction() as tx:
-            tx.run(
-                f"UPDATE fpf_ledger_calls SET {change} WHERE id = ? AND owner = ? AND {_ALIVE}",
-                value,
-                _digest(key),
-                _digest(owner),
-            )
+    def _write(self, tx: Transaction, record: CallRecord) -> bool:
+        """False if the stored revision is not the one before."""
+        fields = _RECORD.dump_python(record, exclude=_COLUMNS, exclude_defaults=True)
+        finished = "{now}" if record.status in OVER else "NULL"
+        changed = tx.change(
+            "INSERT INTO fpf_ledger_calls AS stored"
+            " (id, call, owner, status, revision, result, claimed_at, leased_until, finished_at)"
+            f" VALUES (?, ?, ?, ?, ?, ?, {{now}}, {{now}} + ?, {finished})"
+            " ON CONFLICT (id) DO UPDATE SET call = excluded.call, owner = excluded.owner,"
+            " status = excluded.status, revision = excluded.revision, result = excluded.result,"
+            " leased_until = excluded.leased_until, finished_at = excluded.finished_at,"
+            " claimed_at = CASE WHEN stored.owner = '' THEN excluded.claimed_at"
+            " ELSE stored.claimed_at END"
+            " WHERE stored.revision = excluded.revision - 1",
+            row_id(record.key),
+            json.dumps(fields),
+            record.owner,
+            "running" if record.status == "unknown" else record.status,
+            record.revision,
+            None if record.result is None else json.dumps(record.result),
+            self._lease if record.status == "running" else 0,
+        )
+        return bool(changed)
 
-    def _prune_charges(self, now: int) -> int:
-        with self._transaction() as tx:
-            tx.lock("upkeep")
-            batch = f"SELECT id FROM fpf_ledger_charges WHERE expires_at <= ? LIMIT {_PRUNE_BATCH}"
-            return tx.change(f"DELETE FROM fpf_ledger_charges WHERE id IN ({batch})", now)
-
-    def _prune_calls(self, cutoff: int) -> int:
-        with self._transaction() as tx:
-            tx.lock("upkeep")
-            rows = tx.run(
-                "SELECT id FROM fpf_ledger_calls"
-                f" WHERE status = 'done' AND finished_at <= ? LIMIT {_PRUNE_BATCH}",
-                cutoff,
-            )
-            if not rows:
-                return 0
-            ids = [call_id for (call_id,) in rows]
-            marks = ", ".join("?" * len(ids))
-            # A replay may claim the same key again, and must not take these charges for its own.
-            tx.run(f"UPDATE fpf_ledger_charges SET call_id = NULL WHERE call_id IN ({marks})", *ids)
-            return tx.change(f"DELETE FROM fpf_ledger_calls WHERE id IN ({marks})", *ids)
+    def _in_batches(self, prune: Callable[[Transaction, int], int], time_limit: int) -> int:
+        total = 0
+        while True:
+            with self._transaction() as tx:
+                count = prune(tx, time_limit)
+            if not count:
+                return total
+            total += count
+            time.sleep(_PRUNE_PAUSE_SECONDS)
 
 
-def _entries(tx: Transaction, condition: str, *values: object) -> list[LedgerEntry]:
+def _records(tx: Transaction, condition: str, *values: object) -> list[CallRecord]:
     rows = tx.run(
-        f"SELECT call, CASE WHEN {_LAPSED} THEN 'unknown' ELSE status END, claimed_at, result"
-        f" FROM fpf_ledger_calls WHERE {condition} ORDER BY claimed_at, id",
+        f"SELECT call, CASE WHEN {_LAPSED} THEN 'unknown' ELSE status END, revision, owner,"
+        f" claimed_at, result FROM fpf_ledger_calls WHERE {condition} ORDER BY claimed_at, id",
         *values,
     )
     return [
-        LedgerEntry(
-            **json.loads(call),
-            status=status,
-            claimed_at=_EPOCH + claimed_at * _MICROSECOND,
-            result=None if result is None else json.loads(result),
+        _RECORD.validate_python(
+            json.loads(call)
+            | {"status": status, "revision": revision, "owner": owner}
+            | {
+                "claimed_at": EPOCH + claimed_at * MICROSECOND,
+                "result": json.loads(result or "null"),
+            }
         )
-        for call, status, claimed_at, result in rows
+        for call, status, revision, owner, claimed_at, result in rows
     ]
 
 
-def _entry(tx: Transaction, key: str) -> LedgerEntry | None:
-    return next(iter(_entries(tx, "id = ?", _digest(key))), None)
+def _with_keys(tx: Transaction, keys: Sequence[str]) -> dict[str, CallRecord]:
+    found: dict[str, CallRecord] = {}
+    for start in range(0, len(keys), _BATCH):
+        ids = [row_id(key) for key in keys[start : start + _BATCH]]
+        found |= {record.key: record for record in _records(tx, f"id IN ({_marks(ids)})", *ids)}
+    return found
 
 
-def _complete(tx: Transaction, key: str, outcome: str, condition: str, *values: object) -> bool:
-    """Store the outcome if the call meets `condition`, and say whether it did."""
-    changed = tx.change(
-        "UPDATE fpf_ledger_calls SET status = 'done', finished_at = {now}, result = ?"
-        f" WHERE id = ? AND {condition}",
-        outcome,
-        _digest(key),
-        *values,
-    )
-    return bool(changed)
-
-
-def _reserve(tx: Transaction, call_id: str, reservation: Reservation) -> None:
-    account = _digest(reservation.budget_id, reservation.key)
-    charged_at, window = _microseconds(reservation.at), reservation.window
-    # The guard's clock may be behind or ahead of ours, so a charge stays until both are past it.
-    expires_at = max(charged_at, _now(tx)) + window // _MICROSECOND if window else None
-    tx.run(
-        "INSERT INTO fpf_ledger_charges (id, call_id, account, amount, charged_at, expires_at)"
-        " VALUES (?, ?, ?, ?, ?, ?)",
-        uuid4().hex,
-        call_id,
-        account,
-        str(reservation.amount),
-        charged_at,
-        expires_at,
-    )
-    since = reservation.at.astimezone(UTC) - window if window else None
-    if reservation.limit is not None and _total(tx, account, since) > reservation.limit:
-        raise OverBudget(reservation.budget_id)
-
-
-def _total(
-    tx: Transaction, account: str, since: datetime | None, excluding: str | None = None
-) -> Decimal:
+def _cells(tx: Transaction, thread_id: str, line_ids: Sequence[str], since: int) -> list[Cell]:
     rows = tx.run(
-        "SELECT amount, count(*) FROM fpf_ledger_charges WHERE account = ? AND charged_at > ?"
-        " AND (call_id IS NULL OR call_id <> ?) GROUP BY amount",
-        account,
-        _microseconds(since or datetime.min.replace(tzinfo=UTC)),
-        excluding or "",
+        "SELECT cell FROM fpf_ledger_cells"
+        f" WHERE thread = ? AND version > ? AND line IN ({_marks(line_ids)})",
+        thread_id,
+        since,
+        *line_ids,
     )
-    # Added here, unrounded, because SQLite would add them as floats.
-    with localcontext(prec=MAX_PREC):
-        return sum((Decimal(amount) * count for amount, count in rows), Decimal(0))
+    cells = (json.loads(text) for (text,) in rows)
+    return [Cell(line, tuple(path), value, deleted) for line, path, value, deleted in cells]
 
 
-def _now(tx: Transaction) -> int:
-    [(now,)] = tx.run("SELECT {now}")
-    return int(now)
+def _advance(tx: Transaction, commit: Commit) -> bool:
+    """Move the thread to its next version, unless it has left the one that was read."""
+    if commit.read_at:
+        sql = (
+            "UPDATE fpf_ledger_threads SET version = ?, touched_at = {now}"
+            " WHERE id = ? AND version = ?"
+        )
+        return bool(tx.change(sql, commit.version, row_id(commit.thread), commit.read_at))
+    sql = "INSERT INTO fpf_ledger_threads VALUES (?, ?, {now}) ON CONFLICT (id) DO NOTHING"
+    return bool(tx.change(sql, row_id(commit.thread), commit.version))
 
 
-def _microseconds(moment: datetime) -> int:
-    return (moment - _EPOCH) // _MICROSECOND
+def _write_cells(tx: Transaction, commit: Commit) -> None:
+    thread_id = row_id(commit.thread)
+    for start in range(0, len(commit.cells), _BATCH):
+        rows = [
+            (thread_id, row_id(cell.line), row_id(*cell.path), commit.version, json.dumps(cell))
+            for cell in commit.cells[start : start + _BATCH]
+        ]
+        tx.run(
+            f"INSERT INTO fpf_ledger_cells VALUES {', '.join(f'({_marks(row)})' for row in rows)}"
+            " ON CONFLICT (thread, line, id)"
+            " DO UPDATE SET version = excluded.version, cell = excluded.cell",
+            *(value for row in rows for value in row),
+        )
+    for cell in commit.forgotten:
+        tx.run(
+            "DELETE FROM fpf_ledger_cells WHERE thread = ? AND line = ? AND id = ?",
+            thread_id,
+            row_id(cell.line),
+            row_id(*cell.path),
+        )
 
 
-def _digest(*texts: str) -> str:
-    return sha256(json.dumps(texts).encode()).hexdigest()
+def _prune_charges(tx: Transaction, now: int) -> int:
+    charges = accounts.expired_charges(tx, now, _BATCH)
+    tx.lock(*(charge[0] for charge in charges))
+    accounts.remove(tx, charges)
+    return len(charges)
+
+
+def _prune_calls(tx: Transaction, cutoff: int) -> int:
+    tx.lock("upkeep")
+    old = f"{_IS_OVER} AND finished_at <= ?"
+    rows = tx.run(f"SELECT id FROM fpf_ledger_calls WHERE {old} LIMIT {_BATCH}", cutoff)
+    ids = [call_id for (call_id,) in rows]
+    if not ids:
+        return 0
+    # A replay may claim the same key again, and must not take these charges for its own.
+    tx.run(f"UPDATE fpf_ledger_charges SET call_id = NULL WHERE call_id IN ({_marks(ids)})", *ids)
+    return tx.change(
+        f"DELETE FROM fpf_ledger_calls WHERE id IN ({_marks(ids)}) AND {old}", *ids, cutoff
+    )
+
+
+def _prune_threads(tx: Transaction, cutoff: int) -> int:
+    tx.lock("upkeep")
+    rows = tx.run(f"SELECT id FROM fpf_ledger_threads WHERE touched_at <= ? LIMIT {_BATCH}", cutoff)
+    for (thread_id,) in rows:
+        still_idle = "DELETE FROM fpf_ledger_threads WHERE id = ? AND touched_at <= ?"
+        if tx.change(still_idle, thread_id, cutoff):
+            tx.run("DELETE FROM fpf_ledger_cells WHERE thread = ?", thread_id)
+    return len(rows)
+
+
+def _marks(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))

@@ -1,12 +1,10 @@
-"""SQLite, in a file or in memory."""
+"""SQLite."""
 
 import os
 import sqlite3
 import time
-import weakref
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
@@ -49,14 +47,14 @@ def _begin(connection: sqlite3.Connection) -> None:
     connection.execute(f"PRAGMA busy_timeout = {TIMEOUT_SECONDS * 1000:.0f}")
 
 
-class _Sqlite(ABC):
-    def __init__(self, name: str) -> None:
-        self.name = name
+class SqliteFile:
+    """Connects for each transaction, so it survives a fork, and leaves the journal mode alone."""
+
+    def __init__(self, path: Path) -> None:
+        self.name = f"the SQLite file {str(path)!r}"
+        self._path = path
         # Threads queue here, which is fairer and quicker than SQLite's sleep-and-retry.
         self._turn = Lock()
-
-    @abstractmethod
-    def _connect(self, create: bool) -> AbstractContextManager[sqlite3.Connection]: ...
 
     @contextmanager
     def transaction(self, *, create: bool = False) -> Iterator[_Transaction]:
@@ -71,16 +69,8 @@ class _Sqlite(ABC):
         finally:
             self._turn.release()
 
-    def close(self) -> None:  # noqa: B027
-        """No file is open between transactions, and closing memory would forget the claims."""
-
-
-class SqliteFile(_Sqlite):
-    """Connects for each transaction, so it survives a fork, and leaves the journal mode alone."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(f"the SQLite file {str(path)!r}")
-        self._path = path
+    def close(self) -> None:
+        """No file is open between transactions."""
 
     @cached_property
     def _file(self) -> Path:
@@ -93,18 +83,3 @@ class SqliteFile(_Sqlite):
         if not (create or self._file.exists()):
             raise FileNotFoundError("no such file")
         return closing(sqlite3.connect(self._file))
-
-
-class SqliteMemory(_Sqlite):
-    def __init__(self) -> None:
-        super().__init__("the in-memory database")
-
-    @cached_property
-    def _connection(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(":memory:", check_same_thread=False)
-        # Not at exit, when a daemon thread may still be renewing a lease.
-        weakref.finalize(self, connection.close).atexit = False
-        return connection
-
-    def _connect(self, create: bool) -> AbstractContextManager[sqlite3.Connection]:
-        return nullcontext(self._connection)

@@ -1,7 +1,7 @@
-"""Puts a transcript before the judge, with the timing that a guarded graph has.
+"""Plays a transcript through the one turn.
 
-All calls of a turn are judged against the state at its start. Then the step ticks, and the state
-follows what really ran, refused or not: a replay cannot know what the model would have done next.
+The state follows what really ran, refused or not: a replay cannot know what the model would have
+done next.
 """
 
 from collections.abc import Mapping
@@ -9,22 +9,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from fpf_core import ActiveState, OutcomeKind, RuntimeBinding, SemanticMap, ThinkingMapTraversal
-from fpf_core._base.outcome import LEGAL
-from fpf_core._judge.case import Case, Situation
-from fpf_core._judge.judge import conclude, outcome_of
-from fpf_core._turn import effects
-from fpf_core._turn.conflicts import Proposal, refuse_conflict, revise
-from fpf_core._views.slice import slice_of
+from fpf_core import ActiveState, RuntimeBinding, SemanticMap, ThinkingMapTraversal
+from fpf_core import _seam as core
 from fpf_langgraph._replay.echoes import as_edited, status_told
 from fpf_langgraph._replay.messages import Call, Message, Reply
 from fpf_langgraph._replay.runs import Judged, Run, Turn
 from fpf_langgraph._replay.transcripts import Transcript
 from fpf_langgraph._runtime.decisions import DECISION_FORMAT, Decision, Status, held_evidence
 from fpf_langgraph._runtime.wording import MOVE_TOOL, move_tool_spec
-
-# A call that waits for an answer keeps its place in the turn, as it does in a graph.
-_LIVE = LEGAL | {OutcomeKind.ASK, OutcomeKind.AWAIT}
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +69,7 @@ class _Open(NamedTuple):
 
     position: int
     call: Call
-    if_run: Case
+    if_run: core.Verdict
     judged: Judged
 
 
@@ -85,6 +77,7 @@ class _Conversation:
     def __init__(self, replayer: Replayer) -> None:
         self._replayer, self._judge = replayer, replayer.engine._judge
         self._state = replayer.begin()
+        self._turn = self._next_turn()
         self._calls = 0
         self._unanswered: dict[str, list[_Open]] = {}
         self._answered: list[tuple[_Open, Reply]] = []
@@ -93,27 +86,22 @@ class _Conversation:
         self.settle()
         for evidence_id, value in self._replayer.host.evidence.items():
             self._state.add_evidence(evidence_id, value)
-        at = self._state._at()
+        if message.calls:
+            self._turn = self._next_turn()
         turn = Turn(heard, message.text, usage=message.usage)
         if self._replayer.detailed:
-            turn.slice = slice_of(self._judge, at, None, None, full=False)
-        running: list[Proposal] = []
+            turn.slice = core.slice_of(self._judge, self._state._at(), None, None, full=False)
         by_id: dict[str, list[_Open]] = {}
-        for call in message.calls:
-            case = self._case(at, call)
-            if case.kind in _LIVE:
-                if call.id and call.id in by_id:
-                    revise(case, "same_turn", "an earlier call of this turn has the same id")
-                else:
-                    refuse_conflict(Proposal(call.tool, case), running)
-            if case.kind in _LIVE:
-                running.append(Proposal(call.tool, case))
-            turn.calls.append(judged := Judged.of(self._decision(call, case, turn)))
-            if_run = self._as_run(at, call) if case.blockers else case
+        verdicts = self._turn.admit([self._proposal(call) for call in message.calls])
+        for call, verdict in zip(message.calls, verdicts, strict=True):
+            judged = Judged.of(self._decision(call, verdict, turn))
+            turn.calls.append(judged)
+            if_run = verdict if verdict.fires else self._turn.as_run(verdict.proposal)
             by_id.setdefault(call.id, []).append(_Open(self._calls, call, if_run, judged))
             self._calls += 1
         self._unanswered |= by_id  # a reused id now means the new call
-        at.memory.step += bool(message.calls)
+        if message.calls:
+            self._turn.begin()
         return turn
 
     def answer(self, reply: Reply) -> bool:
@@ -125,45 +113,34 @@ class _Conversation:
 
     def settle(self) -> None:
         """Record the results that have come in, in the order of their calls."""
-        at = self._state._at()
         for opened, reply in sorted(self._answered, key=lambda pair: pair[0].position):
             opened.judged.result = reply.text
-            opened.judged.decision["status"] = self._record(at, opened, reply)
+            opened.judged.decision["status"] = self._record(opened, reply)
         self._answered.clear()
-        effects.drop_expired(at)
+        self._state.drop_expired()
 
-    def _is_move(self, call: Call) -> bool:
-        return call.tool == MOVE_TOOL and self._replayer.move_tool is not None
+    def _next_turn(self) -> core.Turn:
+        return core.Turn(self._judge, self._state._memory, self._replayer.engine._clock)
 
-    def _case(self, at: Situation, call: Call) -> Case:
-        if not self._is_move(call):
-            return self._judge.call(at, call.tool, call.args)
-        choice = call.args if isinstance(call.args, dict) else {}
-        case = self._judge.named(at, str(choice.get("move", "")), choice.get("args") or {})
-        if case.move and case.move.tools:
-            move, case = case.move, Case(at, None, None)
-            message = f"make this move by calling {' or '.join(move.tools)}"
-            case.block("scope_check", move.id, OutcomeKind.ABSTAIN, message)
-            return conclude(case)
-        return case
+    def _proposal(self, call: Call) -> core.Proposal:
+        if call.tool == MOVE_TOOL and self._replayer.move_tool is not None:
+            return core.Proposal.of_move_tool(call.args, call.id)
+        return core.Proposal(call.tool, call.args, call.id)
 
-    def _as_run(self, at: Situation, call: Call) -> Case:
-        if self._is_move(call):
-            return self._case(at, call)
-        return self._judge.as_run(at, call.tool, call.args)
-
-    def _record(self, at: Situation, opened: _Open, reply: Reply) -> Status:
+    def _record(self, opened: _Open, reply: Reply) -> Status:
         call, reply = as_edited(opened.call, reply)
-        case = opened.if_run if call is opened.call else self._as_run(opened.if_run.at, call)
-        if told := status_told(reply):
-            if told == "unknown":  # it started, so its costs are owed
-                effects.record(at, case, call.tool, effects.Result(failed=True))
+        verdict = opened.if_run if call is opened.call else self._turn.as_run(self._proposal(call))
+        told = status_told(reply)
+        if told == "unknown":  # it started, so its costs are owed
+            self._turn.play(verdict, core.Result(failed=True))
+        if told:
             return told
-        result = None if self._is_move(call) and not reply.failed else _result(reply)
-        return "ran" if effects.record(at, case, call.tool, result) else "failed"
+        by_name = verdict.proposal.move is not None
+        result = None if by_name and not reply.failed else _result(reply)
+        return "ran" if self._turn.play(verdict, result) else "failed"
 
-    def _decision(self, call: Call, case: Case, turn: Turn) -> Decision:
-        outcome, at = outcome_of(case), case.at
+    def _decision(self, call: Call, verdict: core.Verdict, turn: Turn) -> Decision:
+        outcome, at = verdict.outcome(), verdict.at
         decision = Decision(
             type="fpf.decision",
             format=DECISION_FORMAT,
@@ -192,8 +169,8 @@ class _Conversation:
         return decision
 
 
-def _result(reply: Reply) -> effects.Result:
+def _result(reply: Reply) -> core.Result:
     artifact = reply.artifact if isinstance(reply.artifact, dict) else {}
     structured = artifact.get("structured_content")  # where LangChain keeps an MCP tool's
     value = reply.text if structured is None else structured
-    return effects.Result.of(value, reply.artifact, reply.failed)
+    return core.Result.of(value, reply.artifact, reply.failed)

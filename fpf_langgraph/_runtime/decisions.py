@@ -10,16 +10,24 @@ from typing_extensions import TypedDict
 
 from fpf_core._base.freshness import FRESHNESS_NAMES
 from fpf_core._base.json import parsed
-from fpf_core._judge.case import Situation
+from fpf_core._seam import Situation
 
 DECISION_FORMAT = 1
 
-Status = Literal["ran", "failed", "refused", "rejected", "asked", "replayed", "unknown"]
+Status = Literal[
+    "ran", "failed", "refused", "rejected", "asked", "replayed", "unknown", "void", "withdrawn"
+]
 
 
 class Approver(TypedDict):
     id: str | None
     roles: list[str]
+
+
+class VoteCast(TypedDict):
+    by: Approver | None
+    type: str
+    time: str
 
 
 class HeldEvidence(TypedDict):
@@ -61,6 +69,8 @@ class Decision(TypedDict):
     actor: str | None
     approver: Approver | None
     request_id: str | None
+    agent: NotRequired[str | None]
+    votes: NotRequired[list[VoteCast]]
     slice: NotRequired[dict[str, Any]]
     evidence: NotRequired[list[HeldEvidence]]
 

@@ -4,22 +4,14 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
-from langgraph.runtime import Runtime
 from typing_extensions import TypedDict
 
 from fpf_core._base.fields import parse_risk
 from fpf_core._base.freshness import Record
 from fpf_core._base.json import plain, quoted
-from fpf_core._compile.program import NO_KEY
-from fpf_core._judge.case import Situation
-from fpf_core._turn.effects import supply
-from fpf_langgraph._runtime.decisions import Approver
-
-_T = TypeVar("_T")
-FromRuntime: TypeAlias = _T | Callable[[Runtime[Any]], _T]
-AboutActor: TypeAlias = FromRuntime[_T] | Callable[[Runtime[Any], str | None], _T]
+from fpf_core._seam import NO_KEY, Person, Situation, supply
 
 
 class Caller(TypedDict):
@@ -51,7 +43,7 @@ class _SomeoneElses(BaseException):
 class _Impersonal:
     """A runtime without the parts that say who is calling."""
 
-    def __init__(self, runtime: Runtime[Any] | None) -> None:
+    def __init__(self, runtime: Any) -> None:
         self._runtime = runtime
 
     def __getattr__(self, name: str) -> Any:
@@ -116,7 +108,7 @@ class Host:
             if not callable(value):
                 _READERS[name](value)
 
-    def bind(self, at: Situation, runtime: Runtime[Any] | None, pin: Pin | None) -> Pin | None:
+    def bind(self, at: Situation, runtime: Any, pin: Pin | None) -> Pin | None:
         """Read every setting into the state, and give the pin to keep. Raises `HostFault`."""
         if not self._settings:
             return None
@@ -130,7 +122,7 @@ class Host:
                 raise HostFault(_failure("evidence", error)) from error
         return said if self.reads_the_runtime else None
 
-    def _read(self, at: Situation, runtime: Runtime[Any] | None, pin: Pin | None) -> Pin:
+    def _read(self, at: Situation, runtime: Any, pin: Pin | None) -> Pin:
         """In someone else's run, a setting that looks at who is calling keeps its pinned value."""
         memory, caller = at.memory, self._caller(runtime)
         said: Any = {"caller": caller, "evidence": {}, "time": at.time}
@@ -158,21 +150,21 @@ class Host:
             said["roles"] = [role for role in said["roles"] if role in pin["roles"]]
         return said  # type: ignore[no-any-return]
 
-    def _caller(self, runtime: Runtime[Any] | None) -> Caller:
+    def _caller(self, runtime: Any) -> Caller:
         actor = None
         with suppress(Exception):  # `_read` reports it, if it matters
             actor = _identifier(self._actor.read(runtime))
         return Caller(actor=actor, has_context=bool(runtime and runtime.context is not None))
 
-    def approver(self, runtime: Runtime[Any]) -> Approver | None:
+    def approver(self, runtime: Any) -> Person | None:
         """Whoever resumed this run. Raises `HostFault`."""
         try:
             person = self._approver.read(runtime)
             if person is None or isinstance(person, str):
-                return Approver(id=person, roles=[]) if person else None
+                return Person(person) if person else None
             if isinstance(person, Mapping):
-                return Approver(id=_identifier(person.get("id")), roles=_names(person.get("roles")))
-            return Approver(id=_identifier(person.id), roles=_names(getattr(person, "roles", ())))
+                return Person(_identifier(person.get("id")), tuple(_names(person.get("roles"))))
+            return Person(_identifier(person.id), tuple(_names(getattr(person, "roles", ()))))
         except Exception as error:
             raise HostFault(_failure("approver", error)) from error
 

@@ -1,13 +1,26 @@
 """Lets one `async def` serve sync and async callers, so that the two cannot drift apart."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
+
+
+class _BlockingLock:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+
+    async def __aenter__(self) -> None:
+        self._lock.acquire()
+
+    async def __aexit__(self, *error: object) -> None:
+        self._lock.release()
 
 
 class SyncIO:
@@ -19,6 +32,9 @@ class SyncIO:
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
 
+    def lock(self) -> AbstractAsyncContextManager[None]:
+        return _BlockingLock()
+
 
 class AsyncIO:
     """Keeps blocking work off the event loop."""
@@ -28,6 +44,9 @@ class AsyncIO:
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
+
+    def lock(self) -> AbstractAsyncContextManager[None]:
+        return asyncio.Lock()
 
 
 IO = SyncIO | AsyncIO

@@ -8,6 +8,7 @@ from fpf_core._base.json import compact
 from fpf_langgraph._runtime.decisions import Decision
 
 _STARTED = ("ran", "failed", "unknown")
+_NO_VERDICT = ("void", "withdrawn")
 
 
 class DecisionLog:
@@ -62,9 +63,10 @@ class DecisionLog:
             raise self._failure(f"{_call(tool, args)} was not refused{reason}")
 
     def assert_outcomes(self, *expected: str) -> None:
-        """The outcomes of all decisions, in order."""
+        """The outcomes of all verdicts, in order. A void answer or a withdrawal is none."""
         __tracebackhide__ = True
-        if (outcomes := [decision["outcome"] for decision in self]) != list(expected):
+        outcomes = [d["outcome"] for d in self if d["status"] not in _NO_VERDICT]
+        if outcomes != list(expected):
             raise self._failure(f"the outcomes were {outcomes}, not {list(map(str, expected))}")
 
     def _about(self, tool: str, args: dict[str, Any] | None) -> list[Decision]:

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from fpf_core._base.conditions import Undecided, Unevaluable
+from fpf_core._seam import Proposal, Turn
 from tests.core.support import Run, said
 
 REFUNDS = """
@@ -67,17 +67,14 @@ def test_old_charges_are_totalled(run):
     ("answer", "kind"),
     [
         (Decimal("0.2"), "continue"),
-        (Decimal("Infinity"), "escalate"),
-        (Unevaluable("the ledger is down"), "abstain"),
-        (Undecided("ledger"), "abstain"),
+        (Decimal(1000), "escalate"),
+        (None, "abstain"),
     ],
 )
-def test_a_shared_budget_asks_what_every_thread_has_spent(run, answer, kind):
-    def spending(budget, key, since):
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
-
-    at = run.state._at()
-    at.shared_spending = spending
-    assert run.engine._judge.call(at, "refund", {"user": "ada", "n": 0.1}).kind == kind
+def test_a_shared_budget_says_which_total_it_wants(run, answer, kind):
+    totals, refund = {}, Proposal("refund", {"user": "ada", "n": 0.1})
+    turn = Turn(run.engine._judge, run.state._memory, run.engine._clock, totals=totals)
+    first = turn.judge(refund)
+    assert (first.kind, [total.key for total in first.wants]) == ("abstain", ['"ada"'])
+    totals[first.wants[0]] = answer
+    assert (turn.judge(refund).kind, turn.judge(refund).wants) == (kind, ())

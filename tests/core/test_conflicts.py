@@ -1,8 +1,8 @@
 import pytest
 
 from fpf_core import SpeechActPrimitive
-from fpf_core._judge.judge import reason_of
-from fpf_core._turn.conflicts import Proposal, refuse_conflict
+from fpf_core._judge.verdict import Proposal
+from fpf_core._turn.turn import Turn
 from tests.core.support import Run
 
 TURN = """
@@ -35,12 +35,12 @@ def conflict(*calls):
     for tool, args in [("read", {"id": 1}), ("read", {"id": 2}), ("pack", {}), ("drain", {})]:
         run.record(tool, **args)
     run.state.add_speech_act(SpeechActPrimitive("yes", move="wipe"))
-    at, judge = run.state._at(), run.engine._judge
-    *earlier, last = turn = [Proposal(tool, judge.call(at, tool, args)) for tool, args in calls]
-    assert {proposal.case.kind for proposal in turn} == {"continue"}
-    refuse_conflict(last, earlier)
-    assert last.case.kind == ("revise_plan" if last.case.blockers else "continue")
-    return reason_of(last.case)
+    turn = Turn(run.engine._judge, run.state._memory, run.engine._clock)
+    proposals = [Proposal(tool, args) for tool, args in calls]
+    assert {turn.judge(proposal).kind for proposal in proposals} == {"continue"}
+    last = turn.admit(proposals)[-1].outcome()
+    assert last.kind == ("revise_plan" if last.blockers else "continue")
+    return last.reason
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,14 @@
 
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from uuid import uuid4
 
 from fpf_langgraph._ledger import PostgresLedger, SqliteLedger
-from fpf_langgraph._ledger.base import OverBudget, Reservation
+from fpf_langgraph._ledger.base import Commit, Outdated, OverBudget, Reservation
+from fpf_langgraph._ledger.life import STARTED, CallRecord
 
 NOON = datetime(2024, 5, 15, 12, tzinfo=UTC)
 DAY = timedelta(days=1)
@@ -22,17 +25,50 @@ def open_url(url, **options):
 def charge(amount, *, limit=100, budget="daily", key="c1", at=NOON, window=DAY):
     limit = None if limit is None else Decimal(limit)
     return Reservation(
-        budget_id=budget, key=key, amount=Decimal(amount), at=at, window=window, limit=limit
+        call="",
+        budget_id=budget,
+        key=key,
+        amount=Decimal(amount),
+        at=at,
+        window=window,
+        limit=limit,
     )
 
 
+def lookup(ledger, key):
+    return ledger._read("none", ["line"], 0, [key]).records.get(key)
+
+
+def write(ledger, record, **changes):
+    """Commit the next revision, in a thread of its own. False if someone else has written first."""
+    records = [replace(record, revision=record.revision + 1)]
+    try:
+        ledger._commit(Commit(thread=uuid4().hex, read_at=0, version=1, records=records, **changes))
+    except Outdated:
+        return False
+    return True
+
+
 def claim(ledger, key, *charges, owner="w1", **call):
-    return ledger._claim(key, owner, **CALL | call, reservations=charges)
+    """Start a call as a worker does. None if it did, or else the record that forbids it."""
+    while True:
+        record = lookup(ledger, key) or CallRecord(key=key, **CALL | call)
+        if record.status in STARTED:
+            return record
+        reservations = [replace(each, call=key) for each in charges]
+        refunds = [key] if record.owner else []
+        running = record.then("running", owner=owner)
+        if write(ledger, running, reservations=reservations, refunds=refunds):
+            return None
+
+
+def end(ledger, key, status="done", result=None):
+    assert write(ledger, lookup(ledger, key).then(status, result=result))
 
 
 def complete(ledger, key, *charges):
     assert claim(ledger, key, *charges) is None
-    ledger._finish(key, "w1", {"content": "ok"})
+    end(ledger, key, result={"content": "ok"})
 
 
 def abandon(ledger, key, *charges, **call):
@@ -45,7 +81,7 @@ def abandon(ledger, key, *charges, **call):
 
 def wait_until_unknown(ledger, key):
     deadline = time.monotonic() + 30
-    while ledger._lookup(key).status != "unknown":
+    while lookup(ledger, key).status != "unknown":
         assert time.monotonic() < deadline
         time.sleep(0.005)
 
@@ -98,8 +134,9 @@ def hang_mid_claim(url, locked):
     def never_commit():
         with begin() as tx:
             yield tx
-            locked.set()
-            time.sleep(600)
+            if tx.run("SELECT 1 FROM fpf_ledger_charges"):
+                locked.set()
+                time.sleep(600)
 
     ledger._transaction = never_commit
     claim(ledger, "k", charge(100))

@@ -21,7 +21,7 @@ from fpf_langgraph._ledger import (
     sqlite,
 )
 from tests.ledger import support
-from tests.ledger.support import charge, claim, complete
+from tests.ledger.support import charge, claim, complete, lookup
 
 
 def whole_story(caught):
@@ -33,7 +33,7 @@ def test_none_is_a_new_ledger_and_a_ledger_is_itself():
     claim(ledger, "k")
     assert isinstance(ledger, MemoryLedger)
     assert not ledger._durable
-    assert open_ledger(None)._lookup("k") is None
+    assert lookup(open_ledger(None), "k") is None
     assert open_ledger(ledger) is ledger
 
 
@@ -48,7 +48,7 @@ def test_sqlite_urls_name_files_made_on_first_use(tmp_path, monkeypatch):
     assert {path.name for path in tmp_path.iterdir()} == {"relative.db", "é 100%#.db", "home.db"}
 
     monkeypatch.chdir(tmp_path.parent)
-    assert ledgers[0]._lookup("k").status == "running"
+    assert lookup(ledgers[0], "k").status == "running"
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,15 @@ import pytest
 from click.testing import CliRunner
 
 from fpf_langgraph._cli import main
-from tests.ledger.support import CALL, abandon, charge, complete, open_url, spent
+from tests.ledger.support import (
+    CALL,
+    abandon,
+    charge,
+    complete,
+    lookup,
+    open_url,
+    spent,
+)
 
 
 def fpf(*arguments):
@@ -22,12 +30,12 @@ def test_list_settle_and_prune(url):
     assert listing.endswith("2 calls with an unknown outcome.\n")
 
     first, _ = map(json.loads, fpf("unknown", url, "--json").stdout.splitlines())
-    assert datetime.fromisoformat(first.pop("claimed_at")) == ledger._lookup("a").claimed_at
+    assert datetime.fromisoformat(first.pop("claimed_at")) == lookup(ledger, "a").claimed_at
     assert first == CALL | {"key": "a", "status": "unknown", "result": None}
 
     assert fpf("settle", url, "a", "--not-ran").exit_code == 0
     assert fpf("settle", url, "b", "--ran", "--result", "refund 81").exit_code == 0
-    assert ledger._lookup("b").result == {"settled": True, "ran": True, "result": "refund 81"}
+    assert lookup(ledger, "b").result == {"settled": True, "ran": True, "result": "refund 81"}
     assert (spent(ledger), fpf("unknown", url, "--json").stdout) == (5, "")
 
     assert fpf("prune", url, "--older-than", "90d").stdout == "Forgot 0 calls.\n"

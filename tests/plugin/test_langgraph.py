@@ -1,56 +1,51 @@
 """The private parts of LangGraph that the guard relies on. An upgrade that moves one fails here."""
 
+from functools import partial
 from typing import Annotated
 
+import pytest
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
-from langgraph.managed import RemainingSteps
 from langgraph.prebuilt import InjectedState, ToolRuntime
-from langgraph.types import Command, Send, interrupt
+from langgraph.types import Command, interrupt
 from typing_extensions import TypedDict
 
-from fpf_langgraph._adapter import langgraph as _langgraph
+from fpf_langgraph._adapter.langgraph import Internals, injected_arguments
+from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._runtime.io import SYNC, run_sync
 
 CONFIG = {"configurable": {"thread_id": "t"}}
 
 
 class State(TypedDict):
     count: int
-    remaining_steps: RemainingSteps
 
 
-def graph_of(work, checkpointer=None, entry=lambda state: "work"):
+def graph_of(work, checkpointer=None):
     def node(state, config: RunnableConfig):
         work(config)
 
-    builder = StateGraph(State).add_node("work", node).add_conditional_edges(START, entry)
+    builder = StateGraph(State).add_node("work", node).add_edge(START, "work")
     return builder.compile(checkpointer)
 
 
 def test_a_task_can_tell_whether_there_is_a_checkpointer():
     seen, saver = [], InMemorySaver()
     for checkpointer in (saver, None):
-        graph = graph_of(
-            lambda config: seen.append(_langgraph.checkpointer_of(config)), checkpointer
-        )
+        graph = graph_of(lambda config: seen.append(Internals(config).checkpointer), checkpointer)
         graph.invoke({"count": 1}, CONFIG)
     assert seen == [saver, None]
 
 
-def test_a_task_can_read_the_users_state():
-    seen = []
-    graph_of(lambda config: seen.extend(_langgraph.users_state(config))).invoke({"count": 1})
-    assert seen == ["count", "remaining_steps"]
+@pytest.mark.parametrize("key", ["__pregel_checkpointer", "__pregel_scratchpad", "__pregel_send"])
+def test_with_a_private_key_gone_nothing_runs_and_the_error_says_why(key):
+    def work(config):
+        Internals({"configurable": {k: v for k, v in config["configurable"].items() if k != key}})
 
-
-def test_a_task_knows_which_send_it_is():
-    seen = set()
-    sends = [Send("work", {})] * 3
-    graph = graph_of(lambda config: seen.add(_langgraph.send_index(config)), entry=lambda _: sends)
-    graph.invoke({"count": 1})
-    assert seen == {0, 1, 2}
+    with pytest.raises(RuntimeError, match=f"lacks {key}.*not supported"):
+        graph_of(work).invoke({"count": 1})
 
 
 def test_injected_arguments_are_known():
@@ -58,25 +53,37 @@ def test_injected_arguments_are_known():
     def look(query: str, state: Annotated[dict, InjectedState], context: ToolRuntime):
         """Look."""
 
-    assert _langgraph.injected_arguments(look) == {"state", "context"}
+    assert injected_arguments(look) == {"state", "context"}
 
 
-def test_notes_outlive_pauses_and_each_answer_is_given_once():
+@pytest.mark.parametrize("durability", ["sync", "async", "exit"])
+def test_documents_outlive_pauses_and_each_answer_is_given_once(durability):
     seen = []
 
+    async def ask(task):
+        asked = ((await task.load("notes")) or {"asked": 0})["asked"]
+        seen.append((asked, task.is_resumed, await task.take_answer(f"{asked:032}")))
+        await task.save("notes", lambda: {"asked": asked + 1})
+        if asked < 3:
+            raise await task.interruption({"fpf": {"request_id": f"{asked + 1:032}"}})
+
     def work(config):
-        notebook = _langgraph.Notebook(config, "subject")
-        notebook.write((notebook.notes or 0) + 1)
-        seen.append((notebook.notes, notebook.take_answer()))
-        if notebook.notes < 4:
-            notebook.pause("again?", new_id=True)
-        seen.append(interrupt("a tool's own"))
+        run_sync(ask(GraphTask(config, SYNC)))
+        interrupt("a tool's own")
+
+    invoke = partial(graph_of(work, InMemorySaver()).invoke, config=CONFIG, durability=durability)
+    invoke({"count": 1})
+    invoke(Command(resume="bare"))
+    last = invoke(None)["__interrupt__"][0].id
+    paused = invoke(Command(resume={last: "by id"}))
+    assert seen == [(0, False, None), (1, True, "bare"), (2, True, None), (3, True, "by id")]
+    assert paused["__interrupt__"][0].value == "a tool's own"
+
+
+def test_what_is_saved_is_no_part_of_the_threads_history():
+    def work(config):
+        run_sync(GraphTask(config, SYNC).save("notes", lambda: {"a": 1}))
 
     graph = graph_of(work, InMemorySaver())
-    ids = {graph.invoke({"count": 1}, CONFIG)["__interrupt__"][0].id}
-    ids.add(graph.invoke(Command(resume="bare"), CONFIG)["__interrupt__"][0].id)
-    last = graph.invoke(None, CONFIG)["__interrupt__"][0].id
-    paused = graph.invoke(Command(resume={last: "by id"}), CONFIG)
-    assert seen == [(1, None), (2, "bare"), (3, None), (4, "by id")]
-    assert len({*ids, last}) == 3
-    assert paused["__interrupt__"][0].value == "a tool's own"
+    graph.invoke({"count": 1}, CONFIG)
+    assert [each.metadata["step"] for each in graph.get_state_history(CONFIG)] == [1, 0, -1]

@@ -311,6 +311,15 @@ class TestWhoMayApprove:
         agent.invoke(agent.ask.edit({"table": "logs"}, name="load"), context=MAKER)
         assert agent.runs_of("load") == []
 
+    @pytest.mark.parametrize(("roles", "runs"), [(["lead"], 0), (["lead", "loader"], 1)])
+    def test_an_edit_into_another_move_needs_that_moves_approver(self, agent, roles, runs):
+        text = REVIEWED.replace("{tool: load}", "{tool: load, authorizer_roles: [loader]}")
+        agent.build(text.replace("roles: {", "roles: {loader: {}, "), **people())
+        agent.say(PREVIEW, DELETE, context=MAKER)
+        edit = agent.ask.edit({"table": "logs"}, name="load")
+        agent.invoke(edit, context=CHECKER | {"roles": roles})
+        assert (len(agent.runs_of("load")), len(agent.waiting)) == (runs, 1 - runs)
+
     def test_the_approver_can_approve_the_actors_next_call_too(self, agent):
         agent.build(REVIEWED, **people()).say(PREVIEW, DELETE, DELETE, context=MAKER)
         agent.invoke(agent.ask.approve(), context=CHECKER)
@@ -459,7 +468,7 @@ class TestAtMostOnce:
         agent.invoke(None, checkpoint_before_delete(agent).config)
         assert len(agent.runs_of("list_tables")) == 1
 
-    @pytest.mark.parametrize("broken", ["_lookup", "_claim"])
+    @pytest.mark.parametrize("broken", ["_read", "_commit"])
     def test_with_the_ledger_down_it_can_be_approved_later(self, agent, broken, monkeypatch):
         def down(*args, **kwargs):
             raise LedgerError("down")

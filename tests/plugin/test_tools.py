@@ -17,7 +17,7 @@ from langgraph.types import Command
 from pydantic import BaseModel, Field, field_validator, v1
 from typing_extensions import TypedDict
 
-from fpf_langgraph import GuardNode, GuardState, GuardWarning
+from fpf_langgraph import GuardNode, GuardState
 from fpf_langgraph.testing import call
 from tests.plugin.harness import DELETE, PREVIEW, TABLES, map_of, table_tools
 
@@ -313,8 +313,7 @@ def test_a_handoff_to_the_parent_graph_is_still_charged(agent):
     outer = StateGraph(MessagesState).add_node("inner", agent.build(text, [leave]).graph)
     agent.graph = outer.add_edge(START, "inner").compile(saver)
     agent.say(call("leave"))
-    with pytest.warns(GuardWarning):
-        agent.say(call("leave"))
+    agent.say(call("leave"))
     assert agent.ran == ["leave"]
 
 

@@ -23,6 +23,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
 from fpf_langgraph import PostgresLedger, SqliteLedger, pending
+from fpf_langgraph._runtime.turn import RecordedTurn
 from fpf_langgraph.testing import ScriptedModel
 from tests.plugin.harness import Agent
 
@@ -216,19 +217,20 @@ class _Application:
             effects.write(f"{line}\n")
 
     def _watched(self, ledger):
-        claim, lookup = ledger._claim, ledger._lookup
+        start, read = RecordedTurn._try_to_start, ledger._read
 
-        def watched_claim(*args, tool, **kwargs):
-            if tool == "refund":
-                self.hold("claiming")
-            return claim(*args, tool=tool, **kwargs)
+        async def watched_start(turn, task, call, deadline):
+            if call.name == "refund":
+                await task.io.call(self.hold, "claiming")
+            return await start(turn, task, call, deadline)
 
-        def watched_lookup(key):
-            if (entry := lookup(key)) and (entry.tool, entry.status) == ("refund", "running"):
+        def watched_read(*args):
+            reading = read(*args)
+            if ("refund", "running") in [(r.tool, r.status) for r in reading.records.values()]:
                 self.hold("waiting")
-            return entry
+            return reading
 
-        ledger._claim, ledger._lookup = watched_claim, watched_lookup
+        RecordedTurn._try_to_start, ledger._read = watched_start, watched_read  # in this process
         return ledger
 
 

@@ -58,11 +58,10 @@ def test_of_two_that_both_found_no_claim_one_runs_and_both_report_what_it_ran(de
         run.go_on()
     first, second = (run.ending() for run in runs)
 
-    amount = 60 if first.statuses["refund"] == "ran" else 30
-    assert desk.effects() == ["notify", f"refund {amount}"]
+    assert desk.effects() == ["notify", "refund 60"]  # the first answer stands, whoever runs it
     assert {first.statuses["refund"], second.statuses["refund"]} == {"ran", "replayed"}
     assert first.told == second.told
-    assert first.told["refund"].endswith(f"refunded {amount}")
+    assert first.told["refund"] == "refunded 60"
 
 
 def test_a_yes_in_flight_does_not_overtake_a_no(desk):

@@ -9,9 +9,8 @@ from fpf_core import SemanticMap, ThinkingMapTraversal
 from fpf_core._analysis.footprints import Footprints, Position
 from fpf_core._analysis.reachability import Attempt, Reachability
 from fpf_core._analysis.report import check_map
-from fpf_core._base.outcome import FIRES, LEGAL
-from fpf_core._turn import effects
-from fpf_core._turn.conflicts import Proposal, refuse_conflict
+from fpf_core._base.outcome import LEGAL
+from fpf_core._seam import Proposal, Result, Turn
 
 SEEDS = range(60)
 STATES = ["s0", "s1", "s2", "s3"]
@@ -111,7 +110,7 @@ def random_map(seed, data):
 
 
 class Run:
-    """Plays turns as a graph does: judge all calls, step, then record those that ran."""
+    """Plays real turns, in which a person says yes to everything."""
 
     def __init__(self, semantic_map):
         self.now = datetime(2030, 1, 1, tzinfo=UTC)
@@ -124,20 +123,18 @@ class Run:
 
     def turn(self, calls):
         """`calls` holds (name, args, result, failed). Returns the names of those that ran."""
-        judge, at, running = self.engine._judge, self.state._at(), []
-        for name, args, result, failed in calls:
-            by_tool = at.program.covers(name)
-            case = (judge.call if by_tool else judge.named)(at, name, args)
-            if case.kind in LEGAL:
-                refuse_conflict(Proposal(name, case), [proposal for proposal, _ in running])
-            if case.kind in LEGAL:
-                outcome = effects.Result.of(result, failed=failed) if by_tool else None
-                running.append((Proposal(name, case), outcome))
-        self.engine.step(self.state)
-        for (name, case), outcome in running:
-            self.asked |= case.kind not in FIRES
-            self.done[name] += effects.record(self.state._at(), case, outcome and name, outcome)
-        return [proposal.tool for proposal, _ in running]
+        turn = Turn(self.engine._judge, self.state._memory, self.engine._clock)
+        covers = self.engine._program.covers
+        proposals = [Proposal(n, args, move=None if covers(n) else n) for n, args, _, _ in calls]
+        ran = []
+        for verdict, (name, _, result, failed) in zip(turn.admit(proposals), calls, strict=True):
+            if verdict.kind in LEGAL:
+                self.asked |= not verdict.fires
+                outcome = Result.of(result, failed=failed) if covers(name) else None
+                self.done[name] += turn.play(verdict, outcome)
+                ran.append(name)
+        turn.begin()
+        return ran
 
     def breaks(self, claim, ran, done_before):
         if claim.only_after:

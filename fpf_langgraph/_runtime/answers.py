@@ -7,7 +7,6 @@ from pydantic import Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from fpf_core._base.json import plain
-from fpf_langgraph._adapter.channel import Json
 
 
 class EditedAction(TypedDict):
@@ -29,11 +28,18 @@ class Reject(TypedDict):
     message: NotRequired[str | None]
 
 
-Verdict = Annotated[Approve | Edit | Reject, Field(discriminator="type")]
+class Respond(TypedDict):
+    """A reply in the tool's place."""
+
+    type: Literal["respond"]
+    message: str
+
+
+Choice = Annotated[Approve | Edit | Reject | Respond, Field(discriminator="type")]
 
 
 class _Answer(TypedDict):
-    decisions: list[Verdict]
+    decisions: list[Choice]
     request_id: NotRequired[str | None]
 
 
@@ -45,15 +51,16 @@ _ANSWER = TypeAdapter(_Answer)
 _INTERRUPT_ID = re.compile("[0-9a-f]{16}")
 
 
-def verdicts_in(answer: Any, request: Json, *, require_request_id: bool) -> list[Verdict]:
-    """One verdict for each action of the request. Raises `VoidAnswer`."""
+def choices_in(
+    answer: Any, request_id: str, expected: int, require_request_id: bool
+) -> list[Choice]:
+    """One decision for each action of the request. Raises `VoidAnswer`."""
     try:
         read = _ANSWER.validate_python(answer)
     except ValidationError:
         example = '{"decisions": [{"type": "approve"}]}'
         raise VoidAnswer(f"The answer was not understood. One looks like {example}.") from None
-    _check_addressee(read.get("request_id"), request, require_request_id)
-    expected = len(request.get("action_requests", [request]))
+    _check_addressee(read.get("request_id"), request_id, require_request_id)
     if len(read["decisions"]) != expected:
         raise VoidAnswer(f"The answer had {len(read['decisions'])} decisions, not {expected}.")
     return read["decisions"]
@@ -63,14 +70,10 @@ def is_review(answer: Any) -> bool:
     return isinstance(answer, dict) and "decisions" in answer
 
 
-def request_id_in(answer: Any) -> Any:
-    return answer.get("request_id") if isinstance(answer, dict) else None
-
-
-def _check_addressee(request_id: Any, request: Json, required: bool) -> None:
-    if request_id is None and required:
+def _check_addressee(named: Any, request_id: str, required: bool) -> None:
+    if named is None and required:
         raise VoidAnswer("The answer must carry this request's request_id.")
-    if request_id not in (None, request["fpf"]["request_id"]):
+    if named not in (None, request_id):
         raise VoidAnswer("The answer was for another request.")
 
 
@@ -78,17 +81,17 @@ def _is_wrapped(answer: Any) -> bool:
     return isinstance(answer, dict) and answer.keys() == {"answer", "request_id"}
 
 
-def evidence_in(answer: Any, request: Json, *, require_request_id: bool) -> Any:
+def evidence_in(answer: Any, request_id: str, require_request_id: bool) -> Any:
     """The answer to a question, or an event's payload, bare or wrapped. Raises `VoidAnswer`."""
-    request_id = None
+    named = None
     if _is_wrapped(answer):
-        answer, request_id = answer["answer"], answer["request_id"]
+        answer, named = answer["answer"], answer["request_id"]
     elif isinstance(answer, dict) and any(
         _INTERRUPT_ID.search(str(key)) or is_review(value) or _is_wrapped(value)
         for key, value in answer.items()
     ):  # LangGraph delivers the whole map of ids to answers when an id in it is mistyped
         raise VoidAnswer("The answer was addressed to an interrupt id that is not waiting.")
-    _check_addressee(request_id, request, require_request_id)
+    _check_addressee(named, request_id, require_request_id)
     if isinstance(answer, str) and not answer.strip():
         raise VoidAnswer("The answer was empty.")
     try:

@@ -1,5 +1,6 @@
 """What all three ledgers promise."""
 
+import random
 import secrets
 import time
 from datetime import UTC, datetime, timedelta, timezone
@@ -8,66 +9,68 @@ from decimal import Decimal
 import pytest
 
 from fpf_langgraph._ledger import sql
-from fpf_langgraph._ledger.base import OverBudget
-from tests.ledger.support import CALL, DAY, NOON, abandon, charge, claim, complete, spent
+from fpf_langgraph._ledger.base import Cell, Commit, Outdated, OverBudget
+from fpf_langgraph._ledger.life import CallRecord
+from tests.ledger.support import (
+    CALL,
+    DAY,
+    NOON,
+    abandon,
+    charge,
+    claim,
+    complete,
+    end,
+    lookup,
+    open_url,
+    spent,
+    write,
+)
 
 TICK = timedelta(microseconds=1)
 
 
 def test_a_call_is_claimed_once_and_keeps_its_first_result(ledger):
-    assert ledger._lookup("k") is None
+    assert lookup(ledger, "k") is None
     assert claim(ledger, "k") is None
     entry = claim(ledger, "k", owner="w2", args={"amount": 500})
     assert (entry.key, entry.status, entry.result) == ("k", "running", None)
     assert {field: getattr(entry, field) for field in CALL} == CALL
-    assert abs(entry.claimed_at - datetime.now(UTC)) < timedelta(minutes=5)
     assert claim(ledger, "k") == entry
 
-    ledger._finish("k", "w1", {"content": "first"})
-    ledger._finish("k", "w1", {"content": "second"})
-    ledger._suspend("k", "w1")
+    end(ledger, "k", result={"content": "first"})
+    assert not write(ledger, entry.then("done", result={"content": "second"}))
     entry = claim(ledger, "k")
     assert (entry.status, entry.result) == ("done", {"content": "first"})
 
 
-def test_only_the_owner_changes_a_claim(ledger):
-    claim(ledger, "k")
-    ledger._suspend("k", "w2")
-    ledger._finish("k", "w2", {})
-    assert ledger._lookup("k").status == "running"
-
-
 def test_a_suspended_call_passes_on_and_is_not_charged_again(ledger):
     claim(ledger, "k", charge(100))
-    ledger._suspend("k", "w1")
-    assert ledger._lookup("k").status == "suspended"
+    end(ledger, "k", "suspended")
     assert claim(ledger, "k", charge(100), owner="w2") is None
-    ledger._finish("k", "w1", {"by": "w1"})
-    ledger._finish("k", "w2", {"by": "w2"})
-    assert (ledger._lookup("k").result, spent(ledger)) == ({"by": "w2"}, 100)
+    assert (lookup(ledger, "k").owner, spent(ledger)) == ("w2", 100)
 
 
 def test_a_lease_lapses_unless_its_owner_renews_or_suspends(ledger):
     ledger._lease_seconds = 1
     for key in ("renewed", "suspended", "lapsed"):
         claim(ledger, key)
-    ledger._suspend("suspended", "w1")
+    end(ledger, "suspended", "suspended")
     ledger._lease_seconds = 600
     ledger._renew("renewed", "w1")
     ledger._renew("lapsed", "w2")
     time.sleep(1.01)
     assert [entry.key for entry in ledger.unknown()] == ["lapsed"]
     assert claim(ledger, "suspended") is None
-    assert ledger._lookup("suspended").status == "running"
+    assert lookup(ledger, "suspended").status == "running"
 
 
 def test_an_unknown_call_never_runs_again_but_takes_a_late_result(ledger):
     abandon(ledger, "k")
     ledger._renew("k", "w1")
-    ledger._suspend("k", "w1")
     assert claim(ledger, "k", owner="w2").status == "unknown"
-    ledger._finish("k", "w1", {"content": "late"})
-    assert (ledger._lookup("k").result, ledger.unknown()) == ({"content": "late"}, [])
+    assert abs(ledger.unknown()[0].claimed_at - datetime.now(UTC)) < timedelta(minutes=5)
+    end(ledger, "k", result={"content": "late"})
+    assert (lookup(ledger, "k").result, ledger.unknown()) == ({"content": "late"}, [])
 
 
 def test_unknown_calls_are_listed_oldest_first(ledger):
@@ -80,8 +83,9 @@ def test_unknown_calls_are_listed_oldest_first(ledger):
 def test_settling_is_final(ledger, ran, left_charged):
     complete(ledger, "other", charge(5))
     abandon(ledger, "k", charge(30))
+    as_the_worker_knew_it = lookup(ledger, "k")
     ledger.settle("k", "checked", ran=ran)
-    ledger._finish("k", "w1", {"content": "late"})
+    assert not write(ledger, as_the_worker_knew_it.then("done", result={"content": "late"}))
     assert claim(ledger, "k").result == {"settled": True, "ran": ran, "result": "checked"}
     assert (spent(ledger), ledger.unknown()) == (left_charged, [])
 
@@ -100,11 +104,9 @@ def test_any_text_round_trips(ledger):
     for text in ["a\0b", "a\0c", "\ud800", "é😀\u202e\uffff", "'; %s ? {now} \\", "", long]:
         value = {text: [text, 10**30, 0.1, None]}
         reserved = charge(1, budget=text, key=text)
-        claim(
-            ledger, text, reserved, owner=text, thread_id=text, tool=text, args=value, approver=text
-        )
-        ledger._finish(text, text, value)
-        entry = ledger._lookup(text)
+        claim(ledger, text, reserved, thread_id=text, tool=text, args=value, approver=text)
+        end(ledger, text, result=value)
+        entry = lookup(ledger, text)
         assert {entry.key, entry.thread_id, entry.tool, entry.approver} == {text}
         assert entry.args == entry.result == value
         assert spent(ledger, budget=text, key=text, excluding="other") == 1
@@ -121,8 +123,8 @@ def test_amounts_are_exact(ledger):
 def test_a_claim_over_one_budget_takes_nothing(ledger):
     with pytest.raises(OverBudget) as refusal:
         claim(ledger, "k", charge(1), charge(101, budget="weekly"))
-    assert refusal.value.budget_id == "weekly"
-    assert (ledger._lookup("k"), spent(ledger), spent(ledger, budget="weekly")) == (None, 0, 0)
+    assert refusal.value.reservation.budget_id == "weekly"
+    assert (lookup(ledger, "k"), spent(ledger), spent(ledger, budget="weekly")) == (None, 0, 0)
 
 
 def test_two_reservations_on_one_budget_add_up(ledger):
@@ -154,24 +156,24 @@ def test_a_charge_leaves_its_window_on_the_dot(ledger):
 
 
 def test_prune_forgets_only_old_finished_calls(ledger, monkeypatch):
-    monkeypatch.setattr(sql, "_PRUNE_BATCH", 2)
+    monkeypatch.setattr(sql, "_BATCH", 2)
     for key in "abcde":
         complete(ledger, key)
     claim(ledger, "running")
     claim(ledger, "suspended")
-    ledger._suspend("suspended", "w1")
+    end(ledger, "suspended", "suspended")
     abandon(ledger, "unknown")
     assert ledger.prune(DAY) == ledger.prune(timedelta.max) == 0
     assert ledger.prune(timedelta(0)) == 5
-    assert ledger._lookup("a") is None
+    assert lookup(ledger, "a") is None
     for status in ("running", "suspended", "unknown"):
-        assert ledger._lookup(status).status == status
+        assert lookup(ledger, status).status == status
     with pytest.raises(ValueError, match="negative"):
         ledger.prune(-DAY)
 
 
-def test_prune_keeps_every_charge_that_may_still_count(ledger):
-    now = datetime.now(UTC)
+def test_prune_keeps_every_charge_that_may_still_count(url):
+    ledger, now = open_url(url), datetime.now(UTC)
     complete(ledger, "left its window", charge(1, at=now, window=TICK))
     complete(ledger, "in its window", charge(2, at=now))
     complete(ledger, "no window", charge(4, window=None))
@@ -196,3 +198,39 @@ def test_closing_forgets_nothing(ledger):
     complete(ledger, "k")
     ledger.close()
     assert claim(ledger, "k").status == "done"
+
+
+def test_a_running_total_agrees_with_the_charges_as_the_window_moves(ledger):
+    chance, now, made = random.Random(7), NOON, []
+    for number in range(40):
+        now += timedelta(hours=chance.randrange(9))
+        amount = Decimal(chance.randrange(1, 999)) / 100
+        if chance.random() < 0.2:
+            abandon(ledger, str(number), charge(amount, limit=None, at=now))
+            ledger.settle(str(number), ran=False)
+        else:
+            complete(ledger, str(number), charge(amount, limit=None, at=now))
+            made.append((now, amount))
+        since = now - DAY + timedelta(hours=chance.randrange(9))
+        assert spent(ledger, since=since) == sum(each for at, each in made if at > since)
+
+
+def test_a_reading_has_the_cells_of_its_lines_that_were_written_since(ledger):
+    thread = secrets.token_hex()
+    mine, theirs, ours = (Cell(line, ("a", "b\0"), [line]) for line in ("mine", "theirs", "ours"))
+    gone = Cell("mine", ("c",), None, deleted=True)
+    assert ledger._read(thread, ["mine"], 0, [])[:3] == (0, False, [])
+    ledger._commit(Commit(thread=thread, read_at=0, version=1, cells=[mine, theirs, ours]))
+    assert sorted(ledger._read(thread, ["mine", "ours"], 0, []).cells) == [mine, ours]
+    ledger._commit(Commit(thread=thread, read_at=1, version=2, cells=[gone], forgotten=[ours]))
+    assert ledger._read(thread, ["mine", "ours"], 1, [])[:3] == (2, True, [gone])
+    assert ledger._read(thread, ["new", "ours"], 0, [])[:3] == (2, False, [])
+
+
+@pytest.mark.parametrize("read_at", [0, 1])
+def test_a_commit_on_an_old_reading_writes_nothing(ledger, read_at):
+    thread, record = secrets.token_hex(), CallRecord(key="k", status="running", revision=1, **CALL)
+    ledger._commit(Commit(thread=thread, read_at=0, version=2))
+    with pytest.raises(Outdated):
+        ledger._commit(Commit(thread=thread, read_at=read_at, version=3, records=[record]))
+    assert lookup(ledger, "k") is None

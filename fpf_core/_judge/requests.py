@@ -1,0 +1,81 @@
+"""The one model of approval: a request, and the votes on it.
+
+A pause in a graph, an `approve` step in a scenario and a speech act are all requests. Each is plain
+data that can be stored, and `approval.py` alone says whether one covers a call.
+"""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, Literal, NamedTuple
+
+from fpf_core._base.json import canonical, digest
+
+MAX_DENIAL_CHARS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    """Someone who answers. `attributes` is whatever else the host knows of them."""
+
+    id: str | None = None
+    roles: tuple[str, ...] = ()
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Vote:
+    """One person's answer. With `respond` they answer in the tool's place, so it does not run."""
+
+    type: Literal["approve", "edit", "reject", "respond"]
+    by: Person | None = None
+    time: float
+    message: str = ""
+
+    @property
+    def is_yes(self) -> bool:
+        return self.type in ("approve", "edit")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    """One call as people were shown it, and what they said. Field names are stored."""
+
+    move: str | None  # None once an edit has made it a call that is no move
+    args: str  # a digest
+    rules: str | None = None  # a digest of those that bear on the move; None is any
+    reasons: tuple[str, ...] | None = None  # why a person was asked; None is any
+    asked_at: float
+    votes: tuple[Vote, ...] = ()
+
+    @property
+    def no(self) -> Vote | None:
+        """The vote that ended it. A no always stands, whatever changes after it."""
+        return next((vote for vote in self.votes if not vote.is_yes), None)
+
+
+class Cause(Enum):
+    """Why a request does not cover a call."""
+
+    UNANSWERED = auto()
+    SAID_NO = auto()
+    WRONG_PERSON = auto()
+    RULES_CHANGED = auto()
+    ARGUMENTS_CHANGED = auto()
+    NEW_REASON = auto()
+
+
+class Shortfall(NamedTuple):
+    cause: Cause
+    text: str  # it follows the words "the approval"
+
+
+class VoidVote(Exception):
+    """A vote does not count. It runs nothing, and it is no denial."""
+
+    def __init__(self, shortfall: Shortfall) -> None:
+        super().__init__(f"the approval {shortfall.text}")
+        self.shortfall = shortfall
+
+
+def digest_of_args(args: Any) -> str:
+    return digest(canonical(args or {}))

@@ -1,0 +1,122 @@
+"""A call as it is put to the judge, and the judge's answer. Neither ever changes."""
+
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import dataclass
+from typing import Any
+
+from fpf_core._base.freshness import Record
+from fpf_core._base.json import plain
+from fpf_core._base.outcome import FIRES, LEGAL, Blocker, Outcome, OutcomeKind
+from fpf_core._compile.program import Evidence, Move
+from fpf_core._judge.approval import request_in
+from fpf_core._judge.case import Case, Charge, Situation, Total
+from fpf_core._judge.judge import conclude, outcome_of
+from fpf_core._judge.requests import Request, Shortfall
+
+MOVE_TOOL = "take_move"
+QUESTIONS = frozenset({OutcomeKind.ASK, OutcomeKind.AWAIT})
+
+
+def objection(rule: str, message: str, guard: str = "scope_check") -> Blocker:
+    """A reason to refuse that the map does not know of, such as arguments that do not parse."""
+    return Blocker(guard, rule, OutcomeKind.ABSTAIN, message)
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    """A call of `tool` or, with `move`, a move that is made by its name."""
+
+    tool: str
+    args: Any
+    id: str = ""
+    move: str | None = None
+    request: Request | None = None  # what people have been asked about it
+    objection: Blocker | None = None  # with one, the arguments are not looked at
+
+    @classmethod
+    def of_move_tool(cls, args: Any, call_id: str = "") -> "Proposal":
+        """A call of the generated tool, whose arguments name the move."""
+        given = args if isinstance(args, Mapping) else {}
+        move, own = given.get("move"), given.get("args") or {}
+        if isinstance(move, str) and isinstance(own, Mapping):
+            return cls(MOVE_TOOL, own, call_id, plain(move))
+        advice = "the arguments are not valid: give `move` as a name, and `args` as an object"
+        return cls(MOVE_TOOL, args, call_id, objection=objection("arguments", advice))
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """What the judge made of a proposal. `case` is the engine's own, and is read only."""
+
+    proposal: Proposal
+    case: Case
+
+    @property
+    def kind(self) -> OutcomeKind:
+        return self.case.kind
+
+    @property
+    def fires(self) -> bool:
+        return self.case.kind in FIRES
+
+    @property
+    def is_open(self) -> bool:
+        """It runs now, or may once someone answers. So it keeps its place in the turn."""
+        return self.case.kind in LEGAL or self.case.kind in QUESTIONS
+
+    @property
+    def move(self) -> Move | None:
+        return self.case.move
+
+    @property
+    def at(self) -> Situation:
+        return self.case.at
+
+    @property
+    def wants(self) -> tuple[Total, ...]:
+        """Totals that the caller must get, and then ask again. Until then the call is refused."""
+        return self.case.wants
+
+    @property
+    def question(self) -> tuple[Evidence, str | None] | None:
+        """The evidence and key that a person or an event must give, if that is all that lacks."""
+        if self.kind not in QUESTIONS:
+            return None
+        return next(lack for lack in self.case.lacking if lack[0].when_lacking is self.kind)
+
+    @property
+    def reasons_to_ask(self) -> tuple[Blocker, ...]:
+        return self.case.escalations
+
+    @property
+    def shortfall(self) -> Shortfall | None:
+        """Why the proposal's request does not cover it."""
+        return self.case.shortfall
+
+    @property
+    def request(self) -> Request | None:
+        """What people have said of it: in answer to a question, or beforehand as a speech act."""
+        if self.case.approval is None:
+            return self.proposal.request
+        return request_in(self.at.memory.speech_acts[self.case.approval])
+
+    @property
+    def charges(self) -> tuple[Charge, ...]:
+        return self.case.charges
+
+    @property
+    def relied_on(self) -> tuple[tuple[Evidence, str, Record], ...]:
+        return tuple(self.case.relied_on)
+
+    def outcome(self) -> Outcome:
+        return outcome_of(self.case)
+
+    def refused(self, blocker: Blocker) -> "Verdict":
+        """This verdict with one more reason against it. Advice to replan outranks the others."""
+        case = copy(self.case)
+        case.block(blocker.guard, blocker.rule, blocker.kind, blocker.message)
+        conclude(case)
+        if blocker.kind is OutcomeKind.REVISE_PLAN:
+            case.kind = blocker.kind
+        return Verdict(self.proposal, case)

@@ -1,0 +1,45 @@
+"""All that the plugin uses of the engine, beside the public names and the helpers in `_base`."""
+
+from fpf_core._compile.program import NO_KEY, Evidence, Move, Program
+from fpf_core._judge.case import Clock, Situation, Total
+from fpf_core._judge.checks import named
+from fpf_core._judge.requests import MAX_DENIAL_CHARS, Cause, Person, Request, VoidVote, Vote
+from fpf_core._judge.verdict import MOVE_TOOL, Proposal, Verdict, objection
+from fpf_core._state.memory import Memory
+from fpf_core._turn.conflicts import Footprint, replan
+from fpf_core._turn.effects import Receipt, supply
+from fpf_core._turn.gains import Result
+from fpf_core._turn.turn import Company, Turn, footprint_of
+from fpf_core._views.slice import slice_of, survey
+
+__all__ = [
+    "MAX_DENIAL_CHARS",
+    "MOVE_TOOL",
+    "NO_KEY",
+    "Cause",
+    "Clock",
+    "Company",
+    "Evidence",
+    "Footprint",
+    "Memory",
+    "Move",
+    "Person",
+    "Program",
+    "Proposal",
+    "Receipt",
+    "Request",
+    "Result",
+    "Situation",
+    "Total",
+    "Turn",
+    "Verdict",
+    "VoidVote",
+    "Vote",
+    "footprint_of",
+    "named",
+    "objection",
+    "replan",
+    "slice_of",
+    "supply",
+    "survey",
+]

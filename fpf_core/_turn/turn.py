@@ -1,0 +1,187 @@
+"""The one turn. A graph, a replay, a scenario and the checker all play it.
+
+A turn is one model message with its calls:
+
+1. `admit` judges them together, on the state as the turn finds it, and refuses those that conflict.
+2. `answer` and `vote` take in what people say to the calls that wait.
+3. `start` takes what a call costs, before its tool runs. If time has passed, `judge` it anew.
+4. `finish` takes what its result proves, and where it leads.
+5. `end` forgets what has expired.
+
+Calls are judged at the turn's step, and what they give is stamped with the next, so that it has age
+0 on the next turn. Nothing here does I/O. A verdict says what it still needs, be it a total or a
+person, and the caller gets that and asks again.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from fpf_core._base.freshness import Record
+from fpf_core._compile.program import NO_KEY
+from fpf_core._judge.approval import request_for, what_changed, wrong_person
+from fpf_core._judge.case import Case, Charge, Clock, Situation, Totals
+from fpf_core._judge.judge import Judge
+from fpf_core._judge.requests import Request, VoidVote, Vote
+from fpf_core._judge.verdict import MOVE_TOOL, Proposal, Verdict, objection
+from fpf_core._state.memory import Memory
+from fpf_core._turn import effects
+from fpf_core._turn.conflicts import Footprint, overspent, replan
+from fpf_core._turn.effects import Receipt
+from fpf_core._turn.gains import Result
+
+
+class Turn:
+    """It changes the memory that it is given. With no `totals`, shared budgets count there too."""
+
+    def __init__(
+        self,
+        judge: Judge,
+        memory: Memory,
+        clock: Clock,
+        *,
+        step: int | None = None,
+        totals: Totals | None = None,
+    ) -> None:
+        self.memory = memory
+        self._judge, self._clock, self._totals = judge, clock, totals
+        self._step = memory.step if step is None else step
+
+    def situation(self) -> Situation:
+        """How things stand now for the turn's calls."""
+        return Situation(self._judge.program, self.memory, self._clock, self._totals, self._step)
+
+    def begin(self) -> None:
+        """Count the turn, once. A caller that may die in it does so first, and others at `end`."""
+        if self.memory.step <= self._step:
+            self.memory.step = self._step + 1
+            effects.drop_what_is_in_doubt(self.memory)
+
+    def admit(self, proposals: Sequence[Proposal]) -> list[Verdict]:
+        """Judge the turn's calls at one instant. Of two that conflict, the later is refused."""
+        at, company = self.situation(), Company()
+        return [company.admit(self._verdict(at, proposal)) for proposal in proposals]
+
+    def judge(self, proposal: Proposal) -> Verdict:
+        """Judge one call by itself, now."""
+        return self._verdict(self.situation(), proposal)
+
+    def as_run(self, proposal: Proposal) -> Verdict:
+        """What to record of a call that runs whatever the verdict on it, as in shadow mode."""
+        at = self.situation()
+        if proposal.move is None:
+            return Verdict(proposal, self._judge.as_run(at, proposal.tool, proposal.args))
+        verdict = self._verdict(at, proposal)
+        needs_its_tool = verdict.move and verdict.move.tools  # so naming it did nothing
+        return Verdict(proposal, Case(at, None, None)) if needs_its_tool else verdict
+
+    def answer(
+        self, evidence_id: str, key: str | None, value: Any, time: float | None = None
+    ) -> None:
+        """Keep what a person or an event has said. Raises `ValueError` if it cannot be kept."""
+        after = self._after()
+        effects.supply(
+            after, evidence_id, key or NO_KEY, Record(value, after.step, time or after.time)
+        )
+
+    def ask(self, verdict: Verdict) -> Request:
+        """The request to put to people about a call that needs a yes."""
+        return request_for(verdict.case)
+
+    def vote(self, asked: Proposal, vote: Vote, edited: Proposal | None = None) -> Proposal:
+        """The call with one more vote on its request. Raises `VoidVote`. Anyone may say no.
+
+        An edit is a new call with a request of its own, on which the editor's is the only vote.
+        """
+        request = asked.request
+        assert request
+        if vote.is_yes:
+            case = self.judge(replace(asked, request=None)).case
+            # A call that has become illegal is refused when it is judged, not asked again.
+            changed = None if case.blockers else what_changed(case, request)
+            flaw = changed or wrong_person(case, vote.by)
+            if edited and not flaw:
+                case = self.judge(edited).case
+                asked, request, flaw = edited, request_for(case), wrong_person(case, vote.by)
+            if flaw:
+                raise VoidVote(flaw)
+        elif vote.type == "reject" and request.move:
+            effects.deny(self.memory, request.move, vote.message)
+        return replace(asked, request=replace(request, votes=(*request.votes, vote)))
+
+    def start(self, verdict: Verdict, key: str = "") -> Receipt:
+        """Take a call's charges, invalidations and yes. `key` tells it from others under way."""
+        return effects.start(self._after(), verdict.case, key)
+
+    def take_back(self, receipt: Receipt) -> None:
+        """Undo a start, so that the same call can be judged and started again at no second cost."""
+        effects.take_back(self._after(), receipt)
+
+    def finish(self, verdict: Verdict, result: Result | None, key: str = "") -> bool:
+        """Take in what a started call gave, or None if it has no tool. True if it succeeded."""
+        tool = None if verdict.proposal.move is not None else verdict.proposal.tool
+        return effects.finish(self._after(), verdict.case, tool, result, key)
+
+    def play(self, verdict: Verdict, result: Result | None) -> bool:
+        """Start and finish a call whose result is already known."""
+        self.start(verdict)
+        return self.finish(verdict, result)
+
+    def end(self) -> None:
+        self.begin()
+        effects.drop_expired(Situation(self._judge.program, self.memory, self._clock))
+
+    def _after(self) -> Situation:
+        step = max(self._step + 1, self.memory.step)
+        return Situation(self._judge.program, self.memory, self._clock, step=step)
+
+    def _verdict(self, at: Situation, proposal: Proposal) -> Verdict:
+        args = None if proposal.objection else proposal.args
+        yes = proposal.request or False
+        if proposal.move is None:
+            case = self._judge.call(at, proposal.tool, args, yes)
+        else:
+            case = self._judge.named(at, proposal.move, args, yes)
+        blocker, move = proposal.objection, case.move
+        if proposal.tool == MOVE_TOOL and proposal.move is not None and move and move.tools:
+            blocker = objection(move.id, f"make this move by calling {' or '.join(move.tools)}")
+        if blocker:
+            return Verdict(proposal, Case(at, move, None)).refused(blocker)
+        return Verdict(proposal, case)
+
+
+class Company:
+    """The calls of one turn that are to run together."""
+
+    def __init__(self, verdicts: Sequence[Verdict] = ()) -> None:
+        self._verdicts = list(verdicts)
+        self._footprints: list[Footprint] = []  # worked out only once there is a second call
+        self._charges: list[Charge] = [c for verdict in verdicts for c in verdict.charges]
+        self._ids: set[str] = set()
+
+    def admit(self, verdict: Verdict) -> Verdict:
+        """Let a call join the others, or turn its verdict into REVISE_PLAN."""
+        call_id = verdict.proposal.id
+        repeats_an_id = call_id in self._ids
+        if call_id:  # some providers give none, and their calls are told apart by position
+            self._ids.add(call_id)
+        if not verdict.is_open:
+            return verdict
+        if repeats_an_id:
+            problem = "an earlier call of this turn has the same id"
+            return verdict.refused(replan("same_turn", problem))
+        conflict = self._conflict(verdict) if self._verdicts else None
+        if conflict:
+            return verdict.refused(replan("same_turn", f"{conflict}. Call it in a turn of its own"))
+        self._verdicts.append(verdict)
+        self._charges += verdict.charges
+        return verdict
+
+    def _conflict(self, verdict: Verdict) -> str | None:
+        self._footprints += map(footprint_of, self._verdicts[len(self._footprints) :])
+        clash = footprint_of(verdict).clash(self._footprints)
+        return clash or overspent(verdict.charges, self._charges)
+
+
+def footprint_of(verdict: Verdict) -> Footprint:
+    return Footprint.of(verdict.proposal.tool, verdict.case)

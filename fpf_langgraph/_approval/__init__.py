@@ -1,1 +1,0 @@
-"""Asking a person: what they are shown, what they answer, and what their answer covers."""

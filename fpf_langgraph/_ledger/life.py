@@ -1,0 +1,103 @@
+"""A call's life: the one record of what happened to it, and every way in which that may change.
+
+A record is written before what it describes: `waiting` before anyone is asked, and `running`
+before the tool starts, together with all that the call costs. So whatever dies, is retried or is
+edited afterwards, the record is ahead of the world and never behind it.
+
+    new ──> waiting ──> answered ──> running ──> done
+     │         ├──> rejected          ^ │ ├────> unknown ──settle──> done
+     │         └──> withdrawn         │ │ └────> failed ────┐
+     └────────────────────────────────┤ └──────> suspended ─┤
+                                      └─────────────────────┘
+
+Nothing leads out of `done` or `unknown` to `running`, which is what makes "at most once" true. The
+one exception is `again`, for a call in a turn that makes no move.
+"""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Literal
+
+from fpf_core._seam import Footprint, Receipt, Request
+
+Stage = Literal[
+    "new",
+    "waiting",  # for a person or an event
+    "answered",  # and not yet started
+    "rejected",
+    "withdrawn",  # the conversation moved on before anyone answered
+    "refused",  # after it had waited or been started
+    "running",
+    "suspended",  # its tool called interrupt()
+    "failed",  # its tool raised, and it needed no yes
+    "unknown",  # never stored: it is how `running` reads once the lease has lapsed
+    "done",
+]
+
+_UNDECIDED: set[Stage] = {"waiting", "answered", "rejected", "withdrawn", "refused", "running"}
+_RESULTS: set[Stage] = {"done", "failed", "suspended"}
+
+NEXT: dict[Stage, set[Stage]] = {
+    "new": {"waiting", "running"},
+    "waiting": _UNDECIDED,
+    "answered": _UNDECIDED,
+    # A replay judges these anew. Each has lost its request, so it asks anew too.
+    "rejected": {"waiting", "refused", "running"},
+    "withdrawn": {"waiting", "refused", "running"},
+    "refused": {"waiting", "refused", "running"},
+    # Middleware may retry the call, or change it so that it must not reach its tool.
+    "running": _RESULTS | {"running", "refused"},
+    "suspended": {"waiting", "refused", "running"},
+    "failed": {"waiting", "refused", "running"},
+    # A stalled worker's late result, or the host's word.
+    "unknown": {"done", "unknown"},
+    "done": {"done"},
+}
+STARTED: frozenset[Stage] = frozenset({"running", "unknown", "done"})
+OVER: frozenset[Stage] = frozenset({"rejected", "withdrawn", "refused", "failed", "done"})
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CallRecord:
+    """Field names are stored. A record is never changed: `then` gives the next revision."""
+
+    key: str
+    thread_id: str
+    life: str | None = None  # of the thread, whose id may be deleted and used again
+    tool: str
+    args: Any  # as the tool receives them
+    status: Stage = "new"
+    revision: int = 0
+    task: str | None = None  # the last to act on it; a replay is a new task
+
+    # Asking.
+    shown: dict[str, Any] | None = None  # the interrupt's payload, while it waits
+    request: Request | None = None
+    edit: dict[str, Any] | None = None  # the `name` and `args` that a person typed in its place
+    request_id: str | None = None
+    round: int = 0  # requests that have ended, whose answers must not reach a later one
+    approver: str | None = None
+
+    # Running.
+    owner: str = ""  # the attempt that holds the lease
+    claimed_at: datetime | None = None  # set by the ledger
+    receipt: Receipt | None = None
+    footprint: Footprint | None = None
+    bookmark: dict[str, Any] | None = None  # where the framework must take its tool up again
+    result: dict[str, Any] | None = None
+    applied: bool = False  # whether the thread's state has taken in the result
+
+    def then(self, status: Stage, **changes: Any) -> "CallRecord":
+        if status not in NEXT[self.status]:
+            raise RuntimeError(f"a call that is {self.status} cannot become {status}")
+        return replace(self, status=status, **changes)
+
+    def unasked(self) -> "CallRecord":
+        """Without its request, which has ended."""
+        if self.request is None and self.shown is None:
+            return self
+        return replace(self, shown=None, request=None, edit=None, round=self.round + 1)
+
+    def again(self) -> "CallRecord":
+        """As if it had never run. Only for a call that costs nothing and proves what it reads."""
+        return replace(self, status="new", receipt=None, bookmark=None, result=None, applied=False)

@@ -1,0 +1,63 @@
+"""What the guard notes about one agent's recent turns, beside the engine's state."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from fpf_core import Blocker, Outcome, OutcomeKind
+from fpf_langgraph._runtime.changes import NOTES, Json
+from fpf_langgraph._runtime.host import Pin
+
+NOTES_FORMAT = 2
+NUDGE_FROM_TURN = 3
+STOP_AFTER_TURNS = 5
+
+
+@dataclass(slots=True)
+class Notes:
+    """Field names are the stored format's keys. Positions are text, as JSON has them."""
+
+    format: int = 1
+    message: str | None = None  # the last model message that the guard saw
+    outcomes: dict[str, Json] = field(default_factory=dict)  # of its calls, by position
+    gaps: bool = False  # whether a call before that message lacks its answer
+    refused_before: int = 0  # turns in a row, before that one, with every call refused
+    rejections: dict[str, list[str]] = field(default_factory=dict)  # by digest of the call
+    waiting: dict[str, list[Any]] = field(default_factory=dict)  # by call: its message and position
+    running: dict[str, list[Any]] = field(default_factory=dict)  # by call: its footprint
+    edits: list[str] = field(default_factory=list)  # the host's latest, so that none is made twice
+
+    pin: Pin | None = None  # the actor, for as long as no person has written
+    pinned_at: str | None = None  # the checkpoint
+    run: str | None = None  # the last that played a turn, and whether it carried on an earlier one
+    resumed: bool = False
+
+    @classmethod
+    def of(cls, document: Json) -> "Notes":
+        stored = document.get(NOTES, {})
+        found = stored.get("format", 1)
+        if found > NOTES_FORMAT:
+            raise ValueError(f"this release reads guard state format {NOTES_FORMAT}, not {found}")
+        return cls(**{name: value for name, value in stored.items() if name in cls.__slots__})
+
+    @property
+    def refused_turns(self) -> int:
+        """How many turns in a row, up to the last that the guard saw, had every call refused."""
+        refused = [not outcome["legal"] for outcome in self.outcomes.values()]
+        return self.refused_before + 1 if refused and all(refused) else 0
+
+    def remember(self, position: int, outcome: Outcome) -> None:
+        kept = {key: value for key, value in outcome.to_dict().items() if value}
+        self.outcomes[str(position)] = kept | {"legal": outcome.legal}
+
+    def last_outcomes(self) -> list[Outcome]:
+        return [_outcome(self.outcomes[position]) for position in sorted(self.outcomes, key=int)]
+
+
+def _outcome(stored: Json) -> Outcome:
+    values: Json = {key: value for key, value in stored.items() if key != "legal"}
+    values["blockers"] = [
+        Blocker(**blocker | {"kind": OutcomeKind(blocker["kind"])})
+        for blocker in stored.get("blockers", ())
+    ]
+    values["kind"] = OutcomeKind(stored["kind"])
+    return Outcome(**values)

@@ -1,0 +1,135 @@
+"""The first commit of a turn: it counts the turn, binds the host, and tidies what came before."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from fpf_core._base.errors import GuardWarning
+from fpf_core._seam import Turn
+from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.draft import Draft
+from fpf_langgraph._runtime.host import HostFault
+from fpf_langgraph._runtime.judging import Judging
+from fpf_langgraph._runtime.notes import NOTES_FORMAT, Notes
+from fpf_langgraph._runtime.policy import Policy
+from fpf_langgraph._runtime.reporting import logger
+from fpf_langgraph._runtime.task import Interval, ModelMessage, Task
+
+_STATE_LOST = (
+    "this conversation has tool results but the guard's state is empty, so earlier evidence is"
+    " forgotten; give the graph a checkpointer (in a subgraph, checkpointer=True), or the guard"
+    " shared_state=True"
+)
+
+
+@dataclass(slots=True, kw_only=True)
+class Opening:
+    policy: Policy
+    judging: Judging
+    task: Task
+    message: ModelMessage
+    calls: Sequence[Call]
+    interval: Interval
+    spares: Sequence[CallRecord]
+
+    resumed: bool = False  # the run carries on an earlier one, so its caller may not be the actor
+    withdrawn: list[CallRecord] = field(default_factory=list)
+
+    async def prepare(self, notes: Notes, *, is_first: bool) -> None:
+        """Find out what the commit needs and cannot wait for."""
+        task = self.task
+        forgotten = is_first and notes.message is None and not self.policy.shares_state
+        if forgotten and self.interval.has_results:
+            warnings.warn(_STATE_LOST, GuardWarning, stacklevel=2)
+        if task.version_1_notes:
+            self.resumed = True
+        elif notes.pin is None or (self.interval.person_wrote and notes.message != self.message.id):
+            self.resumed = task.is_resumed
+        elif notes.run == task.run:
+            self.resumed = notes.resumed
+        else:
+            since = notes.pinned_at
+            self.resumed = task.is_resumed or not (since and await task.has_had_input_since(since))
+
+    def __call__(self, draft: Draft) -> None:
+        self._take_over_spares(draft)
+        for call in self.calls:
+            self._forget_another_lifes(draft, call)
+        notes = draft.notes
+        seen = notes.message == self.message.id
+        if not seen:
+            notes.refused_before = 0 if self.interval.person_wrote else notes.refused_turns
+            notes.format, notes.message, notes.outcomes = NOTES_FORMAT, self.message.id, {}
+            notes.gaps |= self.interval.has_gaps
+            if self.interval.person_wrote:
+                notes.rejections, notes.pin = {}, None
+            if self.task.version_1_notes:
+                notes.pin = self.task.version_1_notes["pin"]
+        if not seen and not any(self._was_counted(draft, call) for call in self.calls):
+            Turn(self.policy.judge, draft.memory, self.policy.clock).begin()
+        self._bind_host(draft)
+        self._tidy_requests(draft)
+        for key in list(notes.running):
+            if key not in draft.records or draft.records[key].status != "running":
+                del notes.running[key]
+        self.judging.admit(draft)
+
+    def _was_counted(self, draft: Draft, call: Call) -> bool:
+        """Format 1 counted a turn only as it ended, and its records name no task."""
+        return call.key in draft.records and draft.records[call.key].task is not None
+
+    def _take_over_spares(self, draft: Draft) -> None:
+        for spare in self.spares:
+            held = draft.records.get(spare.key)
+            if held is None or held.revision < spare.revision:
+                revision = held.revision if held else spare.revision - 1
+                draft.records[spare.key] = replace(spare, revision=revision)
+
+    def _forget_another_lifes(self, draft: Draft, call: Call) -> None:
+        """A deleted thread's id may be used again, and a cached model then says the same."""
+        record = draft.records.get(call.key)
+        if record and record.life not in (None, self.judging.place.life):
+            draft.records[call.key] = replace(self.judging.blank(call), revision=record.revision)
+
+    def _bind_host(self, draft: Draft) -> None:
+        """Read the host's settings, as the actor even if this run is an approver's."""
+        host, notes = self.policy.host, draft.notes
+        pin = notes.pin if self.resumed else None
+        try:
+            notes.pin = host.bind(
+                self.judging.turn(draft.memory).situation(), self.task.runtime, pin
+            )
+        except HostFault as fault:
+            logger.warning("Every move is blocked: %s", fault, exc_info=fault.__cause__)
+            self.judging.host_fault, notes.pin = str(fault), pin
+        if notes.pin:
+            notes.pinned_at, notes.run = self.task.checkpoint, self.task.run
+            notes.resumed = self.resumed
+
+    def _tidy_requests(self, draft: Draft) -> None:
+        """Withdraw what an earlier turn left waiting. Follow a call that the host has rewritten."""
+        self.withdrawn = []
+        at_position = {call.position: call for call in self.calls}
+        for key, (message_id, position) in list(draft.notes.waiting.items()):
+            record = draft.records.get(key)
+            ours = message_id == self.message.id
+            heir = at_position.get(position) if ours else None
+            if heir and heir.key == key:
+                continue
+            # Agents that run in parallel may share these notes, and wait for answers of their own.
+            if (
+                not ours
+                and message_id not in self.interval.passed
+                and not self.interval.person_wrote
+            ):
+                continue
+            del draft.notes.waiting[key]
+            if record is None or record.status not in ("waiting", "answered"):
+                continue
+            draft.records[key] = record.then("withdrawn").unasked()
+            if heir and heir.key not in draft.records:
+                draft.records[heir.key] = replace(record, key=heir.key, args=None, revision=0)
+                draft.notes.waiting[heir.key] = [message_id, position]
+            elif record.shown:
+                self.withdrawn.append(record)

@@ -1,0 +1,141 @@
+"""What a person is shown. The outer keys are those of LangChain's `HumanInTheLoopMiddleware`."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from fpf_core import OutcomeKind
+from fpf_core._base.json import canonical, parsed, quoted
+from fpf_core._seam import MAX_DENIAL_CHARS, NO_KEY, named
+from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.changes import Json
+
+REQUEST_FORMAT = 1
+DECISIONS = ("approve", "edit", "reject")
+A_YES = ("", "")  # the subject of a request that asks for no evidence
+
+_MAX_ARGUMENT_CHARS = 2000
+_MAX_EVIDENCE_CHARS = 300
+_MOST_RECORDS_SHOWN = 20
+
+
+def request_about(call: Call, request_id: str, map_sha256: str) -> Json:
+    """One call's part of a request: for a yes, or an ASK for a person, or an AWAIT for an event."""
+    verdict, tool, args = call.verdict, call.prepared.proposal.tool, call.prepared.shown
+    assert verdict.move
+    header = {
+        "format": REQUEST_FORMAT,
+        "kind": verdict.kind.value if verdict.question else "authorize",
+        "request_id": request_id,
+        "map": map_sha256,
+        "actor": verdict.at.memory.actor,
+    }
+    if verdict.question:
+        evidence, key = verdict.question
+        return {
+            "question" if verdict.kind is OutcomeKind.ASK else "event": evidence.prompt,
+            "fpf": header
+            | {"evidence": evidence.id, "key": parsed(key or NO_KEY), "move": verdict.move.id}
+            | {"call_id": call.id, "tool": tool, "args": args},
+        }
+    about = _details(call)
+    return {
+        "action_requests": [{"name": tool, "args": args, "description": _description(call, about)}],
+        "review_configs": [{"action_name": tool, "allowed_decisions": list(DECISIONS)}],
+        "fpf": header | {"deadline": about["deadline"], "calls": [about]},
+    }
+
+
+def joined(parts: Sequence[Json], problem: str | None) -> Json:
+    """The request that is made of these parts. `problem` is why the last answer did not count."""
+    header = parts[0]["fpf"] | ({"problem": problem} if problem else {})
+    if header["kind"] != "authorize":
+        return parts[0] | {"fpf": header}
+    again = f"\nAsked again: {problem}" if problem else ""
+    actions = [action for part in parts for action in part["action_requests"]]
+    calls = [about for part in parts for about in part["fpf"]["calls"]]
+    return {
+        "action_requests": [a | {"description": a["description"] + again} for a in actions],
+        "review_configs": [config for part in parts for config in part["review_configs"]],
+        "fpf": header | {"deadline": _earliest([c["deadline"] for c in calls]), "calls": calls},
+    }
+
+
+def subject_of(request: Json) -> tuple[str, str]:
+    """The evidence and key that a request asks for, or `A_YES`."""
+    header = request["fpf"]
+    return (header["evidence"], canonical(header["key"])) if "evidence" in header else A_YES
+
+
+def call_in(request: Json) -> Json:
+    """What a request says of its first call: at least its `call_id` and `move`."""
+    header: Json = request["fpf"]
+    return header["calls"][0] if "calls" in header else header
+
+
+def _details(call: Call) -> Json:
+    verdict, move = call.verdict, call.verdict.move
+    assert move
+    records = {
+        (evidence.id, key): (evidence, record) for evidence, key, record in verdict.relied_on
+    }
+    basis = [
+        {
+            "id": evidence_id,
+            "key": parsed(key),
+            "summary": _summary(evidence_id, key, record.value),
+            "deadline": _time(evidence.lifetime.left(record, verdict.at)[1]),
+        }
+        for (evidence_id, key), (evidence, record) in records.items()
+    ]
+    denial = verdict.at.memory.denials.get(move.id)
+    return {
+        "call_id": call.id,
+        "move": move.id,
+        "reasons": [
+            r.message for r in verdict.reasons_to_ask if not r.message.startswith("denied ")
+        ],
+        "evidence": basis,
+        "deadline": _earliest([record["deadline"] for record in basis]),
+        "alternatives": list(move.alternatives),
+        "denials": [] if denial is None else [denial],
+        "authorizer_roles": list(move.authorizer_roles or ()),
+        "warnings": verdict.outcome().warnings,
+    }
+
+
+def _summary(evidence_id: str, key: str, value: Any) -> str:
+    name = named(evidence_id, key)
+    return name if value is None else f"{name}: {quoted(value, _MAX_EVIDENCE_CHARS)}"
+
+
+def _description(call: Call, about: Json) -> str:
+    """Plain text, one fact a line. Outside data is quoted, so it cannot add a line of its own."""
+    assert call.verdict.move
+    basis = [record["summary"] for record in about["evidence"]]
+    if (hidden := len(basis) - _MOST_RECORDS_SHOWN) > 0:
+        basis[_MOST_RECORDS_SHOWN:] = [f"{hidden} more records"]
+    facts = {
+        "Will run": [
+            f"{call.prepared.proposal.tool} {quoted(call.prepared.shown, _MAX_ARGUMENT_CHARS)}"
+        ],
+        "Why you are asked": about["reasons"],
+        "Evidence": basis,
+        "Answer before": [about["deadline"]],
+        "Warning": about["warnings"],
+        "Denied earlier": [quoted(denial, MAX_DENIAL_CHARS) for denial in about["denials"]],
+        "Who may approve": [" or ".join(about["authorizer_roles"])],
+        "Safe alternatives": [", ".join(about["alternatives"])],
+    }
+    lines = [f"{topic}: {fact}" for topic, each in facts.items() for fact in each if fact]
+    return "\n".join([" ".join(call.verdict.move.label.split()) or about["move"], *lines])
+
+
+def _time(timestamp: float | None) -> str | None:
+    if timestamp is None:
+        return None
+    return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="seconds")
+
+
+def _earliest(times: Sequence[str | None]) -> str | None:
+    return min(filter(None, times), default=None)

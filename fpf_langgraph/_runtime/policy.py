@@ -1,0 +1,60 @@
+"""A compiled map and the host's options. It holds no conversation, so one serves every thread."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+from fpf_core import SemanticMap, ThinkingMapTraversal
+from fpf_core._base.errors import GuardWarning
+from fpf_core._seam import MOVE_TOOL
+from fpf_langgraph._ledger import MemoryLedger, open_ledger
+from fpf_langgraph._ledger.leases import Leases
+from fpf_langgraph._runtime.changes import Json
+from fpf_langgraph._runtime.decisions import OnDecision
+from fpf_langgraph._runtime.host import Host
+from fpf_langgraph._runtime.task import Task
+
+_WEAKER_LEDGER = (
+    "the checkpointer outlives this process and the guard's ledger does not, so an approved call"
+    ' could run twice; pass ledger="sqlite:///..." or "postgresql://..."'
+)
+
+
+class Policy:
+    def __init__(self, semantic_map: SemanticMap, options: Mapping[str, Any]) -> None:
+        self.map = semantic_map
+        self.engine = ThinkingMapTraversal(
+            semantic_map, options.get("clock"), guards=options.get("guards", ())
+        )
+        self.program, self.judge = self.engine._program, self.engine._judge
+        self.clock = self.engine._clock
+        self.host = Host(options)
+        self.mode = one_of(options, "mode", "enforce", "shadow")
+        self.enforcing = self.mode == "enforce"
+        self.ledger = open_ledger(options.get("ledger"))
+        # Shadow mode promises to leave the ledger alone.
+        self.ledger_in_use = self.ledger if self.enforcing else MemoryLedger()
+        self.leases = Leases(self.ledger_in_use)
+        self.shares_state = bool(options.get("shared_state"))
+        self.on_decision: OnDecision | None = options.get("on_decision")
+        self.require_request_id: bool = options.get("require_request_id", False)
+        self._warned_of_ledger = False
+
+    def warn_if_the_ledger_is_weaker(self, task: Task) -> None:
+        if task.outlives_the_process and not (self.ledger._durable or self._warned_of_ledger):
+            self._warned_of_ledger = True
+            warnings.warn(_WEAKER_LEDGER, GuardWarning, stacklevel=2)
+
+    def fresh_state(self) -> Json:
+        return self.engine.build_active_state().to_dict()
+
+    def is_move(self, tool: str) -> bool:
+        return tool in self.program.moves_by_tool or tool == MOVE_TOOL
+
+
+def one_of(options: Mapping[str, Any], name: str, *choices: str) -> str:
+    """An option that is one of some words, by default the first."""
+    value = options.get(name, choices[0])
+    if value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
+    return str(value)

@@ -1,0 +1,264 @@
+"""Writes down a call's start before its tool runs, and how it ended."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from uuid import uuid4
+
+from fpf_core import Outcome, OutcomeKind
+from fpf_core._base.json import canonical
+from fpf_core._seam import Footprint, Proposal, Result, Verdict, footprint_of, objection, replan
+from fpf_langgraph._ledger.base import Reservation
+from fpf_langgraph._ledger.life import STARTED, CallRecord, Stage
+from fpf_langgraph._runtime import wording
+from fpf_langgraph._runtime.asking import alternatives_to
+from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.changes import Json
+from fpf_langgraph._runtime.draft import Draft
+from fpf_langgraph._runtime.judging import Judging
+from fpf_langgraph._runtime.policy import Policy
+
+_BEGUN_OTHERWISE = objection("changed", "this call was already begun with other arguments")
+_CHANGED = objection("changed", "middleware changed the call after it was cleared")
+
+
+class Start(Enum):
+    STARTED = auto()
+    UNDECIDED = auto()  # it no longer fires, or another worker has got to it
+    BLOCKED = auto()  # by a call that is still running
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Ending:
+    """How an attempt at a started call ended."""
+
+    stage: Stage = "done"
+    result: Result | None = None  # None for a move that has no tool
+    stored: Json | None = None  # what a replay gives back
+    bookmark: Json | None = None
+
+
+class Running:
+    """With `recorded` false, the turn only looks things up, and its calls need no records."""
+
+    def __init__(self, policy: Policy, judging: Judging, *, recorded: bool) -> None:
+        self._policy, self._judging, self._recorded = policy, judging, recorded
+
+    def start(self, draft: Draft, call: Call, task_id: str, company: Collection[str]) -> Start:
+        """Judge the call at this moment and, if it fires, take all that it costs."""
+        call.owner = uuid4().hex
+        if not self._policy.enforcing:
+            call.outcome = call.verdict.outcome()
+            turn = self._judging.turn(draft.memory)
+            call.verdict = (
+                call.verdict if call.verdict.fires else turn.as_run(call.prepared.proposal)
+            )
+            turn.start(call.verdict, call.key)
+            return Start.STARTED
+        record = self._judging.record(draft, call)
+        if record.status in STARTED:
+            return Start.UNDECIDED
+        call.verdict = self._judging.judge(draft, call)
+        if record.receipt and call.verdict.fires and not _is_as_begun(call, record):
+            call.verdict = call.verdict.refused(_BEGUN_OTHERWISE)
+        if not call.verdict.fires:
+            return Start.UNDECIDED
+        if self.clash(draft, call, company):
+            return Start.BLOCKED
+        self._take(draft, call, replace(record, task=task_id))
+        return Start.STARTED
+
+    def restart(self, draft: Draft, call: Call, *, has_run: bool) -> bool:
+        """Judge a started call again, as middleware retries or changes it. False if it may not run.
+
+        If its tool has never run, a refusal gives back all that the start took.
+        """
+        record = self._judging.record(draft, call)
+        if self._recorded and (record.status != "running" or record.owner != call.owner):
+            return False
+        verdict = self._judging.judge_changed(draft, call)
+        changed = self._recorded and not _is_as_begun(call, record)
+        if changed and (record.request or verdict.is_open) and not verdict.fires:
+            verdict = verdict.refused(_CHANGED)
+        elif changed and has_run and verdict.move:
+            verdict = verdict.refused(_BEGUN_OTHERWISE)
+        if verdict.fires:
+            call.verdict = verdict
+            self._take(draft, call, record)
+            return True
+        call.told = wording.refusal_text(verdict.outcome())
+        if not has_run:
+            call.verdict, call.owner = verdict, ""
+            self._take_back(draft, record)
+            if self._recorded:
+                draft.records[call.key] = record.then("refused", receipt=None).unasked()
+        return False
+
+    def finish(self, draft: Draft, call: Call, ending: Ending) -> None:
+        draft.notes.running.pop(call.key, None)
+        record = draft.records.get(call.key)
+        if ending.stage != "suspended":
+            turn = self._judging.turn(draft.memory)
+            succeeded = turn.finish(call.verdict, ending.result, call.key)
+            call.status = "ran" if succeeded else "failed"
+            outcome = None if self._policy.enforcing else call.outcome
+            self._conclude(draft, call, outcome or call.verdict.outcome())
+        if record is None or record.owner != call.owner:
+            return
+        if record.status == "running" or (record.status, ending.stage) == ("unknown", "done"):
+            draft.records[call.key] = record.then(
+                ending.stage, result=ending.stored, bookmark=ending.bookmark, applied=True
+            )
+        elif record.status == "done":  # the host settled it meanwhile, which is final
+            draft.records[call.key] = record.then("done", applied=True)
+
+    def recall(self, draft: Draft, call: Call) -> None:
+        """Conclude a call that another attempt has run, or has started and lost."""
+        record, turn = draft.records[call.key], self._judging.turn(draft.memory)
+        call.ready(record)
+        call.verdict = turn.as_run(_proposal_in(record))
+        call.status = "replayed" if record.status == "done" else "unknown"
+        draft.notes.running.pop(call.key, None)
+        if not record.applied:
+            receipt = record.receipt or turn.start(call.verdict, call.key)
+            turn.finish(call.verdict, _result_in(record, call.verdict), call.key)
+            applied = record.status == "done"
+            draft.records[call.key] = record.then(record.status, receipt=receipt, applied=applied)
+        move = call.verdict.move  # it was legal when it was started
+        kind = OutcomeKind.PUBLISH if move and move.publication else OutcomeKind.CONTINUE
+        self._conclude(draft, call, Outcome(kind, move=move.id if move else None))
+
+    def refuse(self, draft: Draft, call: Call, task_id: str) -> bool:
+        """Conclude a call that does not run. False if another worker has started it after all."""
+        record = draft.records.get(call.key)
+        if record and record.status in STARTED:
+            return False
+        no = record.request.no if record and record.request else None
+        call.status = "rejected" if no else "refused"
+        if record and no:
+            ways = (
+                alternatives_to(self._policy, call)
+                if record.request and record.request.move
+                else []
+            )
+            said = wording.rejection_text(no.message, ways)
+            call.told = no.message if no.type == "respond" else said
+            if record.status != "rejected":
+                draft.records[call.key] = record.then("rejected", task=task_id, shown=None)
+                if no.type == "reject" and record.request and record.request.move:
+                    earlier = draft.notes.rejections.get(call.fingerprint, [])
+                    draft.notes.rejections[call.fingerprint] = [*earlier, no.message]
+        elif self._judging.is_withdrawn:
+            call.told = wording.WITHDRAWN
+        if record and not no and record.status not in ("new", "refused"):
+            draft.records[call.key] = record.then("refused").unasked()
+        outcome = call.verdict.outcome()
+        call.told = call.told or wording.refusal_text(outcome)
+        self._conclude(draft, call, outcome)
+        return True
+
+    def forget_if_replayed(self, draft: Draft, call: Call, task_id: str, repeatable: bool) -> None:
+        """A replay asks anew what was rejected, and looks up anew in a turn that makes no move."""
+        record = draft.records[call.key]
+        replayed = record.task != task_id
+        if record.status == "rejected" and replayed:
+            record = record.then("refused").unasked()
+        elif repeatable and (record.status == "unknown" or (record.status == "done" and replayed)):
+            record = record.again()
+        else:
+            return
+        draft.records[call.key] = record
+        call.ready(record)
+        call.verdict = self._judging.judge(draft, call)
+
+    def clash(self, draft: Draft, call: Call, company: Collection[str]) -> str | None:
+        """Say why the call must wait for one that another agent or run has under way."""
+        others = [
+            Footprint(*footprint)
+            for key, footprint in draft.notes.running.items()
+            if key not in company
+            and key in draft.records
+            and draft.records[key].status == "running"
+        ]
+        return footprint_of(call.verdict).clash(others) if others else None
+
+    def give_up_waiting(self, draft: Draft, call: Call, company: Collection[str]) -> None:
+        clash = self.clash(draft, call, company)
+        if clash:
+            call.verdict = call.verdict.refused(replan("running", f"{clash}. Call it again later"))
+
+    def _take(self, draft: Draft, call: Call, record: CallRecord) -> None:
+        self._take_back(draft, record)
+        receipt = self._judging.turn(draft.memory).start(call.verdict, call.key)
+        if not self._recorded:
+            return
+        footprint, request = footprint_of(call.verdict), call.verdict.request
+        voter = request.votes[-1].by if request and request.votes else None
+        draft.records[call.key] = record.then(
+            "running",
+            tool=call.prepared.proposal.tool,
+            args=call.prepared.shown,
+            owner=call.owner,
+            shown=None,
+            approver=voter.id if voter else None,
+            receipt=receipt,
+            footprint=footprint,
+            applied=False,
+        )
+        draft.reservations += _reservations(call)
+        draft.notes.waiting.pop(call.key, None)
+        if footprint.move or footprint.gains:
+            draft.notes.running[call.key] = list(footprint)
+
+    def _take_back(self, draft: Draft, record: CallRecord) -> None:
+        draft.notes.running.pop(record.key, None)
+        if record.receipt:
+            self._judging.turn(draft.memory).take_back(record.receipt)
+        if record.owner:
+            draft.refunds.append(record.key)
+
+    def _conclude(self, draft: Draft, call: Call, outcome: Outcome) -> None:
+        call.outcome = outcome
+        draft.notes.waiting.pop(call.key, None)
+        draft.notes.remember(call.position, outcome)
+
+
+def _is_as_begun(call: Call, record: CallRecord) -> bool:
+    now = (call.prepared.proposal.tool, canonical(call.prepared.shown))
+    return now == (record.tool, canonical(record.args))
+
+
+def _reservations(call: Call) -> list[Reservation]:
+    verdict = call.verdict
+    waived = {reason.rule for reason in verdict.reasons_to_ask if reason.guard == "autonomy_budget"}
+    return [
+        Reservation(
+            call=call.key,
+            budget_id=charge.cap.budget.budget_id,
+            key=charge.key,
+            amount=charge.amount,
+            at=verdict.at.now,
+            window=charge.cap.budget.window,
+            limit=None if charge.cap.budget.budget_id in waived else charge.cap.limit,
+        )
+        for charge in verdict.charges
+        if charge.cap.budget.scope == "shared"
+    ]
+
+
+def _proposal_in(record: CallRecord) -> Proposal:
+    if record.tool == wording.MOVE_TOOL:
+        return Proposal.of_move_tool(record.args)
+    return Proposal(record.tool, record.args)
+
+
+def _result_in(record: CallRecord, verdict: Verdict) -> Result | None:
+    """A result that the state has yet to take in: the host's word, or one of ledger version 1."""
+    stored = record.result or {}
+    if not stored or stored.get("failed") or stored.get("ran") is False:
+        return Result(failed=True)
+    if verdict.proposal.move is not None:
+        return None
+    if stored.get("settled"):
+        return Result.of(stored["result"])
+    return Result(stored["value"], stored["artifact"])

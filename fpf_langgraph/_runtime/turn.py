@@ -1,0 +1,365 @@
+"""A turn with its record: the engine's one turn, with each step committed to the ledger.
+
+    open ──> clear ──> start ──> (the tool) ──> finish
+               │         └─────> refuse, or recall what another attempt did
+               └─> Pause
+
+A task that pauses starts again from `open`. It keeps nothing in mind: what was asked, answered and
+started is in the record. The tasks that run one turn's calls side by side share one of these.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from time import monotonic
+from typing import TypeVar
+
+from fpf_core._seam import objection
+from fpf_langgraph._ledger import LedgerError
+from fpf_langgraph._ledger.base import OverBudget
+from fpf_langgraph._ledger.life import STARTED, CallRecord
+from fpf_langgraph._runtime import payloads, upgrading
+from fpf_langgraph._runtime.asking import Asking, Next, Reply, waits_for
+from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.changes import Json
+from fpf_langgraph._runtime.draft import Draft
+from fpf_langgraph._runtime.host import HostFault
+from fpf_langgraph._runtime.judging import Judging, needs_a_person
+from fpf_langgraph._runtime.opening import Opening
+from fpf_langgraph._runtime.policy import Policy
+from fpf_langgraph._runtime.reporting import Reporter, logger
+from fpf_langgraph._runtime.running import Ending, Running, Start
+from fpf_langgraph._runtime.spare import life_of, load_spare, save_spare
+from fpf_langgraph._runtime.task import ModelMessage, Pause, Task
+from fpf_langgraph._runtime.thread import Place, Thread
+
+_T = TypeVar("_T")
+
+MAX_WAIT_SECONDS = 60  # for a call that conflicts with this one
+_POLL_SECONDS = 0.05
+_FINISH_ATTEMPTS = 3
+_OFFLINE = objection("ledger", "the ledger cannot be reached; try again later")
+_NO_CHECKPOINTER = (
+    "the move {move} has to pause and wait for an answer, and a graph cannot resume without a"
+    " checkpointer: compile it with checkpointer=InMemorySaver() or a durable one, and pass a"
+    " thread_id"
+)
+
+# The calls whose tools this code runs inside, as a subagent does. It must not wait for them.
+_enclosing: ContextVar[tuple[str, ...]] = ContextVar("enclosing", default=())
+
+
+class RecordedTurn:
+    """Make one with `open`."""
+
+    def __init__(
+        self, policy: Policy, thread: Thread, message: ModelMessage, calls: list[Call]
+    ) -> None:
+        self.policy, self.thread, self.message, self.calls = policy, thread, message, calls
+        self.makes_a_move = any(policy.is_move(call.name) for call in calls)
+        # A lone lookup may simply be made again, and has nobody to conflict with.
+        self.is_recorded = policy.enforcing and (
+            self.makes_a_move or len(calls) > 1 or policy.shares_state
+        )
+        self.has_a_spare = False
+        self._judging = Judging(policy, calls, thread.place)
+        self._asking = Asking(policy, self._judging, message.id)
+        self._running = Running(policy, self._judging, recorded=self.is_recorded)
+        self._reporter = Reporter(policy)
+        self._spares: Sequence[CallRecord] = ()
+
+    @classmethod
+    async def open(
+        cls, policy: Policy, task: Task, copy: Json, message: ModelMessage, calls: list[Call]
+    ) -> "RecordedTurn":
+        """`copy` is the guard's state as the checkpoint has it."""
+        life = await life_of(task, copy)
+        place = Place(task.thread_id or "", life, task.agent, policy.shares_state)
+        thread = Thread(policy.ledger_in_use, place, copy, policy.fresh_state)
+        turn = cls(policy, thread, message, calls)
+        for call in calls:
+            turn._identify(task, call)
+        await turn._open(task, is_first=not copy)
+        return turn
+
+    async def adopt(self, task: Task, call: Call) -> None:
+        """Take a call as middleware has made it: changed, or not the model's at all."""
+        if call not in self.calls:
+            self._identify(task, call)
+            self.calls.append(call)
+            await self._refresh(task)
+
+        def judge(draft: Draft) -> None:
+            call.ready(draft.records.get(call.key))
+            call.verdict = self._judging.judge_changed(draft, call)
+
+        await self._commit_or_keep(task, judge, call)
+
+    def record_of(self, call: Call) -> CallRecord | None:
+        return self.thread.now.records.get(call.key)
+
+    async def clear(self, task: Task, calls: Sequence[Call]) -> None:
+        """Return once none of these calls waits for anyone. Raises `Pause`."""
+        if not self.is_recorded:
+            return
+        try:
+            if self._judging.is_offline:
+                raise LedgerError
+            await self._catch_up_with(task, calls)
+            undecided = [call for call in calls if not self._is_started(call)]
+            if any(needs_a_person(c.verdict) or waits_for(self.thread.now, c) for c in undecided):
+                await self._ask(task, undecided)
+        except LedgerError as error:
+            self._go_offline(error)
+            await self._ask_again_later(task, calls)
+
+    async def start(self, task: Task, call: Call) -> bool:
+        """True if the call has been cleared, paid for and recorded, so that its tool must run now.
+
+        Otherwise it has been concluded, with `told` or, if it has run before, its record's result.
+        """
+        call.status = call.outcome = None
+        deadline = monotonic() + MAX_WAIT_SECONDS
+        while True:
+            await self.clear(task, [call])
+            if self._is_started(call) and not self._judging.is_offline:
+                await self._conclude(task, call, partial(self._running.recall, call=call))
+                return False
+            if self.is_recorded and self._judging.is_offline and call.verdict.is_open:
+                call.verdict = call.verdict.refused(_OFFLINE)
+            if self.policy.enforcing and not call.verdict.fires:
+                refuse = partial(self._running.refuse, call=call, task_id=task.id)
+                if await self._conclude(task, call, refuse) or self._judging.is_offline:
+                    return False
+            elif await self._try_to_start(task, call, deadline):
+                return True
+
+    async def restart(self, task: Task, call: Call, *, has_run: bool) -> bool:
+        """Judge a started call again, as it is retried or changed. False if it may not run."""
+        restart = partial(self._running.restart, call=call, has_run=has_run)
+        try:
+            commit = self._commit if self.is_recorded else self._commit_or_keep
+            return await commit(task, restart, call)
+        except LedgerError as error:
+            self._go_offline(error)
+            call.told = _OFFLINE.message
+            return False
+
+    @contextmanager
+    def running(self, call: Call) -> Iterator[None]:
+        """Hold the call's lease. If this is left with no `finish`, its outcome becomes unknown."""
+        if not self.is_recorded:
+            yield
+            return
+        token = _enclosing.set((*_enclosing.get(), call.key))
+        try:
+            with self.policy.leases.holding(call.key, call.owner):
+                yield
+        finally:
+            _enclosing.reset(token)
+
+    async def finish(self, task: Task, call: Call, ending: Ending) -> None:
+        """Never raises `LedgerError`: the tool has run, so its result must reach the model."""
+        if not call.owner:  # it was refused on its way to the tool
+            await self._conclude(
+                task, call, partial(self._running.refuse, call=call, task_id=task.id)
+            )
+            return
+        finish = partial(self._running.finish, call=call, ending=ending)
+        await self._conclude(task, call, finish, attempts=_FINISH_ATTEMPTS)
+
+    async def report(self, task: Task, calls: Sequence[Call]) -> None:
+        for call in calls:
+            if call.status:
+                decision = self._reporter.about(task, call, self.record_of(call), call.status)
+                await self._reporter.report(task, decision)
+
+    async def keep_a_spare(self, task: Task) -> None:
+        """Call this when the task ends without handing the checkpoint its update."""
+        if task.can_pause and self.policy.enforcing and not self._judging.is_offline:
+            self.has_a_spare = True
+            await save_spare(task, self.thread)
+
+    def _identify(self, task: Task, call: Call) -> None:
+        # With no checkpointer nothing can be replayed, so no two runs are the same.
+        call.identify((task.can_pause and task.thread_id) or task.run, self.message.id)
+        self.thread.watch([call.key])
+
+    async def _open(self, task: Task, *, is_first: bool) -> None:
+        await self._refresh(task)
+        thread, policy = self.thread, self.policy
+        never_ran = thread.place.life == task.checkpoint and not task.is_resumed
+        lost = thread.is_new_to_the_ledger and not never_ran
+        if lost or (task.is_resumed and not policy.ledger_in_use._durable):
+            await self._take_over_spare(task)
+        self._judging.is_withdrawn = policy.enforcing and self.message.person_wrote_after
+        opening = Opening(
+            policy=policy,
+            judging=self._judging,
+            task=task,
+            message=self.message,
+            calls=self.calls,
+            interval=self.message.interval_since(thread.now.notes.message),
+            spares=self._spares,
+        )
+        await opening.prepare(thread.now.notes, is_first=is_first)
+        await self._commit_or_keep(task, opening)
+        self._look()
+        for record in opening.withdrawn:
+            await self._reporter.report(task, self._reporter.about_withdrawn(task, record))
+
+    async def _take_over_spare(self, task: Task) -> None:
+        spare = await load_spare(task)
+        if spare:
+            self.thread.restore(spare.changes, spare.seen)
+            if not self.policy.ledger_in_use._durable:
+                self._spares = spare.records
+                self.has_a_spare = any(r.key == c.key for r in spare.records for c in self.calls)
+            self.thread.watch(record.key for record in self._spares)
+            await self._refresh(task)
+
+    async def _catch_up_with(self, task: Task, calls: Sequence[Call]) -> None:
+        """Wait for any other worker that is running these, and see what this task inherits."""
+        while any(self._stage(call) == "running" for call in calls):
+            await task.io.sleep(_POLL_SECONDS)
+            await self._in_ledger(task, self.thread.read)
+        for call in calls:
+            if task.version_1_notes:
+                inherit = partial(
+                    upgrading.take_over, self._judging, task.version_1_notes, self.message.id, call
+                )
+                await self._commit(task, inherit, call)
+            if self.record_of(call):
+                replay = partial(self._running.forget_if_replayed, call=call, task_id=task.id)
+                await self._commit(task, partial(replay, repeatable=not self.makes_a_move), call)
+
+    async def _ask(self, task: Task, calls: Sequence[Call]) -> None:
+        reply = await self._listen(task, calls)
+
+        def decide(draft: Draft) -> Next:
+            step = self._asking.decide(draft, calls, reply)
+            if step.request and not task.can_pause:
+                raise RuntimeError(
+                    _NO_CHECKPOINTER.format(move=payloads.call_in(step.request)["move"])
+                )
+            return step
+
+        step = await self._commit(task, decide, calls[0] if len(calls) == 1 else None)
+        if reply:
+            self._look()
+        reporter = self._reporter
+        for call in step.void:
+            assert reply and step.problem
+            await reporter.report(task, reporter.about_void(task, call, reply, step.problem))
+        for call in step.newly_asked:
+            await reporter.report(task, reporter.about(task, call, self.record_of(call), "asked"))
+        if step.request:
+            self.policy.warn_if_the_ledger_is_weaker(task)
+            raise Pause(step.request)
+
+    async def _listen(self, task: Task, calls: Sequence[Call]) -> Reply | None:
+        now = self.thread.now
+        waiting = [now.records[call.key] for call in calls if waits_for(now, call)]
+        # In the order in which they are asked, since an answer with no id is for the one shown.
+        waiting.sort(key=lambda record: (record.status != "waiting", record.request is not None))
+        for request_id in dict.fromkeys(str(record.request_id) for record in waiting):
+            answer = await task.take_answer(request_id)
+            if answer is not None:
+                try:
+                    return Reply(request_id, answer, self.policy.host.approver(task.runtime))
+                except HostFault as fault:
+                    return Reply(request_id, answer, fault)
+        return None
+
+    async def _ask_again_later(self, task: Task, calls: Sequence[Call]) -> None:
+        """With the ledger down, a call that was put to a person is asked again, and not refused."""
+        spare = await load_spare(task)
+        known = {record.key: record for record in spare.records} if spare else {}
+        known |= self.thread.now.records
+        asked = [known[call.key] for call in calls if call.key in known]
+        asked = [record for record in asked if record.status == "waiting"]
+        parts = [r.shown for r in asked if r.shown and r.request_id == asked[0].request_id]
+        if parts:
+            await task.take_answer(str(asked[0].request_id))
+            raise Pause(payloads.joined(parts, "The ledger could not be reached, so nothing ran."))
+
+    async def _try_to_start(self, task: Task, call: Call, deadline: float) -> bool:
+        # Its siblings were admitted beside it, and the calls around it are waiting for it.
+        company = {*_enclosing.get(), *(each.key for each in self.calls)}
+        start = partial(self._running.start, call=call, task_id=task.id, company=company)
+        try:
+            commit = self._commit if self.is_recorded else self._commit_or_keep
+            result = await commit(task, start, call)
+            if result is Start.BLOCKED and monotonic() > deadline:
+                self._running.give_up_waiting(self.thread.now, call, company)
+            elif result is Start.BLOCKED:
+                await task.io.sleep(_POLL_SECONDS)
+                await self._in_ledger(task, self.thread.read)
+        except LedgerError as error:
+            self._go_offline(error)
+            return False
+        if result is Start.STARTED and (call.verdict.request or self._has_shared_charges(call)):
+            self.policy.warn_if_the_ledger_is_weaker(task)
+        return result is Start.STARTED
+
+    async def _conclude(
+        self, task: Task, call: Call, work: Callable[[Draft], _T], attempts: int = 0
+    ) -> _T:
+        result = await self._commit_or_keep(task, work, call, attempts)
+        if call.status and len(self.thread.now.notes.outcomes) >= len(self.calls):
+            await self._commit_or_keep(task, self._end, call)
+        return result
+
+    def _end(self, draft: Draft) -> None:
+        draft.expires = True
+        self._judging.turn(draft.memory).end()
+
+    def _look(self) -> None:
+        self._reporter.look(self._judging.turn(self.thread.now.memory, {}).situation())
+
+    async def _commit(self, task: Task, work: Callable[[Draft], _T], by: Call | None = None) -> _T:
+        while True:
+            try:
+                return await self._in_ledger(task, self.thread.commit, work, by.key if by else None)
+            except OverBudget as over:
+                self._judging.correct(over)
+
+    async def _commit_or_keep(
+        self, task: Task, work: Callable[[Draft], _T], by: Call | None = None, attempts: int = 0
+    ) -> _T:
+        """For work that may go on without the ledger. `attempts` are made even if it is down."""
+        for _ in range(max(attempts, not self._judging.is_offline)):
+            try:
+                return await self._commit(task, work, by)
+            except LedgerError as error:
+                self._go_offline(error)
+        return self.thread.keep(work, by.key if by else None)
+
+    async def _refresh(self, task: Task) -> None:
+        try:
+            await self._in_ledger(task, self.thread.read)
+        except LedgerError as error:
+            self._go_offline(error)
+
+    async def _in_ledger(self, task: Task, work: Callable[..., _T], *args: object) -> _T:
+        if self.policy.ledger_in_use._durable:
+            return await task.io.call(work, *args)
+        return work(*args)
+
+    def _go_offline(self, error: LedgerError) -> None:
+        if not self._judging.is_offline:
+            logger.warning(
+                "The ledger cannot be reached, so no move of this turn starts: %s", error
+            )
+        self._judging.is_offline = True
+
+    def _stage(self, call: Call) -> str:
+        record = self.record_of(call)
+        return record.status if record else "new"
+
+    def _is_started(self, call: Call) -> bool:
+        return self._stage(call) in STARTED
+
+    def _has_shared_charges(self, call: Call) -> bool:
+        return any(charge.cap.budget.scope == "shared" for charge in call.verdict.charges)

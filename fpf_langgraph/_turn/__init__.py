@@ -1,1 +1,0 @@
-"""One model turn, from proposed calls to their answers. The node and the middleware both use it."""
