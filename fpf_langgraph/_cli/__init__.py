@@ -18,6 +18,7 @@ _COMMANDS = (
     "diagram",
     "schema",
     "ledger",
+    "audit",
     "mcp",
 )
 

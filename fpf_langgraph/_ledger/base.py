@@ -8,7 +8,7 @@ worker has committed meanwhile, nothing is written, and the guard reads and deci
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -16,6 +16,7 @@ from math import inf
 from typing import Any, Literal, NamedTuple
 
 from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.trail import Event, by_the_host
 
 LEASE_SECONDS = 8.0
 
@@ -65,6 +66,7 @@ def settled(key: str, record: CallRecord | None, result: Any, *, ran: bool) -> C
 
 
 Path = tuple[str, ...]
+Stops = Mapping[str | None, str]  # the reason for each, by tool; None is every move
 
 
 class Cell(NamedTuple):
@@ -81,6 +83,7 @@ class Reading(NamedTuple):
     known: bool  # whether the first of the lines asked for has any cell at all
     cells: list[Cell]
     records: dict[str, CallRecord]
+    stops: Stops
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -109,6 +112,10 @@ class Commit:
     records: Sequence[CallRecord] = ()  # each one revision past the stored one
     refunds: list[str] = field(default_factory=list)  # calls whose charges are given back, first
     reservations: list[Reservation] = field(default_factory=list)
+    events: Sequence[Event] = ()
+    stops: Stops | None = (
+        None  # if it starts a call: those that were read, which must not have changed
+    )
 
 
 class Outdated(Exception):
@@ -155,8 +162,41 @@ class Ledger(ABC):
         """
 
     @abstractmethod
-    def prune(self, older_than: timedelta) -> int:
-        """Forget old calls and threads, and charges past their window. Count the calls."""
+    def prune(self, older_than: timedelta, *, trail: bool = False) -> int:
+        """Forget old calls and threads, and charges past their window. Count the calls.
+
+        With `trail=True`, also forget the trail of each thread that has been idle for that long.
+        """
+
+    @abstractmethod
+    def trail(self, thread_id: str | None = None) -> Iterator[dict[str, Any]]:
+        """Give the audit trail's events, of one thread or of all, each thread's in order."""
+
+    def stop(self, tool: str | None = None, *, reason: str = "", by: str | None = None) -> None:
+        """Refuse every move, or every call of one tool, on all workers, until `lift_stop`.
+
+        Calls that are running finish. The model is told the `reason`, and the trail keeps `by`.
+        """
+        self._set_stop(
+            tool, reason, by_the_host("stopped", tool=tool, reason=reason, by={"id": by})
+        )
+
+    def lift_stop(self, tool: str | None = None, *, by: str | None = None) -> None:
+        """Undo one `stop`. Raises `ValueError` if there is no such stop."""
+        if tool not in self.stops():
+            raise ValueError(f"there is no stop on {'every move' if tool is None else repr(tool)}")
+        self._set_stop(tool, None, by_the_host("stop_lifted", tool=tool, by={"id": by}))
+
+    @abstractmethod
+    def stops(self) -> dict[str | None, str]:
+        """The reason for each stop that is in force, by tool. None stands for every move."""
+
+    @abstractmethod
+    def _set_stop(self, tool: str | None, reason: str | None, event: Event) -> None: ...
+
+    @abstractmethod
+    def _latest_events(self, limit: int, offset: int = 0) -> list[Event]:
+        """A page of the trail across all threads, newest first."""
 
     @abstractmethod
     def close(self) -> None:

@@ -57,6 +57,10 @@ STARTED: frozenset[Stage] = frozenset({"running", "unknown", "done"})
 OVER: frozenset[Stage] = frozenset({"rejected", "withdrawn", "refused", "failed", "done"})
 
 
+def thread_name(thread_id: str, life: str) -> str:
+    return f"{life} {thread_id}"
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CallRecord:
     """Field names are stored. A record is never changed: `then` gives the next revision."""
@@ -86,6 +90,10 @@ class CallRecord:
     bookmark: dict[str, Any] | None = None  # where the framework must take its tool up again
     result: dict[str, Any] | None = None
     applied: bool = False  # whether the thread's state has taken in the result
+
+    @property
+    def thread(self) -> str:
+        return thread_name(self.thread_id, self.life or "")
 
     def then(self, status: Stage, **changes: Any) -> "CallRecord":
         if status not in NEXT[self.status]:

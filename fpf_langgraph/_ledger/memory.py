@@ -3,7 +3,7 @@
 import time
 from bisect import insort
 from collections import OrderedDict, deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -26,6 +26,8 @@ from fpf_langgraph._ledger.base import (
     settled,
 )
 from fpf_langgraph._ledger.life import OVER, CallRecord
+from fpf_langgraph._ledger.memory_trail import MemoryTrail
+from fpf_langgraph._ledger.trail import Event, settlement
 
 # Sizes are estimates: the text of a thing, and an allowance for the objects around it.
 MAX_CALL_BYTES = 16 * 2**20
@@ -142,6 +144,8 @@ class MemoryLedger(Ledger):
         self._calls: OrderedDict[str, _Row] = OrderedDict()
         self._size = 0
         self._accounts: dict[tuple[str, str], _Account] = {}
+        self._trail = MemoryTrail()
+        self._stops: dict[str | None, str] = {}  # replaced and never changed, as readers keep it
 
     def unknown(self) -> list[LedgerEntry]:
         with _LOCK:
@@ -152,11 +156,13 @@ class MemoryLedger(Ledger):
     def settle(self, key: str, result: Any = None, *, ran: bool = True) -> None:
         with _LOCK:
             row = self._calls.get(key)
-            self._write(settled(key, row.read() if row else None, result, ran=ran))
+            record = settled(key, row.read() if row else None, result, ran=ran)
+            self._write(record)
+            self._trail.append(record.thread, [settlement(record)])
             if not ran:
                 self._refund(key)
 
-    def prune(self, older_than: timedelta) -> int:
+    def prune(self, older_than: timedelta, *, trail: bool = False) -> int:
         if older_than < timedelta(0):
             raise ValueError("older_than must not be negative")
         cutoff = time.time() - older_than.total_seconds()
@@ -165,7 +171,26 @@ class MemoryLedger(Ledger):
             old = [row for row in rows if row.record.status in OVER and row.written_at <= cutoff]
             for row in old:
                 self._size -= self._calls.pop(row.record.key).size
+            if trail:
+                self._trail.prune(cutoff)
         return len(old)
+
+    def trail(self, thread_id: str | None = None) -> Iterator[Event]:
+        with _LOCK:
+            events = self._trail.events()
+        return (event for event in events if thread_id in (None, event.get("thread_id")))
+
+    def stops(self) -> dict[str | None, str]:
+        return dict(self._stops)
+
+    def _set_stop(self, tool: str | None, reason: str | None, event: Event) -> None:
+        with _LOCK:
+            others = {name: why for name, why in self._stops.items() if name != tool}
+            self._stops = others if reason is None else others | {tool: reason}
+            self._trail.append(None, [event])
+
+    def _latest_events(self, limit: int, offset: int = 0) -> list[Event]:
+        return list(self.trail())[::-1][offset : offset + limit]
 
     def close(self) -> None:
         """There is nothing to release, and the ledger stays usable."""
@@ -179,7 +204,7 @@ class MemoryLedger(Ledger):
                         break
                     cells.append(stored.cell)
             records = {key: self._calls[key].read() for key in keys if key in self._calls}
-            return Reading(held.version, lines[0] in held.lines, cells, records)
+            return Reading(held.version, lines[0] in held.lines, cells, records, self._stops)
 
     def _commit(self, commit: Commit) -> None:
         with _LOCK:
@@ -189,6 +214,8 @@ class MemoryLedger(Ledger):
                 row = self._calls.get(record.key)
                 if row and row.record.revision != record.revision - 1:
                     raise Outdated
+            if commit.stops not in (None, self._stops):
+                raise Outdated
             self._check_room(commit)
             for record in commit.records:
                 self._write(record)
@@ -200,6 +227,7 @@ class MemoryLedger(Ledger):
                 account.add(charge)
                 self._calls[charge.call].charges.append(charge)
             _THREADS.write(commit)
+            self._trail.append(commit.thread, commit.events)
             self._forget_the_oldest()
 
     def _renew(self, key: str, owner: str) -> None:

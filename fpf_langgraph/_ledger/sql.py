@@ -6,7 +6,7 @@ has to notice a death, and the owner's late result can still land.
 
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -14,7 +14,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from fpf_langgraph._ledger import accounts, schema
+from fpf_langgraph._ledger import accounts, schema, sql_trail
 from fpf_langgraph._ledger.base import (
     Cell,
     Commit,
@@ -34,6 +34,7 @@ from fpf_langgraph._ledger.database import (
     row_id,
 )
 from fpf_langgraph._ledger.life import OVER, CallRecord
+from fpf_langgraph._ledger.trail import HOST_CHAIN, Event, chain_of, settlement
 
 _RECORD = TypeAdapter(CallRecord)
 _COLUMNS = {"status", "revision", "owner", "claimed_at", "result"}  # the rest is in `call`
@@ -60,14 +61,30 @@ class SqlLedger(Ledger):
         with self._transaction() as tx:
             charges = [] if ran else accounts.charges_of(tx, [key])
             tx.lock(*(charge[0] for charge in charges))
-            # Where it fails to write, a late result has just landed, which the next look reports.
-            while not self._write(
-                tx, settled(key, _with_keys(tx, [key]).get(key), result, ran=ran)
-            ):
-                pass
+            record = settled(key, _with_keys(tx, [key]).get(key), result, ran=ran)
+            # Holding the thread's row keeps every other writer from its chain.
+            touch = "UPDATE fpf_ledger_threads SET touched_at = {now} WHERE id = ?"
+            tx.run(touch, row_id(record.thread))
+            if not self._write(tx, record):
+                raise ValueError(f"call {key!r} has just changed; look at it again")
             accounts.remove(tx, charges)
+            sql_trail.append(tx, chain_of(record.thread), [settlement(record)])
 
-    def prune(self, older_than: timedelta) -> int:
+    def trail(self, thread_id: str | None = None) -> Iterator[Event]:
+        after = ("", 0)
+        while True:
+            with self._transaction() as tx:
+                page = sql_trail.page(tx, thread_id, after, _BATCH)
+            if not page:
+                return
+            yield from (event for _, event in page)
+            after = page[-1][0]
+
+    def stops(self) -> dict[str | None, str]:
+        with self._transaction() as tx:
+            return dict(sql_trail.stops(tx))
+
+    def prune(self, older_than: timedelta, *, trail: bool = False) -> int:
         if older_than < timedelta(0):
             raise ValueError("older_than must not be negative")
         with self._transaction() as tx:
@@ -76,6 +93,8 @@ class SqlLedger(Ledger):
         self._in_batches(_prune_charges, now)
         forgotten = self._in_batches(_prune_calls, cutoff)
         self._in_batches(_prune_threads, cutoff)
+        if trail:
+            self._in_batches(sql_trail.prune, cutoff)
         return forgotten
 
     def close(self) -> None:
@@ -95,7 +114,7 @@ class SqlLedger(Ledger):
             )
             version, known = heads[0] if heads else (0, False)
             cells = _cells(tx, thread_id, line_ids, since) if version > since else []
-            return Reading(version, bool(known), cells, _with_keys(tx, keys))
+            return Reading(version, bool(known), cells, _with_keys(tx, keys), sql_trail.stops(tx))
 
     def _commit(self, commit: Commit) -> None:
         with self._transaction() as tx:
@@ -103,10 +122,23 @@ class SqlLedger(Ledger):
             tx.lock(*(row[0] for row in refunded), *map(accounts.account_of, commit.reservations))
             if not _advance(tx, commit) or not all(self._write(tx, r) for r in commit.records):
                 raise Outdated
+            if commit.stops is not None and commit.stops != sql_trail.stops(tx):
+                raise Outdated
             accounts.remove(tx, refunded)
             for reservation in commit.reservations:
                 accounts.reserve(tx, reservation)
             _write_cells(tx, commit)
+            sql_trail.append(tx, chain_of(commit.thread), commit.events)
+
+    def _set_stop(self, tool: str | None, reason: str | None, event: Event) -> None:
+        with self._transaction() as tx:
+            tx.lock(HOST_CHAIN)
+            sql_trail.set_stop(tx, tool, reason)
+            sql_trail.append(tx, HOST_CHAIN, [event])
+
+    def _latest_events(self, limit: int, offset: int = 0) -> list[Event]:
+        with self._transaction() as tx:
+            return sql_trail.latest(tx, limit, offset)
 
     def _renew(self, key: str, owner: str) -> None:
         with self._transaction() as tx:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from fpf_core._seam import Memory
 from fpf_langgraph._ledger.base import Reservation
 from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.trail import Event
 from fpf_langgraph._runtime.changes import NOTES, Change, changes_between
 from fpf_langgraph._runtime.notes import Notes
 
@@ -21,6 +22,7 @@ class Draft:
     records: dict[str, CallRecord]
     refunds: list[str] = field(default_factory=list)
     reservations: list[Reservation] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
     expires: bool = False  # what it deletes had expired, so every stale copy will drop it too
 
     def copy(self) -> "Draft":

@@ -6,6 +6,7 @@ from datetime import UTC
 from decimal import Decimal
 
 from fpf_core import OutcomeKind
+from fpf_core._base.json import quoted
 from fpf_core._seam import (
     Footprint,
     Memory,
@@ -24,7 +25,7 @@ from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.draft import Draft, copied
 from fpf_langgraph._runtime.notes import NUDGE_FROM_TURN
 from fpf_langgraph._runtime.policy import Policy
-from fpf_langgraph._runtime.thread import Place
+from fpf_langgraph._runtime.thread import Thread
 
 _Totals = dict[Total, Decimal | None]
 
@@ -33,8 +34,9 @@ _WITHDRAWN = objection("withdrawn", "a person has written since it was proposed"
 
 
 class Judging:
-    def __init__(self, policy: Policy, calls: Sequence[Call], place: Place) -> None:
-        self._policy, self._calls, self.place = policy, calls, place
+    def __init__(self, policy: Policy, calls: Sequence[Call], thread: Thread) -> None:
+        self._policy, self._calls, self._thread = policy, calls, thread
+        self.place = thread.place
         self.map_sha256 = policy.engine.map_sha256
         self.host_fault: str | None = None
         self.is_offline = False
@@ -114,6 +116,11 @@ class Judging:
             proposal = replace(proposal, request=record.request)
         if self.is_withdrawn:
             return replace(proposal, objection=_WITHDRAWN)
+        for tool, reason in self._thread.stops.items():
+            if tool == proposal.tool or (tool is None and self._policy.is_move(proposal.tool)):
+                why = f"an operator has stopped {tool or 'every move'}"
+                stop = objection("stopped", f"{why}: {quoted(reason, 300)}" if reason else why)
+                return replace(proposal, objection=stop)
         if self.host_fault and self._policy.is_move(proposal.tool):
             return replace(proposal, objection=objection("host", self.host_fault))
         return proposal

@@ -15,6 +15,7 @@ from fpf_langgraph._runtime.asking import alternatives_to
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.draft import Draft
+from fpf_langgraph._runtime.events import conclusion
 from fpf_langgraph._runtime.judging import Judging
 from fpf_langgraph._runtime.policy import Policy
 
@@ -102,7 +103,7 @@ class Running:
             succeeded = turn.finish(call.verdict, ending.result, call.key)
             call.status = "ran" if succeeded else "failed"
             outcome = None if self._policy.enforcing else call.outcome
-            self._conclude(draft, call, outcome or call.verdict.outcome())
+            self._conclude(draft, call, outcome or call.verdict.outcome(), ending.result)
         if record is None or record.owner != call.owner:
             return
         if record.status == "running" or (record.status, ending.stage) == ("unknown", "done"):
@@ -217,8 +218,11 @@ class Running:
         if record.owner:
             draft.refunds.append(record.key)
 
-    def _conclude(self, draft: Draft, call: Call, outcome: Outcome) -> None:
+    def _conclude(
+        self, draft: Draft, call: Call, outcome: Outcome, result: Result | None = None
+    ) -> None:
         call.outcome = outcome
+        draft.events.append(conclusion(call, result))
         draft.notes.waiting.pop(call.key, None)
         draft.notes.remember(call.position, outcome)
 

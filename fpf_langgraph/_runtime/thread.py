@@ -15,8 +15,8 @@ from typing import NamedTuple, TypeVar
 
 from fpf_core._seam import Memory
 from fpf_langgraph._ledger import Ledger
-from fpf_langgraph._ledger.base import Cell, Commit, Outdated, Path
-from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.base import Cell, Commit, Outdated, Path, Stops
+from fpf_langgraph._ledger.life import CallRecord, thread_name
 from fpf_langgraph._runtime.changes import NOTES, PLACE, Change, Json, cells_of, changed, holds
 from fpf_langgraph._runtime.draft import Draft
 from fpf_langgraph._runtime.notes import Notes
@@ -39,7 +39,7 @@ class Place(NamedTuple):
 
     @property
     def thread(self) -> str:
-        return f"{self.life} {self.thread_id}"
+        return thread_name(self.thread_id, self.life)
 
     @property
     def lines(self) -> list[str]:
@@ -76,6 +76,7 @@ class Thread:
         self._unwritten: list[Change] = []
         self._keys: dict[str, None] = {}
         self.is_new_to_the_ledger = False
+        self.stops: Stops = {}
         if not copy:
             self._learn(list(cells_of(fresh())))
         self.now = Draft(Memory.from_json(self._document), Notes.of(self._document), {})
@@ -146,7 +147,7 @@ class Thread:
         ]
         if not self._version:
             self._opened_at = self._cursor if behind else reading.version
-        self._version = reading.version
+        self._version, self.stops = reading.version, reading.stops
         before = self._document
         if behind:
             mine = {change.path: change for change in cells_of(before)}
@@ -182,7 +183,7 @@ class Thread:
             for key, record in draft.records.items()
             if record is not self.now.records.get(key)
         ]
-        if not (changes or records or self._unwritten):
+        if not (changes or records or draft.events or self._unwritten):
             return
         cells, forgotten = {c.path: self._cell(c) for c in self._unwritten}, []
         for change in changes:
@@ -200,6 +201,8 @@ class Thread:
             records=records,
             refunds=draft.refunds,
             reservations=draft.reservations,
+            events=draft.events,
+            stops=self.stops if any(record.status == "running" for record in records) else None,
         )
         self._ledger._commit(commit)
         self._version = self._cursor = self.seen = commit.version

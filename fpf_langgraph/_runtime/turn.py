@@ -24,6 +24,7 @@ from fpf_langgraph._runtime.asking import Asking, Next, Reply, waits_for
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.draft import Draft
+from fpf_langgraph._runtime.events import complete_events, void_answer
 from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.judging import Judging, needs_a_person
 from fpf_langgraph._runtime.opening import Opening
@@ -63,7 +64,7 @@ class RecordedTurn:
             self.makes_a_move or len(calls) > 1 or policy.shares_state
         )
         self.has_a_spare = False
-        self._judging = Judging(policy, calls, thread.place)
+        self._judging = Judging(policy, calls, thread)
         self._asking = Asking(policy, self._judging, message.id)
         self._running = Running(policy, self._judging, recorded=self.is_recorded)
         self._reporter = Reporter(policy)
@@ -243,6 +244,9 @@ class RecordedTurn:
                 raise RuntimeError(
                     _NO_CHECKPOINTER.format(move=payloads.call_in(step.request)["move"])
                 )
+            for call in step.void if reply else ():
+                assert reply
+                draft.events.append(void_answer(call, reply.request_id, reply.by, step.problem))
             return step
 
         step = await self._commit(task, decide, calls[0] if len(calls) == 1 else None)
@@ -319,9 +323,16 @@ class RecordedTurn:
         self._reporter.look(self._judging.turn(self.thread.now.memory, {}).situation())
 
     async def _commit(self, task: Task, work: Callable[[Draft], _T], by: Call | None = None) -> _T:
+        def with_events(draft: Draft) -> _T:
+            result = work(draft)
+            complete_events(self.policy, task, self.calls, self.thread.now, draft)
+            return result
+
         while True:
             try:
-                return await self._in_ledger(task, self.thread.commit, work, by.key if by else None)
+                return await self._in_ledger(
+                    task, self.thread.commit, with_events, by.key if by else None
+                )
             except OverBudget as over:
                 self._judging.correct(over)
 

@@ -1,0 +1,94 @@
+"""`fpf audit`: export a ledger's trail, and check that nobody has altered it."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from fpf_core._base.errors import printable
+from fpf_langgraph._cli import BadInput
+from fpf_langgraph._cli.ledger import existing_ledger
+from fpf_langgraph._ledger.trail import TRAIL_FORMAT, Event, faults_in
+
+_LINK = {"chain": str, "number": int, "previous": str | None, "hash": str}
+_NOT_PROVED = """\
+This shows that no event was changed, reordered or taken from the middle of a chain. Whoever can
+write to the ledger could still have rewritten a whole chain, cut off its end or deleted it: keep an
+export where they cannot reach it, and give it later as --against. Nor does it show that a tool did
+what it reported, or that the host named the right people."""
+
+
+@click.group("audit")
+def command() -> None:
+    """Export and verify the trail of every ask, vote, start and result.
+
+    URL is sqlite:///relative/path, sqlite:////absolute/path or postgresql://...
+    """
+
+
+@command.command()
+@click.argument("url")
+@click.option("--thread", "thread_id", metavar="ID", help="Only this thread's events.")
+def export(url: str, thread_id: str | None) -> None:
+    """Print the trail as JSON Lines, chain by chain."""
+    with existing_ledger(url) as ledger:
+        for event in ledger.trail(thread_id):
+            click.echo(json.dumps(event))
+
+
+@command.command()
+@click.argument("source", metavar="URL_OR_EXPORT")
+@click.option(
+    "--against", metavar="EXPORT", help="An earlier export, all of which must still hold."
+)
+def verify(source: str, against: str | None) -> None:
+    """Check every hash and link. Exits 1 if the trail is broken."""
+    count = 0
+
+    def counted() -> Iterator[Event]:
+        nonlocal count
+        for event in _events(source):
+            count += 1
+            yield event
+
+    faults = list(faults_in(counted(), _events(against) if against else ()))
+    for fault in faults:
+        click.echo(printable(fault))
+    if faults:
+        raise SystemExit(1)
+    click.echo(f"{count:,} event{'s' * (count != 1)}, and no break.\n{_NOT_PROVED}")
+
+
+def _events(source: str) -> Iterator[Event]:
+    if "://" in source:
+        with existing_ledger(source) as ledger:
+            for number, event in enumerate(ledger.trail(), 1):
+                yield _checked(event, f"row {number} of the trail")
+        return
+    try:
+        with Path(source).open(encoding="utf-8-sig") as lines:
+            for number, line in enumerate(lines, 1):
+                if line.strip():
+                    yield _checked(_parsed(line), f"{source}:{number}")
+    except OSError as error:
+        raise BadInput(f"{source}: cannot read it: {error.strerror}") from None
+    except UnicodeError:
+        raise BadInput(f"{source}: it is not UTF-8 text") from None
+
+
+def _parsed(line: str) -> object:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _checked(event: object, where: str) -> Event:
+    if not isinstance(event, dict) or not all(
+        key in event and isinstance(event[key], kind) for key, kind in _LINK.items()
+    ):
+        raise BadInput(f"{where}: this is not an event that `fpf audit export` wrote")
+    if event.get("format") != TRAIL_FORMAT:
+        raise BadInput(f"{where}: this release reads trail format {TRAIL_FORMAT}")
+    return event

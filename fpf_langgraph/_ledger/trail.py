@@ -1,0 +1,58 @@
+"""The audit trail: what has happened, as events that are chained by hash.
+
+Each thread has a chain of its own, so that threads never wait for each other. An event's hash
+covers the whole event and the hash before it, so none can be changed or taken out without breaking
+every later one.
+"""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from fpf_core._base.json import digest, quoted
+from fpf_langgraph._ledger.life import CallRecord
+
+TRAIL_FORMAT = 1
+HOST_CHAIN = "host"  # for what the host does to the ledger as a whole
+
+Event = dict[str, Any]
+
+
+def linked(event: Event, chain: str, last: Event | None) -> Event:
+    """The event as the next of its chain."""
+    number, previous = (last["number"] + 1, last["hash"]) if last else (1, None)
+    link = {"type": "fpf.event", "format": TRAIL_FORMAT, "chain": chain, "number": number}
+    body = link | event | {"previous": previous}
+    return body | {"hash": digest(body)}
+
+
+def chain_of(thread: str) -> str:
+    return digest(thread)[:32]
+
+
+def by_the_host(name: str, **about: Any) -> Event:
+    return {"event": name, "time": datetime.now(UTC).isoformat(), **about}
+
+
+def settlement(record: CallRecord) -> Event:
+    assert record.result
+    about = {"thread_id": record.thread_id, "call": record.key, "tool": record.tool}
+    return by_the_host("settled", **about, ran=record.result["ran"], result=record.result["result"])
+
+
+def faults_in(events: Iterable[Event], earlier: Iterable[Event] = ()) -> Iterator[str]:
+    """Say where a trail is broken, or lacks what an earlier export of it had."""
+    expected = {(event["chain"], event["number"]): event["hash"] for event in earlier}
+    lasts: dict[str, Event] = {}
+    for event in events:
+        last = lasts.get(event["chain"], {"number": 0, "hash": None})
+        where = f"thread {quoted(event.get('thread_id'))}, event {event['number']}"
+        if event["hash"] != digest({key: value for key, value in event.items() if key != "hash"}):
+            yield f"{where}: it has been changed"
+        elif (event["number"], event["previous"]) != (last["number"] + 1, last["hash"]):
+            yield f"{where}: it does not follow the event before it"
+        if expected.pop((event["chain"], event["number"]), event["hash"]) != event["hash"]:
+            yield f"{where}: it is not the event that was exported earlier"
+        lasts[event["chain"]] = event
+    for chain in dict.fromkeys(chain for chain, _ in expected):
+        yield f"chain {chain}: events that were exported earlier are gone"

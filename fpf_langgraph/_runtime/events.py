@@ -1,0 +1,133 @@
+"""Tells what a commit does as events for the trail, which are written in that same commit."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from fpf_core._base.json import compact, cut, digest, parsed
+from fpf_core._seam import Person, Result, Vote
+from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.trail import Event
+from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.draft import Draft
+from fpf_langgraph._runtime.policy import Policy
+from fpf_langgraph._runtime.task import Task
+
+MAX_VALUE_CHARS = 2000
+
+_STAGES_TOLD = ("suspended", "withdrawn", "expired")
+_UNANSWERED = ("withdrawn", "expired", "refused")
+
+
+def complete_events(
+    policy: Policy, task: Task, calls: Sequence[Call], before: Draft, draft: Draft
+) -> None:
+    """Put what the records' changes show before the events that the work itself has noted."""
+    events = [
+        {"call": key, "tool": record.tool} | event
+        for key, record in draft.records.items()
+        if record is not before.records.get(key)
+        for event in _changes(before.records.get(key), record, calls)
+    ]
+    if events or draft.events:
+        context = {
+            "time": policy.clock().isoformat(),
+            "thread_id": task.thread_id,
+            "agent": task.agent_name,
+            "actor": draft.memory.actor,
+            "map": policy.engine.map_sha256,
+        }
+        draft.events = [context | event for event in (*events, *draft.events)]
+
+
+def conclusion(call: Call, result: Result | None = None) -> Event:
+    """How a call ended. The event is named as its decision's status is."""
+    assert call.outcome
+    event = _about(call) | {"event": call.status, "outcome": call.outcome.kind.value}
+    if call.outcome.reason:
+        event["reason"] = call.outcome.reason
+    return event | {"result": _value(result.value)} if result else event
+
+
+def void_answer(call: Call, request_id: str, by: object, problem: str | None) -> Event:
+    person = _person(by if isinstance(by, Person) else None)
+    return _about(call) | {
+        "event": "void",
+        "request_id": request_id,
+        "by": person,
+        "reason": problem,
+    }
+
+
+def _changes(old: CallRecord | None, new: CallRecord, calls: Sequence[Call]) -> Iterator[Event]:
+    asked = {"request_id": new.request_id}
+    heard = old.request.votes if old and old.request else ()
+    for vote in new.request.votes if new.request else ():
+        if vote not in heard:
+            yield _vote(vote) | asked | ({"args": new.args} if vote.type == "edit" else {})
+    was_a_question = old and old.shown and old.request is None
+    if old and was_a_question and new.round > old.round and new.status not in _UNANSWERED:
+        yield {"event": "answered", "request_id": old.request_id}
+    is_new_request = old is None or old.shown is None or old.request_id != new.request_id
+    if new.status == "waiting" and is_new_request:
+        yield {"event": "asked"} | asked | _grounds(new, calls)
+    elif new.status == "running" and (old is None or old.receipt is not new.receipt):
+        yield {"event": "started"} | (asked if new.request else {}) | _grounds(new, calls)
+    elif new.status in _STAGES_TOLD and (old is None or old.status != new.status):
+        yield {"event": new.status, "args": new.args} | asked
+
+
+def _grounds(record: CallRecord, calls: Sequence[Call]) -> Event:
+    """What a call was judged on. A record that was taken over from a spare has no verdict here."""
+    call = next((call for call in calls if call.key == record.key), None)
+    if call is None or not hasattr(call, "verdict"):
+        return {"args": record.args}
+    verdict, request = call.verdict, call.verdict.request
+    evidence = {(evidence.id, key): record for evidence, key, record in verdict.relied_on}
+    return _about(call) | {
+        "reasons": [reason.message for reason in verdict.reasons_to_ask],
+        "votes": [_vote(vote) for vote in request.votes] if request else [],
+        "evidence": [
+            {
+                "id": name,
+                "key": parsed(key),
+                "learned": _time(held.time),
+                "value": _value(held.value),
+            }
+            for (name, key), held in evidence.items()
+        ],
+        "charges": [
+            {"budget": c.cap.budget.budget_id, "key": parsed(c.key), "amount": str(c.amount)}
+            for c in verdict.charges
+        ],
+    }
+
+
+def _about(call: Call) -> Event:
+    move, proposal = call.verdict.move, call.prepared.proposal
+    # Arguments that did not parse may not be JSON at all.
+    args = cut(repr(call.args), MAX_VALUE_CHARS) if proposal.objection else call.prepared.shown
+    about = {"call": call.key, "call_id": call.id, "tool": proposal.tool}
+    return about | {"move": move.id if move else None, "args": args}
+
+
+def _vote(vote: Vote) -> Event:
+    name = "edited" if vote.type == "edit" else "voted"
+    said = {"event": name, "vote": vote.type, "by": _person(vote.by), "time": _time(vote.time)}
+    return said | {"message": vote.message} if vote.message else said
+
+
+def _person(person: Person | None) -> Event | None:
+    return {"id": person.id, "roles": list(person.roles)} if person else None
+
+
+def _value(value: Any) -> Any:
+    """A long value is kept as its beginning, and a digest by which the whole can be recognised."""
+    text = compact(value)
+    if len(text) <= MAX_VALUE_CHARS:
+        return value
+    return {"begins": cut(text, MAX_VALUE_CHARS // 10), "sha256": digest(value)}
+
+
+def _time(timestamp: float) -> str:
+    return datetime.fromtimestamp(timestamp, UTC).isoformat()

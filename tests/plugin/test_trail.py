@@ -1,0 +1,158 @@
+"""The audit trail, and the host's stop."""
+
+import json
+import sqlite3
+from contextlib import closing
+from datetime import timedelta
+
+import pytest
+from langchain_core.tools import tool
+
+from fpf_langgraph import MemoryLedger, SqliteLedger
+from fpf_langgraph._ledger import open_ledger
+from fpf_langgraph._ledger.trail import faults_in
+from fpf_langgraph.testing import call
+from tests.ledger.support import abandon
+from tests.plugin.harness import DELETE, PREVIEW, TABLES, Agent, table_tools
+from tests.plugin.test_promise import CHECKER, MAKER, REVIEWED, people
+from tests.replay.support import fpf
+
+LOAD = call("load", table="logs")
+
+
+@pytest.fixture(params=["memory", "sqlite", "postgres"])
+def ledger(request, tmp_path):
+    if request.param == "postgres":
+        made = open_ledger(request.getfixturevalue("postgres_url"))
+    else:
+        made = MemoryLedger() if request.param == "memory" else SqliteLedger(tmp_path / "l.db")
+    with closing(made):
+        yield made
+
+
+@pytest.fixture
+def url(tmp_path):
+    url = f"sqlite:///{tmp_path}/ledger.db"
+    agent = Agent("node", is_async=False).build(ledger=url)
+    for thread in "ab":
+        agent.config = {"configurable": {"thread_id": thread}}
+        agent.say(PREVIEW, LOAD)
+    return url
+
+
+def names(ledger, thread_id=None):
+    return [event["event"] for event in ledger.trail(thread_id)]
+
+
+def test_it_tells_the_whole_story(kind, ledger):
+    agent = Agent(kind, is_async=False).build(REVIEWED, ledger=ledger, **people())
+    agent.say(DELETE, PREVIEW, DELETE, DELETE, DELETE, context=MAKER)
+    agent.invoke(agent.ask.approve(), context=MAKER)
+    agent.invoke(agent.ask.edit({"table": "logs", "limit": 3}), context=CHECKER)
+    agent.invoke(agent.ask.reject("enough"), context=CHECKER)
+    agent.say(PREVIEW, context=MAKER)
+    assert names(ledger, "t") == [
+        *["refused", "ran", "asked", "void", "edited", "started", "ran"],
+        *["asked", "voted", "rejected", "asked", "withdrawn", "ran"],
+    ]
+    events = list(ledger.trail())
+    void, started = events[3], events[5]
+    assert (void["by"]["id"], started["actor"], started["args"]["limit"]) == ("maker", "maker", 3)
+    assert [vote["by"]["id"] for vote in started["votes"]] == ["checker"]
+    assert [(e["id"], e["value"]) for e in started["evidence"]] == [("seen", {"rows": 100})]
+    assert list(faults_in(events)) == []
+    assert ledger._latest_events(2, 1) == events[-2:-4:-1]
+    assert names(ledger, "another") == []
+
+
+def test_a_start_is_on_the_trail_before_its_effect(agent):
+    @tool
+    def load(table: str):
+        """Load more rows."""
+        return names(agent.guard.ledger)
+
+    agent.build(tools=[load if each.name == "load" else each for each in table_tools([])]).say(LOAD)
+    assert agent.answers == ['["started"]']
+
+
+def test_a_settlement_is_on_it_and_only_pruning_the_trail_forgets_it(ledger):
+    abandon(ledger, "k")
+    ledger.settle("k", "checked")
+    ledger.prune(timedelta(0))
+    ledger.prune(timedelta(days=1), trail=True)
+    assert names(ledger) == ["settled"]
+    ledger.prune(timedelta(0), trail=True)
+    assert names(ledger) == []
+
+
+def test_an_export_verifies_and_says_what_it_cannot_prove(url, tmp_path):
+    export = tmp_path / "trail.jsonl"
+    export.write_text(fpf("audit", "export", url).stdout, encoding="utf-8-sig", newline="\r\n")
+    for source in (url, export):
+        told = fpf("audit", "verify", source, "--against", export)
+        assert (told.exit_code, told.stdout.splitlines()[0]) == (0, "6 events, and no break.")
+        assert "cut off its end" in told.stdout
+    one = fpf("audit", "export", url, "--thread", "a").stdout.splitlines()
+    assert [json.loads(line)["thread_id"] for line in one] == ["a"] * 3
+
+
+@pytest.mark.parametrize(
+    ("tampering", "fault"),
+    [
+        ("UPDATE fpf_ledger_events SET event = replace(event, 'logs', 'x')", "has been changed"),
+        ("DELETE FROM fpf_ledger_events WHERE number = 2", "does not follow"),
+        ("DELETE FROM fpf_ledger_events WHERE number = 1", "does not follow"),
+        ("DELETE FROM fpf_ledger_events WHERE number = 3", "exported earlier are gone"),
+        ("DELETE FROM fpf_ledger_events", "exported earlier are gone"),
+    ],
+)
+def test_tampering_shows(url, tmp_path, tampering, fault):
+    export = tmp_path / "trail.jsonl"
+    export.write_text(fpf("audit", "export", url).stdout)
+    with closing(sqlite3.connect(url.removeprefix("sqlite:///"))) as connection, connection:
+        connection.execute(tampering)
+    told = fpf("audit", "verify", url, "--against", export)
+    assert told.exit_code == 1
+    assert fault in told.stdout
+
+
+@pytest.mark.parametrize("text", ["{", "[]", '{"type": "fpf.decision"}'])
+def test_a_file_that_is_no_export_is_named(tmp_path, text):
+    (tmp_path / "x").write_text(text)
+    told = fpf("audit", "verify", tmp_path / "x")
+    assert told.exit_code == 2
+    assert "x:1: this is not an event" in told.stderr
+
+
+@pytest.mark.parametrize(("stopped", "ran"), [(None, ["preview"]), ("preview", ["load"])])
+def test_a_stop_holds_until_it_is_lifted(kind, ledger, stopped, ran):
+    agent = Agent(kind, is_async=False).build(ledger=ledger)
+    ledger.stop(stopped, reason="incident 7", by="ops")
+    agent.say(PREVIEW, LOAD)
+    assert [name for name, _ in agent.ran] == ran
+    assert any(answer.endswith(': "incident 7"') for answer in agent.answers)
+    ledger.lift_stop(stopped)
+    agent.say(PREVIEW, LOAD)
+    assert len(agent.ran) == 3
+    assert {"stopped", "stop_lifted"} < set(names(ledger))
+
+
+def test_a_stop_reaches_a_turn_that_is_under_way(kind, ledger):
+    @tool
+    def load(table: str):
+        """Load more rows."""
+        agent.ran.append(("load", table))
+        ledger.stop()
+
+    agent = Agent(kind, is_async=False)
+    agent.config["max_concurrency"] = 1
+    tools = [load if each.name == "load" else each for each in table_tools([])]
+    agent.build(TABLES, tools, ledger=ledger).say([LOAD, LOAD])
+    assert len(agent.ran) == 1
+
+
+def test_stopping_from_the_command_line(url):
+    assert fpf("ledger", "stop", url, "load", "--reason", "bug").stdout == "Stopped: load (bug)\n"
+    assert fpf("ledger", "stop", url, "--lift").exit_code == 2
+    fpf("ledger", "stop", url, "load", "--lift")
+    assert fpf("ledger", "stops", url).stdout == "Nothing is stopped.\n"
