@@ -15,7 +15,7 @@ MAX_RECORD_CHARS = 2**20
 MAX_RECORDS = 10_000
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(kw_only=True)
 class Memory:
     """Plain data with no reference to a map. Field names are the stored format's keys."""
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any, NotRequired, Unpack
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import ToolCallRequest
-from langgraph.types import Command
+from langgraph.types import Command, TracePolicy, omit_payload
 
 from fpf_langgraph._adapter.bookmarks import Bookmarks
 from fpf_langgraph._adapter.channel import LARGE_CHANNEL, GuardChannel
@@ -73,6 +73,8 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
     """
 
     state_schema = _AgentState
+    # Its spans would only repeat the whole history, and add the guard's own state.
+    trace_policy = TracePolicy(process_inputs=omit_payload, process_outputs=omit_payload)
 
     def __init__(self, semantic_map: MapSource, **options: Unpack[GuardOptions]) -> None:
         self._guard = Guard(semantic_map, options, "messages")

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, partial, update_wrapper
+from operator import is_
 from typing import Any, get_type_hints
 
 from langchain_core.runnables import RunnableConfig
@@ -48,7 +49,7 @@ class KnownTool:
     def is_current(self) -> bool:
         """False once a field of the tool has been set to something else."""
         fields = vars(self.tool)
-        return all(fields.get(name) is value for name, value in self._fields.items())
+        return all(map(is_, map(fields.get, self._fields), self._fields.values()))
 
     def behind(self, gate: Gate) -> BaseTool:
         """A copy that other middleware cannot tell from the tool, but that goes through `gate`."""

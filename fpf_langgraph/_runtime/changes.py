@@ -14,7 +14,7 @@ Json = dict[str, Any]
 NOTES = "guard"
 PLACE = "ledger"  # where a checkpoint's copy stands against the ledger; it is no cell
 
-_TABLES_OF_TABLES = {("evidence",), ("pinned",), ("spent",), (NOTES,)}
+TABLES_OF_TABLES = {("evidence",), ("pinned",), ("spent",), (NOTES,)}
 _WHOLE = {(NOTES, "pin")}
 _ABSENT: Any = object()
 
@@ -27,11 +27,12 @@ class Change(NamedTuple):
 
 def changes_between(old: Mapping[str, Any], new: Mapping[str, Any], at: Path = ()) -> list[Change]:
     """What turns one state into another. The values that it gives are plain JSON."""
-    changes = []
-    for name in (*new, *(name for name in old if name not in new)):
+    changes: list[Change] = []
+    if old == new:
+        return changes
+    differing = [name for name, value in new.items() if old.get(name, _ABSENT) != value]
+    for name in differing + [name for name in old if name not in new]:
         before, after = old.get(name, _ABSENT), new.get(name, _ABSENT)
-        if before is after or before == after:
-            continue
         path = (*at, name)
         if _is_table(path, before, after):
             changes += changes_between(_table(before), _table(after), path)
@@ -51,18 +52,24 @@ def changed(document: Json, changes: Iterable[Change]) -> Json:
     result = dict(document)
     tables: dict[Path, Json] = {(): result}  # those that have been copied, so may be written to
     for path, value, deleted in changes:
-        for depth in range(1, len(path)):
-            if path[:depth] not in tables:
-                parent, name = tables[path[: depth - 1]], path[depth - 1]
-                tables[path[:depth]] = parent[name] = dict(parent.get(name) or {})
+        table = tables.get(path[:-1])
+        if table is None:
+            table = _own_table(tables, path[:-1])
         if deleted:
-            tables[path[:-1]].pop(path[-1], None)
+            table.pop(path[-1], None)
         else:
-            tables[path[:-1]][path[-1]] = value
-    for path in sorted(tables, key=len, reverse=True):
-        if path and not tables[path]:
+            table[path[-1]] = value
+    for path, table in reversed(tables.items()):  # each comes after the one that holds it
+        if path and not table:
             tables[path[:-1]].pop(path[-1], None)
     return result
+
+
+def _own_table(tables: dict[Path, Json], path: Path) -> Json:
+    if path not in tables:
+        parent = _own_table(tables, path[:-1])
+        tables[path] = parent[path[-1]] = dict(parent.get(path[-1]) or {})
+    return tables[path]
 
 
 def holds(document: Json, change: Change) -> bool:
@@ -83,7 +90,7 @@ def value_at(document: Json, path: Path, default: Any = None) -> Any:
 def _is_table(path: Path, before: Any, after: Any) -> bool:
     if not isinstance(before, dict) and not isinstance(after, dict):
         return False
-    return len(path) == 1 or (path[:-1] in _TABLES_OF_TABLES and path not in _WHOLE)
+    return len(path) == 1 or (path[:-1] in TABLES_OF_TABLES and path not in _WHOLE)
 
 
 def _table(value: Any) -> Mapping[str, Any]:

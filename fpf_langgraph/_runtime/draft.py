@@ -1,16 +1,20 @@
 """Changes to a thread that have been decided and not yet committed."""
 
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, fields
+from typing import TypeVar
 
 from fpf_core._seam import Memory
 from fpf_langgraph._ledger.base import Reservation
 from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._ledger.trail import Event
-from fpf_langgraph._runtime.changes import NOTES, Change, changes_between
+from fpf_langgraph._runtime.changes import NOTES, TABLES_OF_TABLES, Change, changes_between
 from fpf_langgraph._runtime.notes import Notes
 
 _Table = TypeVar("_Table", Memory, Notes)
+_TABLES = {
+    kind: [each.name for each in fields(kind) if each.default_factory in (dict, set)]
+    for kind in (Memory, Notes)
+}
 
 
 @dataclass(slots=True)
@@ -29,24 +33,16 @@ class Draft:
         return Draft(copied(self.memory), copied(self.notes), dict(self.records))
 
     def changes_from(self, base: "Draft") -> list[Change]:
-        return [
-            *changes_between(_fields(base.memory), _fields(self.memory)),
-            *changes_between(_fields(base.notes), _fields(self.notes), (NOTES,)),
-        ]
+        changes = changes_between(vars(base.memory), vars(self.memory))
+        return changes + changes_between(vars(base.notes), vars(self.notes), (NOTES,))
 
 
 def copied(state: _Table) -> _Table:
     """A copy of the tables. It shares their entries, which nothing changes in place."""
     twin = object.__new__(type(state))
-    for name in state.__slots__:
-        value = getattr(state, name)
-        if type(value) is dict:
-            value = {k: v.copy() if type(v) is dict else v for k, v in value.items()}
-        elif type(value) is set:
-            value = value.copy()
-        setattr(twin, name, value)
+    twin.__dict__ = values = vars(state).copy()
+    for name in _TABLES[type(state)]:
+        values[name] = table = values[name].copy()
+        if table and (name,) in TABLES_OF_TABLES:
+            values[name] = {key: inner.copy() for key, inner in table.items()}
     return twin
-
-
-def _fields(state: Memory | Notes) -> dict[str, Any]:
-    return {name: getattr(state, name) for name in state.__slots__}

@@ -12,7 +12,7 @@ NUDGE_FROM_TURN = 3
 STOP_AFTER_TURNS = 5
 
 
-@dataclass(slots=True)
+@dataclass
 class Notes:
     """Field names are the stored format's keys. Positions are text, as JSON has them."""
 
@@ -37,7 +37,7 @@ class Notes:
         found = stored.get("format", 1)
         if found > NOTES_FORMAT:
             raise ValueError(f"this release reads guard state format {NOTES_FORMAT}, not {found}")
-        return cls(**{name: value for name, value in stored.items() if name in cls.__slots__})
+        return cls(**{name: value for name, value in stored.items() if name in cls.__annotations__})
 
     @property
     def refused_turns(self) -> int:
