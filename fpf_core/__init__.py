@@ -1,7 +1,7 @@
 """A pure engine that decides which moves a declared map allows. It runs no tool."""
 
 from fpf_core._base.errors import MapError
-from fpf_core._base.outcome import Blocker, Outcome, OutcomeKind
+from fpf_core._base.outcome import Blocker, Lookup, Outcome, OutcomeKind, Reading
 from fpf_core._declare.claims import Claim, Waiver
 from fpf_core._declare.logic import (
     AND,
@@ -19,6 +19,7 @@ from fpf_core._declare.logic import (
 )
 from fpf_core._declare.primitives import (
     Budget,
+    CheckBranch,
     CommitmentPrimitive,
     ContextBridge,
     ContextPrimitive,
@@ -48,6 +49,7 @@ __all__ = [
     "ActiveState",
     "Blocker",
     "Budget",
+    "CheckBranch",
     "Claim",
     "CommitmentPrimitive",
     "ContextBridge",
@@ -60,10 +62,12 @@ __all__ = [
     "GatePasses",
     "GatePrimitive",
     "IsState",
+    "Lookup",
     "MapError",
     "Outcome",
     "OutcomeKind",
     "PublicationPrimitive",
+    "Reading",
     "RiskAbove",
     "RoleActive",
     "RoleAssignment",

@@ -2,7 +2,7 @@
 
 from fpf_core._compile.program import NO_KEY, Evidence, Move, Program
 from fpf_core._judge.case import Clock, Situation, Total
-from fpf_core._judge.checks import named
+from fpf_core._judge.keys import named
 from fpf_core._judge.requests import MAX_DENIAL_CHARS, Cause, Person, Request, VoidVote, Vote
 from fpf_core._judge.verdict import MOVE_TOOL, Proposal, Verdict, objection
 from fpf_core._state.memory import Memory

@@ -4,8 +4,10 @@ Where one answer can only help a run (a check passes, a result is valid), that a
 Only what can cut both ways is left to `Choices`: branches, and whatever a rule looks at.
 """
 
+import sys
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from itertools import count
 from typing import Any, TypeVar
 
@@ -124,6 +126,7 @@ class _Blur:
                 for gate_id, checks in program.gates.items()
             },
             failed_if=self._fixed(program.failed_if, False),
+            recipes={},
             assignments=(),  # the host can bind any role, so an assignment adds nothing
         )
 
@@ -170,12 +173,19 @@ class _Blur:
     def _checks(self, checks: Sequence[Check]) -> tuple[Check, ...]:
         return tuple(self._check(check) for check in checks if not check.advisory)
 
-    def _check(self, check: Check) -> Check:
+    def _check(self, check: Check, is_a_way: bool = False) -> Check:
+        """It is kindest to skip a check, but to keep each way of an `any_of` open."""
         blurred_check: Check = replace(
             check,
             needs=self._needs(check.needs),
-            when=self._on_data(check.when, lambda: self._choices.insisted is blurred_check),
+            when=self._on_data(
+                check.when, lambda: is_a_way or self._choices.insisted is blurred_check
+            ),
             condition=self._fixed(check.condition, not check.forbids),
+            all_of=tuple(self._check(branch) for branch in check.all_of),
+            any_of=tuple(self._check(branch, is_a_way=True) for branch in check.any_of),
+            inputs=(),
+            explain=None,
         )
         return blurred_check
 
@@ -194,12 +204,31 @@ class _Blur:
             needs=tuple(map(need, check.needs)),
             when=self._free(check.when),
             condition=self._free(check.condition),
+            all_of=tuple(map(self._watched_check, check.all_of)),
+            any_of=tuple(map(self._watched_check, check.any_of)),
+            inputs=(),
+            explain=None,
         )
 
     def _cap(self, cap: Cap) -> Cap:
         return replace(
-            cap, amount=self._fixed(cap.amount, 0), key=self._on_data(cap.key, self._choices.key)
+            cap,
+            limit=self._limit(cap.limit),
+            amount=self._fixed(cap.amount, 0),
+            key=self._on_data(cap.key, self._choices.key),
         )
+
+    def _limit(self, limit: Decimal | Condition) -> Decimal | Condition:
+        """One that reads only constants is a number. Any other may be as high as a run wishes."""
+        if isinstance(limit, Decimal):
+            return limit
+        if reads_data(self._program, limit):
+            return _stand_in(limit, lambda: sys.float_info.max)
+        try:
+            number = limit.evaluate(self._program.constants.__getitem__)
+        except Unevaluable:
+            return limit
+        return Decimal(str(number)) if type(number) in (int, float) and number >= 0 else limit
 
     def _varying(self, evidence_id: str, best: bool) -> Callable[[], bool]:
         choices, question = self._choices, object()

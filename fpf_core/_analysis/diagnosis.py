@@ -1,6 +1,6 @@
 """Says why a move that can be tried never fires, with the run that comes closest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 
@@ -14,7 +14,7 @@ from fpf_core._analysis.turns import Filling
 from fpf_core._base.errors import KeyPath
 from fpf_core._base.freshness import SourcesLifetime
 from fpf_core._base.outcome import OutcomeKind
-from fpf_core._compile.program import NO_KEY, Move
+from fpf_core._compile.program import NO_KEY, Check, Move, Need
 
 _CLOSEST = 20_000  # units of effort for finding where a move is nearest to legal
 _DENIALS = (OutcomeKind.ABSTAIN, OutcomeKind.REVISE_PLAN)
@@ -44,7 +44,9 @@ class Diagnosis:
         move, footprints = attempt.move, self._footprints
         checks = [c for c in (*move.checks, *move.commitments) if not c.when or c is attempt.check]
         wanted = [slot for slot in footprints.calls[move][0].reads if slot.kind != "evidence"]
-        for need in (*move.needs, *(need for check in checks for need in check.needs)):
+        for need in (*move.needs, *(need for check in checks for need in _certain_needs(check))):
+            if need.optional:
+                continue
             slots = list(slots_of([need]))
             wanted += [slot for slot in slots if footprints.providers[slot]] or slots[:1]
         return [slot for slot in wanted if not footprints.is_supplied(slot)]
@@ -187,6 +189,14 @@ class Diagnosis:
             f"it needs {name}, and no source ever accepts a result",
             "correct the source's `when`, `valid_if` or `failed_if`",
         )
+
+
+def _certain_needs(check: Check) -> Iterator[Need]:
+    """Those that it has whichever way it is met."""
+    yield from check.needs
+    for branch in (*check.all_of, *(check.any_of if len(check.any_of) == 1 else ())):
+        if not branch.when:
+            yield from _certain_needs(branch)
 
 
 def _lacking(visit: Visit, option: Option) -> list[Slot]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from fpf_core._analysis.blur import SOME_KEY, Choices, blurred, reads_data, settled
+from fpf_core._base.conditions import Condition
 from fpf_core._base.freshness import OPERATIONAL, Lifetime, SourcesLifetime
 from fpf_core._compile.program import NO_KEY, Check, Move, Need, Program, Source
 from fpf_core._declare import logic
@@ -92,12 +93,14 @@ class Footprints:
         return [*context.moves_from(position.state), *context.crossings]
 
     def is_supplied(self, slot: Slot) -> bool:
-        """Whether the host, a person or an event can give it whenever it is wanted."""
+        """Whether the host, a person, an event, the guard or another thread can give it at will."""
         if slot.kind != "evidence":
             return False
         evidence = self.program.evidence_named(slot.name)
         if isinstance(evidence.lifetime, SourcesLifetime):
             return False
+        if (evidence.shared or evidence.comes_with_a_fetch) and self.providers[slot]:
+            return True
         return bool(evidence.prompt) or slot.name not in self._sourced
 
     def accepts_stale(self, slot: Slot) -> bool:
@@ -145,7 +148,7 @@ class Footprints:
         return frozenset(found)
 
     def _bounding_budgets(self) -> set[str]:
-        """A window passes, a key can differ, an amount can be zero and a person can say yes."""
+        """A window passes, a key or a limit varies, an amount can be 0, a person can say yes."""
         original = self.original
         return {
             cap.budget.budget_id
@@ -154,6 +157,7 @@ class Footprints:
             if cap.budget.over == "deny"
             and not (cap.budget.window or cap.key)
             and not (cap.amount and reads_data(original, cap.amount))
+            and not (isinstance(cap.limit, Condition) and reads_data(original, cap.limit))
         }
 
     def _calls(self, move: Move) -> list[Call]:
@@ -167,7 +171,9 @@ class Footprints:
         plans = [Slot("plan", plan.plan_id) for plan in move.plans]
         budget_ids = [cap.budget.budget_id for cap in move.caps]
         budgets = [Slot("budget", name) for name in budget_ids if name in self._bounding]
-        reads = [*slots_of(move.needs), *_slots_in(checks), *plans, *budgets]
+        # A condition on data is taken to be true, so optional evidence decides nothing here.
+        required = [need for need in move.all_needs() if not need.optional]
+        reads = [*slots_of(required), *plans, *budgets]
         reads += [Slot("work", work) for work in move.required_work]
         reads += [slot for fact in facts for slot in self._seen_by(fact)]
         gains = plans + [Slot("work", move.id)] * move.leaves_work_record
@@ -217,7 +223,7 @@ def slots_of(needs: Iterable[Need]) -> Iterator[Slot]:
 
 
 def _slots_in(checks: Iterable[Check]) -> Iterator[Slot]:
-    return slots_of(need for check in checks for need in check.needs)
+    return slots_of(need for check in checks for need in check.all_needs())
 
 
 def _slot_of(source: Source) -> Slot:

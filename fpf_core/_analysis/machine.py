@@ -160,7 +160,7 @@ class Machine:
             if move is None:
                 return footprints.judge.call(at, call.name, {})
             self._let_the_host_choose(at.memory, call, move)
-            return footprints.judge.move(at, move, {})
+            return _whichever_way(footprints.judge.move(at, move, {}), move)
 
         cases = []
         for case in footprints.choices.every(judge):
@@ -281,6 +281,16 @@ class Machine:
         if level <= self.floors.get(slot, 0):
             return None
         return stale_by_the_clock(level) if record.time < 0 else level
+
+
+def _whichever_way(case: Case, move: Move) -> Case:
+    """With real data another way of an `any_of` may be the true one, so none causes a conflict."""
+    if any(check.any_of or check.all_of for check in move.checks):
+        needs = (*move.needs, *(need for check in move.checks for need in check.needs))
+        certain = {need.evidence.id for need in needs}
+        case.relied_on = [held for held in case.relied_on if held[0].id in certain]
+        case.missed = ()
+    return case
 
 
 def verdict_on(call: Call, case: Case) -> Verdict:

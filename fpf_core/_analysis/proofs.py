@@ -1,6 +1,7 @@
 """Proves each claim, or finds the shortest run that breaks it."""
 
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from functools import partial
 from typing import NamedTuple
 
@@ -99,6 +100,7 @@ class _Prover:
         return any(
             Slot("budget", cap.budget.budget_id) in self._footprints.calls[move][0].reads
             and not cap.amount
+            and isinstance(cap.limit, Decimal)
             and cap.limit < most + 1
             for move in self._moves
             for cap in move.caps
@@ -133,4 +135,5 @@ class _Prover:
 
 
 def _bounds_a_count(budget: Budget) -> bool:
-    return budget.over == "deny" and not (budget.key or budget.window or budget.sum)
+    is_plain = isinstance(budget.max, float) and not (budget.key or budget.window or budget.sum)
+    return is_plain and budget.over == "deny"

@@ -113,5 +113,5 @@ class Reachability:
 def _attempts(move: Move) -> Iterator[Attempt]:
     yield Attempt(move)
     for at, check in enumerate((*move.checks, *move.commitments)):
-        if check.when and check.needs:
+        if check.when and any(check.all_needs()):
             yield Attempt(move, at)

@@ -49,6 +49,12 @@ class _Escape:
         self._explorer, self._goal = explorer, goal
         self._hopeful: dict[Machine, Rounds] = {}
         self._known: dict[Hashable, bool] = {}
+        self._shared_limits = {
+            cap.budget.budget_id: cap.limit
+            for move in explorer.footprints.program.moves.values()
+            for cap in move.caps
+            if cap.budget.scope == "shared" and isinstance(cap.limit, Decimal) and cap.limit
+        }
 
     def always(self, turns: Rounds) -> bool:
         """Later states are asked first, so that the search from each earlier one ends at once."""
@@ -82,9 +88,8 @@ class _Escape:
             if slot in machine.exact and not _expires(footprints, slot)
         }
         for slot in machine.question.pessimistic:
-            budget = footprints.program.budgets[slot.name] if slot.kind == "budget" else None
-            if budget and budget.scope == "shared" and budget.max:
-                levels[slot] = -Decimal(str(budget.max))
+            if slot.kind == "budget" and slot.name in self._shared_limits:
+                levels[slot] = -self._shared_limits[slot.name]
         return Node(node.position, levels)
 
     def _possible(self, machine: Machine, start: Node) -> bool:

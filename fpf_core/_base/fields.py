@@ -1,10 +1,11 @@
 """The types of a map's fields. Each takes the short spellings that people write."""
 
 import re
+import sys
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 from enum import IntEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, SupportsFloat
 
 from pydantic import AwareDatetime, BeforeValidator, Field, PlainValidator
 
@@ -75,6 +76,30 @@ def _switch(source: Any) -> bool | str | Predicate:
     return source if isinstance(source, bool) else _expression(source)
 
 
+def _limit(limit: Any) -> float | str | Predicate:
+    # Text with no letter, such as "1.000", is a number in someone's spelling and no expression.
+    if callable(limit) or (isinstance(limit, str) and any(map(str.isalpha, limit))):
+        return limit  # type: ignore[no-any-return]
+    if isinstance(limit, bool) or not isinstance(limit, SupportsFloat):
+        raise ValueError("expected a number, or an expression that gives one")
+    if not abs(limit) <= sys.float_info.max:  # type: ignore[arg-type]
+        raise ValueError("expected a finite number")
+    if float(limit) < 0:
+        raise ValueError("expected greater than or equal to 0")
+    return float(limit)
+
+
+def _fetching(fetch: Any) -> bool | dict[str, str | Predicate]:
+    if isinstance(fetch, Mapping):
+        if None in fetch.values():
+            raise ValueError("each parameter needs an expression, as in {order_id: key}")
+        return {str(name): _expression(source) for name, source in fetch.items()}
+    flag = _switch(fetch) if isinstance(fetch, bool | str) else None
+    if isinstance(flag, bool):
+        return flag
+    raise ValueError("expected true, or the tool's parameters, as in {order_id: key}")
+
+
 def listed(value: Any) -> Any:
     """Let one thing stand for a list of one."""
     return [value] if isinstance(value, str | int | float | Mapping) else value
@@ -89,6 +114,7 @@ def _keyed_by_nothing(ids: Any) -> Any:
     return ids
 
 
+_Worded = Annotated[str, Field(pattern="[A-Za-z]")]
 Name = Annotated[str, Field(min_length=1)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(listed, json_schema_input_type=str | list[str])]
 Steps = Annotated[int, Field(ge=1, strict=True)]
@@ -101,6 +127,16 @@ Expression = Annotated[
 ]
 Switch = Annotated[
     bool | str | Predicate, PlainValidator(_switch, json_schema_input_type=bool | str)
+]
+Limit = Annotated[
+    float | str | Predicate,
+    PlainValidator(_limit, json_schema_input_type=Annotated[float, Field(ge=0)] | _Worded),
+]
+Fetching = Annotated[
+    bool | Mapping[str, str | Predicate],
+    PlainValidator(
+        _fetching, json_schema_input_type=bool | Literal["yes", "no"] | dict[str, str | bool]
+    ),
 ]
 Requirements = Annotated[
     Mapping[Name, Expression | None],

@@ -1,8 +1,9 @@
 """What the judge answers."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
-from typing import Any
+from typing import Any, NamedTuple, TypedDict
 
 
 class OutcomeKind(StrEnum):
@@ -25,19 +26,80 @@ FIRES = frozenset({OutcomeKind.CONTINUE, OutcomeKind.PUBLISH})
 LEGAL = FIRES | {OutcomeKind.ESCALATE}
 
 
+class Reading(NamedTuple):
+    """A value that a failed check read, as in `Reading("order.total", 80, "order", "A1")`.
+
+    `evidence` and `key` name the record that it came from, if one did. A large value is abridged.
+    """
+
+    name: str
+    value: Any
+    evidence: str | None = None
+    key: Any = None
+
+
+class Lookup(TypedDict):
+    """A call that would give missing evidence: `{"tool": "get_order", "args": {"id": "A1"}}`."""
+
+    tool: str
+    args: dict[str, Any]
+
+
 @dataclass(slots=True)
 class Blocker:
-    """One reason why a move cannot fire. `rule` is the id of what the map's author wrote."""
+    """One reason why a move cannot fire. `rule` is the id of what the map's author wrote.
+
+    `message` and `values` are for people. `explanation` is the message as a model may read it,
+    with no expression in it, and no value that the map's author did not choose to tell.
+    """
 
     guard: str
     rule: str
     kind: OutcomeKind
     message: str
+    values: tuple[Reading, ...] = field(default=(), compare=False)
+    _told: str | None = field(default=None, compare=False, repr=False)
+    _awaits_a_lookup: bool = field(default=False, compare=False, repr=False)
+
+    @property
+    def explanation(self) -> str:
+        return self.message if self._told is None else self._told
+
+    @classmethod
+    def _from_dict(cls, data: Mapping[str, Any]) -> "Blocker":
+        values = tuple(Reading(**reading) for reading in data.get("values", ()))
+        kind, told = OutcomeKind(data["kind"]), data.get("explanation")
+        return cls(data["guard"], data["rule"], kind, data["message"], values, told)
+
+    def to_dict(self) -> dict[str, Any]:
+        data: dict[str, Any] = {
+            "guard": self.guard,
+            "rule": self.rule,
+            "kind": self.kind.value,
+            "message": self.message,
+        }
+        if self.explanation != self.message:
+            data["explanation"] = self.explanation
+        if self.values:
+            data["values"] = [reading._asdict() for reading in self.values]
+        return data
+
+
+def explained(blockers: Sequence[Blocker]) -> str:
+    """What a model is told of these. What the guard would have looked up is not its to mend."""
+    if len(blockers) == 1:
+        return blockers[0].explanation
+    told = [blocker for blocker in blockers if not blocker._awaits_a_lookup] or blockers
+    return "; ".join(dict.fromkeys(blocker.explanation for blocker in told))
 
 
 @dataclass(slots=True)
 class Outcome:
-    """A decision about one move. `reason` joins the messages of all its `blockers`."""
+    """A decision about one move. `reason` joins the messages of all its `blockers`.
+
+    Show `reason` to people and `explanation` to a model. `lookups` are the calls that would give
+    what is missing, wherever the map says enough to tell their arguments.
+    """
 
     kind: OutcomeKind
     reason: str = ""
@@ -48,6 +110,12 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     question: str | None = None
     event: str | None = None
+    lookups: list[Lookup] = field(default_factory=list, compare=False)
+
+    @property
+    def explanation(self) -> str:
+        """The reason, in the words that a model may read."""
+        return explained(self.blockers) if self.blockers else self.reason
 
     @property
     def legal(self) -> bool:
@@ -55,17 +123,17 @@ class Outcome:
         return self.kind in LEGAL
 
     def to_dict(self) -> dict[str, Any]:
-        return {
+        data: dict[str, Any] = {
             "kind": self.kind.value,
             "reason": self.reason,
             "move": self.move,
-            "blockers": [
-                {"guard": b.guard, "rule": b.rule, "kind": b.kind.value, "message": b.message}
-                for b in self.blockers
-            ],
+            "blockers": [blocker.to_dict() for blocker in self.blockers],
             "missing_evidence": list(self.missing_evidence),
             "alternatives": list(self.alternatives),
             "warnings": list(self.warnings),
             "question": self.question,
             "event": self.event,
         }
+        if self.lookups:
+            data["lookups"] = list(self.lookups)
+        return data

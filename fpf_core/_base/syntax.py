@@ -1,6 +1,8 @@
 """Reads and rewrites the text of CEL expressions, as the library exposes no syntax tree."""
 
 import re
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 LOOPS = ("all", "exists", "exists_one", "filter", "map", "sortBy")
@@ -9,6 +11,8 @@ _LITERAL_OR_COMMENT = re.compile(
     r"""[bB]?[rR](\"\"\"|'''|"|').*?\1|[bB]?(\"\"\"|'''|"|')(?:\\.|.)*?\2|//[^\n]*""", re.DOTALL
 )
 _NAME = re.compile(r"(\.\s*\??\s*)?\b([A-Za-z_]\w*)\b(?!\s*\()")
+# A name and the fields after it, up to the first that is a method.
+_PATH = re.compile(r"(?<![\w.])(?<!\.\?)[A-Za-z_]\w*(?:\s*\.\??\s*\w+\b(?!\s*\())*")
 _BINDER = re.compile(rf"\.\s*({'|'.join(LOOPS)}|optMap|optFlatMap|bind)\s*\(\s*(\w+)\s*,")
 _PRESENCE_TEST = re.compile(
     r"""\bhas\([^()]*\.(\w+)\s*\)|\.\?(\w+)|\[\?["'](\w+)["']\]|["'](\w+)["']\s+in\s+args\b"""
@@ -33,6 +37,20 @@ def code_of(source: str) -> str:
 def names_in(source: str) -> list[str]:
     """Each name that is neither a field nor a function, once."""
     return list(dict.fromkeys(name for dot, name in _NAME.findall(code_of(source)) if not dot))
+
+
+@lru_cache(maxsize=1024)
+def paths_in(source: str) -> tuple[tuple[str, ...], ...]:
+    """Of `size(a.b.c) > n`, that is `size`, `a.b.c` and `n`. The caller knows its variables."""
+    return tuple(tuple(re.findall(r"\w+", path)) for path in _PATH.findall(code_of(source)))
+
+
+def with_names_replaced(source: str, expressions: Mapping[str, str]) -> str:
+    for name in reversed(list(_NAME.finditer(code_of(source)))):
+        if not name[1] and name[2] in expressions:
+            # The line break ends a comment, if the expression ends with one.
+            source = f"{source[: name.start()]}({expressions[name[2]]}\n){source[name.end() :]}"
+    return source
 
 
 def binders_in(source: str) -> list[Binder]:

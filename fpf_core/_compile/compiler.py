@@ -17,6 +17,7 @@ from fpf_core._compile.evidence import evidence_of, sources_by_tool
 from fpf_core._compile.expressions import OF_A_CALL, Expressions
 from fpf_core._compile.moves import MoveCompiler, within
 from fpf_core._compile.program import NO_CONTEXT, Context, Move, Program
+from fpf_core._compile.recipes import recipes_of
 from fpf_core._compile.roles import implied_roles, standings
 from fpf_core._compile.validate import Validator, home, states_by_context
 from fpf_core._declare.declarations import SECTIONS, Declarations
@@ -77,6 +78,7 @@ def _program(
     incompatible = {
         i: r.incompatible_with for i, r in declared.roles.items() if r.incompatible_with
     }
+    recipes = recipes_of(declared, expressions)
     return Program(
         map_format=settings.fpf,
         start_context=home(declared, start.context) if has_start else None,
@@ -86,6 +88,8 @@ def _program(
         moves=moves,
         moves_by_tool=dict(moves_by_tool),
         sources_by_tool=sources_by_tool(declared, expressions),
+        recipes=recipes,
+        fetched_tools=frozenset(r.tool for found in recipes.values() for r in found if r.fetched),
         free_tools=re.compile("|".join(map(translate, settings.free_tools)) or "(?!)"),
         failed_if=expressions.compile(settings.failed_if, ("failed_if",), OF_A_CALL),
         evidence=expressions.evidence,

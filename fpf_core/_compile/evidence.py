@@ -9,6 +9,7 @@ from fpf_core._base.freshness import EVIDENTIARY, Lifetime, SourcesLifetime
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.expressions import OF_A_CALL, Expressions
 from fpf_core._compile.program import FROM_THE_HOST, Evidence, Source
+from fpf_core._compile.requirements import evidence_and_name, requirements_in
 from fpf_core._declare.declarations import Declarations
 from fpf_core._declare.primitives import (
     EvidencePrimitive,
@@ -25,7 +26,17 @@ def evidence_of(declared: Declarations) -> dict[str, Evidence]:
     for transition in declared.transitions.values():
         for tool in transition.tool:
             owners[tool].append(transition)
-    evidence = {name: _evidence(entry, owners) for name, entry in declared.evidence.items()}
+    sources = [source for entry in declared.evidence.values() for source in entry.sources]
+    fetched = {tool for source in sources if source.fetch is not False for tool in source.tool}
+    optional = {
+        evidence_and_name(written, declared.evidence)[0]
+        for path, written in requirements_in(declared)
+        if path[-2] == "optional_evidence"
+    }
+    evidence = {
+        name: _evidence(entry, owners, fetched, name in optional)
+        for name, entry in declared.evidence.items()
+    }
     return evidence | {name: _published(declared, p) for name, p in declared.publications.items()}
 
 
@@ -37,12 +48,15 @@ def _lifetime(evidence: EvidencePrimitive | None) -> Lifetime:
     return Lifetime.of(floor, evidence.ttl_steps, evidence.max_age, quality)
 
 
-def _evidence(evidence: EvidencePrimitive, owners: _Owners) -> Evidence:
+def _evidence(
+    evidence: EvidencePrimitive, owners: _Owners, fetched_tools: set[str], is_ever_optional: bool
+) -> Evidence:
+    tools = _tools_to_offer(evidence, owners)
     if evidence.ask:
         kind, remedy = OutcomeKind.ASK, f"a person is asked when you try: {evidence.ask}"
     elif evidence.awaits:
         kind, remedy = OutcomeKind.AWAIT, f"waits for {evidence.awaits}"
-    elif tools := _tools_to_offer(evidence, owners):
+    elif tools:
         kind, remedy = OutcomeKind.COLLECT_EVIDENCE, f"call {' or '.join(tools)}"
     else:
         kind, remedy = OutcomeKind.COLLECT_EVIDENCE, FROM_THE_HOST
@@ -55,6 +69,11 @@ def _evidence(evidence: EvidencePrimitive, owners: _Owners) -> Evidence:
         remedy,
         evidence.ask or evidence.awaits,
         evidence.context_id,
+        fetched=any(source.fetch is not False for source in evidence.sources),
+        comes_with_a_fetch=any(fetched_tools.intersection(s.tool) for s in evidence.sources),
+        is_ever_optional=is_ever_optional,
+        live=evidence.live,
+        shared=evidence.scope == "shared",
     )
 
 

@@ -1,6 +1,9 @@
 """Compiles a map's expressions, each against the names that it may read."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 
 from fpf_core._base.conditions import (
     AFTER_A_CALL,
@@ -12,14 +15,19 @@ from fpf_core._base.conditions import (
 from fpf_core._base.errors import Fault, KeyPath
 from fpf_core._base.fields import Predicate
 from fpf_core._base.json import plain
-from fpf_core._compile.program import Evidence, Need
+from fpf_core._base.syntax import paths_in
+from fpf_core._compile.definitions import Definitions, with_functions
+from fpf_core._compile.program import Evidence, Input, Need
+from fpf_core._compile.requirements import evidence_and_name, requirements_in
 from fpf_core._declare.declarations import Declarations
 
 Written = str | Predicate | None
-# The evidence that an expression may read, and the key under which each was required.
-Bound = dict[str, Written]
+# The variables that hold evidence, and the need that bound each.
+Bound = dict[str, Need]
 
 OF_A_CALL = ("result", "artifact")
+# Each is a variable only under one key of the file, so a map may also use the name for its own.
+LOCAL_VARIABLES = ("key",)
 
 
 class Expressions:
@@ -29,8 +37,14 @@ class Expressions:
         self.faults: list[Fault] = []
         self.evidence = evidence
         self.constants = plain(declared._settings.constants or {})
-        names = {*ALWAYS_VISIBLE, *AFTER_A_CALL, *self.constants, *evidence, *_required(declared)}
-        self._variables = frozenset(filter(is_variable_name, names))
+        # A Python map need not register the evidence that it uses.
+        used = [evidence_and_name(name, evidence)[1] for _, name in requirements_in(declared)]
+        self.evidence_variables = tuple(dict.fromkeys([*evidence, *used]))
+        defined = declared._settings.define or {}
+        names = {*ALWAYS_VISIBLE, *AFTER_A_CALL, *self.constants, *self.evidence_variables}
+        self._variables = frozenset(filter(is_variable_name, names | defined.keys()))
+        self._definitions = Definitions(defined)
+        self._check_definitions()
         # Many moves share a gate, and most keys are spelled alike.
         self._compiled: dict[tuple[str, tuple[str, ...]], Condition] = {}
 
@@ -42,38 +56,67 @@ class Expressions:
         visible = (*ALWAYS_VISIBLE, *self.constants, *bound)
         try:
             if callable(source):
-                return compile_condition(source, visible, self._variables)
+                return self._compile(source, visible)
             if (source, visible) not in self._compiled:
-                compiled = compile_condition(source, visible, self._variables)
-                self._compiled[source, visible] = compiled
+                self._compiled[source, visible] = self._compile(source, visible)
             return self._compiled[source, visible]
         except ValueError as error:
             self.faults.append(Fault(path, str(error)))
             return None
 
     def needs(
-        self, required: Mapping[str, Written], path: KeyPath, bound: Bound
+        self, required: Mapping[str, Written], path: KeyPath, bound: Bound, optional: bool = False
     ) -> tuple[Need, ...]:
         """Compile requirements in order, adding each to what is `bound` for later expressions."""
         needs = []
-        for evidence_id, key in required.items():
+        for written, key in required.items():
+            evidence_id, name = evidence_and_name(written, self.evidence)
             evidence = self.evidence.get(evidence_id) or Evidence(evidence_id)
-            compiled = None if key == "*" else self.compile(key, (*path, evidence_id), bound)
-            needs.append(Need(evidence, compiled, every=key == "*"))
-            bound[evidence_id] = key
+            compiled = None if key == "*" else self.compile(key, (*path, written), bound)
+            inputs = self.inputs(key, bound) if compiled else ()
+            bound[name] = Need(evidence, name, compiled, key == "*", optional, inputs)
+            needs.append(bound[name])
         return tuple(needs)
 
+    def inputs(self, source: Written, bound: Bound) -> tuple[Input, ...]:
+        """What an expression reads. Of a Python function, only what it can see is known."""
+        paths: Iterable[tuple[str, ...]] = ()
+        if callable(source):
+            paths = [(name,) for name in ("args", *bound)]
+        elif source:
+            with suppress(ValueError):  # compiling it has reported that
+                paths = dict.fromkeys(paths_in(self._definitions.expanded(source)))
+        return tuple(
+            Input(path, bound.get(path[0]))
+            for path in paths
+            if path[0] in bound or path[0] in ALWAYS_VISIBLE or path[0] in self.constants
+        )
 
-def _required(declared: Declarations) -> Iterator[str]:
-    """Every evidence id in use, as a Python map need not register them."""
-    for gate in declared.gates.values():
-        for check in gate.checks:
-            yield from check.required_evidence
-    for transition in declared.transitions.values():
-        yield from transition.required_evidence
-        for check in transition.checks:
-            yield from check.required_evidence
-    for commitment in declared.commitments.values():
-        yield from commitment.required_evidence
-    for publication in declared.publications.values():
-        yield from publication.sources
+    def _compile(self, source: str | Predicate, visible: tuple[str, ...]) -> Condition:
+        local = [name for name in LOCAL_VARIABLES if name in visible]
+        variables = self._variables.union(local) if local else self._variables
+        defined = self._definitions.defined
+        if not defined:
+            return compile_condition(source, visible, variables)
+        condition = compile_condition(source, (*visible, *defined), variables)
+        if isinstance(source, str):
+            try:
+                whole = self._definitions.expanded(source)
+                written_in = compile_condition(whole, (*visible, *defined), variables)
+            except ValueError as error:
+                names = " and ".join(repr(name) for name in condition.reads if name in defined)
+                raise ValueError(f"with {names} written in, {error}") from None
+            condition = replace(written_in, source=condition.source)
+        if defined.keys().isdisjoint(condition.reads):
+            return condition
+        definition = cache(lambda name: self._compile(defined[name], visible))
+        return with_functions(condition, visible, definition)
+
+    def _check_definitions(self) -> None:
+        """Each may read any variable. Whether that is there is checked wherever it is used."""
+        anything = (*sorted(self._variables - self._definitions.defined.keys()), *LOCAL_VARIABLES)
+        for name, source in self._definitions.defined.items():
+            try:
+                self._compile(source, anything)
+            except ValueError as error:
+                self.faults.append(Fault(("define", name), str(error)))

@@ -68,6 +68,8 @@ class MoveCompiler:
         path = ("transitions", move_id)
         bound: Bound = {}
         needs = expressions.needs(transition.required_evidence, (*path, "required_evidence"), bound)
+        optional = (*path, "optional_evidence")
+        needs += expressions.needs(transition.optional_evidence, optional, bound, optional=True)
         gate_ids = transition.required_gate_id or ()
         if publication := declared.publications.get(transition.publishes or ""):
             sources = ("publications", publication.publication_id, "sources")
@@ -135,7 +137,10 @@ class MoveCompiler:
         path = ("budgets", budget.budget_id)
         amount = self._compile(budget.sum, (*path, "sum"), bound)
         key = self._compile(budget.key, (*path, "key"), bound)
-        return Cap(budget, Decimal(str(budget.max)), amount, key)
+        if isinstance(budget.max, float):
+            return Cap(budget, Decimal(str(budget.max)), amount, key)
+        limit = self._compile(budget.max, (*path, "max"), bound)
+        return Cap(budget, limit or Decimal(0), amount, key)
 
     def _drop(self, evidence_id: str, at: int, drop: Invalidation, bound: list[str]) -> Drop:
         path = ("evidence", evidence_id, "invalidated_by", at)

@@ -1,10 +1,10 @@
 """A map after compilation: names resolved, conditions compiled, moves indexed. Never changed."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from fpf_core._base.conditions import Condition
 from fpf_core._base.freshness import EVIDENTIARY, Lifetime, SourcesLifetime
@@ -23,6 +23,7 @@ from fpf_core._declare.primitives import (
 
 NO_CONTEXT = ""  # the one context of a map that declares none
 NO_KEY = "null"  # keys are kept as JSON text
+UNREADABLE_KEY = "?"  # of the note that a result gave something, and nobody can tell about what
 FROM_THE_HOST = "the host supplies it"
 
 
@@ -36,6 +37,28 @@ class Evidence:
     remedy: str = FROM_THE_HOST
     prompt: str | None = None  # the question to ask, or the event to wait for
     context_id: str | None = None
+    fetched: bool = False  # a source of it has `fetch`
+    comes_with_a_fetch: bool = False  # a tool that gives it is fetched, be it for other evidence
+    is_ever_optional: bool = False  # its absence can let a move through
+    live: bool = False
+    shared: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """How to call a source, so that it gives the record under some `key`."""
+
+    tool: str
+    parameters: Mapping[str, Condition] | str  # or the one parameter that takes the key
+    keyed: bool
+    fetched: bool
+
+
+class Input(NamedTuple):
+    """A variable or a field that an expression reads, and the need that bound it, if one did."""
+
+    path: tuple[str, ...]
+    need: "Need | None"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,17 +66,21 @@ class Need:
     """Evidence that must be current: with no key, under the keys of `key`, or `every` record."""
 
     evidence: Evidence
+    name: str  # of the variable that it binds
     key: Condition | None = None
     every: bool = False
+    optional: bool = False  # with no record, the variable is null
+    inputs: tuple[Input, ...] = ()  # of the key
     repeated: bool = False  # something earlier in the move has looked up the same
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Check:
-    """A gate's check, an invariant or a commitment: they are decided in the same way."""
+    """A gate's check, a branch of one, an invariant or a commitment: all are decided alike."""
 
     id: str
     complaint: str
+    told: str  # the complaint, less any expression
     described: bool = False  # the complaint is in the author's words
     needs: tuple[Need, ...] = ()
     when: Condition | None = None
@@ -62,6 +89,16 @@ class Check:
     forbids: bool = False  # a true condition is the failure
     private: bool = False  # what it binds is not seen by later expressions
     gate_id: str | None = None
+    inputs: tuple[Input, ...] = ()  # of `when` and the condition
+    explain: Condition | None = None
+    all_of: tuple["Check", ...] = ()
+    any_of: tuple["Check", ...] = ()
+
+    def all_needs(self) -> Iterator[Need]:
+        """Its own, and those of every branch."""
+        yield from self.needs
+        for branch in (*self.all_of, *self.any_of):
+            yield from branch.all_needs()
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +124,7 @@ class Cap:
     """A budget, as one of its moves is charged."""
 
     budget: Budget
-    limit: Decimal
+    limit: Decimal | Condition
     amount: Condition | None
     key: Condition | None
 
@@ -120,6 +157,12 @@ class Move:
     drops: tuple[Drop, ...] = ()
     publication: PublicationPrimitive | None = None
     leaves_work_record: bool = False
+
+    def all_needs(self) -> Iterator[Need]:
+        """All the evidence that it may read, whatever its checks' `when` and branches."""
+        yield from self.needs
+        for check in (*self.checks, *self.commitments):
+            yield from check.all_needs()
 
     @property
     def may_need_a_person(self) -> bool:
@@ -169,6 +212,8 @@ class Program:
     moves: Mapping[str, Move]
     moves_by_tool: Mapping[str, Sequence[Move]]
     sources_by_tool: Mapping[str, Sequence[Source]]
+    recipes: Mapping[str, Sequence[Recipe]]  # by evidence, with those that are fetched first
+    fetched_tools: frozenset[str]
     free_tools: re.Pattern[str]
     failed_if: Condition | None
     evidence: Mapping[str, Evidence]

@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from fpf_core._base.conditions import AFTER_A_CALL, ALWAYS_VISIBLE
+from fpf_core._base.conditions import AFTER_A_CALL, ALWAYS_VISIBLE, is_variable_name
 from fpf_core._base.errors import MOST_FAULTS_SHOWN, Fault, KeyPath, unknown
 from fpf_core._base.fields import Floor
 from fpf_core._compile.claims import faults_in_claims
 from fpf_core._compile.program import NO_CONTEXT, crossing_id
+from fpf_core._compile.requirements import checks_in, evidence_and_name, requirements_in
 from fpf_core._declare import logic
 from fpf_core._declare.declarations import SECTIONS, Declarations
-from fpf_core._declare.primitives import GateCheck, TransitionPrimitive
+from fpf_core._declare.primitives import EvidencePrimitive, GateCheck, TransitionPrimitive
 
 # Fields that name other things: (section, field) -> the section that must hold them.
 _REFERENCES = {
@@ -18,7 +19,6 @@ _REFERENCES = {
     ("roles", "specializes"): "roles",
     ("assignments", "role_id"): "roles",
     ("commitments", "moves"): "transitions",
-    ("commitments", "required_evidence"): "evidence",
     ("work_plans", "moves"): "transitions",
     ("budgets", "moves"): "transitions",
     ("rules", "moves"): "transitions",
@@ -26,7 +26,6 @@ _REFERENCES = {
     ("rules", "exclusive_with"): "rules",
     ("publications", "sources"): "evidence",
     ("publications", "required_gate_id"): "gates",
-    ("transitions", "required_evidence"): "evidence",
     ("transitions", "required_gate_id"): "gates",
     ("transitions", "required_work"): "transitions",
     ("transitions", "allowed_roles"): "roles",
@@ -51,6 +50,8 @@ _FACT_SECTIONS: dict[type[logic.Fact], str] = {
 # CEL would read a constant with one of these names as something else, and say nothing.
 _CEL_WORDS = "true false null bool bytes double int list map null_type string type uint"
 _RESERVED = {*ALWAYS_VISIBLE, *AFTER_A_CALL, *_CEL_WORDS.split()}
+_TAKEN = "conditions already use this name"
+_NO_NAME = "a condition cannot read this name; use letters, digits and _"
 
 
 def home(semantic_map: Declarations, context_id: str | None) -> str:
@@ -80,9 +81,11 @@ class Validator:
 
     def faults(self) -> list[Fault]:
         self._references()
+        self._variables()
         self._start()
         self._contexts()
         self._evidence()
+        self._budgets()
         self._duties()
         self._rules()
         self._tools()
@@ -91,6 +94,7 @@ class Validator:
             self._checks(gate.checks, ("gates", gate.gate_id))
         for transition in self._map.transitions.values():
             self._transition(transition)
+        self._contents_of_checks()
         self._faults += faults_in_claims(self._map, self._states, self._unreadable)
         return self._faults
 
@@ -125,11 +129,28 @@ class Validator:
                 if section == "transitions" and several:
                     message = "context_id is required in a map with several contexts"
                     self._require(context_id, (section, entry_id), message)
-        for name in self._map._settings.constants or ():
-            taken = (
-                name in _RESERVED or name in self._map.evidence or name in self._map.publications
-            )
-            self._require(not taken, ("constants", name), "conditions already use this name")
+
+    def _variables(self) -> None:
+        """Constants, definitions and evidence are all read by name, so no two may share one."""
+        settings = self._map._settings
+        evidence_ids = {*self._map.evidence, *self._map.publications}
+        taken = _RESERVED | evidence_ids
+        for section, names in (("constants", settings.constants), ("define", settings.define)):
+            for name in names or ():
+                self._require(name not in taken, (section, name), _TAKEN)
+                taken.add(name)
+        for name in settings.define or ():
+            self._require(is_variable_name(name) or name in _RESERVED, ("define", name), _NO_NAME)
+        for path, written in requirements_in(self._map):
+            evidence_id, name = evidence_and_name(written, evidence_ids)
+            if path[0] == "publications":  # its sources go by their ids
+                continue
+            if name == written:
+                self._names(evidence_id, "evidence", path)
+                self._require(name not in (settings.define or ()), path, _TAKEN)
+            else:
+                self._require(name not in taken, path, _TAKEN)
+                self._require(is_variable_name(name) or name in taken, path, _NO_NAME)
 
     def _start(self) -> None:
         start = self._map._settings.start
@@ -162,7 +183,8 @@ class Validator:
         for evidence_id, evidence in self._map.evidence.items():
             path = ("evidence", evidence_id)
             taken = evidence_id in ALWAYS_VISIBLE or evidence_id in self._map.publications
-            self._require(not taken, path, "conditions already use this name")
+            self._require(not taken, path, _TAKEN)
+            self._reach(evidence, path)
             self._require(
                 not (evidence.ask and evidence.awaits), path, "give ask or awaits, not both"
             )
@@ -186,6 +208,35 @@ class Validator:
                 ("publications", publication_id, "sources"),
                 "a source is evidence, not another publication",
             )
+
+    def _reach(self, evidence: EvidencePrimitive, path: KeyPath) -> None:
+        """What `live` and `scope: shared` ask of the other keys."""
+        if any(source.fetch is not False for source in evidence.sources):
+            problem = "give a source with `fetch`, or ask or awaits, not both"
+            self._require(not (evidence.ask or evidence.awaits), path, problem)
+        else:
+            self._require(not evidence.live, (*path, "live"), "it needs a source with `fetch`")
+        if evidence.scope == "shared":
+            by_the_clock = evidence.max_age or evidence.floor is Floor.STRUCTURAL
+            self._require(
+                by_the_clock and not evidence.ttl_steps,
+                (*path, "scope"),
+                "threads share no turns, so give it `max_age` or `floor: structural`,"
+                " and no `ttl_steps`",
+            )
+            problem = "a value is pinned for one thread, so shared evidence cannot be write_once"
+            self._require(not evidence.write_once, (*path, "write_once"), problem)
+
+    def _budgets(self) -> None:
+        owners: dict[str, str] = {}
+        for name, budget in self._map.budgets.items():
+            path = ("budgets", name, "account")
+            if budget.scope == "shared":
+                owner = owners.setdefault(budget.account or name, name)
+                problem = f"{owner} has this account too; one budget can list the moves of both"
+                self._require(owner == name, path, problem)
+            else:
+                self._require(not budget.account, path, "an account needs `scope: shared`")
 
     def _duties(self) -> None:
         for name, commitment in self._map.commitments.items():
@@ -220,16 +271,27 @@ class Validator:
             path = (*owner, "checks", check.check_id)
             self._require(check.check_id not in seen, path, "this check's id is repeated")
             seen.add(check.check_id)
-            self._names(check.required_evidence, "evidence", (*path, "required_evidence"))
-            self._require(
-                check.condition is not None or check.required_evidence,
-                path,
-                "a check needs a condition or required_evidence",
-            )
+
+    def _contents_of_checks(self) -> None:
+        for path, check in checks_in(self._map):
+            self._require(check.any_of != (), (*path, "any_of"), "it is empty")
+            self._require(check.all_of != (), (*path, "all_of"), "it is empty")
+            can_fail = any(t is not None for t in (check.condition, check.any_of, check.all_of))
+            problem = "a check needs a condition or required_evidence"
+            self._require(can_fail or check.required_evidence, path, problem)
+            problem = "it is told when a condition fails, and there is none"
+            self._require(can_fail or check.explain is None, (*path, "explain"), problem)
+            self._not_both(check.required_evidence, check.optional_evidence, path)
+
+    def _not_both(self, required: Collection[str], optional: Iterable[str], path: KeyPath) -> None:
+        for name in optional:
+            problem = f"it is required too; for another key, write `{name} as NAME`"
+            self._require(name not in required, (*path, "optional_evidence", name), problem)
 
     def _transition(self, transition: TransitionPrimitive) -> None:
         path = ("transitions", transition.transition_id)
         self._checks(transition.checks, path)
+        self._not_both(transition.required_evidence, transition.optional_evidence, path)
         self._require(
             all(branch.when for branch in (transition.to_state or ())[:-1]),
             (*path, "to_state"),

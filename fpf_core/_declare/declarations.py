@@ -6,9 +6,9 @@ from typing import Annotated, Any, NamedTuple, Protocol
 
 from pydantic import Field
 
-from fpf_core._base.errors import Fault, GuardWarning, KeyPath, MapError
-from fpf_core._base.fields import Expression, Names, Predicate
-from fpf_core._base.json import digest
+from fpf_core._base.errors import Fault, GuardWarning, KeyPath, MapError, unknown
+from fpf_core._base.fields import Expression, Name, Names, Predicate
+from fpf_core._base.json import digest, plain
 from fpf_core._declare.claims import Claim, Waiver
 from fpf_core._declare.content import Content
 from fpf_core._declare.primitives import (
@@ -68,6 +68,16 @@ class Settings:
     free_tools: Names = ()
     failed_if: Expression | None = None
     constants: Mapping[str, Any] | None = None
+    define: Mapping[Name, Expression] | None = None
+
+
+def overridden(declared: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """A map's constants with the host's values. A misspelt name would leave the default on."""
+    for name in given:
+        if name not in declared:
+            advice = "the map declares each under `constants`, with its default"
+            raise ValueError(f"{unknown('constant', str(name), declared)} ({advice})")
+    return {**declared, **plain(given)}
 
 
 class Origin(Protocol):
@@ -93,8 +103,9 @@ class Declarations:
         free_tools: Sequence[str] = (),
         failed_if: str | Predicate | None = None,
         constants: Mapping[str, Any] | None = None,
+        define: Mapping[str, str | Predicate] | None = None,
     ) -> None:
-        self._settings = Settings(fpf, start, free_tools, failed_if, constants)  # type: ignore[arg-type]
+        self._settings = Settings(fpf, start, free_tools, failed_if, constants, define)  # type: ignore[arg-type]
         self._document: Origin | None = None
         self.contexts: dict[str, ContextPrimitive] = {}
         self.roles: dict[str, RolePrimitive] = {}

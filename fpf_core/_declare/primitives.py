@@ -1,19 +1,21 @@
 """What a map is made of. Each keyword is also the key of that name in the map file."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, field
+from dataclasses import KW_ONLY, field, fields
 from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
 
-from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator
+from pydantic import BeforeValidator, ConfigDict, PlainValidator
 from pydantic.dataclasses import dataclass
 
 from fpf_core._base.fields import (
     Duration,
     Expression,
+    Fetching,
     Floor,
     FloorField,
     Fraction,
     Instant,
+    Limit,
     Name,
     Names,
     Requirements,
@@ -55,6 +57,20 @@ def _checks_by_id(checks: Any) -> Any:
         {"check_id": name, **(body if isinstance(body, Mapping) else {"condition": body})}
         for name, body in checks.items()
     ]
+
+
+def _branches(branches: Any) -> Any:
+    """A bare expression is a branch's condition, and a check serves as a branch."""
+    if not isinstance(branches, list | tuple):
+        return branches
+
+    def spelled_out(branch: Any) -> Any:
+        if isinstance(branch, GateCheck) and not branch.advisory:
+            return {key.name: getattr(branch, key.name) for key in fields(CheckBranch)}
+        is_bare = isinstance(branch, str | bool) or callable(branch)
+        return {"condition": branch} if is_bare else branch
+
+    return list(map(spelled_out, branches))
 
 
 def _lower(word: Any) -> Any:
@@ -127,7 +143,13 @@ class RoleAssignment:
 
 @declared
 class EvidenceSource:
-    """How a tool's result becomes evidence."""
+    """How a tool's result becomes evidence. With `fetch`, the guard calls the tool when it must.
+
+    ```python
+    EvidenceSource("get_order", key="args.order_id", fetch=True)
+    EvidenceSource("get_balance", key="result.account", fetch={"account_id": "key"})
+    ```
+    """
 
     tool: Names
     _: KW_ONLY
@@ -137,6 +159,7 @@ class EvidenceSource:
     when: Expression | None = None
     valid_if: Expression | None = None
     failed_if: Expression | None = None
+    fetch: Fetching = False
 
 
 @declared
@@ -169,6 +192,29 @@ class EvidencePrimitive:
     accept_stale: bool = False
     write_once: bool = False
     invalidated_by: Annotated[tuple[Invalidation, ...], _each("move")] = ()
+    live: bool = False
+    scope: Literal["thread", "shared"] = "thread"
+
+
+@declared
+class CheckBranch:
+    """One part of a check's `any_of` or `all_of`, with evidence of its own.
+
+    ```python
+    upheld = CheckBranch(required_evidence={"complaint": "args.id"}, condition="complaint.upheld")
+    GateCheck("has_grounds", any_of=["args.amount < 20", upheld])
+    ```
+    """
+
+    description: str = ""
+    _: KW_ONLY
+    required_evidence: Requirements = field(default_factory=dict)
+    optional_evidence: Requirements = field(default_factory=dict)
+    condition: Expression | None = None
+    when: Expression | None = None
+    explain: Expression | None = None
+    any_of: Annotated[tuple["CheckBranch", ...], BeforeValidator(_branches)] | None = None
+    all_of: Annotated[tuple["CheckBranch", ...], BeforeValidator(_branches)] | None = None
 
 
 @declared
@@ -183,6 +229,10 @@ class GateCheck:
     condition: Expression | None = None
     when: Expression | None = None
     advisory: bool = False
+    optional_evidence: Requirements = field(default_factory=dict)
+    explain: Expression | None = None
+    any_of: Annotated[tuple[CheckBranch, ...], BeforeValidator(_branches)] | None = None
+    all_of: Annotated[tuple[CheckBranch, ...], BeforeValidator(_branches)] | None = None
 
 
 Checks = Annotated[tuple[GateCheck, ...], BeforeValidator(_checks_by_id)]
@@ -222,6 +272,7 @@ class TransitionPrimitive:
     tool: Names = ()
     failed_if: Expression | None = None
     required_evidence: Requirements = field(default_factory=dict)
+    optional_evidence: Requirements = field(default_factory=dict)
     required_gate_id: Names | None = None
     checks: Checks = ()
     required_work: Names = ()
@@ -310,12 +361,14 @@ class Budget:
     _: KW_ONLY
     description: str = ""
     moves: Names
-    max: Annotated[float, Field(ge=0, strict=True)]
+    max: Limit
     sum: Expression | None = None
     key: Expression | None = None
     window: Duration | None = None
     scope: Literal["thread", "shared"] = "thread"
     over: Literal["escalate", "deny"] = "escalate"
+    account: Name | None = None
+    release_on: Literal["failure"] | None = None
 
 
 @declared

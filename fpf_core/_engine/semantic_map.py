@@ -3,10 +3,11 @@
 import gc
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-from fpf_core._declare.declarations import Declarations
+from fpf_core._declare.declarations import Declarations, overridden
 from fpf_core._files.loading import Opener, open_included, read_into
 from fpf_core._files.yaml import Document
 from fpf_core._views.diagram import mermaid_of
@@ -24,13 +25,20 @@ class SemanticMap(Declarations):
     """
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "SemanticMap":
-        """Read a YAML or JSON map. Raises `MapError` with the file and line of every fault."""
+    def load(
+        cls, path: str | PathLike[str], *, constants: Mapping[str, Any] | None = None
+    ) -> "SemanticMap":
+        """Read a YAML or JSON map. Raises `MapError` with the file and line of every fault.
+
+        `constants` replace the file's own of the same names, as for one tenant.
+        """
         with _no_collections():
-            return load_map(Document.read(path))
+            return load_map(Document.read(path))._with_constants(constants)
 
     @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "SemanticMap":
+    def from_dict(
+        cls, data: Mapping[str, Any], *, constants: Mapping[str, Any] | None = None
+    ) -> "SemanticMap":
         """Build a map from what its file would hold. Raises `MapError` with every fault's path.
 
         ```python
@@ -40,11 +48,17 @@ class SemanticMap(Declarations):
         A condition may be a Python callable. Paths in `include` start at the working directory.
         """
         with _no_collections():
-            return load_map(Document.of(data))
+            return load_map(Document.of(data))._with_constants(constants)
 
     def to_mermaid(self) -> str:
         """Draw the map as a Mermaid flowchart. Raises `MapError` if the map is not valid."""
         return mermaid_of(self)
+
+    def _with_constants(self, constants: Mapping[str, Any] | None) -> "SemanticMap":
+        if constants:
+            merged = overridden(self._settings.constants or {}, constants)
+            self._settings = replace(self._settings, constants=merged)
+        return self
 
     def _repr_markdown_(self) -> str:
         return f"```mermaid\n{self.to_mermaid()}\n```"

@@ -19,8 +19,8 @@ from fpf_core._compile.program import NO_CONTEXT, NO_KEY, crossing_id
 from fpf_core._declare.primitives import RoleAssignment, SpeechActPrimitive, WorkPrimitive, declared
 from fpf_core._engine.semantic_map import SemanticMap
 from fpf_core._judge.case import Clock, Situation, assignment_terms
-from fpf_core._judge.checks import key_text
 from fpf_core._judge.judge import Judge, outcome_of
+from fpf_core._judge.keys import key_text
 from fpf_core._judge.rules import contradictions
 from fpf_core._state.memory import Memory
 from fpf_core._turn import effects
@@ -46,7 +46,8 @@ class ThinkingMapTraversal:
     """A validated, compiled map. It holds no conversation, so threads can share one.
 
     Each of `guards` is called like a condition, and also sees `move`, `context`, `state`, `roles`
-    and `risk_level`. It returns True to allow the move, or the reason why not.
+    and `risk_level`. It returns True to allow the move, or the reason why not. `constants` replace
+    the map's own of the same names, as for one tenant.
     """
 
     def __init__(
@@ -55,9 +56,12 @@ class ThinkingMapTraversal:
         clock: Clock | None = None,
         *,
         guards: Sequence[Predicate] = (),
+        constants: Mapping[str, Any] | None = None,
     ) -> None:
         self._program = replace(compile_map(semantic_map, guards), digest_of=self._move_digest)
         self._judge = Judge(self._program)
+        if constants:
+            self._set_constants(constants)
         self._clock = clock or partial(datetime.now, UTC)
         self.map_sha256 = semantic_map._sha256()
 
@@ -149,6 +153,10 @@ class ThinkingMapTraversal:
 
     def _move_digest(self, move_id: str) -> str:
         return self.map_sha256
+
+    def _set_constants(self, constants: Mapping[str, Any]) -> None:
+        self._judge = self._judge.with_constants(constants)
+        self._program = self._judge.program
 
     def _holding(self, memory: Memory) -> "ActiveState":
         state = ActiveState.__new__(ActiveState)

@@ -27,7 +27,10 @@ KEYED = {"checks": "check_id"}
 
 _FORMAT_KEYS = {"map": "fpf", "scenario": "fpf_scenario"}
 # Without one of these the rest of an entry would be misjudged.
-_INDISPENSABLE = {"context_id", "from_state", "required_evidence", "required_gate_id", "checks"}
+_INDISPENSABLE = {
+    *("context_id", "from_state", "required_gate_id", "checks"),
+    *("required_evidence", "optional_evidence"),
+}
 _EXPECTED = {
     "missing": "this key is required",
     "dict_type": "expected a mapping",

@@ -161,7 +161,7 @@ class _Loader(Builder):
             if key in _SETTINGS and (value is not None or key == "failed_if")
         }
         settings, left_out = self.build(Settings, given, ())
-        if "constants" in left_out:
+        if left_out & {"constants", "define"}:
             self.unreadable.add(())
         if "start" in left_out:
             self.incomplete.add(("start",))

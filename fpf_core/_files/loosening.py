@@ -7,6 +7,7 @@ exceptions. An included file is held against every file outside it, so a sibling
 from collections.abc import Iterator, Sequence
 
 from fpf_core._base.errors import Fault, KeyPath
+from fpf_core._compile.requirements import evidence_and_name
 from fpf_core._compile.validate import home
 from fpf_core._declare import logic
 from fpf_core._declare.content import fields_in
@@ -16,6 +17,7 @@ from fpf_core._files.including import Part, Problem
 
 # Tightening a map can cause these findings, so whoever tightens it may accept them.
 _WAIVABLE_FROM_OUTSIDE = ("unreachable", "unobtainable-evidence")
+_ASKING_FOR_EVIDENCE = (("required_evidence",), ("optional_evidence",))
 _ABOUT_POSITION = (logic.IsState, logic.TransitionAvailable)
 
 _Place = tuple[Part, KeyPath]
@@ -70,7 +72,7 @@ class _Protected:
                 for state in bridge.entry_states:
                     self._states[bridge.target_context_id, state] = part, ("contexts", name)
         for name, budget in declared.budgets.items():
-            self._accounts[getattr(budget, "account", None) or name] = part, ("budgets", name)
+            self._accounts[budget.account or name] = part, ("budgets", name)
         for name, rule in declared.rules.items():
             if any(isinstance(fact, _ABOUT_POSITION) for fact in logic.facts_in(rule.condition)):
                 self._reads_position = part, ("rules", name)
@@ -146,7 +148,7 @@ class _Protected:
                 effect = f"this is a new way to release {move.publishes!r}"
                 yield ("transitions", move_id, "publishes"), effect, place
         for name, budget in other.budgets.items():
-            account = getattr(budget, "account", None) or name
+            account = budget.account or name
             if account in self._accounts and ("budgets", name) not in self._entries:
                 effect = f"this writes to the included account {account!r}"
                 yield ("budgets", name), effect, self._accounts[account]
@@ -178,11 +180,12 @@ def _closing_tools(entry: object, whole: Declarations) -> Iterator[str]:
             evidence.append(value.subject)
         elif isinstance(value, logic.GatePasses):
             checks = fields_in(whole.gates.get(value.subject))
-            evidence += [str(at[-1]) for at, _ in checks if at[-2:-1] == ("required_evidence",)]
+            evidence += [str(at[-1]) for at, _ in checks if at[-2:-1] in _ASKING_FOR_EVIDENCE]
         elif path[-2:-1] == ("optional_evidence",) or value == "*":
             evidence.append(str(path[-1]))
     for move in filter(None, map(whole.transitions.get, moves)):
         yield from move.tool
+    evidence = [evidence_and_name(written, whole.evidence)[0] for written in evidence]
     for known in filter(None, map(whole.evidence.get, evidence)):
         for source in known.sources:
             yield from source.tool

@@ -10,7 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from fpf_core._base.fields import RISK_LEVELS, Floor
 from fpf_core._declare.declarations import SECTIONS, Settings
 from fpf_core._declare.logic import FACTS, OPERATORS
-from fpf_core._declare.primitives import ContextBridge, DecisionRule, Start
+from fpf_core._declare.primitives import CheckBranch, ContextBridge, DecisionRule, Start
 from fpf_core._files.building import KEYED, MAY_BE_BLANK, shapes_of
 from fpf_core._files.including import Include
 from fpf_core._files.key_help import help_for
@@ -90,7 +90,9 @@ def _value(cls: Any, key: str, definitions: dict[str, Schema]) -> Schema:
 
 def _nested(cls: type[Any], key: str, definitions: dict[str, Schema]) -> Schema:
     """One mapping, or a list of them. Most also have a short spelling, which is one value."""
-    definitions[cls.__name__] = _object(cls, definitions)
+    if cls.__name__ not in definitions:
+        definitions[cls.__name__] = {}  # branches nest, so it may be asked for as it is made
+        definitions[cls.__name__] = _object(cls, definitions)
     whole = {"$ref": f"#/definitions/{cls.__name__}"}
     if cls is Start:
         return {"allOf": [whole]}
@@ -99,6 +101,8 @@ def _nested(cls: type[Any], key: str, definitions: dict[str, Schema]) -> Schema:
         by_id = {"$ref": f"#/definitions/{cls.__name__}ById"}
         entry = {"anyOf": [by_id, _value(cls, "condition", definitions)]}
         return {"anyOf": [{"type": "object", "additionalProperties": entry}, _list_of(whole)]}
+    if cls is CheckBranch:
+        return _list_of({"anyOf": [whole, _value(cls, "condition", definitions)]})
     one = [whole] if cls is ContextBridge else [whole, _NAME]
     return {"anyOf": [*one, _list_of({"anyOf": one})]}
 
@@ -139,4 +143,5 @@ class _AsWritten(GenerateJsonSchema):
     """In a file, a number can be a name."""
 
     def str_schema(self, schema: Any) -> Schema:
-        return super().str_schema(schema) | {"type": ["string", "number"]}
+        types = "string" if "pattern" in schema else ["string", "number"]
+        return super().str_schema(schema) | {"type": types}

@@ -28,6 +28,7 @@ __all__ = [
 
 GUARD = "speech_act_validity"
 
+_NEEDS = "needs a person's yes"
 _RISKY = RISK_LEVELS[RISK_LEVELS.index("high") :]
 
 
@@ -36,15 +37,15 @@ def find_reasons_to_ask(case: Case, move: Move) -> None:
     if move.bridge and not move.bridge.substitution_license and risk in _RISKY:
         case.escalate(GUARD, move.id, f"the bridge is unlicensed, and the risk is {risk}")
     if move.authorization is True:
-        case.escalate(GUARD, move.id, "needs a person's yes")
+        case.escalate(GUARD, move.id, _NEEDS)
     elif move.authorization:
         try:
             if move.authorization.test(case.lookup):
-                case.escalate(GUARD, move.id, f"needs a person's yes: {move.authorization.source}")
+                case.escalate(GUARD, move.id, f"{_NEEDS}: {move.authorization.source}", _NEEDS)
         except Undecided:
             case.wait(GUARD, "authorization")
         except Unevaluable as error:
-            case.escalate(GUARD, move.id, f"needs a person's yes, as the rule failed: {error}")
+            case.escalate(GUARD, move.id, f"{_NEEDS}, as the rule failed: {error}", _NEEDS)
 
 
 def request_for(case: Case) -> Request:

@@ -2,13 +2,14 @@
 
 from decimal import Decimal
 
-from fpf_core._base.conditions import Undecided, Unevaluable
+from fpf_core._base.conditions import Condition, Undecided, Unevaluable
 from fpf_core._base.json import cut, plain, quoted
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.program import NO_KEY, Cap
 from fpf_core._declare.primitives import Budget
 from fpf_core._judge.case import Case, Charge, Situation, Total
-from fpf_core._judge.checks import key_text, named
+from fpf_core._judge.keys import Unusable, key_text, named
+from fpf_core._judge.readings import cause_for_a_model
 from fpf_core._state.memory import Memory
 
 GUARD = "autonomy_budget"
@@ -17,19 +18,21 @@ GUARD = "autonomy_budget"
 def weigh(case: Case, cap: Cap) -> None:
     budget = cap.budget
     try:
-        amount = _amount(case, cap)
+        amount = _number(case, cap.amount, "amount") if cap.amount else Decimal(1)
+        limit = cap.limit if isinstance(cap.limit, Decimal) else _number(case, cap.limit, "limit")
         key = key_text(cap.key.evaluate(case.lookup)) if cap.key else NO_KEY
-        room = cap.limit - _spent(case, budget, key)
+        room = limit - _spent(case, budget, key)
     except Undecided:
         case.wait(GUARD, budget.budget_id)
         return
     except Unevaluable as error:
-        message = f"budget {budget.budget_id} cannot be charged: {error}"
-        case.block(GUARD, budget.budget_id, OutcomeKind.ABSTAIN, message)
+        problem = f"budget {budget.budget_id} cannot be charged"
+        told = f"{problem}: {cause_for_a_model(case, error)}"
+        case.block(GUARD, budget.budget_id, OutcomeKind.ABSTAIN, f"{problem}: {error}", told)
         return
-    case.charges += (Charge(cap, key, amount, room),)
+    case.charges += (Charge(cap, key, amount, room, limit),)
     if amount > room:
-        left = f"{_figure(max(room, Decimal(0)))} of {_figure(cap.limit)} left"
+        left = f"{_figure(max(room, Decimal(0)))} of {_figure(limit)} left"
         message = (
             f"budget {named(budget.budget_id, key)} has {left}, and this takes {_figure(amount)}"
         )
@@ -39,13 +42,13 @@ def weigh(case: Case, cap: Cap) -> None:
             case.escalate(GUARD, budget.budget_id, message)
 
 
-def _amount(case: Case, cap: Cap) -> Decimal:
-    amount = plain(cap.amount.evaluate(case.lookup)) if cap.amount else 1
-    if type(amount) not in (int, float):
-        raise Unevaluable(f"the amount {quoted(amount)} is not a number")
-    if amount < 0:
-        raise Unevaluable(f"the amount {amount} is negative")
-    return Decimal(str(amount))
+def _number(case: Case, expression: Condition, noun: str) -> Decimal:
+    number = plain(expression.evaluate(case.lookup))
+    if type(number) not in (int, float):
+        raise Unusable(f"the {noun} {quoted(number)} is not a number")
+    if number < 0:
+        raise Unusable(f"the {noun} {number} is negative")
+    return Decimal(str(number))
 
 
 def _figure(amount: Decimal) -> str:
@@ -65,7 +68,7 @@ def _spent(case: Case, budget: Budget, key: str) -> Decimal:
             raise Undecided(budget.budget_id)
         total = at.totals[wanted]
         if total is None:
-            raise Unevaluable("the ledger cannot be reached")
+            raise Unusable("the ledger cannot be reached")
         return total
     since = _window_start(at, budget)
     charges = at.memory.spent.get(budget.budget_id, {}).get(key, ())
@@ -75,6 +78,15 @@ def _spent(case: Case, budget: Budget, key: str) -> Decimal:
 def spend(memory: Memory, budget_id: str, key: str, time: float, amount: str) -> None:
     by_key = memory.spent.setdefault(budget_id, {})
     by_key[key] = [*by_key.get(key, ()), (time, amount)]  # a new list: copies share the old one
+
+
+def give_back(memory: Memory, charge: Charge) -> None:
+    """Cancel a charge as of its own time, so that the two leave a window together."""
+    budget_id, amount = charge.cap.budget.budget_id, str(charge.amount)
+    charges = memory.spent.get(budget_id, {}).get(charge.key, [])
+    times = [time for time, spent in charges if spent == amount or not charge.cap.budget.window]
+    if times:
+        spend(memory, budget_id, charge.key, times[-1], str(-charge.amount))
 
 
 def compact_charges(at: Situation) -> None:

@@ -1,15 +1,16 @@
 """One move under judgement: the facts that the guards read, and the findings that they leave."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from fpf_core._base.conditions import Undecided
 from fpf_core._base.fields import Floor
 from fpf_core._base.freshness import CURRENT, Lifetime, Record
-from fpf_core._base.outcome import Blocker, OutcomeKind
+from fpf_core._base.outcome import Blocker, OutcomeKind, Reading
 from fpf_core._compile.program import Cap, Check, Evidence, Move, Program
 from fpf_core._compile.roles import Standing
 from fpf_core._declare.primitives import RoleAssignment
@@ -26,14 +27,54 @@ class Total(NamedTuple):
     key: str
 
 
-# None stands for a total that could not be had.
+class Shared(NamedTuple):
+    """Names what every thread knows of shared evidence, under one key or, with None, under all."""
+
+    evidence_id: str
+    key: str | None
+
+
+class Fetch(NamedTuple):
+    """A lookup for the guard to make."""
+
+    tool: str
+    args_json: str  # canonical, so that equal lookups are one
+
+    @property
+    def args(self) -> dict[str, Any]:
+        return dict(json.loads(self.args_json))
+
+
+@dataclass(slots=True)
+class Fetched:
+    """What the guard has looked up since its turn began, or last paused."""
+
+    calls: dict[Fetch, str | None] = field(default_factory=dict)  # and how each went wrong
+    records: set[tuple[str, str]] = field(default_factory=set)  # evidence ids and keys
+
+
+# What the caller has got from the ledger. None stands for what could not be had.
 Totals = Mapping[Total, Decimal | None]
+SharedRecords = Mapping[Shared, Mapping[str, Record] | None]
+Lack = tuple[Evidence, str | None]  # with None, the key is not known, or any would do
+
+# From mildest to gravest: what is missing, then a plan fault, then a hard denial.
+_GRAVITY = (
+    OutcomeKind.AWAIT,
+    OutcomeKind.ASK,
+    OutcomeKind.COLLECT_EVIDENCE,
+    OutcomeKind.REVISE_PLAN,
+    OutcomeKind.BRIDGE,
+    OutcomeKind.ABSTAIN,
+    OutcomeKind.CHANGE_FRAME,
+)
+_FOR_WANT_OF_EVIDENCE = _GRAVITY[:3]
 
 
 class Situation:
     """A state at one instant. The clock is read at most once, and only if something needs it."""
 
-    __slots__ = ("_clock", "_now", "memory", "program", "step", "totals")
+    __slots__ = ("_clock", "_now", "fetched", "memory", "program", "shared", "step", "totals")
 
     def __init__(
         self,
@@ -42,11 +83,15 @@ class Situation:
         clock: Clock,
         totals: Totals | None = None,
         step: int | None = None,
+        fetched: Fetched | None = None,
+        shared: SharedRecords | None = None,
     ) -> None:
         self.program = program
         self.memory = memory
         self.step = memory.step if step is None else step
         self.totals = totals
+        self.shared = shared  # None if there are no other threads
+        self.fetched = fetched  # None if nobody makes lookups
         self._clock = clock
         self._now: datetime | None = None
 
@@ -116,6 +161,14 @@ class Charge(NamedTuple):
     key: str
     amount: Decimal
     room: Decimal  # what was left before this charge
+    limit: Decimal
+
+
+class Caution(NamedTuple):
+    """A warning, as people read it and as a model may."""
+
+    message: str
+    told: str
 
 
 @dataclass(slots=True, eq=False)
@@ -131,11 +184,16 @@ class Case:
     # Most moves are legal and simple, so findings start as shared empty tuples.
     blockers: tuple[Blocker, ...] = ()
     escalations: tuple[Blocker, ...] = ()  # why a person is needed
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Caution, ...] = ()
     depends: tuple[str, ...] = ()  # what the arguments have yet to decide
-    lacking: tuple[tuple[Evidence, str | None], ...] = ()
+    lacking: tuple[Lack, ...] = ()
+    missed: tuple[tuple[str, str | None], ...] = ()  # optional evidence that read as null
+    failed: tuple[tuple[Check, Literal["fail", "error"]], ...] = ()
+    fetches: tuple[Fetch, ...] = ()
+    is_past_fetching: bool = False  # it lacks something that no lookup will give
+    is_aside: bool = False  # its findings count only once another case takes them over
     charges: tuple[Charge, ...] = ()
-    wants: tuple[Total, ...] = ()
+    wants: tuple[Total | Shared, ...] = ()
     shortfall: Shortfall | None = None  # of the request that came with the call
     approval: str | None = None  # the speech act that covers the escalations
     entered: tuple[str, str | None] | None = None  # where a call ran, if in another context
@@ -155,22 +213,68 @@ class Case:
             return self.at.program.constants[name]
         raise Undecided(name)
 
-    def block(self, guard: str, rule: str, kind: OutcomeKind, message: str) -> None:
+    def gravest(self) -> OutcomeKind:
+        """The kind that its blockers give it."""
+        if len(self.blockers) == 1:
+            return self.blockers[0].kind
+        return max((blocker.kind for blocker in self.blockers), key=_GRAVITY.index)
+
+    @property
+    def may_fetch(self) -> bool:
+        """Whether it has lookups to make, and would not be refused whatever they gave."""
+        if not self.fetches or self.is_past_fetching:
+            return False
+        return not self.blockers or self.gravest() in _FOR_WANT_OF_EVIDENCE
+
+    @property
+    def is_refuted(self) -> bool:
+        """Whether some check was false, which is more than that it could not be evaluated."""
+        return any(finding == "fail" for _, finding in self.failed)
+
+    def apart(self) -> "Case":
+        """A case with the same facts, whose findings do not count against the move."""
+        return Case(self.at, self.move, self.args, dict(self.bound), is_aside=True)
+
+    def take_over(self, aside: "Case", guard: str) -> None:
+        """Count what a case apart has found, less the variables that it bound."""
+        self.relied_on += aside.relied_on
+        self.lacking += tuple(lack for lack in aside.lacking if lack not in self.lacking)
+        self.missed += aside.missed
+        self.fetches += aside.fetches
+        self.is_past_fetching |= aside.is_past_fetching
+        self.wants += aside.wants
+        self.warnings += tuple(w for w in aside.warnings if w not in self.warnings)
+        self.blockers += tuple(b for b in aside.blockers if b not in self.blockers)
+        for rule in aside.depends:
+            self.wait(guard, rule)
+
+    def block(
+        self,
+        guard: str,
+        rule: str,
+        kind: OutcomeKind,
+        message: str,
+        told: str | None = None,
+        values: tuple[Reading, ...] = (),
+        awaits_a_lookup: bool = False,
+    ) -> None:
+        """`told` is for a model, where the message holds an expression or what one read."""
         for blocker in self.blockers:
-            if blocker.message == message:
+            if blocker.message == message and blocker.kind is kind:
                 return
-        self.blockers += (Blocker(guard, rule, kind, message),)
+        self.blockers += (Blocker(guard, rule, kind, message, values, told, awaits_a_lookup),)
 
-    def escalate(self, guard: str, rule: str, message: str) -> None:
-        self.escalations += (Blocker(guard, rule, OutcomeKind.ESCALATE, message),)
+    def escalate(self, guard: str, rule: str, message: str, told: str | None = None) -> None:
+        self.escalations += (Blocker(guard, rule, OutcomeKind.ESCALATE, message, (), told),)
 
-    def warn(self, message: str) -> None:
-        if message not in self.warnings:
-            self.warnings += (message,)
+    def warn(self, message: str, told: str | None = None) -> None:
+        caution = Caution(message, told or message)
+        if caution not in self.warnings:
+            self.warnings += (caution,)
 
     def wait(self, guard: str, rule: str) -> None:
         """Note that a rule cannot be decided until arguments, or lacking evidence, arrive."""
-        if self.args is None:
+        if self.args is None or self.is_aside:
             self.depends += (rule,)
         elif not self.blockers:
             # Whatever left a variable unbound has said so. If not, still fail closed.

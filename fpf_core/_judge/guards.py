@@ -11,7 +11,8 @@ from fpf_core._compile.program import Move, Program
 from fpf_core._judge.approval import find_reasons_to_ask
 from fpf_core._judge.budgets import weigh
 from fpf_core._judge.case import Case, Situation
-from fpf_core._judge.checks import bind, run_checks
+from fpf_core._judge.checks import run_checks
+from fpf_core._judge.evidence import bind
 from fpf_core._judge.rules import apply_rules
 
 Guard = Callable[[Case, Move], None]
@@ -102,7 +103,9 @@ def custom_guards(case: Case, move: Move) -> None:
             case.wait(guard.source, guard.source)
             continue
         except Unevaluable as error:
-            answer = f"error: {error}"
+            message, told = f"{guard.source}: error: {error}", f"{guard.source} cannot be evaluated"
+            case.block(guard.source, guard.source, OutcomeKind.ABSTAIN, message, told)
+            continue
         if answer is not True:
             reason = cut(answer, 300) if answer and isinstance(answer, str) else "not allowed"
             case.block(guard.source, guard.source, OutcomeKind.ABSTAIN, f"{guard.source}: {reason}")

@@ -12,31 +12,24 @@ Without arguments, whatever would read them is noted in `Case.depends` and left 
 """
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import replace
+from typing import Any
 
 from fpf_core._base.json import plain, quoted
-from fpf_core._base.outcome import Outcome, OutcomeKind
+from fpf_core._base.outcome import Outcome, OutcomeKind, explained
 from fpf_core._compile.program import Context, Move, Program
+from fpf_core._declare.declarations import overridden
 from fpf_core._judge.approval import is_approved
 from fpf_core._judge.case import Case, Situation
 from fpf_core._judge.guards import Guard, guards_of
+from fpf_core._judge.lookups import lookups_for
 from fpf_core._judge.requests import Request
 from fpf_core._judge.rules import contradictions
 from fpf_core._state.memory import Memory
 
 # What people have said of a call. True is the host's word that they agreed.
 Yes = bool | Request
-
-# From mildest to gravest: what is missing, then a plan fault, then a hard denial.
-_GRAVITY = (
-    OutcomeKind.AWAIT,
-    OutcomeKind.ASK,
-    OutcomeKind.COLLECT_EVIDENCE,
-    OutcomeKind.REVISE_PLAN,
-    OutcomeKind.BRIDGE,
-    OutcomeKind.ABSTAIN,
-    OutcomeKind.CHANGE_FRAME,
-)
 
 
 class Judge:
@@ -46,6 +39,13 @@ class Judge:
         self._guards: dict[Move, tuple[Guard, ...]] = {
             move: guards_of(program, move) for move in (*program.moves.values(), *crossings)
         }
+
+    def with_constants(self, constants: Mapping[str, Any]) -> "Judge":
+        """The same judge, with the host's values for some of the map's constants."""
+        judge = copy(self)
+        merged = overridden(self.program.constants, constants)
+        judge.program = replace(self.program, constants=merged)
+        return judge
 
     def move(self, at: Situation, move: Move, args: object, yes: Yes = False) -> Case:
         case = _opened(at, move, args)
@@ -191,9 +191,7 @@ def _opened(at: Situation, move: Move | None, args: object) -> Case:
 def conclude(case: Case, yes: Yes = False) -> Case:
     """Name the outcome of what the guards have found."""
     if case.blockers:
-        case.kind = case.blockers[0].kind
-        for blocker in case.blockers[1:]:
-            case.kind = max(case.kind, blocker.kind, key=_GRAVITY.index)
+        case.kind = case.gravest()
     elif case.move:
         request = yes if isinstance(yes, Request) else None
         if yes is not True and not is_approved(case, case.move, request):
@@ -208,11 +206,19 @@ def reason_of(case: Case) -> str:
     return found[0].message if len(found) == 1 else "; ".join([b.message for b in found])
 
 
+def explanation_of(case: Case) -> str:
+    """The reason, as a model may read it."""
+    return explained(case.blockers or case.escalations)
+
+
 def outcome_of(case: Case) -> Outcome:
     move = case.move
-    outcome = Outcome(case.kind, "", move.id if move else None, [], [], [], [*case.warnings])
+    warnings = [warning.message for warning in case.warnings] if case.warnings else []
+    outcome = Outcome(case.kind, "", move.id if move else None, [], [], [], warnings, lookups=[])
     if case.blockers:
         outcome.reason, outcome.blockers = reason_of(case), [*case.blockers]
+        if case.lacking and case.at.program.recipes:
+            outcome.lookups = lookups_for(case)
         for evidence, _ in case.lacking:
             if evidence.id not in outcome.missing_evidence:
                 outcome.missing_evidence.append(evidence.id)

@@ -6,10 +6,13 @@ from functools import partial
 from fpf_core._base.fields import RISK_LEVELS
 from fpf_core._base.freshness import CURRENT
 from fpf_core._base.outcome import OutcomeKind
+from fpf_core._compile.program import Evidence
 from fpf_core._declare import logic
 from fpf_core._declare.primitives import DecisionRule
 from fpf_core._judge.case import Case, Situation
 from fpf_core._judge.checks import run_checks
+from fpf_core._judge.evidence import records_of
+from fpf_core._judge.lookups import search_for
 
 
 def fires(rule: DecisionRule, case: Case) -> logic.Truth:
@@ -20,11 +23,9 @@ def _holds(case: Case, fact: logic.Fact) -> logic.Truth:
     at, subject = case.at, fact.subject
     match fact:
         case logic.EvidenceFresh():
-            lifetime = at.program.lifetime_of(subject)
-            records = at.memory.evidence.get(subject, {}).values()
-            return any(not r.problem and lifetime.freshness(r, at) == CURRENT for r in records)
+            return _is_fresh(case, at.program.evidence_named(subject))
         case logic.GatePasses():
-            return _gate_passes(Case(at, None, case.args), subject)
+            return _gate_passes(case, subject)
         case logic.RoleActive():
             return subject in at.roles()
         case logic.RiskAbove():
@@ -35,19 +36,42 @@ def _holds(case: Case, fact: logic.Fact) -> logic.Truth:
             return at.memory.state == subject
 
 
+def _is_fresh(case: Case, evidence: Evidence) -> logic.Truth:
+    at = case.at
+    records = records_of(case, evidence, [None], "logic")
+    if records is None:
+        return None
+    current = [r for r in records.values() if evidence.lifetime.freshness(r, at) == CURRENT]
+    return any(not record.problem for record in current)
+
+
 def _gate_passes(case: Case, gate_id: str) -> logic.Truth:
-    checks = case.at.program.gates[gate_id]
-    run_checks(case, checks, "gate_pass")
+    gate = Case(case.at, None, case.args, is_aside=True)
+    run_checks(gate, case.at.program.gates[gate_id], "gate_pass")
+    if gate.wants or gate.may_fetch:
+        case.wants += gate.wants
+        case.fetches += gate.fetches
+        return None
     # An error is not a "no", or a rule that blocks when a gate passes would fail open.
-    complaints = {check.complaint for check in checks}
-    if case.lacking or any(blocker.message in complaints for blocker in case.blockers):
+    if case.at.fetched and any(_could_not_look(gate, *lack) for lack in gate.lacking):
+        return None
+    refuted = any(finding == "fail" and not check.advisory for check, finding in gate.failed)
+    if gate.lacking or refuted:
         return False
-    return None if case.blockers or case.depends else True
+    return None if gate.blockers or gate.depends else True
+
+
+def _could_not_look(case: Case, evidence: Evidence, key: str | None) -> bool:
+    return evidence.fetched and search_for(case, evidence, key).failure is not None
 
 
 def apply_rules(case: Case, rules: Sequence[DecisionRule]) -> None:
     for rule in rules:
-        truth = fires(rule, case)
+        aside = case.apart()
+        truth = fires(rule, aside)
+        if truth is None:  # what it waits for may decide it
+            case.wants += aside.wants
+            case.fetches += aside.fetches
         text = rule.description or rule.label
         if truth is False:
             continue
@@ -57,6 +81,9 @@ def apply_rules(case: Case, rules: Sequence[DecisionRule]) -> None:
                 case.warn(f"{prefix}{rule.rule_id}: {text}" if text else f"{prefix}{rule.rule_id}")
         elif truth is None and case.args is None:
             case.wait("logic", rule.rule_id)
+        elif truth is None and aside.fetches:
+            message = f"{rule.rule_id}: its evidence has not been looked up"
+            case.block("logic", rule.rule_id, OutcomeKind.COLLECT_EVIDENCE, message)
         elif truth and rule.kind == "route":
             message = f"{rule.rule_id}: do {rule.to} instead" + (f" ({text})" if text else "")
             case.block("logic", rule.rule_id, OutcomeKind.REVISE_PLAN, message)

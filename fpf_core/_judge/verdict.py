@@ -10,7 +10,7 @@ from fpf_core._base.json import plain
 from fpf_core._base.outcome import FIRES, LEGAL, Blocker, Outcome, OutcomeKind
 from fpf_core._compile.program import Evidence, Move
 from fpf_core._judge.approval import request_in
-from fpf_core._judge.case import Case, Charge, Situation, Total
+from fpf_core._judge.case import Case, Charge, Fetch, Shared, Situation, Total
 from fpf_core._judge.judge import conclude, outcome_of
 from fpf_core._judge.requests import Request, Shortfall
 
@@ -74,9 +74,14 @@ class Verdict:
         return self.case.at
 
     @property
-    def wants(self) -> tuple[Total, ...]:
-        """Totals that the caller must get, and then ask again. Until then the call is refused."""
+    def wants(self) -> tuple[Total | Shared, ...]:
+        """What the caller must get from the ledger, and then ask again, before this counts."""
         return self.case.wants
+
+    @property
+    def fetches(self) -> tuple[Fetch, ...]:
+        """Lookups to make, and then ask again. There are none for a call that is refused anyway."""
+        return self.case.fetches if self.case.may_fetch else ()
 
     @property
     def question(self) -> tuple[Evidence, str | None] | None:

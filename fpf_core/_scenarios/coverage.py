@@ -41,12 +41,11 @@ def _checks_of(move: Move) -> Iterator[tuple[str, Check]]:
 
 
 def _failed(case: Case, check: Check) -> bool:
-    complaints = [*(blocker.message for blocker in case.blockers), *case.warnings]
-    if any(message.startswith(check.complaint) for message in complaints):
+    if any(failed is check for failed, _ in case.failed):
         return True
     if check.condition is not None or check not in case.decided:
         return False
     # A check with no condition fails by lacking its evidence, which an advisory one only warns of.
     if check.advisory:
-        return any(need.evidence.id in text for need in check.needs for text in case.warnings)
+        return any(need.evidence.id in w.message for need in check.needs for w in case.warnings)
     return any(need.evidence.id == lacked.id for need in check.needs for lacked, _ in case.lacking)

@@ -44,6 +44,7 @@ class _Names:
         self.moves = {**program.moves, **{m.id: m for c in contexts for m in c.crossings}}
         self.toolless = [name for name, move in self.moves.items() if not move.tools]
         self.tools = [*program.moves_by_tool, *program.sources_by_tool]
+        self.fetched = sorted(program.fetched_tools)
         self.states = dict.fromkeys(state for context in contexts for state in context.states)
         self.positions = dict.fromkeys(
             f"{name}/{state}" for name, c in program.contexts.items() if name for state in c.states
@@ -144,6 +145,8 @@ class _Reader(Builder):
         if context and context.states and not facts.state:
             self.fault(path, f"say which state of {facts.context} is meant, with `state`")
         self._roles(facts.roles or (), path)
+        for name in facts.constants or ():
+            self._known("constant", name, self._program.constants, *path, "constants", name)
 
     def _roles(self, roles: Iterable[str], path: KeyPath) -> None:
         for at, role in enumerate(roles):
@@ -153,6 +156,9 @@ class _Reader(Builder):
         names = self._names
         if step.at not in names.states and step.at not in self._program.contexts:
             self._known("position", step.at, names.states | names.positions, *path, "at")
+        lookups = step.lookups if isinstance(step, steps.Judged) else None
+        for at, lookup in enumerate(lookups or ()):
+            self._known("tool with fetch", lookup.tool, names.fetched, *path, "lookups", at)
         for at, name in enumerate(step.alternatives or ()):
             self._known("move", name, names.moves, *path, "alternatives", at)
         for key, part in (step.slice or {}).items():

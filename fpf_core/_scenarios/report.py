@@ -10,6 +10,7 @@ from fpf_core._scenarios import steps
 from fpf_core._scenarios.coverage import Coverage
 from fpf_core._scenarios.running import Played, Run
 from fpf_core._scenarios.steps import ACTIONS, Step
+from fpf_core._scenarios.tools import spelled
 
 _MOST_NAMES_SHOWN = 30
 _MOST_STEPS_RECALLED = 5
@@ -54,9 +55,16 @@ def _story(run: Run, skipped: int = 0) -> Iterator[str]:
 
 def _reaction(played: Played) -> Iterator[str]:
     outcome = played.outcome
+    for lookup in played.lookups:
+        call = cut(spelled(lookup), _MOST_CHARS_SHOWN)
+        yield f"the guard calls {call}, which fails" if lookup.failed else f"the guard calls {call}"
     if played.is_verdict or played.step.expect:
         reason = f": {cut(outcome.reason, _MOST_CHARS_SHOWN)}" if outcome.reason else ""
         yield f"-> {outcome.kind.upper()}{reason}"
+        values = {r.name: r.value for blocker in outcome.blockers for r in blocker.values}
+        if values:
+            read = ", ".join(f"{name} = {quoted(value)}" for name, value in values.items())
+            yield f"   read: {cut(read, _MOST_CHARS_SHOWN)}"
         if outcome.question:
             yield f"   question: {outcome.question}"
         if outcome.alternatives:

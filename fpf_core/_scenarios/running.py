@@ -1,27 +1,29 @@
 """Plays a scenario through the one turn. A pause is inside its turn, so only the clock moves."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 from fpf_core._base.errors import Fault
 from fpf_core._base.json import plain
 from fpf_core._base.outcome import Outcome, OutcomeKind
 from fpf_core._engine.traversal import ThinkingMapTraversal
-from fpf_core._judge.case import Case
+from fpf_core._judge.case import Case, Fetched
 from fpf_core._judge.judge import outcome_of
 from fpf_core._judge.requests import Cause, Person, VoidVote, Vote
 from fpf_core._judge.verdict import Proposal, Verdict
 from fpf_core._scenarios import steps
 from fpf_core._scenarios.expecting import Difference, differences
 from fpf_core._scenarios.steps import Facts, Scenario, Step
+from fpf_core._scenarios.tools import Tools
+from fpf_core._turn.fetching import failure_of_lookup, next_lookups
 from fpf_core._turn.gains import Result
 from fpf_core._turn.turn import Turn
-from fpf_core._views.slice import survey
+from fpf_core._views.slice import slice_of, survey
 
 DEFAULT_NOW = datetime(2026, 1, 5, 12, tzinfo=UTC)  # a Monday
 
@@ -30,6 +32,7 @@ class Played(NamedTuple):
     step: Step
     outcome: Outcome
     is_verdict: bool  # the outcome is about the step's own move, not the best on offer after it
+    lookups: Sequence[steps.Lookup] = ()
 
 
 @dataclass(slots=True)
@@ -49,6 +52,7 @@ def run_scenario(engine: ThinkingMapTraversal, scenario: Scenario) -> Run:
     with _located(scenario, "start"):
         player.play(steps.Set(scenario.heading.start))
     for at, step in enumerate(scenario.steps):
+        player.tools.begin_step(step.lookups if isinstance(step, steps.Judged) else None)
         try:
             with _located(scenario, "steps", at):
                 verdict = player.play(step)
@@ -56,10 +60,11 @@ def run_scenario(engine: ThinkingMapTraversal, scenario: Scenario) -> Run:
             run.played.append(Played(step, player.on_offer(), is_verdict=False))
             run.difference = Difference((), *surprise.args)
             break
-        played = Played(step, verdict or player.on_offer(), verdict is not None)
+        played = Played(step, verdict or player.on_offer(), verdict is not None, player.tools.made)
         run.played.append(played)
-        view = cache(partial(player.state.slice, full=True))
-        run.difference = next(differences(step, played.outcome, view, played.is_verdict), None)
+        view = cache(player.full_slice)
+        found = differences(step, played.outcome, view, played.is_verdict)
+        run.difference = player.tools.difference() or next(found, None)
         if run.difference:
             break
     return run
@@ -89,7 +94,7 @@ class _Player:
         self._now = scenario.heading.start.now or DEFAULT_NOW
         self._engine = copy(engine)  # the same program, on the scenario's clock
         self._engine._clock = lambda: self._now
-        self._judge = engine._judge
+        self.tools = Tools()
         self._pause: _Pause | None = None
         self.state = self._engine.build_active_state()
 
@@ -123,10 +128,14 @@ class _Player:
         return None
 
     def on_offer(self) -> Outcome:
-        return outcome_of(survey(self._judge, self.state._at())[0])
+        return outcome_of(survey(self._engine._judge, self._turn().situation())[0])
+
+    def full_slice(self) -> dict[str, Any]:
+        return slice_of(self._engine._judge, self._turn().situation(), None, None, full=True)
 
     def _set(self, facts: Facts) -> None:
         self._now = facts.now or self._now
+        self._engine._set_constants(facts.constants or {})
         self.state.rebind(actor=facts.actor, roles=facts.roles, risk_level=facts.risk_level)
         if facts.context or facts.state:
             self.state.change_frame(facts.context or self._context_of(facts.state), facts.state)
@@ -142,9 +151,25 @@ class _Player:
         return homes[0]
 
     def _turn(self) -> Turn:
-        return Turn(self._judge, self.state._memory, lambda: self._now)
+        return Turn(self._engine._judge, self.state._memory, lambda: self._now, fetched=Fetched())
+
+    def _fetch_for(self, turn: Turn, proposal: Proposal) -> None:
+        assert turn.fetched
+        verdict = turn.judge(proposal)
+        while verdict.fetches:
+            for fetch in next_lookups(turn.fetched, [verdict]):
+                lookup = Proposal(fetch.tool, fetch.args)
+                result = self.tools.answer(lookup)
+                succeeded = turn.play(turn.judge(lookup), result)
+                turn.fetched.calls[fetch] = None if succeeded else failure_of_lookup(result.value)
+            verdict = turn.judge(proposal)
+
+    def _resumed(self, pause: _Pause) -> Turn:
+        """The paused turn, under today's constants and with its live evidence to fetch again."""
+        return pause.turn.resumed(self._engine._judge)
 
     def _decide(self, turn: Turn, step: steps.Call | steps.Move, proposal: Proposal) -> Outcome:
+        self._fetch_for(turn, proposal)
         (verdict,) = turn.admit([proposal])
         self.run.cases.append(verdict.case)
         self._stop_waiting()
@@ -154,6 +179,8 @@ class _Player:
                 verdict = replace(verdict, proposal=replace(proposal, request=turn.ask(verdict)))
         if verdict.fires:
             turn.play(verdict, _result(step))
+            if isinstance(step, steps.Call):
+                self.tools.note(replace(step, args=proposal.args))
         if verdict.is_open and not verdict.fires:
             self._pause = _Pause(turn, step, verdict)
         else:
@@ -172,13 +199,15 @@ class _Player:
             self._stop_waiting()
 
     def _approve(self, yes: steps.Approve) -> Outcome:
-        turn, step, verdict = self._awaiting_a_yes(yes.approve)
+        pause = self._awaiting_a_yes(yes.approve)
+        turn, step, verdict = self._resumed(pause), pause.step, pause.verdict
         edited = None if yes.args is None else _proposal(step, yes.args)
         vote = Vote(
             type="edit" if edited else "approve",
             by=Person(yes.by, yes.roles),
             time=self._now.timestamp(),
         )
+        self._fetch_for(turn, edited or verdict.proposal)
         try:
             return self._decide(turn, step, turn.vote(verdict.proposal, vote, edited))
         except VoidVote as void:
@@ -193,7 +222,7 @@ class _Player:
         if not pause or not keys:
             raise _NotWaiting(f"that a call waits for {answer.answer}", self._waiting())
         pause.turn.answer(answer.answer, keys[0], plain(answer.value))
-        return self._decide(pause.turn, pause.step, pause.verdict.proposal)
+        return self._decide(self._resumed(pause), pause.step, pause.verdict.proposal)
 
     def _awaiting_a_yes(self, name: str) -> _Pause:
         pause = self._pause

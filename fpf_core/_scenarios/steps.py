@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Annotated, Any
 
-from pydantic import PlainValidator
+from pydantic import BeforeValidator, PlainValidator
 
 from fpf_core._base.errors import unknown
-from fpf_core._base.fields import Duration, Instant, Name, Names, Steps, parse_risk
+from fpf_core._base.fields import Duration, Instant, Name, Names, Steps, listed, parse_risk
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._declare.primitives import declared
 from fpf_core._files.yaml import Document
@@ -31,6 +31,7 @@ class Facts:
     roles: Names | None = None
     risk_level: Annotated[str, PlainValidator(parse_risk)] | None = None
     now: Instant | None = None
+    constants: Mapping[str, Any] | None = None
 
 
 @declared
@@ -55,7 +56,30 @@ EXPECTATIONS = [key.name for key in fields(Step) if key.name != "note"]
 
 
 @declared
-class Call(Step):
+class Lookup:
+    """A call that the guard is to make by itself, and what the tool returns."""
+
+    tool: Name
+    args: Mapping[str, Any] | None = None  # without them, any
+    result: Any = None
+    artifact: Any = None
+    failed: bool = False
+
+
+@declared
+class Judged(Step):
+    """A step at which a call is judged. With `lookups`, the guard must make just those."""
+
+    _: KW_ONLY
+    lookups: Annotated[tuple[Lookup, ...], BeforeValidator(listed)] | None = None
+
+    @property
+    def expects_something(self) -> bool:
+        return self.lookups is not None or super().expects_something
+
+
+@declared
+class Call(Judged):
     """A model turn with one tool call, and what the tool returns if it runs."""
 
     call: Name
@@ -67,7 +91,7 @@ class Call(Step):
 
 
 @declared
-class Move(Step):
+class Move(Judged):
     """A model turn that makes a move with no tool, or crosses a bridge."""
 
     move: Name
@@ -75,7 +99,7 @@ class Move(Step):
 
 
 @declared
-class Approve(Step):
+class Approve(Judged):
     """A person's yes to the call that waits. With `args`, they edit it first."""
 
     approve: Name
@@ -91,7 +115,7 @@ class Reject(Step):
 
 
 @declared
-class Answer(Step):
+class Answer(Judged):
     """The answer or the event that the paused call waits for."""
 
     answer: Name

@@ -96,6 +96,8 @@ def _leaves(case: Case) -> bool:
 
 def _gains(tool: str, case: Case) -> _Records:
     touched: list[tuple[str, str | None]] = []
+    if tool in case.at.program.fetched_tools:
+        return touched  # the guard may make this call at any moment, so it disturbs nothing
     for source in case.at.program.sources_by_tool.get(tool, ()):
         if not source.when or truth(source.when, case.lookup) is not False:
             keys = keys_of(source.key, case.lookup) if source.key else [NO_KEY]
@@ -116,7 +118,8 @@ def _reads(case: Case) -> _Records:
     if move is None:
         return []
     touched: list[tuple[str, str | None]] = [(e.id, key) for e, key, _ in case.relied_on]
-    needs = [*move.needs, *(need for check in case.decided for need in check.needs)]
+    touched += case.missed
+    needs = [*move.needs, *(need for check in case.decided for need in check.all_needs())]
     touched += [(need.evidence.id, None) for need in needs if need.every]
     for rule in move.rules:
         for fact in facts_in(rule.condition) if rule.kind in ("block", "route") else ():
@@ -124,7 +127,7 @@ def _reads(case: Case) -> _Records:
                 touched.append((fact.subject, None))
             elif isinstance(fact, GatePasses):
                 checks = case.at.program.gates[fact.subject]
-                touched += [(need.evidence.id, None) for check in checks for need in check.needs]
+                touched += [(need.evidence.id, None) for c in checks for need in c.all_needs()]
     return touched
 
 

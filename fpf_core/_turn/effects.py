@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from fpf_core._base.freshness import EXPIRED, OPERATIONAL, Record, SourcesLifetime
-from fpf_core._compile.program import NO_KEY, Drop, Move, Source
-from fpf_core._judge.budgets import compact_charges, spend
-from fpf_core._judge.case import Case, Situation
+from fpf_core._compile.program import NO_KEY, Drop, Move
+from fpf_core._judge.budgets import compact_charges, give_back, spend
+from fpf_core._judge.case import Case, Charge, Situation
 from fpf_core._state.memory import Memory
 from fpf_core._turn.gains import Lookup, Result, also, gain, keys_of, truth
 
@@ -67,13 +67,13 @@ def finish(
     """What a started call gives. With no result, it is a move that has no tool."""
     move = case.move
     sources = at.program.sources_by_tool.get(tool, ()) if tool else ()
-    lookup: Lookup = case.lookup
-    if result:
-        lookup = also({"result": result.value, "artifact": result.artifact}, lookup)
+    lookup = _after(case, result)
     at.memory.doubts.pop(key, None)
     for drop in filter(_reads_the_result, move.drops if move else ()):
         _drop(at.memory, drop, lookup)
-    if result is not None and (result.failed or _failed(at, move, sources, lookup)):
+    if result is not None and (result.failed or _signs_of_failure(case, tool, lookup) - {False}):
+        for charge in released(case, tool, result):
+            give_back(at.memory, charge)
         return False
     for source in sources:
         gain(at, source, lookup)
@@ -82,13 +82,27 @@ def finish(
     return True
 
 
-def _failed(at: Situation, move: Move | None, sources: Sequence[Source], lookup: Lookup) -> bool:
-    tests = [
-        at.program.failed_if,
-        move.failed_if if move else None,
-        *(s.failed_if for s in sources),
-    ]
-    return any(truth(test, lookup) is not False for test in tests if test)
+def released(case: Case, tool: str | None, result: Result) -> list[Charge]:
+    """The charges that a call gives back. It must say that it failed: a doubt releases nothing."""
+    charges = [charge for charge in case.charges if charge.cap.budget.release_on]
+    if not charges or result.in_doubt:
+        return []
+    has_failed = result.failed or True in _signs_of_failure(case, tool, _after(case, result))
+    return charges if has_failed else []
+
+
+def _after(case: Case, result: Result | None) -> Lookup:
+    if result is None:
+        return case.lookup
+    return also({"result": result.value, "artifact": result.artifact}, case.lookup)
+
+
+def _signs_of_failure(case: Case, tool: str | None, lookup: Lookup) -> set[bool | None]:
+    """What each `failed_if` makes of a result. None is that it cannot be evaluated."""
+    program = case.at.program
+    sources = program.sources_by_tool.get(tool, ()) if tool else ()
+    tests = [program.failed_if, case.move and case.move.failed_if, *(s.failed_if for s in sources)]
+    return {truth(test, lookup) for test in tests if test}
 
 
 def grant(memory: Memory, move_id: str) -> None:

@@ -20,7 +20,7 @@ from typing import Any
 from fpf_core._base.freshness import Record
 from fpf_core._compile.program import NO_KEY
 from fpf_core._judge.approval import request_for, what_changed, wrong_person
-from fpf_core._judge.case import Case, Charge, Clock, Situation, Totals
+from fpf_core._judge.case import Case, Charge, Clock, Fetched, SharedRecords, Situation, Totals
 from fpf_core._judge.judge import Judge
 from fpf_core._judge.requests import Request, VoidVote, Vote
 from fpf_core._judge.verdict import MOVE_TOOL, Proposal, Verdict, objection
@@ -42,14 +42,23 @@ class Turn:
         *,
         step: int | None = None,
         totals: Totals | None = None,
+        fetched: Fetched | None = None,
+        shared: SharedRecords | None = None,
     ) -> None:
-        self.memory = memory
+        self.memory, self.fetched, self._shared = memory, fetched, shared
         self._judge, self._clock, self._totals = judge, clock, totals
         self._step = memory.step if step is None else step
 
     def situation(self) -> Situation:
         """How things stand now for the turn's calls."""
-        return Situation(self._judge.program, self.memory, self._clock, self._totals, self._step)
+        program = self._judge.program
+        return Situation(
+            program, self.memory, self._clock, self._totals, self._step, self.fetched, self._shared
+        )
+
+    def resumed(self, judge: Judge) -> "Turn":
+        """The same turn after a pause, in which whatever it had looked up may have changed."""
+        return Turn(judge, self.memory, self._clock, step=self._step, fetched=Fetched())
 
     def begin(self) -> None:
         """Count the turn, once. A caller that may die in it does so first, and others at `end`."""
@@ -133,7 +142,7 @@ class Turn:
 
     def _after(self) -> Situation:
         step = max(self._step + 1, self.memory.step)
-        return Situation(self._judge.program, self.memory, self._clock, step=step)
+        return Situation(self._judge.program, self.memory, self._clock, None, step, self.fetched)
 
     def _verdict(self, at: Situation, proposal: Proposal) -> Verdict:
         args = None if proposal.objection else proposal.args

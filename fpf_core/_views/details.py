@@ -7,8 +7,9 @@ from fpf_core._base.freshness import CURRENT, Record
 from fpf_core._base.json import cut, shortened
 from fpf_core._compile.program import Check, Context, Move
 from fpf_core._judge.case import Case, Situation
-from fpf_core._judge.checks import apart, decide, named
+from fpf_core._judge.checks import decide
 from fpf_core._judge.guards import binds
+from fpf_core._judge.keys import named
 
 MAX_TASK_CHARS = 400
 
@@ -26,9 +27,9 @@ def details_of(at: Situation, cases: Sequence[Case]) -> dict[str, Any]:
 def _gates(case: Case, move: Move) -> Any:
     # Evidence that is lacking, and evidence whose key would be read from that.
     starved = {evidence.id for evidence, _ in case.lacking}
-    for need in (*move.needs, *(need for check in move.checks for need in check.needs)):
-        if need.key and not starved.isdisjoint(need.key.reads):
-            starved.add(need.evidence.id)
+    for need in move.all_needs():
+        if need.evidence.id in starved or (need.key and not starved.isdisjoint(need.key.reads)):
+            starved.add(need.name)
     examined = not any(b.guard == "scope_check" or b.rule == "consistency" for b in case.blockers)
     results = {}
     for check in move.checks:
@@ -39,16 +40,16 @@ def _gates(case: Case, move: Move) -> Any:
 
 def _result(case: Case, check: Check, starved: set[str]) -> str:
     """Findings are pooled on the case, so each check is decided again on its own."""
-    alone = apart(case)
+    alone = case.apart()
     verdict = decide(alone, check, "gate_pass")
     reads = [name for test in (check.when, check.condition) if test for name in test.reads]
-    if verdict == "fail":
+    if verdict in ("fail", "error"):
         return "warn" if check.advisory else "fail"
     if alone.lacking or (verdict == "depends" and not starved.isdisjoint(reads)):
         return "lacks evidence"
-    if verdict == "not checked" or all(need.evidence.id in alone.bound for need in check.needs):
+    if verdict == "not checked" or all(need.name in alone.bound for need in check.needs):
         return verdict
-    if not starved.isdisjoint(need.evidence.id for need in check.needs):
+    if not starved.isdisjoint(need.name for need in check.needs):
         return "lacks evidence"
     return "depends" if alone.depends else "fail"  # its key cannot be evaluated
 

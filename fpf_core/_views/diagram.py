@@ -102,7 +102,10 @@ class _Drawing:
             yield f"tool: {', '.join(move.tools)}"
         checks = [c for c in (*move.checks, *move.commitments) if not (c.advisory or c.forbids)]
         needs = (*move.needs, *(need for check in checks for need in check.needs))
-        yield _listed("needs", (need.evidence.id for need in needs))
+        yield _listed("needs", (need.evidence.id for need in needs if not need.optional))
+        others = [need for need in move.all_needs() if need.optional]
+        others += [n for c in checks for n in c.all_needs() if n not in c.needs]
+        yield _listed("may read", (need.evidence.id for need in others))
         yield _listed("after", move.required_work)
         yield _listed("role", move.allowed_roles or ())
         yield _listed("budget", (cap.budget.budget_id for cap in move.caps))

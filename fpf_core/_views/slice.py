@@ -8,8 +8,8 @@ from fpf_core._base.json import cut, plain, quoted, shortened
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.program import Move
 from fpf_core._judge.case import Case, Situation
-from fpf_core._judge.checks import named
-from fpf_core._judge.judge import Judge, conclude, reason_of
+from fpf_core._judge.judge import Judge, conclude, explanation_of
+from fpf_core._judge.keys import named
 from fpf_core._judge.requests import MAX_DENIAL_CHARS
 from fpf_core._views.details import details_of
 
@@ -73,7 +73,7 @@ def slice_of(
             _show(view, case)
     else:  # an unknown move, or something that stops them all
         name = "*" if move_id is None else plain(cut(str(move_id)))
-        view["blocked"] = {name: cut(reason_of(best), MAX_REASON_CHARS)}
+        view["blocked"] = {name: cut(explanation_of(best), MAX_REASON_CHARS)}
     for case in bridges:
         _show_bridge(view, case)
 
@@ -91,7 +91,7 @@ def _show(view: dict[str, Any], case: Case) -> None:
     move = case.move
     assert move
     if case.blockers:
-        view.setdefault("blocked", {})[move.id] = cut(reason_of(case), MAX_REASON_CHARS)
+        view.setdefault("blocked", {})[move.id] = cut(explanation_of(case), MAX_REASON_CHARS)
     else:
         if case.depends:
             view.setdefault("depends", {})[move.id] = _awaited(case, move)
@@ -100,7 +100,8 @@ def _show(view: dict[str, Any], case: Case) -> None:
         elif not case.depends:
             view.setdefault("can_fire", []).append(move.id)
     for warning in case.warnings:
-        if (text := cut(warning, MAX_REASON_CHARS)) not in view.setdefault("warnings", []):
+        text = cut(warning.told, MAX_REASON_CHARS)
+        if text not in view.setdefault("warnings", []):
             view["warnings"].append(text)
 
 
@@ -115,9 +116,8 @@ def _show_bridge(view: dict[str, Any], case: Case) -> None:
 
 def _awaited(case: Case, move: Move) -> str:
     """Evidence is what the model can act on. A check speaks for itself if it fails."""
-    checks = (*move.checks, *move.commitments)
-    needs = (*move.needs, *(need for check in checks for need in check.needs))
-    names = {need.evidence.id: None for need in needs if need.evidence.id in case.depends}
+    needs = [n for n in move.all_needs() if n.evidence.id in case.depends and not n.optional]
+    names = {n.evidence.id: None for n in needs if not (n.evidence.fetched and case.at.fetched)}
     return ", ".join(names) or "arguments"
 
 

@@ -11,6 +11,7 @@ from fpf_langgraph._cli import main
 from tests.core.loading.support import FIXTURE, ROOT, faults, load, shared_maps
 
 SCHEMA = map_schema()
+FIXTURES = sorted(FIXTURE.parent.glob("map-v*.yaml"))
 
 
 def errors(document):
@@ -45,16 +46,25 @@ def test_the_reference_names_every_key():
     assert {key for key, _ in properties(SCHEMA)} - named == set()
 
 
-def test_the_fixture_uses_every_key_of_every_section():
-    data = Document.read(FIXTURE).data
-    assert {key for key, _ in properties(SCHEMA)} - words(FIXTURE) - {"include"} == set()
+def test_the_fixtures_use_every_key_of_every_section():
+    files = [Document.read(path).data for path in FIXTURES]
+    unused = {key for key, _ in properties(SCHEMA)}.difference(*map(words, FIXTURES))
+    assert unused - {"include"} == set()
     for name, section in SCHEMA["properties"].items():
-        if isinstance(entry := section.get("additionalProperties"), dict):
-            assert set(entry["properties"]) == {key for e in data[name].values() for key in e}
+        entry = section.get("additionalProperties")
+        if isinstance(entry, dict):
+            entries = [body for data in files for body in data.get(name, {}).values()]
+            assert set(entry["properties"]) == {key for body in entries for key in body}
+
+
+@pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.name)
+def test_the_fixture_of_each_format_loads(path):
+    assert load(path.read_text()).transitions
 
 
 def test_shipped_maps_are_valid():
-    paths = [FIXTURE, *ROOT.glob("examples/*/map.yaml"), *ROOT.glob("fpf_core/examples/*/map.yaml")]
+    examples = [*ROOT.glob("examples/*/map.yaml"), *ROOT.glob("fpf_core/examples/*/map.yaml")]
+    paths = [*FIXTURES, *examples]
     assert len(paths) > 3
     assert {path: found for path in paths if (found := errors(Document.read(path)))} == {}
 

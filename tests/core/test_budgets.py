@@ -78,3 +78,49 @@ def test_a_shared_budget_says_which_total_it_wants(run, answer, kind):
     assert (first.kind, [total.key for total in first.wants]) == ("abstain", ['"ada"'])
     totals[first.wants[0]] = answer
     assert (turn.judge(refund).kind, turn.judge(refund).wants) == (kind, ())
+
+
+def test_a_limit_can_be_an_expression():
+    run = Run("""
+        evidence: {order: {sources: {tool: get_order, key: args.id}}}
+        budgets: {b: {moves: refund, key: args.id, sum: args.n, max: order.total, over: deny}}
+        transitions: {refund: {tool: refund, required_evidence: {order: args.id}}}
+    """)
+    assert run.judge("refund", id="a", n=1).kind == "collect_evidence"
+    run.record("get_order", {"total": 80.5}, id="a")
+    run.record("refund", id="a", n=80)
+    assert run.judge("refund", id="a", n=0.5).legal
+    assert "has 0.5 of 80.5 left" in run.judge("refund", id="a", n=1).reason
+    run.record("get_order", {"total": "lots"}, id="b")
+    assert 'the limit "lots" is not a number' in run.judge("refund", id="b", n=1).reason
+
+
+RELEASING = """
+    failed_if: result.status == 503
+    budgets: {once: {moves: refund, max: 1, window: 1h, over: deny, release_on: failure}}
+    transitions: {refund: {tool: refund}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("result", "failed", "is_released"),
+    [
+        ({"status": 503}, False, True),
+        ("refused", True, True),
+        ({"status": 200}, False, False),
+        ("no status, so nobody knows", False, False),
+    ],
+)
+def test_only_a_reported_failure_gives_a_charge_back(result, failed, is_released):
+    run = Run(RELEASING)
+    run.record("refund", result, failed)
+    assert run.judge("refund").legal is is_released
+
+
+def test_a_released_charge_leaves_no_credit_behind():
+    run = Run(RELEASING)
+    run.record("refund", {"status": 503})
+    run.wait(minutes=30)
+    run.record("refund", {"status": 200})
+    run.wait(minutes=45)
+    assert not run.judge("refund").legal

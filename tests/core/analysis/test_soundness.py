@@ -12,7 +12,7 @@ from fpf_core._analysis.report import check_map
 from fpf_core._base.outcome import LEGAL
 from fpf_core._seam import Proposal, Result, Turn
 
-SEEDS = range(60)
+SEEDS = range(66)
 STATES = ["s0", "s1", "s2", "s3"]
 MOVES = ["m0", "m1", "m2", "m3", "m4", "m5"]
 EVIDENCE = ["e0", "e1", "e2"]
@@ -57,6 +57,9 @@ def random_map(seed, data):
         onward = STATES[at // 2 + 1] if at % 2 else rng.choice(STATES)
         branches = [{"when": "result.ok", "state": onward}, rng.choice(STATES)]
         check = {"when": "args.x", "required_evidence": needs()}
+        if data and seed % 3 == 0:
+            absent = {"optional_evidence": needs(), "condition": "args.x"}
+            check = {"any_of": [check, {"all_of": [{"required_evidence": needs()}, absent]}]}
         return some(
             {
                 "tool": (name != toolless, name),

@@ -1,0 +1,56 @@
+"""Works out how to call each source for a given key, where the map says enough to tell."""
+
+import re
+
+from fpf_core._base.conditions import Condition
+from fpf_core._base.errors import Fault, KeyPath
+from fpf_core._compile.expressions import Expressions
+from fpf_core._compile.program import Recipe
+from fpf_core._declare.declarations import Declarations
+from fpf_core._declare.primitives import EvidenceSource
+
+_ONE_ARGUMENT = re.compile(r"""\s*args(?:\.(\w+)|\[["']([^"'\\]+)["']\])\s*""")
+
+
+def recipes_of(declared: Declarations, expressions: Expressions) -> dict[str, list[Recipe]]:
+    moves = {tool: name for name, t in declared.transitions.items() for tool in t.tool}
+    recipes: dict[str, list[Recipe]] = {}
+    for evidence_id, evidence in declared.evidence.items():
+        for at, source in enumerate(evidence.sources):
+            path = ("evidence", evidence_id, "sources", at, "fetch")
+            fetched = source.fetch is not False
+            for tool in source.tool if fetched else ():
+                if tool in moves:
+                    problem = f"{tool} makes the move {moves[tool]}, and a move is never fetched"
+                    expressions.faults.append(Fault(path, problem))
+            parameters = _parameters(source, path, expressions)
+            tools = [tool for tool in source.tool if tool not in moves]
+            if parameters is not None and tools:
+                recipe = Recipe(tools[0], parameters, source.key is not None, fetched)
+                recipes.setdefault(evidence_id, []).append(recipe)
+    return {name: sorted(found, key=lambda r: not r.fetched) for name, found in recipes.items()}
+
+
+def _parameters(
+    source: EvidenceSource, path: KeyPath, expressions: Expressions
+) -> dict[str, Condition] | str | None:
+    if not isinstance(source.fetch, bool):
+        parameters = {}
+        for name, written in source.fetch.items():
+            parameter = expressions.compile(written, (*path, name), ["key"] if source.key else [])
+            if parameter and not parameter.is_python and "args" in parameter.reads:
+                problem = "'args' cannot be read here: a lookup knows only the record's `key`"
+                expressions.faults.append(Fault((*path, name), problem))
+            elif parameter:
+                parameters[name] = parameter
+        return parameters
+    argument = _ONE_ARGUMENT.fullmatch(source.key) if isinstance(source.key, str) else None
+    if argument:
+        return argument[1] or argument[2]
+    if source.fetch and source.key:
+        problem = (
+            "the key is not one argument, so say how to call the tool:"
+            " `fetch: {PARAMETER: key}`, or `fetch: {}` if it takes none"
+        )
+        expressions.faults.append(Fault(path, problem))
+    return {} if source.fetch else None

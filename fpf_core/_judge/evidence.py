@@ -1,0 +1,250 @@
+"""Binds the evidence that a move needs, or says what is lacking and how it could be had."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fpf_core._base.conditions import Condition, Undecided, Unevaluable
+from fpf_core._base.freshness import CURRENT, FRESHNESS_NAMES, STALE, Record
+from fpf_core._base.json import cut
+from fpf_core._base.outcome import OutcomeKind
+from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Evidence, Need
+from fpf_core._judge.case import Case, Shared
+from fpf_core._judge.keys import Unusable, key_text, named
+from fpf_core._judge.lookups import search_for
+from fpf_core._judge.readings import cause_for_a_model, readings
+from fpf_core._state.memory import MAX_RECORDS
+
+_Records = Mapping[str, Record]
+
+_NO_RECORDS: _Records = {}
+_UNBOUND: Any = object()
+_MOST_KEYS_NAMED = 5
+_MOST_KEYS_FAULTED = 20  # a model can send a list of any length
+
+
+def bind(case: Case, need: Need, guard: str) -> None:
+    """Make the evidence a variable of the case, or say what is lacking."""
+    if need.key:
+        value = _read_by_key(case, need, need.key, guard)
+    else:
+        value = _read_unkeyed(case, need, guard)
+    if value is _UNBOUND:
+        case.bound.pop(need.name, None)
+    else:
+        case.bound[need.name] = value
+
+
+def records_of(
+    case: Case, evidence: Evidence, keys: Sequence[str | None], guard: str
+) -> _Records | None:
+    """The records that are held, with all under these keys. None if that is not known yet."""
+    records = case.at.memory.evidence.get(evidence.id, _NO_RECORDS)
+    known = case.at.shared
+    if known is None or not evidence.shared:
+        return records
+    wanted = [Shared(evidence.id, key) for key in keys]
+    unknown = tuple(each for each in wanted if each not in known)
+    if unknown:
+        case.wants += unknown
+        case.wait(guard, evidence.id)
+        return None
+    found = [known[each] for each in wanted]
+    if None in found:
+        message = f"{evidence.id} cannot be read: the ledger cannot be reached"
+        case.block(guard, evidence.id, OutcomeKind.ABSTAIN, message)
+        return None
+    # What the memory holds has only just been learned, and is on its way to the ledger.
+    return {key: held[key] for held in (*found, records) if held for key in held}
+
+
+def _just_fetched(case: Case, evidence: Evidence, records: _Records) -> _Records:
+    """Of live evidence, nothing else counts."""
+    fetched = case.at.fetched
+    if fetched is None:
+        return records
+    return {key: r for key, r in records.items() if (evidence.id, key) in fetched.records}
+
+
+def _read_unkeyed(case: Case, need: Need, guard: str) -> Any:
+    evidence = need.evidence
+    records = records_of(case, evidence, [None if need.every else NO_KEY], guard)
+    if records is None:
+        return _UNBOUND
+    if evidence.live:
+        records = _just_fetched(case, evidence, records)
+    if not need.every:
+        return _read(case, need, NO_KEY, records, guard)
+    keys = _usable_keys(case, evidence, records)
+    if need.optional:  # what is absent lets a move through, so none may go unseen
+        keys += [key for key in sorted(records) if _is_in_doubt(case, evidence, records[key])]
+    if keys:
+        return _read_all(case, need, keys, records, guard)
+    return _absent(case, need, None, records, guard)
+
+
+def _read_by_key(case: Case, need: Need, key: Condition, guard: str) -> Any:
+    evidence = need.evidence
+    if case.args is None and not key.is_python and "args" in key.reads:  # as in every slice
+        return _without_a_key(case, need, guard)
+    try:
+        value = key.evaluate(case.lookup)
+        if value == []:  # a tool may well read "none" as "all"
+            raise Unusable("it is an empty list")
+        keys = list(map(key_text, value if isinstance(value, list) else [value]))
+    except Undecided:
+        return _without_a_key(case, need, guard)
+    except Unevaluable as error:
+        problem = f"cannot tell which {evidence.id} is meant"
+        case.block(
+            "claim_scope",
+            evidence.id,
+            OutcomeKind.ABSTAIN,
+            f"{problem} by {key.source}: {error}",
+            f"{problem}: {cause_for_a_model(case, error, need.inputs)}",
+            readings(case, need.inputs),
+        )
+        return _UNBOUND
+    records = records_of(case, evidence, keys, guard)
+    if records is None:
+        return _UNBOUND
+    if evidence.live:
+        records = _just_fetched(case, evidence, records)
+    if isinstance(value, list):
+        return _read_all(case, need, keys, records, guard)
+    return _read(case, need, keys[0], records, guard)
+
+
+def _without_a_key(case: Case, need: Need, guard: str) -> Any:
+    evidence = need.evidence
+    records = case.at.memory.evidence.get(evidence.id, _NO_RECORDS)
+    if any(_usable(case, evidence, r) for r in records.values()) or _may_turn_up(case, need):
+        case.wait(guard, evidence.id)
+    else:  # whatever the key turns out to be, nothing here could satisfy it
+        _lack(case, evidence, None, records, guard)
+    return _UNBOUND
+
+
+def _may_turn_up(case: Case, need: Need) -> bool:
+    """Whether a call can be made with no record held, and nothing more for the model to do."""
+    evidence, at = need.evidence, case.at
+    return bool(
+        need.optional
+        or evidence.prompt
+        or (evidence.fetched and at.fetched)
+        or (evidence.shared and at.shared is not None)
+    )
+
+
+def _tolerance(case: Case, evidence: Evidence) -> int:
+    publication = case.move and case.move.publication
+    published = publication and evidence.id in publication.sources
+    return STALE if evidence.accept_stale and not published else CURRENT
+
+
+def _is_recent(case: Case, evidence: Evidence, record: Record) -> bool:
+    return evidence.lifetime.freshness(record, case.at) <= _tolerance(case, evidence)
+
+
+def _usable(case: Case, evidence: Evidence, record: Record) -> bool:
+    return not record.problem and _is_recent(case, evidence, record)
+
+
+def _is_in_doubt(case: Case, evidence: Evidence, record: Record) -> bool:
+    """Something was learned, and could not be kept. That is not the same as nothing."""
+    return bool(record.problem) and _is_recent(case, evidence, record)
+
+
+def _usable_keys(case: Case, evidence: Evidence, records: _Records) -> list[str]:
+    # Sorted, because a store such as Postgres's jsonb does not keep the order of keys.
+    return sorted(key for key, record in records.items() if _usable(case, evidence, record))
+
+
+def _read_all(case: Case, need: Need, keys: Sequence[str], records: _Records, guard: str) -> Any:
+    values, evidence = [], need.evidence
+    for tried, key in enumerate(keys):
+        value = _read(case, need, key, records, guard)
+        rest = len(keys) - tried - 1
+        if value is not _UNBOUND:
+            values.append(value)
+        elif tried - len(values) == _MOST_KEYS_FAULTED and rest:
+            message = f"{rest} more keys of {evidence.id} were not looked up"
+            case.block(guard, evidence.id, evidence.when_lacking, message)
+            break
+    return values if len(values) == len(keys) else _UNBOUND
+
+
+def _read(case: Case, need: Need, key: str, records: _Records, guard: str) -> Any:
+    evidence, record = need.evidence, records.get(key)
+    if record is not None and not record.problem:
+        freshness = evidence.lifetime.freshness(record, case.at)
+        if freshness == CURRENT or freshness <= _tolerance(case, evidence):
+            if freshness and len(case.warnings) < _MOST_KEYS_FAULTED:
+                case.warn(f"{named(evidence.id, key)} is stale")
+            case.relied_on.append((evidence, key, record))
+            # A lookup that answers null has found nothing. Any other tool has still been called.
+            if need.optional and record.value is None and not evidence.fetched:
+                return {}
+            return record.value
+    return _absent(case, need, key, records, guard)
+
+
+def _absent(case: Case, need: Need, key: str | None, records: _Records, guard: str) -> Any:
+    """There is no usable record under `key` or, with None, under any."""
+    evidence = need.evidence
+    if need.optional and _is_surely_absent(case, evidence, key, records):
+        case.missed += ((evidence.id, key),)
+        return None
+    _lack(case, evidence, key, records, guard)
+    return _UNBOUND
+
+
+def _is_surely_absent(case: Case, evidence: Evidence, key: str | None, records: _Records) -> bool:
+    notes = [records[held] for held in (key, UNREADABLE_KEY) if held and held in records]
+    if any(_is_in_doubt(case, evidence, note) for note in notes):
+        return False
+    if len(records) >= MAX_RECORDS:  # there may have been no room for it
+        return False
+    return not (evidence.fetched and case.at.fetched and any(search_for(case, evidence, key)))
+
+
+def _lack(case: Case, evidence: Evidence, key: str | None, records: _Records, guard: str) -> None:
+    """Block the move for want of the record under `key`, or with None, of any record."""
+    is_fetched = evidence.fetched and case.at.fetched
+    if is_fetched and case.args is None:  # it will be, once there is a call
+        case.wait(guard, evidence.id)
+        return
+    for other, other_key in case.lacking:
+        if other.id == evidence.id and other_key == key:
+            return
+    case.lacking += ((evidence, key),)
+    remedy, awaits_a_lookup = evidence.remedy, False
+    if is_fetched:
+        search = search_for(case, evidence, key)
+        if search.next:
+            case.fetches += (search.next,)
+            awaits_a_lookup = True
+        else:
+            case.is_past_fetching = True
+            remedy = search.failure or "it was looked up just now"
+    elif not (evidence.prompt or evidence.comes_with_a_fetch):
+        case.is_past_fetching = True
+    if key is None and records:
+        key = max(records, key=lambda held: (records[held].step, held))
+    if evidence.write_once and key in case.at.memory.pinned.get(evidence.id, ()):
+        remedy += " (only its first value counts)"
+    name, told = named(evidence.id, key), None
+    record = records.get(key or NO_KEY) or records.get(UNREADABLE_KEY)
+    others = () if record or not records else _usable_keys(case, evidence, records)
+    if record and record.problem:
+        problem, told = f"{name} {record.problem}", f"{name} was not accepted: {remedy}"
+    elif record:
+        problem = f"{name} is {FRESHNESS_NAMES[evidence.lifetime.freshness(record, case.at)]}"
+    elif others and not evidence.shared:  # which keys other threads hold is not this one's affair
+        guard = "claim_scope"
+        held = ", ".join("no key" if k == NO_KEY else cut(k) for k in others[:_MOST_KEYS_NAMED])
+        more = f" and {len(others) - _MOST_KEYS_NAMED} more" * (len(others) > _MOST_KEYS_NAMED)
+        problem = f"missing {name} (held only for {held}{more})"
+    else:
+        problem = f"missing {name}"
+    message = f"{problem}: {remedy}"
+    case.block(guard, evidence.id, evidence.when_lacking, message, told, (), awaits_a_lookup)

@@ -1,0 +1,41 @@
+"""The keys that records and charges are kept under."""
+
+import json
+from typing import Any
+
+from fpf_core._base.conditions import Unevaluable
+from fpf_core._base.json import canonical, cut, plain
+from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY
+
+MAX_KEY_CHARS = 2**16
+
+
+class Unusable(Unevaluable):
+    """An expression gave a value of no use. The message is in our words, so a model may read it."""
+
+
+def key_text(key: Any) -> str:
+    """A key as it is stored. Raises `Unusable` if it is not a scalar or a map."""
+    if type(key) is str and key.isalnum() and len(key) < MAX_KEY_CHARS - 1:  # as most ids are
+        return f'"{key}"'
+    try:
+        key = plain(key)
+    except ValueError as error:
+        raise Unusable(str(error)) from None
+    if key is None or isinstance(key, list):
+        raise Unusable(f"a key is a scalar or a map, not {'null' if key is None else 'a list'}")
+    text = canonical(key)
+    if len(text) > MAX_KEY_CHARS:
+        raise Unusable(f"the key is longer than {MAX_KEY_CHARS:,} characters")
+    return text
+
+
+def key_value(text: str) -> Any:
+    """The key that `key_text` made this of. Most are plain text, which needs no parser."""
+    return text[1:-1] if text[0] == '"' and "\\" not in text else json.loads(text)
+
+
+def named(evidence_id: str, key: str | None) -> str:
+    if key is None or key in (NO_KEY, UNREADABLE_KEY):
+        return evidence_id
+    return f"{evidence_id} for {cut(key)}"

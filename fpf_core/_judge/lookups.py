@@ -1,0 +1,74 @@
+"""The calls that would give missing evidence."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from fpf_core._base.conditions import Undecided, Unevaluable
+from fpf_core._base.json import canonical, plain
+from fpf_core._base.outcome import Lookup
+from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Evidence, Recipe
+from fpf_core._judge.case import Case, Fetch
+from fpf_core._judge.keys import key_value
+
+
+class Search(NamedTuple):
+    """How far the guard has got in fetching one record. With neither, it looked and found none."""
+
+    next: Fetch | None = None
+    failure: str | None = None
+
+
+def lookups_for(case: Case) -> list[Lookup]:
+    """One call for each record that the case lacks, where the map says how to make it."""
+    found: list[Lookup] = []
+    for evidence, key in case.lacking:
+        for recipe, args in _calls(case, evidence, key):
+            lookup: Lookup = {"tool": recipe.tool, "args": args}
+            if lookup not in found:
+                found.append(lookup)
+            break
+    return found
+
+
+def search_for(case: Case, evidence: Evidence, key: str | None) -> Search:
+    """The sources with `fetch` are tried in their order, and each once."""
+    made = case.at.fetched.calls if case.at.fetched else {}
+    failures, is_tried = [], False
+    for recipe, args in _calls(case, evidence, key):
+        if recipe.fetched:
+            fetch = Fetch(recipe.tool, canonical(args))
+            if fetch not in made:
+                return Search(next=fetch)
+            is_tried = True
+            if made[fetch]:
+                failures.append(f"{recipe.tool} {made[fetch]}")
+    if not is_tried:
+        return Search(failure=f"it cannot be looked up for this key; {evidence.remedy}")
+    return Search(failure=", and ".join(failures) or None)
+
+
+def _calls(
+    case: Case, evidence: Evidence, key: str | None
+) -> Iterator[tuple[Recipe, dict[str, Any]]]:
+    """With no key, the calls that give records whatever their keys, such as a listing."""
+    key = None if key == UNREADABLE_KEY else key
+    for recipe in case.at.program.recipes.get(evidence.id, ()):
+        if key is None or recipe.keyed != (key == NO_KEY):
+            try:
+                args = _arguments(case, recipe, key)
+            except (Undecided, Unevaluable, ValueError):
+                continue
+            yield recipe, args
+
+
+def _arguments(case: Case, recipe: Recipe, key: str | None) -> dict[str, Any]:
+    def lookup(name: str) -> Any:
+        if name == "key" and key is not None and recipe.keyed:
+            return key_value(key)
+        if name == "args" or (name == "key" and recipe.keyed):
+            raise Undecided(name)
+        return case.lookup(name)
+
+    if isinstance(recipe.parameters, str):
+        return {recipe.parameters: lookup("key")}
+    return {name: plain(value.evaluate(lookup)) for name, value in recipe.parameters.items()}

@@ -1,0 +1,60 @@
+"""`fpf check` on branches, optional and shared evidence, lookups and limits that vary."""
+
+import pytest
+
+WAYS = """
+    evidence: {a: {sources: get_a}, b: {sources: get_b}}
+    transitions:
+      get_a: {tool: get_a, from_state: a}
+      get_b: {tool: get_b, from_state: a}
+      go: {from_state: a, to_state: z, MOVE}
+    claims: {c: {move: go, only_after: get_a}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("terms", "is_proved"),
+    [
+        ("checks: {c: {all_of: [{required_evidence: a}, {required_evidence: b}]}}", True),
+        ("checks: {c: {any_of: [{required_evidence: a}, {required_evidence: b}]}}", False),
+        ("checks: {c: {any_of: [{required_evidence: a}, {required_evidence: [a, b]}]}}", True),
+        ("checks: {c: {any_of: [{required_evidence: a}, args.n > 1]}}", False),
+        ("checks: {c: {any_of: [{required_evidence: a}, 'false']}}", True),
+        ("checks: {c: {any_of: [{required_evidence: a}, {when: args.x, condition: true}]}}", False),
+        ("checks: {c: {all_of: [{when: args.x, required_evidence: a}]}}", False),
+        ("optional_evidence: a", False),
+        ("required_evidence: [a as first]", True),
+    ],
+)
+def test_a_claim_is_proved_only_if_every_way_keeps_it(found, terms, is_proved):
+    assert (found(WAYS.replace("MOVE", terms)) == []) is is_proved
+
+
+def test_another_thread_may_have_given_shared_evidence(found):
+    text = WAYS.replace("MOVE", "required_evidence: a")
+    assert found(text.replace("sources: get_a", "sources: get_a, scope: shared, max_age: 1h"))
+
+
+@pytest.mark.parametrize(("fetch", "can_fire"), [("true", True), ("false", False)])
+def test_a_lookup_by_the_guard_takes_no_turn(found, fetch, can_fire):
+    findings = found(f"""
+        evidence:
+          ticket: {{sources: open, ttl_steps: 1}}
+          price: {{sources: {{tool: get_price, fetch: {fetch}}}, invalidated_by: open}}
+        transitions:
+          open: {{tool: open, from_state: a, to_state: b}}
+          buy: {{from_state: b, to_state: z, required_evidence: [ticket, price]}}
+    """)
+    assert (findings == []) is can_fire
+
+
+@pytest.mark.parametrize(("limit", "is_proved"), [("one", True), ("two", False), ("args.n", False)])
+def test_a_limit_bounds_a_count_only_if_it_is_constant(found, limit, is_proved):
+    findings = found(f"""
+        constants: {{one: 1}}
+        define: {{two: one + 1}}
+        budgets: {{b: {{moves: go, max: {limit}, over: deny}}}}
+        transitions: {{go: {{}}}}
+        claims: {{c: {{move: go, at_most: 1}}}}
+    """)
+    assert (findings == []) is is_proved
