@@ -7,7 +7,7 @@ from datetime import timedelta
 from enum import IntEnum
 from typing import Annotated, Any, Literal, SupportsFloat
 
-from pydantic import AwareDatetime, BeforeValidator, Field, PlainValidator
+from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, PlainValidator
 
 RISK_LEVELS = ("low", "normal", "high", "critical")
 TIME_ADVICE = "give a time with its zone, like 2026-01-05T09:00:00Z"
@@ -114,6 +114,20 @@ def _keyed_by_nothing(ids: Any) -> Any:
     return ids
 
 
+def _dropped_unless_said(names: Any) -> Any:
+    names = names if isinstance(names, Mapping) else listed(names)
+    if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
+        return dict.fromkeys(names, "drop")
+    return names
+
+
+def _field_name(name: str) -> str:
+    """A path or a glob would match nothing, and so hide nothing."""
+    if not any(map(str.isalnum, name)) or any(mark in name for mark in ".*?[],:"):
+        raise ValueError("expected the bare name of one field; it is found at any depth")
+    return name
+
+
 _Worded = Annotated[str, Field(pattern="[A-Za-z]")]
 Name = Annotated[str, Field(min_length=1)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(listed, json_schema_input_type=str | list[str])]
@@ -142,5 +156,12 @@ Requirements = Annotated[
     Mapping[Name, Expression | None],
     BeforeValidator(
         _keyed_by_nothing, json_schema_input_type=str | list[str] | dict[str, str | bool | None]
+    ),
+]
+Masking = Literal["last4", "mask", "drop"]  # from the one that shows most
+Sensitive = Annotated[
+    Mapping[Annotated[str, AfterValidator(_field_name)], Masking],
+    BeforeValidator(
+        _dropped_unless_said, json_schema_input_type=str | list[str] | dict[str, Masking]
     ),
 ]

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple, Protocol
 from pydantic import Field
 
 from fpf_core._base.errors import Fault, GuardWarning, KeyPath, MapError, unknown
-from fpf_core._base.fields import Expression, Name, Names, Predicate
+from fpf_core._base.fields import Expression, Name, Names, Predicate, Sensitive
 from fpf_core._base.json import digest, plain
 from fpf_core._declare.claims import Claim, Waiver
 from fpf_core._declare.content import Content
@@ -69,6 +69,7 @@ class Settings:
     failed_if: Expression | None = None
     constants: Mapping[str, Any] | None = None
     define: Mapping[Name, Expression] | None = None
+    sensitive: Sensitive | None = None
 
 
 def overridden(declared: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -104,8 +105,9 @@ class Declarations:
         failed_if: str | Predicate | None = None,
         constants: Mapping[str, Any] | None = None,
         define: Mapping[str, str | Predicate] | None = None,
+        sensitive: Mapping[str, str] | Sequence[str] | None = None,
     ) -> None:
-        self._settings = Settings(fpf, start, free_tools, failed_if, constants, define)  # type: ignore[arg-type]
+        self._settings = Settings(fpf, start, free_tools, failed_if, constants, define, sensitive)  # type: ignore[arg-type]
         self._document: Origin | None = None
         self.contexts: dict[str, ContextPrimitive] = {}
         self.roles: dict[str, RolePrimitive] = {}

@@ -11,6 +11,7 @@ _HELP = {
     "failed_if": "True of a result that reports failure. A failed call gives no evidence or move.",
     "constants": "Named values and tables that every condition can read.",
     "define": "Named expressions, which any other expression can read like a variable.",
+    "sensitive": "Fields of arguments and results to hide, at any depth: last4, mask or drop.",
     "contexts": "Frames, each with its own states, words and invariants.",
     "roles": "What an actor can be. The host says which roles an actor holds.",
     "assignments": "Roles given to named actors for a while.",
