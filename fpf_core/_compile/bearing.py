@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import Any
 
 from fpf_core._base.errors import KeyPath
-from fpf_core._base.json import digest
+from fpf_core._base.json import digest, plain
 from fpf_core._compile.program import crossing_id
 from fpf_core._compile.validate import home
 from fpf_core._declare.content import Content, fields_in
-from fpf_core._declare.declarations import Declarations
+from fpf_core._declare.declarations import SECTIONS, Declarations
 
 Parts = dict[KeyPath, Any]
 _Index = dict[tuple[str, str | None], list[tuple[KeyPath, Any]]]
@@ -20,13 +20,22 @@ _Index = dict[tuple[str, str | None], list[tuple[KeyPath, Any]]]
 # What counts only where something else names it, and what names the moves that it bears on.
 _NAMED = ("evidence", "gates", "roles", "publications", "rules", "constants", "define")
 _NAMING_MOVES = ("commitments", "work_plans", "budgets", "rules")
-_BEARING_ON_NO_MOVE = ("start", "free_tools")
+_FOUND_FROM_THE_MOVE = ("transitions", "contexts", "assignments")
+_BEARING_ON_NO_MOVE = ("start", "free_tools", "claims", "waivers")
+# Any other section or setting bears on every move, so a new one is covered without being listed.
+_PLACED = {*_NAMED, *_NAMING_MOVES, *_FOUND_FROM_THE_MOVE, *_BEARING_ON_NO_MOVE}
 # Under these keys are names of moves, states and tools, which may also be names of other things.
 _OTHER_NAMES = {
     *("transition_id", "move", "moves", "to", "required_work", "safe_alternatives"),
     *("from_state", "state", "tool", "context_id", "check_id", "budget_id", "commitment_id"),
 }
-_VARIABLE = re.compile(r"(?<![\w.])(?<!\.\?)[A-Za-z_]\w*")
+_NOT_OF_THE_FRAME: dict[str, Any] = {
+    "label": "",
+    "description": "",
+    "glossary": {},
+    "bridges_to": (),
+}
+_VARIABLE = re.compile(r"(?<!\w)(?<![\w)\]]\.)(?<!\.\?)[A-Za-z_]\w*")
 
 
 class Bearings:
@@ -34,34 +43,48 @@ class Bearings:
 
     def __init__(self, declared: Declarations) -> None:
         self._map = declared._copy()
-        self._digests: dict[str, str] = {}
+        self._content = Content()
+        self._digests: dict[str, tuple[str, list[str]]] = {}
         self._names: dict[KeyPath, list[KeyPath]] = {}
 
-    def digest(self, move_id: str) -> str:
+    def digest_of_the_map(self) -> str:
+        """Taken when an engine is built, which fixes what callables hold for each move's digest."""
+        return self._map._sha256(self._content)
+
+    def digest(self, move_id: str, constants: Mapping[str, Any] | None = None) -> str:
         """Changes when anything that bears on this transition or crossing does."""
         if move_id not in self._digests:
-            parts = {repr(path): part for path, part in self.on(move_id).items()}
-            # A hash ignores the order of keys, but the order of requirements decides joins.
-            orders = [
-                list(value)
-                for name in sorted(parts)
-                for path, value in fields_in(parts[name])
-                if isinstance(value, Mapping) and path[-1:] == ("required_evidence",)
-            ]
-            self._digests[move_id] = digest([move_id, Content().of(parts), orders])
-        return self._digests[move_id]
+            self._digests[move_id] = self._digest_without_constants(move_id)
+        rules, names = self._digests[move_id]
+        values = constants or self._entries("constants")
+        return digest([rules, {name: plain(values[name]) for name in names}])
+
+    def _digest_without_constants(self, move_id: str) -> tuple[str, list[str]]:
+        """And the names of the constants that it lacks, which a host may set."""
+        found = self.on(move_id)
+        parts = {repr(path): part for path, part in found.items() if path[0] != "constants"}
+        # A hash ignores the order of keys, but that of requirements, for one, decides joins.
+        orders = [
+            list(map(str, value))
+            for name in sorted(parts)
+            for _, value in fields_in(parts[name])
+            if isinstance(value, Mapping) and value
+        ]
+        constants = [str(path[1]) for path in found if path[0] == "constants"]
+        return digest([move_id, self._content.of(parts), orders]), constants
 
     def on(self, move_id: str) -> Parts:
         """Everything that bears on a move, by its path. Nothing, if there is no such move."""
         parts = dict(self._own(move_id))
         if not parts:
             return {}
-        parts = self.with_what_they_name(parts)
         for setting in fields(self._map._settings):
             value = getattr(self._map._settings, setting.name)
-            if setting.name not in (*_NAMED, *_BEARING_ON_NO_MOVE) and value != setting.default:
-                parts |= self.with_what_they_name({(setting.name,): value})
-        return parts
+            if setting.name not in _PLACED and value != setting.default:
+                parts[setting.name,] = value
+        for section in SECTIONS.keys() - _PLACED:
+            parts |= {(section, name): entry for name, entry in self._entries(section).items()}
+        return self.with_what_they_name(parts)
 
     def with_what_they_name(self, parts: Parts) -> Parts:
         found, waiting = dict(parts), list(parts)
@@ -93,8 +116,8 @@ class Bearings:
                         contexts.append(context_id)
         for context_id in contexts:
             if context_id in self._map.contexts:
-                invariants = self._map.contexts[context_id].invariants
-                yield ("contexts", context_id, "invariants"), invariants
+                frame = replace(self._map.contexts[context_id], **_NOT_OF_THE_FRAME)
+                yield ("contexts", context_id), frame
             for path, entry in (
                 *self._by_subject["all", None],
                 *self._by_subject["all", context_id],

@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 
 from fpf_core._base.errors import KeyPath
 from fpf_core._base.fields import Predicate
+from fpf_core._compile.bearing import Bearings
 from fpf_core._compile.checks import standalone_gates
 from fpf_core._compile.evidence import evidence_of, sources_by_tool
 from fpf_core._compile.expressions import OF_A_CALL, Expressions
@@ -104,6 +105,7 @@ def _program(
             for at, guard in enumerate(guards)
             if (compiled := expressions.compile(guard, ("guards", at), GUARD_VARIABLES))
         ],
+        bearings=Bearings(declared),
     )
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fpf_core._base.conditions import Condition
 from fpf_core._base.freshness import EVIDENTIARY, Lifetime, SourcesLifetime
@@ -20,6 +20,9 @@ from fpf_core._declare.primitives import (
     RoleAssignment,
     WorkPlanPrimitive,
 )
+
+if TYPE_CHECKING:
+    from fpf_core._compile.bearing import Bearings
 
 NO_CONTEXT = ""  # the one context of a map that declares none
 NO_KEY = "null"  # keys are kept as JSON text
@@ -224,7 +227,11 @@ class Program:
     standing: Callable[[tuple[str, ...]], Standing]
     assignments: Sequence[RoleAssignment]
     custom_guards: Sequence[Condition]
-    digest_of: Callable[[str], str] = str  # of the rules that bear on a move; the engine sets it
+    bearings: "Bearings"
+
+    def digest_of(self, move_id: str) -> str:
+        """Of all that bears on a move, with the constants as the host has set them."""
+        return self.bearings.digest(move_id, self.constants)
 
     def evidence_named(self, evidence_id: str) -> Evidence:
         return self.evidence.get(evidence_id) or Evidence(evidence_id)

@@ -33,11 +33,15 @@ _TIMES = (date, time, timedelta)
 
 
 class Content:
-    """Spells declarations as JSON. Defaults are left out, so a new key changes no old hash."""
+    """Spells declarations as JSON. Defaults are left out, so a new key changes no old hash.
+
+    A callable is spelled as it was when first seen, since what it holds may change as it is used.
+    """
 
     def __init__(self) -> None:
         self.opaque: set[str] = set()  # the types of what callables hold that could not be read
         self._entered: list[int] = []
+        self._callables: dict[int, tuple[Any, Any]] = {}  # kept alive, so that no id is reused
 
     def of(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -56,10 +60,18 @@ class Content:
             }
             return [type(value).__name__, self.of(given)]
         if callable(value):
-            return self._held(value)
+            if id(value) not in self._callables:
+                self._callables[id(value)] = value, self._held_apart(value)
+            return self._callables[id(value)][1]
         if isinstance(value, CodeType):
             return [value.co_code.hex(), value.co_names, self.of(value.co_consts)]
         return sorted(map(repr, value)) if isinstance(value, frozenset) else plain(value)
+
+    def _held_apart(self, value: Any) -> Any:
+        """With a stack of its own, as threads may share this object."""
+        reader = Content()
+        reader.opaque = self.opaque
+        return reader._held(value)
 
     def _held(self, value: Any) -> Any:
         """A callable, or something that one carries with it."""

@@ -174,14 +174,14 @@ class Declarations:
     def _error(self, faults: Sequence[Fault]) -> MapError:
         return self._document.error(faults) if self._document else MapError(faults)
 
-    def _sha256(self) -> str:
+    def _sha256(self, content: Content | None = None) -> str:
         """A digest of what the map says, so comments, layout and new defaults do not change it."""
         hashed = [name for name in SECTIONS if name not in _UNHASHED]
         sections = {name: entries for name in hashed if (entries := getattr(self, name))}
-        content = Content()
+        content = content or Content()
         spelled = content.of([self._settings, sections])
         if content.opaque:
-            warnings.warn(_OPAQUE.format(", ".join(sorted(content.opaque))), GuardWarning, 3)
+            warnings.warn(_OPAQUE.format(", ".join(sorted(content.opaque))), GuardWarning, 4)
         return digest(spelled)
 
     def _copy(self) -> "Declarations":

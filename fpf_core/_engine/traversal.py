@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import field, replace
+from dataclasses import field
 from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated, Any
@@ -58,12 +58,12 @@ class ThinkingMapTraversal:
         guards: Sequence[Predicate] = (),
         constants: Mapping[str, Any] | None = None,
     ) -> None:
-        self._program = replace(compile_map(semantic_map, guards), digest_of=self._move_digest)
+        self._program = compile_map(semantic_map, guards)
         self._judge = Judge(self._program)
         if constants:
             self._set_constants(constants)
         self._clock = clock or partial(datetime.now, UTC)
-        self.map_sha256 = semantic_map._sha256()
+        self.map_sha256 = self._program.bearings.digest_of_the_map()
 
     def build_active_state(
         self,
@@ -150,9 +150,6 @@ class ThinkingMapTraversal:
         """List the contradictions among the rules that fire now."""
         context = self._program.contexts.get(state.active_context_id or "")
         return contradictions(self._at(state), context.rules) if context else []
-
-    def _move_digest(self, move_id: str) -> str:
-        return self.map_sha256
 
     def _set_constants(self, constants: Mapping[str, Any]) -> None:
         self._judge = self._judge.with_constants(constants)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from fpf_core import Budget
-from fpf_core._compile.bearing import Bearings
+from fpf_core import Budget, SemanticMap, ThinkingMapTraversal
+from fpf_core._compile.bearing import _PLACED, Bearings
 from tests.core.loading.support import load
 
 MAP = """
@@ -128,3 +128,72 @@ def test_what_is_registered_later_is_not_seen():
     bearings = Bearings(rules)
     rules.register_budget(Budget("late", moves=["pay"], max=1))
     assert bearings.digest("pay") == BEFORE["pay"] != Bearings(rules).digest("pay")
+
+
+PROCEDURE = """
+fpf: 2
+constants: {cap: 5, floor: 1, region: eu, unit: usd, spare: 0}
+define: {small: args.amount < floor, tiny: small && args.amount < 1, idle: spare == 0}
+evidence:
+  order: {sources: {tool: get_order, key: args.id, fetch: {id: key, state: region}}}
+  hold: {sources: get_hold, max_age: 1h}
+  note: {sources: get_note, max_age: 2h}
+budgets: {daily: {moves: pay, max: cap, release_on: failure, scope: shared, account: cash}}
+transitions:
+  pay:
+    tool: pay
+    optional_evidence: hold
+    checks:
+      grounds:
+        explain: '"in " + unit'
+        any_of:
+          - tiny
+          - all_of: [{required_evidence: {order: args.id}, optional_evidence: note}]
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "touches"),
+    [
+        ("cap: 5", "cap: 6", True),
+        ("floor: 1", "floor: 2", True),
+        ("region: eu", "region: us", True),
+        ("unit: usd", "unit: eur", True),
+        ("amount < floor", "amount <= floor", True),
+        ("state: region", "zone: region", True),
+        ("1h", "3h", True),
+        ("2h", "3h", True),
+        (", release_on: failure", "", True),
+        ("cash", "bank", True),
+        ("spare: 0", "spare: 1", False),
+        ("spare == 0", "spare == 1", False),
+    ],
+)
+def test_the_keys_of_format_2_are_followed(old, new, touches):
+    assert PROCEDURE.count(old) == 1
+    before, after = (Bearings(load(text)) for text in (PROCEDURE, PROCEDURE.replace(old, new)))
+    assert (before.digest("pay") != after.digest("pay")) is touches
+
+
+def test_a_hosts_constant_counts_as_the_maps_own():
+    def digest(text, **constants):
+        return ThinkingMapTraversal(load(text), constants=constants)._program.digest_of("pay")
+
+    assert digest(PROCEDURE, cap=6) == digest(PROCEDURE.replace("cap: 5", "cap: 6"))
+    assert digest(PROCEDURE, cap=6) != digest(PROCEDURE) == digest(PROCEDURE, spare=9)
+
+
+def test_a_section_that_nobody_has_placed_bears_on_every_move(monkeypatch):
+    monkeypatch.setattr("fpf_core._compile.bearing._PLACED", _PLACED - {"claims"})
+    assert digests(MAP)["pay"] != digests(MAP.replace("at_most: 3", "at_most: 4"))["pay"]
+
+
+def test_what_a_callable_gathers_as_it_is_used_changes_no_digest():
+    def engine():
+        seen = []
+        move = {"checks": {"any": lambda _: seen.append(1) is None}}
+        return ThinkingMapTraversal(SemanticMap.from_dict({"fpf": 2, "transitions": {"go": move}}))
+
+    used, unused = engine(), engine()
+    assert used.attempt_transition(used.build_active_state(), "go").kind == "continue"
+    assert used._program.digest_of("go") == unused._program.digest_of("go")
