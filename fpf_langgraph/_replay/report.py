@@ -11,7 +11,7 @@ from typing import Any
 
 from fpf_core._base.json import MAX_DEPTH, compact, cut, plain
 from fpf_core._compile.program import Move, Program
-from fpf_core._judge.checks import named
+from fpf_core._judge.keys import named
 from fpf_langgraph._replay.formats.literals import data_in
 from fpf_langgraph._replay.provenance import givers
 from fpf_langgraph._replay.reviews import ENDINGS
