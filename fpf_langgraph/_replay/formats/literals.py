@@ -2,9 +2,10 @@
 
 import ast
 import json
+import re
 import warnings
 from collections.abc import Callable
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from typing import Any
 
@@ -16,7 +17,12 @@ _CONSTRUCTORS: dict[str, Callable[..., Any]] = {
     "UUID": str,
     "datetime.date": date,
     "datetime.datetime": datetime,
+    "TzInfo": lambda seconds: timezone(timedelta(seconds=seconds)),
 }
+_OBJECT = re.compile(r"[\[({].*\w\(|[A-Z]\w*\(\w+=", re.DOTALL)
+# A pydantic model prints as `rows=100 name='logs'`.
+_FIELDS = re.compile(r"\w+=")
+_TEXT_OR_GAP = re.compile(r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|(?<!,) (?=\w+=)""")
 
 
 def data_in(text: str) -> Any:
@@ -27,11 +33,23 @@ def data_in(text: str) -> Any:
         source = text.strip()
     if not source.startswith(("{", "[", "(")) and source not in ("True", "False", "None"):
         return text
+    return _literal(source, otherwise=text)
+
+
+def object_in(text: str) -> Any:
+    """The model, dataclass or the like of which a tool's message kept only the `str()`."""
+    if _FIELDS.match(text):
+        listed = _TEXT_OR_GAP.sub(lambda match: match[1] or ", ", text)
+        return _literal(f"Model({listed})", otherwise=text)
+    return _literal(text, otherwise=text) if _OBJECT.match(text) else text
+
+
+def _literal(source: str, otherwise: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):  # about a stray backslash
             return plain(_value(ast.parse(source, mode="eval").body))
     except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
-        return text
+        return otherwise
 
 
 def _value(node: ast.expr | None) -> Any:
@@ -43,6 +61,8 @@ def _value(node: ast.expr | None) -> Any:
         case ast.Call(function, args, keywords) if ast.unparse(function) in _CONSTRUCTORS:
             named = {str(keyword.arg): _value(keyword.value) for keyword in keywords}
             return _CONSTRUCTORS[ast.unparse(function)](*map(_value, args), **named)
+        case ast.Call(ast.Name(), [], [_, *_] as fields):  # a model or a dataclass
+            return {str(field.arg): _value(field.value) for field in fields}
         case ast.Attribute() if ast.unparse(node) == "datetime.timezone.utc":
             return UTC
         case ast.Constant(value) if value is not ...:
