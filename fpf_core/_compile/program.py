@@ -239,6 +239,16 @@ class Program:
     def lifetime_of(self, evidence_id: str) -> Lifetime | SourcesLifetime:
         return known.lifetime if (known := self.evidence.get(evidence_id)) else EVIDENTIARY
 
+    def readers_of_result(self, tool: str) -> list[Condition]:
+        """The expressions that read what this tool gives."""
+        found = [self.failed_if]
+        for source in self.sources_by_tool.get(tool, ()):
+            found += [source.when, source.each, source.key, source.valid_if, source.failed_if]
+        for move in self.moves_by_tool.get(tool, ()):
+            found += [move.failed_if, *(when for when, _ in move.branches)]
+            found += [part for drop in move.drops for part in (drop.when, drop.key)]
+        return [condition for condition in found if condition and "result" in condition.reads]
+
     def covers(self, tool: str) -> bool:
         return (
             tool in self.moves_by_tool

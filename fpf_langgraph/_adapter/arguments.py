@@ -13,6 +13,7 @@ from fpf_core._base.secret import MASK, STARS, Secret, revealed, secrets_in
 from fpf_langgraph._adapter.json_schema import Schema
 from fpf_langgraph._adapter.langgraph import injected_arguments
 from fpf_langgraph._adapter.pydantic_models import Reader, by_alias
+from fpf_langgraph._adapter.schemas import argument_schema
 from fpf_langgraph._runtime.changes import Json
 
 _MOST_PROBLEMS_NAMED = 5
@@ -73,6 +74,14 @@ class Signature:
 def unmasked(edited: Json, proposed: Arguments) -> Json:
     """A person sees stars for a secret. Where an edit leaves them, the secret stays as proposed."""
     return dict(revealed(edited, secrets_in(proposed.received)))
+
+
+def with_secrets_hidden(tool: BaseTool, refused: Json) -> Json:
+    """Arguments that are not valid are recorded as written, and may still hold a secret."""
+    try:
+        return Schema(dict(argument_schema(tool))).with_secrets(refused)
+    except Exception:  # a schema that cannot be followed, which is why they were refused
+        return refused
 
 
 def _pinned(given: Any, shown: Any, fresh: Any) -> Any:

@@ -25,6 +25,7 @@ from fpf_langgraph._adapter.results import (
     recalled,
     result_of,
     stored,
+    warn_of_a_wrapper,
 )
 from fpf_langgraph._adapter.tools import GatedRequest, Run
 from fpf_langgraph._ledger.life import Stage
@@ -129,7 +130,9 @@ class Execution:
                 self._output = error_message(self._asked, wording.failure_text(error))
             raise
         self._output = output
-        self._result = result_of(output, call.id, self._guard.messages_key, returned)
+        program = self._guard.policy.program
+        self._result = result_of(output, call.id, self._guard.messages_key, program, returned)
+        warn_of_a_wrapper(tool.name, self._result, program)
         return output
 
     @property

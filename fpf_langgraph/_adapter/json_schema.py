@@ -57,7 +57,7 @@ class Schema:
 
     def with_secrets(self, given: Json) -> Json:
         def hide(value: Any, schema: Json) -> Any:
-            is_secret = type(value) is str and schema.get("format") == "password"
+            is_secret = type(value) in (str, int, float) and schema.get("format") == "password"
             return Secret(plain(value)) if is_secret else value
 
         return dict(self._changed(given, self._root, hide))

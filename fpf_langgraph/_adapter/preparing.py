@@ -7,7 +7,7 @@ from langchain_core.tools import BaseTool
 
 from fpf_core._base.json import plain, quoted
 from fpf_core._seam import MOVE_TOOL, Proposal, objection
-from fpf_langgraph._adapter.arguments import BadArguments, unmasked
+from fpf_langgraph._adapter.arguments import BadArguments, unmasked, with_secrets_hidden
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._runtime.calls import Call, Prepared
 from fpf_langgraph._runtime.changes import Json
@@ -49,7 +49,8 @@ class Preparer:
             received = _readable(args)
         except BadArguments as error:
             bad = objection("arguments", f"the arguments are not valid: {error}")
-            return Prepared(Proposal(name, args, call_id, objection=bad), args, args, tool)
+            shown = with_secrets_hidden(tool, args) if tool and isinstance(args, dict) else args
+            return Prepared(Proposal(name, shown, call_id, objection=bad), args, shown, tool)
         lacking = self._complete and guard.policy.program.covers(name)
         no_tool = objection("unknown_tool", f"there is no tool {quoted(name)}") if lacking else None
         return Prepared(Proposal(name, received, call_id, objection=no_tool), args, received)

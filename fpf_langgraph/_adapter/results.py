@@ -1,5 +1,6 @@
 """Reads what a tool gave, and keeps it in the ledger so that it can be given again."""
 
+import warnings
 from base64 import b64decode, b64encode
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,8 +9,11 @@ from langchain_core.messages import BaseMessage, ToolCall, ToolMessage, convert_
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Command
 
+from fpf_core._base.errors import GuardWarning
+from fpf_core._base.formats import expects_a_wrapper
 from fpf_core._base.json import compact, plain
-from fpf_core._seam import Result
+from fpf_core._base.replies import is_a_wrapper, structured_in, value_of
+from fpf_core._seam import Program, Result
 from fpf_langgraph._adapter.history import error_message
 from fpf_langgraph._adapter.langgraph import Write
 from fpf_langgraph._runtime import wording
@@ -19,6 +23,10 @@ RESULT_FORMAT = 2
 
 Output = ToolMessage | Command[Any] | list[ToolMessage | Command[Any]]
 
+_WRAPPED = (
+    'the MCP tool {tool} gave {{"result": ...}}, which a map of format 1 does not unwrap for'
+    " `{source}`: write `fpf: 2`, or read result.result"
+)
 _SERIALIZER = JsonPlusSerializer(allowed_msgpack_modules=None)
 
 
@@ -39,22 +47,34 @@ def answer_in(output: Output, call_id: str, messages_key: str) -> ToolMessage | 
     )
 
 
-def result_of(output: Output, call_id: str, messages_key: str, returned: Any = None) -> Result:
+def result_of(
+    output: Output, call_id: str, messages_key: str, program: Program, returned: Any = None
+) -> Result:
     """`returned` is the tool's own value, of which LangChain may have kept only the `str()`."""
-    if (message := answer_in(output, call_id, messages_key)) is None:
+    message = answer_in(output, call_id, messages_key)
+    if message is None:
         return Result()
-    artifact = message.artifact
-    if isinstance(artifact, dict) and artifact.get("structured_content") is not None:
-        value = artifact["structured_content"]
-    elif message is output and isinstance(message.content, str) and _is_data(returned):
+    text, artifact = str(message.text), message.artifact
+    is_own = message is output and isinstance(message.content, str) and _is_data(returned)
+    if is_own and structured_in(artifact) is None:
         value = returned
     else:
-        value = str(message.text)
+        value = value_of(text, artifact, program.map_format)
     return Result.of(value, artifact, failed=message.status == "error")
 
 
+def warn_of_a_wrapper(tool: str, result: Result, program: Program) -> None:
+    """In format 1, `result.startsWith("Error")` never sees the text that an MCP tool gave."""
+    if program.map_format > 1 or not is_a_wrapper(structured_in(result.artifact)):
+        return
+    for condition in program.readers_of_result(tool):
+        if not condition.is_python and not expects_a_wrapper(condition.source):
+            message = _WRAPPED.format(tool=tool, source=condition.source)
+            warnings.warn(message, GuardWarning, stacklevel=2)
+
+
 def _is_data(returned: Any) -> bool:
-    return returned is not None and not isinstance(returned, ToolMessage)
+    return type(returned) not in (type(None), str) and not isinstance(returned, ToolMessage)
 
 
 def stored(output: Output, writes: Sequence[Write], call_id: str, messages_key: str) -> Json:

@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 
 from fpf_core import ActiveState, RuntimeBinding, SemanticMap, ThinkingMapTraversal
 from fpf_core import _seam as core
+from fpf_core._base.replies import structured_in, value_of
 from fpf_langgraph._replay.echoes import as_edited, status_told
+from fpf_langgraph._replay.formats.literals import object_in
 from fpf_langgraph._replay.messages import Call, Message, Reply
 from fpf_langgraph._replay.runs import Judged, Run, Turn
 from fpf_langgraph._replay.transcripts import Transcript
@@ -136,7 +138,7 @@ class _Conversation:
         if told:
             return told
         by_name = verdict.proposal.move is not None
-        result = None if by_name and not reply.failed else _result(reply)
+        result = None if by_name and not reply.failed else _result(reply, verdict.at.program)
         return "ran" if self._turn.play(verdict, result) else "failed"
 
     def _decision(self, call: Call, verdict: core.Verdict, turn: Turn) -> Decision:
@@ -169,8 +171,8 @@ class _Conversation:
         return decision
 
 
-def _result(reply: Reply) -> core.Result:
-    artifact = reply.artifact if isinstance(reply.artifact, dict) else {}
-    structured = artifact.get("structured_content")  # where LangChain keeps an MCP tool's
-    value = reply.text if structured is None else structured
+def _result(reply: Reply, program: core.Program) -> core.Result:
+    value = value_of(reply.text, reply.artifact, program.map_format)
+    if program.map_format > 1 and isinstance(value, str) and not structured_in(reply.artifact):
+        value = object_in(value)
     return core.Result.of(value, reply.artifact, reply.failed)
