@@ -22,6 +22,11 @@ class Record(NamedTuple):
     time: float
     problem: str | None = None
 
+    @property
+    def is_unread(self) -> bool:
+        """There may have been evidence here. Such a record's value lists the calls that left it."""
+        return bool(self.problem and self.value)
+
 
 class Moment(Protocol):
     @property

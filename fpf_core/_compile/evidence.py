@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from fpf_core._base.conditions import AFTER_A_CALL
 from fpf_core._base.fields import Floor
@@ -9,7 +10,7 @@ from fpf_core._base.freshness import EVIDENTIARY, Lifetime, SourcesLifetime
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.expressions import OF_A_CALL, Expressions
 from fpf_core._compile.program import FROM_THE_HOST, Evidence, Source
-from fpf_core._compile.requirements import evidence_and_name, requirements_in
+from fpf_core._compile.requirements import evidence_that_may_forbid
 from fpf_core._declare.declarations import Declarations
 from fpf_core._declare.primitives import (
     EvidencePrimitive,
@@ -28,13 +29,9 @@ def evidence_of(declared: Declarations) -> dict[str, Evidence]:
             owners[tool].append(transition)
     sources = [source for entry in declared.evidence.values() for source in entry.sources]
     fetched = {tool for source in sources if source.fetch is not False for tool in source.tool}
-    optional = {
-        evidence_and_name(written, declared.evidence)[0]
-        for path, written in requirements_in(declared)
-        if path[-2] == "optional_evidence"
-    }
+    forbidding = evidence_that_may_forbid(declared)
     evidence = {
-        name: _evidence(entry, owners, fetched, name in optional)
+        name: _evidence(entry, owners, fetched, name in forbidding)
         for name, entry in declared.evidence.items()
     }
     return evidence | {name: _published(declared, p) for name, p in declared.publications.items()}
@@ -49,7 +46,7 @@ def _lifetime(evidence: EvidencePrimitive | None) -> Lifetime:
 
 
 def _evidence(
-    evidence: EvidencePrimitive, owners: _Owners, fetched_tools: set[str], is_ever_optional: bool
+    evidence: EvidencePrimitive, owners: _Owners, fetched_tools: set[str], may_forbid: bool
 ) -> Evidence:
     tools = _tools_to_offer(evidence, owners)
     if evidence.ask:
@@ -71,7 +68,7 @@ def _evidence(
         evidence.context_id,
         fetched=any(source.fetch is not False for source in evidence.sources),
         comes_with_a_fetch=any(fetched_tools.intersection(s.tool) for s in evidence.sources),
-        is_ever_optional=is_ever_optional,
+        may_forbid=may_forbid,
         live=evidence.live,
         shared=evidence.scope == "shared",
     )
@@ -110,7 +107,8 @@ def sources_by_tool(declared: Declarations, expressions: Expressions) -> dict[st
         for at, source in enumerate(evidence.sources):
             path = ("evidence", evidence_id, "sources", at)
             of_item = AFTER_A_CALL if source.each else OF_A_CALL
-            compiled = Source(
+            compiled = partial(
+                Source,
                 expressions.evidence[evidence_id],
                 when=expressions.compile(source.when, (*path, "when"), of_item),
                 each=expressions.compile(source.each, (*path, "each"), OF_A_CALL),
@@ -120,5 +118,5 @@ def sources_by_tool(declared: Declarations, expressions: Expressions) -> dict[st
                 failed_if=expressions.compile(source.failed_if, (*path, "failed_if"), OF_A_CALL),
             )
             for tool in source.tool:
-                by_tool[tool].append(compiled)
+                by_tool[tool].append(compiled(place=(tool, at)))
     return dict(by_tool)

@@ -42,7 +42,7 @@ class Evidence:
     context_id: str | None = None
     fetched: bool = False  # a source of it has `fetch`
     comes_with_a_fetch: bool = False  # a tool that gives it is fetched, be it for other evidence
-    is_ever_optional: bool = False  # its absence can let a move through
+    may_forbid: bool = False  # so a record that is lost could let a move through
     live: bool = False
     shared: bool = False
 
@@ -107,6 +107,7 @@ class Check:
 @dataclass(frozen=True, slots=True)
 class Source:
     evidence: Evidence
+    place: tuple[str, int]  # the tool, and which of the evidence's sources this is
     when: Condition | None
     each: Condition | None
     key: Condition | None

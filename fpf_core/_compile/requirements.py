@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Iterator
 
 from fpf_core._base.errors import KeyPath
 from fpf_core._declare.declarations import Declarations
+from fpf_core._declare.logic import EvidenceFresh, GatePasses, facts_in
 from fpf_core._declare.primitives import CheckBranch, GateCheck
 
 
@@ -42,6 +43,28 @@ def requirements_in(declared: Declarations) -> Iterator[tuple[KeyPath, str]]:
         yield from _each(("commitments", name, "required_evidence"), commitment.required_evidence)
     for name, publication in declared.publications.items():
         yield from _each(("publications", name, "sources"), publication.sources)
+
+
+def evidence_that_may_forbid(declared: Declarations) -> set[str]:
+    """The evidence of which a missing record can let a move through."""
+    facts = [fact for rule in declared.rules.values() for fact in facts_in(rule.condition)]
+    asked_gates = {("gates", fact.subject) for fact in facts if isinstance(fact, GatePasses)}
+    owners = [
+        ((section, name), entry)
+        for section in ("transitions", "commitments")
+        for name, entry in getattr(declared, section).items()
+    ]
+    written = [
+        *(name for path, name in requirements_in(declared) if path[-2] == "optional_evidence"),
+        *(
+            name
+            for path, entry in (*owners, *checks_in(declared))
+            for name, key in entry.required_evidence.items()
+            if key == "*" or path[:2] in asked_gates
+        ),
+    ]
+    fresh = {fact.subject for fact in facts if isinstance(fact, EvidenceFresh)}
+    return fresh | {evidence_and_name(name, declared.evidence)[0] for name in written}
 
 
 def _each(path: KeyPath, names: Iterable[str]) -> Iterator[tuple[KeyPath, str]]:

@@ -9,10 +9,9 @@ from fpf_core._base.json import cut
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Evidence, Need
 from fpf_core._judge.case import Case, Shared
-from fpf_core._judge.keys import Unusable, key_text, named
+from fpf_core._judge.keys import Unusable, clear_keys, key_text, named
 from fpf_core._judge.lookups import search_for
 from fpf_core._judge.readings import cause_for_a_model, readings
-from fpf_core._state.memory import MAX_RECORDS
 
 _Records = Mapping[str, Record]
 
@@ -75,8 +74,9 @@ def _read_unkeyed(case: Case, need: Need, guard: str) -> Any:
     if not need.every:
         return _read(case, need, NO_KEY, records, guard)
     keys = _usable_keys(case, evidence, records)
-    if need.optional:  # what is absent lets a move through, so none may go unseen
-        keys += [key for key in sorted(records) if _is_in_doubt(case, evidence, records[key])]
+    # A rule on all the records may be about the very one that could not be read.
+    doubtful = [key for key, record in records.items() if _is_in_doubt(case, evidence, record)]
+    keys += sorted(key for key in doubtful if need.optional or records[key].is_unread)
     if keys:
         return _read_all(case, need, keys, records, guard)
     return _absent(case, need, None, records, guard)
@@ -91,6 +91,7 @@ def _read_by_key(case: Case, need: Need, key: Condition, guard: str) -> Any:
         if value == []:  # a tool may well read "none" as "all"
             raise Unusable("it is an empty list")
         keys = list(map(key_text, value if isinstance(value, list) else [value]))
+        clear = clear_keys(value)
     except Undecided:
         return _without_a_key(case, need, guard)
     except Unevaluable as error:
@@ -104,14 +105,21 @@ def _read_by_key(case: Case, need: Need, key: Condition, guard: str) -> Any:
             readings(case, need.inputs),
         )
         return _UNBOUND
-    records = records_of(case, evidence, keys, guard)
+    records = records_of(case, evidence, _and_notes(need, [*keys, *clear.values()]), guard)
     if records is None:
         return _UNBOUND
+    if clear:
+        keys = [clear[k] if k not in records and clear.get(k) in records else k for k in keys]
     if evidence.live:
         records = _just_fetched(case, evidence, records)
     if isinstance(value, list):
         return _read_all(case, need, keys, records, guard)
     return _read(case, need, keys[0], records, guard)
+
+
+def _and_notes(need: Need, keys: Sequence[str]) -> Sequence[str]:
+    """A record is absent only if no result was lost that might have held it."""
+    return [*keys, UNREADABLE_KEY] if need.optional else keys
 
 
 def _without_a_key(case: Case, need: Need, guard: str) -> Any:
@@ -201,8 +209,6 @@ def _absent(case: Case, need: Need, key: str | None, records: _Records, guard: s
 def _is_surely_absent(case: Case, evidence: Evidence, key: str | None, records: _Records) -> bool:
     notes = [records[held] for held in (key, UNREADABLE_KEY) if held and held in records]
     if any(_is_in_doubt(case, evidence, note) for note in notes):
-        return False
-    if len(records) >= MAX_RECORDS:  # there may have been no room for it
         return False
     return not (evidence.fetched and case.at.fetched and any(search_for(case, evidence, key)))
 

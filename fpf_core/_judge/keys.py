@@ -5,6 +5,7 @@ from typing import Any
 
 from fpf_core._base.conditions import Unevaluable
 from fpf_core._base.json import canonical, cut, plain
+from fpf_core._base.secret import Secret
 from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY
 
 MAX_KEY_CHARS = 2**16
@@ -28,6 +29,12 @@ def key_text(key: Any) -> str:
     if len(text) > MAX_KEY_CHARS:
         raise Unusable(f"the key is longer than {MAX_KEY_CHARS:,} characters")
     return text
+
+
+def clear_keys(value: Any) -> dict[str, str]:
+    """For each secret among some keys, the key that a tool which does not hide it would give."""
+    keys = value if isinstance(value, list) else [value]
+    return {key_text(key): key_text(key.value) for key in keys if type(key) is Secret}
 
 
 def key_value(text: str) -> Any:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from fpf_core._base.conditions import Undecided, Unevaluable
 from fpf_core._base.json import canonical, plain
 from fpf_core._base.outcome import Lookup
+from fpf_core._base.secret import MASK
 from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Evidence, Recipe
 from fpf_core._judge.case import Case, Fetch
 from fpf_core._judge.keys import key_value
@@ -64,6 +65,8 @@ def _calls(
 def _arguments(case: Case, recipe: Recipe, key: str | None) -> dict[str, Any]:
     def lookup(name: str) -> Any:
         if name == "key" and key is not None and recipe.keyed:
+            if MASK.search(key):
+                raise Undecided(name)  # the tool would be asked about the stars
             return key_value(key)
         if name == "args" or (name == "key" and recipe.keyed):
             raise Undecided(name)

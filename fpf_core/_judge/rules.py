@@ -6,7 +6,7 @@ from functools import partial
 from fpf_core._base.fields import RISK_LEVELS
 from fpf_core._base.freshness import CURRENT
 from fpf_core._base.outcome import OutcomeKind
-from fpf_core._compile.program import Evidence
+from fpf_core._compile.program import UNREADABLE_KEY, Evidence
 from fpf_core._declare import logic
 from fpf_core._declare.primitives import DecisionRule
 from fpf_core._judge.case import Case, Situation
@@ -42,7 +42,13 @@ def _is_fresh(case: Case, evidence: Evidence) -> logic.Truth:
     if records is None:
         return None
     current = [r for r in records.values() if evidence.lifetime.freshness(r, at) == CURRENT]
-    return any(not record.problem for record in current)
+    if any(not record.problem for record in current):
+        return True
+    unread = [record for record in current if record.is_unread]
+    for record in unread[:1]:
+        told = f"{evidence.id} was not accepted: {evidence.remedy}"
+        case.warn(f"{evidence.id} {record.problem}: {evidence.remedy}", told)
+    return None if unread else False
 
 
 def _gate_passes(case: Case, gate_id: str) -> logic.Truth:
@@ -53,7 +59,7 @@ def _gate_passes(case: Case, gate_id: str) -> logic.Truth:
         case.fetches += gate.fetches
         return None
     # An error is not a "no", or a rule that blocks when a gate passes would fail open.
-    if case.at.fetched and any(_could_not_look(gate, *lack) for lack in gate.lacking):
+    if any(_could_not_look(gate, *lack) for lack in gate.lacking):
         return None
     refuted = any(finding == "fail" and not check.advisory for check, finding in gate.failed)
     if gate.lacking or refuted:
@@ -62,7 +68,14 @@ def _gate_passes(case: Case, gate_id: str) -> logic.Truth:
 
 
 def _could_not_look(case: Case, evidence: Evidence, key: str | None) -> bool:
-    return evidence.fetched and search_for(case, evidence, key).failure is not None
+    if case.at.fetched and evidence.fetched and search_for(case, evidence, key).failure:
+        return True
+    records = records_of(case, evidence, [key, UNREADABLE_KEY], "logic") or {}
+    return any(
+        record.is_unread and evidence.lifetime.freshness(record, case.at) == CURRENT
+        for held, record in records.items()
+        if key is None or held in (key, UNREADABLE_KEY)
+    )
 
 
 def apply_rules(case: Case, rules: Sequence[DecisionRule]) -> None:
@@ -84,6 +97,9 @@ def apply_rules(case: Case, rules: Sequence[DecisionRule]) -> None:
         elif truth is None and aside.fetches:
             message = f"{rule.rule_id}: its evidence has not been looked up"
             case.block("logic", rule.rule_id, OutcomeKind.COLLECT_EVIDENCE, message)
+        elif truth is None and aside.warnings:
+            message, told = (f"{rule.rule_id}: {cause}" for cause in aside.warnings[0])
+            case.block("logic", rule.rule_id, OutcomeKind.ABSTAIN, message, told)
         elif truth and rule.kind == "route":
             message = f"{rule.rule_id}: do {rule.to} instead" + (f" ({text})" if text else "")
             case.block("logic", rule.rule_id, OutcomeKind.REVISE_PLAN, message)

@@ -8,11 +8,12 @@ from pydantic import TypeAdapter, ValidationError
 from fpf_core._base.fields import parse_risk
 from fpf_core._base.freshness import Record
 from fpf_core._base.json import canonical, compact
-from fpf_core._compile.program import Evidence
+from fpf_core._compile.program import UNREADABLE_KEY, Evidence
 
 STATE_FORMAT = 1
 MAX_RECORD_CHARS = 2**20
 MAX_RECORDS = 10_000
+NO_ROOM = f"{MAX_RECORDS:,} records of it are already held"
 
 
 @dataclass(kw_only=True)
@@ -48,14 +49,18 @@ class Memory:
         """Store a record. Raises `ValueError`, having changed nothing, if it may not be stored."""
         if record.value is not None and len(compact(record.value)) > MAX_RECORD_CHARS:
             raise ValueError(f"it is larger than {MAX_RECORD_CHARS:,} characters")
-        records = self.evidence.get(evidence.id, {})
-        if len(records) >= MAX_RECORDS and key not in records:
-            raise ValueError(f"{MAX_RECORDS:,} records of it are already held")
+        if not self.has_room(evidence, key):
+            raise ValueError(NO_ROOM)
         if evidence.write_once and not record.problem:
             value = canonical(record.value)
             if self.pinned.setdefault(evidence.id, {}).setdefault(key, value) != value:
                 return
-        self.evidence.setdefault(evidence.id, records)[key] = record
+        self.evidence.setdefault(evidence.id, {})[key] = record
+
+    def has_room(self, evidence: Evidence, key: str) -> bool:
+        """There is always room to note that there was none."""
+        records = self.evidence.get(evidence.id, {})
+        return len(records) < MAX_RECORDS or key in records or key == UNREADABLE_KEY
 
     def to_json(self) -> dict[str, Any]:
         data: dict[str, Any] = {"format": STATE_FORMAT}

@@ -9,7 +9,7 @@ from fpf_core._compile.program import NO_KEY, Drop, Move
 from fpf_core._judge.budgets import compact_charges, give_back, spend
 from fpf_core._judge.case import Case, Charge, Situation
 from fpf_core._state.memory import Memory
-from fpf_core._turn.gains import Lookup, Result, also, gain, keys_of, truth
+from fpf_core._turn.gains import Lookup, Result, also, gain, gain_nothing_certain, keys_of, truth
 
 
 @dataclass(slots=True)
@@ -72,6 +72,9 @@ def finish(
     for drop in filter(_reads_the_result, move.drops if move else ()):
         _drop(at.memory, drop, lookup)
     if result is not None and (result.failed or _signs_of_failure(case, tool, lookup) - {False}):
+        if not _says_it_failed(case, tool, result):
+            for source in sources:
+                gain_nothing_certain(at, source, lookup)
         for charge in released(case, tool, result):
             give_back(at.memory, charge)
         return False
@@ -85,10 +88,13 @@ def finish(
 def released(case: Case, tool: str | None, result: Result) -> list[Charge]:
     """The charges that a call gives back. It must say that it failed: a doubt releases nothing."""
     charges = [charge for charge in case.charges if charge.cap.budget.release_on]
-    if not charges or result.in_doubt:
-        return []
-    has_failed = result.failed or True in _signs_of_failure(case, tool, _after(case, result))
-    return charges if has_failed else []
+    return charges if charges and _says_it_failed(case, tool, result) else []
+
+
+def _says_it_failed(case: Case, tool: str | None, result: Result) -> bool:
+    if result.failed:
+        return not result.in_doubt
+    return True in _signs_of_failure(case, tool, _after(case, result))
 
 
 def _after(case: Case, result: Result | None) -> Lookup:
@@ -142,7 +148,7 @@ def dropped_keys(drop: Drop, lookup: Lookup) -> list[str] | None:
     """The keys that a move drops, or None for all of them, which is also the answer in doubt."""
     if drop.when and truth(drop.when, lookup) is False:
         return []
-    return keys_of(drop.key, lookup) if drop.key else None
+    return keys_of(drop.key, lookup, clear_too=True) if drop.key else None
 
 
 def _arrive(at: Situation, case: Case, move: Move, lookup: Lookup) -> None:

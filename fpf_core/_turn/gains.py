@@ -1,18 +1,20 @@
 """What a tool's result proves."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from fpf_core._base.conditions import Condition, Undecided, Unevaluable
-from fpf_core._base.freshness import Record
-from fpf_core._base.json import parsed, plain
+from fpf_core._base.freshness import CURRENT, STALE, Record
+from fpf_core._base.json import digest, parsed, plain
 from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Source
 from fpf_core._judge.case import Situation
-from fpf_core._judge.keys import key_text
+from fpf_core._judge.keys import clear_keys, key_text
+from fpf_core._state.memory import NO_ROOM
 
 Lookup = Callable[[str], Any]
 _UNKNOWABLE = (Undecided, Unevaluable)
+_MOST_CALLS_NOTED = 100
+_LASTING = ["lasting"]  # stands where a note names its calls, so that no call clears it
 
 
 class Result(NamedTuple):
@@ -43,64 +45,130 @@ def truth(condition: Condition, lookup: Lookup) -> bool | None:
         return None
 
 
-def keys_of(key: Condition, lookup: Lookup) -> list[str] | None:
+def keys_of(key: Condition, lookup: Lookup, *, clear_too: bool = False) -> list[str] | None:
     try:
         value = key.evaluate(lookup)
-        return list(map(key_text, value if isinstance(value, list) else [value]))
+        keys = list(map(key_text, value if isinstance(value, list) else [value]))
+        return [*keys, *clear_keys(value).values()] if clear_too else keys
     except _UNKNOWABLE:
         return None
 
 
 def gain(at: Situation, source: Source, lookup: Lookup) -> None:
-    if source.evidence.fetched:  # it has been looked up afresh
-        at.memory.evidence.get(source.evidence.id, {}).pop(UNREADABLE_KEY, None)
+    """Keep what a result proves. What cannot be read or kept is noted, and never just left out."""
+    _forget_notes_of_this_call(at, source, lookup)
     if source.each is None:
-        _gain_one(at, source, lookup, lookup("result"))
+        loss = _gain_one(at, source, lookup, lookup("result"))
+    else:
+        loss = _gain_each(at, source, source.each, lookup)
+    if loss and source.evidence.may_forbid:
+        _note(at, source, lookup, UNREADABLE_KEY, loss)
+
+
+def gain_nothing_certain(at: Situation, source: Source, lookup: Lookup) -> None:
+    """The call may have succeeded, so its evidence is not known to be absent."""
+    if not source.evidence.may_forbid or (source.when and truth(source.when, lookup) is False):
         return
-    items = _items(source.each, lookup)
-    if items is None and not (source.when and truth(source.when, lookup) is False):
-        _note_the_loss(at, source, source.each)
-    for item in items or ():
-        _gain_one(at, source, also({"item": item}, lookup), item)
+    held = at.memory.evidence.get(source.evidence.id, {})
+    keys = keys_of(source.key, lookup) if source.key else [NO_KEY]
+    for key in [UNREADABLE_KEY] if keys is None else keys:
+        if not _is_usable(at, source, held.get(key)):
+            _note(at, source, lookup, key, "it is not known whether the call succeeded")
 
 
-def _items(each: Condition, lookup: Lookup) -> Iterable[Any] | None:
+def _gain_each(at: Situation, source: Source, each: Condition, lookup: Lookup) -> str | None:
     try:
         items = plain(each.evaluate(lookup))
     except (*_UNKNOWABLE, ValueError):
-        return None
-    return items.values() if isinstance(items, dict) else items if isinstance(items, list) else None
+        items = None
+    if not isinstance(items, list | dict):
+        is_ruled_out = source.when and truth(source.when, lookup) is False
+        return None if is_ruled_out else _unevaluable(each)
+    losses = [
+        _gain_one(at, source, also({"item": item}, lookup), item)
+        for item in (items.values() if isinstance(items, dict) else items)
+    ]
+    return next(filter(None, losses), None)
 
 
-def _note_the_loss(at: Situation, source: Source, unreadable: Condition) -> None:
-    """Where absence lets a move through, a result that could not be read must not pass for it."""
-    if source.evidence.is_ever_optional:
-        problem = f"was not accepted ({unreadable.source} cannot be evaluated)"
-        with suppress(ValueError):  # there is no room, which is a doubt in itself
-            _keep(at, source, UNREADABLE_KEY, at.stamp(problem=problem))
-
-
-def _gain_one(at: Situation, source: Source, lookup: Lookup, whole: Any) -> None:
+def _gain_one(at: Situation, source: Source, lookup: Lookup, whole: Any) -> str | None:
+    """Gives the cause of a loss that could not be noted under the record's own key."""
     applies = truth(source.when, lookup) if source.when else True
+    if applies is False:
+        return None
     keys = keys_of(source.key, lookup) if source.key else [NO_KEY]
-    if source.key and keys is None and applies is not False:
-        _note_the_loss(at, source, source.key)
-    for key in keys if keys and applies is not False else ():
-        try:
-            if not applies:
-                raise ValueError(f"{source.when.source if source.when else ''} cannot be evaluated")
-            if source.valid_if and not truth(source.valid_if, lookup):
-                raise ValueError(f"it needs {source.valid_if.source}")
-            value = plain(source.value.evaluate(lookup)) if source.value else whole
-            _keep(at, source, key, at.stamp(value))
-        except (*_UNKNOWABLE, ValueError) as error:
-            # Replace the earlier record with the cause, so that a refusal can name it.
-            with suppress(ValueError):
-                _keep(at, source, key, at.stamp(problem=f"was not accepted ({error})"))
+    if keys is None:
+        return _unevaluable(source.key)
+    loss = None
+    for key in keys:
+        if not at.memory.has_room(source.evidence, key):
+            loss = NO_ROOM
+        elif applies:
+            _keep(at, source, lookup, key, whole)
+        else:
+            _note(at, source, lookup, key, _unevaluable(source.when))
+    return loss
 
 
-def _keep(at: Situation, source: Source, key: str, record: Record) -> None:
+def _keep(at: Situation, source: Source, lookup: Lookup, key: str, whole: Any) -> None:
+    """Whatever comes of it replaces the earlier record, so that a refusal can name the cause."""
+    valid_if = source.valid_if
+    is_valid = truth(valid_if, lookup) if valid_if else True
+    if valid_if and not is_valid:
+        problem = _not_accepted(f"it needs {valid_if.source}")
+        _store(at, source, key, at.stamp(_LASTING if is_valid is None else None, problem))
+        return
+    try:
+        value = plain(source.value.evaluate(lookup)) if source.value else whole
+        _store(at, source, key, at.stamp(value))
+    except (*_UNKNOWABLE, ValueError) as error:
+        _store(at, source, key, at.stamp(_LASTING, _not_accepted(str(error))))
+
+
+def _note(at: Situation, source: Source, lookup: Lookup, key: str, cause: str) -> None:
+    """Note that there may be evidence under this key, until the same call gives a clear result."""
+    key = key if at.memory.has_room(source.evidence, key) else UNREADABLE_KEY
+    earlier = at.memory.evidence.get(source.evidence.id, {}).get(key)
+    calls = [_call_of(source, lookup)]
+    if earlier and earlier.is_unread:
+        calls = sorted({*calls, *earlier.value})
+    elif _is_usable(at, source, earlier):  # a clear result that gives nothing would have left it
+        calls = _LASTING
+    note = at.stamp(calls if len(calls) <= _MOST_CALLS_NOTED else _LASTING, _not_accepted(cause))
+    _store(at, source, key, note)
+
+
+def _store(at: Situation, source: Source, key: str, record: Record) -> None:
     evidence = source.evidence
     at.memory.keep(evidence, key, record)
     if evidence.live and at.fetched and at.memory.evidence.get(evidence.id, {}).get(key) is record:
         at.fetched.records.add((evidence.id, key))
+
+
+def _forget_notes_of_this_call(at: Situation, source: Source, lookup: Lookup) -> None:
+    records = at.memory.evidence.get(source.evidence.id, {})
+    notes = {key: record for key, record in records.items() if record.is_unread}
+    call = _call_of(source, lookup) if notes else None
+    for key, note in notes.items():
+        records[key] = note._replace(value=[other for other in note.value if other != call])
+        if not records[key].value:
+            del records[key]
+
+
+def _is_usable(at: Situation, source: Source, record: Record | None) -> bool:
+    if record is None or record.problem:
+        return False
+    evidence = source.evidence
+    return evidence.lifetime.freshness(record, at) <= (STALE if evidence.accept_stale else CURRENT)
+
+
+def _call_of(source: Source, lookup: Lookup) -> str:
+    return digest([source.place, lookup("args")])[:16]
+
+
+def _unevaluable(expression: Condition | None) -> str:
+    return f"{expression.source if expression else ''} cannot be evaluated"
+
+
+def _not_accepted(cause: str) -> str:
+    return f"was not accepted ({cause})"

@@ -6,6 +6,7 @@ from pydantic import SecretStr
 
 from fpf_core._base.conditions import Unevaluable, compile_condition
 from fpf_core._base.json import digest, plain
+from tests.core.support import Run
 
 CARD = "4111 1111 1111 1234"
 
@@ -58,3 +59,26 @@ def test_a_failure_does_not_quote_the_secret(source):
     with pytest.raises(Unevaluable) as caught:
         value_of(source)
     assert "4111 " not in f"{caught.value} {caught.value.__cause__} {caught.value.__context__}"
+
+
+CARDS = """
+evidence:
+  card:
+    sources: {tool: get_card, key: args.card, fetch: true}
+    invalidated_by: {move: pay, key: args.card}
+transitions:
+  pay: {required_evidence: {card: args.card}}
+"""
+
+
+@pytest.mark.parametrize("looked_up_as", [str, SecretStr])
+def test_a_secret_finds_and_drops_its_evidence_however_the_source_took_it(looked_up_as):
+    run = Run(CARDS)
+    run.record("get_card", "ok", card=looked_up_as(CARD))
+    run.reload()
+    assert not run.attempt("pay", card=SecretStr("5500")).legal
+    assert run.attempt("pay", card=SecretStr(CARD)).legal
+    refused = run.attempt("pay", card=SecretStr(CARD))
+    assert not refused.legal
+    assert CARD not in repr(refused)
+    assert not refused.lookups
