@@ -106,7 +106,8 @@ def _grounds(record: CallRecord, calls: Sequence[Call]) -> Event:
 def _about(call: Call) -> Event:
     move, proposal = call.verdict.move, call.prepared.proposal
     # Arguments that did not parse may not be JSON at all.
-    args = cut(repr(call.args), MAX_VALUE_CHARS) if proposal.objection else call.prepared.shown
+    shown = call.prepared.shown
+    args = cut(repr(shown), MAX_VALUE_CHARS) if proposal.objection else shown
     about = {"call": call.key, "call_id": call.id, "tool": proposal.tool}
     return about | {"move": move.id if move else None, "args": args}
 
