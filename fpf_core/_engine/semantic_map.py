@@ -5,12 +5,21 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from fpf_core._declare.declarations import Declarations, overridden
+from fpf_core._declare.declarations import SECTIONS, Declarations, overridden
 from fpf_core._files.loading import Opener, open_included, read_into
 from fpf_core._files.yaml import Document
 from fpf_core._views.diagram import mermaid_of
+
+
+class _Loading(NamedTuple):
+    """How a map was loaded, and what it held then."""
+
+    path: Path
+    constants: Mapping[str, Any]
+    held: Declarations
 
 
 class SemanticMap(Declarations):
@@ -24,6 +33,8 @@ class SemanticMap(Declarations):
     Names are checked when a file is loaded, or an engine is built.
     """
 
+    _loading: _Loading | None = None
+
     @classmethod
     def load(
         cls, path: str | PathLike[str], *, constants: Mapping[str, Any] | None = None
@@ -33,7 +44,9 @@ class SemanticMap(Declarations):
         `constants` replace the file's own of the same names, as for one tenant.
         """
         with _no_collections():
-            return load_map(Document.read(path))._with_constants(constants)
+            loaded = load_map(Document.read(path))._with_constants(constants)
+        loaded._loading = _Loading(Path(path).absolute(), dict(constants or {}), loaded._copy())
+        return loaded
 
     @classmethod
     def from_dict(
@@ -53,6 +66,18 @@ class SemanticMap(Declarations):
     def to_mermaid(self) -> str:
         """Draw the map as a Mermaid flowchart. Raises `MapError` if the map is not valid."""
         return mermaid_of(self)
+
+    def _afresh(self) -> "SemanticMap":
+        """What its file says now or, if it has none, the map itself."""
+        if self._loading is None:
+            return self
+        path, constants, held = self._loading
+        if any(getattr(self, name) != getattr(held, name) for name in SECTIONS):
+            raise ValueError(
+                f"the map was changed in Python after it was loaded, so reading {path.name} again"
+                " would lose rules: build the new map, and pass it"
+            )
+        return self.load(path, constants=constants)
 
     def _with_constants(self, constants: Mapping[str, Any] | None) -> "SemanticMap":
         if constants:

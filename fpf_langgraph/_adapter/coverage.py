@@ -11,6 +11,7 @@ from fpf_core._analysis.arguments import misread_arguments
 from fpf_core._analysis.findings import Finding, is_waived, located
 from fpf_core._base.errors import Fault, GuardWarning, KeyPath, unknown
 from fpf_core._compile.program import Program
+from fpf_langgraph._adapter.move_tool import is_generated
 from fpf_langgraph._adapter.schemas import argument_schema
 from fpf_langgraph._runtime.wording import MOVE_TOOL
 
@@ -47,7 +48,7 @@ class Coverage:
         """
         if self._passed.get(complete) == tools:
             return
-        names = [t.name for t in tools if isinstance(t, BaseTool) and t not in self._generated]
+        names = [t.name for t in tools if isinstance(t, BaseTool) and not is_generated(t)]
         faults = []
         if self._generated and MOVE_TOOL in names:
             faults.append(Fault((), f"the guard needs the name {MOVE_TOOL!r}: rename that tool"))
@@ -63,6 +64,11 @@ class Coverage:
             raise self._map._error(faults)
         self._warn_of_misread_arguments(t for t in tools if isinstance(t, BaseTool))
         self._passed[complete] = list(tools)
+
+    def check_like(self, earlier: "Coverage") -> None:
+        """Check the tools that passed under an earlier map."""
+        for complete, tools in list(earlier._passed.items()):
+            self.check(tools, complete=complete)
 
     def _warn_of_misread_arguments(self, tools: Iterable[BaseTool]) -> None:
         new = [t for t in tools if t.name in self._unseen]

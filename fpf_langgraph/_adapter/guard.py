@@ -6,7 +6,7 @@ from os import PathLike
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
 
 from langchain_core.messages import AnyMessage, HumanMessage
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import BaseTool
 from langgraph.runtime import Runtime, get_runtime
 
 from fpf_core import ActiveState, Outcome, OutcomeKind, SemanticMap
@@ -16,6 +16,7 @@ from fpf_core._seam import Clock, Memory, Situation, slice_of, survey
 from fpf_langgraph._adapter.channel import copy_in, host_writes, key_of
 from fpf_langgraph._adapter.coverage import Coverage
 from fpf_langgraph._adapter.history import index_of, interval_since, with_every_call_answered
+from fpf_langgraph._adapter.move_tool import is_generated, move_tool
 from fpf_langgraph._adapter.task import run_of
 from fpf_langgraph._adapter.tools import Toolbox
 from fpf_langgraph._ledger import Ledger
@@ -62,17 +63,22 @@ class Guard:
         semantic_map = source if isinstance(source, SemanticMap) else SemanticMap.load(source)
         self.policy = policy = Policy(semantic_map, options)
         self.hide_tools = policy.enforcing and options.get("hide_tools", False)
-        self.messages_key = messages_key
+        self.messages_key, self._options, self._is_reloaded = messages_key, options, False
         self.toolbox = Toolbox(policy.program.map_format)
         spec = move_tool_spec(policy.program) if policy.enforcing else None
-        self.move_tools = [_move_tool(spec)] if spec else []
+        self.move_tools = [move_tool(spec)] if spec else []
         strict = one_of(options, "unmapped_tools", "error", "refuse") == "error"
         self.coverage = Coverage(
             semantic_map, policy.program, self.move_tools, strict=strict and policy.enforcing
         )
 
-    def is_generated(self, tool: BaseTool) -> bool:
-        return any(tool is own for own in self.move_tools)
+    def with_map(self, source: MapSource) -> "Guard":
+        """A guard with the same options and ledger. Raises `MapError` if the map will not do."""
+        successor = Guard(source, self._options | {"ledger": self.policy.ledger}, self.messages_key)
+        successor.coverage.check_like(self.coverage)
+        successor.policy.carry_on_from(self.policy)
+        successor._is_reloaded = True
+        return successor
 
     def messages_of(self, state: Any) -> Sequence[AnyMessage]:
         return key_of(state, self.messages_key) or ()
@@ -135,6 +141,8 @@ class Guard:
 
     def offered(self, state: Any, tools: Sequence[Any]) -> list[Any]:
         """With `hide_tools`, only the tools that some arguments could make legal now."""
+        if self._is_reloaded:
+            tools = [*(tool for tool in tools if not is_generated(tool)), *self.move_tools]
         if not self.hide_tools:
             return list(tools)
         try:
@@ -169,6 +177,24 @@ class GuardBase:
     def ledger(self) -> Ledger:
         return self._guard.policy.ledger
 
+    def reload(self, semantic_map: MapSource | None = None) -> None:
+        """Take a new map or, with none, read the map's file and its includes again.
+
+        ```python
+        try:
+            guard.reload()
+        except MapError as error:
+            logger.error("The old map stays: %s", error)
+        ```
+
+        A turn under way keeps its map. A call that waits for a person is asked about again only if
+        the change touches its move. Raises `MapError`, and changes nothing, if the map has a fault
+        or does not fit the tools.
+        """
+        guard = self._guard
+        source = guard.policy.map._afresh() if semantic_map is None else semantic_map
+        self._guard = guard.with_map(source)
+
     def slice(self, state: Any, *, full: bool = False) -> dict[str, Any]:
         """What the model is told about where it stands."""
         return self._guard.slice(state, full=full)
@@ -185,15 +211,3 @@ class GuardBase:
         """The update that stores a changed state. Return it from a node, or `update_state` it."""
         self._guard.copy_in(state)  # raises if this state does not show it
         return host_writes(state, active_state.to_dict(), self._guard.policy.fresh_state())
-
-
-def _move_tool(spec: Json) -> BaseTool:
-    def outside_the_guard(**_: Any) -> None:
-        raise RuntimeError(f"only the guard can run {MOVE_TOOL}")
-
-    return StructuredTool(
-        name=spec["name"],
-        description=spec["description"],
-        args_schema=spec["parameters"],
-        func=outside_the_guard,
-    )

@@ -115,17 +115,21 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
             raise ValueError(_TWO_GUARDS)
         tools = {tool.name: tool for tool in (*runtime.tools, request.tool) if tool}
         guard.coverage.check([*tools.values()])
-        task, preparer = GraphTask(runtime.config, io), Preparer(guard, tools, complete=False)
+        task = GraphTask(runtime.config, io)
         latest = latest_turn(guard.messages_of(state))
 
-        async def open_the_turn() -> RecordedTurn:
+        async def open_the_turn(guard: Guard) -> RecordedTurn:
+            preparer = Preparer(guard, tools, complete=False)
             proposed = enumerate(latest.message.tool_calls)
             calls = [preparer.call(at, c) for at, c in proposed if c["id"] not in latest.answers]
             return await open_turn(guard, task, state, latest, calls)
 
         is_alone = len(latest.message.tool_calls) == 1
-        turn = await (open_the_turn() if is_alone else self._turns.get(task, open_the_turn))
-        call = await _own_call(turn, task, preparer, request)
+        if is_alone:
+            turn = await open_the_turn(guard)
+        else:
+            guard, turn = await self._turns.get(task, guard, open_the_turn)
+        call = await _own_call(turn, task, Preparer(guard, tools, complete=False), request)
         async with playing(turn, task, [call]):
             execution = Execution(guard, turn, Bookmarks(task, turn, [call]), call)
             output = await execution.answer(request, handler)

@@ -9,6 +9,7 @@ from fpf_core._base.json import plain, quoted
 from fpf_core._seam import MOVE_TOOL, Proposal, objection
 from fpf_langgraph._adapter.arguments import BadArguments, unmasked, with_secrets_hidden
 from fpf_langgraph._adapter.guard import Guard
+from fpf_langgraph._adapter.move_tool import is_generated
 from fpf_langgraph._runtime.calls import Call, Prepared
 from fpf_langgraph._runtime.changes import Json
 
@@ -41,7 +42,7 @@ class Preparer:
         try:
             if not isinstance(args, dict):
                 raise BadArguments("they are not a JSON object")
-            if name == MOVE_TOOL and (tool is None or guard.is_generated(tool)):
+            if name == MOVE_TOOL and (tool is None or is_generated(tool)):
                 return _move(tool, args, call_id)
             if tool:
                 sent, received = guard.toolbox[tool].signature.bind(args, shown)

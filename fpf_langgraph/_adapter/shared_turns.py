@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from threading import Lock
 from typing import Any
 
+from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._runtime.turn import RecordedTurn
 
@@ -16,6 +17,7 @@ _MOST_TURNS = 64
 @dataclass(slots=True)
 class _Entry:
     opening: Any  # a lock of the task's kind, sync or async
+    guard: Guard  # as it was when the first task began, though a map may be reloaded since
     turn: RecordedTurn | None = None
 
 
@@ -25,15 +27,15 @@ class SharedTurns:
         self._lock = Lock()
 
     async def get(
-        self, task: GraphTask, open_turn: Callable[[], Awaitable[RecordedTurn]]
-    ) -> RecordedTurn:
+        self, task: GraphTask, guard: Guard, open_turn: Callable[[Guard], Awaitable[RecordedTurn]]
+    ) -> tuple[Guard, RecordedTurn]:
         with self._lock:
-            entry = self._entries.setdefault(_key(task), _Entry(task.io.lock()))
+            entry = self._entries.setdefault(_key(task), _Entry(task.io.lock(), guard))
             if len(self._entries) > _MOST_TURNS:
                 self._entries.popitem(last=False)
         async with entry.opening:
-            entry.turn = entry.turn or await open_turn()
-        return entry.turn
+            entry.turn = entry.turn or await open_turn(entry.guard)
+        return entry.guard, entry.turn
 
     def discard(self, task: GraphTask) -> None:
         with self._lock:

@@ -40,6 +40,11 @@ class Policy:
         self.require_request_id: bool = options.get("require_request_id", False)
         self._warned_of_ledger = False
 
+    def carry_on_from(self, earlier: "Policy") -> None:
+        """Keep what outlives a map. The two must have been given the same ledger."""
+        self.ledger_in_use, self.leases = earlier.ledger_in_use, earlier.leases
+        self._warned_of_ledger = earlier._warned_of_ledger
+
     def warn_if_the_ledger_is_weaker(self, task: Task) -> None:
         if task.outlives_the_process and not (self.ledger._durable or self._warned_of_ledger):
             self._warned_of_ledger = True
