@@ -1,13 +1,14 @@
 """All that the plugin uses of the engine, beside the public names and the helpers in `_base`."""
 
 from fpf_core._compile.program import NO_KEY, Evidence, Move, Program
-from fpf_core._judge.case import Clock, Situation, Total
+from fpf_core._judge.case import Clock, Fetched, Shared, Situation, Total
 from fpf_core._judge.keys import named
 from fpf_core._judge.requests import MAX_DENIAL_CHARS, Cause, Person, Request, VoidVote, Vote
 from fpf_core._judge.verdict import MOVE_TOOL, Proposal, Verdict, objection
 from fpf_core._state.memory import Memory
 from fpf_core._turn.conflicts import Footprint, replan
 from fpf_core._turn.effects import Receipt, supply
+from fpf_core._turn.fetching import failure_of_lookup, next_lookups
 from fpf_core._turn.gains import Result
 from fpf_core._turn.turn import Company, Turn, footprint_of
 from fpf_core._views.slice import slice_of, survey
@@ -20,6 +21,7 @@ __all__ = [
     "Clock",
     "Company",
     "Evidence",
+    "Fetched",
     "Footprint",
     "Memory",
     "Move",
@@ -29,14 +31,17 @@ __all__ = [
     "Receipt",
     "Request",
     "Result",
+    "Shared",
     "Situation",
     "Total",
     "Turn",
     "Verdict",
     "VoidVote",
     "Vote",
+    "failure_of_lookup",
     "footprint_of",
     "named",
+    "next_lookups",
     "objection",
     "replan",
     "slice_of",

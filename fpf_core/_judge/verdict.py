@@ -114,6 +114,10 @@ class Verdict:
     def relied_on(self) -> tuple[tuple[Evidence, str, Record], ...]:
         return tuple(self.case.relied_on)
 
+    @property
+    def warnings_for_a_model(self) -> list[str]:
+        return [warning.told for warning in self.case.warnings]
+
     def outcome(self) -> Outcome:
         return outcome_of(self.case)
 

@@ -21,7 +21,7 @@ from fpf_core._base.freshness import Record
 from fpf_core._compile.program import NO_KEY
 from fpf_core._judge.approval import request_for, what_changed, wrong_person
 from fpf_core._judge.case import Case, Charge, Clock, Fetched, SharedRecords, Situation, Totals
-from fpf_core._judge.judge import Judge
+from fpf_core._judge.judge import Judge, conclude
 from fpf_core._judge.requests import Request, VoidVote, Vote
 from fpf_core._judge.verdict import MOVE_TOOL, Proposal, Verdict, objection
 from fpf_core._state.memory import Memory
@@ -78,6 +78,7 @@ class Turn:
     def as_run(self, proposal: Proposal) -> Verdict:
         """What to record of a call that runs whatever the verdict on it, as in shadow mode."""
         at = self.situation()
+        at.fetched = None  # it is too late for lookups, so whatever is held must do
         if proposal.move is None:
             return Verdict(proposal, self._judge.as_run(at, proposal.tool, proposal.args))
         verdict = self._verdict(at, proposal)
@@ -151,6 +152,8 @@ class Turn:
             case = self._judge.call(at, proposal.tool, args, yes)
         else:
             case = self._judge.named(at, proposal.move, args, yes)
+        if case.fetches and case.may_fetch and proposal.request and proposal.request.no:
+            case = conclude(Case(at, case.move, case.args), yes)  # no lookup could undo a no
         blocker, move = proposal.objection, case.move
         if proposal.tool == MOVE_TOOL and proposal.move is not None and move and move.tools:
             blocker = objection(move.id, f"make this move by calling {' or '.join(move.tools)}")

@@ -8,6 +8,7 @@ in its record says where they began.
 from collections.abc import Sequence
 from itertools import chain, count
 from typing import Any
+from uuid import uuid4
 
 from langgraph.checkpoint.serde.types import RESUME
 
@@ -42,7 +43,7 @@ class Bookmark:
     def __init__(self, bookmarks: Bookmarks, call: Call) -> None:
         task = self._task = bookmarks.task
         earlier = bookmarks.earlier.get(call.key, {})
-        self._is_shared = bookmarks.is_shared
+        self._is_shared, self._is_lookup = bookmarks.is_shared, call.is_lookup
         self._hears_answers = call is bookmarks.asker or not bookmarks.is_shared
         if self._hears_answers:
             self._first_answer: int = earlier.get("first_answer", task.version_1_answers)
@@ -54,6 +55,14 @@ class Bookmark:
 
     def configurable(self) -> dict[str, Any]:
         task = self._task
+        if self._is_lookup:  # it takes no other call's answer or checkpoint, and leaves no writes
+            return task.internals.for_a_tool(
+                send=lambda writes: None,
+                answers=[],
+                next_answer=count().__next__,
+                next_subgraph=lambda: uuid4().int,
+                hears_answers=False,
+            )
         if not (self._is_shared or task.version_1_notes):
             return task.internals.for_a_tool(send=self._send)
         answers = task.internals.answers_in_order

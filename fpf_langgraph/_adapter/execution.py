@@ -92,7 +92,7 @@ class Execution:
         prepared, verdict = self._call.prepared, self._call.verdict
         if verdict.move and not verdict.move.tools:
             self._result = None
-            told = " ".join([f"Done: {verdict.move.id}.", *verdict.outcome().warnings])
+            told = " ".join([f"Done: {verdict.move.id}.", *verdict.warnings_for_a_model])
             return answer(request.tool_call, told)
         tool_call, runtime = request.tool_call, request.runtime
         if self._turn.policy.enforcing:

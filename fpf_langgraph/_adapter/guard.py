@@ -12,7 +12,7 @@ from langgraph.runtime import Runtime, get_runtime
 from fpf_core import ActiveState, Outcome, OutcomeKind, SemanticMap
 from fpf_core._base.errors import unknown
 from fpf_core._base.fields import Predicate
-from fpf_core._seam import Clock, Memory, Situation, slice_of, survey
+from fpf_core._seam import Clock, Fetched, Memory, Situation, slice_of, survey
 from fpf_langgraph._adapter.channel import copy_in, host_writes, key_of
 from fpf_langgraph._adapter.coverage import Coverage
 from fpf_langgraph._adapter.history import index_of, interval_since, with_every_call_answered
@@ -109,6 +109,7 @@ class Guard:
         """
         policy, notes = self.policy, Notes.of(self.copy_in(state))
         at = Situation(policy.program, self.memory_in(state), policy.clock, totals={})
+        at.fetched = Fetched() if policy.fetches else None
         runtime, pin = None, notes.pin
         if pin and self._has_a_person_written(state, notes):
             pin = None

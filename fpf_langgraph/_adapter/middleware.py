@@ -5,6 +5,7 @@ It adds no node to the agent. A hook can be jumped past, so it enforces where to
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, NotRequired, Unpack
 
 from langchain_core.messages import AIMessage, ToolMessage
@@ -17,6 +18,7 @@ from fpf_langgraph._adapter.channel import LARGE_CHANNEL, GuardChannel
 from fpf_langgraph._adapter.execution import Execution, Handler
 from fpf_langgraph._adapter.guard import Guard, GuardBase, GuardOptions, MapSource
 from fpf_langgraph._adapter.history import under_another_name
+from fpf_langgraph._adapter.lookups import ToolFetcher, look_up_beside
 from fpf_langgraph._adapter.opening import latest_turn, open_turn, playing, update_after
 from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.results import Output
@@ -129,7 +131,11 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
             turn = await open_the_turn(guard)
         else:
             guard, turn = await self._turns.get(task, guard, open_the_turn)
-        call = await _own_call(turn, task, Preparer(guard, tools, complete=False), request)
+        preparer = Preparer(guard, tools, complete=False)
+        if guard.policy.fetches:
+            run = partial(look_up_beside, guard, turn, task, request, handler)
+            task.fetcher = ToolFetcher(preparer, run)
+        call = await _own_call(turn, task, preparer, request)
         async with playing(turn, task, [call]):
             execution = Execution(guard, turn, Bookmarks(task, turn, [call]), call)
             output = await execution.answer(request, handler)

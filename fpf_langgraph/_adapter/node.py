@@ -19,6 +19,7 @@ from fpf_langgraph._adapter.execution import Execution, Handler, is_pause
 from fpf_langgraph._adapter.guard import Guard, GuardBase, GuardOptions, MapSource
 from fpf_langgraph._adapter.history import error_message
 from fpf_langgraph._adapter.input_type import state_of_the_graph_being_built  # noqa: F401
+from fpf_langgraph._adapter.lookups import ToolFetcher, look_up, tool_call_of
 from fpf_langgraph._adapter.opening import latest_turn, open_turn, playing, update_after
 from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.task import GraphTask
@@ -177,6 +178,14 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
                 raise min(batch.errors, key=_precedence)[1]
             return outputs
 
+        async def fetch(lookups: Sequence[Call]) -> None:
+            asked.update((call, tool_call_of(call)) for call in lookups)
+            by_identity = {id(asked[call]): call for call in lookups}
+            bookmarks = Bookmarks(task, turn, ())
+            await answer(lookups, _Batch(guard, turn, bookmarks, _users_part(state), by_identity))
+
+        if guard.policy.fetches:
+            task.fetcher = ToolFetcher(preparer, fetch)
         async with playing(turn, task, calls):
             await turn.clear(task, calls)
             bookmarks = Bookmarks(task, turn, calls)
@@ -207,6 +216,9 @@ async def _answer(request: ToolCallRequest, handler: Handler) -> Any:
     if call.key not in batch.outputs:
         runtime = replace(request.runtime, state=batch.state)
         request = ToolCallRequest(request.tool_call, request.tool, batch.state, runtime)
+        if call.is_lookup:
+            task = batch.bookmarks.task
+            return await look_up(batch.guard, batch.turn, task, call, request, handler)
         execution = Execution(batch.guard, batch.turn, batch.bookmarks, call)
         try:
             batch.outputs[call.key] = await execution.answer(request, handler)

@@ -18,6 +18,7 @@ from langgraph.types import Interrupt
 from fpf_langgraph._adapter.langgraph import Internals
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.io import ASYNC, IO
+from fpf_langgraph._runtime.task import Fetcher
 
 _DOCUMENT = "fpf"
 _NO_TASK = str(UUID(int=0))  # under which a checkpointer keeps a run's input
@@ -59,6 +60,7 @@ class GraphTask:
         self.is_resumed = self.internals.is_resumed
         self.outlives_the_process = self.can_pause and not isinstance(self._saver, InMemorySaver)
         self._taken: set[str] = set()
+        self.fetcher: Fetcher | None = None
 
         answers = self.internals.answers_in_order
         entry = next((a for a in answers if isinstance(a, dict) and "fpf_notes" in a), {})

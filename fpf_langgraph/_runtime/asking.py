@@ -66,6 +66,7 @@ class Asking:
         calls = [c for c in calls if self._judging.record(draft, c).status not in STARTED]
         if reply:
             self._hear(draft, calls, reply, step)
+        self._judging.admit_after_lookups(draft)
         for call in calls:
             self._judge_anew(draft, call)
         waiting = [call for call in calls if not _no_to(draft, call)]
@@ -102,6 +103,7 @@ class Asking:
                 yeses.append((call, choice, vote))
         if yeses and isinstance(reply.by, HostFault):
             raise VoidAnswer(f"The approver is not known: {reply.by}.")
+        self._judging.admit_after_lookups(draft)  # for the yeses: a no needs none
         try:
             records = [self._voted(draft, *yes) for yes in yeses]
         except VoidVote as void:

@@ -37,6 +37,7 @@ class Call:
     prepared: Prepared = field(init=False)
     verdict: Verdict = field(init=False)
     is_edited: bool = False
+    is_lookup: bool = False  # the guard makes it, and no model has proposed it
     owner: str = ""  # the attempt that has started it, if one has
     # How it ended: the outcome to report, and what to say if no tool answered.
     status: Status | None = None

@@ -62,7 +62,7 @@ class Decision(TypedDict):
     outcome: str
     legal: bool
     reason: str
-    blockers: list[dict[str, str]]
+    blockers: list[dict[str, Any]]
     warnings: list[str]
     alternatives: list[str]
     status: Status
@@ -71,6 +71,8 @@ class Decision(TypedDict):
     request_id: str | None
     agent: NotRequired[str | None]
     votes: NotRequired[list[VoteCast]]
+    fetched: NotRequired[bool]  # the guard made this call itself, as a lookup
+    lookups: NotRequired[list[dict[str, Any]]]  # the calls that would give what is missing
     slice: NotRequired[dict[str, Any]]
     evidence: NotRequired[list[HeldEvidence]]
 

@@ -109,6 +109,8 @@ def _about(call: Call) -> Event:
     shown = call.prepared.shown
     args = cut(repr(shown), MAX_VALUE_CHARS) if proposal.objection else shown
     about = {"call": call.key, "call_id": call.id, "tool": proposal.tool}
+    if call.is_lookup:
+        return about | {"move": None, "args": args, "fetched": True}
     return about | {"move": move.id if move else None, "args": args}
 
 

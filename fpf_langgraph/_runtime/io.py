@@ -3,13 +3,16 @@
 import asyncio
 import threading
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager
+from contextvars import copy_context
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
+Job = Callable[[], Coroutine[Any, Any, Any]]
 
 
 class _BlockingLock:
@@ -35,6 +38,11 @@ class SyncIO:
     def lock(self) -> AbstractAsyncContextManager[None]:
         return _BlockingLock()
 
+    async def together(self, jobs: Sequence[Job], at_most: int | None) -> None:
+        with ThreadPoolExecutor(at_most or len(jobs)) as pool:
+            for future in [pool.submit(copy_context().run, run_sync, job()) for job in jobs]:
+                future.result()
+
 
 class AsyncIO:
     """Keeps blocking work off the event loop."""
@@ -47,6 +55,15 @@ class AsyncIO:
 
     def lock(self) -> AbstractAsyncContextManager[None]:
         return asyncio.Lock()
+
+    async def together(self, jobs: Sequence[Job], at_most: int | None) -> None:
+        slots = asyncio.Semaphore(at_most or len(jobs))
+
+        async def in_its_turn(job: Job) -> None:
+            async with slots:
+                await job()
+
+        await asyncio.gather(*map(in_its_turn, jobs))
 
 
 IO = SyncIO | AsyncIO

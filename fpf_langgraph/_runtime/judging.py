@@ -8,6 +8,7 @@ from decimal import Decimal
 from fpf_core import OutcomeKind
 from fpf_core._base.json import quoted
 from fpf_core._seam import (
+    Fetched,
     Footprint,
     Memory,
     Proposal,
@@ -23,6 +24,7 @@ from fpf_langgraph._ledger.life import STARTED, CallRecord
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.draft import Draft, copied
+from fpf_langgraph._runtime.fetching import LookupsFirst
 from fpf_langgraph._runtime.notes import NUDGE_FROM_TURN
 from fpf_langgraph._runtime.policy import Policy
 from fpf_langgraph._runtime.thread import Thread
@@ -43,12 +45,21 @@ class Judging:
         self.is_withdrawn = False
         # A total may go stale. A start then fails in the ledger, which gives the true one.
         self.totals: _Totals = {}
+        self.fetched: Fetched | None = None  # None if the guard makes no lookups
+        self.awaits_lookups = False  # the calls must be admitted again, once those are made
 
     def turn(self, memory: Memory, totals: _Totals | None = None) -> Turn:
         """The engine's turn, which has been counted already."""
         policy = self._policy
         known = (self.totals if totals is None else totals) if policy.enforcing else None
-        return Turn(policy.judge, memory, policy.clock, step=memory.step - 1, totals=known)
+        return Turn(
+            policy.judge,
+            memory,
+            policy.clock,
+            step=memory.step - 1,
+            totals=known,
+            fetched=self.fetched,
+        )
 
     def record(self, draft: Draft, call: Call) -> CallRecord:
         """The call's record, which is `new` if none has been written."""
@@ -60,7 +71,7 @@ class Judging:
 
     def look_up_totals(self, draft: Draft, proposal: Proposal) -> None:
         turn = self.turn(draft.memory)
-        self._with_totals(lambda: [turn.judge(proposal)], self.totals)
+        self._unless_it_fetches(*self._with_totals(lambda: [turn.judge(proposal)], self.totals))
 
     def correct(self, over: OverBudget) -> None:
         self.totals[Total(over.reservation.budget_id, over.reservation.key)] = over.spent
@@ -81,13 +92,31 @@ class Judging:
             if record and record.status in STARTED:
                 call.verdict = turn.as_run(verdict.proposal)
             elif record and record.receipt:
-                call.verdict = self.judge(draft, call)
+                call.verdict = self._judge(draft, call)
             else:
                 call.verdict = _beside(verdict, started)
-        self._nudge_if_stuck(draft)
+        self.awaits_lookups = bool(self.fetched) and any(c.verdict.fetches for c in self._calls)
+        if not self.awaits_lookups:
+            self._nudge_if_stuck(draft)
+
+    def admit_after_lookups(self, draft: Draft) -> None:
+        """Only with their evidence can it be told which calls conflict. Raises `LookupsFirst`."""
+        if self.awaits_lookups:
+            self.admit(draft)
+        if self.awaits_lookups:
+            raise LookupsFirst([call.verdict for call in self._calls])
 
     def judge(self, draft: Draft, call: Call) -> Verdict:
-        """Judge one call now. If it was started before, that does not count against it."""
+        """Judge one call now. Raises `LookupsFirst`."""
+        return self._unless_it_fetches(self._judge(draft, call))
+
+    def _unless_it_fetches(self, verdict: Verdict) -> Verdict:
+        if self.fetched and verdict.fetches and not self.is_offline:
+            raise LookupsFirst([verdict])
+        return verdict
+
+    def _judge(self, draft: Draft, call: Call) -> Verdict:
+        """If the call was started before, that does not count against it."""
         record = draft.records.get(call.key)
         proposal = self._proposal(call, record)
         if record is None or not record.owner:
@@ -134,6 +163,7 @@ class Judging:
             if not wanted:
                 return verdicts
             for total in wanted:
+                assert isinstance(total, Total)
                 totals[total] = None if self.is_offline else self._spent(total, excluding)
 
     def _spent(self, total: Total, excluding: str) -> Decimal:

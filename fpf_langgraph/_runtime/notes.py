@@ -55,9 +55,6 @@ class Notes:
 
 def _outcome(stored: Json) -> Outcome:
     values: Json = {key: value for key, value in stored.items() if key != "legal"}
-    values["blockers"] = [
-        Blocker(**blocker | {"kind": OutcomeKind(blocker["kind"])})
-        for blocker in stored.get("blockers", ())
-    ]
+    values["blockers"] = [Blocker._from_dict(blocker) for blocker in stored.get("blockers", ())]
     values["kind"] = OutcomeKind(stored["kind"])
     return Outcome(**values)

@@ -31,6 +31,7 @@ class Policy:
         self.host = Host(options)
         self.mode = one_of(options, "mode", "enforce", "shadow")
         self.enforcing = self.mode == "enforce"
+        self.fetches = self.enforcing and bool(self.program.fetched_tools)
         self.ledger = open_ledger(options.get("ledger"))
         # Shadow mode promises to leave the ledger alone.
         self.ledger_in_use = self.ledger if self.enforcing else MemoryLedger()

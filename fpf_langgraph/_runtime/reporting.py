@@ -45,6 +45,10 @@ class Reporter:
         decision["tool"] = call.prepared.proposal.tool
         decision["args"] = _showable(call.prepared.shown)
         decision["time"] = call.verdict.at.now.isoformat()
+        if call.is_lookup:
+            decision["fetched"] = True
+        if outcome.lookups:
+            decision["lookups"] = [dict(lookup) for lookup in outcome.lookups]
         request = (record and record.request) or call.verdict.request
         _add_votes(decision, request)
         if record and (request or status == "asked"):

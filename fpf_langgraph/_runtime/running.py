@@ -224,7 +224,8 @@ class Running:
         call.outcome = outcome
         draft.events.append(conclusion(call, result))
         draft.notes.waiting.pop(call.key, None)
-        draft.notes.remember(call.position, outcome)
+        if not call.is_lookup:
+            draft.notes.remember(call.position, outcome)
 
 
 def _is_as_begun(call: Call, record: CallRecord) -> bool:
@@ -243,7 +244,7 @@ def _reservations(call: Call) -> list[Reservation]:
             amount=charge.amount,
             at=verdict.at.now,
             window=charge.cap.budget.window,
-            limit=None if charge.cap.budget.budget_id in waived else charge.cap.limit,
+            limit=None if charge.cap.budget.budget_id in waived else charge.limit,
         )
         for charge in verdict.charges
         if charge.cap.budget.scope == "shared"

@@ -1,11 +1,22 @@
 """What the runtime asks of the framework that runs it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.io import IO
+
+
+class Fetcher(Protocol):
+    """Reaches the tools, for the lookups that the guard makes itself."""
+
+    def call(self, tool: str, args: Json) -> Call: ...
+
+    @property
+    def run(self) -> Callable[[Sequence[Call]], Awaitable[Any]]:
+        """Plays these calls side by side, each to its conclusion."""
 
 
 class Task(Protocol):
@@ -22,6 +33,7 @@ class Task(Protocol):
     is_resumed: bool
     outlives_the_process: bool  # its checkpointer does
     version_1_notes: Json | None
+    fetcher: Fetcher | None  # None if the map fetches nothing
 
     @property
     def run(self) -> str:

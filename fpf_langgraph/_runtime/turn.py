@@ -25,6 +25,7 @@ from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.draft import Draft
 from fpf_langgraph._runtime.events import complete_events, void_answer
+from fpf_langgraph._runtime.fetching import Fetching, LookupsFirst
 from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.judging import Judging, needs_a_person
 from fpf_langgraph._runtime.opening import Opening
@@ -69,6 +70,7 @@ class RecordedTurn:
         self._running = Running(policy, self._judging, recorded=self.is_recorded)
         self._reporter = Reporter(policy)
         self._spares: Sequence[CallRecord] = ()
+        self._fetching: Fetching | None = None
 
     @classmethod
     async def open(
@@ -79,6 +81,9 @@ class RecordedTurn:
         place = Place(task.thread_id or "", life, task.agent, policy.shares_state)
         thread = Thread(policy.ledger_in_use, place, copy, policy.fresh_state)
         turn = cls(policy, thread, message, calls)
+        if policy.fetches:
+            turn._fetching = Fetching(task.io, turn._look_up)
+            turn._judging.fetched = turn._fetching.fetched
         for call in calls:
             turn._identify(task, call)
         await turn._open(task, is_first=not copy)
@@ -109,7 +114,10 @@ class RecordedTurn:
                 raise LedgerError
             await self._catch_up_with(task, calls)
             undecided = [call for call in calls if not self._is_started(call)]
-            if any(needs_a_person(c.verdict) or waits_for(self.thread.now, c) for c in undecided):
+            was_asked = any(waits_for(self.thread.now, call) for call in undecided)
+            if self._judging.awaits_lookups and not was_asked:  # else the answer is heard first
+                await self._commit(task, self._judging.admit_after_lookups)
+            if was_asked or any(needs_a_person(call.verdict) for call in undecided):
                 await self._ask(task, undecided)
         except LedgerError as error:
             self._go_offline(error)
@@ -123,11 +131,13 @@ class RecordedTurn:
         call.status = call.outcome = None
         deadline = monotonic() + MAX_WAIT_SECONDS
         while True:
-            await self.clear(task, [call])
+            if not call.is_lookup:  # which is new, and waits for nobody
+                await self.clear(task, [call])
             if self._is_started(call) and not self._judging.is_offline:
                 await self._conclude(task, call, partial(self._running.recall, call=call))
                 return False
-            if self.is_recorded and self._judging.is_offline and call.verdict.is_open:
+            could_run = call.verdict.is_open or call.verdict.fetches
+            if self.is_recorded and self._judging.is_offline and could_run:
                 call.verdict = call.verdict.refused(_OFFLINE)
             if self.policy.enforcing and not call.verdict.fires:
                 refuse = partial(self._running.refuse, call=call, task_id=task.id)
@@ -139,6 +149,7 @@ class RecordedTurn:
     async def restart(self, task: Task, call: Call, *, has_run: bool) -> bool:
         """Judge a started call again, as it is retried or changed. False if it may not run."""
         restart = partial(self._running.restart, call=call, has_run=has_run)
+        await self._time_has_passed_for(call)
         try:
             commit = self._commit if self.is_recorded else self._commit_or_keep
             return await commit(task, restart, call)
@@ -300,12 +311,28 @@ class RecordedTurn:
             elif result is Start.BLOCKED:
                 await task.io.sleep(_POLL_SECONDS)
                 await self._in_ledger(task, self.thread.read)
+                if not self._running.clash(self.thread.now, call, company):
+                    await self._time_has_passed_for(call)
         except LedgerError as error:
             self._go_offline(error)
             return False
         if result is Start.STARTED and (call.verdict.request or self._has_shared_charges(call)):
             self.policy.warn_if_the_ledger_is_weaker(task)
         return result is Start.STARTED
+
+    async def _look_up(self, task: Task, lookups: list[Call]) -> None:
+        assert task.fetcher
+        for call in lookups:
+            self._identify(task, call)
+            call.ready(None)
+            call.verdict = self._judging.judge(self.thread.now, call)
+        await task.fetcher.run(lookups)
+        await self.report(task, lookups)
+        self._look()
+
+    async def _time_has_passed_for(self, call: Call) -> None:
+        if self._fetching and call.verdict.move:
+            await self._fetching.start_afresh()
 
     async def _conclude(
         self, task: Task, call: Call, work: Callable[[Draft], _T], attempts: int = 0
@@ -325,7 +352,8 @@ class RecordedTurn:
     async def _commit(self, task: Task, work: Callable[[Draft], _T], by: Call | None = None) -> _T:
         def with_events(draft: Draft) -> _T:
             result = work(draft)
-            complete_events(self.policy, task, self.calls, self.thread.now, draft)
+            calls = [*self.calls, *self._fetching.calls] if self._fetching else self.calls
+            complete_events(self.policy, task, calls, self.thread.now, draft)
             return result
 
         while True:
@@ -335,6 +363,9 @@ class RecordedTurn:
                 )
             except OverBudget as over:
                 self._judging.correct(over)
+            except LookupsFirst as first:
+                assert self._fetching
+                await self._fetching.make(task, first.verdicts)
 
     async def _commit_or_keep(
         self, task: Task, work: Callable[[Draft], _T], by: Call | None = None, attempts: int = 0

@@ -26,7 +26,7 @@ def slice_text(view: Mapping[str, Any]) -> str:
 
 
 def refusal_text(outcome: Outcome) -> str:
-    return f"Refused ({outcome.kind}): {cut(outcome.reason, MAX_REFUSAL_CHARS)}"
+    return f"Refused ({outcome.kind}): {cut(outcome.explanation, MAX_REFUSAL_CHARS)}"
 
 
 def rejection_text(message: str, alternatives: Sequence[str], *, final: bool = False) -> str:

@@ -1,0 +1,345 @@
+"""The calls that the guard makes itself."""
+
+import asyncio
+import threading
+from datetime import timedelta
+from typing import Annotated
+
+import pytest
+from langchain.agents.middleware import AgentMiddleware, ToolRetryMiddleware
+from langchain_core.messages import ToolMessage
+from langchain_core.tools import InjectedToolCallId, StructuredTool, tool
+from langgraph.graph import START, StateGraph
+from langgraph.prebuilt import InjectedState, ToolRuntime
+from langgraph.types import Command, interrupt
+from typing_extensions import TypedDict
+
+from fpf_langgraph import SqliteLedger
+from fpf_langgraph.testing import call
+
+SHOP = """
+fpf: 2
+failed_if: type(result) == map && has(result.error)
+evidence:
+  order:
+    sources: {tool: get_order, key: args.id, fetch: true}
+  account:
+    sources: {tool: get_account, key: result.id, fetch: {account_id: key}}
+    live: true
+budgets:
+  once: {moves: refund, key: args.id, max: 1, over: deny}
+transitions:
+  refund:
+    tool: refund
+    required_evidence: {order: args.id, account: order.account}
+    checks:
+      positive: args.amount > 0
+      covered:
+        description: The account does not cover it.
+        condition: args.amount <= account.balance
+    requires_human_authorization: args.amount > order.limit
+  archive: {tool: archive, required_evidence: {order: args.ids}}
+"""
+REFUND = call("refund", id="A", amount=10)
+LARGE = call("refund", id="A", amount=80)
+ORDER = {"account": 7, "limit": 50}
+
+
+class Shop:
+    def __init__(self, agent):
+        self.agent, self.balance, self.gateway = agent, 100, lambda: "refunded"
+
+    def open(self, *replacements, text=SHOP, **options):
+        ran = self.agent.ran
+
+        @tool
+        def get_order(id: str):
+            """Read an order."""
+            ran.append(("get_order", id))
+            return ORDER
+
+        @tool
+        def get_account(account_id: int):
+            """Read an account."""
+            ran.append(("get_account", account_id))
+            return {"id": account_id, "balance": self.balance}
+
+        @tool
+        def refund(id: str, amount: int):
+            """Refund an order."""
+            ran.append(("refund", id, amount))
+            return self.gateway()
+
+        @tool
+        def archive(ids: list[str]):
+            """Archive orders."""
+            return "archived"
+
+        tools = {t.name: t for t in (get_order, get_account, refund, archive, *replacements)}
+        return self.agent.build(text, [*tools.values()], **options)
+
+
+@pytest.fixture
+def shop(agent):
+    return Shop(agent)
+
+
+def names(agent):
+    return [name for name, *_ in agent.ran]
+
+
+def test_it_follows_a_join_with_no_model_turn(shop):
+    agent = shop.open()
+    agent.say(REFUND)
+    assert agent.ran == [("get_order", "A"), ("get_account", 7), ("refund", "A", 10)]
+    assert agent.answers == ["refunded"]
+    assert [outcome.move for outcome in agent.guard.decisions(agent.values)] == ["refund"]
+
+
+def test_the_slice_does_not_send_the_model_for_it(shop):
+    agent = shop.open()
+    agent.say()
+    assert "get_order" not in str(agent.guard.slice(agent.values))
+    assert "blocked" not in agent.guard.slice(agent.values)
+
+
+def test_a_lookup_is_recorded_like_any_call(shop, tmp_path):
+    agent = shop.open(ledger=SqliteLedger(tmp_path / "ledger.db"))
+    agent.say(REFUND)
+    decided = [(d["tool"], d["status"], d.get("fetched", False)) for d in agent.log]
+    assert decided == [
+        ("get_order", "ran", True),
+        ("get_account", "ran", True),
+        ("refund", "ran", False),
+    ]
+    assert {held["id"] for held in agent.log.decisions[-1]["evidence"]} == {"order", "account"}
+    trail = [(e["tool"], e["event"], e.get("fetched")) for e in agent.guard.ledger.trail()]
+    assert trail[:2] == [("get_order", "started", True), ("get_order", "ran", True)]
+
+
+def test_a_key_is_fetched_once_a_turn_and_only_live_ones_in_the_next(shop):
+    agent = shop.open()
+    agent.say([REFUND, call("refund", id="B", amount=1), call("archive", ids=["A", "B"])])
+    assert sorted(agent.runs_of("get_order")) == [("A",), ("B",)]
+    assert agent.runs_of("get_account") == [(7,)]
+    assert agent.answers == ["refunded", "refunded", "archived"]
+    agent.say(call("archive", ids=["A", "C"]), call("refund", id="C", amount=1))
+    assert names(agent)[-3:] == ["get_order", "get_account", "refund"]
+
+
+def test_of_two_calls_that_conflict_once_fetched_the_later_is_refused(shop):
+    agent = shop.open()
+    agent.say([REFUND, call("refund", id="A", amount=11)])
+    assert agent.runs_of("refund") == [("A", 10)]
+    assert "it would pass budget once" in agent.answers[1]
+
+
+def test_independent_lookups_run_together(shop):
+    threads, tasks = threading.Barrier(3, timeout=10), asyncio.Barrier(3)
+
+    def get_order(id: str):
+        """Read an order."""
+        threads.wait()
+        return ORDER
+
+    async def aget_order(id: str):
+        await asyncio.wait_for(tasks.wait(), 10)
+        return ORDER
+
+    agent = shop.open(StructuredTool.from_function(get_order, aget_order))
+    agent.say([call("archive", ids=["B", "C"]), REFUND])
+    assert agent.answers == ["archived", "refunded"]
+
+
+def test_it_stops_at_the_limit(shop):
+    agent = shop.open()
+    agent.say([call("archive", ids=[f"{n}{m}" for m in range(12)]) for n in "abc"])
+    assert len(agent.runs_of("get_order")) == 32
+    assert agent.answers[:2] == ["archived", "archived"]
+    assert "a turn makes at most 32 lookups" in agent.answers[2]
+
+
+def test_nothing_is_fetched_for_a_call_that_is_refused_anyway(shop):
+    agent = shop.open()
+    agent.say(call("refund", id="A", amount=-1))
+    assert agent.ran == []
+    assert agent.answers == ["Refused (abstain): positive fails"]
+
+
+def test_nothing_is_fetched_in_shadow_mode(shop):
+    agent = shop.open(mode="shadow")
+    agent.say(REFUND)
+    assert names(agent) == ["refund"]
+    assert agent.log.decisions[0]["lookups"] == [{"tool": "get_order", "args": {"id": "A"}}]
+
+
+def broken():
+    raise ConnectionError("the database is down")
+
+
+@pytest.mark.parametrize(
+    ("body", "why"),
+    [
+        (broken, "ConnectionError: the database is down"),
+        (lambda: {"error": "no such order"}, "no such order"),
+        (lambda: interrupt("Sure?"), "only if you call it yourself"),
+    ],
+)
+def test_the_refusal_says_why_a_lookup_failed(shop, body, why):
+    @tool
+    def get_order(id: str):
+        """Read an order."""
+        return body()
+
+    agent = shop.open(get_order)
+    agent.say(REFUND)
+    (answer,) = agent.answers
+    assert answer.startswith('Refused (collect_evidence): missing order for "A": get_order was')
+    assert why in answer
+    assert agent.ran == agent.guard.ledger.unknown() == []
+
+
+def test_the_refusal_says_why_a_lookup_is_not_allowed(shop):
+    agent = shop.open()
+    agent.guard.ledger.stop("get_account", reason="migrating")
+    agent.say(REFUND)
+    assert names(agent) == ["get_order"]
+    assert "get_account could not be called: an operator has stopped" in agent.answers[0]
+    (outcome,) = agent.guard.decisions(agent.values)
+    assert outcome.lookups == [{"tool": "get_account", "args": {"account_id": 7}}]
+
+
+@pytest.mark.filterwarnings("ignore:.*not an argument of get_account")
+def test_a_key_that_the_tool_cannot_take_is_not_sent_to_it(shop):
+    agent = shop.open(text=SHOP.replace("{account_id: key}", "{account: key}"))
+    agent.say(REFUND)
+    assert "get_account could not be called: the arguments are not valid" in agent.answers[0]
+
+
+def test_a_lookup_gets_its_injected_arguments_and_writes_nothing(shop):
+    @tool
+    def get_order(
+        id: str,
+        state: Annotated[dict, InjectedState],
+        call_id: Annotated[str, InjectedToolCallId],
+        runtime: ToolRuntime,
+    ):
+        """Read an order."""
+        assert (state["messages"][0].text, runtime.tool_call_id) == ("go", call_id)
+        answer = ToolMessage('{"account": 7, "limit": 50}', tool_call_id=call_id)
+        return Command(update={"messages": [answer]})
+
+    agent = shop.open(get_order)
+    agent.say(REFUND)
+    assert agent.answers == ["refunded"]
+
+
+def test_lookups_do_not_count_as_being_stuck(shop):
+    agent = shop.open()
+    agent.say(*[call("refund", id="A", amount=-1)] * 3, REFUND)
+    assert agent.answers[-1] == "refunded"
+
+
+def test_the_model_gets_no_expression_and_people_get_the_values(shop):
+    agent = shop.open()
+    agent.say(call("refund", id="A", amount=500))
+    assert agent.answers == ["Refused (abstain): covered: The account does not cover it."]
+    ((blocker,),) = [outcome.blockers for outcome in agent.guard.decisions(agent.values)]
+    assert blocker.values[1] == ("account.balance", 100, "account", 7)
+    assert agent.log.decisions[-1]["blockers"] == [blocker.to_dict()]
+
+
+def test_a_yes_stands_after_a_long_pause(shop):
+    agent = shop.open(text=SHOP.replace("fetch: true}", "fetch: true}\n    max_age: 1m"))
+    agent.say(LARGE)
+    agent.clock.advance(timedelta(minutes=5))
+    agent.invoke(agent.ask.approve())
+    assert names(agent) == ["get_order", "get_account"] * 2 + ["refund"]
+
+
+def test_a_yes_falls_if_live_evidence_has_changed_for_the_worse(shop):
+    agent = shop.open()
+    agent.say(LARGE)
+    shop.balance = 79
+    agent.invoke(agent.ask.approve())
+    assert names(agent) == ["get_order", "get_account", "get_account"]
+    assert "does not cover it" in agent.answers[0]
+
+
+def test_a_no_needs_no_lookup(shop):
+    agent = shop.open()
+    agent.say(LARGE)
+    agent.invoke(agent.ask.reject("too much"))
+    assert names(agent) == ["get_order", "get_account"]
+    assert (agent.log.decisions[-1]["status"], agent.log.decisions[-1]["outcome"]) == (
+        "rejected",
+        "escalate",
+    )
+
+
+def test_an_edit_is_fetched_for_and_not_asked_about_again(shop):
+    agent = shop.open()
+    agent.say(LARGE)
+    agent.invoke(agent.ask.edit({"id": "B", "amount": 70}))
+    assert agent.runs_of("get_order") == [("A",), ("B",)]
+    assert agent.runs_of("refund") == [("B", 70)]
+
+
+def test_an_answer_may_lead_to_a_lookup(shop):
+    text = SHOP.replace("evidence:\n", "evidence:\n  which: {ask: Which order}\n", 1)
+    agent = shop.open(text=text.replace("{order: args.ids}", "{which: null, order: which}"))
+    agent.say(call("archive", ids=[]))
+    agent.invoke(agent.ask.answer("Z"))
+    assert (agent.ran, agent.answers) == ([("get_order", "Z")], ["archived"])
+
+
+def test_a_lookup_that_runs_a_graph_runs_it_afresh_after_a_pause(shop):
+    class Read(TypedDict):
+        balance: int
+
+    builder = StateGraph(Read).add_node("read", lambda _: {"balance": shop.balance})
+    reader = builder.add_edge(START, "read").compile()
+
+    @tool
+    def get_account(account_id: int):
+        """Read an account."""
+        return {"id": account_id} | reader.invoke({"balance": 0})
+
+    agent = shop.open(get_account)
+    agent.say(LARGE)
+    shop.balance = 79
+    agent.invoke(agent.ask.approve())
+    assert "does not cover it" in agent.answers[0]
+
+
+class Spy(AgentMiddleware):
+    def __init__(self):
+        self.saw = []
+
+    def wrap_tool_call(self, request, handler):
+        self.saw.append(request.tool_call["name"])
+        return handler(request)
+
+    async def awrap_tool_call(self, request, handler):
+        self.saw.append(request.tool_call["name"])
+        return await handler(request)
+
+
+def test_only_middleware_after_the_guard_sees_a_lookup(middleware):
+    before, after = Spy(), type("After", (Spy,), {})()
+    Shop(middleware).open(outer=[before], inner=[after]).say(REFUND)
+    assert (before.saw, after.saw) == (["refund"], ["get_order", "get_account", "refund"])
+
+
+def test_a_retry_is_judged_on_live_evidence_fetched_again(middleware):
+    shop = Shop(middleware)
+
+    def gateway():
+        shop.balance = 0
+        broken()
+
+    shop.gateway = gateway
+    agent = shop.open(inner=[ToolRetryMiddleware(initial_delay=0, jitter=False)])
+    agent.say(REFUND)
+    assert names(agent) == ["get_order", "get_account", "refund", "get_account"]
+    assert "does not cover it" in agent.answers[0]
