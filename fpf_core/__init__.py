@@ -18,6 +18,7 @@ from fpf_core._declare.logic import (
     TransitionAvailable,
 )
 from fpf_core._declare.primitives import (
+    ApprovalTier,
     Budget,
     CheckBranch,
     CommitmentPrimitive,
@@ -47,6 +48,7 @@ __all__ = [
     "OR",
     "XOR",
     "ActiveState",
+    "ApprovalTier",
     "Blocker",
     "Budget",
     "CheckBranch",

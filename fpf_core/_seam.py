@@ -3,8 +3,19 @@
 from fpf_core._compile.program import NO_KEY, Evidence, Move, Program
 from fpf_core._judge.case import Clock, Fetched, Shared, Situation, Total
 from fpf_core._judge.keys import named
-from fpf_core._judge.requests import MAX_DENIAL_CHARS, Cause, Person, Request, VoidVote, Vote
+from fpf_core._judge.requests import (
+    MAX_DENIAL_CHARS,
+    Cause,
+    Person,
+    Quorum,
+    Request,
+    Shortfall,
+    VoidVote,
+    Vote,
+)
+from fpf_core._judge.tiers import attributes_read, lapse_of
 from fpf_core._judge.verdict import MOVE_TOOL, Proposal, Verdict, objection
+from fpf_core._judge.voters import described, may_answer, why_not
 from fpf_core._state.memory import Memory
 from fpf_core._turn.conflicts import Footprint, replan
 from fpf_core._turn.effects import Receipt, supply
@@ -28,18 +39,24 @@ __all__ = [
     "Person",
     "Program",
     "Proposal",
+    "Quorum",
     "Receipt",
     "Request",
     "Result",
     "Shared",
+    "Shortfall",
     "Situation",
     "Total",
     "Turn",
     "Verdict",
     "VoidVote",
     "Vote",
+    "attributes_read",
+    "described",
     "failure_of_lookup",
     "footprint_of",
+    "lapse_of",
+    "may_answer",
     "named",
     "next_lookups",
     "objection",
@@ -47,4 +64,5 @@ __all__ = [
     "slice_of",
     "supply",
     "survey",
+    "why_not",
 ]

@@ -39,8 +39,8 @@ class _Offer:
     def fault(self) -> tuple[str, str, list[Step]] | None:
         """The problem, its fix and the run that shows it."""
         move, other = self._move, self._other
-        if other.authorization:
-            needs = "needs" if other.authorization is True else "can need"
+        if other.tiers:
+            needs = "needs" if other.always_asks else "can need"
             fix = "offer a move that needs no authorization"
             return f"{needs} authorization itself", fix, self._reach.trace_of(move, "asks a person")
         if not move.may_need_a_person or self._reach.never_fires(move):

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from fpf_core._base.conditions import Condition, Unevaluable
 from fpf_core._base.json import canonical
-from fpf_core._compile.program import Cap, Check, Drop, Move, Need, Program, Source
+from fpf_core._compile.program import Cap, Check, Drop, Move, Need, Program, Source, Tier
 from fpf_core._turn.gains import truth
 
 _T = TypeVar("_T")
@@ -154,17 +154,19 @@ class _Blur:
             checks=self._checks(move.checks),
             commitments=self._checks(move.commitments),
             caps=tuple(self._cap(cap) for cap in move.caps),
-            authorization=self._lock(move.authorization),
+            tiers=tuple(self._tiers(move.tiers)),
             drops=tuple(self._drop(drop) for drop in move.drops),
         )
 
-    def _lock(self, lock: bool | Condition) -> bool | Condition:
-        """A lock that reads only constants is simply on or off. One that fails asks."""
-        if isinstance(lock, bool):
-            return lock
-        if reads_data(self._program, lock):
-            return _stand_in(lock, lambda: False)
-        return truth(lock, self._program.constants.__getitem__) is not False
+    def _tiers(self, tiers: Sequence[Tier]) -> Iterator[Tier]:
+        """A tier that reads only constants is simply on or off. One that fails asks."""
+        for tier in tiers:
+            if tier.when and reads_data(self._program, tier.when):
+                yield replace(tier, when=_stand_in(tier.when, lambda: False))
+            elif (
+                not tier.when or truth(tier.when, self._program.constants.__getitem__) is not False
+            ):
+                yield replace(tier, when=None)
 
     def _needs(self, needs: Sequence[Need]) -> tuple[Need, ...]:
         # Not `Choices.key`: what a move relies on is what it was judged on.

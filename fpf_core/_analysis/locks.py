@@ -37,19 +37,19 @@ def open_doors(semantic_map: Declarations, reach: Reachability) -> Iterator[Find
 
 def _needs_nobody(move: Move) -> bool:
     """An escalating budget of 0 is a lock too."""
-    return move.authorization is False and not any(
+    return not move.tiers and not any(
         cap.limit == 0 and cap.budget.over == "escalate" for cap in move.caps
     )
 
 
 def _twins(reach: Reachability) -> Iterator[tuple[Move, Finding]]:
     for tool, moves in reach.footprints.program.moves_by_tool.items():
-        always = [move for move in moves if move.authorization is True]
-        sometimes = [move for move in moves if move.authorization]
+        always = [move for move in moves if move.always_asks]
+        sometimes = [move for move in moves if move.tiers]
         for twin in moves if sometimes else ():
             locked = sometimes if _needs_nobody(twin) else always
             visit = reach.met.get(Attempt(twin))
-            if not locked or twin.authorization is True or reach.never_fires(twin):
+            if not locked or twin.always_asks or reach.never_fires(twin):
                 continue
             if visit and not visit.machine.best(visit.node, twin).unaided:
                 continue

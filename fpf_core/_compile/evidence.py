@@ -79,7 +79,7 @@ def _tools_to_offer(evidence: EvidencePrimitive, owners: _Owners) -> list[str]:
 
     def demands(move: TransitionPrimitive) -> tuple[bool, ...]:
         circular = evidence.evidence_id in move.required_evidence
-        return circular, move.requires_human_authorization is not False
+        return circular, move.requires_human_authorization is not False or bool(move.approval)
 
     # A free tool demands nothing, and the empty tuple sorts first.
     cost = {

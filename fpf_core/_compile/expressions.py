@@ -25,9 +25,13 @@ Written = str | Predicate | None
 # The variables that hold evidence, and the need that bound each.
 Bound = dict[str, Need]
 
+APPROVER = "approver"
 OF_A_CALL = ("result", "artifact")
 # Each is a variable only under one key of the file, so a map may also use the name for its own.
-LOCAL_VARIABLES = ("key",)
+LOCAL_VARIABLES = (
+    APPROVER,
+    "key",
+)
 
 
 class Expressions:
@@ -77,6 +81,10 @@ class Expressions:
             bound[name] = Need(evidence, name, compiled, key == "*", optional, inputs)
             needs.append(bound[name])
         return tuple(needs)
+
+    def expanded(self, source: str) -> str:
+        """An expression that has compiled, with its definitions written in."""
+        return self._definitions.expanded(source)
 
     def inputs(self, source: Written, bound: Bound) -> tuple[Input, ...]:
         """What an expression reads. Of a Python function, only what it can see is known."""

@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Protocol, TypeVar
 
-from fpf_core._base.conditions import Condition
-from fpf_core._base.errors import KeyPath
 from fpf_core._compile.checks import checks_of, commitment_of, gate_of, invariants_of
 from fpf_core._compile.expressions import OF_A_CALL, Bound, Expressions
 from fpf_core._compile.program import Cap, Drop, Move, crossing_id
+from fpf_core._compile.tiers import tiers_of
 from fpf_core._compile.validate import home
 from fpf_core._declare.declarations import Declarations
 from fpf_core._declare.primitives import (
@@ -102,7 +101,7 @@ class MoveCompiler:
             plans=tuple(self._plans[move_id]),
             rules=tuple(rule for rule in rules if rule.to != move_id),
             caps=tuple(self._cap(budget, bound) for budget in self._budgets[move_id]),
-            authorization=self._authorization(transition, path, bound),
+            tiers=tuple(tiers_of(transition, bound, expressions)),
             authorizer_roles=transition.authorizer_roles,
             self_approval=transition.self_approval,
             alternatives=transition.safe_alternatives,
@@ -124,14 +123,6 @@ class MoveCompiler:
                     invariants=self._invariants[context_id],
                     rules=tuple(within(context_id, self._rules[None])),
                 )
-
-    def _authorization(
-        self, transition: TransitionPrimitive, path: KeyPath, bound: Bound
-    ) -> bool | Condition:
-        rule = transition.requires_human_authorization
-        if isinstance(rule, bool):
-            return rule
-        return self._compile(rule, (*path, "requires_human_authorization"), bound) or True
 
     def _cap(self, budget: Budget, bound: Bound) -> Cap:
         path = ("budgets", budget.budget_id)

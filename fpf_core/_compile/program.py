@@ -133,6 +133,24 @@ class Cap:
     key: Condition | None
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Tier:
+    """One reason to ask, and who must then say yes. `requires_human_authorization` is one too."""
+
+    id: str
+    when: Condition | None = None
+    roles: tuple[str, ...] = ()
+    approver_if: Condition | None = None
+    approver_if_text: str | None = None  # with definitions written in; None if Python has a part
+    approver_if_paths: tuple[tuple[str, ...], ...] = ()  # the variables and fields that it reads
+    count: int = 1
+    allow: tuple[str, ...] | None = None
+    expires: float | None = None  # in seconds, as is `remember_for`
+    remembers: bool = False
+    remember_key: Condition | None = None
+    remember_for: float | None = None
+
+
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Move:
     """A transition, or the crossing of a bridge, with everything that bears on it."""
@@ -154,7 +172,7 @@ class Move:
     plans: tuple[WorkPlanPrimitive, ...] = ()
     rules: tuple[DecisionRule, ...] = ()
     caps: tuple[Cap, ...] = ()
-    authorization: bool | Condition = False
+    tiers: tuple[Tier, ...] = ()
     authorizer_roles: tuple[str, ...] | None = None
     self_approval: bool = True
     alternatives: tuple[str, ...] = ()
@@ -169,9 +187,13 @@ class Move:
             yield from check.all_needs()
 
     @property
+    def always_asks(self) -> bool:
+        return any(tier.when is None for tier in self.tiers)
+
+    @property
     def may_need_a_person(self) -> bool:
         return (
-            self.authorization is not False
+            bool(self.tiers)
             or any(cap.budget.over == "escalate" for cap in self.caps)
             or (self.bridge is not None and not self.bridge.substitution_license)
         )

@@ -94,6 +94,7 @@ class Validator:
             self._checks(gate.checks, ("gates", gate.gate_id))
         for transition in self._map.transitions.values():
             self._transition(transition)
+            self._tiers(transition)
         self._contents_of_checks()
         self._faults += faults_in_claims(self._map, self._states, self._unreadable)
         return self._faults
@@ -287,6 +288,12 @@ class Validator:
         for name in optional:
             problem = f"it is required too; for another key, write `{name} as NAME`"
             self._require(name not in required, (*path, "optional_evidence", name), problem)
+
+    def _tiers(self, transition: TransitionPrimitive) -> None:
+        for at, tier in enumerate(transition.approval):
+            path = ("transitions", transition.transition_id, "approval", at, "roles")
+            self._names(tier.roles, "roles", path)
+            self._require(tier.roles != (), path, "it is empty")
 
     def _transition(self, transition: TransitionPrimitive) -> None:
         path = ("transitions", transition.transition_id)

@@ -23,6 +23,7 @@ from fpf_core._base.fields import (
     Switch,
     listed,
 )
+from fpf_core._declare.approval import Answers, Count, Remembering
 from fpf_core._declare.logic import Proposition, parse_proposition
 
 _T = TypeVar("_T")
@@ -259,6 +260,33 @@ class Branch:
 
 
 @declared
+class ApprovalTier:
+    """Who must say yes to a call of which `when` is true. Every tier that applies must be met.
+
+    ```python
+    two = ApprovalTier(when="args.amount > 5000", roles="finance", count=2, expires="4h")
+    like = ApprovalTier(roles="finance", remember={"key": "args.account", "for": "1h"})
+    TransitionPrimitive("refund", tool="refund", approval=[two, like])
+    ```
+    """
+
+    _: KW_ONLY
+    when: Expression | None = None
+    roles: Names | None = None
+    approver_if: Expression | None = None
+    count: Count = 1
+    allow: Answers | None = None
+    expires: Duration | None = None
+    remember: Remembering = False
+
+
+def _tiers(tiers: Any) -> Any:
+    if isinstance(tiers, str | bool):
+        raise ValueError("expected a list of tiers, like [{roles: [finance], count: 2}]")
+    return [tiers] if isinstance(tiers, ApprovalTier) else listed(tiers)
+
+
+@declared
 class TransitionPrimitive:
     """A move: what the agent may do, from where, and on what terms."""
 
@@ -281,6 +309,7 @@ class TransitionPrimitive:
     safe_alternatives: Names = ()
     authorizer_roles: Names | None = None
     self_approval: bool = True
+    approval: Annotated[tuple[ApprovalTier, ...], BeforeValidator(_tiers)] = ()
     publishes: Name | None = None
 
 
@@ -336,6 +365,7 @@ class SpeechActPrimitive:
     args: Mapping[str, Any] = field(default_factory=dict)
     approver: str | None = None
     roles: Names = ()
+    attributes: Mapping[str, Any] = field(default_factory=dict)  # for `approver_if`
 
 
 @declared

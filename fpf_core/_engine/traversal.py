@@ -253,6 +253,8 @@ class ActiveState:
             raise ValueError(f"the speech act {act.act_id!r} is already recorded")
         terms = {"move": act.move, "approver": act.approver, "roles": list(act.roles)}
         terms["args"] = canonical(plain(act.args))
+        if act.attributes:
+            terms["attributes"] = plain(act.attributes)
         self._memory.speech_acts[act.act_id] = self._at().stamp(terms)
 
     def revoke_speech_act(self, act_id: str) -> None:

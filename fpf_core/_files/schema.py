@@ -10,7 +10,13 @@ from pydantic.json_schema import GenerateJsonSchema
 from fpf_core._base.fields import RISK_LEVELS, Floor
 from fpf_core._declare.declarations import SECTIONS, Settings
 from fpf_core._declare.logic import FACTS, OPERATORS
-from fpf_core._declare.primitives import CheckBranch, ContextBridge, DecisionRule, Start
+from fpf_core._declare.primitives import (
+    ApprovalTier,
+    CheckBranch,
+    ContextBridge,
+    DecisionRule,
+    Start,
+)
 from fpf_core._files.building import KEYED, MAY_BE_BLANK, shapes_of
 from fpf_core._files.including import Include
 from fpf_core._files.key_help import help_for
@@ -81,6 +87,9 @@ def _value(cls: Any, key: str, definitions: dict[str, Schema]) -> Schema:
     if hint is bool:
         return {"anyOf": [{"type": "boolean"}, {"enum": ["yes", "no"]}]}
     schema = TypeAdapter(hint).json_schema(schema_generator=_AsWritten)
+    if "$defs" in schema:  # a mapping with fixed keys, which is written in place
+        (terms,) = schema.pop("$defs").values()
+        schema["anyOf"] = [terms if "$ref" in choice else choice for choice in schema["anyOf"]]
     if choices := [choice for choice in schema.get("anyOf", ()) if choice != _NULL]:
         schema = {"anyOf": choices} if choices[1:] else choices[0]  # left out, but never blank
     if key in _ANY_CASE:
@@ -103,7 +112,7 @@ def _nested(cls: type[Any], key: str, definitions: dict[str, Schema]) -> Schema:
         return {"anyOf": [{"type": "object", "additionalProperties": entry}, _list_of(whole)]}
     if cls is CheckBranch:
         return _list_of({"anyOf": [whole, _value(cls, "condition", definitions)]})
-    one = [whole] if cls is ContextBridge else [whole, _NAME]
+    one = [whole] if cls in (ContextBridge, ApprovalTier) else [whole, _NAME]
     return {"anyOf": [*one, _list_of({"anyOf": one})]}
 
 

@@ -1,84 +1,115 @@
-"""Whether a move needs a person, and whether what people have said covers it."""
+"""Whether what people have said covers a call, and what to ask them while it does not."""
 
-from fpf_core._base.conditions import Undecided, Unevaluable
-from fpf_core._base.fields import RISK_LEVELS
-from fpf_core._base.freshness import CURRENT, OPERATIONAL, Record
-from fpf_core._base.json import digest, quoted
+from dataclasses import replace
+
+from fpf_core._base.json import quoted
+from fpf_core._base.outcome import Blocker, OutcomeKind
 from fpf_core._compile.program import Move
 from fpf_core._judge.case import Case
+from fpf_core._judge.grants import granted, likeness
 from fpf_core._judge.requests import (
     MAX_DENIAL_CHARS,
     Cause,
     Person,
     Request,
     Shortfall,
+    VoidVote,
     Vote,
     digest_of_args,
 )
-
-__all__ = [
-    "MAX_DENIAL_CHARS",
-    "find_reasons_to_ask",
-    "is_approved",
-    "request_for",
-    "request_in",
-    "what_changed",
-    "wrong_person",
-]
-
-GUARD = "speech_act_validity"
-
-_NEEDS = "needs a person's yes"
-_RISKY = RISK_LEVELS[RISK_LEVELS.index("high") :]
+from fpf_core._judge.speech_acts import spoken
+from fpf_core._judge.tiers import GUARD, allowed_by, counted, deadline_of, on_the_case
+from fpf_core._judge.voters import on_pinned_values, still_needs, tallied, unfit, unwanted
 
 
-def find_reasons_to_ask(case: Case, move: Move) -> None:
-    risk = case.at.memory.risk_level
-    if move.bridge and not move.bridge.substitution_license and risk in _RISKY:
-        case.escalate(GUARD, move.id, f"the bridge is unlicensed, and the risk is {risk}")
-    if move.authorization is True:
-        case.escalate(GUARD, move.id, _NEEDS)
-    elif move.authorization:
-        try:
-            if move.authorization.test(case.lookup):
-                case.escalate(GUARD, move.id, f"{_NEEDS}: {move.authorization.source}", _NEEDS)
-        except Undecided:
-            case.wait(GUARD, "authorization")
-        except Unevaluable as error:
-            case.escalate(GUARD, move.id, f"{_NEEDS}, as the rule failed: {error}", _NEEDS)
-
-
-def request_for(case: Case) -> Request:
-    """What to put to a person. A yes to it covers these arguments, rules and reasons alone."""
-    return Request(
+def request_for(case: Case, earlier: Request | None = None) -> Request:
+    """What to put to people. A yes to it covers these arguments, rules and reasons alone."""
+    request = Request(
         move=case.move.id if case.move else None,
         args=digest_of_args(case.args),
         rules=case.at.program.digest_of(case.move.id) if case.move else None,
         reasons=_reasons(case),
         asked_at=case.at.time,
+        allow=allowed_by(case.tiers),
+        expires_at=deadline_of(case, earlier),
+        may_remember=likeness(case) is not None,
     )
+    return counted(case, request)
 
 
 def is_approved(case: Case, move: Move, request: Request | None) -> bool:
-    """Weigh the call's own request or, with none, the speech acts. Notes what falls short."""
+    """Weigh the call's own request or, with none, what was said before. Notes what falls short."""
+    memory = case.at.memory
     if request is None:
-        if not case.escalations or _find_speech_act(case, move):
+        if not case.escalations:
             return True
+        case.covered_by = granted(case) if memory.grants else None
+        if case.covered_by:
+            case.grant = case.covered_by.votes[-1].grant
+        elif memory.speech_acts:
+            case.covered_by = spoken(case, move)
     else:
-        case.shortfall = _shortfall(case, move, request)
+        case.shortfall = _shortfall(case, request)
         if case.shortfall is None:
-            return True
+            case.covered_by = request
         # The reason to ask may have gone, but a question that was put still wants its answer.
-        if case.shortfall.cause is Cause.SAID_NO or not case.escalations:
-            case.escalate(GUARD, move.id, case.shortfall.text)
-    denial = case.at.memory.denials.get(move.id)
-    if denial is not None:
+        elif request.votes or not case.escalations:
+            case.remark(GUARD, move.id, case.shortfall.text)
+    denial = memory.denials.get(move.id)
+    if denial is not None and not case.covered_by:
         because = f": {quoted(denial, MAX_DENIAL_CHARS)}" if denial else ""
-        case.escalate(GUARD, move.id, f"denied earlier{because}")
-    return False
+        case.remark(GUARD, move.id, f"denied earlier{because}")
+    return case.covered_by is not None
 
 
-def what_changed(case: Case, request: Request) -> Shortfall | None:
+def keep_the_deadline(case: Case, request: Request) -> None:
+    """Past its deadline a request ends the call, whatever has been said or has changed."""
+    if not request.is_expired(case.at.time):
+        return
+    if not request.needed:
+        text = "its approval ran out before it could start"
+    elif request.votes:
+        text = "nobody answered in time with the yes that it still needed"
+    else:
+        text = "nobody answered in time"
+    # If the deadline was that of evidence, the way on is to get that anew.
+    lacks_evidence = case.blockers and case.gravest() is OutcomeKind.COLLECT_EVIDENCE
+    if lacks_evidence and not case.fetches:
+        case.blockers = (Blocker(GUARD, "expired", case.gravest(), text), *case.blockers)
+    else:
+        case.blockers = (Blocker(GUARD, "expired", OutcomeKind.ABSTAIN, text),)
+    case.shortfall, case.is_past_fetching = Shortfall(Cause.EXPIRED, text), True
+
+
+def with_yes(case: Case, request: Request, vote: Vote, edited: Case | None = None) -> Request:
+    """The request with one more yes. Raises `VoidVote`.
+
+    An edit is a new call with a request of its own, on which the editor's is the only vote. It may
+    reach a tier that the editor cannot meet, and then waits for those who can.
+    """
+    person = vote.by or Person()
+    if case.blockers:  # a call that has become illegal is refused when it is judged
+        test = on_pinned_values(case.at.time)
+    else:
+        _refuse(_what_changed(case, request))
+        request, test = counted(case, request), on_the_case(case)
+    if edited is None:
+        _refuse(unwanted(request, person, test) if request.needed else None)
+    else:
+        _refuse(unfit(request, person, test))
+        request, test = request_for(edited, request), on_the_case(edited)
+        if edited.move is not case.move:
+            _refuse(unfit(request, person, test))
+    vote = vote if request.may_remember else replace(vote, grant=None)
+    return tallied(replace(request, votes=(*request.votes, vote)), test)
+
+
+def _refuse(flaw: Shortfall | None) -> None:
+    if flaw:
+        raise VoidVote(flaw)
+
+
+def _what_changed(case: Case, request: Request) -> Shortfall | None:
     """Say how the call is no longer the one that people were shown, if it is not."""
     move_id = case.move.id if case.move else None
     rules = case.at.program.digest_of(move_id) if move_id and request.rules else None
@@ -91,62 +122,17 @@ def what_changed(case: Case, request: Request) -> Shortfall | None:
     return None
 
 
-def wrong_person(case: Case, person: Person | None) -> Shortfall | None:
-    """Say why this person may not approve the case's move, if they may not."""
-    move, actor, person = case.move, case.at.memory.actor, person or Person()
-    if move is None:
-        return None
-    if move.authorizer_roles and case.at.implied_by(person.roles).isdisjoint(move.authorizer_roles):
-        who = f"someone with the role {' or '.join(move.authorizer_roles)}"
-    elif not move.self_approval and not (person.id and actor):
-        who = "someone other than the actor, so both must be identified"
-    elif not move.self_approval and person.id == actor:
-        who = "someone other than the actor"
-    else:
-        return None
-    return Shortfall(Cause.WRONG_PERSON, f"must come from {who}")
-
-
 def _reasons(case: Case) -> tuple[str, ...]:
-    return tuple(sorted({f"{reason.guard}:{reason.rule}" for reason in case.escalations}))
+    return tuple(sorted({f"{reason.guard}:{reason.rule}" for reason in case.reasons_to_ask}))
 
 
-def _shortfall(case: Case, move: Move, request: Request) -> Shortfall | None:
+def _shortfall(case: Case, request: Request) -> Shortfall | None:
     if request.no:
         return Shortfall(Cause.SAID_NO, f"a person said no: {quoted(request.no.message)}")
+    changed = _what_changed(case, request)
+    if changed:
+        return changed
     if not request.votes:
         return Shortfall(Cause.UNANSWERED, "it was put to a person, who has not answered")
-    flaws = (wrong_person(case, vote.by) for vote in request.votes)
-    return what_changed(case, request) or next(filter(None, flaws), None)
-
-
-def _find_speech_act(case: Case, move: Move) -> bool:
-    """Find a speech act that covers the move, or say what is wrong with each that does not."""
-    for act_id, act in sorted(case.at.memory.speech_acts.items()):
-        if act.value["move"] == move.id:
-            flaw = _flaw_of_speech_act(case, move, act)
-            if flaw is None:
-                case.approval = act_id
-                return True
-            case.escalate(GUARD, move.id, f"approval {quoted(act_id)} {flaw}")
-    return False
-
-
-def _flaw_of_speech_act(case: Case, move: Move, act: Record) -> str | None:
-    if act.problem:
-        return act.problem
-    if OPERATIONAL.freshness(act, case.at) != CURRENT:
-        return "has expired"
-    shortfall = _shortfall(case, move, request_in(act))
-    return shortfall.text if shortfall else None
-
-
-def request_in(act: Record) -> Request:
-    """A speech act is a request that comes already answered."""
-    approver = Person(act.value["approver"], tuple(act.value["roles"]))
-    return Request(
-        move=act.value["move"],
-        args=digest(act.value["args"]),
-        asked_at=act.time,
-        votes=(Vote(type="approve", by=approver, time=act.time),),
-    )
+    request = counted(case, request)
+    return Shortfall(Cause.UNANSWERED, still_needs(request)) if request.needed else None

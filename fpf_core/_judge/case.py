@@ -11,10 +11,10 @@ from fpf_core._base.conditions import Undecided
 from fpf_core._base.fields import Floor
 from fpf_core._base.freshness import CURRENT, Lifetime, Record
 from fpf_core._base.outcome import Blocker, OutcomeKind, Reading
-from fpf_core._compile.program import Cap, Check, Evidence, Move, Program
+from fpf_core._compile.program import Cap, Check, Evidence, Move, Program, Tier
 from fpf_core._compile.roles import Standing
 from fpf_core._declare.primitives import RoleAssignment
-from fpf_core._judge.requests import Shortfall
+from fpf_core._judge.requests import Request, Shortfall
 from fpf_core._state.memory import Memory
 
 Clock = Callable[[], datetime]
@@ -184,6 +184,8 @@ class Case:
     # Most moves are legal and simple, so findings start as shared empty tuples.
     blockers: tuple[Blocker, ...] = ()
     escalations: tuple[Blocker, ...] = ()  # why a person is needed
+    remarks: tuple[Blocker, ...] = ()  # those of them that only tell of earlier answers
+    tiers: tuple[Tier, ...] = ()  # that apply
     warnings: tuple[Caution, ...] = ()
     depends: tuple[str, ...] = ()  # what the arguments have yet to decide
     lacking: tuple[Lack, ...] = ()
@@ -195,7 +197,9 @@ class Case:
     charges: tuple[Charge, ...] = ()
     wants: tuple[Total | Shared, ...] = ()
     shortfall: Shortfall | None = None  # of the request that came with the call
-    approval: str | None = None  # the speech act that covers the escalations
+    covered_by: Request | None = None  # that one, or one made of speech acts or of a grant
+    speech_acts: tuple[str, ...] = ()
+    grant: str | None = None
     entered: tuple[str, str | None] | None = None  # where a call ran, if in another context
     kind: OutcomeKind = OutcomeKind.CONTINUE
 
@@ -230,6 +234,10 @@ class Case:
     def is_refuted(self) -> bool:
         """Whether some check was false, which is more than that it could not be evaluated."""
         return any(finding == "fail" for _, finding in self.failed)
+
+    @property
+    def reasons_to_ask(self) -> tuple[Blocker, ...]:
+        return tuple(reason for reason in self.escalations if reason not in self.remarks)
 
     def apart(self) -> "Case":
         """A case with the same facts, whose findings do not count against the move."""
@@ -266,6 +274,10 @@ class Case:
 
     def escalate(self, guard: str, rule: str, message: str, told: str | None = None) -> None:
         self.escalations += (Blocker(guard, rule, OutcomeKind.ESCALATE, message, (), told),)
+
+    def remark(self, guard: str, rule: str, message: str) -> None:
+        self.escalate(guard, rule, message)
+        self.remarks += self.escalations[-1:]
 
     def warn(self, message: str, told: str | None = None) -> None:
         caution = Caution(message, told or message)

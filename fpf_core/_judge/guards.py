@@ -8,12 +8,12 @@ from fpf_core._base.freshness import CURRENT, OPERATIONAL
 from fpf_core._base.json import cut
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.program import Move, Program
-from fpf_core._judge.approval import find_reasons_to_ask
 from fpf_core._judge.budgets import weigh
 from fpf_core._judge.case import Case, Situation
 from fpf_core._judge.checks import run_checks
 from fpf_core._judge.evidence import bind
 from fpf_core._judge.rules import apply_rules
+from fpf_core._judge.tiers import find_reasons_to_ask
 
 Guard = Callable[[Case, Move], None]
 
@@ -131,6 +131,6 @@ def guards_of(program: Program, move: Move) -> tuple[Guard, ...]:
         (program.custom_guards, custom_guards),
         (move.caps, autonomy_budget),
         (move.bridge and move.bridge.translation_loss, translation_loss),
-        (move.authorization or move.bridge, find_reasons_to_ask),
+        (move.tiers or move.bridge, find_reasons_to_ask),
     ]
     return tuple(guard for subject, guard in table if subject)

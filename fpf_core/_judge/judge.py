@@ -20,7 +20,7 @@ from fpf_core._base.json import plain, quoted
 from fpf_core._base.outcome import Outcome, OutcomeKind, explained
 from fpf_core._compile.program import Context, Move, Program
 from fpf_core._declare.declarations import overridden
-from fpf_core._judge.approval import is_approved
+from fpf_core._judge.approval import is_approved, keep_the_deadline
 from fpf_core._judge.case import Case, Situation
 from fpf_core._judge.guards import Guard, guards_of
 from fpf_core._judge.lookups import lookups_for
@@ -190,10 +190,12 @@ def _opened(at: Situation, move: Move | None, args: object) -> Case:
 
 def conclude(case: Case, yes: Yes = False) -> Case:
     """Name the outcome of what the guards have found."""
+    request = yes if isinstance(yes, Request) else None
+    if request:
+        keep_the_deadline(case, request)
     if case.blockers:
         case.kind = case.gravest()
     elif case.move:
-        request = yes if isinstance(yes, Request) else None
         if yes is not True and not is_approved(case, case.move, request):
             case.kind = OutcomeKind.ESCALATE
         elif case.move.publication:

@@ -9,7 +9,6 @@ from fpf_core._base.freshness import Record
 from fpf_core._base.json import plain
 from fpf_core._base.outcome import FIRES, LEGAL, Blocker, Outcome, OutcomeKind
 from fpf_core._compile.program import Evidence, Move
-from fpf_core._judge.approval import request_in
 from fpf_core._judge.case import Case, Charge, Fetch, Shared, Situation, Total
 from fpf_core._judge.judge import conclude, outcome_of
 from fpf_core._judge.requests import Request, Shortfall
@@ -92,7 +91,7 @@ class Verdict:
 
     @property
     def reasons_to_ask(self) -> tuple[Blocker, ...]:
-        return self.case.escalations
+        return self.case.reasons_to_ask
 
     @property
     def shortfall(self) -> Shortfall | None:
@@ -101,10 +100,13 @@ class Verdict:
 
     @property
     def request(self) -> Request | None:
-        """What people have said of it: in answer to a question, or beforehand as a speech act."""
-        if self.case.approval is None:
-            return self.proposal.request
-        return request_in(self.at.memory.speech_acts[self.case.approval])
+        """What people have said of it: in answer to a question, or beforehand."""
+        return self.case.covered_by or self.proposal.request
+
+    @property
+    def grant(self) -> str | None:
+        """The name of the remembered yes that covers it."""
+        return self.case.grant
 
     @property
     def charges(self) -> tuple[Charge, ...]:

@@ -1,7 +1,7 @@
 """Plays a scenario through the one turn. A pause is inside its turn, so only the clock moves."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -14,7 +14,7 @@ from fpf_core._base.outcome import Outcome, OutcomeKind
 from fpf_core._engine.traversal import ThinkingMapTraversal
 from fpf_core._judge.case import Case, Fetched
 from fpf_core._judge.judge import outcome_of
-from fpf_core._judge.requests import Cause, Person, VoidVote, Vote
+from fpf_core._judge.requests import Person, VoidVote, Vote
 from fpf_core._judge.verdict import Proposal, Verdict
 from fpf_core._scenarios import steps
 from fpf_core._scenarios.expecting import Difference, differences
@@ -111,7 +111,8 @@ class _Player:
             case steps.Reject():
                 turn, _, verdict = self._awaiting_a_yes(step.reject)
                 no = Vote(type="reject", time=self._now.timestamp(), message=plain(step.message))
-                turn.vote(verdict.proposal, no)
+                with suppress(VoidVote):  # it came too late to be a denial
+                    turn.vote(verdict.proposal, no)
                 self._withdraw()
             case steps.Supply():
                 self.state.add_evidence(step.evidence, step.value, step.key)
@@ -175,8 +176,7 @@ class _Player:
         self._stop_waiting()
         if verdict.kind is OutcomeKind.ESCALATE:
             self.state.pending_authorizations.add(_move_id(verdict))
-            if verdict.shortfall is None or verdict.shortfall.cause is not Cause.UNANSWERED:
-                verdict = replace(verdict, proposal=replace(proposal, request=turn.ask(verdict)))
+            verdict = replace(verdict, proposal=replace(proposal, request=turn.ask(verdict)))
         if verdict.fires:
             turn.play(verdict, _result(step))
             if isinstance(step, steps.Call):
@@ -204,16 +204,16 @@ class _Player:
         edited = None if yes.args is None else _proposal(step, yes.args)
         vote = Vote(
             type="edit" if edited else "approve",
-            by=Person(yes.by, yes.roles),
+            by=Person(yes.by, yes.roles, plain(yes.attributes)),
+            grant=f"step {len(self.run.played) + 1}" if yes.remember else None,
             time=self._now.timestamp(),
         )
         self._fetch_for(turn, edited or verdict.proposal)
         try:
             return self._decide(turn, step, turn.vote(verdict.proposal, vote, edited))
         except VoidVote as void:
-            if void.shortfall.cause is not Cause.WRONG_PERSON:  # so it is asked anew
-                self._decide(turn, step, replace(verdict.proposal, request=None))
-            return replace(verdict.outcome(), reason=str(void))
+            outcome = self._decide(turn, step, verdict.proposal)  # asked again, or ended
+            return replace(outcome, reason=str(void)) if self._pause else outcome
 
     def _answer(self, answer: steps.Answer) -> Outcome:
         pause = self._pause

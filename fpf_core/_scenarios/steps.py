@@ -106,6 +106,8 @@ class Approve(Judged):
     by: Name | None = None
     roles: Names = ()
     args: Mapping[str, Any] | None = None
+    attributes: Mapping[str, Any] = field(default_factory=dict)  # for `approver_if`
+    remember: bool = False
 
 
 @declared

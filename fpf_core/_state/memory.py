@@ -38,6 +38,7 @@ class Memory:
     plan_progress: dict[str, int] = field(default_factory=dict)
     assignments: dict[str, Record] = field(default_factory=dict)
     speech_acts: dict[str, Record] = field(default_factory=dict)
+    grants: dict[str, Record] = field(default_factory=dict)  # remembered yeses
     # The step at which each duty was last accepted, or None once it is released.
     duties: dict[str, int | None] = field(default_factory=dict)
     pending: set[str] = field(default_factory=set)

@@ -39,7 +39,7 @@ class Footprint(NamedTuple):
             _leaves(case),
             [plan.plan_id for plan in move.plans] if move else [],
             list(move.required_work) if move else [],
-            case.approval,
+            next(iter(case.speech_acts), None),
             _reads(case),
             gains,
             _drops(case),

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from fpf_core._base.freshness import EXPIRED, OPERATIONAL, Record, SourcesLifetime
 from fpf_core._compile.program import NO_KEY, Drop, Move
+from fpf_core._judge import grants
 from fpf_core._judge.budgets import compact_charges, give_back, spend
 from fpf_core._judge.case import Case, Charge, Situation
 from fpf_core._state.memory import Memory
@@ -20,7 +21,7 @@ class Receipt:
     # The budget, key, time and amount of each.
     charges: list[tuple[str, str, float, str]] = field(default_factory=list)
     dropped: list[tuple[str, str, Record]] = field(default_factory=list)
-    speech_act: str | None = None
+    speech_acts: list[str] = field(default_factory=list)
 
 
 def start(at: Situation, case: Case, key: str = "") -> Receipt:
@@ -41,10 +42,10 @@ def start(at: Situation, case: Case, key: str = "") -> Receipt:
             receipt.dropped += _drop(memory, drop, case.lookup)
     if case.escalations:
         grant(memory, move.id)
-    if case.approval and case.approval in memory.speech_acts:
-        receipt.speech_act = case.approval
-        spent = memory.speech_acts[case.approval]._replace(problem="is spent")
-        memory.speech_acts[case.approval] = spent
+    if case.covered_by and not case.grant:
+        grants.remember(case, case.covered_by, memory)
+    receipt.speech_acts += case.speech_acts
+    _mark(memory, case.speech_acts, "is spent")
     return receipt
 
 
@@ -56,9 +57,12 @@ def take_back(at: Situation, receipt: Receipt) -> None:
         return
     for evidence_id, key, record in receipt.dropped:
         memory.evidence.setdefault(evidence_id, {}).setdefault(key, record)
-    if receipt.speech_act and receipt.speech_act in memory.speech_acts:
-        unspent = memory.speech_acts[receipt.speech_act]._replace(problem=None)
-        memory.speech_acts[receipt.speech_act] = unspent
+    _mark(memory, receipt.speech_acts, None)
+
+
+def _mark(memory: Memory, act_ids: Sequence[str], problem: str | None) -> None:
+    for act_id in filter(memory.speech_acts.__contains__, act_ids):
+        memory.speech_acts[act_id] = memory.speech_acts[act_id]._replace(problem=problem)
 
 
 def finish(
@@ -120,6 +124,7 @@ def grant(memory: Memory, move_id: str) -> None:
 def deny(memory: Memory, move_id: str, reason: str) -> None:
     memory.pending.discard(move_id)
     memory.denials[move_id] = reason
+    grants.revoke(memory, move_id)
 
 
 def _reads_the_result(drop: Drop) -> bool:
@@ -200,4 +205,6 @@ def drop_expired(at: Situation) -> None:
     for records in (memory.work, memory.speech_acts):
         for key in [k for k, r in records.items() if OPERATIONAL.freshness(r, at) == EXPIRED]:
             del records[key]
+    for name in [name for name, held in memory.grants.items() if grants.has_lapsed(held, at)]:
+        del memory.grants[name]
     compact_charges(at)

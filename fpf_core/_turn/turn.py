@@ -19,11 +19,13 @@ from typing import Any
 
 from fpf_core._base.freshness import Record
 from fpf_core._compile.program import NO_KEY
-from fpf_core._judge.approval import request_for, what_changed, wrong_person
+from fpf_core._judge.approval import request_for, with_yes
 from fpf_core._judge.case import Case, Charge, Clock, Fetched, SharedRecords, Situation, Totals
 from fpf_core._judge.judge import Judge, conclude
-from fpf_core._judge.requests import Request, VoidVote, Vote
+from fpf_core._judge.requests import Cause, Request, Shortfall, VoidVote, Vote
+from fpf_core._judge.tiers import counted
 from fpf_core._judge.verdict import MOVE_TOOL, Proposal, Verdict, objection
+from fpf_core._judge.voters import TOO_LATE
 from fpf_core._state.memory import Memory
 from fpf_core._turn import effects
 from fpf_core._turn.conflicts import Footprint, overspent, replan
@@ -95,27 +97,26 @@ class Turn:
         )
 
     def ask(self, verdict: Verdict) -> Request:
-        """The request to put to people about a call that needs a yes."""
-        return request_for(verdict.case)
+        """The request to put to people: the call's own with its votes, for as long as that fits."""
+        request, shortfall = verdict.proposal.request, verdict.shortfall
+        if request and shortfall and shortfall.cause is Cause.UNANSWERED:
+            return counted(verdict.case, request)
+        return request_for(verdict.case, request)
 
     def vote(self, asked: Proposal, vote: Vote, edited: Proposal | None = None) -> Proposal:
-        """The call with one more vote on its request. Raises `VoidVote`. Anyone may say no.
-
-        An edit is a new call with a request of its own, on which the editor's is the only vote.
-        """
+        """The call with one more vote on its request. Raises `VoidVote`. Anyone may say no."""
         request = asked.request
         assert request
+        if request.is_expired(vote.time):
+            raise VoidVote(TOO_LATE)
+        if vote.type not in request.allow:
+            allowed = f"allows only these answers: {', '.join(request.allow)}"
+            raise VoidVote(Shortfall(Cause.NOT_ALLOWED, allowed))
         if vote.is_yes:
             case = self.judge(replace(asked, request=None)).case
-            # A call that has become illegal is refused when it is judged, not asked again.
-            changed = None if case.blockers else what_changed(case, request)
-            flaw = changed or wrong_person(case, vote.by)
-            if edited and not flaw:
-                case = self.judge(edited).case
-                asked, request, flaw = edited, request_for(case), wrong_person(case, vote.by)
-            if flaw:
-                raise VoidVote(flaw)
-        elif vote.type == "reject" and request.move:
+            request = with_yes(case, request, vote, self.judge(edited).case if edited else None)
+            return replace(edited or asked, request=request)
+        if vote.type == "reject" and request.move:
             effects.deny(self.memory, request.move, vote.message)
         return replace(asked, request=replace(request, votes=(*request.votes, vote)))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Literal
 
 from langgraph.types import Command
@@ -38,11 +39,32 @@ class Pending:
         """Why the last answer did not count, if this is being asked again."""
         return self.request["fpf"].get("problem")  # type: ignore[no-any-return]
 
-    def approve(self) -> Command[Any]:
-        """Say yes to every action."""
+    @property
+    def deadline(self) -> datetime | None:
+        """The time after which no answer counts and nothing runs, if there is one."""
+        shown = self.request["fpf"].get("deadline")
+        return datetime.fromisoformat(shown) if shown else None
+
+    @property
+    def votes(self) -> list[dict[str, Any]]:
+        """The yeses so far, each with its `by`, `type`, `time` and the `call_id` it is for."""
+        return self._of_each_call("votes")
+
+    @property
+    def needed(self) -> list[dict[str, Any]]:
+        """Each tier yet to be met: its `call_id`, `roles`, `approver_if` and missing `count`."""
+        return self._of_each_call("needed")
+
+    def _of_each_call(self, key: str) -> list[dict[str, Any]]:
+        calls = self.request["fpf"].get("calls", ())
+        return [{"call_id": c["call_id"], **entry} for c in calls for entry in c.get(key, ())]
+
+    def approve(self, *, remember: bool = False) -> Command[Any]:
+        """Say yes to every action and, with `remember`, to like calls where the tier allows it."""
         if not self.actions:
             raise ValueError(f"this is an {self.kind}, which takes answer() or reject()")
-        return self.decide(*[{"type": "approve"}] * len(self.actions))
+        yes = {"type": "approve", "remember": True} if remember else {"type": "approve"}
+        return self.decide(*[yes] * len(self.actions))
 
     def reject(self, message: str = "") -> Command[Any]:
         """Say no to every action, or decline the question. The model reads the message."""

@@ -6,7 +6,7 @@ edited afterwards, the record is ahead of the world and never behind it.
 
     new ──> waiting ──> answered ──> running ──> done
      │         ├──> rejected          ^ │ ├────> unknown ──settle──> done
-     │         └──> withdrawn         │ │ └────> failed ────┐
+     │         └──> withdrawn/expired │ │ └────> failed ────┐
      └────────────────────────────────┤ └──────> suspended ─┤
                                       └─────────────────────┘
 
@@ -26,6 +26,7 @@ Stage = Literal[
     "answered",  # and not yet started
     "rejected",
     "withdrawn",  # the conversation moved on before anyone answered
+    "expired",  # its deadline passed before it started
     "refused",  # after it had waited or been started
     "running",
     "suspended",  # its tool called interrupt()
@@ -34,7 +35,8 @@ Stage = Literal[
     "done",
 ]
 
-_UNDECIDED: set[Stage] = {"waiting", "answered", "rejected", "withdrawn", "refused", "running"}
+_NOT_RUN: set[Stage] = {"rejected", "withdrawn", "expired", "refused"}
+_UNDECIDED: set[Stage] = _NOT_RUN | {"waiting", "answered", "running"}
 _RESULTS: set[Stage] = {"done", "failed", "suspended"}
 
 NEXT: dict[Stage, set[Stage]] = {
@@ -44,17 +46,18 @@ NEXT: dict[Stage, set[Stage]] = {
     # A replay judges these anew. Each has lost its request, so it asks anew too.
     "rejected": {"waiting", "refused", "running"},
     "withdrawn": {"waiting", "refused", "running"},
+    "expired": {"waiting", "refused", "running"},
     "refused": {"waiting", "refused", "running"},
     # Middleware may retry the call, or change it so that it must not reach its tool.
     "running": _RESULTS | {"running", "refused"},
-    "suspended": {"waiting", "refused", "running"},
-    "failed": {"waiting", "refused", "running"},
+    "suspended": {"waiting", "expired", "refused", "running"},
+    "failed": {"waiting", "expired", "refused", "running"},
     # A stalled worker's late result, or the host's word.
     "unknown": {"done", "unknown"},
     "done": {"done"},
 }
 STARTED: frozenset[Stage] = frozenset({"running", "unknown", "done"})
-OVER: frozenset[Stage] = frozenset({"rejected", "withdrawn", "refused", "failed", "done"})
+OVER: frozenset[Stage] = frozenset(_NOT_RUN | {"failed", "done"})
 
 
 def thread_name(thread_id: str, life: str) -> str:
@@ -81,6 +84,7 @@ class CallRecord:
     request_id: str | None = None
     round: int = 0  # requests that have ended, whose answers must not reach a later one
     approver: str | None = None
+    grant: str | None = None  # the remembered yes that it ran on
 
     # Running.
     owner: str = ""  # the attempt that holds the lease

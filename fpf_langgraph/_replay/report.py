@@ -205,7 +205,7 @@ def _move(move: Move) -> _Json:
         "tools": move.tools,
         "from": move.from_states,
         "to": [] if move.bridge else [state for _, state in move.branches],
-        "locked": move.authorization is not False,
+        "locked": bool(move.tiers),
         "needs": [need.evidence.id for need in move.needs],
         "checks": [{"id": check.id, "text": check.complaint} for check in checks],
     }

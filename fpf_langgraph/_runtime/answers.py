@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, StrictBool, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from fpf_core._base.json import plain
@@ -16,6 +16,7 @@ class EditedAction(TypedDict):
 
 class Approve(TypedDict):
     type: Literal["approve"]
+    remember: NotRequired[StrictBool]
 
 
 class Edit(TypedDict):
@@ -52,16 +53,16 @@ _INTERRUPT_ID = re.compile("[0-9a-f]{16}")
 
 
 def choices_in(
-    answer: Any, request_id: str, expected: int, require_request_id: bool
+    answer: Any, request_id: str, expected: int, require_request_id: bool, at_first: int = 0
 ) -> list[Choice]:
-    """One decision for each action of the request. Raises `VoidAnswer`."""
+    """One decision for each action that the request has, or had `at_first`. Raises `VoidAnswer`."""
     try:
         read = _ANSWER.validate_python(answer)
     except ValidationError:
         example = '{"decisions": [{"type": "approve"}]}'
         raise VoidAnswer(f"The answer was not understood. One looks like {example}.") from None
     _check_addressee(read.get("request_id"), request_id, require_request_id)
-    if len(read["decisions"]) != expected:
+    if len(read["decisions"]) not in (expected, at_first or expected):
         raise VoidAnswer(f"The answer had {len(read['decisions'])} decisions, not {expected}.")
     return read["decisions"]
 

@@ -16,6 +16,7 @@ from fpf_core._seam import (
     Cause,
     Person,
     Request,
+    Shortfall,
     VoidVote,
     Vote,
     objection,
@@ -38,6 +39,9 @@ _PROBLEMS = {
 }
 
 
+_Said = tuple[Call, answers.Choice, Vote]
+
+
 class Reply(NamedTuple):
     """An answer to a request, and who gave it."""
 
@@ -52,7 +56,9 @@ class Next:
 
     request: Json | None = None
     newly_asked: Sequence[Call] = ()
+    voted: Sequence[Call] = ()  # those that the reply has brought nearer, and that still wait
     void: Sequence[Call] = ()  # those to which the reply did not count
+    late: Sequence[Call] = ()  # those whose deadline it missed
     problem: str | None = None
 
 
@@ -75,6 +81,7 @@ class Asking:
         asked = asked or [call for call in waiting if call.verdict.kind is OutcomeKind.ESCALATE]
         if asked:
             self._put(draft, asked, step)
+        step.voted = [call for call in step.voted if call in asked]
         return step
 
     def _hear(self, draft: Draft, calls: Sequence[Call], reply: Reply, step: Next) -> None:
@@ -83,42 +90,63 @@ class Asking:
             return
         try:
             if draft.records[asked[0].key].request:
-                self._hear_votes(draft, asked, reply)
+                self._hear_votes(draft, calls, reply, step)
             else:
                 self._hear_fact(draft, asked[0], reply)
         except VoidAnswer as void:
             step.problem = str(void)
-            step.void = [call for call in asked if waits_for(draft, call)]
+            step.void = [c for c in asked if waits_for(draft, c) and c not in step.late]
 
-    def _hear_votes(self, draft: Draft, calls: Sequence[Call], reply: Reply) -> None:
-        """A no always stands. Of the yeses in one answer, all count or none does."""
+    def _hear_votes(self, draft: Draft, calls: Sequence[Call], reply: Reply, step: Next) -> None:
+        """A no always stands. An answer that comes after the deadline is not even read."""
+        now = self._policy.clock().timestamp()
+        held = [call for call in calls if _request_id(draft, call) == reply.request_id]
+        still_open = [call for call in held if waits_for(draft, call)]
+        late = [call for call in still_open if _is_expired(draft, call, now)]
+        step.late = late if answers.is_review(reply.answer) else ()
+        if late == still_open:
+            return
+        # Some calls may have had all their votes since the person was shown the request.
+        shown = [call for call in held if draft.records[call.key].status == "waiting"] or held
         required = self._policy.require_request_id
-        choices = answers.choices_in(reply.answer, reply.request_id, len(calls), required)
-        yeses = []
-        for call, choice in zip(calls, choices, strict=True):
-            vote = self._vote(choice, reply)
+        choices = answers.choices_in(
+            reply.answer, reply.request_id, len(shown), required, len(held)
+        )
+        meant, yeses = shown if len(choices) == len(shown) else held, []
+        for call, choice in zip(meant, choices, strict=True):
+            vote = self._vote(choice, reply, now)
+            if call in late or call not in still_open:
+                continue
             if not vote.is_yes:
-                draft.records[call.key] = self._voted(draft, call, choice, vote)
-            elif draft.records[call.key].status == "waiting":  # of two yeses, the first stands
+                self._count(draft, [(call, choice, vote)], step)
+            elif draft.records[call.key].status == "waiting":  # it has not had all its votes
                 yeses.append((call, choice, vote))
         if yeses and isinstance(reply.by, HostFault):
             raise VoidAnswer(f"The approver is not known: {reply.by}.")
         self._judging.admit_after_lookups(draft)  # for the yeses: a no needs none
-        try:
-            records = [self._voted(draft, *yes) for yes in yeses]
-        except VoidVote as void:
-            shortfall = void.shortfall
-            problem = _PROBLEMS.get(shortfall.cause, f"The approval {shortfall.text}.")
-            raise VoidAnswer(problem) from None
-        draft.records.update((record.key, record) for record in records)
+        # Tiers may want different people for each call. Otherwise all the yeses count or none does.
+        one_by_one = any(_has_tiers_of_its_own(call) for call, _, _ in yeses)
+        for together in [[yes] for yes in yeses] if one_by_one else [yeses]:
+            self._count(draft, together, step)
 
-    def _vote(self, choice: answers.Choice, reply: Reply) -> Vote:
+    def _count(self, draft: Draft, said: Sequence[_Said], step: Next) -> None:
+        calls = [call for call, _, _ in said]
+        try:
+            records = [self._voted(draft, *each) for each in said]
+        except VoidVote as void:
+            step.problem, step.void = _problem(void.shortfall), [*step.void, *calls]
+        else:
+            draft.records.update((record.key, record) for record in records)
+            step.voted = [*step.voted, *calls]
+
+    def _vote(self, choice: answers.Choice, reply: Reply, now: float) -> Vote:
         message = plain(choice.get("message") or "")
         return Vote(
             type=choice["type"],
             by=reply.by if isinstance(reply.by, Person) else None,
-            time=self._policy.clock().timestamp(),
+            time=now,
             message=message if choice["type"] == "respond" else cut(message, MAX_DENIAL_CHARS),
+            grant=reply.request_id if choice.get("remember") else None,
         )
 
     def _voted(self, draft: Draft, call: Call, choice: answers.Choice, vote: Vote) -> CallRecord:
@@ -127,7 +155,8 @@ class Asking:
             edit: Json = dict(choice["edited_action"])
             prepared = call.prepare(edit["name"], edit["args"], None)
             edited = prepared.proposal
-            record = replace(record, edit=edit, tool=edit["name"], args=prepared.shown)
+            # What was shown is no longer the call, so whatever is asked next is a new request.
+            record = replace(record, edit=edit, tool=edit["name"], args=prepared.shown, shown=None)
             self._judging.look_up_totals(draft, edited)
         asked = replace(call.prepared.proposal, request=record.request)
         voted = self._judging.turn(draft.memory).vote(asked, vote, edited)
@@ -141,7 +170,7 @@ class Asking:
             (choice,) = answers.choices_in(reply.answer, reply.request_id, 1, False)
             if choice["type"] != "reject":
                 raise VoidAnswer("This is a question, and the answer was an approval.")
-            no = self._vote(choice, reply)
+            no = self._vote(choice, reply, self._policy.clock().timestamp())
             declined = Request(move=None, args="", asked_at=no.time, votes=(no,))
             draft.records[call.key] = record.then("answered", request=declined)
             return
@@ -171,11 +200,11 @@ class Asking:
 
     def _put(self, draft: Draft, calls: Sequence[Call], step: Next) -> None:
         before = [self._judging.record(draft, call) for call in calls]
-        requests = [self._request(draft, *pair, step) for pair in zip(calls, before, strict=True)]
+        requests = [self._request(draft, call, step) for call in calls]
         stands = all(
             record.status in ("waiting", "answered")
             and record.shown
-            and request is record.request
+            and _terms(request) == _terms(record.request)
             and record.request_id == before[0].request_id
             and payloads.subject_of(record.shown) == _subject(call)
             for call, record, request in zip(calls, before, requests, strict=True)
@@ -184,7 +213,9 @@ class Asking:
         assert request_id
         parts = []
         for call, record, request in zip(calls, before, requests, strict=True):
-            shown = payloads.request_about(call, request_id, self._policy.engine.map_sha256)
+            shown = payloads.request_about(
+                call, request, request_id, self._policy.engine.map_sha256
+            )
             parts.append(shown)
             waiting = record.then(
                 "waiting",
@@ -200,18 +231,14 @@ class Asking:
         step.request = payloads.joined(parts, step.problem)
         step.newly_asked = () if stands else calls
 
-    def _request(self, draft: Draft, call: Call, record: CallRecord, step: Next) -> Request | None:
+    def _request(self, draft: Draft, call: Call, step: Next) -> Request | None:
         """The call's request, if it still asks what must be asked, or else a new one."""
         if call.verdict.question:
             return None
-        fresh = self._judging.turn(draft.memory).ask(call.verdict)
-        request, shortfall = record.request, call.verdict.shortfall
-        if request is None or shortfall is None:
-            return fresh
-        if shortfall.cause is not Cause.UNANSWERED:
-            step.problem = _PROBLEMS.get(shortfall.cause, f"The approval {shortfall.text}.")
-            return fresh
-        return request if replace(request, votes=(), asked_at=fresh.asked_at) == fresh else fresh
+        shortfall = call.verdict.shortfall
+        if shortfall and shortfall.cause is not Cause.UNANSWERED:
+            step.problem = _problem(shortfall)
+        return self._judging.turn(draft.memory).ask(call.verdict)
 
 
 def waits_for(draft: Draft, call: Call) -> str | None:
@@ -226,6 +253,30 @@ def waits_for(draft: Draft, call: Call) -> str | None:
 def alternatives_to(policy: Policy, call: Call) -> list[str]:
     move = call.verdict.move
     return wording.ways_to_make(policy.program, move.alternatives if move else ())
+
+
+def _problem(shortfall: Shortfall) -> str:
+    return _PROBLEMS.get(shortfall.cause, f"The approval {shortfall.text}.")
+
+
+def _request_id(draft: Draft, call: Call) -> str | None:
+    record = draft.records.get(call.key)
+    return record.request_id if record and record.request else None
+
+
+def _is_expired(draft: Draft, call: Call, now: float) -> bool:
+    request = draft.records[call.key].request
+    return request is not None and request.is_expired(now)
+
+
+def _has_tiers_of_its_own(call: Call) -> bool:
+    move = call.verdict.move
+    return move is not None and any(tier.id != move.id for tier in move.tiers)
+
+
+def _terms(request: Request | None) -> tuple[object, ...] | None:
+    """What people are asked to agree to. A request keeps its id for as long as this stays."""
+    return (request.args, request.rules, request.reasons) if request else None
 
 
 def _no_to(draft: Draft, call: Call) -> Vote | None:
@@ -250,7 +301,8 @@ def _new_id(
             call.key,
             record.round,
             _subject(call),
-            request and (request.args, request.rules, request.reasons),
+            _terms(request),
+            record.request_id if record.edit else None,  # an edit may be undone by another
         )
         for call, record, request in zip(calls, records, requests, strict=True)
     ]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, NotRequired
@@ -10,12 +11,22 @@ from typing_extensions import TypedDict
 
 from fpf_core._base.freshness import FRESHNESS_NAMES
 from fpf_core._base.json import parsed
-from fpf_core._seam import Situation
+from fpf_core._seam import Person, Request, Situation
 
 DECISION_FORMAT = 1
 
 Status = Literal[
-    "ran", "failed", "refused", "rejected", "asked", "replayed", "unknown", "void", "withdrawn"
+    "ran",
+    "failed",
+    "refused",
+    "rejected",
+    "asked",
+    "replayed",
+    "unknown",
+    "void",
+    "withdrawn",
+    "voted",
+    "expired",
 ]
 
 
@@ -73,11 +84,27 @@ class Decision(TypedDict):
     votes: NotRequired[list[VoteCast]]
     fetched: NotRequired[bool]  # the guard made this call itself, as a lookup
     lookups: NotRequired[list[dict[str, Any]]]  # the calls that would give what is missing
+    grant: NotRequired[str]
     slice: NotRequired[dict[str, Any]]
     evidence: NotRequired[list[HeldEvidence]]
 
 
 OnDecision = Callable[[Decision], object]
+
+
+def approver_of(person: Person | None) -> Approver | None:
+    return Approver(id=person.id, roles=list(person.roles)) if person else None
+
+
+def votes_on(request: Request) -> list[VoteCast]:
+    return [
+        VoteCast(
+            by=approver_of(vote.by),
+            type=vote.type,
+            time=datetime.fromtimestamp(vote.time, UTC).isoformat(),
+        )
+        for vote in request.votes
+    ]
 
 
 def held_evidence(at: Situation) -> list[HeldEvidence]:

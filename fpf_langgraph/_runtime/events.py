@@ -5,17 +5,19 @@ from datetime import UTC, datetime
 from typing import Any
 
 from fpf_core._base.json import compact, cut, digest, parsed
-from fpf_core._seam import Person, Result, Vote
+from fpf_core._seam import Person, Request, Result, Vote
 from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._ledger.trail import Event
 from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.decisions import approver_of
 from fpf_langgraph._runtime.draft import Draft
+from fpf_langgraph._runtime.payloads import needed_by
 from fpf_langgraph._runtime.policy import Policy
 from fpf_langgraph._runtime.task import Task
 
 MAX_VALUE_CHARS = 2000
 
-_STAGES_TOLD = ("suspended", "withdrawn", "expired")
+_STAGES_TOLD = ("suspended", "withdrawn")
 _UNANSWERED = ("withdrawn", "expired", "refused")
 
 
@@ -50,7 +52,7 @@ def conclusion(call: Call, result: Result | None = None) -> Event:
 
 
 def void_answer(call: Call, request_id: str, by: object, problem: str | None) -> Event:
-    person = _person(by if isinstance(by, Person) else None)
+    person = approver_of(by if isinstance(by, Person) else None)
     return _about(call) | {
         "event": "void",
         "request_id": request_id,
@@ -70,11 +72,26 @@ def _changes(old: CallRecord | None, new: CallRecord, calls: Sequence[Call]) -> 
         yield {"event": "answered", "request_id": old.request_id}
     is_new_request = old is None or old.shown is None or old.request_id != new.request_id
     if new.status == "waiting" and is_new_request:
-        yield {"event": "asked"} | asked | _grounds(new, calls)
+        yield {"event": "asked"} | asked | _terms(new.request) | _grounds(new, calls)
     elif new.status == "running" and (old is None or old.receipt is not new.receipt):
-        yield {"event": "started"} | (asked if new.request else {}) | _grounds(new, calls)
+        covered = asked if new.request else {"grant": new.grant} if new.grant else {}
+        yield {"event": "started"} | covered | _grounds(new, calls)
     elif new.status in _STAGES_TOLD and (old is None or old.status != new.status):
         yield {"event": new.status, "args": new.args} | asked
+
+
+def expiry(call: Call, record: CallRecord) -> Event:
+    assert record.request
+    said = {"request_id": record.request_id, "votes": list(map(_vote, record.request.votes))}
+    return _about(call) | {"event": "expired"} | said | _terms(record.request)
+
+
+def _terms(request: Request | None) -> Event:
+    """What a request still wants, and by when."""
+    if request is None:
+        return {}
+    deadline = None if request.expires_at is None else _time(request.expires_at)
+    return {"needed": needed_by(request), "deadline": deadline}
 
 
 def _grounds(record: CallRecord, calls: Sequence[Call]) -> Event:
@@ -116,12 +133,14 @@ def _about(call: Call) -> Event:
 
 def _vote(vote: Vote) -> Event:
     name = "edited" if vote.type == "edit" else "voted"
-    said = {"event": name, "vote": vote.type, "by": _person(vote.by), "time": _time(vote.time)}
+    said: Event = {
+        "event": name,
+        "vote": vote.type,
+        "by": approver_of(vote.by),
+        "time": _time(vote.time),
+    }
+    said |= {"remember": True} if vote.grant else {}
     return said | {"message": vote.message} if vote.message else said
-
-
-def _person(person: Person | None) -> Event | None:
-    return {"id": person.id, "roles": list(person.roles)} if person else None
 
 
 def _value(value: Any) -> Any:

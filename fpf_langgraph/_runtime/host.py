@@ -1,7 +1,7 @@
 """What the host says of each turn: who acts, in what roles, at what risk and on what evidence."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -156,17 +156,35 @@ class Host:
             actor = _identifier(self._actor.read(runtime))
         return Caller(actor=actor, has_context=bool(runtime and runtime.context is not None))
 
-    def approver(self, runtime: Any) -> Person | None:
-        """Whoever resumed this run. Raises `HostFault`."""
+    def approver(self, runtime: Any, wanted: Collection[str] | None = ()) -> Person | None:
+        """Whoever resumed this run. Raises `HostFault`.
+
+        Votes are stored, so of their other attributes only those `wanted` are read. None is all.
+        """
         try:
             person = self._approver.read(runtime)
             if person is None or isinstance(person, str):
                 return Person(person) if person else None
-            if isinstance(person, Mapping):
-                return Person(_identifier(person.get("id")), tuple(_names(person.get("roles"))))
-            return Person(_identifier(person.id), tuple(_names(getattr(person, "roles", ()))))
+            return _person(person, wanted)
         except Exception as error:
             raise HostFault(_failure("approver", error)) from error
+
+
+def _person(given: Any, wanted: Collection[str] | None) -> Person:
+    if isinstance(given, Mapping):
+        known = dict(given)
+    else:
+        public = [name for name in dir(given) if not name.startswith(("_", "model_"))]
+        names = ["roles", *(public if wanted is None else wanted)]
+        known = {name: getattr(given, name) for name in names if hasattr(given, name)}
+        known["id"] = given.id
+    identifier, roles = _identifier(known.pop("id", None)), _names(known.pop("roles", None))
+    attributes = {
+        name: value
+        for name, value in known.items()
+        if (wanted is None or name in wanted) and not callable(value)
+    }
+    return Person(identifier, tuple(roles), plain(attributes))
 
 
 def _failure(name: str, error: Exception) -> str:

@@ -1,17 +1,17 @@
 """What a person is shown. The outer keys are those of LangChain's `HumanInTheLoopMiddleware`."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from fpf_core import OutcomeKind
 from fpf_core._base.json import canonical, parsed, quoted
-from fpf_core._seam import MAX_DENIAL_CHARS, NO_KEY, named
+from fpf_core._seam import MAX_DENIAL_CHARS, NO_KEY, Request, described, lapse_of, named
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
+from fpf_langgraph._runtime.decisions import votes_on
 
 REQUEST_FORMAT = 1
-DECISIONS = ("approve", "edit", "reject")
 A_YES = ("", "")  # the subject of a request that asks for no evidence
 
 _MAX_ARGUMENT_CHARS = 2000
@@ -19,7 +19,7 @@ _MAX_EVIDENCE_CHARS = 300
 _MOST_RECORDS_SHOWN = 20
 
 
-def request_about(call: Call, request_id: str, map_sha256: str) -> Json:
+def request_about(call: Call, request: Request | None, request_id: str, map_sha256: str) -> Json:
     """One call's part of a request: for a yes, or an ASK for a person, or an AWAIT for an event."""
     verdict, tool, args = call.verdict, call.prepared.proposal.tool, call.prepared.shown
     assert verdict.move
@@ -38,10 +38,12 @@ def request_about(call: Call, request_id: str, map_sha256: str) -> Json:
             | {"evidence": evidence.id, "key": parsed(key or NO_KEY), "move": verdict.move.id}
             | {"call_id": call.id, "tool": tool, "args": args},
         }
-    about = _details(call)
+    assert request
+    about, allowed = _details(call, request), _on_offer(call, request)
+    description = _description(call, request, about)
     return {
-        "action_requests": [{"name": tool, "args": args, "description": _description(call, about)}],
-        "review_configs": [{"action_name": tool, "allowed_decisions": list(DECISIONS)}],
+        "action_requests": [{"name": tool, "args": args, "description": description}],
+        "review_configs": [{"action_name": tool, "allowed_decisions": allowed}],
         "fpf": header | {"deadline": about["deadline"], "calls": [about]},
     }
 
@@ -73,7 +75,21 @@ def call_in(request: Json) -> Json:
     return header["calls"][0] if "calls" in header else header
 
 
-def _details(call: Call) -> Json:
+def needed_by(request: Request) -> list[Json]:
+    """For each tier that has yet to be met, how many more must say yes, and who may."""
+    return [
+        {"roles": list(quorum.roles), "count": quorum.missing, "approver_if": quorum.approver_if}
+        for quorum in request.needed
+    ]
+
+
+def _on_offer(call: Call, request: Request) -> list[str]:
+    """A reply in the tool's place is taken unless `allow` forbids it, and offered if it says so."""
+    is_chosen = any(tier.allow for tier in call.verdict.case.tiers)
+    return [answer for answer in request.allow if is_chosen or answer != "respond"]
+
+
+def _details(call: Call, request: Request) -> Json:
     verdict, move = call.verdict, call.verdict.move
     assert move
     records = {
@@ -84,7 +100,7 @@ def _details(call: Call) -> Json:
             "id": evidence_id,
             "key": parsed(key),
             "summary": _summary(evidence_id, key, record.value),
-            "deadline": _time(evidence.lifetime.left(record, verdict.at)[1]),
+            "deadline": _time(lapse_of(evidence, record, verdict.at)),
         }
         for (evidence_id, key), (evidence, record) in records.items()
     ]
@@ -92,11 +108,12 @@ def _details(call: Call) -> Json:
     return {
         "call_id": call.id,
         "move": move.id,
-        "reasons": [
-            r.message for r in verdict.reasons_to_ask if not r.message.startswith("denied ")
-        ],
+        "reasons": [reason.message for reason in verdict.reasons_to_ask],
         "evidence": basis,
-        "deadline": _earliest([record["deadline"] for record in basis]),
+        "deadline": _time(request.expires_at),
+        "votes": votes_on(request),
+        "needed": needed_by(request),
+        "may_remember": request.may_remember,
         "alternatives": list(move.alternatives),
         "denials": [] if denial is None else [denial],
         "authorizer_roles": list(move.authorizer_roles or ()),
@@ -109,7 +126,7 @@ def _summary(evidence_id: str, key: str, value: Any) -> str:
     return name if value is None else f"{name}: {quoted(value, _MAX_EVIDENCE_CHARS)}"
 
 
-def _description(call: Call, about: Json) -> str:
+def _description(call: Call, request: Request, about: Json) -> str:
     """Plain text, one fact a line. Outside data is quoted, so it cannot add a line of its own."""
     assert call.verdict.move
     basis = [record["summary"] for record in about["evidence"]]
@@ -124,11 +141,33 @@ def _description(call: Call, about: Json) -> str:
         "Answer before": [about["deadline"]],
         "Warning": about["warnings"],
         "Denied earlier": [quoted(denial, MAX_DENIAL_CHARS) for denial in about["denials"]],
-        "Who may approve": [" or ".join(about["authorizer_roles"])],
+        **_progress(request),
+        "May be remembered": _likeness(call) if request.may_remember else [],
         "Safe alternatives": [", ".join(about["alternatives"])],
     }
     lines = [f"{topic}: {fact}" for topic, each in facts.items() for fact in each if fact]
     return "\n".join([" ".join(call.verdict.move.label.split()) or about["move"], *lines])
+
+
+def _progress(request: Request) -> dict[str, list[str]]:
+    first, *others = request.quorums
+    if not (others or request.votes or first.count > 1 or first.approver_if):
+        return {"Who may approve": [" or ".join(first.roles)]}
+    voters = [vote.by.id if vote.by else None for vote in request.votes]
+    return {
+        "Has a yes from": [quoted(name) if name else "someone" for name in voters],
+        "Needs a yes from": list(dict.fromkeys(described(q, q.missing) for q in request.needed)),
+    }
+
+
+def _likeness(call: Call) -> list[str]:
+    """What a person agrees to, if they ask for their yes to be remembered."""
+    tiers = call.verdict.case.tiers
+    keys = dict.fromkeys(tier.remember_key.source for tier in tiers if tier.remember_key)
+    calls = f"calls with the same {' and '.join(keys)}" if keys else "any call of this move"
+    spans = [tier.remember_for for tier in tiers if tier.remember_for]
+    span = f", for {timedelta(seconds=min(spans))}" if spans else ""
+    return [f"for {calls} in this thread{span}"]
 
 
 def _time(timestamp: float | None) -> str | None:

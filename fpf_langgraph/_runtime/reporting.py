@@ -2,7 +2,6 @@
 
 import inspect
 import logging
-from datetime import UTC, datetime
 from typing import Any
 
 from fpf_core import Outcome, OutcomeKind
@@ -14,11 +13,11 @@ from fpf_langgraph._runtime.asking import Reply
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.decisions import (
     DECISION_FORMAT,
-    Approver,
     Decision,
     Status,
-    VoteCast,
+    approver_of,
     held_evidence,
+    votes_on,
 )
 from fpf_langgraph._runtime.policy import Policy
 from fpf_langgraph._runtime.task import Task
@@ -53,6 +52,9 @@ class Reporter:
         _add_votes(decision, request)
         if record and (request or status == "asked"):
             decision["request_id"] = record.request_id
+        grant = call.verdict.grant or (record and record.grant)
+        if grant:
+            decision["grant"] = grant
         if record and record.approver and not request and status in ("replayed", "unknown"):
             decision["approver"] = {"id": record.approver, "roles": []}
         return decision
@@ -61,7 +63,7 @@ class Reporter:
         """An answer that did not count."""
         decision = self.about(task, call, None, "void")
         decision["reason"], decision["request_id"] = problem, reply.request_id
-        decision["approver"] = _approver(reply.by if isinstance(reply.by, Person) else None)
+        decision["approver"] = approver_of(reply.by if isinstance(reply.by, Person) else None)
         return decision
 
     def about_withdrawn(self, task: Task, record: CallRecord) -> Decision:
@@ -122,19 +124,8 @@ class Reporter:
 
 def _add_votes(decision: Decision, request: Request | None) -> None:
     if request and request.votes:
-        decision["approver"] = _approver(request.votes[-1].by)
-        decision["votes"] = [
-            VoteCast(
-                by=_approver(vote.by),
-                type=vote.type,
-                time=datetime.fromtimestamp(vote.time, UTC).isoformat(),
-            )
-            for vote in request.votes
-        ]
-
-
-def _approver(person: Person | None) -> Approver | None:
-    return Approver(id=person.id, roles=list(person.roles)) if person else None
+        decision["approver"] = approver_of(request.votes[-1].by)
+        decision["votes"] = votes_on(request)
 
 
 def _showable(args: Any) -> Any:

@@ -15,7 +15,7 @@ from fpf_langgraph._runtime.asking import alternatives_to
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.draft import Draft
-from fpf_langgraph._runtime.events import conclusion
+from fpf_langgraph._runtime.events import conclusion, expiry
 from fpf_langgraph._runtime.judging import Judging
 from fpf_langgraph._runtime.policy import Policy
 
@@ -151,6 +151,9 @@ class Running:
                     draft.notes.rejections[call.fingerprint] = [*earlier, no.message]
         elif self._judging.is_withdrawn:
             call.told = wording.WITHDRAWN
+        elif record and record.request and record.request.is_expired(call.verdict.at.time):
+            self._expire(draft, call, record, task_id)
+            return True
         if record and not no and record.status not in ("new", "refused"):
             draft.records[call.key] = record.then("refused").unasked()
         outcome = call.verdict.outcome()
@@ -158,11 +161,24 @@ class Running:
         self._conclude(draft, call, outcome)
         return True
 
+    def _expire(self, draft: Draft, call: Call, record: CallRecord, task_id: str) -> None:
+        """The record keeps its request, so the call stays expired however often it is resumed."""
+        outcome = call.verdict.outcome()
+        if record.status != "expired":
+            draft.records[call.key] = record.then("expired", task=task_id, shown=None)
+            draft.events.append(expiry(call, record))
+        if outcome.kind is OutcomeKind.COLLECT_EVIDENCE:  # which the model can put right
+            call.status, call.told = "refused", wording.refusal_text(outcome)
+        else:
+            ways = alternatives_to(self._policy, call)
+            call.status, call.told = "expired", wording.expiry_text(outcome.reason, ways)
+        self._conclude(draft, call, outcome)
+
     def forget_if_replayed(self, draft: Draft, call: Call, task_id: str, repeatable: bool) -> None:
-        """A replay asks anew what was rejected, and looks up anew in a turn that makes no move."""
+        """A replay asks anew what got no yes, and looks up anew in a turn that makes no move."""
         record = draft.records[call.key]
         replayed = record.task != task_id
-        if record.status == "rejected" and replayed:
+        if record.status in ("rejected", "expired") and replayed:
             record = record.then("refused").unasked()
         elif repeatable and (record.status == "unknown" or (record.status == "done" and replayed)):
             record = record.again()
@@ -202,6 +218,7 @@ class Running:
             owner=call.owner,
             shown=None,
             approver=voter.id if voter else None,
+            grant=call.verdict.grant,
             receipt=receipt,
             footprint=footprint,
             applied=False,
@@ -222,7 +239,8 @@ class Running:
         self, draft: Draft, call: Call, outcome: Outcome, result: Result | None = None
     ) -> None:
         call.outcome = outcome
-        draft.events.append(conclusion(call, result))
+        if call.status != "expired":  # that has an event of its own
+            draft.events.append(conclusion(call, result))
         draft.notes.waiting.pop(call.key, None)
         if not call.is_lookup:
             draft.notes.remember(call.position, outcome)

@@ -15,7 +15,7 @@ from functools import partial
 from time import monotonic
 from typing import TypeVar
 
-from fpf_core._seam import objection
+from fpf_core._seam import attributes_read, objection
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._ledger.base import OverBudget
 from fpf_langgraph._ledger.life import STARTED, CallRecord
@@ -42,6 +42,7 @@ MAX_WAIT_SECONDS = 60  # for a call that conflicts with this one
 _POLL_SECONDS = 0.05
 _FINISH_ATTEMPTS = 3
 _OFFLINE = objection("ledger", "the ledger cannot be reached; try again later")
+_TOO_LATE = "The answer came after the deadline."
 _NO_CHECKPOINTER = (
     "the move {move} has to pause and wait for an answer, and a graph cannot resume without a"
     " checkpointer: compile it with checkpointer=InMemorySaver() or a durable one, and pass a"
@@ -258,6 +259,9 @@ class RecordedTurn:
             for call in step.void if reply else ():
                 assert reply
                 draft.events.append(void_answer(call, reply.request_id, reply.by, step.problem))
+            for call in step.late if reply else ():
+                assert reply
+                draft.events.append(void_answer(call, reply.request_id, reply.by, _TOO_LATE))
             return step
 
         step = await self._commit(task, decide, calls[0] if len(calls) == 1 else None)
@@ -267,6 +271,8 @@ class RecordedTurn:
         for call in step.void:
             assert reply and step.problem
             await reporter.report(task, reporter.about_void(task, call, reply, step.problem))
+        for call in step.voted:
+            await reporter.report(task, reporter.about(task, call, self.record_of(call), "voted"))
         for call in step.newly_asked:
             await reporter.report(task, reporter.about(task, call, self.record_of(call), "asked"))
         if step.request:
@@ -282,7 +288,9 @@ class RecordedTurn:
             answer = await task.take_answer(request_id)
             if answer is not None:
                 try:
-                    return Reply(request_id, answer, self.policy.host.approver(task.runtime))
+                    wanted = attributes_read(self.policy.program.moves.values())
+                    by = self.policy.host.approver(task.runtime, wanted)
+                    return Reply(request_id, answer, by)
                 except HostFault as fault:
                     return Reply(request_id, answer, fault)
         return None

@@ -6,7 +6,7 @@ from typing import Any
 from fpf_core import Outcome
 from fpf_core._base.json import compact, cut, quoted
 from fpf_core._compile.program import Program
-from fpf_core._judge.approval import MAX_DENIAL_CHARS
+from fpf_core._seam import MAX_DENIAL_CHARS
 
 MOVE_TOOL = "take_move"
 MAX_REFUSAL_CHARS = 2000
@@ -33,6 +33,14 @@ def rejection_text(message: str, alternatives: Sequence[str], *, final: bool = F
     text = "Not run: a person said no"
     text += " twice, so they are not asked again" if final else ""
     text += f": {quoted(message, MAX_DENIAL_CHARS)}." if message else "."
+    return _offering(text, alternatives)
+
+
+def expiry_text(reason: str, alternatives: Sequence[str]) -> str:
+    return _offering(f"Not run: {cut(reason, MAX_REFUSAL_CHARS)}.", alternatives)
+
+
+def _offering(text: str, alternatives: Sequence[str]) -> str:
     return f"{text} Safe alternatives: {', '.join(alternatives)}." if alternatives else text
 
 

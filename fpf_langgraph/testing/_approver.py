@@ -14,7 +14,10 @@ from fpf_langgraph.testing._transcript import last_messages
 
 Answer = Literal["approve", "reject"] | Callable[[Pending], Command[Any]]
 
-_WORDS = {"approve": Pending.approve, "reject": Pending.reject}
+_WORDS: dict[str, Callable[[Pending], Command[Any]]] = {
+    "approve": Pending.approve,
+    "reject": Pending.reject,
+}
 
 
 class ScriptedApprover:
