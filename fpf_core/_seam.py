@@ -1,7 +1,7 @@
 """All that the plugin uses of the engine, beside the public names and the helpers in `_base`."""
 
 from fpf_core._compile.program import NO_KEY, Evidence, Move, Program
-from fpf_core._judge.case import Clock, Fetched, Shared, Situation, Total
+from fpf_core._judge.case import Charge, Clock, Fetched, Shared, Situation, Total
 from fpf_core._judge.keys import named
 from fpf_core._judge.requests import (
     MAX_DENIAL_CHARS,
@@ -18,7 +18,7 @@ from fpf_core._judge.verdict import MOVE_TOOL, Proposal, Verdict, objection
 from fpf_core._judge.voters import described, may_answer, why_not
 from fpf_core._state.memory import Memory
 from fpf_core._turn.conflicts import Footprint, replan
-from fpf_core._turn.effects import Receipt, supply
+from fpf_core._turn.effects import Receipt, released, supply
 from fpf_core._turn.fetching import failure_of_lookup, next_lookups
 from fpf_core._turn.gains import Result
 from fpf_core._turn.turn import Company, Turn, footprint_of
@@ -29,6 +29,7 @@ __all__ = [
     "MOVE_TOOL",
     "NO_KEY",
     "Cause",
+    "Charge",
     "Clock",
     "Company",
     "Evidence",
@@ -60,6 +61,7 @@ __all__ = [
     "named",
     "next_lookups",
     "objection",
+    "released",
     "replan",
     "slice_of",
     "supply",

@@ -47,6 +47,12 @@ def is_pause(error: BaseException) -> bool:
     return paused or is_invalid_resume(error)
 
 
+def _is_a_lost_answer(error: Exception) -> bool:
+    """Whether the far side may have acted. HTTP clients share no base class, only these words."""
+    names = [kind.__name__ for kind in type(error).__mro__]
+    return any(word in name for name in names for word in ("Timeout", "Connection", "Transport"))
+
+
 class Execution:
     """Whatever middleware does around the tool, the record gets what the tool itself did."""
 
@@ -54,6 +60,7 @@ class Execution:
         self._guard, self._turn, self._bookmarks, self._call = guard, turn, bookmarks, call
         self._task = bookmarks.task
         self._has_run = False
+        self._is_in_doubt = False  # some attempt may have had its effect, and did not say
         self._output: Output | None = None  # the tool's own, or the guard's in its place
         self._result: Result | None = Result(failed=True)
 
@@ -126,6 +133,7 @@ class Execution:
         try:
             output, returned = await run(tool_call, self._with_own(config))
         except Exception as error:
+            self._is_in_doubt |= _is_a_lost_answer(error)
             if not is_pause(error) and call.verdict.request:
                 self._output = error_message(self._asked, wording.failure_text(error))
             raise
@@ -159,6 +167,7 @@ class Execution:
 
     async def _finish_after(self, error: Exception) -> None:
         """An error spends a yes. Any other call may be tried again, as it could be unguarded."""
+        self._is_in_doubt |= self._has_run and not is_pause(error)
         if self._output is not None and self._has_run and self._runs_only_once:
             await self._finish("done", self._with_notice_of_edit(self._output))
         elif is_pause(error):
@@ -173,9 +182,15 @@ class Execution:
         kept = None
         if output is not None and self._turn.is_recorded:
             kept = stored(output, self._bookmark.writes, self._call.id, self._guard.messages_key)
-        ending = Ending(
-            stage=stage, result=self._result, stored=kept, bookmark=self._bookmark.to_json()
-        )
+        result = self._result
+        if (
+            result
+            and result.failed
+            and self._is_in_doubt
+            and self._turn.policy.is_move(self._call.name)
+        ):
+            result = result._replace(in_doubt=True)
+        ending = Ending(stage=stage, result=result, stored=kept, bookmark=self._bookmark.to_json())
         await self._turn.finish(self._task, self._call, ending)
 
     def _with_notice_of_edit(self, output: Output) -> Output:

@@ -134,7 +134,7 @@ class _Conversation:
         verdict = opened.if_run if call is opened.call else self._turn.as_run(self._proposal(call))
         told = status_told(reply)
         if told == "unknown":  # it started, so its costs are owed
-            self._turn.play(verdict, core.Result(failed=True))
+            self._turn.play(verdict, core.Result(failed=True, in_doubt=True))
         if told:
             return told
         by_name = verdict.proposal.move is not None

@@ -23,6 +23,7 @@ from fpf_langgraph._ledger.base import OverBudget
 from fpf_langgraph._ledger.life import STARTED, CallRecord
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.charges import account_of
 from fpf_langgraph._runtime.draft import Draft, copied
 from fpf_langgraph._runtime.fetching import LookupsFirst
 from fpf_langgraph._runtime.notes import NUDGE_FROM_TURN
@@ -74,7 +75,9 @@ class Judging:
         self._unless_it_fetches(*self._with_totals(lambda: [turn.judge(proposal)], self.totals))
 
     def correct(self, over: OverBudget) -> None:
-        self.totals[Total(over.reservation.budget_id, over.reservation.key)] = over.spent
+        for budget_id, budget in self._policy.program.budgets.items():
+            if budget.scope == "shared" and account_of(budget) == over.reservation.budget_id:
+                self.totals[Total(budget_id, over.reservation.key)] = over.spent
 
     def admit(self, draft: Draft) -> None:
         """Give every call its first verdict. Those that are refused now stay refused."""
@@ -168,9 +171,9 @@ class Judging:
 
     def _spent(self, total: Total, excluding: str) -> Decimal:
         policy = self._policy
-        window = policy.program.budgets[total.budget_id].window
-        since = policy.clock().astimezone(UTC) - window if window else None
-        return policy.ledger_in_use._spent(total.budget_id, total.key, since, excluding)
+        budget = policy.program.budgets[total.budget_id]
+        since = policy.clock().astimezone(UTC) - budget.window if budget.window else None
+        return policy.ledger_in_use._spent(account_of(budget), total.key, since, excluding)
 
     def _nudge_if_stuck(self, draft: Draft) -> None:
         if draft.notes.refused_before + 1 < NUDGE_FROM_TURN or not self._policy.enforcing:

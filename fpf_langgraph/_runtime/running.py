@@ -8,12 +8,12 @@ from uuid import uuid4
 from fpf_core import Outcome, OutcomeKind
 from fpf_core._base.json import canonical
 from fpf_core._seam import Footprint, Proposal, Result, Verdict, footprint_of, objection, replan
-from fpf_langgraph._ledger.base import Reservation
 from fpf_langgraph._ledger.life import STARTED, CallRecord, Stage
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.asking import alternatives_to
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
+from fpf_langgraph._runtime.charges import release, reserve
 from fpf_langgraph._runtime.draft import Draft
 from fpf_langgraph._runtime.events import conclusion, expiry
 from fpf_langgraph._runtime.judging import Judging
@@ -107,6 +107,7 @@ class Running:
         if record is None or record.owner != call.owner:
             return
         if record.status == "running" or (record.status, ending.stage) == ("unknown", "done"):
+            release(draft, call, ending.result)
             draft.records[call.key] = record.then(
                 ending.stage, result=ending.stored, bookmark=ending.bookmark, applied=True
             )
@@ -223,7 +224,7 @@ class Running:
             footprint=footprint,
             applied=False,
         )
-        draft.reservations += _reservations(call)
+        reserve(draft, call)
         draft.notes.waiting.pop(call.key, None)
         if footprint.move or footprint.gains:
             draft.notes.running[call.key] = list(footprint)
@@ -251,24 +252,6 @@ def _is_as_begun(call: Call, record: CallRecord) -> bool:
     return now == (record.tool, canonical(record.args))
 
 
-def _reservations(call: Call) -> list[Reservation]:
-    verdict = call.verdict
-    waived = {reason.rule for reason in verdict.reasons_to_ask if reason.guard == "autonomy_budget"}
-    return [
-        Reservation(
-            call=call.key,
-            budget_id=charge.cap.budget.budget_id,
-            key=charge.key,
-            amount=charge.amount,
-            at=verdict.at.now,
-            window=charge.cap.budget.window,
-            limit=None if charge.cap.budget.budget_id in waived else charge.limit,
-        )
-        for charge in verdict.charges
-        if charge.cap.budget.scope == "shared"
-    ]
-
-
 def _proposal_in(record: CallRecord) -> Proposal:
     if record.tool == wording.MOVE_TOOL:
         return Proposal.of_move_tool(record.args)
@@ -279,7 +262,7 @@ def _result_in(record: CallRecord, verdict: Verdict) -> Result | None:
     """A result that the state has yet to take in: the host's word, or one of ledger version 1."""
     stored = record.result or {}
     if not stored or stored.get("failed") or stored.get("ran") is False:
-        return Result(failed=True)
+        return Result(failed=True, in_doubt=not stored)
     if verdict.proposal.move is not None:
         return None
     if stored.get("settled"):

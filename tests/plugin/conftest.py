@@ -1,5 +1,9 @@
+from contextlib import closing
+
 import pytest
 
+from fpf_langgraph import MemoryLedger, SqliteLedger
+from fpf_langgraph._ledger import open_ledger
 from tests.plugin.harness import Agent
 
 MODES = {"sync": False, "async": True}
@@ -28,3 +32,13 @@ def node(is_async):
 @pytest.fixture
 def middleware(is_async):
     return Agent("middleware", is_async)
+
+
+@pytest.fixture(params=["memory", "sqlite", "postgres"])
+def ledger(request, tmp_path):
+    if request.param == "postgres":
+        made = open_ledger(request.getfixturevalue("postgres_url"))
+    else:
+        made = MemoryLedger() if request.param == "memory" else SqliteLedger(tmp_path / "l.db")
+    with closing(made):
+        yield made

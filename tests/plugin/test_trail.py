@@ -8,8 +8,6 @@ from datetime import timedelta
 import pytest
 from langchain_core.tools import tool
 
-from fpf_langgraph import MemoryLedger, SqliteLedger
-from fpf_langgraph._ledger import open_ledger
 from fpf_langgraph._ledger.trail import faults_in
 from fpf_langgraph.testing import call
 from tests.ledger.support import abandon
@@ -18,16 +16,6 @@ from tests.plugin.test_promise import CHECKER, MAKER, REVIEWED, people
 from tests.replay.support import fpf
 
 LOAD = call("load", table="logs")
-
-
-@pytest.fixture(params=["memory", "sqlite", "postgres"])
-def ledger(request, tmp_path):
-    if request.param == "postgres":
-        made = open_ledger(request.getfixturevalue("postgres_url"))
-    else:
-        made = MemoryLedger() if request.param == "memory" else SqliteLedger(tmp_path / "l.db")
-    with closing(made):
-        yield made
 
 
 @pytest.fixture

@@ -1,0 +1,110 @@
+"""Budgets with an account, a limit that is worked out, and charges that are given back."""
+
+from contextlib import suppress
+from itertools import count
+
+import httpx
+import pytest
+from langchain_core.tools import StructuredTool, ToolException, tool
+
+from fpf_langgraph.testing import call
+from tests.plugin.harness import Agent
+
+REFUNDS = """
+fpf: 2
+failed_if: type(result) == map && has(result.error)
+evidence:
+  order:
+    sources: {tool: get_order, key: args.id, fetch: true}
+budgets:
+  whole:
+    moves: refund
+    key: args.id
+    sum: args.amount
+    max: order.total
+    scope: shared
+    account: shop/whole
+    over: deny
+    release_on: failure
+  attempts: {moves: refund, max: 4, scope: shared, over: deny}
+transitions:
+  refund: {tool: refund, required_evidence: {order: args.id}}
+"""
+_threads = count()
+
+
+def shop(ledger, *replies, text=REFUNDS, kind="node", **options):
+    """The gateway gives or raises these replies, and then pays."""
+    replies = list(replies)
+
+    @tool
+    def get_order(id: str):
+        """Read an order."""
+        return {"total": 100}
+
+    def refund(id: str, amount: int):
+        """Refund an order."""
+        reply = replies.pop(0) if replies else "paid"
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    tools = [get_order, StructuredTool.from_function(refund, handle_tool_error=True)]
+    return Agent(kind, is_async=False).build(text, tools, ledger=ledger, **options)
+
+
+def refund(agent, amount):
+    """Each is in a thread of its own."""
+    agent.config = {"configurable": {"thread_id": str(next(_threads))}}
+    agent.say(call("refund", id="A", amount=amount))
+    return agent.answers[-1]
+
+
+def test_the_limit_is_worked_out_for_each_call(ledger):
+    agent = shop(ledger)
+    assert [refund(agent, 60), refund(agent, 40)] == ["paid", "paid"]
+    assert "has 0 of 100 left" in refund(agent, 1)
+
+
+def test_maps_share_a_total_only_under_one_account(ledger):
+    assert refund(shop(ledger), 100) == "paid"
+    assert refund(shop(ledger, text=REFUNDS.replace("shop/", "bank/")), 100) == "paid"
+    assert "0 of 100" in refund(shop(ledger, text=REFUNDS.replace("  whole:", "  all:")), 1)
+
+
+def test_a_total_that_goes_stale_before_the_start_is_corrected(ledger):
+    other = shop(ledger)
+
+    def meanwhile(decision):
+        if decision["tool"] == "get_order":
+            assert refund(other, 70) == "paid"
+
+    text = REFUNDS.replace("max: order.total", "max: 100")  # so it is read before the lookup
+    assert "has 30 of 100 left" in refund(shop(ledger, text=text, on_decision=meanwhile), 70)
+
+
+@pytest.mark.parametrize("failure", [{"error": 503}, ToolException("503")])
+def test_a_reported_failure_gives_back_only_what_has_release_on(ledger, kind, failure):
+    agent = shop(ledger, failure, failure, failure, kind=kind)
+    assert all("503" in refund(agent, 100) for _ in range(3))
+    assert refund(agent, 50) == "paid"
+    assert "budget attempts has 0 of 4 left" in refund(agent, 50)
+
+
+@pytest.mark.parametrize("scope", ["shared", "thread"])
+@pytest.mark.parametrize(
+    ("error", "handled", "is_given_back"),
+    [
+        (RuntimeError("503"), True, True),
+        (RuntimeError("503"), False, False),
+        (TimeoutError(), True, False),
+        (httpx.ReadError("reset"), True, False),
+    ],
+)
+def test_an_error_that_may_have_had_its_effect_stays_charged(scope, error, handled, is_given_back):
+    text = REFUNDS.replace("shared\n    account: shop/whole", scope)
+    agent = shop(None, error, text=text, handle_tool_errors=handled)
+    with suppress(RuntimeError):
+        agent.say(call("refund", id="A", amount=100))
+    agent.say(call("refund", id="A", amount=99))
+    assert (agent.answers[-1] == "paid") is is_given_back
