@@ -31,6 +31,7 @@ from fpf_langgraph._adapter.tools import GatedRequest, Run
 from fpf_langgraph._ledger.life import Stage
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.decisions import NOT_RUN
 from fpf_langgraph._runtime.reporting import logger
 from fpf_langgraph._runtime.running import Ending
 from fpf_langgraph._runtime.turn import RecordedTurn
@@ -84,7 +85,7 @@ class Execution:
 
     def _in_the_tools_place(self, asked: ToolCall) -> Output:
         call, record = self._call, self._turn.record_of(self._call)
-        if call.status in ("refused", "rejected"):
+        if call.status in NOT_RUN:
             no = record and record.request and record.request.no
             is_reply = bool(no and no.type == "respond")
             return self._with_notice_of_edit(answer(asked, call.told or "", failed=not is_reply))

@@ -27,6 +27,7 @@ from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.tools import GatedRequest
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
+from fpf_langgraph._runtime.decisions import NOT_RUN
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
 from fpf_langgraph._runtime.turn import RecordedTurn
 from fpf_langgraph._runtime.wording import STOPPED
@@ -144,7 +145,7 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         update = await update_after(
             turn, task, state, output, call if len(turn.calls) > 1 else None
         )
-        if call.status in ("refused", "rejected") and isinstance(output, ToolMessage):
+        if call.status in NOT_RUN and isinstance(output, ToolMessage):
             return _going_on(output, update, turn, runtime.tools)
         return _with_update(output, Command(update=update))
 

@@ -12,6 +12,8 @@ from fpf_langgraph._runtime.decisions import Status
 _OPENINGS: dict[str, Status] = {
     **{_wording.refusal_text(Outcome(kind)): "refused" for kind in OutcomeKind},
     _wording.rejection_text("", ()).rstrip("."): "rejected",
+    _wording.expiry_text("nobody answered", ()).rstrip("."): "expired",
+    _wording.expiry_text("its approval ran out", ()).rstrip("."): "expired",
     _wording.WITHDRAWN: "refused",
     _wording.NEVER_RAN: "refused",
     _wording.UNKNOWN: "unknown",

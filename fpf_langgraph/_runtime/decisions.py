@@ -28,6 +28,8 @@ Status = Literal[
     "voted",
     "expired",
 ]
+# The guard answered the call in its tool's place, and the tool did not run.
+NOT_RUN: tuple[Status, ...] = ("refused", "rejected", "expired")
 
 
 class Approver(TypedDict):

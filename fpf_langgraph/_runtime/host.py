@@ -1,6 +1,7 @@
 """What the host says of each turn: who acts, in what roles, at what risk and on what evidence."""
 
 import inspect
+import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,10 +9,17 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
+from fpf_core._base.errors import GuardWarning
 from fpf_core._base.fields import parse_risk
 from fpf_core._base.freshness import Record
 from fpf_core._base.json import plain, quoted
 from fpf_core._seam import NO_KEY, Person, Situation, supply
+
+_FROZEN = (
+    "someone other than the actor resumed this run, and {name}= reads the runtime's context or"
+    " server_info, which would describe them. So it keeps the value that it had at the pause. To"
+    " have it read afresh, look it up by the actor: {name}=lambda runtime, actor: ..."
+)
 
 
 class Caller(TypedDict):
@@ -141,6 +149,8 @@ class Host:
             try:
                 said[setting.name] = _READERS[setting.name](setting.read(seen, said["actor"]))
             except _SomeoneElses:
+                if someone_else and runtime is not None:
+                    warnings.warn(_FROZEN.format(name=setting.name), GuardWarning, stacklevel=2)
                 continue
             except Exception as error:
                 raise HostFault(_failure(setting.name, error)) from error
