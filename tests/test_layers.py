@@ -12,7 +12,7 @@ PLUGIN_LAYERS = [
     {"_ledger"},
     {"_runtime"},
     {"_adapter"},
-    {"_replay", "testing", "_demo", "_authoring"},
+    {"_replay", "testing", "_demo", "_authoring", "deepagents"},
     {"_cli", "__init__"},
 ]
 RANK = {name: rank for rank, layer in enumerate(PLUGIN_LAYERS) for name in layer}

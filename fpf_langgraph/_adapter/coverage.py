@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
+from weakref import WeakValueDictionary
 
 from langchain_core.tools import BaseTool
 
@@ -11,6 +12,7 @@ from fpf_core._analysis.arguments import misread_arguments
 from fpf_core._analysis.findings import Finding, is_waived, located
 from fpf_core._base.errors import Fault, GuardWarning, KeyPath, unknown
 from fpf_core._compile.program import Program
+from fpf_langgraph._adapter.delegation import Graph, graphs_behind, unguarded_tools
 from fpf_langgraph._adapter.move_tool import is_generated
 from fpf_langgraph._adapter.schemas import argument_schema
 from fpf_langgraph._runtime.wording import MOVE_TOOL
@@ -19,6 +21,11 @@ _UNMAPPED = (
     "the tool {!r} is not in the map: name it in a transition, a source or free_tools,"
     ' or pass unmapped_tools="refuse"'
 )
+_UNGUARDED = (
+    "{way} leads to the agent {agent!r}, which has no guard and can run {tools}: give it this guard"
+    " too, or use fpf_langgraph.deepagents.create_guarded_deep_agent"
+)
+_MOST_TOOLS_NAMED = 5
 
 
 class Coverage:
@@ -40,6 +47,8 @@ class Coverage:
         self._unseen = {name for _, name in mapped_tools(semantic_map)}
         self._schemas: dict[str, Mapping[str, Any]] = {}
         self._warned: set[Finding] = set()
+        self._followed = WeakValueDictionary[int, BaseTool]()
+        self._unguarded: set[tuple[str, ...]] = set()  # the tools of each agent warned of
 
     def check(self, tools: Sequence[object], *, complete: bool = True) -> None:
         """Raises `MapError` unless the map fits the tools. If `complete`, there are no others.
@@ -63,7 +72,27 @@ class Coverage:
         if faults:
             raise self._map._error(faults)
         self._warn_of_misread_arguments(t for t in tools if isinstance(t, BaseTool))
+        self._follow(t for t in tools if isinstance(t, BaseTool))
         self._passed[complete] = list(tools)
+
+    def warn_of_unguarded(self, graphs: Iterable[Graph], way: str) -> None:
+        """Warn of each that runs, with no guard, a tool which the map does not leave free."""
+        program = self._program
+        for graph in graphs:
+            names = unguarded_tools(graph)
+            moves = [name for name in names if name in program.moves_by_tool]
+            at_stake = (*moves, *(name for name in names if not program.covers(name)))
+            if at_stake and at_stake not in self._unguarded:
+                self._unguarded.add(at_stake)
+                tools = ", ".join(at_stake[:_MOST_TOOLS_NAMED])
+                message = _UNGUARDED.format(way=way, agent=graph.name, tools=tools)
+                warnings.warn(message, GuardWarning, stacklevel=4)
+
+    def _follow(self, tools: Iterable[BaseTool]) -> None:
+        for tool in tools:
+            if id(tool) not in self._followed:
+                self._followed[id(tool)] = tool
+                self.warn_of_unguarded(graphs_behind(tool), f"the tool {tool.name!r}")
 
     def check_like(self, earlier: "Coverage") -> None:
         """Check the tools that passed under an earlier map."""

@@ -8,6 +8,7 @@ from langchain_core.tools import BaseTool
 from fpf_core._base.json import plain, quoted
 from fpf_core._seam import MOVE_TOOL, Proposal, objection
 from fpf_langgraph._adapter.arguments import BadArguments, unmasked, with_secrets_hidden
+from fpf_langgraph._adapter.edits import read_by_schema
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.move_tool import is_generated
 from fpf_langgraph._runtime.calls import Call, Prepared
@@ -26,7 +27,10 @@ class Preparer:
 
         def prepare(as_name: str, as_args: Any, shown: Json | None) -> Prepared:
             tool = self._tools.get(as_name)
-            if as_args is not args and name in self._tools and isinstance(as_args, dict):
+            is_an_edit = as_args is not args and isinstance(as_args, dict)
+            if is_an_edit and tool and isinstance(args, dict):
+                as_args = read_by_schema(as_args, tool, args)
+            if is_an_edit and name in self._tools:
                 as_args = self._with_secrets_kept(as_args, name, args)
             # Validators run once for a call, and not each time that it is judged.
             if last[:2] != [as_name, as_args] or shown not in (None, last[2].shown):

@@ -7,6 +7,7 @@ from pydantic import Field, StrictBool, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from fpf_core._base.json import plain
+from fpf_langgraph._runtime import screens
 
 
 class EditedAction(TypedDict):
@@ -56,6 +57,7 @@ def choices_in(
     answer: Any, request_id: str, expected: int, require_request_id: bool, at_first: int = 0
 ) -> list[Choice]:
     """One decision for each action that the request has, or had `at_first`. Raises `VoidAnswer`."""
+    answer = _unless_cancelled(screens.as_review(answer, request_id))
     try:
         read = _ANSWER.validate_python(answer)
     except ValidationError:
@@ -71,6 +73,12 @@ def is_review(answer: Any) -> bool:
     return isinstance(answer, dict) and "decisions" in answer
 
 
+def _unless_cancelled(answer: Any) -> Any:
+    if answer is screens.CANCELLED:
+        raise VoidAnswer("It was cancelled, which is no answer. To say no, reject it.")
+    return answer
+
+
 def _check_addressee(named: Any, request_id: str, required: bool) -> None:
     if named is None and required:
         raise VoidAnswer("The answer must carry this request's request_id.")
@@ -84,7 +92,11 @@ def _is_wrapped(answer: Any) -> bool:
 
 def evidence_in(answer: Any, request_id: str, require_request_id: bool) -> Any:
     """The answer to a question, or an event's payload, bare or wrapped. Raises `VoidAnswer`."""
-    named = None
+    answer, named = _unless_cancelled(screens.as_fact(answer, request_id)), None
+    if is_review(answer):
+        raise VoidAnswer("This is a question, and the answer was an approval.")
+    if answer is None:
+        raise VoidAnswer("The answer was empty.")
     if _is_wrapped(answer):
         answer, named = answer["answer"], answer["request_id"]
     elif isinstance(answer, dict) and any(
