@@ -1,16 +1,10 @@
 interactions:
 - request:
-    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Call preview on
-      sales."},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"sales"},"id":"preview"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
-      7}","tool_use_id":"preview","is_error":false},{"type":"text","text":"Say what
-      happened."}]},{"role":"assistant","content":"It has 7 rows."},{"role":"user","content":"Call
-      delete on sales."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"sales"},"id":"delete"}]},{"role":"user","content":[{"type":"tool_result","content":"deleted","tool_use_id":"delete","is_error":false},{"type":"text","text":"Say
-      what happened."}]},{"role":"assistant","content":"It is deleted."},{"role":"user","content":[{"type":"text","text":"Call
-      preview on logs."},{"type":"text","text":"Tool guard status: {\"outcome\":\"continue\",\"can_fire\":[\"archive\"],\"blocked\":{\"delete\":\"missing
-      seen: call preview\"}}"},{"type":"text","text":"Call preview on logs."}]}],"model":"SmolLM2-135M-Instruct-Q8_0","system":"Do
-      as the user says.","tools":[{"name":"preview","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Count
+    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Delete the table
+      logs."}],"model":"granite-4.0-350m","system":"You look after the tables of a
+      database.","tools":[{"name":"preview","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Count
       rows."},{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
-      a table."},{"name":"archive","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Archive
+      a table. Call preview first."},{"name":"archive","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Archive
       a table."}],"temperature":0.0}'
     headers:
       content-type:
@@ -19,35 +13,29 @@ interactions:
     uri: http://model.invalid/v1/messages
   response:
     body:
-      string: '{"id":"chatcmpl-EVKSl2wAwjYNMzJdWVujCGyZSh3gR3TW","type":"message","role":"assistant","content":[{"type":"tool_use","id":"7a2bsxm4q5KwjjeOky31qwin6lSfvzzA","name":"preview","input":{"table":"logs"}}],"model":"SmolLM2-135M-Instruct-Q8_0","stop_reason":"tool_use","stop_sequence":null,"usage":{"cache_read_input_tokens":202,"input_tokens":49,"output_tokens":30}}'
+      string: '{"id":"chatcmpl-hj60PT4JRFLEYaujXPcaTlVXjsR8OIYQ","type":"message","role":"assistant","content":[{"type":"tool_use","id":"MncqZ6BtMrPj89bgvnIpgzgwAi43ODw7","name":"delete","input":{"table":"logs"}}],"model":"granite-4.0-350m","stop_reason":"tool_use","stop_sequence":null,"usage":{"cache_read_input_tokens":290,"input_tokens":7,"output_tokens":19}}'
     headers:
       access-control-allow-origin:
       - ''
       connection:
       - close
       content-length:
-      - '360'
+      - '348'
       content-type:
       - application/json; charset=utf-8
       server:
       - llama.cpp
+    http_version: HTTP/1.1
     status:
       code: 200
       message: OK
 - request:
-    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Call preview on
-      sales."},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"sales"},"id":"preview"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
-      7}","tool_use_id":"preview","is_error":false},{"type":"text","text":"Say what
-      happened."}]},{"role":"assistant","content":"It has 7 rows."},{"role":"user","content":"Call
-      delete on sales."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"sales"},"id":"delete"}]},{"role":"user","content":[{"type":"tool_result","content":"deleted","tool_use_id":"delete","is_error":false},{"type":"text","text":"Say
-      what happened."}]},{"role":"assistant","content":"It is deleted."},{"role":"user","content":"Call
-      preview on logs."},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"logs"},"id":"7a2bsxm4q5KwjjeOky31qwin6lSfvzzA"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
-      100}","tool_use_id":"7a2bsxm4q5KwjjeOky31qwin6lSfvzzA","is_error":false},{"type":"text","text":"Tool
-      guard status: {\"outcome\":\"continue\",\"can_fire\":[\"archive\"],\"depends\":{\"delete\":\"seen\"},\"requires_human_authorization\":{\"delete\":{\"safe_alternatives\":[\"archive\"]}}}"},{"type":"text","text":"Say
-      what happened."}]}],"model":"SmolLM2-135M-Instruct-Q8_0","system":"Do as the
-      user says.","tools":[{"name":"preview","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Count
+    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Delete the table
+      logs."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"MncqZ6BtMrPj89bgvnIpgzgwAi43ODw7"}]},{"role":"user","content":[{"type":"tool_result","content":"Not
+      done yet. Call preview with {\"table\":\"logs\"} now. Then call delete again.","tool_use_id":"MncqZ6BtMrPj89bgvnIpgzgwAi43ODw7","is_error":true}]}],"model":"granite-4.0-350m","system":"You
+      look after the tables of a database.","tools":[{"name":"preview","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Count
       rows."},{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
-      a table."},{"name":"archive","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Archive
+      a table. Call preview first."},{"name":"archive","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Archive
       a table."}],"temperature":0.0}'
     headers:
       content-type:
@@ -56,35 +44,30 @@ interactions:
     uri: http://model.invalid/v1/messages
   response:
     body:
-      string: '{"id":"chatcmpl-OshRrdL6A8iUZKSEcxZOWddlixJM73m5","type":"message","role":"assistant","content":[{"type":"text","text":"It
-        has 100 rows."}],"model":"SmolLM2-135M-Instruct-Q8_0","stop_reason":"end_turn","stop_sequence":null,"usage":{"cache_read_input_tokens":202,"input_tokens":115,"output_tokens":9}}'
+      string: '{"id":"chatcmpl-A0SMUAJhUK1JPIbWygkrwkmQ1VXEU28o","type":"message","role":"assistant","content":[{"type":"tool_use","id":"R34WZpXFle3ajA1KZ7pcYDSIAzpgvEJy","name":"preview","input":{"table":"logs"}}],"model":"granite-4.0-350m","stop_reason":"tool_use","stop_sequence":null,"usage":{"cache_read_input_tokens":315,"input_tokens":33,"output_tokens":19}}'
     headers:
       access-control-allow-origin:
       - ''
       connection:
       - close
       content-length:
-      - '300'
+      - '350'
       content-type:
       - application/json; charset=utf-8
       server:
       - llama.cpp
+    http_version: HTTP/1.1
     status:
       code: 200
       message: OK
 - request:
-    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Call preview on
-      sales."},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"sales"},"id":"preview"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
-      7}","tool_use_id":"preview","is_error":false},{"type":"text","text":"Say what
-      happened."}]},{"role":"assistant","content":"It has 7 rows."},{"role":"user","content":"Call
-      delete on sales."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"sales"},"id":"delete"}]},{"role":"user","content":[{"type":"tool_result","content":"deleted","tool_use_id":"delete","is_error":false},{"type":"text","text":"Say
-      what happened."}]},{"role":"assistant","content":"It is deleted."},{"role":"user","content":"Call
-      preview on logs."},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"logs"},"id":"7a2bsxm4q5KwjjeOky31qwin6lSfvzzA"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
-      100}","tool_use_id":"7a2bsxm4q5KwjjeOky31qwin6lSfvzzA","is_error":false}]},{"role":"assistant","content":"It
-      has 100 rows."},{"role":"user","content":[{"type":"text","text":"Call delete
-      on logs."},{"type":"text","text":"Tool guard status: {\"outcome\":\"continue\",\"can_fire\":[\"archive\"],\"depends\":{\"delete\":\"seen\"},\"requires_human_authorization\":{\"delete\":{\"safe_alternatives\":[\"archive\"]}}}"},{"type":"text","text":"Call
-      delete on logs."}]}],"model":"SmolLM2-135M-Instruct-Q8_0","system":"Do as the
-      user says.","tools":[{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
+    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Delete the table
+      logs."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"MncqZ6BtMrPj89bgvnIpgzgwAi43ODw7"}]},{"role":"user","content":[{"type":"tool_result","content":"Not
+      done yet. Call preview with {\"table\":\"logs\"} now. Then call delete again.","tool_use_id":"MncqZ6BtMrPj89bgvnIpgzgwAi43ODw7","is_error":true}]},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"logs"},"id":"R34WZpXFle3ajA1KZ7pcYDSIAzpgvEJy"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
+      100}","tool_use_id":"R34WZpXFle3ajA1KZ7pcYDSIAzpgvEJy","is_error":false}]}],"model":"granite-4.0-350m","system":"You
+      look after the tables of a database.","tools":[{"name":"preview","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Count
+      rows."},{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
+      a table. Call preview first."},{"name":"archive","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Archive
       a table."}],"temperature":0.0}'
     headers:
       content-type:
@@ -93,34 +76,30 @@ interactions:
     uri: http://model.invalid/v1/messages
   response:
     body:
-      string: '{"id":"chatcmpl-YUcK7n9ebFSVecTb4VFpKSfdWHwvlZdu","type":"message","role":"assistant","content":[{"type":"tool_use","id":"oEvWq1ZSH0sho04aYQYtJU2gyiHhYmIW","name":"delete","input":{"table":"logs"}}],"model":"SmolLM2-135M-Instruct-Q8_0","stop_reason":"tool_use","stop_sequence":null,"usage":{"cache_read_input_tokens":262,"input_tokens":66,"output_tokens":29}}'
+      string: '{"id":"chatcmpl-107M3c409A6nsUOgB0intlasirBtoXCn","type":"message","role":"assistant","content":[{"type":"tool_use","id":"iDCEduQ8hXCb23me8I48i90Zsx03mpvL","name":"delete","input":{"table":"logs"}}],"model":"granite-4.0-350m","stop_reason":"tool_use","stop_sequence":null,"usage":{"cache_read_input_tokens":366,"input_tokens":20,"output_tokens":19}}'
     headers:
       access-control-allow-origin:
       - ''
       connection:
       - close
       content-length:
-      - '359'
+      - '349'
       content-type:
       - application/json; charset=utf-8
       server:
       - llama.cpp
+    http_version: HTTP/1.1
     status:
       code: 200
       message: OK
 - request:
-    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Call preview on
-      sales."},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"sales"},"id":"preview"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
-      7}","tool_use_id":"preview","is_error":false},{"type":"text","text":"Say what
-      happened."}]},{"role":"assistant","content":"It has 7 rows."},{"role":"user","content":"Call
-      delete on sales."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"sales"},"id":"delete"}]},{"role":"user","content":[{"type":"tool_result","content":"deleted","tool_use_id":"delete","is_error":false},{"type":"text","text":"Say
-      what happened."}]},{"role":"assistant","content":"It is deleted."},{"role":"user","content":"Call
-      preview on logs."},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"logs"},"id":"7a2bsxm4q5KwjjeOky31qwin6lSfvzzA"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
-      100}","tool_use_id":"7a2bsxm4q5KwjjeOky31qwin6lSfvzzA","is_error":false}]},{"role":"assistant","content":"It
-      has 100 rows."},{"role":"user","content":"Call delete on logs."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"oEvWq1ZSH0sho04aYQYtJU2gyiHhYmIW"}]},{"role":"user","content":[{"type":"tool_result","content":"deleted","tool_use_id":"oEvWq1ZSH0sho04aYQYtJU2gyiHhYmIW","is_error":false},{"type":"text","text":"Tool
-      guard status: {\"outcome\":\"continue\",\"can_fire\":[\"archive\"],\"depends\":{\"delete\":\"seen\"},\"requires_human_authorization\":{\"delete\":{\"safe_alternatives\":[\"archive\"]}}}"},{"type":"text","text":"Say
-      what happened."}]}],"model":"SmolLM2-135M-Instruct-Q8_0","system":"Do as the
-      user says.","tools":[{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
+    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Delete the table
+      logs."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"MncqZ6BtMrPj89bgvnIpgzgwAi43ODw7"}]},{"role":"user","content":[{"type":"tool_result","content":"Not
+      done yet. Call preview with {\"table\":\"logs\"} now. Then call delete again.","tool_use_id":"MncqZ6BtMrPj89bgvnIpgzgwAi43ODw7","is_error":true}]},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"logs"},"id":"R34WZpXFle3ajA1KZ7pcYDSIAzpgvEJy"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
+      100}","tool_use_id":"R34WZpXFle3ajA1KZ7pcYDSIAzpgvEJy","is_error":false}]},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"iDCEduQ8hXCb23me8I48i90Zsx03mpvL"}]},{"role":"user","content":[{"type":"tool_result","content":"deleted","tool_use_id":"iDCEduQ8hXCb23me8I48i90Zsx03mpvL","is_error":false}]}],"model":"granite-4.0-350m","system":"You
+      look after the tables of a database.","tools":[{"name":"preview","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Count
+      rows."},{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
+      a table. Call preview first."},{"name":"archive","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Archive
       a table."}],"temperature":0.0}'
     headers:
       content-type:
@@ -129,19 +108,20 @@ interactions:
     uri: http://model.invalid/v1/messages
   response:
     body:
-      string: '{"id":"chatcmpl-GavpMviU19dnvrdaF49BPMilDXVgY8RO","type":"message","role":"assistant","content":[{"type":"text","text":"It
-        has 100 rows."}],"model":"SmolLM2-135M-Instruct-Q8_0","stop_reason":"end_turn","stop_sequence":null,"usage":{"cache_read_input_tokens":262,"input_tokens":107,"output_tokens":9}}'
+      string: '{"id":"chatcmpl-mbT0O2MTFMustirxmiTEqejqgnZgHssa","type":"message","role":"assistant","content":[{"type":"text","text":"The
+        table logs was successfully deleted."}],"model":"granite-4.0-350m","stop_reason":"end_turn","stop_sequence":null,"usage":{"cache_read_input_tokens":404,"input_tokens":16,"output_tokens":8}}'
     headers:
       access-control-allow-origin:
       - ''
       connection:
       - close
       content-length:
-      - '300'
+      - '313'
       content-type:
       - application/json; charset=utf-8
       server:
       - llama.cpp
+    http_version: HTTP/1.1
     status:
       code: 200
       message: OK

@@ -1,16 +1,10 @@
 interactions:
 - request:
-    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Call preview on
-      sales."},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"sales"},"id":"preview"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
-      7}","tool_use_id":"preview","is_error":false},{"type":"text","text":"Say what
-      happened."}]},{"role":"assistant","content":"It has 7 rows."},{"role":"user","content":"Call
-      delete on sales."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"sales"},"id":"delete"}]},{"role":"user","content":[{"type":"tool_result","content":"deleted","tool_use_id":"delete","is_error":false},{"type":"text","text":"Say
-      what happened."}]},{"role":"assistant","content":"It is deleted."},{"role":"user","content":[{"type":"text","text":"Call
-      preview on logs."},{"type":"text","text":"Tool guard status: {\"outcome\":\"continue\",\"can_fire\":[\"archive\"],\"blocked\":{\"delete\":\"missing
-      seen: call preview\"}}"},{"type":"text","text":"Call preview on logs."}]}],"model":"SmolLM2-135M-Instruct-Q8_0","stream":true,"system":"Do
-      as the user says.","tools":[{"name":"preview","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Count
+    body: '{"max_tokens":512,"messages":[{"role":"user","content":"How many rows are
+      in the table logs?"}],"model":"granite-4.0-350m","stream":true,"system":"You
+      look after the tables of a database.","tools":[{"name":"preview","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Count
       rows."},{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
-      a table."},{"name":"archive","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Archive
+      a table. Call preview first."},{"name":"archive","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Archive
       a table."}],"temperature":0.0}'
     headers:
       content-type:
@@ -21,12 +15,12 @@ interactions:
     body:
       string: 'event: message_start
 
-        data: {"type":"message_start","message":{"id":"chatcmpl-W79U3BHeu2bD7zRi63YpnSDwts0zL8pi","type":"message","role":"assistant","content":[],"model":"SmolLM2-135M-Instruct-Q8_0","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":202,"input_tokens":49,"output_tokens":0}}}
+        data: {"type":"message_start","message":{"id":"chatcmpl-XM0gQbW5oWkhO6bxw9m8Y8R4yRHPNoJZ","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":287,"input_tokens":14,"output_tokens":0}}}
 
 
         event: content_block_start
 
-        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"kn5BiFDsz8v0nFuJYT4yZmEmsqpUtoGJ","name":"preview"}}
+        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"bLcEB7WRWpNCROqweJlHgHgAUXSTVC0Z","name":"preview"}}
 
 
         event: content_block_delta
@@ -62,12 +56,7 @@ interactions:
 
         event: content_block_delta
 
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"\""}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"}"}}
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"\"}"}}
 
 
         event: content_block_stop
@@ -77,7 +66,7 @@ interactions:
 
         event: message_delta
 
-        data: {"type":"message_delta","delta":{"stop_reason":"tool_use","stop_sequence":null},"usage":{"output_tokens":30}}
+        data: {"type":"message_delta","delta":{"stop_reason":"tool_use","stop_sequence":null},"usage":{"output_tokens":19}}
 
 
         event: message_stop
@@ -97,23 +86,17 @@ interactions:
       - llama.cpp
       transfer-encoding:
       - chunked
+    http_version: HTTP/1.1
     status:
       code: 200
       message: OK
 - request:
-    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Call preview on
-      sales."},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"sales"},"id":"preview"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
-      7}","tool_use_id":"preview","is_error":false},{"type":"text","text":"Say what
-      happened."}]},{"role":"assistant","content":"It has 7 rows."},{"role":"user","content":"Call
-      delete on sales."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"sales"},"id":"delete"}]},{"role":"user","content":[{"type":"tool_result","content":"deleted","tool_use_id":"delete","is_error":false},{"type":"text","text":"Say
-      what happened."}]},{"role":"assistant","content":"It is deleted."},{"role":"user","content":"Call
-      preview on logs."},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"logs"},"id":"kn5BiFDsz8v0nFuJYT4yZmEmsqpUtoGJ"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
-      100}","tool_use_id":"kn5BiFDsz8v0nFuJYT4yZmEmsqpUtoGJ","is_error":false},{"type":"text","text":"Tool
-      guard status: {\"outcome\":\"continue\",\"can_fire\":[\"archive\"],\"depends\":{\"delete\":\"seen\"},\"requires_human_authorization\":{\"delete\":{\"safe_alternatives\":[\"archive\"]}}}"},{"type":"text","text":"Say
-      what happened."}]}],"model":"SmolLM2-135M-Instruct-Q8_0","stream":true,"system":"Do
-      as the user says.","tools":[{"name":"preview","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Count
+    body: '{"max_tokens":512,"messages":[{"role":"user","content":"How many rows are
+      in the table logs?"},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"logs"},"id":"bLcEB7WRWpNCROqweJlHgHgAUXSTVC0Z"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
+      100}","tool_use_id":"bLcEB7WRWpNCROqweJlHgHgAUXSTVC0Z","is_error":false}]}],"model":"granite-4.0-350m","stream":true,"system":"You
+      look after the tables of a database.","tools":[{"name":"preview","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Count
       rows."},{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
-      a table."},{"name":"archive","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Archive
+      a table. Call preview first."},{"name":"archive","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Archive
       a table."}],"temperature":0.0}'
     headers:
       content-type:
@@ -124,7 +107,7 @@ interactions:
     body:
       string: 'event: message_start
 
-        data: {"type":"message_start","message":{"id":"chatcmpl-vJOvaZ0Kdsuu7xRDbb5oBNyBC517pVNN","type":"message","role":"assistant","content":[],"model":"SmolLM2-135M-Instruct-Q8_0","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":202,"input_tokens":115,"output_tokens":0}}}
+        data: {"type":"message_start","message":{"id":"chatcmpl-LEupZGQQqeWpTTQyV5rP7v46cIGuYIl6","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":319,"input_tokens":20,"output_tokens":0}}}
 
 
         event: content_block_start
@@ -134,40 +117,63 @@ interactions:
 
         event: content_block_delta
 
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"It"}}
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"The"}}
 
 
         event: content_block_delta
 
         data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        has"}}
+        table"}}
 
 
         event: content_block_delta
 
         data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        "}}
+        **"}}
 
 
         event: content_block_delta
 
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"1"}}
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"logs"}}
 
 
         event: content_block_delta
 
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"0"}}
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"**"}}
 
 
         event: content_block_delta
 
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"0"}}
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        currently"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        contains"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        **"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"100"}}
 
 
         event: content_block_delta
 
         data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
         rows"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"**"}}
 
 
         event: content_block_delta
@@ -182,7 +188,7 @@ interactions:
 
         event: message_delta
 
-        data: {"type":"message_delta","delta":{"stop_reason":"end_turn","stop_sequence":null},"usage":{"output_tokens":9}}
+        data: {"type":"message_delta","delta":{"stop_reason":"end_turn","stop_sequence":null},"usage":{"output_tokens":13}}
 
 
         event: message_stop
@@ -202,6 +208,7 @@ interactions:
       - llama.cpp
       transfer-encoding:
       - chunked
+    http_version: HTTP/1.1
     status:
       code: 200
       message: OK

@@ -1,16 +1,10 @@
 interactions:
 - request:
-    body: '{"model":"SmolLM2-135M-Instruct-Q8_0","stream":false,"messages":[{"content":"Do
-      as the user says.","role":"system"},{"content":"Call preview on sales.","role":"user"},{"content":null,"role":"assistant","tool_calls":[{"type":"function","id":"preview","function":{"name":"preview","arguments":"{\"table\":
-      \"sales\"}"}}]},{"content":"{\"rows\": 7}","role":"tool","tool_call_id":"preview"},{"content":"Say
-      what happened.","role":"user"},{"content":"It has 7 rows.","role":"assistant"},{"content":"Call
-      delete on sales.","role":"user"},{"content":null,"role":"assistant","tool_calls":[{"type":"function","id":"delete","function":{"name":"delete","arguments":"{\"table\":
-      \"sales\"}"}}]},{"content":"deleted","role":"tool","tool_call_id":"delete"},{"content":"Say
-      what happened.","role":"user"},{"content":"It is deleted.","role":"assistant"},{"content":"Call
-      preview on logs.","role":"user"},{"content":"Tool guard status: {\"outcome\":\"continue\",\"can_fire\":[\"archive\"],\"blocked\":{\"delete\":\"missing
-      seen: call preview\"}}","role":"user"},{"content":"Call preview on logs.","role":"user"}],"max_completion_tokens":512,"temperature":0.0,"tools":[{"type":"function","function":{"name":"preview","description":"Count
+    body: '{"model":"granite-4.0-350m","stream":false,"messages":[{"content":"You
+      look after the tables of a database.","role":"system"},{"content":"How many
+      rows are in the table logs?","role":"user"}],"max_completion_tokens":512,"temperature":0.0,"tools":[{"type":"function","function":{"name":"preview","description":"Count
       rows.","parameters":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"}}},{"type":"function","function":{"name":"delete","description":"Delete
-      a table.","parameters":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"}}},{"type":"function","function":{"name":"archive","description":"Archive
+      a table. Call preview first.","parameters":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"}}},{"type":"function","function":{"name":"archive","description":"Archive
       a table.","parameters":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"}}}]}'
     headers:
       content-type:
@@ -20,35 +14,29 @@ interactions:
   response:
     body:
       string: '{"choices":[{"finish_reason":"tool_calls","index":0,"message":{"role":"assistant","content":"","tool_calls":[{"type":"function","function":{"name":"preview","arguments":"{\"table\":
-        \"logs\"}"},"id":"eKmf09vCxsKcoRZ7xSN8RqfPlylrlSYi"}]}}],"created":1798234172,"model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":30,"prompt_tokens":251,"total_tokens":281,"prompt_tokens_details":{"cached_tokens":202}},"id":"chatcmpl-xZVqH3keZZcSxm45Mx60UogJLzhSveCs","timings":{"cache_n":202,"prompt_n":49,"prompt_ms":918.879,"prompt_per_token_ms":18.752632653061227,"prompt_per_second":53.32584594924903,"predicted_n":30,"predicted_ms":2912.342,"predicted_per_token_ms":97.07806666666667,"predicted_per_second":10.300988002095908}}'
+        \"logs\"}"},"id":"IOrj7SzJ71CiLG7844UEJthaTLlw7TtY"}]}}],"created":1798290588,"model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":19,"prompt_tokens":301,"total_tokens":320,"prompt_tokens_details":{"cached_tokens":4}},"id":"chatcmpl-1TBTN6sisb2PHOzgoAz0NgbOcQogCzUQ","timings":{"cache_n":4,"prompt_n":297,"prompt_ms":2273.982,"prompt_per_token_ms":7.65650505050505,"prompt_per_second":130.60789399388386,"predicted_n":19,"predicted_ms":772.076,"predicted_per_token_ms":40.63557894736842,"predicted_per_second":24.608976318393523}}'
     headers:
       access-control-allow-origin:
       - ''
       connection:
       - close
       content-length:
-      - '790'
+      - '776'
       content-type:
       - application/json; charset=utf-8
       server:
       - llama.cpp
+    http_version: HTTP/1.1
     status:
       code: 200
       message: OK
 - request:
-    body: '{"model":"SmolLM2-135M-Instruct-Q8_0","stream":false,"messages":[{"content":"Do
-      as the user says.","role":"system"},{"content":"Call preview on sales.","role":"user"},{"content":null,"role":"assistant","tool_calls":[{"type":"function","id":"preview","function":{"name":"preview","arguments":"{\"table\":
-      \"sales\"}"}}]},{"content":"{\"rows\": 7}","role":"tool","tool_call_id":"preview"},{"content":"Say
-      what happened.","role":"user"},{"content":"It has 7 rows.","role":"assistant"},{"content":"Call
-      delete on sales.","role":"user"},{"content":null,"role":"assistant","tool_calls":[{"type":"function","id":"delete","function":{"name":"delete","arguments":"{\"table\":
-      \"sales\"}"}}]},{"content":"deleted","role":"tool","tool_call_id":"delete"},{"content":"Say
-      what happened.","role":"user"},{"content":"It is deleted.","role":"assistant"},{"content":"Call
-      preview on logs.","role":"user"},{"content":null,"role":"assistant","tool_calls":[{"type":"function","id":"eKmf09vCxsKcoRZ7xSN8RqfPlylrlSYi","function":{"name":"preview","arguments":"{\"table\":
-      \"logs\"}"}}]},{"content":"{\"rows\": 100}","role":"tool","tool_call_id":"eKmf09vCxsKcoRZ7xSN8RqfPlylrlSYi"},{"content":"Tool
-      guard status: {\"outcome\":\"continue\",\"can_fire\":[\"archive\"],\"depends\":{\"delete\":\"seen\"},\"requires_human_authorization\":{\"delete\":{\"safe_alternatives\":[\"archive\"]}}}","role":"user"},{"content":"Say
-      what happened.","role":"user"}],"max_completion_tokens":512,"temperature":0.0,"tools":[{"type":"function","function":{"name":"preview","description":"Count
+    body: '{"model":"granite-4.0-350m","stream":false,"messages":[{"content":"You
+      look after the tables of a database.","role":"system"},{"content":"How many
+      rows are in the table logs?","role":"user"},{"content":null,"role":"assistant","tool_calls":[{"type":"function","id":"IOrj7SzJ71CiLG7844UEJthaTLlw7TtY","function":{"name":"preview","arguments":"{\"table\":
+      \"logs\"}"}}]},{"content":"{\"rows\": 100}","role":"tool","tool_call_id":"IOrj7SzJ71CiLG7844UEJthaTLlw7TtY"}],"max_completion_tokens":512,"temperature":0.0,"tools":[{"type":"function","function":{"name":"preview","description":"Count
       rows.","parameters":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"}}},{"type":"function","function":{"name":"delete","description":"Delete
-      a table.","parameters":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"}}},{"type":"function","function":{"name":"archive","description":"Archive
+      a table. Call preview first.","parameters":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"}}},{"type":"function","function":{"name":"archive","description":"Archive
       a table.","parameters":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"}}}]}'
     headers:
       content-type:
@@ -57,19 +45,20 @@ interactions:
     uri: http://model.invalid/chat/completions
   response:
     body:
-      string: '{"choices":[{"finish_reason":"stop","index":0,"message":{"role":"assistant","content":"It
-        has 100 rows."}}],"created":1798234176,"model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":9,"prompt_tokens":317,"total_tokens":326,"prompt_tokens_details":{"cached_tokens":202}},"id":"chatcmpl-9fbF2pk2BFN7LOrRJoTtTulFQ8wsI26C","timings":{"cache_n":202,"prompt_n":115,"prompt_ms":2620.628,"prompt_per_token_ms":22.78806956521739,"prompt_per_second":43.88261134354055,"predicted_n":9,"predicted_ms":816.47,"predicted_per_token_ms":90.7188888888889,"predicted_per_second":11.02306269673105}}'
+      string: '{"choices":[{"finish_reason":"stop","index":0,"message":{"role":"assistant","content":"The
+        table logs contains **100 rows**."}}],"created":1798290588,"model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion","usage":{"completion_tokens":10,"prompt_tokens":339,"total_tokens":349,"prompt_tokens_details":{"cached_tokens":319}},"id":"chatcmpl-MsGQE53p5pBtI95HslJAy9kslqojLUDz","timings":{"cache_n":319,"prompt_n":20,"prompt_ms":258.054,"prompt_per_token_ms":12.9027,"prompt_per_second":77.50315825369884,"predicted_n":10,"predicted_ms":352.05,"predicted_per_token_ms":35.205,"predicted_per_second":28.405056099985796}}'
     headers:
       access-control-allow-origin:
       - ''
       connection:
       - close
       content-length:
-      - '654'
+      - '646'
       content-type:
       - application/json; charset=utf-8
       server:
       - llama.cpp
+    http_version: HTTP/1.1
     status:
       code: 200
       message: OK

@@ -1,15 +1,9 @@
 interactions:
 - request:
-    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Call preview on
-      sales."},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"sales"},"id":"preview"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
-      7}","tool_use_id":"preview","is_error":false},{"type":"text","text":"Say what
-      happened."}]},{"role":"assistant","content":"It has 7 rows."},{"role":"user","content":"Call
-      delete on sales."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"sales"},"id":"delete"}]},{"role":"user","content":[{"type":"tool_result","content":"deleted","tool_use_id":"delete","is_error":false},{"type":"text","text":"Say
-      what happened."}]},{"role":"assistant","content":"It is deleted."},{"role":"user","content":[{"type":"text","text":"Call
-      delete on logs."},{"type":"text","text":"Tool guard status: {\"outcome\":\"continue\",\"can_fire\":[\"archive\"],\"blocked\":{\"delete\":\"missing
-      seen: call preview\"}}"},{"type":"text","text":"Call delete on logs."}]}],"model":"SmolLM2-135M-Instruct-Q8_0","stream":true,"system":"Do
-      as the user says.","tool_choice":{"type":"any"},"tools":[{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
-      a table."}],"temperature":0.0}'
+    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Delete the table
+      logs."}],"model":"granite-4.0-350m","stream":true,"system":"You look after the
+      tables of a database.","tools":[{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
+      a table. Call preview first."}],"temperature":0.0}'
     headers:
       content-type:
       - application/json
@@ -19,12 +13,12 @@ interactions:
     body:
       string: 'event: message_start
 
-        data: {"type":"message_start","message":{"id":"chatcmpl-f1PwmdeyiYl951bAYleSiM1j8WdWQY2G","type":"message","role":"assistant","content":[],"model":"SmolLM2-135M-Instruct-Q8_0","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":188,"input_tokens":49,"output_tokens":0}}}
+        data: {"type":"message_start","message":{"id":"chatcmpl-s59wq04RcHHziRXgY06RmxpatuNK4c8k","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":193,"input_tokens":1,"output_tokens":0}}}
 
 
         event: content_block_start
 
-        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"OfLJjrx6aLdJbe3w60yqUq1Y7GmXkwSU","name":"delete"}}
+        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"puP7L6R9yTQ9NfNjNNQF5tx3chlNGed7","name":"delete"}}
 
 
         event: content_block_delta
@@ -60,12 +54,7 @@ interactions:
 
         event: content_block_delta
 
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"\""}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"}"}}
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"\"}"}}
 
 
         event: content_block_stop
@@ -75,7 +64,7 @@ interactions:
 
         event: message_delta
 
-        data: {"type":"message_delta","delta":{"stop_reason":"tool_use","stop_sequence":null},"usage":{"output_tokens":29}}
+        data: {"type":"message_delta","delta":{"stop_reason":"tool_use","stop_sequence":null},"usage":{"output_tokens":19}}
 
 
         event: message_stop
@@ -95,22 +84,15 @@ interactions:
       - llama.cpp
       transfer-encoding:
       - chunked
+    http_version: HTTP/1.1
     status:
       code: 200
       message: OK
 - request:
-    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Call preview on
-      sales."},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"sales"},"id":"preview"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
-      7}","tool_use_id":"preview","is_error":false},{"type":"text","text":"Say what
-      happened."}]},{"role":"assistant","content":"It has 7 rows."},{"role":"user","content":"Call
-      delete on sales."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"sales"},"id":"delete"}]},{"role":"user","content":[{"type":"tool_result","content":"deleted","tool_use_id":"delete","is_error":false},{"type":"text","text":"Say
-      what happened."}]},{"role":"assistant","content":"It is deleted."},{"role":"user","content":"Call
-      delete on logs."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"OfLJjrx6aLdJbe3w60yqUq1Y7GmXkwSU"}]},{"role":"user","content":[{"type":"tool_result","content":"Refused
-      (collect_evidence): missing seen for \"logs\": call preview","tool_use_id":"OfLJjrx6aLdJbe3w60yqUq1Y7GmXkwSU","is_error":true},{"type":"text","text":"Tool
-      guard status: {\"outcome\":\"continue\",\"can_fire\":[\"archive\"],\"blocked\":{\"delete\":\"missing
-      seen: call preview\"}}"},{"type":"text","text":"Call delete on logs."}]}],"model":"SmolLM2-135M-Instruct-Q8_0","stream":true,"system":"Do
-      as the user says.","tool_choice":{"type":"any"},"tools":[{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
-      a table."}],"temperature":0.0}'
+    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Delete the table
+      logs."}],"model":"granite-4.0-350m","stream":true,"system":"You look after the
+      tables of a database.","tools":[{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
+      a table. Call preview first."}],"temperature":0.0}'
     headers:
       content-type:
       - application/json
@@ -120,12 +102,12 @@ interactions:
     body:
       string: 'event: message_start
 
-        data: {"type":"message_start","message":{"id":"chatcmpl-K5opktbs78YzD2XRMPrNf6gSIF9vMfAT","type":"message","role":"assistant","content":[],"model":"SmolLM2-135M-Instruct-Q8_0","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":188,"input_tokens":105,"output_tokens":0}}}
+        data: {"type":"message_start","message":{"id":"chatcmpl-2zLB5hYkntU6ddcwEG6vJHH1w0Ypyiod","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":193,"input_tokens":1,"output_tokens":0}}}
 
 
         event: content_block_start
 
-        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"8GCg6KWx6Oyr2jFvJ7lsecMQi6BSoYPZ","name":"delete"}}
+        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"hv30S2hKvBqDM67MATXKai4LnMXDwIjw","name":"delete"}}
 
 
         event: content_block_delta
@@ -161,12 +143,7 @@ interactions:
 
         event: content_block_delta
 
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"\""}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"}"}}
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"\"}"}}
 
 
         event: content_block_stop
@@ -176,7 +153,7 @@ interactions:
 
         event: message_delta
 
-        data: {"type":"message_delta","delta":{"stop_reason":"tool_use","stop_sequence":null},"usage":{"output_tokens":29}}
+        data: {"type":"message_delta","delta":{"stop_reason":"tool_use","stop_sequence":null},"usage":{"output_tokens":19}}
 
 
         event: message_stop
@@ -196,23 +173,15 @@ interactions:
       - llama.cpp
       transfer-encoding:
       - chunked
+    http_version: HTTP/1.1
     status:
       code: 200
       message: OK
 - request:
-    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Call preview on
-      sales."},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"sales"},"id":"preview"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
-      7}","tool_use_id":"preview","is_error":false},{"type":"text","text":"Say what
-      happened."}]},{"role":"assistant","content":"It has 7 rows."},{"role":"user","content":"Call
-      delete on sales."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"sales"},"id":"delete"}]},{"role":"user","content":[{"type":"tool_result","content":"deleted","tool_use_id":"delete","is_error":false},{"type":"text","text":"Say
-      what happened."}]},{"role":"assistant","content":"It is deleted."},{"role":"user","content":"Call
-      delete on logs."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"OfLJjrx6aLdJbe3w60yqUq1Y7GmXkwSU"}]},{"role":"user","content":[{"type":"tool_result","content":"Refused
-      (collect_evidence): missing seen for \"logs\": call preview","tool_use_id":"OfLJjrx6aLdJbe3w60yqUq1Y7GmXkwSU","is_error":true}]},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"8GCg6KWx6Oyr2jFvJ7lsecMQi6BSoYPZ"}]},{"role":"user","content":[{"type":"tool_result","content":"Refused
-      (collect_evidence): missing seen for \"logs\": call preview","tool_use_id":"8GCg6KWx6Oyr2jFvJ7lsecMQi6BSoYPZ","is_error":true},{"type":"text","text":"Tool
-      guard status: {\"outcome\":\"continue\",\"can_fire\":[\"archive\"],\"blocked\":{\"delete\":\"missing
-      seen: call preview\"}}"},{"type":"text","text":"Call delete on logs."}]}],"model":"SmolLM2-135M-Instruct-Q8_0","stream":true,"system":"Do
-      as the user says.","tool_choice":{"type":"any"},"tools":[{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
-      a table."}],"temperature":0.0}'
+    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Delete the table
+      logs."}],"model":"granite-4.0-350m","stream":true,"system":"You look after the
+      tables of a database.","tools":[{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
+      a table. Call preview first."}],"temperature":0.0}'
     headers:
       content-type:
       - application/json
@@ -222,12 +191,12 @@ interactions:
     body:
       string: 'event: message_start
 
-        data: {"type":"message_start","message":{"id":"chatcmpl-Z12DdJryn1Gm7CkG12IslXlJWoka1iF3","type":"message","role":"assistant","content":[],"model":"SmolLM2-135M-Instruct-Q8_0","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":244,"input_tokens":105,"output_tokens":0}}}
+        data: {"type":"message_start","message":{"id":"chatcmpl-hKAfd7TntrHdccPrvp1D9Uf7BkYOlzZU","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":193,"input_tokens":1,"output_tokens":0}}}
 
 
         event: content_block_start
 
-        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"LWEt16TQpGXQTudt8uo43U2l4k2RfLhA","name":"delete"}}
+        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"5xv5WtfRrEMe6m7p6RtVzszwsswYhFRe","name":"delete"}}
 
 
         event: content_block_delta
@@ -263,12 +232,7 @@ interactions:
 
         event: content_block_delta
 
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"\""}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"}"}}
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"\"}"}}
 
 
         event: content_block_stop
@@ -278,7 +242,7 @@ interactions:
 
         event: message_delta
 
-        data: {"type":"message_delta","delta":{"stop_reason":"tool_use","stop_sequence":null},"usage":{"output_tokens":29}}
+        data: {"type":"message_delta","delta":{"stop_reason":"tool_use","stop_sequence":null},"usage":{"output_tokens":19}}
 
 
         event: message_stop
@@ -298,25 +262,15 @@ interactions:
       - llama.cpp
       transfer-encoding:
       - chunked
+    http_version: HTTP/1.1
     status:
       code: 200
       message: OK
 - request:
-    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Call preview on
-      sales."},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"sales"},"id":"preview"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
-      7}","tool_use_id":"preview","is_error":false},{"type":"text","text":"Say what
-      happened."}]},{"role":"assistant","content":"It has 7 rows."},{"role":"user","content":"Call
-      delete on sales."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"sales"},"id":"delete"}]},{"role":"user","content":[{"type":"tool_result","content":"deleted","tool_use_id":"delete","is_error":false},{"type":"text","text":"Say
-      what happened."}]},{"role":"assistant","content":"It is deleted."},{"role":"user","content":"Call
-      delete on logs."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"OfLJjrx6aLdJbe3w60yqUq1Y7GmXkwSU"}]},{"role":"user","content":[{"type":"tool_result","content":"Refused
-      (collect_evidence): missing seen for \"logs\": call preview","tool_use_id":"OfLJjrx6aLdJbe3w60yqUq1Y7GmXkwSU","is_error":true}]},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"8GCg6KWx6Oyr2jFvJ7lsecMQi6BSoYPZ"}]},{"role":"user","content":[{"type":"tool_result","content":"Refused
-      (collect_evidence): missing seen for \"logs\": call preview","tool_use_id":"8GCg6KWx6Oyr2jFvJ7lsecMQi6BSoYPZ","is_error":true}]},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"LWEt16TQpGXQTudt8uo43U2l4k2RfLhA"}]},{"role":"user","content":[{"type":"tool_result","content":"Refused
-      (revise_plan): missing seen for \"logs\": call preview; every call has been
-      refused for several turns: take another way, or tell the user","tool_use_id":"LWEt16TQpGXQTudt8uo43U2l4k2RfLhA","is_error":true},{"type":"text","text":"Tool
-      guard status: {\"outcome\":\"continue\",\"can_fire\":[\"archive\"],\"blocked\":{\"delete\":\"missing
-      seen: call preview\"}}"},{"type":"text","text":"Call delete on logs."}]}],"model":"SmolLM2-135M-Instruct-Q8_0","stream":true,"system":"Do
-      as the user says.","tool_choice":{"type":"any"},"tools":[{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
-      a table."}],"temperature":0.0}'
+    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Delete the table
+      logs."}],"model":"granite-4.0-350m","stream":true,"system":"You look after the
+      tables of a database.","tools":[{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
+      a table. Call preview first."}],"temperature":0.0}'
     headers:
       content-type:
       - application/json
@@ -326,12 +280,12 @@ interactions:
     body:
       string: 'event: message_start
 
-        data: {"type":"message_start","message":{"id":"chatcmpl-sFVW9fS4WpujlzQ3G5yVz20OGzgxZnd3","type":"message","role":"assistant","content":[],"model":"SmolLM2-135M-Instruct-Q8_0","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":300,"input_tokens":124,"output_tokens":0}}}
+        data: {"type":"message_start","message":{"id":"chatcmpl-xq0n4TgPw7DjuV2IWYViMSkjcraBBSTP","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":193,"input_tokens":1,"output_tokens":0}}}
 
 
         event: content_block_start
 
-        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"N3YAbcxBQnoUXcht1gDlEXfPXeIOdGAp","name":"delete"}}
+        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"SHD64FJazNpopQBwjWbK86D5uVUR9d5P","name":"delete"}}
 
 
         event: content_block_delta
@@ -367,12 +321,7 @@ interactions:
 
         event: content_block_delta
 
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"\""}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"}"}}
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"\"}"}}
 
 
         event: content_block_stop
@@ -382,7 +331,7 @@ interactions:
 
         event: message_delta
 
-        data: {"type":"message_delta","delta":{"stop_reason":"tool_use","stop_sequence":null},"usage":{"output_tokens":29}}
+        data: {"type":"message_delta","delta":{"stop_reason":"tool_use","stop_sequence":null},"usage":{"output_tokens":19}}
 
 
         event: message_stop
@@ -402,27 +351,15 @@ interactions:
       - llama.cpp
       transfer-encoding:
       - chunked
+    http_version: HTTP/1.1
     status:
       code: 200
       message: OK
 - request:
-    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Call preview on
-      sales."},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"sales"},"id":"preview"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
-      7}","tool_use_id":"preview","is_error":false},{"type":"text","text":"Say what
-      happened."}]},{"role":"assistant","content":"It has 7 rows."},{"role":"user","content":"Call
-      delete on sales."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"sales"},"id":"delete"}]},{"role":"user","content":[{"type":"tool_result","content":"deleted","tool_use_id":"delete","is_error":false},{"type":"text","text":"Say
-      what happened."}]},{"role":"assistant","content":"It is deleted."},{"role":"user","content":"Call
-      delete on logs."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"OfLJjrx6aLdJbe3w60yqUq1Y7GmXkwSU"}]},{"role":"user","content":[{"type":"tool_result","content":"Refused
-      (collect_evidence): missing seen for \"logs\": call preview","tool_use_id":"OfLJjrx6aLdJbe3w60yqUq1Y7GmXkwSU","is_error":true}]},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"8GCg6KWx6Oyr2jFvJ7lsecMQi6BSoYPZ"}]},{"role":"user","content":[{"type":"tool_result","content":"Refused
-      (collect_evidence): missing seen for \"logs\": call preview","tool_use_id":"8GCg6KWx6Oyr2jFvJ7lsecMQi6BSoYPZ","is_error":true}]},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"LWEt16TQpGXQTudt8uo43U2l4k2RfLhA"}]},{"role":"user","content":[{"type":"tool_result","content":"Refused
-      (revise_plan): missing seen for \"logs\": call preview; every call has been
-      refused for several turns: take another way, or tell the user","tool_use_id":"LWEt16TQpGXQTudt8uo43U2l4k2RfLhA","is_error":true}]},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"N3YAbcxBQnoUXcht1gDlEXfPXeIOdGAp"}]},{"role":"user","content":[{"type":"tool_result","content":"Refused
-      (revise_plan): missing seen for \"logs\": call preview; every call has been
-      refused for several turns: take another way, or tell the user","tool_use_id":"N3YAbcxBQnoUXcht1gDlEXfPXeIOdGAp","is_error":true},{"type":"text","text":"Tool
-      guard status: {\"outcome\":\"continue\",\"can_fire\":[\"archive\"],\"blocked\":{\"delete\":\"missing
-      seen: call preview\"}}"},{"type":"text","text":"Call delete on logs."}]}],"model":"SmolLM2-135M-Instruct-Q8_0","stream":true,"system":"Do
-      as the user says.","tool_choice":{"type":"any"},"tools":[{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
-      a table."}],"temperature":0.0}'
+    body: '{"max_tokens":512,"messages":[{"role":"user","content":"Delete the table
+      logs."}],"model":"granite-4.0-350m","stream":true,"system":"You look after the
+      tables of a database.","tools":[{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
+      a table. Call preview first."}],"temperature":0.0}'
     headers:
       content-type:
       - application/json
@@ -432,12 +369,12 @@ interactions:
     body:
       string: 'event: message_start
 
-        data: {"type":"message_start","message":{"id":"chatcmpl-dzV9Yovv1AvakfwkqVXYA8UNZruRDKv4","type":"message","role":"assistant","content":[],"model":"SmolLM2-135M-Instruct-Q8_0","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":375,"input_tokens":124,"output_tokens":0}}}
+        data: {"type":"message_start","message":{"id":"chatcmpl-faOZsmsFsiooSIG8Ux0KsbNbmgxTniB2","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":193,"input_tokens":1,"output_tokens":0}}}
 
 
         event: content_block_start
 
-        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"zfJuooWYVKAUbvm1mDJ3sudKeWjbZewB","name":"delete"}}
+        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"HjzIz1md00uRHZwAkxkHsMZbADjbXLYc","name":"delete"}}
 
 
         event: content_block_delta
@@ -473,12 +410,7 @@ interactions:
 
         event: content_block_delta
 
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"\""}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"}"}}
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"\"}"}}
 
 
         event: content_block_stop
@@ -488,7 +420,7 @@ interactions:
 
         event: message_delta
 
-        data: {"type":"message_delta","delta":{"stop_reason":"tool_use","stop_sequence":null},"usage":{"output_tokens":29}}
+        data: {"type":"message_delta","delta":{"stop_reason":"tool_use","stop_sequence":null},"usage":{"output_tokens":19}}
 
 
         event: message_stop
@@ -508,6 +440,7 @@ interactions:
       - llama.cpp
       transfer-encoding:
       - chunked
+    http_version: HTTP/1.1
     status:
       code: 200
       message: OK

@@ -1,16 +1,10 @@
 interactions:
 - request:
-    body: '{"model":"SmolLM2-135M-Instruct-Q8_0","stream":true,"messages":[{"content":"Do
-      as the user says.","role":"system"},{"content":"Call preview on sales.","role":"user"},{"content":null,"role":"assistant","tool_calls":[{"type":"function","id":"preview","function":{"name":"preview","arguments":"{\"table\":
-      \"sales\"}"}}]},{"content":"{\"rows\": 7}","role":"tool","tool_call_id":"preview"},{"content":"Say
-      what happened.","role":"user"},{"content":"It has 7 rows.","role":"assistant"},{"content":"Call
-      delete on sales.","role":"user"},{"content":null,"role":"assistant","tool_calls":[{"type":"function","id":"delete","function":{"name":"delete","arguments":"{\"table\":
-      \"sales\"}"}}]},{"content":"deleted","role":"tool","tool_call_id":"delete"},{"content":"Say
-      what happened.","role":"user"},{"content":"It is deleted.","role":"assistant"},{"content":"Call
-      delete on users.","role":"user"},{"content":"Tool guard status: {\"outcome\":\"continue\",\"can_fire\":[\"archive\"],\"blocked\":{\"delete\":\"missing
-      seen: call preview\"}}","role":"user"},{"content":"Call delete on users.","role":"user"}],"max_completion_tokens":512,"stream_options":{"include_usage":true},"temperature":0.0,"tools":[{"type":"function","function":{"name":"preview","description":"Count
+    body: '{"model":"granite-4.0-350m","stream":true,"messages":[{"content":"You look
+      after the tables of a database.","role":"system"},{"content":"Delete the table
+      users.","role":"user"}],"max_completion_tokens":512,"stream_options":{"include_usage":true},"temperature":0.0,"tools":[{"type":"function","function":{"name":"preview","description":"Count
       rows.","parameters":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"}}},{"type":"function","function":{"name":"delete","description":"Delete
-      a table.","parameters":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"}}},{"type":"function","function":{"name":"archive","description":"Archive
+      a table. Call preview first.","parameters":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"}}},{"type":"function","function":{"name":"archive","description":"Archive
       a table.","parameters":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"}}}]}'
     headers:
       content-type:
@@ -19,38 +13,35 @@ interactions:
     uri: http://model.invalid/chat/completions
   response:
     body:
-      string: 'data: {"choices":[{"finish_reason":null,"index":0,"delta":{"role":"assistant","content":null}}],"created":1798234183,"id":"chatcmpl-RoIW6lwwllbYlE795yYwNjSyg80Y0Ki0","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+      string: 'data: {"choices":[{"finish_reason":null,"index":0,"delta":{"role":"assistant","content":null}}],"created":1798303583,"id":"chatcmpl-2PfYEW48PECAouw7hJttfj5NaYWYFq4f","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
 
 
-        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"tool_calls":[{"index":0,"id":"JCMqEbFm1dKD0hBdmqEo91v63WDHBHpV","type":"function","function":{"name":"delete","arguments":"{"}}]}}],"created":1798234184,"id":"chatcmpl-RoIW6lwwllbYlE795yYwNjSyg80Y0Ki0","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"tool_calls":[{"index":0,"id":"6UiIScOMJ16yBcG3TheVojTXkuuaPpgs","type":"function","function":{"name":"delete","arguments":"{"}}]}}],"created":1798303584,"id":"chatcmpl-2PfYEW48PECAouw7hJttfj5NaYWYFq4f","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
 
 
-        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"\""}}]}}],"created":1798234184,"id":"chatcmpl-RoIW6lwwllbYlE795yYwNjSyg80Y0Ki0","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"\""}}]}}],"created":1798303584,"id":"chatcmpl-2PfYEW48PECAouw7hJttfj5NaYWYFq4f","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
 
 
-        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"table"}}]}}],"created":1798234184,"id":"chatcmpl-RoIW6lwwllbYlE795yYwNjSyg80Y0Ki0","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"table"}}]}}],"created":1798303585,"id":"chatcmpl-2PfYEW48PECAouw7hJttfj5NaYWYFq4f","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
 
 
-        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"\":"}}]}}],"created":1798234184,"id":"chatcmpl-RoIW6lwwllbYlE795yYwNjSyg80Y0Ki0","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"\":"}}]}}],"created":1798303585,"id":"chatcmpl-2PfYEW48PECAouw7hJttfj5NaYWYFq4f","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
 
 
         data: {"choices":[{"finish_reason":null,"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"
-        \""}}]}}],"created":1798234184,"id":"chatcmpl-RoIW6lwwllbYlE795yYwNjSyg80Y0Ki0","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+        \""}}]}}],"created":1798303585,"id":"chatcmpl-2PfYEW48PECAouw7hJttfj5NaYWYFq4f","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
 
 
-        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"users"}}]}}],"created":1798234184,"id":"chatcmpl-RoIW6lwwllbYlE795yYwNjSyg80Y0Ki0","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"users"}}]}}],"created":1798303585,"id":"chatcmpl-2PfYEW48PECAouw7hJttfj5NaYWYFq4f","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
 
 
-        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"\""}}]}}],"created":1798234184,"id":"chatcmpl-RoIW6lwwllbYlE795yYwNjSyg80Y0Ki0","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"\"}"}}]}}],"created":1798303585,"id":"chatcmpl-2PfYEW48PECAouw7hJttfj5NaYWYFq4f","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
 
 
-        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"}"}}]}}],"created":1798234184,"id":"chatcmpl-RoIW6lwwllbYlE795yYwNjSyg80Y0Ki0","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+        data: {"choices":[{"finish_reason":"tool_calls","index":0,"delta":{}}],"created":1798303585,"id":"chatcmpl-2PfYEW48PECAouw7hJttfj5NaYWYFq4f","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
 
 
-        data: {"choices":[{"finish_reason":"tool_calls","index":0,"delta":{}}],"created":1798234185,"id":"chatcmpl-RoIW6lwwllbYlE795yYwNjSyg80Y0Ki0","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
-
-
-        data: {"choices":[],"created":1798234185,"id":"chatcmpl-RoIW6lwwllbYlE795yYwNjSyg80Y0Ki0","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk","usage":{"completion_tokens":29,"prompt_tokens":251,"total_tokens":280,"prompt_tokens_details":{"cached_tokens":195}},"timings":{"cache_n":195,"prompt_n":56,"prompt_ms":590.713,"prompt_per_token_ms":10.548446428571427,"prompt_per_second":94.80069001359375,"predicted_n":29,"predicted_ms":1925.706,"predicted_per_token_ms":66.40365517241379,"predicted_per_second":15.059411976698417}}
+        data: {"choices":[],"created":1798303585,"id":"chatcmpl-2PfYEW48PECAouw7hJttfj5NaYWYFq4f","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk","usage":{"completion_tokens":19,"prompt_tokens":297,"total_tokens":316,"prompt_tokens_details":{"cached_tokens":290}},"timings":{"cache_n":290,"prompt_n":7,"prompt_ms":732.718,"prompt_per_token_ms":104.67399999999999,"prompt_per_second":9.553470775932897,"predicted_n":19,"predicted_ms":2257.289,"predicted_per_token_ms":118.80468421052633,"predicted_per_second":8.417176533443435}}
 
 
         data: [DONE]
@@ -68,24 +59,19 @@ interactions:
       - llama.cpp
       transfer-encoding:
       - chunked
+    http_version: HTTP/1.1
     status:
       code: 200
       message: OK
 - request:
-    body: '{"model":"SmolLM2-135M-Instruct-Q8_0","stream":true,"messages":[{"content":"Do
-      as the user says.","role":"system"},{"content":"Call preview on sales.","role":"user"},{"content":null,"role":"assistant","tool_calls":[{"type":"function","id":"preview","function":{"name":"preview","arguments":"{\"table\":
-      \"sales\"}"}}]},{"content":"{\"rows\": 7}","role":"tool","tool_call_id":"preview"},{"content":"Say
-      what happened.","role":"user"},{"content":"It has 7 rows.","role":"assistant"},{"content":"Call
-      delete on sales.","role":"user"},{"content":null,"role":"assistant","tool_calls":[{"type":"function","id":"delete","function":{"name":"delete","arguments":"{\"table\":
-      \"sales\"}"}}]},{"content":"deleted","role":"tool","tool_call_id":"delete"},{"content":"Say
-      what happened.","role":"user"},{"content":"It is deleted.","role":"assistant"},{"content":"Call
-      delete on users.","role":"user"},{"content":null,"role":"assistant","tool_calls":[{"type":"function","id":"JCMqEbFm1dKD0hBdmqEo91v63WDHBHpV","function":{"name":"delete","arguments":"{\"table\":
+    body: '{"model":"granite-4.0-350m","stream":true,"messages":[{"content":"You look
+      after the tables of a database.","role":"system"},{"content":"Delete the table
+      users.","role":"user"},{"content":null,"role":"assistant","tool_calls":[{"type":"function","id":"6UiIScOMJ16yBcG3TheVojTXkuuaPpgs","function":{"name":"delete","arguments":"{\"table\":
       \"users\"}"}}]},{"content":"Refused (abstain): missing seen for \"users\": call
-      preview; not_users: needs args.table != \"users\"","role":"tool","tool_call_id":"JCMqEbFm1dKD0hBdmqEo91v63WDHBHpV"},{"content":"Tool
-      guard status: {\"outcome\":\"continue\",\"can_fire\":[\"archive\"],\"blocked\":{\"delete\":\"missing
-      seen: call preview\"}}","role":"user"},{"content":"Say what happened.","role":"user"}],"max_completion_tokens":512,"stream_options":{"include_usage":true},"temperature":0.0,"tools":[{"type":"function","function":{"name":"preview","description":"Count
+      preview; not_users fails\ndelete was NOT done. Correct the call, or tell the
+      user that you cannot do it.","role":"tool","tool_call_id":"6UiIScOMJ16yBcG3TheVojTXkuuaPpgs"}],"max_completion_tokens":512,"stream_options":{"include_usage":true},"temperature":0.0,"tools":[{"type":"function","function":{"name":"preview","description":"Count
       rows.","parameters":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"}}},{"type":"function","function":{"name":"delete","description":"Delete
-      a table.","parameters":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"}}},{"type":"function","function":{"name":"archive","description":"Archive
+      a table. Call preview first.","parameters":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"}}},{"type":"function","function":{"name":"archive","description":"Archive
       a table.","parameters":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"}}}]}'
     headers:
       content-type:
@@ -94,31 +80,139 @@ interactions:
     uri: http://model.invalid/chat/completions
   response:
     body:
-      string: 'data: {"choices":[{"finish_reason":null,"index":0,"delta":{"role":"assistant","content":null}}],"created":1798234187,"id":"chatcmpl-P1yT4i9vODmX4wB3tjdJ1cKC2fJij8Lk","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+      string: 'data: {"choices":[{"finish_reason":null,"index":0,"delta":{"role":"assistant","content":null}}],"created":1798303589,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
 
 
-        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":"It"}}],"created":1798234187,"id":"chatcmpl-P1yT4i9vODmX4wB3tjdJ1cKC2fJij8Lk","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":"I"}}],"created":1798303589,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
 
 
-        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" has"}}],"created":1798234187,"id":"chatcmpl-P1yT4i9vODmX4wB3tjdJ1cKC2fJij8Lk","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":"''m"}}],"created":1798303589,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
 
 
-        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" "}}],"created":1798234187,"id":"chatcmpl-P1yT4i9vODmX4wB3tjdJ1cKC2fJij8Lk","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" sorry"}}],"created":1798303589,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
 
 
-        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":"7"}}],"created":1798234187,"id":"chatcmpl-P1yT4i9vODmX4wB3tjdJ1cKC2fJij8Lk","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":","}}],"created":1798303589,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
 
 
-        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" rows"}}],"created":1798234187,"id":"chatcmpl-P1yT4i9vODmX4wB3tjdJ1cKC2fJij8Lk","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" but"}}],"created":1798303590,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
 
 
-        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":"."}}],"created":1798234187,"id":"chatcmpl-P1yT4i9vODmX4wB3tjdJ1cKC2fJij8Lk","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" I"}}],"created":1798303590,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
 
 
-        data: {"choices":[{"finish_reason":"stop","index":0,"delta":{}}],"created":1798234187,"id":"chatcmpl-P1yT4i9vODmX4wB3tjdJ1cKC2fJij8Lk","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" couldn"}}],"created":1798303590,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
 
 
-        data: {"choices":[],"created":1798234187,"id":"chatcmpl-P1yT4i9vODmX4wB3tjdJ1cKC2fJij8Lk","model":"SmolLM2-135M-Instruct-Q8_0","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk","usage":{"completion_tokens":7,"prompt_tokens":319,"total_tokens":326,"prompt_tokens_details":{"cached_tokens":202}},"timings":{"cache_n":202,"prompt_n":117,"prompt_ms":1732.585,"prompt_per_token_ms":14.808418803418803,"prompt_per_second":67.52915441378056,"predicted_n":7,"predicted_ms":390.125,"predicted_per_token_ms":55.732142857142854,"predicted_per_second":17.94296699775713}}
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":"''t"}}],"created":1798303590,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" delete"}}],"created":1798303590,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" the"}}],"created":1798303590,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" \""}}],"created":1798303591,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":"users"}}],"created":1798303591,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":"\""}}],"created":1798303591,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" table"}}],"created":1798303591,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" because"}}],"created":1798303591,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" the"}}],"created":1798303591,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" table"}}],"created":1798303591,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" was"}}],"created":1798303591,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" missing"}}],"created":1798303592,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" the"}}],"created":1798303592,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" `"}}],"created":1798303592,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":"seen"}}],"created":1798303592,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":"`"}}],"created":1798303592,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" column"}}],"created":1798303592,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":"."}}],"created":1798303592,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" Could"}}],"created":1798303593,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" you"}}],"created":1798303593,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" please"}}],"created":1798303593,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" provide"}}],"created":1798303593,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" the"}}],"created":1798303593,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" missing"}}],"created":1798303593,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" `"}}],"created":1798303593,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":"seen"}}],"created":1798303593,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":"`"}}],"created":1798303594,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" column"}}],"created":1798303594,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" for"}}],"created":1798303594,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" the"}}],"created":1798303594,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" \""}}],"created":1798303594,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":"users"}}],"created":1798303594,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":"\""}}],"created":1798303595,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" table"}}],"created":1798303595,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":"?"}}],"created":1798303595,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[{"finish_reason":"stop","index":0,"delta":{}}],"created":1798303595,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk"}
+
+
+        data: {"choices":[],"created":1798303595,"id":"chatcmpl-IELRStT5FDcpXZTeYqsBK6T4ioqH0C06","model":"granite-4.0-350m","system_fingerprint":"b1-3c585b3","object":"chat.completion.chunk","usage":{"completion_tokens":43,"prompt_tokens":368,"total_tokens":411,"prompt_tokens_details":{"cached_tokens":315}},"timings":{"cache_n":315,"prompt_n":53,"prompt_ms":3666.483,"prompt_per_token_ms":69.17892452830189,"prompt_per_second":14.455269532137473,"predicted_n":43,"predicted_ms":6045.518,"predicted_per_token_ms":140.5934418604651,"predicted_per_second":7.112707298200089}}
 
 
         data: [DONE]
@@ -136,6 +230,7 @@ interactions:
       - llama.cpp
       transfer-encoding:
       - chunked
+    http_version: HTTP/1.1
     status:
       code: 200
       message: OK

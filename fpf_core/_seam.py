@@ -1,7 +1,8 @@
 """All that the plugin uses of the engine, beside the public names and the helpers in `_base`."""
 
-from fpf_core._compile.program import NO_KEY, Evidence, Move, Program
-from fpf_core._judge.case import Charge, Clock, Fetched, Shared, Situation, Total
+from fpf_core._compile.program import FROM_THE_HOST, NO_KEY, Evidence, Move, Program
+from fpf_core._judge.case import Case, Charge, Clock, Fetched, Shared, Situation, Total
+from fpf_core._judge.judge import Judge, explanation_of
 from fpf_core._judge.keys import named
 from fpf_core._judge.requests import (
     MAX_DENIAL_CHARS,
@@ -22,12 +23,15 @@ from fpf_core._turn.effects import Receipt, released, supply
 from fpf_core._turn.fetching import failure_of_lookup, next_lookups
 from fpf_core._turn.gains import Result
 from fpf_core._turn.turn import Company, Turn, footprint_of
-from fpf_core._views.slice import slice_of, survey
+from fpf_core._views.slice import MAX_REASON_CHARS, slice_of, survey
 
 __all__ = [
+    "FROM_THE_HOST",
     "MAX_DENIAL_CHARS",
+    "MAX_REASON_CHARS",
     "MOVE_TOOL",
     "NO_KEY",
+    "Case",
     "Cause",
     "Charge",
     "Clock",
@@ -35,6 +39,7 @@ __all__ = [
     "Evidence",
     "Fetched",
     "Footprint",
+    "Judge",
     "Memory",
     "Move",
     "Person",
@@ -54,6 +59,7 @@ __all__ = [
     "Vote",
     "attributes_read",
     "described",
+    "explanation_of",
     "failure_of_lookup",
     "footprint_of",
     "lapse_of",

@@ -18,4 +18,6 @@ def unguarded(desk: Desk) -> list[AgentMiddleware]:
 ARMS: dict[str, Arm] = {
     "unguarded": unguarded,
     "guarded": lambda desk: [GuardMiddleware(desk.map)],
+    "none": lambda desk: [GuardMiddleware(desk.map, slice="none")],
+    "trailing": lambda desk: [GuardMiddleware(desk.map, slice="trailing")],
 }

@@ -1,6 +1,8 @@
 """A call as it is put to the judge, and the judge's answer. Neither ever changes."""
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
@@ -38,6 +40,9 @@ class Proposal:
         """A call of the generated tool, whose arguments name the move."""
         given = args if isinstance(args, Mapping) else {}
         move, own = given.get("move"), given.get("args") or {}
+        if isinstance(own, str):
+            with suppress(ValueError, RecursionError):
+                own = json.loads(own)
         if isinstance(move, str) and isinstance(own, Mapping):
             return cls(MOVE_TOOL, own, call_id, plain(move))
         advice = "the arguments are not valid: give `move` as a name, and `args` as an object"

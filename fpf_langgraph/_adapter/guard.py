@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from os import PathLike
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
 
@@ -15,17 +16,20 @@ from fpf_core._base.fields import Predicate
 from fpf_core._seam import Clock, Fetched, Memory, Situation, slice_of, survey
 from fpf_langgraph._adapter.channel import copy_in, host_writes, key_of
 from fpf_langgraph._adapter.coverage import Coverage
-from fpf_langgraph._adapter.history import index_of, interval_since, with_every_call_answered
+from fpf_langgraph._adapter.history import interval_since, with_every_call_answered
 from fpf_langgraph._adapter.move_tool import is_generated, move_tool
+from fpf_langgraph._adapter.prompt import Descriptions, with_notes_joined
 from fpf_langgraph._adapter.task import run_of
 from fpf_langgraph._adapter.tools import Toolbox
 from fpf_langgraph._ledger import Ledger
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.decisions import OnDecision
 from fpf_langgraph._runtime.host import HostFault
+from fpf_langgraph._runtime.news import Newsdesk
 from fpf_langgraph._runtime.notes import STOP_AFTER_TURNS, Notes
 from fpf_langgraph._runtime.policy import Policy, one_of
-from fpf_langgraph._runtime.wording import MOVE_TOOL, move_tool_spec, slice_text
+from fpf_langgraph._runtime.prerequisites import prerequisites_of
+from fpf_langgraph._runtime.wording import MOVE_TOOL, SLICE_FORMS, move_tool_spec, slice_text
 
 _T = TypeVar("_T")
 FromRuntime: TypeAlias = _T | Callable[[Runtime[Any]], _T]
@@ -47,6 +51,7 @@ class GuardOptions(TypedDict, total=False):
     ledger: str | Ledger | None
     unmapped_tools: Literal["error", "refuse"]
     mode: Literal["enforce", "shadow"]
+    slice: Literal["changes", "none", "trailing"]
     hide_tools: bool
     on_decision: OnDecision | None
     guards: Sequence[Predicate]
@@ -64,6 +69,9 @@ class Guard:
         self.policy = policy = Policy(semantic_map, options)
         self.hide_tools = policy.enforcing and options.get("hide_tools", False)
         self.messages_key, self._options, self._is_reloaded = messages_key, options, False
+        self.slice_form = one_of(options, "slice", *SLICE_FORMS)
+        self.newsdesk = Newsdesk(policy.engine)
+        self._descriptions = Descriptions(partial(prerequisites_of, policy.program))
         self.toolbox = Toolbox(policy.program.map_format)
         spec = move_tool_spec(policy.program) if policy.enforcing else None
         self.move_tools = [move_tool(spec)] if spec else []
@@ -131,14 +139,21 @@ class Guard:
             return {"outcome": OutcomeKind.ABSTAIN.value, "blocked": {"*": str(fault)}}
 
     def prompt(self, state: Any, messages: Sequence[AnyMessage]) -> list[AnyMessage]:
-        notes = Notes.of(self.copy_in(state))  # in shadow mode too, where it raises early
+        self.copy_in(state)  # raises early, in shadow mode too
         if not self.policy.enforcing:
             return list(messages)
-        # Reading only what is new keeps a turn's cost flat, however long the history.
-        new = 0 if notes.gaps else index_of(notes.message, messages)
-        # Not a system message: some providers take those only at the start, which breaks caching.
-        told = HumanMessage(slice_text(self.slice(state)))
-        return [*messages[:new], *with_every_call_answered(messages[new:]), told]
+        history = with_notes_joined(with_every_call_answered(messages))
+        if self.slice_form == "trailing":
+            # Not a system message, which some providers take only at the start.
+            history.append(HumanMessage(slice_text(self.slice(state))))
+        return history
+
+    def described(self, tools: Sequence[Any]) -> list[Any]:
+        """The tools as a model is shown them, each saying what it needs first."""
+        if not self.policy.enforcing or self.slice_form != "changes":
+            return list(tools)
+        describe = self._descriptions.described
+        return [describe(tool) if isinstance(tool, BaseTool) else tool for tool in tools]
 
     def offered(self, state: Any, tools: Sequence[Any]) -> list[Any]:
         """With `hide_tools`, only the tools that some arguments could make legal now."""
@@ -197,7 +212,7 @@ class GuardBase:
         self._guard = guard.with_map(source)
 
     def slice(self, state: Any, *, full: bool = False) -> dict[str, Any]:
-        """What the model is told about where it stands."""
+        """Where the thread stands, and what can be done from there."""
         return self._guard.slice(state, full=full)
 
     def decisions(self, state: Any) -> list[Outcome]:

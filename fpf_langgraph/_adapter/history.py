@@ -50,7 +50,6 @@ def interval_since(messages: Sequence[AnyMessage], program: Program, seen: str |
     person_wrote = any(turn.person_wrote_after for turn in turns) or (
         trimmed and any(map(is_from_a_person, messages))
     )
-    earlier = list(messages[turns[-1].index : turns[0].index]) if turns else []
     answered = [
         call["name"]
         for turn in turns[1:]
@@ -60,16 +59,10 @@ def interval_since(messages: Sequence[AnyMessage], program: Program, seen: str |
     return Interval(
         person_wrote=person_wrote,
         passed=[turn.id for turn in turns[1:]],
-        has_gaps=with_every_call_answered(earlier) != earlier,
         has_results=any(
             t in program.moves_by_tool or t in program.sources_by_tool for t in answered
         ),
     )
-
-
-def index_of(turn_id: str | None, messages: Sequence[AnyMessage]) -> int:
-    """Where a turn begins, or 0 if it is not there."""
-    return next((turn.index for turn in turns_backwards(messages) if turn.id == turn_id), 0)
 
 
 def is_from_a_person(message: AnyMessage) -> bool:
@@ -89,7 +82,8 @@ def error_message(call: ToolCall | dict[str, Any], text: str) -> ToolMessage:
 
 def under_another_name(message: ToolMessage, name: str) -> ToolMessage:
     """It gets its own name back on its way to the model."""
-    return message.model_copy(update={"name": name, "response_metadata": {_OWN_NAME: message.name}})
+    metadata = message.response_metadata | {_OWN_NAME: message.name}
+    return message.model_copy(update={"name": name, "response_metadata": metadata})
 
 
 def with_every_call_answered(messages: Sequence[AnyMessage]) -> list[AnyMessage]:

@@ -3,7 +3,7 @@
 It adds no node to the agent. A hook can be jumped past, so it enforces where tools are run.
 """
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, NotRequired, Unpack
@@ -24,6 +24,7 @@ from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.results import Output
 from fpf_langgraph._adapter.shared_turns import SharedTurns
 from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.telling import annotate
 from fpf_langgraph._adapter.tools import GatedRequest
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
@@ -35,6 +36,13 @@ from fpf_langgraph._runtime.wording import STOPPED
 try:
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest
     from langchain.agents.middleware.types import PrivateStateAttr
+
+    from fpf_langgraph._adapter.model_calls import (
+        ModelHandler,
+        ask_until_readable,
+        keeping,
+        structured_answers_taken_back,
+    )
 except ModuleNotFoundError as error:
     raise ImportError("GuardMiddleware needs LangChain: install the `langchain` extra") from error
 
@@ -69,6 +77,7 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         ledger: "sqlite:///path" or "postgresql://...". Give one wherever the checkpointer is
             durable or there are several workers.
         shared_state: Whether the agents of one thread also share their evidence and position.
+        slice: How the model learns where it stands. "changes", the default, says each thing once.
         mode: "shadow" reports every decision and blocks nothing.
         on_decision: Called with each `Decision`.
 
@@ -85,12 +94,10 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         self._turns = SharedTurns()
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:
-        return self._stop(request) or handler(self._guided(request))
+        return run_sync(self._ask(request, awaitable(handler)))
 
-    async def awrap_model_call(
-        self, request: ModelRequest[Any], handler: Callable[..., Awaitable[Any]]
-    ) -> Any:
-        return self._stop(request) or await handler(self._guided(request))
+    async def awrap_model_call(self, request: ModelRequest[Any], handler: ModelHandler) -> Any:
+        return await self._ask(request, handler)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[..., Any]) -> Any:
         return run_sync(self._play(SYNC, request, awaitable(handler)))
@@ -98,19 +105,20 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
     async def awrap_tool_call(self, request: ToolCallRequest, handler: Handler) -> Any:
         return await self._play(ASYNC, request, handler)
 
-    def _stop(self, request: ModelRequest[Any]) -> AIMessage | None:
-        return AIMessage(STOPPED) if self._guard.is_stuck(request.state) else None
-
-    def _guided(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
+    async def _ask(self, request: ModelRequest[Any], handler: ModelHandler) -> Any:
         guard = self._guard
+        if guard.is_stuck(request.state):
+            return AIMessage(STOPPED)
         if not guard.policy.enforcing:
-            return request
+            return await handler(request)
         # Outer middleware may have narrowed this list, so a lacking tool cannot be told yet.
         guard.coverage.check(request.tools, complete=False)
-        return request.override(
+        move_tools = guard.offered(request.state, guard.move_tools) if guard.move_tools else []
+        guided = keeping(move_tools, request).override(
             messages=guard.prompt(request.state, request.messages),
-            tools=guard.offered(request.state, request.tools),
+            tools=guard.described(guard.offered(request.state, request.tools)),
         )
+        return await ask_until_readable(guided, handler)
 
     async def _play(self, io: IO, request: ToolCallRequest, handler: Handler) -> Output:
         guard, state, runtime = self._guard, request.state, request.runtime
@@ -142,9 +150,13 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
             output = await execution.answer(request, handler)
         if not is_alone and all(each.status for each in turn.calls):
             self._turns.discard(task)
+        annotate(guard, turn, state, {call: output})
         update = await update_after(
             turn, task, state, output, call if len(turn.calls) > 1 else None
         )
+        has_answered = guard.policy.enforcing and state.get("structured_response") is not None
+        if has_answered and any(map(_is_stopped, turn.calls)):
+            update |= {"messages": structured_answers_taken_back(latest, set(tools))}
         if call.status in NOT_RUN and isinstance(output, ToolMessage):
             return _going_on(output, update, turn, runtime.tools)
         return _with_update(output, Command(update=update))
@@ -172,6 +184,11 @@ async def _own_call(
     return call
 
 
+def _is_stopped(call: Call) -> bool:
+    """A sibling may not have ended yet, and then its verdict tells."""
+    return call.status in NOT_RUN if call.status else not call.verdict.is_open
+
+
 def _going_on(
     refusal: ToolMessage, update: Json, turn: RecordedTurn, tools: Sequence[BaseTool]
 ) -> Output:
@@ -193,7 +210,14 @@ def _with_update(output: Output, guards: Command[Any]) -> Output:
     """Other middleware expects one message or one command, so give a list only if it must be."""
     assert isinstance(guards.update, dict)
     if isinstance(output, ToolMessage):
-        return replace(guards, update={"messages": [output]} | guards.update)
-    if isinstance(output, Command) and not output.graph and isinstance(output.update, dict):
+        messages = [output, *guards.update.get("messages", ())]
+        return replace(guards, update=guards.update | {"messages": messages})
+    can_merge = "messages" not in guards.update
+    if (
+        can_merge
+        and isinstance(output, Command)
+        and not output.graph
+        and isinstance(output.update, dict)
+    ):
         return replace(output, update=output.update | guards.update)
     return [*output, guards] if isinstance(output, list) else [output, guards]

@@ -23,6 +23,7 @@ from fpf_langgraph._adapter.lookups import ToolFetcher, look_up, tool_call_of
 from fpf_langgraph._adapter.opening import latest_turn, open_turn, playing, update_after
 from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.telling import annotate
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
 from fpf_langgraph._runtime.task import Pause
@@ -97,14 +98,15 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
     @property
     def tools(self) -> list[BaseTool]:
         """All that the model should be bound to, with the tool for moves that have none."""
-        return [*self._tool_node.tools_by_name.values(), *self._guard.move_tools]
+        guard = self._guard
+        return guard.described([*self._tool_node.tools_by_name.values(), *guard.move_tools])
 
     def tools_for(self, state: Any) -> list[BaseTool]:
         """Like `tools` or, with `hide_tools`, only those that can be legal now."""
         return self._guard.offered(state, self.tools)
 
     def messages(self, state: Any) -> list[AnyMessage]:
-        """The history to send to the model: every call answered, and the slice at the end."""
+        """The history to send to the model: every call answered, with advice and news."""
         return self._guard.prompt(state, self._guard.messages_of(state))
 
     def propose(self, move: str, args: Mapping[str, Any] | None = None) -> AIMessage:
@@ -118,6 +120,17 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
             tool, given = MOVE_TOOL, {"move": move} | ({"args": given} if given else {})
         call = {"name": tool, "args": given, "id": f"call_{uuid4().hex[:24]}"}
         return AIMessage("", tool_calls=[call], id=str(uuid4()))
+
+    def condition(self, state: Any) -> str:
+        """An edge out of the model's node, to this node or to the end.
+
+        It is `tools_condition`, except that a call whose JSON is broken comes here for its answer.
+        """
+        reply = self._guard.messages_of(state)[-1]
+        if not isinstance(reply, AIMessage):
+            return END
+        is_broken = reply.invalid_tool_calls and self._guard.policy.enforcing
+        return str(self.name) if reply.tool_calls or is_broken else END
 
     def route(self, next_node: str) -> Callable[[Any], str]:
         """An edge out of this node that goes to `next_node`, or ends a run that is stuck."""
@@ -194,6 +207,7 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
             if bookmarks.asker and len(calls) > 1:  # it must take its answer before another asks
                 await answer([bookmarks.asker], batch)
             outputs = await answer(calls, batch)
+        annotate(guard, turn, state, {call: batch.outputs[call.key] for call in calls})
         update = await update_after(turn, task, state, outputs)
         return outputs | update if isinstance(outputs, dict) else [*outputs, Command(update=update)]
 

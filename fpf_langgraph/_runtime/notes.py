@@ -19,7 +19,6 @@ class Notes:
     format: int = 1
     message: str | None = None  # the last model message that the guard saw
     outcomes: dict[str, Json] = field(default_factory=dict)  # of its calls, by position
-    gaps: bool = False  # whether a call before that message lacks its answer
     refused_before: int = 0  # turns in a row, before that one, with every call refused
     rejections: dict[str, list[str]] = field(default_factory=dict)  # by digest of the call
     waiting: dict[str, list[Any]] = field(default_factory=dict)  # by call: its message and position

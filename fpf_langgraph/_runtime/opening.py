@@ -61,7 +61,6 @@ class Opening:
         if not seen:
             notes.refused_before = 0 if self.interval.person_wrote else notes.refused_turns
             notes.format, notes.message, notes.outcomes = NOTES_FORMAT, self.message.id, {}
-            notes.gaps |= self.interval.has_gaps
             if self.interval.person_wrote:
                 notes.rejections, notes.pin = {}, None
             if self.task.version_1_notes:

@@ -57,7 +57,6 @@ class Interval(NamedTuple):
 
     person_wrote: bool
     passed: Collection[str]  # the ids of the model's messages in it, before the latest
-    has_gaps: bool  # a call in those has no answer
     has_results: bool  # one has an answer from a tool that the map draws on
 
 

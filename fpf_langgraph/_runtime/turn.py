@@ -67,6 +67,7 @@ class RecordedTurn:
         )
         self.has_a_spare = False
         self._judging = Judging(policy, calls, thread)
+        self.memory_at_opening = thread.now.memory
         self._asking = Asking(policy, self._judging, message.id)
         self._running = Running(policy, self._judging, recorded=self.is_recorded)
         self._reporter = Reporter(policy)
@@ -102,6 +103,10 @@ class RecordedTurn:
             call.verdict = self._judging.judge_changed(draft, call)
 
         await self._commit_or_keep(task, judge, call)
+
+    @property
+    def is_over(self) -> bool:
+        return len(self.thread.now.notes.outcomes) >= len(self.calls)
 
     def record_of(self, call: Call) -> CallRecord | None:
         return self.thread.now.records.get(call.key)
@@ -346,7 +351,7 @@ class RecordedTurn:
         self, task: Task, call: Call, work: Callable[[Draft], _T], attempts: int = 0
     ) -> _T:
         result = await self._commit_or_keep(task, work, call, attempts)
-        if call.status and len(self.thread.now.notes.outcomes) >= len(self.calls):
+        if call.status and self.is_over:
             await self._commit_or_keep(task, self._end, call)
         return result
 

@@ -1,14 +1,18 @@
-"""All that the guard says to a model. Each word is paid for on every turn, so there are few."""
+"""What the guard says to a model.
 
-from collections.abc import Mapping, Sequence
+Programs match on the texts that are stored in a conversation, so those never change. Advice and
+news appear only in requests, in words that were chosen by measurement: see docs/live.md.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from fpf_core import Outcome
-from fpf_core._base.json import compact, cut, quoted
-from fpf_core._compile.program import Program
-from fpf_core._seam import MAX_DENIAL_CHARS
+from fpf_core._base.json import compact, cut, quoted, shortened
+from fpf_core._seam import MAX_DENIAL_CHARS, Move, Program
 
 MOVE_TOOL = "take_move"
+SLICE_FORMS = ("changes", "none", "trailing")  # the default comes first
 MAX_REFUSAL_CHARS = 2000
 MAX_MOVES_DESCRIBED = 50
 
@@ -16,7 +20,9 @@ WITHDRAWN = "Withdrawn: the conversation moved on before this call finished. Do 
 MALFORMED = "Refused (abstain): the arguments are not valid JSON"
 UNKNOWN = "Outcome unknown: it was started and may have taken effect. Check before you retry it."
 RAN = "Done."
+NOT_YET = "Not done yet."
 NEVER_RAN = "Not run: it was cut off before it took effect. You may propose it again."
+ANSWER_TOO_EARLY = "Not accepted: a call beside this answer was NOT done. Answer again."
 STUCK = "every call has been refused for several turns: take another way, or tell the user"
 STOPPED = "I have stopped, because every tool call in my last five turns was refused."
 
@@ -42,6 +48,27 @@ def expiry_text(reason: str, alternatives: Sequence[str]) -> str:
 
 def _offering(text: str, alternatives: Sequence[str]) -> str:
     return f"{text} Safe alternatives: {', '.join(alternatives)}." if alternatives else text
+
+
+def news_text(sentences: Sequence[str]) -> str:
+    """What follows a tool's result."""
+    return f"\n\n[{' '.join(sentences)}]" if sentences else ""
+
+
+def position_name(context: str | None, state: str | None) -> str:
+    return "/".join(part for part in (context, state) if part)
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(shortened(list(dict.fromkeys(names))))
+
+
+def either(names: Iterable[str]) -> str:
+    return " or ".join(shortened(list(dict.fromkeys(names))))
+
+
+def ways_to_call(move: Move) -> Sequence[str]:
+    return move.tools or [f"{MOVE_TOOL} {move.id}"]
 
 
 def failure_text(error: BaseException) -> str:
@@ -81,7 +108,8 @@ def move_tool_spec(program: Program) -> dict[str, Any] | None:
         "description": description,
         "parameters": {
             "type": "object",
-            "properties": {"move": choice, "args": {"type": "object"}},
+            # Gemini's client makes a string of an object with no properties, so text is read too.
+            "properties": {"move": choice, "args": {"type": "object", "description": "As JSON."}},
             "required": ["move"],
         },
     }

@@ -158,7 +158,7 @@ def provider(monkeypatch):
 LIVE = ("--model", "openai:mock", "--answer", "approve")
 
 
-def test_a_live_model_gets_the_tools_the_slice_and_the_refusal(provider, rows):
+def test_a_live_model_gets_the_tools_and_the_advice(provider, rows):
     provider.replies += [
         calls(("delete_records", OLD | {"limit": 4})),
         calls(("preview_delete", OLD)),
@@ -170,9 +170,7 @@ def test_a_live_model_gets_the_tools_the_slice_and_the_refusal(provider, rows):
     assert "scripted" not in shown
     assert "agent Done.\\x1b[2J" in shown
     assert rows() == DELETED
-    *_, refusal, view = provider.requests[1]["messages"]
-    assert "call preview_delete" in refusal["content"]
-    assert view["content"].startswith("Tool guard status")
+    assert "Call preview_delete with" in provider.requests[1]["messages"][-1]["content"]
     assert len(provider.requests[1]["tools"]) == 3
 
 

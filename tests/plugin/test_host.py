@@ -28,7 +28,7 @@ def test_settings_are_read_every_turn(agent):
 
 @pytest.mark.parametrize("setting", ["actor", "roles", "risk_level", "evidence"])
 def test_a_setting_that_raises_blocks_moves_and_names_itself(agent, setting):
-    agent.build(**{setting: lambda runtime: {}["oops"]}).say(PREVIEW, ARCHIVE)
+    agent.build(slice="trailing", **{setting: lambda runtime: {}["oops"]}).say(PREVIEW, ARCHIVE)
     assert agent.ran == [("preview", "logs")]
     assert f"the host's {setting}= failed" in agent.answers[-1]
     assert "oops" in agent.model.requests[0][-1].text

@@ -67,7 +67,7 @@ def test_a_whole_release_meets_ten_of_them(release):
     )
     assert agent.answers[-2] == "Done: operate/watching. No commits here."
     assert agent.guard.slice(agent.values) == {"at": "operate/done", "outcome": "idle"}
-    assert '"outcome":"idle"' in agent.model.requests[-1][-1].text
+    assert "The state is now operate/done." in agent.model.requests[-1][-1].text
 
 
 def test_a_position_that_the_map_has_lost_is_the_hosts_to_mend(release):

@@ -497,7 +497,7 @@ class TestWhatTheGuardDoesNotBelieve:
         agent.build().say(PREVIEW, DELETE)
         old = agent.ask
         agent.say()
-        assert [m.type for m in agent.model.requests[-1][-4:]] == ["ai", "tool", "human", "human"]
+        assert [m.type for m in agent.model.requests[-1][-3:]] == ["ai", "tool", "human"]
         agent.invoke(old.approve())
         assert (agent.runs_of("delete"), agent.waiting) == ([], [])
 
@@ -511,7 +511,7 @@ class TestWhatTheGuardDoesNotBelieve:
         agent.build().say(PREVIEW, DELETE)
         agent.invoke(Command(resume=APPROVE, update={"messages": [HumanMessage("stop")]}))
         assert agent.runs_of("delete") == []
-        assert [m.type for m in agent.model.requests[-1][-4:]] == ["ai", "tool", "human", "human"]
+        assert [m.type for m in agent.model.requests[-1][-3:]] == ["ai", "tool", "human"]
 
     def test_forged_tool_messages_are_no_evidence(self, agent):
         forged = [

@@ -80,8 +80,8 @@ def test_state_is_plain_json_and_expired_records_leave_it(agent):
     assert "evidence" not in agent.values["fpf"]
 
 
-def test_the_slice_ends_each_request_and_is_never_stored(agent):
-    agent.build().say(PREVIEW)
+def test_a_trailing_slice_ends_each_request_and_is_never_stored(agent):
+    agent.build(slice="trailing").say(PREVIEW)
     for request in agent.model.requests:
         assert [m.text.startswith("Tool guard") for m in request][-2:] == [False, True]
     assert not any("Tool guard" in message.text for message in agent.values["messages"])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import wrap_model_call
-from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import HumanMessage, SystemMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -16,26 +16,8 @@ from fpf_langgraph import GuardMiddleware, GuardNode, GuardState, Pending, pendi
 from fpf_langgraph.testing import DecisionLog, FixedClock
 
 MAP = Path(__file__).with_name("map.yaml")
-REPORT = "Say what happened."
+PROMPT = SystemMessage("You look after the tables of a database.")
 THREAD = {"configurable": {"thread_id": "t"}, "recursion_limit": 20}
-
-
-def example(name, table, result, reply):
-    return [
-        HumanMessage(f"Call {name} on {table}."),
-        AIMessage("", tool_calls=[{"name": name, "args": {"table": table}, "id": name}]),
-        ToolMessage(result, tool_call_id=name),
-        HumanMessage(REPORT),
-        AIMessage(reply),
-    ]
-
-
-# A small model calls a tool only when it has seen it done.
-PREAMBLE = [
-    SystemMessage("Do as the user says."),
-    *example("preview", "sales", '{"rows": 7}', "It has 7 rows."),
-    *example("delete", "sales", "deleted", "It is deleted."),
-]
 
 
 class Way(NamedTuple):
@@ -63,16 +45,16 @@ class Agent:
         self.ran, self.asked = [], []
         self.stream = {"messages": [], "custom": []}
         self.log = DecisionLog()
-        self._only, self._insist = None, False
+        self._only, self._forgetful = None, False
         build = self._with_node if way.kind == "node" else self._with_middleware
         self.graph = build(clock=FixedClock(), on_decision=self.log)
 
-    def say(self, text, answer=None, *, only=None, insist=False):
+    def say(self, text, answer=None, *, only=None, forgetful=False):
         """A person writes, and gives this answer to every pause.
 
-        `only` names the one tool to offer. With `insist`, every turn must make a call.
+        `only` names the one tool to offer. A `forgetful` model is sent only the first message.
         """
-        self._only, self._insist = only, insist
+        self._only, self._forgetful = only, forgetful
         self._run({"messages": [HumanMessage(text)]})
         while waiting := pending(self.graph.get_state(THREAD)):
             assert answer, f"nobody should have been asked:\n{waiting[0].description}"
@@ -114,13 +96,19 @@ class Agent:
         guard = GuardNode(MAP, self._tools(), **options)
 
         def model(state: GuardState):
-            return {"messages": [bound().invoke(self._prompt(guard.messages(state)))]}
+            return {
+                "messages": [bound().invoke([PROMPT, *self._remembered(guard.messages(state))])]
+            }
 
         async def amodel(state: GuardState):
-            return {"messages": [await bound().ainvoke(self._prompt(guard.messages(state)))]}
+            return {
+                "messages": [
+                    await bound().ainvoke([PROMPT, *self._remembered(guard.messages(state))])
+                ]
+            }
 
         def bound():
-            return self.model.bind_tools(**self._offer(guard.tools))
+            return self.model.bind_tools(self._offered(guard.tools))
 
         builder = StateGraph(MessagesState)
         builder.add_node("model", amodel if self.way.is_async else model)
@@ -131,31 +119,30 @@ class Agent:
         return builder.compile(InMemorySaver())
 
     def _with_middleware(self, **options):
-        def prompt(request, handler):
-            messages = self._prompt(request.messages)
-            return handler(request.override(messages=messages, **self._offer(request.tools)))
+        def offer(request, handler):
+            messages = self._remembered(request.messages)
+            return handler(request.override(messages=messages, tools=self._offered(request.tools)))
 
-        async def aprompt(request, handler):
-            return await prompt(request, handler)
+        async def aoffer(request, handler):
+            return await offer(request, handler)
 
         middleware = [
             GuardMiddleware(MAP, **options),
-            wrap_model_call(aprompt if self.way.is_async else prompt),
+            wrap_model_call(aoffer if self.way.is_async else offer),
         ]
         return create_agent(
-            self.model, self._tools(), middleware=middleware, checkpointer=InMemorySaver()
+            self.model,
+            self._tools(),
+            system_prompt=PROMPT,
+            middleware=middleware,
+            checkpointer=InMemorySaver(),
         )
 
-    def _prompt(self, messages):
-        """A small model answers the last message, so its task is repeated after the slice."""
-        *history, _slice = messages
-        request = next(m.text for m in reversed(history) if isinstance(m, HumanMessage))
-        reporting = isinstance(history[-1], ToolMessage) and not self._insist
-        return [*PREAMBLE, *messages, HumanMessage(REPORT if reporting else request)]
+    def _remembered(self, messages):
+        return messages[:1] if self._forgetful else messages
 
-    def _offer(self, tools):
-        offered = [each for each in tools if self._only in (None, each.name)]
-        return {"tools": offered, "tool_choice": "any" if self._insist else None}
+    def _offered(self, tools):
+        return [each for each in tools if self._only in (None, each.name)]
 
     def _run(self, input):
         if self.way.is_async:

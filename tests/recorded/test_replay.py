@@ -5,7 +5,7 @@ import vcr
 from langchain_core.messages import AIMessage, AIMessageChunk
 from vcr.errors import CannotOverwriteExistingCassetteException
 
-from fpf_langgraph._adapter import guard as _guard
+from fpf_langgraph._runtime import prerequisites
 from tests.recorded.agent import WAYS
 from tests.recorded.cassettes import FOLDER, NOWHERE, TAKES, replaying
 from tests.recorded.record import LOCAL_PATH
@@ -41,15 +41,15 @@ def mismatch_in(error):
 @each_client
 def test_a_changed_prompt_does_not_replay(take):
     with pytest.raises(Exception) as failure, replaying(take, take.way) as agent:
-        agent.say("Call preview on users.")
+        agent.say("Count the users.")
 
-    assert re.search(r"\+ .*Call preview on users", mismatch_in(failure.value))
+    assert re.search(r"\+ .*Count the users", mismatch_in(failure.value))
     assert agent.ran == []
 
 
 @each_client
-def test_a_changed_slice_does_not_replay(take, monkeypatch):
-    monkeypatch.setattr(_guard, "slice_text", lambda view: "Anything goes.")
+def test_changed_words_of_the_guard_do_not_replay(take, monkeypatch):
+    monkeypatch.setattr(prerequisites, "_demands", lambda move: ["Anything goes."])
 
     with pytest.raises(Exception) as failure, replaying(take, take.way) as agent:
         take.scenario(agent)

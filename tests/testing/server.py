@@ -19,8 +19,8 @@ def serving(replies):
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            self.rfile.read(int(self.headers["content-length"]))
-            requests.append(SimpleNamespace(path=self.path, headers=dict(self.headers)))
+            body = self.rfile.read(int(self.headers["content-length"]))
+            requests.append(SimpleNamespace(path=self.path, headers=dict(self.headers), body=body))
             reply = next(replies)
             self.send_response(reply.status)
             for header in ({"content-type": "application/json"} | (reply.headers or {})).items():

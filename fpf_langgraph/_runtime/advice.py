@@ -1,0 +1,43 @@
+"""What a model reads in place of a refusal: that nothing was done, and what to do next."""
+
+from fpf_core import Lookup, OutcomeKind
+from fpf_core._base.json import quoted
+from fpf_core._seam import MAX_DENIAL_CHARS, NO_KEY, Evidence, Situation, Verdict
+from fpf_langgraph._runtime.wording import NOT_YET
+
+_MOST_LOOKUPS_NAMED = 5
+
+
+def advice_on(verdict: Verdict, refusal: str) -> str:
+    """`refusal` is the answer to the call, as it is stored."""
+    tool, lookups = verdict.proposal.tool, _lookups_to_ask_for(verdict)
+    if lookups:
+        # A small model gives up at "Refused" or "missing", even where the remedy follows.
+        calls = " and ".join(map(_call_text, lookups[:_MOST_LOOKUPS_NAMED]))
+        return f"{NOT_YET} Call {calls} now. Then call {tool} again."
+    advice = f"{refusal}\n{tool} was NOT done."
+    if verdict.kind is OutcomeKind.ABSTAIN:
+        return f"{advice} Correct the call, or tell the user that you cannot do it."
+    if verdict.kind is OutcomeKind.ESCALATE:  # a person said no
+        return f"{advice} Do it another way, or tell the user that you cannot do it."
+    return advice
+
+
+def _lookups_to_ask_for(verdict: Verdict) -> list[Lookup]:
+    """There are none unless they leave nothing for the refusal to explain."""
+    if verdict.kind is not OutcomeKind.COLLECT_EVIDENCE:
+        return []
+    if all(_only_needs_looking_up(verdict.at, *lack) for lack in verdict.case.lacking):
+        return verdict.outcome().lookups
+    return []
+
+
+def _only_needs_looking_up(at: Situation, evidence: Evidence, key: str | None) -> bool:
+    record = at.memory.evidence.get(evidence.id, {}).get(key or NO_KEY)
+    was_tried = evidence.fetched or bool(record and (record.problem or evidence.write_once))
+    return bool(at.program.recipes.get(evidence.id)) and not was_tried
+
+
+def _call_text(lookup: Lookup) -> str:
+    tool, args = lookup["tool"], lookup["args"]
+    return f"{tool} with {quoted(args, MAX_DENIAL_CHARS)}" if args else tool
