@@ -11,43 +11,54 @@ from fpf_langgraph._cli._inputs import GivenMap
 from fpf_langgraph._cli._transcripts import name_of, replay_inputs, replayer_for, runs_in
 from fpf_langgraph._replay.summary import counted
 from fpf_langgraph._replay.tokens import NoTokenizer, TokenReport, count_tokens, tokenizer
+from fpf_langgraph._runtime.wording import SLICE_FORMS
 
 _METHOD = """\
-Every assistant message is one model call. A refusal counts on every later call of its run,
-and the result that it would replace is not deducted. Only text is counted, not the few
-tokens with which a provider frames each message."""
+Every assistant message is one model call. Refusals and news count on every later call of
+their run, and the result that a refusal would replace is not deducted. Only text is counted,
+not the few tokens with which a provider frames each message."""
 
 
 @click.command("tokens")
 @replay_inputs
+@click.option(
+    "--slice",
+    "form",
+    type=click.Choice(SLICE_FORMS),
+    default=SLICE_FORMS[0],
+    show_default=True,
+    help="Count for this value of the guard's `slice` keyword.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as one JSON object.")
-def command(given: GivenMap, file: BinaryIO, as_json: bool, **host: Any) -> None:
+def command(given: GivenMap, file: BinaryIO, form: str, as_json: bool, **host: Any) -> None:
     """Count the tokens that the guard adds to each model call.
 
     TRANSCRIPTS is read as by `fpf replay`. Counts are by tiktoken's o200k_base.
     """
     replayer = replayer_for(given.rules, detailed=True, **host)
     try:
-        report = count_tokens(runs_in(file, replayer), replayer, tokenizer())
+        report = count_tokens(runs_in(file, replayer), replayer, tokenizer(), form)
     except NoTokenizer as error:
         raise BadInput(str(error)) from None
     except ValueError as error:
         raise BadInput(f"{name_of(file)}: {error}") from None
-    click.echo(json.dumps(report) if as_json else "\n".join(_table(report)))
+    click.echo(json.dumps(report) if as_json else "\n".join(_table(report, form)))
     if not report["model_calls"]:
         click.echo(f"{name_of(file)}: no assistant message was recognised", err=True)
 
 
-def _table(report: TokenReport) -> Iterator[str]:
+def _table(report: TokenReport, form: str) -> Iterator[str]:
     calls, runs = counted(report["model_calls"], "model call"), counted(report["runs"], "run")
     yield f"Mean tokens for each of {calls} in {runs}, by {report['encoding']}"
     yield ""
     yield _row("Added by the guard", report["added"]) + f"  (at most {report['most_added']:,})"
     yield _row("  not cacheable", report["not_cacheable"])
-    yield _row("    the slice", report["slice"])
+    yield _row("    the slice" if form == "trailing" else "    news", report["slice"])
     yield _row("    new refusals", report["new_refusals"])
     yield _row("  cacheable", report["cacheable"])
     yield _row("    earlier refusals", report["earlier_refusals"])
+    yield _row("    earlier news", report["earlier_news"])
+    yield _row("    what tools need first", report["descriptions"])
     yield _row("    the generated tool", report["generated_tool"])
     yield ""
     yield _row("The transcripts' system prompt", report["system_prompt"])

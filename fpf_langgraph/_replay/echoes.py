@@ -14,6 +14,7 @@ _OPENINGS: dict[str, Status] = {
     _wording.rejection_text("", ()).rstrip("."): "rejected",
     _wording.expiry_text("nobody answered", ()).rstrip("."): "expired",
     _wording.expiry_text("its approval ran out", ()).rstrip("."): "expired",
+    f"{_wording.NOT_YET} Call ": "refused",
     _wording.WITHDRAWN: "refused",
     _wording.NEVER_RAN: "refused",
     _wording.UNKNOWN: "unknown",
@@ -21,6 +22,13 @@ _OPENINGS: dict[str, Status] = {
 _EDIT_NOTICE = re.compile(
     re.escape(_wording.edit_text("TOOL", {}).removesuffix("{}.")).replace("TOOL", r"(\S+)")
 )
+# News is one line of whole sentences, so it is never JSON.
+_NEWS = re.compile(re.escape(_wording.news_text(["WORDS."])).replace("WORDS", r"[^\n]*") + r"\Z")
+
+
+def without_news(reply: Reply) -> Reply:
+    """The tool's own words, where a transcript was logged from requests."""
+    return reply._replace(text=_NEWS.sub("", reply.text))
 
 
 def status_told(reply: Reply) -> Status | None:

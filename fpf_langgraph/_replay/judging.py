@@ -12,13 +12,15 @@ from typing import Any, NamedTuple
 from fpf_core import ActiveState, RuntimeBinding, SemanticMap, ThinkingMapTraversal
 from fpf_core import _seam as core
 from fpf_core._base.replies import structured_in, value_of
-from fpf_langgraph._replay.echoes import as_edited, status_told
+from fpf_langgraph._replay.echoes import as_edited, status_told, without_news
 from fpf_langgraph._replay.formats.literals import object_in
 from fpf_langgraph._replay.messages import Call, Message, Reply
 from fpf_langgraph._replay.runs import Judged, Run, Turn
 from fpf_langgraph._replay.transcripts import Transcript
+from fpf_langgraph._runtime.advice import advice_on
 from fpf_langgraph._runtime.decisions import DECISION_FORMAT, Decision, Status, held_evidence
-from fpf_langgraph._runtime.wording import MOVE_TOOL, move_tool_spec
+from fpf_langgraph._runtime.news import Newsdesk
+from fpf_langgraph._runtime.wording import MOVE_TOOL, move_tool_spec, news_text, refusal_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,7 @@ class Replayer:
     def __init__(self, semantic_map: SemanticMap, host: Host, *, detailed: bool = False) -> None:
         self.engine = ThinkingMapTraversal(semantic_map, lambda: host.now)
         self.move_tool = move_tool_spec(self.engine._program)
+        self.newsdesk = Newsdesk(self.engine)
         self.host, self.detailed = host, detailed
         self.begin()  # so that evidence which cannot be held is refused before any run is read
 
@@ -81,6 +84,8 @@ class _Conversation:
         self._state = replayer.begin()
         self._turn = self._next_turn()
         self._calls = 0
+        self._told: dict[str, str | None] = {}
+        self._follows_results = False
         self._unanswered: dict[str, list[_Open]] = {}
         self._answered: list[tuple[_Open, Reply]] = []
 
@@ -93,14 +98,18 @@ class _Conversation:
         turn = Turn(heard, message.text, usage=message.usage)
         if self._replayer.detailed:
             turn.slice = core.slice_of(self._judge, self._state._at(), None, None, full=False)
+            turn.news = self._news()
         by_id: dict[str, list[_Open]] = {}
         verdicts = self._turn.admit([self._proposal(call) for call in message.calls])
         for call, verdict in zip(message.calls, verdicts, strict=True):
             judged = Judged.of(self._decision(call, verdict, turn))
+            if self._replayer.detailed and not verdict.outcome().legal:
+                judged.advice = advice_on(verdict, refusal_text(verdict.outcome()))
             turn.calls.append(judged)
             if_run = verdict if verdict.fires else self._turn.as_run(verdict.proposal)
             by_id.setdefault(call.id, []).append(_Open(self._calls, call, if_run, judged))
             self._calls += 1
+        self._follows_results = bool(message.calls)
         self._unanswered |= by_id  # a reused id now means the new call
         if message.calls:
             self._turn.begin()
@@ -121,6 +130,13 @@ class _Conversation:
         self._answered.clear()
         self._state.drop_expired()
 
+    def _news(self) -> str:
+        if not self._follows_results:
+            return ""
+        news = self._replayer.newsdesk.news(self._state._at(), self._told)
+        self._told |= news.changes
+        return news_text(news.sentences)
+
     def _next_turn(self) -> core.Turn:
         return core.Turn(self._judge, self._state._memory, self._replayer.engine._clock)
 
@@ -130,7 +146,7 @@ class _Conversation:
         return core.Proposal(call.tool, call.args, call.id)
 
     def _record(self, opened: _Open, reply: Reply) -> Status:
-        call, reply = as_edited(opened.call, reply)
+        call, reply = as_edited(opened.call, without_news(reply))
         verdict = opened.if_run if call is opened.call else self._turn.as_run(self._proposal(call))
         told = status_told(reply)
         if told == "unknown":  # it started, so its costs are owed

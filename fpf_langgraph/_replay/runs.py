@@ -22,6 +22,7 @@ class Judged:
     decision: Decision
     result: str | None = None
     records_left_out: int = 0
+    advice: str = ""  # what the model would read, if the call is refused
     earlier: tuple[Decision, ...] = ()
     review: Review | None = None
 
@@ -50,6 +51,7 @@ class Turn:
     slice: dict[str, Any] | None = None
     calls: list[Judged] = field(default_factory=list)
     usage: Usage | None = None
+    news: str = ""  # what would follow the results of the turn before
 
 
 @dataclass(slots=True)

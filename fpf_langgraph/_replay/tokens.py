@@ -1,6 +1,7 @@
 """Counts what the guard would add to each model call of recorded runs."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import TypedDict
 
@@ -8,6 +9,7 @@ from fpf_core import Outcome, OutcomeKind
 from fpf_core._base.json import compact
 from fpf_langgraph._replay.judging import Replayer
 from fpf_langgraph._replay.runs import Run, Turn
+from fpf_langgraph._runtime.prerequisites import prerequisites_of
 from fpf_langgraph._runtime.wording import refusal_text, slice_text
 
 ENCODING = "o200k_base"
@@ -29,7 +31,10 @@ class Billed(TypedDict):
 
 
 class TokenReport(TypedDict):
-    """Tokens are means for each model call. `added` is `cacheable` plus `not_cacheable`."""
+    """Tokens are means for each model call. `added` is `cacheable` plus `not_cacheable`.
+
+    `slice` is what a call is newly told of where it stands: the news, or a trailing slice.
+    """
 
     encoding: str
     runs: int
@@ -41,6 +46,8 @@ class TokenReport(TypedDict):
     new_refusals: float
     cacheable: float
     earlier_refusals: float
+    earlier_news: float
+    descriptions: float
     generated_tool: float
     system_prompt: float
     billed: Billed | None
@@ -62,57 +69,86 @@ def tokenizer() -> Count:
     return lru_cache(maxsize=256)(lambda text: len(encoding.encode_ordinary(text)))
 
 
-def count_tokens(runs: Iterable[Run], replayer: Replayer, count: Count) -> TokenReport:
+def count_tokens(
+    runs: Iterable[Run], replayer: Replayer, count: Count, form: str = "changes"
+) -> TokenReport:
     """Count the runs of a `detailed` replayer. Raises `ValueError` for those of an audit log.
 
-    A refusal stays in the history, so it is paid for on every later call: at full price on the
-    first, and from the prompt cache after that. The result that it replaces is not deducted.
+    Refusals and news stay in the history, so they are paid for on every later call: at full price
+    on the first, and from the prompt cache after that. The result that a refusal replaces is not
+    deducted. `form` is a value of the guard's `slice` keyword.
     """
-    tool = count(compact(replayer.move_tool)) if replayer.move_tool else 0
-    run_count = calls = most = slices = new = earlier = prompts = 0
+    standing = _standing(replayer, count, form)
+    total: Counter[str] = Counter()
+    run_count = calls = most = prompts = 0
     usages = []
     for run in runs:
         if run.audited:
             raise ValueError("an audit log does not show the model's calls: give transcripts")
         run_count += 1
-        just_refused = refused_before = 0
-        for turn in run.turns:
-            assert turn.slice is not None
-            shown = count(slice_text(turn.slice))
-            calls += 1
-            slices += shown
-            new += just_refused
-            earlier += refused_before
-            prompts += count(run.system_prompt)
-            most = max(most, shown + just_refused + refused_before + tool)
-            refused_before += just_refused
-            just_refused = sum(map(count, _refusals(turn)))
-            if turn.usage:
-                usages.append(turn.usage)
+        calls += len(run.turns)
+        prompts += count(run.system_prompt) * len(run.turns)
+        usages += [turn.usage for turn in run.turns if turn.usage]
+        for parts in _changing(run, count, form):
+            total.update(parts | standing)
+            most = max(most, sum((parts | standing).values()))
     billed = None
     if usages:
         sent, cached, output = (_mean(sum(part), len(usages)) for part in zip(*usages, strict=True))
         billed = Billed(model_calls=len(usages), input=sent, cached_input=cached, output=output)
+    new = total["slice"] + total["new_refusals"]
     return TokenReport(
         encoding=ENCODING,
         runs=run_count,
         model_calls=calls,
-        added=_mean(slices + new + earlier + tool * calls, calls),
+        added=_mean(total.total(), calls),
         most_added=most,
-        not_cacheable=_mean(slices + new, calls),
-        slice=_mean(slices, calls),
-        new_refusals=_mean(new, calls),
-        cacheable=_mean(earlier + tool * calls, calls),
-        earlier_refusals=_mean(earlier, calls),
-        generated_tool=_mean(tool * calls, calls),
+        not_cacheable=_mean(new, calls),
+        slice=_mean(total["slice"], calls),
+        new_refusals=_mean(total["new_refusals"], calls),
+        cacheable=_mean(total.total() - new, calls),
+        earlier_refusals=_mean(total["earlier_refusals"], calls),
+        earlier_news=_mean(total["earlier_news"], calls),
+        descriptions=_mean(total["descriptions"], calls),
+        generated_tool=_mean(total["generated_tool"], calls),
         system_prompt=_mean(prompts, calls),
         billed=billed,
     )
 
 
-def _refusals(turn: Turn) -> list[str]:
-    refused = [call.decision for call in turn.calls if not call.decision["legal"]]
-    return [refusal_text(Outcome(OutcomeKind(d["outcome"]), d["reason"])) for d in refused]
+def _standing(replayer: Replayer, count: Count, form: str) -> dict[str, int]:
+    """The parts that every call has."""
+    program = replayer.engine._program
+    described = program.moves_by_tool if form == "changes" else ()
+    return {
+        "descriptions": sum(count(prerequisites_of(program, tool)) for tool in described),
+        "generated_tool": count(compact(replayer.move_tool)) if replayer.move_tool else 0,
+    }
+
+
+def _changing(run: Run, count: Count, form: str) -> Iterator[dict[str, int]]:
+    """The other parts, for each call of a run."""
+    new_refusals = earlier_refusals = earlier_news = 0
+    for turn in run.turns:
+        assert turn.slice is not None
+        news = count(turn.news) if form == "changes" else 0
+        yield {
+            "slice": count(slice_text(turn.slice)) if form == "trailing" else news,
+            "new_refusals": new_refusals,
+            "earlier_refusals": earlier_refusals,
+            "earlier_news": earlier_news,
+        }
+        earlier_news += news
+        earlier_refusals += new_refusals
+        new_refusals = sum(map(count, _refusals(turn, form)))
+
+
+def _refusals(turn: Turn, form: str) -> Iterator[str]:
+    for call in turn.calls:
+        decision = call.decision
+        if not decision["legal"]:
+            stored = refusal_text(Outcome(OutcomeKind(decision["outcome"]), decision["reason"]))
+            yield stored if form == "trailing" else call.advice
 
 
 def _mean(total: int, count: int) -> float:

@@ -38,7 +38,7 @@ def o200k():
         unavailable(str(error))
 
 
-def test_each_part_is_counted_on_the_calls_that_read_it():
+def test_each_part_of_the_trailing_form_is_counted_on_the_calls_that_read_it():
     replayer = Replayer(SemanticMap.load(MAP), Host(datetime.now(UTC)), detailed=True)
     billed = BYE | {"usage": {"prompt_tokens": 50, "completion_tokens": 2}}
     messages = [{"role": "system", "content": "Rules."}, *turns(CLAIM, CLAIM), BYE, BYE, billed]
@@ -48,7 +48,7 @@ def test_each_part_is_counted_on_the_calls_that_read_it():
         return prices.get(text, 100 if text.startswith("Refused") else 10)
 
     runs = read_runs([lines(messages).encode()], replayer)
-    assert count_tokens(runs, replayer, count) == {
+    assert count_tokens(runs, replayer, count, "trailing") == {
         "encoding": "o200k_base",
         "runs": 1,
         "model_calls": 5,
@@ -59,10 +59,36 @@ def test_each_part_is_counted_on_the_calls_that_read_it():
         "new_refusals": 20,  # the second call's refusal is new to the third
         "cacheable": 41,
         "earlier_refusals": 40,  # and is read again by the fourth and fifth
+        "earlier_news": 0,
+        "descriptions": 0,
         "generated_tool": 1,
         "system_prompt": 1000,
         "billed": {"model_calls": 1, "input": 50, "cached_input": 0, "output": 2},
     }
+
+
+@pytest.mark.parametrize(
+    ("form", "expected"),
+    [
+        ("changes", {"slice": 2, "earlier_news": 6, "descriptions": 1, "not_cacheable": 22}),
+        ("none", {"slice": 0, "earlier_news": 0, "descriptions": 0, "not_cacheable": 20}),
+    ],
+)
+def test_news_is_new_once_and_descriptions_are_always_cacheable(form, expected):
+    claim = {"tool": CLAIM[0], "from_state": "new", "to_state": "mine"}
+    rules = SemanticMap.from_dict(
+        {"fpf": 1, "start": {"state": "new"}, "transitions": {"c": claim}}
+    )
+    replayer = Replayer(rules, Host(datetime.now(UTC)), detailed=True)
+    prices = {"The state is now mine": 10, "was NOT done": 100, "Only when": 1}
+
+    def count(text):
+        return sum(price for words, price in prices.items() if words in text)
+
+    # The news is new to the second call, and the refusal to the third.
+    runs = read_runs([lines([*turns(CLAIM, CLAIM), BYE, BYE, BYE]).encode()], replayer)
+    report = count_tokens(runs, replayer, count, form)
+    assert {key: report[key] for key in expected} == expected
 
 
 def test_the_table_agrees_with_the_json(o200k):
@@ -104,8 +130,9 @@ def test_without_its_table_it_says_where_to_put_one(monkeypatch):
 
 
 @needs_tau_bench
-def test_the_guard_adds_at_most_100_tokens_to_an_airline_call(o200k):
+def test_the_guard_adds_at_most_15_uncached_tokens_to_an_airline_call(o200k):
     paths = ROOT / "examples/airline/map.yaml", TAU_BENCH / "airline.jsonl"
     report = json.loads(fpf("tokens", *paths, "--now", TAU_NOW, "--json").stdout)
     assert report["system_prompt"] == 1248
-    assert 0 < report["added"] <= 100
+    assert 0 < report["not_cacheable"] <= 15
+    assert report["added"] <= 100
