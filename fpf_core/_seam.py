@@ -18,6 +18,7 @@ from fpf_core._judge.tiers import attributes_read, lapse_of
 from fpf_core._judge.verdict import MOVE_TOOL, Proposal, Verdict, objection
 from fpf_core._judge.voters import described, may_answer, why_not
 from fpf_core._state.memory import Memory
+from fpf_core._state.said import Said, merged, with_messages
 from fpf_core._turn.conflicts import Footprint, replan
 from fpf_core._turn.effects import Receipt, released, supply
 from fpf_core._turn.fetching import failure_of_lookup, next_lookups
@@ -49,6 +50,7 @@ __all__ = [
     "Receipt",
     "Request",
     "Result",
+    "Said",
     "Shared",
     "Shortfall",
     "Situation",
@@ -64,6 +66,7 @@ __all__ = [
     "footprint_of",
     "lapse_of",
     "may_answer",
+    "merged",
     "named",
     "next_lookups",
     "objection",
@@ -73,4 +76,5 @@ __all__ = [
     "supply",
     "survey",
     "why_not",
+    "with_messages",
 ]

@@ -155,6 +155,7 @@ class _Blur:
             commitments=self._checks(move.commitments),
             caps=tuple(self._cap(cap) for cap in move.caps),
             tiers=tuple(self._tiers(move.tiers)),
+            origins=tuple(replace(p, values=_stand_in(p.values, list)) for p in move.origins),
             drops=tuple(self._drop(drop) for drop in move.drops),
         )
 

@@ -37,7 +37,7 @@ def open_doors(semantic_map: Declarations, reach: Reachability) -> Iterator[Find
 
 def _needs_nobody(move: Move) -> bool:
     """An escalating budget of 0 is a lock too."""
-    return not move.tiers and not any(
+    return not (move.tiers or move.origins) and not any(
         cap.limit == 0 and cap.budget.over == "escalate" for cap in move.caps
     )
 
@@ -45,7 +45,7 @@ def _needs_nobody(move: Move) -> bool:
 def _twins(reach: Reachability) -> Iterator[tuple[Move, Finding]]:
     for tool, moves in reach.footprints.program.moves_by_tool.items():
         always = [move for move in moves if move.always_asks]
-        sometimes = [move for move in moves if move.tiers]
+        sometimes = [move for move in moves if move.tiers or move.origins]
         for twin in moves if sometimes else ():
             locked = sometimes if _needs_nobody(twin) else always
             visit = reach.met.get(Attempt(twin))

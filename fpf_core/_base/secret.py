@@ -22,9 +22,8 @@ class Secret(str):
     value: Any
 
     def __new__(cls, value: Any) -> Self:
-        key = os.environ.get("FPF_FINGERPRINT_KEY", "").encode()
-        fingerprint = hmac.digest(key, json.dumps(value, sort_keys=True).encode(), "sha256")
-        secret = super().__new__(cls, f"{STARS}#{fingerprint[:16].hex()}")
+        mark = fingerprint(json.dumps(value, sort_keys=True))
+        secret = super().__new__(cls, f"{STARS}#{mark[:16].hex()}")
         secret.value, Secret.in_use = value, True
         return secret
 
@@ -33,6 +32,11 @@ class Secret(str):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return str, (str(self),)  # a pickle leaves the value behind
+
+
+def fingerprint(text: str) -> bytes:
+    key = os.environ.get("FPF_FINGERPRINT_KEY", "").encode()
+    return hmac.digest(key, text.encode(), "sha256")
 
 
 def secrets_in(value: Any) -> dict[str, Any]:

@@ -176,4 +176,6 @@ class Bearings:
 
 def _is_named_by_user(path: KeyPath) -> bool:
     """Under `required_evidence: {state: ...}`, `state` is an id and not one of the file's keys."""
+    if path[:1] == ("origins",):
+        return True
     return any(str(step).endswith(("_evidence", "sources", "fetch")) for step in path[-2:-1])

@@ -96,6 +96,7 @@ def _program(
         evidence=expressions.evidence,
         gates=standalone_gates(declared, expressions),
         budgets=dict(declared.budgets),
+        hears_the_user=any(p.user_message for move in moves.values() for p in move.origins),
         implied_roles=implied,
         incompatible_roles=incompatible,
         standing=standings(implied, incompatible),

@@ -26,12 +26,10 @@ Written = str | Predicate | None
 Bound = dict[str, Need]
 
 APPROVER = "approver"
+VALUE = "value"
 OF_A_CALL = ("result", "artifact")
 # Each is a variable only under one key of the file, so a map may also use the name for its own.
-LOCAL_VARIABLES = (
-    APPROVER,
-    "key",
-)
+LOCAL_VARIABLES = (APPROVER, VALUE, "key")
 
 
 class Expressions:

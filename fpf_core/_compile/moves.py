@@ -7,6 +7,7 @@ from typing import Protocol, TypeVar
 
 from fpf_core._compile.checks import checks_of, commitment_of, gate_of, invariants_of
 from fpf_core._compile.expressions import OF_A_CALL, Bound, Expressions
+from fpf_core._compile.origins import provenances_of
 from fpf_core._compile.program import Cap, Drop, Move, crossing_id
 from fpf_core._compile.tiers import tiers_of
 from fpf_core._compile.validate import home
@@ -102,6 +103,7 @@ class MoveCompiler:
             rules=tuple(rule for rule in rules if rule.to != move_id),
             caps=tuple(self._cap(budget, bound) for budget in self._budgets[move_id]),
             tiers=tuple(tiers_of(transition, bound, expressions)),
+            origins=tuple(provenances_of(declared, move_id, bound, expressions)),
             authorizer_roles=transition.authorizer_roles,
             self_approval=transition.self_approval,
             alternatives=transition.safe_alternatives,

@@ -151,6 +151,18 @@ class Tier:
     remember_for: float | None = None
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Provenance:
+    """One entry of `origins`: some values of a call, and where each of them may come from."""
+
+    values: Condition
+    arguments: tuple[str, ...]  # those that `values` reads
+    user_message: bool
+    evidence: tuple[Evidence, ...]
+    constants: tuple[str, ...]
+    conditions: tuple[Condition, ...]
+
+
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Move:
     """A transition, or the crossing of a bridge, with everything that bears on it."""
@@ -173,6 +185,7 @@ class Move:
     rules: tuple[DecisionRule, ...] = ()
     caps: tuple[Cap, ...] = ()
     tiers: tuple[Tier, ...] = ()
+    origins: tuple[Provenance, ...] = ()
     authorizer_roles: tuple[str, ...] | None = None
     self_approval: bool = True
     alternatives: tuple[str, ...] = ()
@@ -193,7 +206,7 @@ class Move:
     @property
     def may_need_a_person(self) -> bool:
         return (
-            bool(self.tiers)
+            bool(self.tiers or self.origins)
             or any(cap.budget.over == "escalate" for cap in self.caps)
             or (self.bridge is not None and not self.bridge.substitution_license)
         )
@@ -250,6 +263,7 @@ class Program:
     standing: Callable[[tuple[str, ...]], Standing]
     assignments: Sequence[RoleAssignment]
     custom_guards: Sequence[Condition]
+    hears_the_user: bool  # some move accepts a value that the user wrote
     bearings: "Bearings"
 
     def digest_of(self, move_id: str) -> str:

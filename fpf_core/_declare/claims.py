@@ -17,6 +17,7 @@ WAIVABLE = (
     "unguarded-twin",
     "unsafe-alternative",
     "foreign-gate",
+    "self-made-origin",
     "claim-violated",
     "not-proved",
     *ABOUT_TOOLS,

@@ -25,6 +25,7 @@ from fpf_core._base.fields import (
 )
 from fpf_core._declare.approval import Answers, Count, Remembering
 from fpf_core._declare.logic import Proposition, parse_proposition
+from fpf_core._declare.origins import Origins
 
 _T = TypeVar("_T")
 
@@ -310,6 +311,7 @@ class TransitionPrimitive:
     authorizer_roles: Names | None = None
     self_approval: bool = True
     approval: Annotated[tuple[ApprovalTier, ...], BeforeValidator(_tiers)] = ()
+    origins: Origins = field(default_factory=dict)
     publishes: Name | None = None
 
 

@@ -23,6 +23,7 @@ from fpf_core._judge.judge import Judge, outcome_of
 from fpf_core._judge.keys import key_text
 from fpf_core._judge.rules import contradictions
 from fpf_core._state.memory import Memory
+from fpf_core._state.said import with_messages
 from fpf_core._turn import effects
 from fpf_core._turn.gains import Result
 from fpf_core._views.slice import reminders, slice_of, survey
@@ -238,6 +239,12 @@ class ActiveState:
             effects.supply(at, evidence_id, stored_key, at.stamp(plain(value)))
         except (Unevaluable, ValueError) as error:
             raise ValueError(f"cannot add {evidence_id}: {error}") from None
+
+    def add_user_message(self, text: str) -> None:
+        """Record what the user wrote, so that `origins` accepts a value in it as theirs."""
+        if not isinstance(text, str):
+            raise TypeError(f"a user's message is text, not {type(text).__name__}")
+        self._memory.said = with_messages(self._memory.said, [text])
 
     def resolve_pending_authorization(self, transition_id: str) -> None:
         """Withdraw a request. This authorizes nothing."""

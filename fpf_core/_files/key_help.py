@@ -97,6 +97,7 @@ _HELP = {
     "allow": "The answers that a person may give. Anyone may always reject.",
     "expires": "How long people have to answer, such as 4h. After that nothing runs.",
     "remember": "Lets a yes cover like calls in the thread: those with the same `key`, `for` long.",
+    "origins": "Where values may come from: user_message, evidence, a constant list, or a `when`.",
     "publishes": "The publication that this move releases.",
     "modality": "must and must_not block, should and should_not warn, and may grants nothing.",
     "moves": "The transitions that this bears on. Without it, all of those in its context.",

@@ -56,6 +56,18 @@ def records_of(
     return {key: held[key] for held in (*found, records) if held for key in held}
 
 
+def usable_records(
+    case: Case, evidence: Evidence, keys: Sequence[str | None], guard: str
+) -> _Records | None:
+    """Like `records_of`, but only those that a move may rely on now."""
+    records = records_of(case, evidence, keys, guard)
+    if records is None:
+        return None
+    if evidence.live:
+        records = _just_fetched(case, evidence, records)
+    return {key: record for key, record in records.items() if _usable(case, evidence, record)}
+
+
 def _just_fetched(case: Case, evidence: Evidence, records: _Records) -> _Records:
     """Of live evidence, nothing else counts."""
     fetched = case.at.fetched

@@ -12,6 +12,7 @@ from fpf_core._judge.budgets import weigh
 from fpf_core._judge.case import Case, Situation
 from fpf_core._judge.checks import run_checks
 from fpf_core._judge.evidence import bind
+from fpf_core._judge.origins import trace_origins
 from fpf_core._judge.rules import apply_rules
 from fpf_core._judge.tiers import find_reasons_to_ask
 
@@ -132,5 +133,6 @@ def guards_of(program: Program, move: Move) -> tuple[Guard, ...]:
         (move.caps, autonomy_budget),
         (move.bridge and move.bridge.translation_loss, translation_loss),
         (move.tiers or move.bridge, find_reasons_to_ask),
+        (move.origins, trace_origins),
     ]
     return tuple(guard for subject, guard in table if subject)

@@ -77,6 +77,8 @@ def _action(step: Step) -> str:
     match step:
         case steps.Set():
             return f"set {_facts(step.set)}"
+        case steps.User():
+            return f"user {quoted(step.user, _MOST_CHARS_SHOWN)}"
         case steps.Wait():
             return f"wait {_span(step.wait)}"
         case steps.Idle():

@@ -114,6 +114,9 @@ class _Player:
                 with suppress(VoidVote):  # it came too late to be a denial
                     turn.vote(verdict.proposal, no)
                 self._withdraw()
+            case steps.User():
+                self._withdraw()
+                self.state.add_user_message(step.user)
             case steps.Supply():
                 self.state.add_evidence(step.evidence, step.value, step.key)
             case steps.Set():

@@ -125,6 +125,13 @@ class Answer(Judged):
 
 
 @declared
+class User(Step):
+    """What the user writes. As in a graph, it withdraws a call that waits."""
+
+    user: str
+
+
+@declared
 class Supply(Step):
     """Evidence from the host."""
 
@@ -162,6 +169,7 @@ ACTIONS: dict[str, type[Step]] = {
     "approve": Approve,
     "reject": Reject,
     "answer": Answer,
+    "user": User,
     "evidence": Supply,
     "set": Set,
     "release": Release,

@@ -43,6 +43,7 @@ class Memory:
     duties: dict[str, int | None] = field(default_factory=dict)
     pending: set[str] = field(default_factory=set)
     denials: dict[str, str] = field(default_factory=dict)
+    said: tuple[str, ...] = ()  # the user's messages, as `said.py` keeps them
     # By call under way: the evidence that its result may drop.
     doubts: dict[str, list[str]] = field(default_factory=dict)
 

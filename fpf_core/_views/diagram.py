@@ -84,7 +84,7 @@ class _Drawing:
             yield f'{self._id((context_id, None))}(["<i>{name}</i>"]):::state'
 
     def _move(self, move: Move) -> Iterator[str]:
-        node, lock = self._id(move), move.tiers
+        node, lock = self._id(move), move.tiers or move.origins
         yield f'{node}["{_label(*self._terms(move))}"]:::{"locked" if lock else "move"}'
         for state in dict.fromkeys(move.from_states or [None]):
             # A move that stays is drawn beside its state, with no arrow.
@@ -95,7 +95,7 @@ class _Drawing:
             yield f"{node} {arrow} {self._id((move.context_id, target))}"
 
     def _terms(self, move: Move) -> Iterator[str]:
-        lock = move.tiers
+        lock = move.tiers or move.origins
         yield f"🔒 {move.id}" if lock else move.id
         yield self._map.transitions[move.id].label
         if move.tools not in ((), (move.id,)):
@@ -109,6 +109,7 @@ class _Drawing:
         yield _listed("after", move.required_work)
         yield _listed("role", move.allowed_roles or ())
         yield _listed("budget", (cap.budget.budget_id for cap in move.caps))
+        yield _listed("checks the origin of", (each.values.source for each in move.origins))
         for tier in move.tiers:
             asks = "asks" if tier.count == 1 else f"asks {tier.count} people"
             if tier.when or tier.count > 1:

@@ -11,20 +11,20 @@ _CLOSING_PUNCTUATION = ".,;:!?'*_~…\N{RIGHT SINGLE QUOTATION MARK}”»。"
 
 # The rest of a link. Brackets belong to it only in pairs, as in /wiki/Rust_(game).
 _PLAIN = r"""[^\s<>"`()\[\]]"""
-_REST = rf"(?:{_PLAIN}|\({_PLAIN}*+\)|\[{_PLAIN}*+\])++"
+REST = rf"(?:{_PLAIN}|\({_PLAIN}*+\)|\[{_PLAIN}*+\])++"
 _LABEL = r"(?:[^\W_]|-)++"
 _CANDIDATE = re.compile(
     rf"""
         (?P<certain>
-            (?<![a-z0-9])[a-z][a-z0-9+]{{0,30}}+:[/\\]{{2}}{_REST}
-          | (?<![a-z0-9])(?:https?|mailto|tel|sms|javascript):{_REST}
-          | (?<![a-z0-9])data:\w++/{_REST}
-          | (?<![\w/])//(?=\w++[.:&%\\-]|\d{{8}}|\[){_REST}
-          | (?:(?<=\]\()|(?<=href=["'])|(?<=src=["']))(?!\#){_REST}  # however it is spelt
-          | (?<![a-z0-9])(?:www\.|localhost:(?=\d)){_REST}
+            (?<![a-z0-9])[a-z][a-z0-9+]{{0,30}}+:[/\\]{{2}}{REST}
+          | (?<![a-z0-9])(?:https?|mailto|tel|sms|javascript):{REST}
+          | (?<![a-z0-9])data:\w++/{REST}
+          | (?<![\w/])//(?=\w++[.:&%\\-]|\d{{8}}|\[){REST}
+          | (?:(?<=\]\()|(?<=href=["'])|(?<=src=["']))(?!\#){REST}  # however it is spelt
+          | (?<![a-z0-9])(?:www\.|localhost:(?=\d)){REST}
         )
       | (?P<mailbox>(?<![\w.+-])[\w.+-]++@)?
-        (?<![^\W_])(?<!-)(?P<host>{_LABEL}(?:\.{_LABEL})++)(?P<tail>(?::\d++)?(?:\.?[/?\#]{_REST}|/)?)
+        (?<![^\W_])(?<!-)(?P<host>{_LABEL}(?:\.{_LABEL})++)(?P<tail>(?::\d++)?(?:\.?[/?\#]{REST}|/)?)
     """,
     re.IGNORECASE | re.VERBOSE,
 )

@@ -1,0 +1,58 @@
+"""Cuts text into the words by which a value is matched whole.
+
+An address, a link, a path or a number is one word, so that no part of it passes for the whole. Each
+mark of punctuation around a word is a word too. In doubt text stays joined, and a person is asked.
+"""
+
+import re
+from collections.abc import Iterator
+
+from fpf_core._base.functions.links import REST
+
+_SEPARATORS = r'\s,;<>()\[\]{}"|`«»“”„—…\u3001-\u3011\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f'
+# Thai, Japanese, Chinese and Korean, which put no space between their words and a Latin one.
+_UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_CHUNK = re.compile(
+    rf"""
+        (?:[a-zA-Z]++://|[a-zA-Z0-9-]++(?:\.[a-zA-Z0-9-]++)++[/?\#]){REST}
+      | [{_UNSPACED}]++
+      | (?:[^{_SEPARATORS}{_UNSPACED}]|(?<=\d),(?=\d))++
+      | \S
+    """,
+    re.VERBOSE,
+)
+_APOSTROPHES = "'\N{LEFT SINGLE QUOTATION MARK}\N{RIGHT SINGLE QUOTATION MARK}"
+_OPENING = f"{_APOSTROPHES}*#@$€£¥¿¡"
+_CLOSING = f"{_APOSTROPHES}*.,;:!?€”»。"
+_POSSESSIVE = re.compile(rf"(.+)([{_APOSTROPHES}]s)")
+_LABELLED = re.compile(r"([^\W\d_]++[:=])([^:=/\\][^:=]*)")  # as in to:mark@example.org
+# Without a host after it, a scheme is part of a name: s3://reports is not the word "reports".
+_SCHEME = re.compile(r"\A(?:https?://|mailto:|tel:|[a-z][a-z0-9+]*+://(?=[\w-]++\.))")
+
+
+def words_in(text: str) -> Iterator[str]:
+    """Each is given as `comparable` spells it."""
+    for match in _CHUNK.finditer(text):
+        chunk = match[0]
+        opened = chunk.lstrip(_OPENING)
+        word = opened if opened.endswith("/*") else opened.rstrip(_CLOSING)
+        yield from chunk[: len(chunk) - len(opened)]
+        if word:
+            yield from _parts_of(comparable(word))
+        yield from opened[len(word) :]
+
+
+def comparable(value: str) -> str:
+    """The value less its case, a link's scheme and a slash at its end."""
+    lower = value.lower() if value.isascii() else "".join(map(_lower, value))
+    return _SCHEME.sub("", lower).removesuffix("/") or lower
+
+
+def _parts_of(word: str) -> tuple[str, ...]:
+    parts = _LABELLED.fullmatch(word) or _POSSESSIVE.fullmatch(word)
+    return parts.groups() if parts else (word,)
+
+
+def _lower(letter: str) -> str:
+    """Python would also make a k of the Kelvin sign, and an address with that is another one."""
+    return letter.lower() if letter.lower().upper() == letter else letter

@@ -1,0 +1,149 @@
+"""Asks a person about each value of a call that has none of the origins that the map accepts."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from fpf_core._base.conditions import Condition, Undecided, Unevaluable
+from fpf_core._base.freshness import Record
+from fpf_core._base.json import MAX_LISTED, canonical, plain, quoted
+from fpf_core._base.secret import Secret
+from fpf_core._base.words import comparable
+from fpf_core._compile.expressions import VALUE
+from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Evidence, Move, Provenance
+from fpf_core._judge.case import Case
+from fpf_core._judge.evidence import usable_records
+from fpf_core._judge.keys import key_value
+from fpf_core._judge.lookups import search_for
+from fpf_core._state.said import has_said
+
+GUARD = "origins"
+MAX_VALUES = 1000
+
+_NEEDS = "needs a person's yes"
+_MOST_CHARS_SHOWN = 500
+
+
+def trace_origins(case: Case, move: Move) -> None:
+    for provenance in move.origins:
+        rule = provenance.values.source
+        try:
+            strangers = _strangers(case, provenance)
+        except Undecided:
+            case.wait(GUARD, rule)
+        except (Unevaluable, ValueError) as error:
+            case.escalate(GUARD, rule, f"{_NEEDS}, as {rule} cannot be traced: {error}", _NEEDS)
+        else:
+            if strangers:
+                message = f"{_listing(strangers)} in {rule} {_complaint(provenance)}"
+                case.escalate(GUARD, rule, message, _NEEDS)
+
+
+def _strangers(case: Case, provenance: Provenance) -> list[Any]:
+    """The values with no accepted origin. Evidence is tried last, as it may have to be fetched."""
+    lists = [case.at.program.constants[name] for name in provenance.constants]
+    listed = {_spelling(item) for items in lists if isinstance(items, list) for item in items}
+    strangers = [
+        value
+        for value in _values(case, provenance)
+        if _spelling(value) not in listed
+        and not (provenance.user_message and _is_the_users(case, value))
+        and not any(_meets(case, condition, value) for condition in provenance.conditions)
+    ]
+    for evidence in provenance.evidence:
+        strangers = _not_keys(case, evidence, strangers) if strangers else []
+    for evidence in provenance.evidence:
+        if evidence.fetched and case.at.fetched:
+            searches = (search_for(case, evidence, canonical(value)) for value in strangers)
+            case.fetches += tuple(search.next for search in searches if search.next)
+    return strangers
+
+
+def _values(case: Case, provenance: Provenance) -> list[Any]:
+    def with_nulls(name: str) -> Any:
+        found = case.lookup(name)
+        return dict.fromkeys(provenance.arguments) | found if name == "args" else found
+
+    try:
+        given = provenance.values.evaluate(case.lookup)
+    except Unevaluable:  # an argument that the call leaves out has no value to trace
+        given = provenance.values.evaluate(with_nulls)
+    values = {canonical(value): value for value in _items(plain(given))}
+    if len(values) > MAX_VALUES:
+        raise ValueError(f"it has more than {MAX_VALUES:,} values")
+    return list(values.values())
+
+
+def _items(given: Any) -> Iterator[Any]:
+    if isinstance(given, list):
+        for item in given:
+            yield from _items(item)
+    elif given not in (None, ""):
+        yield given
+
+
+def _is_the_users(case: Case, value: Any) -> bool:
+    value = _clear(value)
+    spellings = [value if isinstance(value, str) else canonical(value)]
+    if type(value) in (int, float):
+        spellings += [f"{value:{form}}" for form in (",", ",.0f", ".1f", ".2f", ",.2f")]
+        spellings = [text for text in spellings if float(text.replace(",", "")) == float(value)]
+    return any(has_said(case.at.memory.said, text) for text in spellings)
+
+
+def _meets(case: Case, condition: Condition, value: Any) -> bool:
+    try:
+        return condition.test(lambda name: _clear(value) if name == VALUE else case.lookup(name))
+    except Unevaluable:
+        return False
+
+
+def _not_keys(case: Case, evidence: Evidence, values: list[Any]) -> list[Any]:
+    """Most values are spelt as their keys are, which spares reading all that every thread holds."""
+    records = _records(case, evidence, [canonical(value) for value in values])
+    keys = {canonical(value): canonical(value) for value in values}
+    if not records.keys() >= keys.keys():
+        records = _records(case, evidence, [None])
+        spelt = {_spelling(key_value(key)): key for key in sorted(records)}
+        keys = {
+            key: key if key in records else spelt.get(_spelling(value), key)
+            for key, value in zip(keys, values, strict=True)
+        }
+    case.relied_on += [(evidence, key, records[key]) for key in keys.values() if key in records]
+    return [value for value in values if keys[canonical(value)] not in records]
+
+
+def _records(case: Case, evidence: Evidence, keys: list[str] | list[None]) -> Mapping[str, Record]:
+    records = usable_records(case, evidence, keys, GUARD)
+    if records is None:
+        raise Undecided(evidence.id)
+    return {
+        key: record
+        for key, record in records.items()
+        # A lookup that answers null has found nothing.
+        if key not in (NO_KEY, UNREADABLE_KEY) and not (evidence.fetched and record.value is None)
+    }
+
+
+def _spelling(value: Any) -> str:
+    value = _clear(value)
+    return comparable(value) if isinstance(value, str) else canonical(value)
+
+
+def _clear(value: Any) -> Any:
+    return value.value if isinstance(value, Secret) else value
+
+
+def _listing(values: list[Any]) -> str:
+    shown = ", ".join(quoted(value, _MOST_CHARS_SHOWN) for value in values[:MAX_LISTED])
+    return f"{shown} and {len(values) - MAX_LISTED} more" if values[MAX_LISTED:] else shown
+
+
+def _complaint(provenance: Provenance) -> str:
+    places = [
+        *["the user's messages"] * provenance.user_message,
+        *(evidence.id for evidence in provenance.evidence),
+        *provenance.constants,
+    ]
+    rules = " or ".join(condition.source for condition in provenance.conditions)
+    misses = [f"did not come from {' or '.join(places)}"] * bool(places)
+    return ", and ".join(misses + [f"did not meet {rules}"] * bool(rules)) or _NEEDS
