@@ -294,6 +294,9 @@ class Validator:
             path = ("transitions", transition.transition_id, "approval", at, "roles")
             self._names(tier.roles, "roles", path)
             self._require(tier.roles != (), path, "it is empty")
+            # A definition is written in where it is read, so it would stand in for the person.
+            defines_it = "approver" in (self._map._settings.define or ())
+            self._require(not (tier.approver_if and defines_it), ("define", "approver"), _TAKEN)
 
     def _transition(self, transition: TransitionPrimitive) -> None:
         path = ("transitions", transition.transition_id)

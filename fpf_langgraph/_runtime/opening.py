@@ -53,7 +53,7 @@ class Opening:
             self.resumed = task.is_resumed or not (since and await task.has_had_input_since(since))
 
     def __call__(self, draft: Draft) -> None:
-        self._take_over_spares(draft)
+        take_over_spares(draft, self.spares)
         for call in self.calls:
             self._forget_another_lifes(draft, call)
         notes = draft.notes
@@ -77,13 +77,6 @@ class Opening:
     def _was_counted(self, draft: Draft, call: Call) -> bool:
         """Format 1 counted a turn only as it ended, and its records name no task."""
         return call.key in draft.records and draft.records[call.key].task is not None
-
-    def _take_over_spares(self, draft: Draft) -> None:
-        for spare in self.spares:
-            held = draft.records.get(spare.key)
-            if held is None or held.revision < spare.revision:
-                revision = held.revision if held else spare.revision - 1
-                draft.records[spare.key] = replace(spare, revision=revision)
 
     def _forget_another_lifes(self, draft: Draft, call: Call) -> None:
         """A deleted thread's id may be used again, and a cached model then says the same."""
@@ -111,7 +104,6 @@ class Opening:
         self.withdrawn = []
         at_position = {call.position: call for call in self.calls}
         for key, (message_id, position) in list(draft.notes.waiting.items()):
-            record = draft.records.get(key)
             ours = message_id == self.message.id
             heir = at_position.get(position) if ours else None
             if heir and heir.key == key:
@@ -123,12 +115,29 @@ class Opening:
                 and not self.interval.person_wrote
             ):
                 continue
-            del draft.notes.waiting[key]
-            if record is None or record.status not in ("waiting", "answered"):
+            record = withdraw(draft, key)
+            if record is None:
                 continue
-            draft.records[key] = record.then("withdrawn").unasked()
             if heir and heir.key not in draft.records:
                 draft.records[heir.key] = replace(record, key=heir.key, args=None, revision=0)
                 draft.notes.waiting[heir.key] = [message_id, position]
             elif record.shown:
                 self.withdrawn.append(record)
+
+
+def take_over_spares(draft: Draft, spares: Sequence[CallRecord]) -> None:
+    for spare in spares:
+        held = draft.records.get(spare.key)
+        if held is None or held.revision < spare.revision:
+            revision = held.revision if held else spare.revision - 1
+            draft.records[spare.key] = replace(spare, revision=revision)
+
+
+def withdraw(draft: Draft, key: str) -> CallRecord | None:
+    """End the wait of a call. Gives its record as it was, if it still waited."""
+    del draft.notes.waiting[key]
+    record = draft.records.get(key)
+    if record is None or record.status not in ("waiting", "answered"):
+        return None
+    draft.records[key] = record.then("withdrawn").unasked()
+    return record

@@ -152,7 +152,7 @@ class Running:
                     draft.notes.rejections[call.fingerprint] = [*earlier, no.message]
         elif self._judging.is_withdrawn:
             call.told = wording.WITHDRAWN
-        elif record and record.request and record.request.is_expired(call.verdict.at.time):
+        elif record and _is_expired(call, record):
             self._expire(draft, call, record, task_id)
             return True
         if record and not no and record.status not in ("new", "refused"):
@@ -162,12 +162,20 @@ class Running:
         self._conclude(draft, call, outcome)
         return True
 
+    def end_the_wait(self, draft: Draft, call: Call, task_id: str) -> None:
+        """Take a call that can no longer run out of a request on which its siblings still wait."""
+        record = draft.records.get(call.key)
+        if record is None or call.verdict.is_open or record.status not in ("waiting", "answered"):
+            return
+        if _is_expired(call, record):
+            _mark_expired(draft, call, record, task_id)
+        elif record.status == "waiting":
+            draft.records[call.key] = record.then("refused").unasked()
+
     def _expire(self, draft: Draft, call: Call, record: CallRecord, task_id: str) -> None:
-        """The record keeps its request, so the call stays expired however often it is resumed."""
         outcome = call.verdict.outcome()
         if record.status != "expired":
-            draft.records[call.key] = record.then("expired", task=task_id, shown=None)
-            draft.events.append(expiry(call, record))
+            _mark_expired(draft, call, record, task_id)
         if outcome.kind is OutcomeKind.COLLECT_EVIDENCE:  # which the model can put right
             call.status, call.told = "refused", wording.refusal_text(outcome)
         else:
@@ -245,6 +253,16 @@ class Running:
         draft.notes.waiting.pop(call.key, None)
         if not call.is_lookup:
             draft.notes.remember(call.position, outcome)
+
+
+def _is_expired(call: Call, record: CallRecord) -> bool:
+    return record.request is not None and record.request.is_expired(call.verdict.at.time)
+
+
+def _mark_expired(draft: Draft, call: Call, record: CallRecord, task_id: str) -> None:
+    """The record keeps its request, so the call stays expired however often it is resumed."""
+    draft.records[call.key] = record.then("expired", task=task_id, shown=None)
+    draft.events.append(expiry(call, record))
 
 
 def _is_as_begun(call: Call, record: CallRecord) -> bool:

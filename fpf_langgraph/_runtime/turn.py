@@ -28,7 +28,7 @@ from fpf_langgraph._runtime.events import complete_events, void_answer
 from fpf_langgraph._runtime.fetching import Fetching, LookupsFirst
 from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.judging import Judging, needs_a_person
-from fpf_langgraph._runtime.opening import Opening
+from fpf_langgraph._runtime.opening import Opening, take_over_spares, withdraw
 from fpf_langgraph._runtime.policy import Policy
 from fpf_langgraph._runtime.reporting import Reporter, logger
 from fpf_langgraph._runtime.running import Ending, Running, Start
@@ -79,10 +79,7 @@ class RecordedTurn:
         cls, policy: Policy, task: Task, copy: Json, message: ModelMessage, calls: list[Call]
     ) -> "RecordedTurn":
         """`copy` is the guard's state as the checkpoint has it."""
-        life = await life_of(task, copy)
-        place = Place(task.thread_id or "", life, task.agent, policy.shares_state)
-        thread = Thread(policy.ledger_in_use, place, copy, policy.fresh_state)
-        turn = cls(policy, thread, message, calls)
+        turn = cls(policy, await _thread_of(policy, task, copy), message, calls)
         if policy.fetches:
             turn._fetching = Fetching(task.io, turn._look_up)
             turn._judging.fetched = turn._fetching.fetched
@@ -90,6 +87,20 @@ class RecordedTurn:
             turn._identify(task, call)
         await turn._open(task, is_first=not copy)
         return turn
+
+    @classmethod
+    async def withdraw(cls, policy: Policy, task: Task, copy: Json, message: ModelMessage) -> None:
+        """End what this message left waiting, and change nothing else."""
+        turn = cls(policy, await _thread_of(policy, task, copy), message, [])
+
+        def work(draft: Draft) -> list[CallRecord | None]:
+            take_over_spares(draft, turn._spares)
+            waiting = list(draft.notes.waiting.items())
+            return [withdraw(draft, key) for key, (asker, _) in waiting if asker == message.id]
+
+        await turn._read(task)
+        if turn.thread.now.notes.waiting:
+            await turn._report_withdrawn(task, await turn._commit(task, work))
 
     async def adopt(self, task: Task, call: Call) -> None:
         """Take a call as middleware has made it: changed, or not the model's at all."""
@@ -204,13 +215,17 @@ class RecordedTurn:
         call.identify((task.can_pause and task.thread_id) or task.run, self.message.id)
         self.thread.watch([call.key])
 
-    async def _open(self, task: Task, *, is_first: bool) -> None:
+    async def _read(self, task: Task) -> None:
         await self._refresh(task)
         thread, policy = self.thread, self.policy
         never_ran = thread.place.life == task.checkpoint and not task.is_resumed
         lost = thread.is_new_to_the_ledger and not never_ran
         if lost or (task.is_resumed and not policy.ledger_in_use._durable):
             await self._take_over_spare(task)
+
+    async def _open(self, task: Task, *, is_first: bool) -> None:
+        await self._read(task)
+        thread, policy = self.thread, self.policy
         self._judging.is_withdrawn = policy.enforcing and self.message.person_wrote_after
         opening = Opening(
             policy=policy,
@@ -223,9 +238,13 @@ class RecordedTurn:
         )
         await opening.prepare(thread.now.notes, is_first=is_first)
         await self._commit_or_keep(task, opening)
+        await self._report_withdrawn(task, opening.withdrawn)
+
+    async def _report_withdrawn(self, task: Task, records: Sequence[CallRecord | None]) -> None:
         self._look()
-        for record in opening.withdrawn:
-            await self._reporter.report(task, self._reporter.about_withdrawn(task, record))
+        for record in records:
+            if record and record.shown:
+                await self._reporter.report(task, self._reporter.about_withdrawn(task, record))
 
     async def _take_over_spare(self, task: Task) -> None:
         spare = await load_spare(task)
@@ -261,6 +280,8 @@ class RecordedTurn:
                 raise RuntimeError(
                     _NO_CHECKPOINTER.format(move=payloads.call_in(step.request)["move"])
                 )
+            for call in calls if step.request else ():
+                self._running.end_the_wait(draft, call, task.id)
             for call in step.void if reply else ():
                 assert reply
                 draft.events.append(void_answer(call, reply.request_id, reply.by, step.problem))
@@ -418,3 +439,8 @@ class RecordedTurn:
 
     def _has_shared_charges(self, call: Call) -> bool:
         return any(charge.cap.budget.scope == "shared" for charge in call.verdict.charges)
+
+
+async def _thread_of(policy: Policy, task: Task, copy: Json) -> Thread:
+    place = Place(task.thread_id or "", await life_of(task, copy), task.agent, policy.shares_state)
+    return Thread(policy.ledger_in_use, place, copy, policy.fresh_state)

@@ -1,6 +1,7 @@
 """A person who answers as they are told to."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, Literal
 
@@ -18,19 +19,32 @@ _WORDS: dict[str, Callable[[Pending], Command[Any]]] = {
     "approve": Pending.approve,
     "reject": Pending.reject,
 }
+_person: ContextVar[Any] = ContextVar("person", default=None)
 
 
 class ScriptedApprover:
     """Runs a graph to its end, and gives each pause the next answer. `asked` keeps the pauses.
 
-    An answer is "approve", "reject", or a function such as `lambda ask: ask.edit({...})`.
+    An answer is "approve", "reject", or a function such as `lambda ask: ask.edit({...})`. To say
+    who gives it, pair it with a person, and give the guard `approver=ScriptedApprover.person`:
+
+    ```python
+    ScriptedApprover(("approve", "ann"), ("approve", {"id": "bob", "roles": ["finance"]}))
+    ```
     """
 
-    def __init__(self, *answers: Answer) -> None:
-        if wrong := [answer for answer in answers if not (callable(answer) or answer in [*_WORDS])]:
+    def __init__(self, *answers: Answer | tuple[Answer, Any]) -> None:
+        pairs = [answer if isinstance(answer, tuple) else (answer, None) for answer in answers]
+        wrong = [answer for answer, _ in pairs if not (callable(answer) or answer in [*_WORDS])]
+        if wrong:
             raise ValueError(f"an answer is 'approve', 'reject' or a function, not {wrong[0]!r}")
-        self._answers = [_WORDS[a] if isinstance(a, str) else a for a in answers]
+        self._answers = [(_WORDS[a] if isinstance(a, str) else a, by) for a, by in pairs]
         self.asked: list[Pending] = []
+
+    @staticmethod
+    def person(runtime: Any) -> Any:
+        """For the guard's `approver=`: whoever is paired with the answer that is being given."""
+        return _person.get()
 
     def run(
         self, graph: Runnable[Any, Any], input: Any, config: RunnableConfig, **kwargs: Any
@@ -50,7 +64,12 @@ class ScriptedApprover:
         __tracebackhide__ = True
         result = await invoke(input)
         while waiting := pending(result):
-            result = await invoke(self._answer(waiting[0]))
+            command, person = self._answer(waiting[0])
+            token = _person.set(person)
+            try:
+                result = await invoke(command)
+            finally:
+                _person.reset(token)
         if self._answers:
             raise AssertionError(
                 f"the run ended with {len(self._answers)} answer(s) never asked for"
@@ -58,18 +77,20 @@ class ScriptedApprover:
             )
         return result
 
-    def _answer(self, ask: Pending) -> Command[Any]:
+    def _answer(self, ask: Pending) -> tuple[Command[Any], Any]:
         __tracebackhide__ = True
         self.asked.append(ask)
         if not self._answers:
             again = f"\nIt is being asked again. {ask.problem}" if ask.problem else ""
             raise AssertionError(f"no answer is left for this pause:\n{ask.description}{again}")
-        if not isinstance(command := self._answers.pop(0)(ask), Command):
+        answer, person = self._answers.pop(0)
+        command = answer(ask)
+        if not isinstance(command, Command):
             raise TypeError(
                 "an answer must return a Command, such as ask.approve() or ask.answer(value),"
                 f" not {command!r}"
             )
-        return command
+        return command, person
 
 
 def _ending(result: Any) -> str:

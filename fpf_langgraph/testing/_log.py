@@ -8,7 +8,7 @@ from fpf_core._base.json import compact
 from fpf_langgraph._runtime.decisions import Decision
 
 _STARTED = ("ran", "failed", "unknown")
-_NO_VERDICT = ("void", "withdrawn")
+_NO_VERDICT = ("voted", "void", "withdrawn")
 
 
 class DecisionLog:
@@ -52,6 +52,12 @@ class DecisionLog:
         if not any(decision["status"] == "rejected" for decision in self._about(tool, args)):
             raise self._failure(f"nobody said no to {_call(tool, args)}")
 
+    def assert_expired(self, tool: str, args: dict[str, Any] | None = None) -> None:
+        """Its deadline passed before it could run."""
+        __tracebackhide__ = True
+        if not any(decision["status"] == "expired" for decision in self._about(tool, args)):
+            raise self._failure(f"no request about {_call(tool, args)} expired")
+
     def assert_refused(
         self, tool: str, args: dict[str, Any] | None = None, *, because: str = ""
     ) -> None:
@@ -63,7 +69,7 @@ class DecisionLog:
             raise self._failure(f"{_call(tool, args)} was not refused{reason}")
 
     def assert_outcomes(self, *expected: str) -> None:
-        """The outcomes of all verdicts, in order. A void answer or a withdrawal is none."""
+        """The outcomes of all verdicts, in order. Votes and withdrawals are none."""
         __tracebackhide__ = True
         outcomes = [d["outcome"] for d in self if d["status"] not in _NO_VERDICT]
         if outcomes != list(expected):
