@@ -29,10 +29,13 @@ class Footprint(NamedTuple):
     gains: _Records
     drops: _Records
     pins: _Records
+    # What a fetched tool gives. The guard may call one at any moment, so it disturbs no reader.
+    refreshes: _Records = ()
 
     @classmethod
     def of(cls, tool: str, case: Case) -> "Footprint":
         move, gains = case.move, _gains(tool, case)
+        is_fetched = tool in case.at.program.fetched_tools
         return cls(
             tool,
             move.id if move else None,
@@ -41,9 +44,10 @@ class Footprint(NamedTuple):
             list(move.required_work) if move else [],
             next(iter(case.speech_acts), None),
             _reads(case),
-            gains,
+            [] if is_fetched else gains,
             _drops(case),
             [(name, key) for name, key in gains if case.at.program.evidence[name].write_once],
+            gains if is_fetched else [],
         )
 
     def clash(self, others: Iterable["Footprint"]) -> str | None:
@@ -52,6 +56,14 @@ class Footprint(NamedTuple):
             why = _disturbs(self, other) or _disturbs(other, self)
             if why:
                 return f"conflicts with {other.tool}: {why}"
+        return None
+
+    def race(self, others: Iterable["Footprint"]) -> str | None:
+        """Say why this call may run before or after another, but not while it does."""
+        for other in others:
+            stale = _overlap(self.drops, other.refreshes) or _overlap(other.drops, self.refreshes)
+            if stale:
+                return f"conflicts with {other.tool}: one changes {stale}, which the other reads"
         return None
 
 
@@ -96,8 +108,6 @@ def _leaves(case: Case) -> bool:
 
 def _gains(tool: str, case: Case) -> _Records:
     touched: list[tuple[str, str | None]] = []
-    if tool in case.at.program.fetched_tools:
-        return touched  # the guard may make this call at any moment, so it disturbs nothing
     for source in case.at.program.sources_by_tool.get(tool, ()):
         if not source.when or truth(source.when, case.lookup) is not False:
             keys = keys_of(source.key, case.lookup) if source.key else [NO_KEY]

@@ -145,6 +145,12 @@ class Execution:
         return output
 
     @property
+    def _may_have_an_effect(self) -> bool:
+        policy, name = self._turn.policy, self._call.name
+        is_only_read = name in policy.program.fetched_tools
+        return policy.is_move(name) or (policy.gives_shared_evidence(name) and not is_only_read)
+
+    @property
     def _runs_only_once(self) -> bool:
         """A yes covers one run, and a move that has succeeded is never made again."""
         succeeded = self._result is not None and not self._result.failed
@@ -184,12 +190,7 @@ class Execution:
         if output is not None and self._turn.is_recorded:
             kept = stored(output, self._bookmark.writes, self._call.id, self._guard.messages_key)
         result = self._result
-        if (
-            result
-            and result.failed
-            and self._is_in_doubt
-            and self._turn.policy.is_move(self._call.name)
-        ):
+        if self._is_in_doubt and result and result.failed and self._may_have_an_effect:
             result = result._replace(in_doubt=True)
         ending = Ending(stage=stage, result=result, stored=kept, bookmark=self._bookmark.to_json())
         await self._turn.finish(self._task, self._call, ending)

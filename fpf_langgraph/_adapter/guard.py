@@ -118,6 +118,7 @@ class Guard:
         policy, notes = self.policy, Notes.of(self.copy_in(state))
         at = Situation(policy.program, self.memory_in(state), policy.clock, totals={})
         at.fetched = Fetched() if policy.fetches else None
+        at.shared = {} if policy.shared_evidence else None
         runtime, pin = None, notes.pin
         if pin and self._has_a_person_written(state, notes):
             pin = None

@@ -15,7 +15,9 @@ from decimal import Decimal
 from math import inf
 from typing import Any, Literal, NamedTuple
 
+from fpf_core._seam import Shared
 from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.sharing import Known, Sharing
 from fpf_langgraph._ledger.trail import Event, by_the_host
 
 LEASE_SECONDS = 8.0
@@ -113,6 +115,7 @@ class Commit:
     refunds: list[str] = field(default_factory=list)  # calls whose charges are given back, first
     reservations: list[Reservation] = field(default_factory=list)
     events: Sequence[Event] = ()
+    sharing: Sharing | None = None
     stops: Stops | None = (
         None  # if it starts a call: those that were read, which must not have changed
     )
@@ -208,7 +211,14 @@ class Ledger(ABC):
 
     @abstractmethod
     def _commit(self, commit: Commit) -> None:
-        """Raises `Outdated` or `OverBudget`. A record that is `running` gets a fresh lease."""
+        """Raises `Outdated`, `OverBudget` or `InUse`. A `running` record gets a fresh lease."""
+
+    @abstractmethod
+    def _known(self, wanted: Shared) -> Known:
+        """What every thread knows of some shared evidence."""
+
+    @abstractmethod
+    def _is_running(self, key: str) -> bool: ...
 
     @abstractmethod
     def _renew(self, key: str, owner: str) -> None:

@@ -10,6 +10,7 @@ from decimal import Decimal
 from threading import Lock
 from typing import Any, NamedTuple
 
+from fpf_core._seam import Shared
 from fpf_langgraph._ledger.accounts import EXACT
 from fpf_langgraph._ledger.base import (
     LEASE_SECONDS,
@@ -26,7 +27,9 @@ from fpf_langgraph._ledger.base import (
     settled,
 )
 from fpf_langgraph._ledger.life import OVER, CallRecord
+from fpf_langgraph._ledger.memory_sharing import MemorySharing
 from fpf_langgraph._ledger.memory_trail import MemoryTrail
+from fpf_langgraph._ledger.sharing import Known
 from fpf_langgraph._ledger.trail import Event, settlement
 
 # Sizes are estimates: the text of a thing, and an allowance for the objects around it.
@@ -145,6 +148,7 @@ class MemoryLedger(Ledger):
         self._size = 0
         self._accounts: dict[tuple[str, str], _Account] = {}
         self._trail = MemoryTrail()
+        self._sharing = MemorySharing(self._is_running)
         self._stops: dict[str | None, str] = {}  # replaced and never changed, as readers keep it
 
     def unknown(self) -> list[LedgerEntry]:
@@ -161,6 +165,7 @@ class MemoryLedger(Ledger):
             self._trail.append(record.thread, [settlement(record)])
             if not ran:
                 self._refund(key)
+                self._sharing.let_go(key)
 
     def prune(self, older_than: timedelta, *, trail: bool = False) -> int:
         if older_than < timedelta(0):
@@ -217,6 +222,9 @@ class MemoryLedger(Ledger):
             if commit.stops not in (None, self._stops):
                 raise Outdated
             self._check_room(commit)
+            if commit.sharing:
+                self._sharing.check(commit.sharing)
+                self._sharing.write(commit.sharing)
             for record in commit.records:
                 self._write(record)
             for key in commit.refunds:
@@ -229,6 +237,14 @@ class MemoryLedger(Ledger):
             _THREADS.write(commit)
             self._trail.append(commit.thread, commit.events)
             self._forget_the_oldest()
+
+    def _known(self, wanted: Shared) -> Known:
+        with _LOCK:
+            return self._sharing.known(wanted)
+
+    def _is_running(self, key: str) -> bool:
+        row = self._calls.get(key)
+        return row is not None and row.read().status == "running"
 
     def _renew(self, key: str, owner: str) -> None:
         with _LOCK:

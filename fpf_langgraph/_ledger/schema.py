@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable
 from itertools import count
 
-from fpf_langgraph._ledger import sql_trail
+from fpf_langgraph._ledger import sql_sharing, sql_trail
 from fpf_langgraph._ledger.base import LedgerError
 from fpf_langgraph._ledger.database import Database, Transaction, row_id
 
@@ -61,6 +61,7 @@ _VERSION_2 = (
         since BIGINT NOT NULL
     )""",
     *sql_trail.TABLES,
+    *sql_sharing.TABLES,
 )
 
 

@@ -14,7 +14,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from fpf_langgraph._ledger import accounts, schema, sql_trail
+from fpf_core._seam import Shared
+from fpf_langgraph._ledger import accounts, schema, sql_sharing, sql_trail
 from fpf_langgraph._ledger.base import (
     Cell,
     Commit,
@@ -34,6 +35,7 @@ from fpf_langgraph._ledger.database import (
     row_id,
 )
 from fpf_langgraph._ledger.life import OVER, CallRecord
+from fpf_langgraph._ledger.sharing import Known
 from fpf_langgraph._ledger.trail import HOST_CHAIN, Event, chain_of, settlement
 
 _RECORD = TypeAdapter(CallRecord)
@@ -68,6 +70,8 @@ class SqlLedger(Ledger):
             if not self._write(tx, record):
                 raise ValueError(f"call {key!r} has just changed; look at it again")
             accounts.remove(tx, charges)
+            if not ran:
+                sql_sharing.let_go(tx, key)
             sql_trail.append(tx, chain_of(record.thread), [settlement(record)])
 
     def trail(self, thread_id: str | None = None) -> Iterator[Event]:
@@ -91,6 +95,7 @@ class SqlLedger(Ledger):
             now = database_time(tx)
         cutoff = max(now - older_than // MICROSECOND, 0)
         self._in_batches(_prune_charges, now)
+        self._in_batches(sql_sharing.prune, now)
         forgotten = self._in_batches(_prune_calls, cutoff)
         self._in_batches(_prune_threads, cutoff)
         if trail:
@@ -119,7 +124,14 @@ class SqlLedger(Ledger):
     def _commit(self, commit: Commit) -> None:
         with self._transaction() as tx:
             refunded = accounts.charges_of(tx, commit.refunds)
-            tx.lock(*(row[0] for row in refunded), *map(accounts.account_of, commit.reservations))
+            tx.lock(
+                *(row[0] for row in refunded),
+                *map(accounts.account_of, commit.reservations),
+                *sql_sharing.locks_for(commit.sharing),
+            )
+            if commit.sharing:  # before the records, which say who is running
+                sql_sharing.check(tx, commit.sharing)
+                sql_sharing.write(tx, commit.sharing)
             if not _advance(tx, commit) or not all(self._write(tx, r) for r in commit.records):
                 raise Outdated
             if commit.stops is not None and commit.stops != sql_trail.stops(tx):
@@ -139,6 +151,14 @@ class SqlLedger(Ledger):
     def _latest_events(self, limit: int, offset: int = 0) -> list[Event]:
         with self._transaction() as tx:
             return sql_trail.latest(tx, limit, offset)
+
+    def _known(self, wanted: Shared) -> Known:
+        with self._transaction() as tx:
+            return sql_sharing.known(tx, wanted)
+
+    def _is_running(self, key: str) -> bool:
+        with self._transaction() as tx:
+            return sql_sharing.is_running(tx, key)
 
     def _renew(self, key: str, owner: str) -> None:
         with self._transaction() as tx:

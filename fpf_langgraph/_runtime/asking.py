@@ -157,8 +157,10 @@ class Asking:
             edited = prepared.proposal
             # What was shown is no longer the call, so whatever is asked next is a new request.
             record = replace(record, edit=edit, tool=edit["name"], args=prepared.shown, shown=None)
-            self._judging.look_up_totals(draft, edited)
+            self._judging.get_facts_for(draft, edited)
         asked = replace(call.prepared.proposal, request=record.request)
+        if vote.is_yes:
+            self._judging.get_facts_for(draft, asked)
         voted = self._judging.turn(draft.memory).vote(asked, vote, edited)
         approver = vote.by.id if vote.by else None
         return record.then("answered", request=voted.request, approver=approver)

@@ -6,6 +6,7 @@ from typing import TypeVar
 from fpf_core._seam import Memory
 from fpf_langgraph._ledger.base import Reservation
 from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.sharing import Sharing
 from fpf_langgraph._ledger.trail import Event
 from fpf_langgraph._runtime.changes import NOTES, TABLES_OF_TABLES, Change, changes_between
 from fpf_langgraph._runtime.notes import Notes
@@ -27,6 +28,7 @@ class Draft:
     refunds: list[str] = field(default_factory=list)
     reservations: list[Reservation] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    sharing: Sharing | None = None
     expires: bool = False  # what it deletes had expired, so every stale copy will drop it too
 
     def copy(self) -> "Draft":

@@ -12,6 +12,7 @@ from fpf_core._seam import (
     Footprint,
     Memory,
     Proposal,
+    Shared,
     Total,
     Turn,
     Verdict,
@@ -28,6 +29,7 @@ from fpf_langgraph._runtime.draft import Draft, copied
 from fpf_langgraph._runtime.fetching import LookupsFirst
 from fpf_langgraph._runtime.notes import NUDGE_FROM_TURN
 from fpf_langgraph._runtime.policy import Policy
+from fpf_langgraph._runtime.sharing import SharedEvidence
 from fpf_langgraph._runtime.thread import Thread
 
 _Totals = dict[Total, Decimal | None]
@@ -48,6 +50,7 @@ class Judging:
         self.totals: _Totals = {}
         self.fetched: Fetched | None = None  # None if the guard makes no lookups
         self.awaits_lookups = False  # the calls must be admitted again, once those are made
+        self.shared = SharedEvidence(policy, calls) if policy.shared_evidence else None
 
     def turn(self, memory: Memory, totals: _Totals | None = None) -> Turn:
         """The engine's turn, which has been counted already."""
@@ -60,7 +63,11 @@ class Judging:
             step=memory.step - 1,
             totals=known,
             fetched=self.fetched,
+            shared=self.shared.for_the_judge if self.shared else None,
         )
+
+    def is_of_this_turn(self, key: str) -> bool:
+        return any(call.key == key for call in self._calls)
 
     def record(self, draft: Draft, call: Call) -> CallRecord:
         """The call's record, which is `new` if none has been written."""
@@ -70,7 +77,8 @@ class Judging:
         thread_id, life = self.place.thread_id, self.place.life
         return CallRecord(key=call.key, thread_id=thread_id, life=life, tool=call.name, args=None)
 
-    def look_up_totals(self, draft: Draft, proposal: Proposal) -> None:
+    def get_facts_for(self, draft: Draft, proposal: Proposal) -> None:
+        """Get all that the engine will want when it judges this. Raises `LookupsFirst`."""
         turn = self.turn(draft.memory)
         self._unless_it_fetches(*self._with_totals(lambda: [turn.judge(proposal)], self.totals))
 
@@ -162,12 +170,15 @@ class Judging:
     ) -> list[Verdict]:
         while True:
             verdicts = ask()
-            wanted = {total for verdict in verdicts for total in verdict.wants}
+            wanted = {want for verdict in verdicts for want in verdict.wants}
             if not wanted:
                 return verdicts
-            for total in wanted:
-                assert isinstance(total, Total)
-                totals[total] = None if self.is_offline else self._spent(total, excluding)
+            for want in wanted:
+                if isinstance(want, Shared):
+                    assert self.shared
+                    self.shared.learn(want)
+                else:
+                    totals[want] = None if self.is_offline else self._spent(want, excluding)
 
     def _spent(self, total: Total, excluding: str) -> Decimal:
         policy = self._policy

@@ -32,6 +32,8 @@ class Policy:
         self.mode = one_of(options, "mode", "enforce", "shadow")
         self.enforcing = self.mode == "enforce"
         self.fetches = self.enforcing and bool(self.program.fetched_tools)
+        shared = {name: each for name, each in self.program.evidence.items() if each.shared}
+        self.shared_evidence = shared if self.enforcing else {}
         self.ledger = open_ledger(options.get("ledger"))
         # Shadow mode promises to leave the ledger alone.
         self.ledger_in_use = self.ledger if self.enforcing else MemoryLedger()
@@ -53,6 +55,9 @@ class Policy:
 
     def fresh_state(self) -> Json:
         return self.engine.build_active_state().to_dict()
+
+    def gives_shared_evidence(self, tool: str) -> bool:
+        return any(source.evidence.shared for source in self.program.sources_by_tool.get(tool, ()))
 
     def is_move(self, tool: str) -> bool:
         return tool in self.program.moves_by_tool or tool == MOVE_TOOL

@@ -44,6 +44,7 @@ class Running:
 
     def __init__(self, policy: Policy, judging: Judging, *, recorded: bool) -> None:
         self._policy, self._judging, self._recorded = policy, judging, recorded
+        self._shared = judging.shared
 
     def start(self, draft: Draft, call: Call, task_id: str, company: Collection[str]) -> Start:
         """Judge the call at this moment and, if it fires, take all that it costs."""
@@ -66,10 +67,10 @@ class Running:
             return Start.UNDECIDED
         if self.clash(draft, call, company):
             return Start.BLOCKED
-        self._take(draft, call, replace(record, task=task_id))
+        self._take(draft, call, replace(record, task=task_id), company)
         return Start.STARTED
 
-    def restart(self, draft: Draft, call: Call, *, has_run: bool) -> bool:
+    def restart(self, draft: Draft, call: Call, company: Collection[str], *, has_run: bool) -> bool:
         """Judge a started call again, as middleware retries or changes it. False if it may not run.
 
         If its tool has never run, a refusal gives back all that the start took.
@@ -85,7 +86,7 @@ class Running:
             verdict = verdict.refused(_BEGUN_OTHERWISE)
         if verdict.fires:
             call.verdict = verdict
-            self._take(draft, call, record)
+            self._take(draft, call, record, company)
             return True
         call.told = wording.refusal_text(verdict.outcome())
         if not has_run:
@@ -99,6 +100,8 @@ class Running:
         draft.notes.running.pop(call.key, None)
         record = draft.records.get(call.key)
         if ending.stage != "suspended":
+            if self._shared:
+                self._shared.finish(draft, call.key, footprint_of(call.verdict))
             turn = self._judging.turn(draft.memory)
             succeeded = turn.finish(call.verdict, ending.result, call.key)
             call.status = "ran" if succeeded else "failed"
@@ -123,8 +126,12 @@ class Running:
         draft.notes.running.pop(call.key, None)
         if not record.applied:
             receipt = record.receipt or turn.start(call.verdict, call.key)
-            turn.finish(call.verdict, _result_in(record, call.verdict), call.key)
             applied = record.status == "done"
+            if self._shared and applied:
+                self._shared.finish(draft, call.key, footprint_of(call.verdict))
+            turn.finish(call.verdict, _result_in(record, call.verdict), call.key)
+            if self._shared and not applied:
+                self._shared.disregard(draft)
             draft.records[call.key] = record.then(record.status, receipt=receipt, applied=applied)
         move = call.verdict.move  # it was legal when it was started
         kind = OutcomeKind.PUBLISH if move and move.publication else OutcomeKind.CONTINUE
@@ -199,22 +206,28 @@ class Running:
 
     def clash(self, draft: Draft, call: Call, company: Collection[str]) -> str | None:
         """Say why the call must wait for one that another agent or run has under way."""
-        others = [
-            Footprint(*footprint)
+        running = {
+            key: Footprint(*footprint)
             for key, footprint in draft.notes.running.items()
-            if key not in company
-            and key in draft.records
-            and draft.records[key].status == "running"
-        ]
-        return footprint_of(call.verdict).clash(others) if others else None
+            if key != call.key and key in draft.records and draft.records[key].status == "running"
+        }
+        if not running:
+            return None
+        others = [footprint for key, footprint in running.items() if key not in company]
+        # A lookup may be made for a sibling that is running, so it never waits for one.
+        siblings = [] if call.is_lookup else filter(self._judging.is_of_this_turn, running)
+        own = footprint_of(call.verdict)
+        return own.clash(others) or own.race([*others, *(running[key] for key in siblings)])
 
     def give_up_waiting(self, draft: Draft, call: Call, company: Collection[str]) -> None:
         clash = self.clash(draft, call, company)
         if clash:
             call.verdict = call.verdict.refused(replan("running", f"{clash}. Call it again later"))
 
-    def _take(self, draft: Draft, call: Call, record: CallRecord) -> None:
+    def _take(self, draft: Draft, call: Call, record: CallRecord, company: Collection[str]) -> None:
         self._take_back(draft, record)
+        if self._shared and self._recorded:
+            self._shared.start(draft, call, footprint_of(call.verdict), company)
         receipt = self._judging.turn(draft.memory).start(call.verdict, call.key)
         if not self._recorded:
             return
@@ -234,11 +247,13 @@ class Running:
         )
         reserve(draft, call)
         draft.notes.waiting.pop(call.key, None)
-        if footprint.move or footprint.gains:
+        if footprint.move or footprint.gains or footprint.refreshes:
             draft.notes.running[call.key] = list(footprint)
 
     def _take_back(self, draft: Draft, record: CallRecord) -> None:
         draft.notes.running.pop(record.key, None)
+        if self._shared and record.footprint:
+            self._shared.finish(draft, record.key, record.footprint)
         if record.receipt:
             self._judging.turn(draft.memory).take_back(record.receipt)
         if record.owner:

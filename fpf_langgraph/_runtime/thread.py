@@ -183,7 +183,7 @@ class Thread:
             for key, record in draft.records.items()
             if record is not self.now.records.get(key)
         ]
-        if not (changes or records or draft.events or self._unwritten):
+        if not (changes or records or draft.events or draft.sharing or self._unwritten):
             return
         cells, forgotten = {c.path: self._cell(c) for c in self._unwritten}, []
         for change in changes:
@@ -202,6 +202,7 @@ class Thread:
             refunds=draft.refunds,
             reservations=draft.reservations,
             events=draft.events,
+            sharing=draft.sharing,
             stops=self.stops if any(record.status == "running" for record in records) else None,
         )
         self._ledger._commit(commit)

@@ -15,10 +15,11 @@ from functools import partial
 from time import monotonic
 from typing import TypeVar
 
-from fpf_core._seam import attributes_read, objection
+from fpf_core._seam import attributes_read, objection, replan
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._ledger.base import OverBudget
 from fpf_langgraph._ledger.life import STARTED, CallRecord
+from fpf_langgraph._ledger.sharing import InUse
 from fpf_langgraph._runtime import payloads, upgrading
 from fpf_langgraph._runtime.asking import Asking, Next, Reply, waits_for
 from fpf_langgraph._runtime.calls import Call
@@ -39,6 +40,7 @@ from fpf_langgraph._runtime.thread import Place, Thread
 _T = TypeVar("_T")
 
 MAX_WAIT_SECONDS = 60  # for a call that conflicts with this one
+_SHORT_WAIT_SECONDS = 2  # for a change to shared evidence, which is likely to end in a refusal
 _POLL_SECONDS = 0.05
 _FINISH_ATTEMPTS = 3
 _OFFLINE = objection("ledger", "the ledger cannot be reached; try again later")
@@ -63,7 +65,10 @@ class RecordedTurn:
         self.makes_a_move = any(policy.is_move(call.name) for call in calls)
         # A lone lookup may simply be made again, and has nobody to conflict with.
         self.is_recorded = policy.enforcing and (
-            self.makes_a_move or len(calls) > 1 or policy.shares_state
+            self.makes_a_move
+            or len(calls) > 1
+            or policy.shares_state
+            or any(policy.gives_shared_evidence(call.name) for call in calls)
         )
         self.has_a_spare = False
         self._judging = Judging(policy, calls, thread)
@@ -165,7 +170,9 @@ class RecordedTurn:
 
     async def restart(self, task: Task, call: Call, *, has_run: bool) -> bool:
         """Judge a started call again, as it is retried or changed. False if it may not run."""
-        restart = partial(self._running.restart, call=call, has_run=has_run)
+        restart = partial(
+            self._running.restart, call=call, company=self._company(), has_run=has_run
+        )
         await self._time_has_passed_for(call)
         try:
             commit = self._commit if self.is_recorded else self._commit_or_keep
@@ -173,7 +180,9 @@ class RecordedTurn:
         except LedgerError as error:
             self._go_offline(error)
             call.told = _OFFLINE.message
-            return False
+        except InUse as clash:
+            call.told = _in_use(clash)
+        return False
 
     @contextmanager
     def running(self, call: Call) -> Iterator[None]:
@@ -334,12 +343,15 @@ class RecordedTurn:
             raise Pause(payloads.joined(parts, "The ledger could not be reached, so nothing ran."))
 
     async def _try_to_start(self, task: Task, call: Call, deadline: float) -> bool:
-        # Its siblings were admitted beside it, and the calls around it are waiting for it.
-        company = {*_enclosing.get(), *(each.key for each in self.calls)}
+        company = self._company()
         start = partial(self._running.start, call=call, task_id=task.id, company=company)
         try:
             commit = self._commit if self.is_recorded else self._commit_or_keep
-            result = await commit(task, start, call)
+            try:
+                result = await commit(task, start, call)
+            except InUse as clash:
+                await self._wait_for_another_thread(task, call, clash, deadline)
+                return False
             if result is Start.BLOCKED and monotonic() > deadline:
                 self._running.give_up_waiting(self.thread.now, call, company)
             elif result is Start.BLOCKED:
@@ -350,9 +362,21 @@ class RecordedTurn:
         except LedgerError as error:
             self._go_offline(error)
             return False
-        if result is Start.STARTED and (call.verdict.request or self._has_shared_charges(call)):
+        if result is Start.STARTED and (call.verdict.request or self._shares_anything(call)):
             self.policy.warn_if_the_ledger_is_weaker(task)
         return result is Start.STARTED
+
+    async def _wait_for_another_thread(
+        self, task: Task, call: Call, clash: InUse, deadline: float
+    ) -> None:
+        if clash.wanted.use == "reads" and not call.verdict.request:  # no yes would be lost
+            deadline -= MAX_WAIT_SECONDS - _SHORT_WAIT_SECONDS
+        while monotonic() < deadline:
+            await task.io.sleep(_POLL_SECONDS)
+            if not await self._in_ledger(task, self.policy.ledger._is_running, clash.held.call):
+                await self._time_has_passed_for(call)
+                return
+        call.verdict = call.verdict.refused(replan("running", _in_use(clash)))
 
     async def _look_up(self, task: Task, lookups: list[Call]) -> None:
         assert task.fetcher
@@ -385,7 +409,12 @@ class RecordedTurn:
 
     async def _commit(self, task: Task, work: Callable[[Draft], _T], by: Call | None = None) -> _T:
         def with_events(draft: Draft) -> _T:
-            result = work(draft)
+            shared = self._judging.shared
+            if shared:
+                with shared.serving(draft):
+                    result = work(draft)
+            else:
+                result = work(draft)
             calls = [*self.calls, *self._fetching.calls] if self._fetching else self.calls
             complete_events(self.policy, task, calls, self.thread.now, draft)
             return result
@@ -437,10 +466,21 @@ class RecordedTurn:
     def _is_started(self, call: Call) -> bool:
         return self._stage(call) in STARTED
 
-    def _has_shared_charges(self, call: Call) -> bool:
+    def _company(self) -> set[str]:
+        """A call's siblings were admitted beside it, and the calls around it are waiting for it."""
+        return {*_enclosing.get(), *(call.key for call in self.calls)}
+
+    def _shares_anything(self, call: Call) -> bool:
+        if self.policy.gives_shared_evidence(call.name):
+            return True
         return any(charge.cap.budget.scope == "shared" for charge in call.verdict.charges)
 
 
 async def _thread_of(policy: Policy, task: Task, copy: Json) -> Thread:
     place = Place(task.thread_id or "", await life_of(task, copy), task.agent, policy.shares_state)
     return Thread(policy.ledger_in_use, place, copy, policy.fresh_state)
+
+
+def _in_use(clash: InUse) -> str:
+    doing = "relies on" if clash.held.use == "reads" else "may change"
+    return f"a call that {doing} {clash.held.evidence_id} is still running. Call it again later"

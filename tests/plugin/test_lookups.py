@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from datetime import timedelta
 from typing import Annotated
 
@@ -343,3 +344,21 @@ def test_a_retry_is_judged_on_live_evidence_fetched_again(middleware):
     agent.say(REFUND)
     assert names(agent) == ["get_order", "get_account", "refund", "get_account"]
     assert "does not cover it" in agent.answers[0]
+
+
+def test_a_read_beside_the_move_that_outdates_it_never_overlaps_it(shop):
+    reading, overlaps = threading.Event(), []
+
+    @tool
+    def get_order(id: str):
+        """Read an order."""
+        reading.set()
+        time.sleep(0.05)
+        reading.clear()
+        return ORDER
+
+    shop.gateway = lambda: overlaps.append(reading.wait(0.05)) or "refunded"
+    text = SHOP.replace("fetch: true}", "fetch: true}\n    invalidated_by: [refund]")
+    agent = shop.open(get_order, text=text)
+    agent.say([call("get_order", id="A"), REFUND])
+    assert (overlaps, agent.answers[1]) == ([False], "refunded")
