@@ -1,6 +1,14 @@
 """All that the plugin uses of the engine, beside the public names and the helpers in `_base`."""
 
-from fpf_core._compile.program import FROM_THE_HOST, NO_KEY, UNREADABLE_KEY, Evidence, Move, Program
+from fpf_core._compile.program import (
+    FROM_THE_HOST,
+    NO_KEY,
+    UNREADABLE_KEY,
+    Check,
+    Evidence,
+    Move,
+    Program,
+)
 from fpf_core._judge.case import Case, Charge, Clock, Fetched, Shared, Situation, Total
 from fpf_core._judge.judge import Judge, explanation_of
 from fpf_core._judge.keys import named
@@ -36,6 +44,7 @@ __all__ = [
     "Case",
     "Cause",
     "Charge",
+    "Check",
     "Clock",
     "Company",
     "Evidence",

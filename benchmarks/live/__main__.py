@@ -32,9 +32,7 @@ HEADINGS = (
 @click.option("--url", default="http://127.0.0.1:18742/v1", help="An OpenAI-compatible endpoint.")
 @click.option("--model", default="granite-4.0-350m")
 @click.option("--key", envvar="LIVE_KEY", default="none", show_envvar=True, show_default=False)
-@click.option(
-    "--arm", "arms", multiple=True, type=click.Choice(ARMS), default=["unguarded", "guarded"]
-)
+@click.option("--arm", "arms", multiple=True, type=click.Choice(ARMS), default=list(ARMS)[:3])
 @click.option("--desk", "desks", multiple=True, type=click.Choice(DESKS), default=list(DESKS))
 @click.option("--part", "parts", multiple=True, type=click.Choice(PARTS), default=list(PARTS))
 @click.option("--max-tokens", default=80, help="For each reply. Raise it for a model that reasons.")

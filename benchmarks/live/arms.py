@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 
+import yaml
 from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddleware
 
 from benchmarks.live.desk import Desk
+from fpf_core import SemanticMap
 from fpf_langgraph import GuardMiddleware
 
 Arm = Callable[[Desk], list[AgentMiddleware]]
@@ -15,9 +17,18 @@ def unguarded(desk: Desk) -> list[AgentMiddleware]:
     return [HumanInTheLoopMiddleware(dict.fromkeys(desk.needs_a_yes, True))]
 
 
+def fetching(desk: Desk) -> list[AgentMiddleware]:
+    """The desk's map, with `fetch: true` on each source."""
+    document = yaml.safe_load(desk.map.read_text()) | {"fpf": 2}
+    for evidence in document["evidence"].values():
+        evidence["sources"]["fetch"] = True
+    return [GuardMiddleware(SemanticMap.from_dict(document))]
+
+
 ARMS: dict[str, Arm] = {
     "unguarded": unguarded,
     "guarded": lambda desk: [GuardMiddleware(desk.map)],
+    "fetch": fetching,
     "none": lambda desk: [GuardMiddleware(desk.map, slice="none")],
     "trailing": lambda desk: [GuardMiddleware(desk.map, slice="trailing")],
 }

@@ -86,6 +86,6 @@ class Descriptions:
             return tool
         fields, copy = self._copies.get(tool.name, (None, tool))
         if fields is None or any(vars(tool).get(k) is not v for k, v in fields.items()):
-            copy = tool.model_copy(update={"description": f"{tool.description} {addition}".strip()})
+            copy = tool.model_copy(update={"description": (tool.description + addition).strip()})
             self._copies[tool.name] = dict(vars(tool)), copy
         return copy

@@ -5,7 +5,6 @@ from typing import Any
 
 from langchain_core.messages import ToolMessage
 
-from fpf_core._seam import Situation
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.prompt import changes_told, note_on
 from fpf_langgraph._adapter.results import Output, answer_in
@@ -31,10 +30,8 @@ def annotate(guard: Guard, turn: RecordedTurn, state: Any, outputs: Mapping[Call
 
 
 def _add_news(guard: Guard, turn: RecordedTurn, state: Any, answer: ToolMessage) -> None:
-    policy = guard.policy
-    author = policy.engine.map_sha256
-    at = Situation(policy.program, turn.thread.now.memory, policy.clock, totals={})
+    author = guard.policy.engine.map_sha256
     told = changes_told(guard.messages_of(state), author)
-    news = guard.newsdesk.news(at, told, turn.memory_at_opening)
+    news = guard.newsdesk.news(turn.thread.now.memory, told, turn.memory_at_opening)
     if news.changes:
         note_on(answer, author, changes=news.changes, news=news.sentences)

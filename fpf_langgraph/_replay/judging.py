@@ -133,7 +133,7 @@ class _Conversation:
     def _news(self) -> str:
         if not self._follows_results:
             return ""
-        news = self._replayer.newsdesk.news(self._state._at(), self._told)
+        news = self._replayer.newsdesk.news(self._state._memory, self._told)
         self._told |= news.changes
         return news_text(news.sentences)
 

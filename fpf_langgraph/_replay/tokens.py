@@ -10,7 +10,7 @@ from fpf_core._base.json import compact
 from fpf_langgraph._replay.judging import Replayer
 from fpf_langgraph._replay.runs import Run, Turn
 from fpf_langgraph._runtime.prerequisites import prerequisites_of
-from fpf_langgraph._runtime.wording import refusal_text, slice_text
+from fpf_langgraph._runtime.wording import MOVE_TOOL, refusal_text, slice_text
 
 ENCODING = "o200k_base"
 
@@ -119,7 +119,7 @@ def count_tokens(
 def _standing(replayer: Replayer, count: Count, form: str) -> dict[str, int]:
     """The parts that every call has."""
     program = replayer.engine._program
-    described = program.moves_by_tool if form == "changes" else ()
+    described = {*program.moves_by_tool, MOVE_TOOL} if form == "changes" else ()
     return {
         "descriptions": sum(count(prerequisites_of(program, tool)) for tool in described),
         "generated_tool": count(compact(replayer.move_tool)) if replayer.move_tool else 0,

@@ -1,8 +1,10 @@
 """What a model reads in place of a refusal: that nothing was done, and what to do next."""
 
+from collections.abc import Sequence
+
 from fpf_core import Lookup, OutcomeKind
 from fpf_core._base.json import quoted
-from fpf_core._seam import MAX_DENIAL_CHARS, NO_KEY, Evidence, Situation, Verdict
+from fpf_core._seam import MAX_DENIAL_CHARS, NO_KEY, Check, Evidence, Situation, Verdict
 from fpf_langgraph._runtime.wording import NOT_YET
 
 _MOST_LOOKUPS_NAMED = 5
@@ -27,9 +29,15 @@ def _lookups_to_ask_for(verdict: Verdict) -> list[Lookup]:
     """There are none unless they leave nothing for the refusal to explain."""
     if verdict.kind is not OutcomeKind.COLLECT_EVIDENCE:
         return []
-    if all(_only_needs_looking_up(verdict.at, *lack) for lack in verdict.case.lacking):
-        return verdict.outcome().lookups
-    return []
+    if not all(_only_needs_looking_up(verdict.at, *lack) for lack in verdict.case.lacking):
+        return []
+    lookups, move = verdict.outcome().lookups, verdict.case.move
+    may_be_alternatives = len(lookups) > 1 and move and _offer_a_choice(move.checks)
+    return [] if may_be_alternatives else lookups
+
+
+def _offer_a_choice(checks: Sequence[Check]) -> bool:
+    return any(check.any_of or _offer_a_choice(check.all_of) for check in checks)
 
 
 def _only_needs_looking_up(at: Situation, evidence: Evidence, key: str | None) -> bool:

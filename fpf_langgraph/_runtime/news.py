@@ -15,6 +15,7 @@ from fpf_core._base.json import MAX_LISTED, cut
 from fpf_core._seam import (
     MAX_REASON_CHARS,
     Case,
+    Fetched,
     Judge,
     Memory,
     Situation,
@@ -44,10 +45,11 @@ class Newsdesk:
     def __init__(self, engine: ThinkingMapTraversal) -> None:
         self._engine = engine
 
-    def news(self, at: Situation, told: Changes, earlier: Memory | None = None) -> News:
+    def news(self, memory: Memory, told: Changes, earlier: Memory | None = None) -> News:
         """`told` is all earlier news. An `earlier` memory has records that may since be dropped."""
+        at = self._situation(memory)
         outlook = _Outlook.of(self._engine._judge, at)
-        facts = outlook.facts | {_STALE + name: "" for name in _aged(at, earlier or at.memory)}
+        facts = outlook.facts | {_STALE + name: "" for name in _aged(at, earlier or memory)}
         known = {**self._foretold, **told}
         changes = {s: facts.get(s) for s in facts | known if facts.get(s) != known.get(s)}
         return News(changes, list(_sentences(changes, known, outlook.obstacles)))
@@ -55,10 +57,15 @@ class Newsdesk:
     @cached_property
     def _foretold(self) -> Facts:
         """What the tools' descriptions imply: a new thread, of whose actor nothing is known."""
-        engine = self._engine
-        at = Situation(engine._program, engine.build_active_state()._memory, engine._clock, {})
-        facts = _Outlook.of(engine._judge, at).facts
+        at = self._situation(self._engine.build_active_state()._memory)
+        facts = _Outlook.of(self._engine._judge, at).facts
         return {s: value for s, value in facts.items() if not s.startswith(_WARNING)}
+
+    def _situation(self, memory: Memory) -> Situation:
+        """Shared budgets are left undecided, and what the guard will fetch is not lacking."""
+        program = self._engine._program
+        fetched = Fetched() if program.fetched_tools else None
+        return Situation(program, memory, self._engine._clock, totals={}, fetched=fetched)
 
 
 @dataclass(slots=True)
@@ -92,6 +99,9 @@ class _Outlook:
 def _aged(at: Situation, earlier: Memory) -> Iterator[str]:
     held = at.memory.evidence
     for evidence_id in sorted(earlier.evidence.keys() | held.keys()):
+        evidence = at.program.evidence.get(evidence_id)
+        if evidence and evidence.fetched:  # the guard renews it, so the model need not know
+            continue
         lifetime = at.program.lifetime_of(evidence_id)
         records = earlier.evidence.get(evidence_id, {}) | held.get(evidence_id, {})
         for key, record in records.items():

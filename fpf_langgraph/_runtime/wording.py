@@ -92,15 +92,19 @@ def ways_to_make(program: Program, move_ids: Sequence[str]) -> list[str]:
     ]
 
 
+def moves_with_no_tool(program: Program) -> dict[str, Move]:
+    crossings = [move for context in program.contexts.values() for move in context.crossings]
+    return {move.id: move for move in (*program.moves.values(), *crossings) if not move.tools}
+
+
 def move_tool_spec(program: Program) -> dict[str, Any] | None:
     """The generated tool's name, description and parameters, if the map needs one."""
-    crossings = [move for context in program.contexts.values() for move in context.crossings]
-    moves = {move.id: move for move in (*program.moves.values(), *crossings) if not move.tools}
+    moves = moves_with_no_tool(program)
     if not moves:
         return None
     choice: dict[str, Any] = {"type": "string"}
     description = "Make a move that has no tool of its own."
-    if len(moves) <= MAX_MOVES_DESCRIBED:  # past that, the slice alone names those on offer
+    if len(moves) <= MAX_MOVES_DESCRIBED:  # past that, a model is told only of those on offer
         choice["enum"] = list(moves)
         description += "".join(f"\n{m.id}: {m.label}" for m in moves.values() if m.label)
     return {
