@@ -39,32 +39,45 @@ def note_on(message: ToolMessage, map_sha256: str, **note: Unpack[Note]) -> None
 def changes_told(messages: Sequence[AnyMessage], map_sha256: str) -> Changes:
     """What these messages say about one map. So what was trimmed away is news again."""
     changes: dict[str, str | None] = {}
-    for message in messages:
-        note = _note_of(message)
-        if note and map_sha256.startswith(note["map"]):
+    for note in _notes_in(messages).values():
+        if map_sha256.startswith(note["map"]):
             changes |= note.get("changes", {})
     return changes
 
 
 def with_notes_joined(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
     """A turn's news follows its last answer, whichever of its calls was the last to end."""
-    joined: list[AnyMessage] = []
-    news: list[str] = []
-    for message, following in zip(messages, [*messages[1:], None], strict=False):
-        note = _note_of(message)
-        news += note.get("news", ())
+    joined = list(messages)
+    news: dict[int, list[str]] = {}
+    for index, note in _notes_in(messages).items():
         # Other middleware may have cleared or redacted the refusal since, and that must hold.
-        if note and message.content == note.get("refusal"):
-            message = message.model_copy(update={"content": note["advice"]})
-        if news and not isinstance(following, ToolMessage):
-            message = _followed_by(message, news_text(list(dict.fromkeys(news))))
-            news = []
-        joined.append(message)
+        if messages[index].content == note.get("refusal"):
+            joined[index] = messages[index].model_copy(update={"content": note["advice"]})
+        if note.get("news"):
+            news.setdefault(_last_answer_from(index, messages), []).extend(note["news"])
+    for index, sentences in news.items():
+        joined[index] = _followed_by(joined[index], news_text(list(dict.fromkeys(sentences))))
     return joined
 
 
-def _note_of(message: AnyMessage) -> dict[str, Any]:
-    return message.response_metadata.get(_KEY, {}) if isinstance(message, ToolMessage) else {}
+def _notes_in(messages: Sequence[AnyMessage]) -> dict[int, dict[str, Any]]:
+    """By index. Each turn reads the whole history for them, so the first test is the cheapest."""
+    found = {
+        index: message.response_metadata[_KEY]
+        for index, message in enumerate(messages)
+        if _KEY in getattr(message, "response_metadata", ()) and isinstance(message, ToolMessage)
+    }
+    return {
+        index: note
+        for index, note in found.items()
+        if isinstance(note, dict) and note.get("format") == NOTE_FORMAT
+    }
+
+
+def _last_answer_from(index: int, messages: Sequence[AnyMessage]) -> int:
+    while index + 1 < len(messages) and isinstance(messages[index + 1], ToolMessage):
+        index += 1
+    return index
 
 
 def _followed_by(message: AnyMessage, text: str) -> AnyMessage:
