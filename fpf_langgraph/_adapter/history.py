@@ -89,28 +89,33 @@ def under_another_name(message: ToolMessage, name: str) -> ToolMessage:
 def with_every_call_answered(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
     """Providers reject a request unless each call is directly followed by its answer."""
     mended: list[AnyMessage] = []
-    waiting: dict[str, tuple[Any, str]] = {}
+    waiting: list[Any] = []  # not by id, as some providers leave every id empty
     held_back: list[AnyMessage] = []
 
     def close_turn() -> None:
-        mended.extend([error_message(*unanswered) for unanswered in waiting.values()] + held_back)
+        mended.extend([*map(_answer_in_place_of_none, waiting), *held_back])
         waiting.clear()
         held_back.clear()
 
     for message in messages:
         if isinstance(message, ToolMessage):
-            waiting.pop(message.tool_call_id, None)
+            for index, call in enumerate(waiting):
+                if (call["id"] or "") == message.tool_call_id:
+                    del waiting[index]
+                    break
             name = message.response_metadata.get(_OWN_NAME)
             mended.append(message.model_copy(update={"name": name}) if name else message)
         elif isinstance(message, AIMessage):
             if waiting or held_back:
                 close_turn()
             mended.append(message)
-            for call in message.tool_calls:
-                waiting[call["id"] or ""] = call, WITHDRAWN
-            for malformed in message.invalid_tool_calls:
-                waiting[malformed["id"] or ""] = malformed, MALFORMED
+            waiting += message.tool_calls
+            waiting += message.invalid_tool_calls
         else:
             (held_back if waiting or held_back else mended).append(message)
     close_turn()
     return mended
+
+
+def _answer_in_place_of_none(call: dict[str, Any]) -> ToolMessage:
+    return error_message(call, WITHDRAWN if isinstance(call.get("args"), dict) else MALFORMED)

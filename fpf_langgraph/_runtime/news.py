@@ -18,6 +18,7 @@ from fpf_core._seam import (
     Fetched,
     Judge,
     Memory,
+    Move,
     Situation,
     explanation_of,
     named,
@@ -85,15 +86,21 @@ class _Outlook:
 
     def _add(self, case: Case) -> None:
         assert case.move
+        # Whether a fetched record happens to be held makes no difference to the model.
+        is_decided = not (case.depends or (case.at.fetched and _needs_a_fetch(case.move)))
         for tool in ways_to_call(case.move):
             if case.blockers:
                 self.obstacles[tool] = cut(explanation_of(case), MAX_REASON_CHARS)
-            if not case.blockers and not case.depends:
+            if not case.blockers and is_decided:
                 self.facts[_TOOL + tool] = _OPEN
             elif not case.blockers or case.kind in _MENDABLE:
                 self.facts[_TOOL + tool] = _CONDITIONAL
         for warning in case.warnings:
             self.facts[_WARNING + cut(warning.told, MAX_REASON_CHARS)] = ""
+
+
+def _needs_a_fetch(move: Move) -> bool:
+    return any(need.evidence.fetched for need in move.all_needs())
 
 
 def _aged(at: Situation, earlier: Memory) -> Iterator[str]:

@@ -4,13 +4,13 @@ import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import LLMToolSelectorMiddleware, after_agent, wrap_model_call
 from langchain.agents.structured_output import ToolStrategy
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, convert_to_messages
 from langchain_core.runnables import RunnableLambda
 from langgraph.graph import START, StateGraph
 from pydantic import BaseModel
 
 from fpf_langgraph import GuardMiddleware, GuardNode, GuardState
-from fpf_langgraph._runtime.wording import ANSWER_TOO_EARLY, MALFORMED, STOPPED
+from fpf_langgraph._runtime.wording import ANSWER_TOO_EARLY, MALFORMED, STOPPED, WITHDRAWN
 from fpf_langgraph.testing import ScriptedModel, call
 from tests.plugin.harness import DELETE, PREVIEW, TABLES, Agent, map_of, table_tools
 
@@ -131,3 +131,20 @@ def test_the_move_tool_survives_a_tool_selector(place):
 def test_a_request_for_no_tools_gets_none(place):
     no_tools = wrap_model_call(lambda request, handler: handler(request.override(tools=[])))
     assert offered_by(**{place: [no_tools]}) == []
+
+
+def with_empty_ids(*calls):
+    return AIMessage("", tool_calls=[each | {"id": ""} for each in calls])
+
+
+def test_calls_with_empty_ids_each_get_their_own_answer(agent):
+    agent.build().say(with_empty_ids(call("list_tables"), ARCHIVE, call("preview", table="users")))
+    sent = [message.text[:13] for message in agent.model.requests[-1] if message.type == "tool"]
+    assert sent == ['["logs", "use', "Not done yet.", '{"rows": 100}']
+
+
+def test_calls_with_empty_ids_are_each_withdrawn():
+    history = ["go", with_empty_ids(PREVIEW, ARCHIVE), "never mind"]
+    state = {"messages": convert_to_messages(history), "fpf": {}}
+    sent = GuardNode(map_of(TABLES), table_tools([])).messages(state)
+    assert [message.name for message in sent if message.text == WITHDRAWN] == ["preview", "archive"]

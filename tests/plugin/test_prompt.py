@@ -61,6 +61,20 @@ def test_a_tool_with_two_moves_needs_only_what_both_do():
     )
 
 
+def test_the_move_tool_says_what_each_of_its_moves_needs():
+    assert descriptions(STEPS)["take_move"].splitlines()[1:] == [
+        "For seal: Only for the role boss. Only when the state is full."
+    ]
+
+
+def test_of_very_many_moves_only_those_on_offer_are_named(agent):
+    steps = "".join(f"  m{n}: {{from_state: s{n}, to_state: s{n + 1}}}\n" for n in range(60))
+    text = TABLES.replace("evidence:\n", "start: {state: s0}\nevidence:\n", 1) + steps
+    assert descriptions(text)["take_move"].splitlines()[1:] == ["At first the moves are: m0."]
+    agent.build(text).say(call("take_move", move="m0"))
+    assert "take_move m1 is allowed" in read(agent)[0]
+
+
 @pytest.mark.parametrize("options", [{"slice": "none"}, {"slice": "trailing"}, {"mode": "shadow"}])
 def test_other_forms_leave_descriptions_alone(options):
     assert descriptions(TABLES, **options)["archive"] == "Archive a table."
@@ -100,6 +114,36 @@ def test_a_lookup_that_did_not_serve_is_explained_and_not_asked_for_again(agent)
     text = TABLES.replace("key: args.table}", "key: args.table, valid_if: result.rows < 5}")
     agent.build(text).say(PREVIEW, ARCHIVE)
     assert read(agent)[1] == f"{agent.answers[1]}\narchive was NOT done."
+
+
+def test_alternatives_are_not_all_asked_for(agent):
+    text = """
+    fpf: 2
+    free_tools: [load, delete]
+    evidence: {seen: {sources: [preview]}, names: {sources: [list_tables]}}
+    transitions:
+      archive:
+        tool: archive
+        checks:
+          known:
+            any_of:
+              - {required_evidence: [seen], condition: seen.rows > 0}
+              - {required_evidence: [names], condition: args.table in names}
+    """
+    agent.build(text).say(ARCHIVE)
+    assert read(agent) == [f"{agent.answers[0]}\narchive was NOT done."]
+
+
+def test_what_the_guard_fetches_is_neither_asked_for_nor_news(agent):
+    text = STEPS.replace("fpf: 1", "fpf: 2").replace(
+        "[preview]", "{tool: list_tables, fetch: true}"
+    )
+    text = text.replace("[list_tables, delete]", "[preview, delete]")
+    assert descriptions(text)["archive"] == "Archive a table. Only when the state is full."
+    agent.build(text).say(LOAD, ARCHIVE, LIST)
+    agent.clock.advance("20m")
+    agent.say(PREVIEW)
+    assert read(agent) == [f"loaded\n\n{FULL}", "archived", NAMES, ROWS]
 
 
 def test_a_refusal_that_was_redacted_stays_so(agent):
@@ -204,3 +248,12 @@ def test_a_note_of_format_1_is_read():
     state = {"messages": [HumanMessage("go"), asked, answer], "fpf": {}}
     sent = GuardNode(map_of(STEPS), table_tools([])).messages(state)
     assert sent[-1].text == "No.\n\n[The state is now full.]"
+
+
+@pytest.mark.parametrize("other", ["text", {}, {"format": 2, "news": ["Unknown."]}])
+def test_what_is_no_note_of_this_format_is_passed_over(agent, other):
+    agent.build(STEPS).say(LIST)
+    marked = agent.values["messages"][2].model_copy(update={"response_metadata": {"fpf": other}})
+    agent.graph.update_state(agent.config, {"messages": [marked]})
+    agent.say(LIST)
+    assert read(agent) == [NAMES, NAMES]
