@@ -26,6 +26,7 @@ from fpf_langgraph._adapter.shared_turns import SharedTurns
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.telling import annotate
 from fpf_langgraph._adapter.tools import GatedRequest
+from fpf_langgraph._adapter.withdrawing import awithdraw_overtaken, withdraw_overtaken
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.decisions import NOT_RUN
@@ -94,9 +95,11 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         self._turns = SharedTurns()
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:
+        withdraw_overtaken(self._guard, request.state)
         return run_sync(self._ask(request, awaitable(handler)))
 
     async def awrap_model_call(self, request: ModelRequest[Any], handler: ModelHandler) -> Any:
+        await awithdraw_overtaken(self._guard, request.state)
         return await self._ask(request, handler)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[..., Any]) -> Any:

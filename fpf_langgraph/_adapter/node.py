@@ -24,6 +24,7 @@ from fpf_langgraph._adapter.opening import latest_turn, open_turn, playing, upda
 from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.telling import annotate
+from fpf_langgraph._adapter.withdrawing import withdraw_overtaken
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
 from fpf_langgraph._runtime.task import Pause
@@ -107,6 +108,7 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
 
     def messages(self, state: Any) -> list[AnyMessage]:
         """The history to send to the model: every call answered, with advice and news."""
+        withdraw_overtaken(self._guard, state)
         return self._guard.prompt(state, self._guard.messages_of(state))
 
     def propose(self, move: str, args: Mapping[str, Any] | None = None) -> AIMessage:

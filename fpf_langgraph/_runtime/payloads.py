@@ -138,7 +138,7 @@ def _description(call: Call, request: Request, about: Json) -> str:
         ],
         "Why you are asked": about["reasons"],
         "Evidence": basis,
-        "Answer before": [about["deadline"]],
+        "Answer before": [_time(request.expires_at, "seconds")],
         "Warning": about["warnings"],
         "Denied earlier": [quoted(denial, MAX_DENIAL_CHARS) for denial in about["denials"]],
         **_progress(request),
@@ -170,10 +170,10 @@ def _likeness(call: Call) -> list[str]:
     return [f"for {calls} in this thread{span}"]
 
 
-def _time(timestamp: float | None) -> str | None:
+def _time(timestamp: float | None, precision: str = "auto") -> str | None:
     if timestamp is None:
         return None
-    return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="seconds")
+    return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec=precision)
 
 
 def _earliest(times: Sequence[str | None]) -> str | None:

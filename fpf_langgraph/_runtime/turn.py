@@ -229,7 +229,8 @@ class RecordedTurn:
         thread, policy = self.thread, self.policy
         never_ran = thread.place.life == task.checkpoint and not task.is_resumed
         lost = thread.is_new_to_the_ledger and not never_ran
-        if lost or (task.is_resumed and not policy.ledger_in_use._durable):
+        may_have_asked = task.is_resumed or thread.now.notes.waiting
+        if lost or (may_have_asked and not policy.ledger_in_use._durable):
             await self._take_over_spare(task)
 
     async def _open(self, task: Task, *, is_first: bool) -> None:

@@ -1,15 +1,19 @@
 """Approval tiers in real graphs: several votes, edits, deadlines and remembered yeses."""
 
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
 from langchain_core.tools import tool
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import tools_condition
 from langgraph.types import Command
 
 from fpf_core._seam import Person, may_answer
-from fpf_langgraph import GuardWarning
+from fpf_langgraph import GuardState, GuardWarning
+from fpf_langgraph._adapter import withdrawing
 from fpf_langgraph.testing import ScriptedApprover, call
 from tests.plugin.harness import APPROVE, Agent
 
@@ -215,7 +219,7 @@ class TestEdits:
         desk(agent).say(SMALL)
         first = agent.ask
         agent.clock.advance("1h")
-        agent.invoke(first.edit({"id": "c", "amount": 90000}), context=as_("ann"))
+        agent.invoke(first.edit({"id": "other", "amount": 90000}), context=as_("ann"))
         assert (agent.ran, agent.ask.actions[0]["args"]["amount"]) == ([], 90000)
         assert (agent.ask.deadline, len(agent.ask.votes)) == (first.deadline, 1)
         agent.invoke(first.approve(), context=as_("bob"))  # a yes to the 600
@@ -257,6 +261,7 @@ class TestEdits:
 
 class TestDeadlines:
     def test_a_yes_just_in_time_runs_on_evidence_fetched_anew(self, agent):
+        agent.clock.advance("0.5s")
         desk(agent).say(SMALL)
         assert agent.ask.deadline == agent.clock() + timedelta(hours=4)
         agent.clock.advance("3h59m")
@@ -363,6 +368,33 @@ class TestRemembering:
         approve(agent, "ann", remember=True)
         approve(agent, "bob", remember=second)
         assert len(agent.ran) == ran
+
+
+class TestWithdrawal:
+    @pytest.mark.parametrize("restart", [False, True])
+    def test_it_is_on_record_though_the_model_calls_nothing(self, agent, restart):
+        desk(agent).say(LARGE)
+        approve(agent, "ann")
+        (desk(agent) if restart else agent).say()
+        assert statuses(agent) == ["asked", "voted", "withdrawn"]
+        agent.say(BANK)
+        assert statuses(agent)[3:] == ["asked"]
+        assert len(events(agent, "withdrawn")) == 1
+
+    def test_from_an_async_model_node(self):
+        agent = desk(Agent("node", is_async=True))
+
+        async def model(state: GuardState):
+            messages = agent.guard.messages(state)
+            await asyncio.gather(*withdrawing._under_way)  # as a real model takes its time
+            return {"messages": [await agent.model.ainvoke(messages)]}
+
+        builder = StateGraph(MessagesState).add_node("model", model).add_edge(START, "model")
+        builder.add_node("tools", agent.guard).add_conditional_edges("model", tools_condition)
+        agent.graph = builder.compile(agent.checkpointer)
+        agent.say(BANK)
+        agent.say()
+        assert statuses(agent) == ["asked", "withdrawn"]
 
 
 def test_a_setting_that_a_reviewers_run_cannot_read_is_warned_of(agent):
