@@ -9,6 +9,7 @@ from fpf_core._compile.program import (
     Move,
     Program,
 )
+from fpf_core._declare.declarations import overridden
 from fpf_core._judge.case import Case, Charge, Clock, Fetched, Shared, Situation, Total
 from fpf_core._judge.judge import Judge, explanation_of
 from fpf_core._judge.keys import named
@@ -80,6 +81,7 @@ __all__ = [
     "named",
     "next_lookups",
     "objection",
+    "overridden",
     "released",
     "replan",
     "slice_of",

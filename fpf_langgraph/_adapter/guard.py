@@ -1,6 +1,6 @@
 """What the node and the middleware share: their options, and what they tell a model or a host."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from os import PathLike
@@ -13,7 +13,7 @@ from langgraph.runtime import Runtime, get_runtime
 from fpf_core import ActiveState, Outcome, OutcomeKind, SemanticMap
 from fpf_core._base.errors import unknown
 from fpf_core._base.fields import Predicate
-from fpf_core._seam import Clock, Fetched, Memory, Situation, slice_of, survey
+from fpf_core._seam import Clock, Memory, Situation, slice_of, survey
 from fpf_langgraph._adapter.channel import copy_in, host_writes, key_of
 from fpf_langgraph._adapter.coverage import Coverage
 from fpf_langgraph._adapter.history import interval_since, with_every_call_answered
@@ -25,15 +25,17 @@ from fpf_langgraph._ledger import Ledger
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.decisions import OnDecision
 from fpf_langgraph._runtime.host import HostFault
+from fpf_langgraph._runtime.io import IO, SYNC, run_sync
 from fpf_langgraph._runtime.news import Newsdesk
 from fpf_langgraph._runtime.notes import STOP_AFTER_TURNS, Notes
-from fpf_langgraph._runtime.policy import Policy, one_of
+from fpf_langgraph._runtime.policy import Policy, between_turns, one_of
 from fpf_langgraph._runtime.prerequisites import prerequisites_of
 from fpf_langgraph._runtime.wording import MOVE_TOOL, SLICE_FORMS, move_tool_spec, slice_text
 
 _T = TypeVar("_T")
-FromRuntime: TypeAlias = _T | Callable[[Runtime[Any]], _T]
-AboutActor: TypeAlias = FromRuntime[_T] | Callable[[Runtime[Any], str | None], _T]
+_Soon: TypeAlias = _T | Awaitable[_T]
+FromRuntime: TypeAlias = _T | Callable[[Runtime[Any]], _Soon[_T]]
+AboutActor: TypeAlias = FromRuntime[_T] | Callable[[Runtime[Any], str | None], _Soon[_T]]
 MapSource = SemanticMap | str | PathLike[str]
 
 _MAY_YET_FIRE = (OutcomeKind.ASK, OutcomeKind.AWAIT)
@@ -46,6 +48,7 @@ class GuardOptions(TypedDict, total=False):
     roles: AboutActor[Iterable[str]] | None
     risk_level: AboutActor[str] | None
     evidence: AboutActor[Mapping[str, Any]] | None
+    constants: AboutActor[Mapping[str, Any]] | None
     approver: FromRuntime[Any]
     clock: Clock | None
     ledger: str | Ledger | None
@@ -110,15 +113,12 @@ class Guard:
             return False
         return not self._has_a_person_written(state, notes)
 
-    def situation(self, state: Any) -> Situation:
-        """Where the next turn will start from. Raises `HostFault`.
-
-        It is built where nothing may block, so it leaves shared budgets undecided.
-        """
+    async def situation(self, io: IO, state: Any) -> Situation:
+        """Where the next turn will start from. Raises `HostFault`."""
         policy, notes = self.policy, Notes.of(self.copy_in(state))
-        at = Situation(policy.program, self.memory_in(state), policy.clock, totals={})
-        at.fetched = Fetched() if policy.fetches else None
-        at.shared = {} if policy.shared_evidence else None
+        at = between_turns(policy.program, self.memory_in(state), policy.clock)
+        if not policy.host.says_anything:
+            return at
         runtime, pin = None, notes.pin
         if pin and self._has_a_person_written(state, notes):
             pin = None
@@ -126,27 +126,29 @@ class Guard:
             with suppress(RuntimeError):  # the host is looking at a snapshot, outside any run
                 runtime = get_runtime()
                 pin = pin if notes.resumed or notes.run != run_of(runtime) else None
-        policy.host.bind(at, runtime, pin)
+        said = await policy.host.read(io, at, runtime, pin)
+        policy.host.bind(at, said)
+        at.program = policy.judge_under(said).program
         return at
 
     def _has_a_person_written(self, state: Any, notes: Notes) -> bool:
         messages = self.messages_of(state)
         return interval_since(messages, self.policy.program, notes.message).person_wrote
 
-    def slice(self, state: Any, *, full: bool = False) -> Json:
+    async def slice(self, io: IO, state: Any, *, full: bool = False) -> Json:
         try:
-            return slice_of(self.policy.judge, self.situation(state), None, None, full)
+            return slice_of(self.policy.judge, await self.situation(io, state), None, None, full)
         except HostFault as fault:
             return {"outcome": OutcomeKind.ABSTAIN.value, "blocked": {"*": str(fault)}}
 
-    def prompt(self, state: Any, messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+    async def prompt(self, io: IO, state: Any, messages: Sequence[AnyMessage]) -> list[AnyMessage]:
         self.copy_in(state)  # raises early, in shadow mode too
         if not self.policy.enforcing:
             return list(messages)
         history = with_notes_joined(with_every_call_answered(messages))
         if self.slice_form == "trailing":
             # Not a system message, which some providers take only at the start.
-            history.append(HumanMessage(slice_text(self.slice(state))))
+            history.append(HumanMessage(slice_text(await self.slice(io, state))))
         return history
 
     def described(self, tools: Sequence[Any]) -> list[Any]:
@@ -156,14 +158,14 @@ class Guard:
         describe = self._descriptions.described
         return [describe(tool) if isinstance(tool, BaseTool) else tool for tool in tools]
 
-    def offered(self, state: Any, tools: Sequence[Any]) -> list[Any]:
+    async def offered(self, io: IO, state: Any, tools: Sequence[Any]) -> list[Any]:
         """With `hide_tools`, only the tools that some arguments could make legal now."""
         if self._is_reloaded:
             tools = [*(tool for tool in tools if not is_generated(tool)), *self.move_tools]
         if not self.hide_tools:
             return list(tools)
         try:
-            _, moves, bridges = survey(self.policy.judge, self.situation(state))
+            _, moves, bridges = survey(self.policy.judge, await self.situation(io, state))
         except HostFault:
             moves, bridges = [], []
         open_now = {
@@ -214,7 +216,7 @@ class GuardBase:
 
     def slice(self, state: Any, *, full: bool = False) -> dict[str, Any]:
         """Where the thread stands, and what can be done from there."""
-        return self._guard.slice(state, full=full)
+        return run_sync(self._guard.slice(SYNC, state, full=full))
 
     def decisions(self, state: Any) -> list[Outcome]:
         """The outcome of each call of the last turn. ESCALATE means that a person said no."""

@@ -73,7 +73,8 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
     Args:
         semantic_map: A `SemanticMap`, or the path of a map file.
         actor, roles, risk_level, evidence: What the host knows of whoever acts. Each is a value,
-            or a function of LangGraph's `Runtime` that is read on every turn.
+            or a function of LangGraph's `Runtime`, sync or async, that is read on every turn.
+        constants: Values for some of the map's constants, as for one tenant. Given like `roles`.
         approver: Whoever resumes a run, with an `id` and `roles`.
         ledger: "sqlite:///path" or "postgresql://...". Give one wherever the checkpointer is
             durable or there are several workers.
@@ -96,11 +97,11 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:
         withdraw_overtaken(self._guard, request.state)
-        return run_sync(self._ask(request, awaitable(handler)))
+        return run_sync(self._ask(SYNC, request, awaitable(handler)))
 
     async def awrap_model_call(self, request: ModelRequest[Any], handler: ModelHandler) -> Any:
         await awithdraw_overtaken(self._guard, request.state)
-        return await self._ask(request, handler)
+        return await self._ask(ASYNC, request, handler)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[..., Any]) -> Any:
         return run_sync(self._play(SYNC, request, awaitable(handler)))
@@ -108,7 +109,7 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
     async def awrap_tool_call(self, request: ToolCallRequest, handler: Handler) -> Any:
         return await self._play(ASYNC, request, handler)
 
-    async def _ask(self, request: ModelRequest[Any], handler: ModelHandler) -> Any:
+    async def _ask(self, io: IO, request: ModelRequest[Any], handler: ModelHandler) -> Any:
         guard = self._guard
         if guard.is_stuck(request.state):
             return AIMessage(STOPPED)
@@ -116,10 +117,10 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
             return await handler(request)
         # Outer middleware may have narrowed this list, so a lacking tool cannot be told yet.
         guard.coverage.check(request.tools, complete=False)
-        move_tools = guard.offered(request.state, guard.move_tools) if guard.move_tools else []
+        move_tools = guard.move_tools and await guard.offered(io, request.state, guard.move_tools)
         guided = keeping(move_tools, request).override(
-            messages=guard.prompt(request.state, request.messages),
-            tools=guard.described(guard.offered(request.state, request.tools)),
+            messages=await guard.prompt(io, request.state, request.messages),
+            tools=guard.described(await guard.offered(io, request.state, request.tools)),
         )
         return await ask_until_readable(guided, handler)
 

@@ -104,12 +104,12 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
 
     def tools_for(self, state: Any) -> list[BaseTool]:
         """Like `tools` or, with `hide_tools`, only those that can be legal now."""
-        return self._guard.offered(state, self.tools)
+        return run_sync(self._guard.offered(SYNC, state, self.tools))
 
     def messages(self, state: Any) -> list[AnyMessage]:
         """The history to send to the model: every call answered, with advice and news."""
         withdraw_overtaken(self._guard, state)
-        return self._guard.prompt(state, self._guard.messages_of(state))
+        return run_sync(self._guard.prompt(SYNC, state, self._guard.messages_of(state)))
 
     def propose(self, move: str, args: Mapping[str, Any] | None = None) -> AIMessage:
         """Turn a choice of move, bridge or tool into a message for this node to judge."""

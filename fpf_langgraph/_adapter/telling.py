@@ -32,6 +32,6 @@ def annotate(guard: Guard, turn: RecordedTurn, state: Any, outputs: Mapping[Call
 def _add_news(guard: Guard, turn: RecordedTurn, state: Any, answer: ToolMessage) -> None:
     author = guard.policy.engine.map_sha256
     told = changes_told(guard.messages_of(state), author)
-    news = guard.newsdesk.news(turn.thread.now.memory, told, turn.memory_at_opening)
+    news = guard.newsdesk.news(turn.thread.now.memory, told, turn.memory_at_opening, turn.program)
     if news.changes:
         note_on(answer, author, changes=news.changes, news=news.sentences)

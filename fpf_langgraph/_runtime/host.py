@@ -1,11 +1,11 @@
-"""What the host says of each turn: who acts, in what roles, at what risk and on what evidence."""
+"""What the host says of each turn: who acts, in what roles, and under what facts and limits."""
 
 import inspect
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -13,7 +13,8 @@ from fpf_core._base.errors import GuardWarning
 from fpf_core._base.fields import parse_risk
 from fpf_core._base.freshness import Record
 from fpf_core._base.json import plain, quoted
-from fpf_core._seam import NO_KEY, Person, Situation, supply
+from fpf_core._seam import NO_KEY, Person, Situation, overridden, supply
+from fpf_langgraph._runtime.io import IO
 
 _FROZEN = (
     "someone other than the actor resumed this run, and {name}= reads the runtime's context or"
@@ -38,6 +39,7 @@ class Pin(TypedDict):
     risk_level: str
     evidence: dict[str, Any]
     time: float  # when the evidence was read
+    constants: NotRequired[dict[str, Any]]  # only those that the host gave
 
 
 class HostFault(Exception):
@@ -68,16 +70,15 @@ class _Setting:
 
     @classmethod
     def of(cls, name: str, given: Any) -> "_Setting":
-        if inspect.iscoroutinefunction(given):
-            raise TypeError(f"{name}= cannot be async; look the value up first, into the context")
         parameters = inspect.signature(given).parameters.values() if callable(given) else ()
         required = [p for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
         return cls(name, given, takes_actor=len(required) == 2)
 
-    def read(self, runtime: Any, actor: str | None = None) -> Any:
+    async def read(self, io: IO, runtime: Any, actor: str | None = None) -> Any:
         if not callable(self.given):
             return self.given
-        return self.given(runtime, actor) if self.takes_actor else self.given(runtime)
+        value = self.given(runtime, actor) if self.takes_actor else self.given(runtime)
+        return await io.result_of(value) if inspect.isawaitable(value) else value
 
 
 def _names(roles: str | Iterable[str] | None) -> list[str]:
@@ -95,32 +96,37 @@ def _evidence(given: Mapping[str, Any] | Iterable[str] | None) -> Any:
     return plain(given if isinstance(given, Mapping) else dict.fromkeys(_names(given)))
 
 
-_READERS: dict[str, Callable[[Any], Any]] = {
-    "actor": _identifier,
-    "roles": _names,
-    "risk_level": parse_risk,
-    "evidence": _evidence,
-}
+def _constants(declared: Mapping[str, Any], given: Mapping[str, Any] | None) -> dict[str, Any]:
+    if not isinstance(given, Mapping | None):
+        raise TypeError(f"constants are a mapping of names to values, not {type(given).__name__}")
+    merged = overridden(declared, given or {})
+    return {name: merged[name] for name in given or ()}
 
 
 class Host:
-    def __init__(self, options: Mapping[str, Any]) -> None:
+    def __init__(self, options: Mapping[str, Any], constants: Mapping[str, Any]) -> None:
+        self._readers: dict[str, Callable[[Any], Any]] = {
+            "actor": _identifier,
+            "roles": _names,
+            "risk_level": parse_risk,
+            "evidence": _evidence,
+            "constants": partial(_constants, constants),
+        }
         self._approver = _Setting.of("approver", options.get("approver"))
         self._actor = _Setting.of("actor", options.get("actor"))
-        given = {name: options[name] for name in _READERS if options.get(name) is not None}
+        given = {name: options[name] for name in self._readers if options.get(name) is not None}
         self._settings = [_Setting.of(name, value) for name, value in given.items()]
+        self.says_anything = bool(given)
         self.reads_the_runtime = any(map(callable, given.values()))
         # With an approver and no way to tell who is calling, any resumed run may be the approver's.
         self._is_blind = self._approver.given is not None and not callable(self._actor.given)
         for name, value in given.items():
             if not callable(value):
-                _READERS[name](value)
+                self._readers[name](value)
 
-    def bind(self, at: Situation, runtime: Any, pin: Pin | None) -> Pin | None:
-        """Read every setting into the state, and give the pin to keep. Raises `HostFault`."""
-        if not self._settings:
-            return None
-        said, memory = self._read(at, runtime, pin), at.memory
+    def bind(self, at: Situation, said: Pin) -> None:
+        """Put what the host has said into the state. Raises `HostFault`."""
+        memory = at.memory
         memory.actor, memory.roles = said["actor"], tuple(said["roles"])
         memory.risk_level = said["risk_level"]
         for name, value in said["evidence"].items():
@@ -128,11 +134,13 @@ class Host:
                 supply(at, name, NO_KEY, Record(value, at.step, said["time"]))
             except ValueError as error:
                 raise HostFault(_failure("evidence", error)) from error
-        return said if self.reads_the_runtime else None
 
-    def _read(self, at: Situation, runtime: Any, pin: Pin | None) -> Pin:
-        """In someone else's run, a setting that looks at who is calling keeps its pinned value."""
-        memory, caller = at.memory, self._caller(runtime)
+    async def read(self, io: IO, at: Situation, runtime: Any, pin: Pin | None) -> Pin:
+        """Read every setting. Raises `HostFault`.
+
+        In someone else's run, a setting that looks at who is calling keeps its pinned value.
+        """
+        memory, caller = at.memory, await self._caller(io, runtime)
         said: Any = {"caller": caller, "evidence": {}, "time": at.time}
         said |= {
             "actor": memory.actor,
@@ -142,12 +150,21 @@ class Host:
         someone_else = pin is not None and pin["caller"] != caller
         if pin and someone_else:
             said = dict(pin)
-        seen = _Impersonal(runtime) if someone_else or runtime is None else runtime
+        # Settings that may not see who is calling. Limits have no safe side, as fewer roles are.
+        sheltered = set(self._readers) if someone_else or runtime is None else set()
+        if pin and self._is_blind and "constants" in pin:
+            sheltered.add("constants")
+            said["constants"] = pin["constants"]
         for setting in self._settings:
-            if someone_else and setting.name == "actor":
+            if setting.name == "actor" and someone_else:
                 continue
+            if setting.name == "actor" and caller["actor"] is not None:
+                said["actor"] = caller["actor"]
+                continue
+            seen = _Impersonal(runtime) if setting.name in sheltered else runtime
             try:
-                said[setting.name] = _READERS[setting.name](setting.read(seen, said["actor"]))
+                value = await setting.read(io, seen, said["actor"])
+                said[setting.name] = self._readers[setting.name](value)
             except _SomeoneElses:
                 if someone_else and runtime is not None:
                     warnings.warn(_FROZEN.format(name=setting.name), GuardWarning, stacklevel=2)
@@ -160,19 +177,22 @@ class Host:
             said["roles"] = [role for role in said["roles"] if role in pin["roles"]]
         return said  # type: ignore[no-any-return]
 
-    def _caller(self, runtime: Any) -> Caller:
-        actor = None
-        with suppress(Exception):  # `_read` reports it, if it matters
-            actor = _identifier(self._actor.read(runtime))
+    async def _caller(self, io: IO, runtime: Any) -> Caller:
+        try:
+            actor = _identifier(await self._actor.read(io, runtime))
+        except Exception:  # `read` reports it, if it matters
+            actor = None
         return Caller(actor=actor, has_context=bool(runtime and runtime.context is not None))
 
-    def approver(self, runtime: Any, wanted: Collection[str] | None = ()) -> Person | None:
+    async def approver(
+        self, io: IO, runtime: Any, wanted: Collection[str] | None = ()
+    ) -> Person | None:
         """Whoever resumed this run. Raises `HostFault`.
 
         Votes are stored, so of their other attributes only those `wanted` are read. None is all.
         """
         try:
-            person = self._approver.read(runtime)
+            person = await self._approver.read(io, runtime)
             if person is None or isinstance(person, str):
                 return Person(person) if person else None
             return _person(person, wanted)

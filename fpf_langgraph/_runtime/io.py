@@ -38,6 +38,11 @@ class SyncIO:
     def lock(self) -> AbstractAsyncContextManager[None]:
         return _BlockingLock()
 
+    async def result_of(self, waiting: Awaitable[_T]) -> _T:
+        """It gets a thread and an event loop of its own, since this thread may be running one."""
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(copy_context().run, asyncio.run, ASYNC.result_of(waiting)).result()
+
     async def together(self, jobs: Sequence[Job], at_most: int | None) -> None:
         with ThreadPoolExecutor(at_most or len(jobs)) as pool:
             for future in [pool.submit(copy_context().run, run_sync, job()) for job in jobs]:
@@ -55,6 +60,9 @@ class AsyncIO:
 
     def lock(self) -> AbstractAsyncContextManager[None]:
         return asyncio.Lock()
+
+    async def result_of(self, waiting: Awaitable[_T]) -> _T:
+        return await waiting
 
     async def together(self, jobs: Sequence[Job], at_most: int | None) -> None:
         slots = asyncio.Semaphore(at_most or len(jobs))

@@ -43,6 +43,7 @@ class Judging:
         self._policy, self._calls, self._thread = policy, calls, thread
         self.place = thread.place
         self.map_sha256 = policy.engine.map_sha256
+        self.engine = policy.judge  # with this turn's constants, once the host has given them
         self.host_fault: str | None = None
         self.is_offline = False
         self.is_withdrawn = False
@@ -57,7 +58,7 @@ class Judging:
         policy = self._policy
         known = (self.totals if totals is None else totals) if policy.enforcing else None
         return Turn(
-            policy.judge,
+            self.engine,
             memory,
             policy.clock,
             step=memory.step - 1,

@@ -19,11 +19,13 @@ from fpf_core._seam import (
     Judge,
     Memory,
     Move,
+    Program,
     Situation,
     explanation_of,
     named,
     survey,
 )
+from fpf_langgraph._runtime.policy import between_turns
 from fpf_langgraph._runtime.wording import either, listed, position_name, ways_to_call
 
 Facts = Mapping[str, str]
@@ -46,9 +48,9 @@ class Newsdesk:
     def __init__(self, engine: ThinkingMapTraversal) -> None:
         self._engine = engine
 
-    def news(self, memory: Memory, told: Changes, earlier: Memory | None = None) -> News:
+    def news(self, memory: Memory, told: Changes, earlier: Memory | None = None, program: Program | None = None) -> News:
         """`told` is all earlier news. An `earlier` memory has records that may since be dropped."""
-        at = self._situation(memory)
+        at = between_turns(program or self._engine._program, memory, self._engine._clock)
         outlook = _Outlook.of(self._engine._judge, at)
         facts = outlook.facts | {_STALE + name: "" for name in _aged(at, earlier or memory)}
         known = {**self._foretold, **told}
@@ -58,15 +60,10 @@ class Newsdesk:
     @cached_property
     def _foretold(self) -> Facts:
         """What the tools' descriptions imply: a new thread, of whose actor nothing is known."""
-        at = self._situation(self._engine.build_active_state()._memory)
+        engine = self._engine
+        at = between_turns(engine._program, engine.build_active_state()._memory, engine._clock)
         facts = _Outlook.of(self._engine._judge, at).facts
         return {s: value for s, value in facts.items() if not s.startswith(_WARNING)}
-
-    def _situation(self, memory: Memory) -> Situation:
-        """Shared budgets are left undecided, and what the guard will fetch is not lacking."""
-        program = self._engine._program
-        fetched = Fetched() if program.fetched_tools else None
-        return Situation(program, memory, self._engine._clock, totals={}, fetched=fetched)
 
 
 @dataclass(slots=True)

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from fpf_core._base.errors import GuardWarning
-from fpf_core._seam import Turn
+from fpf_core._seam import Situation, Turn
 from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.draft import Draft
-from fpf_langgraph._runtime.host import HostFault
+from fpf_langgraph._runtime.host import HostFault, Pin
 from fpf_langgraph._runtime.judging import Judging
-from fpf_langgraph._runtime.notes import NOTES_FORMAT, Notes
+from fpf_langgraph._runtime.notes import NOTES_FORMAT
 from fpf_langgraph._runtime.policy import Policy
 from fpf_langgraph._runtime.reporting import logger
 from fpf_langgraph._runtime.task import Interval, ModelMessage, Task
@@ -35,10 +35,12 @@ class Opening:
 
     resumed: bool = False  # the run carries on an earlier one, so its caller may not be the actor
     withdrawn: list[CallRecord] = field(default_factory=list)
+    _pin: Pin | None = None  # what the host said of the actor, if this run may be someone else's
+    _said: Pin | HostFault | None = None
 
-    async def prepare(self, notes: Notes, *, is_first: bool) -> None:
+    async def prepare(self, now: Draft, *, is_first: bool) -> None:
         """Find out what the commit needs and cannot wait for."""
-        task = self.task
+        task, notes = self.task, now.notes
         forgotten = is_first and notes.message is None and not self.policy.shares_state
         if forgotten and self.interval.has_results:
             warnings.warn(_STATE_LOST, GuardWarning, stacklevel=2)
@@ -51,6 +53,21 @@ class Opening:
         else:
             since = notes.pinned_at
             self.resumed = task.is_resumed or not (since and await task.has_had_input_since(since))
+        if self.policy.host.says_anything:
+            await self._ask_the_host(now)
+
+    async def _ask_the_host(self, now: Draft) -> None:
+        """Read the host's settings, as the actor even if this run is an approver's."""
+        task, is_new = self.task, now.notes.message != self.message.id
+        if is_new and task.version_1_notes:
+            self._pin = task.version_1_notes["pin"]
+        elif self.resumed and not (is_new and self.interval.person_wrote):
+            self._pin = now.notes.pin
+        at = Situation(self.policy.program, now.memory, self.policy.clock)
+        try:
+            self._said = await self.policy.host.read(task.io, at, task.runtime, self._pin)
+        except HostFault as fault:
+            self._said = fault
 
     def __call__(self, draft: Draft) -> None:
         take_over_spares(draft, self.spares)
@@ -62,9 +79,7 @@ class Opening:
             notes.refused_before = 0 if self.interval.person_wrote else notes.refused_turns
             notes.format, notes.message, notes.outcomes = NOTES_FORMAT, self.message.id, {}
             if self.interval.person_wrote:
-                notes.rejections, notes.pin = {}, None
-            if self.task.version_1_notes:
-                notes.pin = self.task.version_1_notes["pin"]
+                notes.rejections = {}
         if not seen and not any(self._was_counted(draft, call) for call in self.calls):
             Turn(self.policy.judge, draft.memory, self.policy.clock).begin()
         self._bind_host(draft)
@@ -85,16 +100,18 @@ class Opening:
             draft.records[call.key] = replace(self.judging.blank(call), revision=record.revision)
 
     def _bind_host(self, draft: Draft) -> None:
-        """Read the host's settings, as the actor even if this run is an approver's."""
-        host, notes = self.policy.host, draft.notes
-        pin = notes.pin if self.resumed else None
+        host, notes, said = self.policy.host, draft.notes, self._said
+        notes.pin = None
         try:
-            notes.pin = host.bind(
-                self.judging.turn(draft.memory).situation(), self.task.runtime, pin
-            )
+            if isinstance(said, HostFault):
+                raise said
+            if said:
+                host.bind(self.judging.turn(draft.memory).situation(), said)
+                self.judging.engine = self.policy.judge_under(said)
+                notes.pin = said if host.reads_the_runtime else None
         except HostFault as fault:
             logger.warning("Every move is blocked: %s", fault, exc_info=fault.__cause__)
-            self.judging.host_fault, notes.pin = str(fault), pin
+            self.judging.host_fault, notes.pin = str(fault), self._pin
         if notes.pin:
             notes.pinned_at, notes.run = self.task.checkpoint, self.task.run
             notes.resumed = self.resumed

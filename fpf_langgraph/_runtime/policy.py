@@ -6,12 +6,12 @@ from typing import Any
 
 from fpf_core import SemanticMap, ThinkingMapTraversal
 from fpf_core._base.errors import GuardWarning
-from fpf_core._seam import MOVE_TOOL
+from fpf_core._seam import MOVE_TOOL, Clock, Fetched, Judge, Memory, Program, Situation
 from fpf_langgraph._ledger import MemoryLedger, open_ledger
 from fpf_langgraph._ledger.leases import Leases
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.decisions import OnDecision
-from fpf_langgraph._runtime.host import Host
+from fpf_langgraph._runtime.host import Host, Pin
 from fpf_langgraph._runtime.task import Task
 
 _WEAKER_LEDGER = (
@@ -28,7 +28,7 @@ class Policy:
         )
         self.program, self.judge = self.engine._program, self.engine._judge
         self.clock = self.engine._clock
-        self.host = Host(options)
+        self.host = Host(options, self.program.constants)
         self.mode = one_of(options, "mode", "enforce", "shadow")
         self.enforcing = self.mode == "enforce"
         self.fetches = self.enforcing and bool(self.program.fetched_tools)
@@ -53,6 +53,11 @@ class Policy:
             self._warned_of_ledger = True
             warnings.warn(_WEAKER_LEDGER, GuardWarning, stacklevel=2)
 
+    def judge_under(self, said: Pin) -> Judge:
+        """The judge, with the constants that the host has given."""
+        constants = said.get("constants")
+        return self.judge.with_constants(constants) if constants else self.judge
+
     def fresh_state(self) -> Json:
         return self.engine.build_active_state().to_dict()
 
@@ -61,6 +66,12 @@ class Policy:
 
     def is_move(self, tool: str) -> bool:
         return tool in self.program.moves_by_tool or tool == MOVE_TOOL
+
+
+def between_turns(program: Program, memory: Memory, clock: Clock) -> Situation:
+    """What needs the ledger is left undecided, and what the guard will fetch is not lacking."""
+    fetched = Fetched() if program.fetched_tools else None
+    return Situation(program, memory, clock, totals={}, fetched=fetched, shared={})
 
 
 def one_of(options: Mapping[str, Any], name: str, *choices: str) -> str:

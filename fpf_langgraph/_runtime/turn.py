@@ -15,7 +15,7 @@ from functools import partial
 from time import monotonic
 from typing import TypeVar
 
-from fpf_core._seam import attributes_read, objection, replan
+from fpf_core._seam import Program, attributes_read, objection, replan
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._ledger.base import OverBudget
 from fpf_langgraph._ledger.life import STARTED, CallRecord
@@ -123,6 +123,11 @@ class RecordedTurn:
     @property
     def is_over(self) -> bool:
         return len(self.thread.now.notes.outcomes) >= len(self.calls)
+
+    @property
+    def program(self) -> Program:
+        """With the constants that the host gave for this turn."""
+        return self._judging.engine.program
 
     def record_of(self, call: Call) -> CallRecord | None:
         return self.thread.now.records.get(call.key)
@@ -246,7 +251,7 @@ class RecordedTurn:
             interval=self.message.interval_since(thread.now.notes.message),
             spares=self._spares,
         )
-        await opening.prepare(thread.now.notes, is_first=is_first)
+        await opening.prepare(thread.now, is_first=is_first)
         await self._commit_or_keep(task, opening)
         await self._report_withdrawn(task, opening.withdrawn)
 
@@ -325,7 +330,7 @@ class RecordedTurn:
             if answer is not None:
                 try:
                     wanted = attributes_read(self.policy.program.moves.values())
-                    by = self.policy.host.approver(task.runtime, wanted)
+                    by = await self.policy.host.approver(task.io, task.runtime, wanted)
                     return Reply(request_id, answer, by)
                 except HostFault as fault:
                     return Reply(request_id, answer, fault)

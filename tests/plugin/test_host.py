@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from fpf_langgraph.testing import call
@@ -12,6 +14,21 @@ GUARDED = (
     ).replace("evidence:\n", "evidence:\n  window: {ttl_steps: 1}\n", 1)
     + "roles: {operator: {}}"
 )
+LIMITED = """
+fpf: 2
+free_tools: ["*"]
+constants: {limit: 10, unattended: 100}
+transitions:
+  delete:
+    tool: delete
+    checks: {small: args.limit <= limit}
+    requires_human_authorization: args.limit > unattended
+"""
+TENANTS = {"north": {"limit": 500}, "south": {}, "typo": {"limt": 500}}
+
+
+def delete(limit):
+    return call("delete", table="logs", limit=limit)
 
 
 def test_settings_are_read_every_turn(agent):
@@ -35,11 +52,8 @@ def test_a_setting_that_raises_blocks_moves_and_names_itself(agent, setting):
 
 
 def test_bad_settings_fail_when_the_guard_is_made(agent):
-    async def later(runtime):
-        return []
-
-    with pytest.raises(TypeError, match="roles= cannot be async"):
-        agent.build(roles=later)
+    with pytest.raises(ValueError, match="did you mean 'limit'"):
+        agent.build(LIMITED, constants={"limt": 1})
     with pytest.raises(ValueError, match="risk level"):
         agent.build(risk_level="severe")
 
@@ -77,3 +91,63 @@ def test_a_budget_lost_in_a_race_is_judged_again(agent, monkeypatch):
     monkeypatch.undo()
     agent.invoke(agent.ask.approve())
     assert (len(agent.runs_of("load")), len(agent.runs_of("list_tables"))) == (2, 1)
+
+
+def test_each_tenant_has_its_own_constants(agent):
+    agent.build(LIMITED, constants=lambda runtime: TENANTS[runtime.context])
+    for tenant in TENANTS:
+        agent.say(delete(50), context=tenant)
+    assert agent.answers[:2] == ["deleted 50", "Refused (abstain): small fails"]
+    assert "the host's constants= failed" in agent.answers[2]
+
+
+def test_constants_may_be_the_same_for_all(agent):
+    agent.build(LIMITED.replace("args.limit <= limit", "limit > 10"), constants={"limit": 11})
+    agent.say(delete(50))
+    assert agent.answers == ["deleted 50"]
+    assert "blocked" not in agent.guard.slice(agent.values)
+
+
+@pytest.mark.filterwarnings("ignore:someone other than the actor")
+@pytest.mark.parametrize("actor", [None, lambda runtime: runtime.context])
+def test_an_approvers_tenant_does_not_replace_the_actors(agent, actor):
+    agent.build(
+        LIMITED,
+        actor=actor,
+        approver=lambda runtime: runtime.context,
+        constants=lambda runtime: TENANTS[runtime.context],
+    )
+    agent.say(delete(200), context="north")
+    agent.invoke(agent.ask.approve(), context="south")
+    assert agent.answers == ["deleted 200"]
+
+
+def test_a_limit_that_is_lowered_during_a_pause_holds(agent):
+    limits = {"ada": {"limit": 500}}
+    agent.build(LIMITED, actor="ada", constants=lambda runtime, actor: limits[actor])
+    agent.say(delete(200))
+    limits["ada"] = {"limit": 150}
+    agent.invoke(agent.ask.approve())
+    assert agent.answers == ["Refused (abstain): small fails"]
+
+
+@pytest.mark.parametrize("form", ["changes", "trailing"])
+def test_the_hosts_functions_may_be_async(agent, form):
+    loops = set()
+
+    def later(value):
+        async def read(runtime):
+            await asyncio.sleep(0)
+            loops.add(asyncio.get_running_loop())
+            return value
+
+        return read
+
+    said = {"actor": "ada", "roles": [], "constants": {"limit": 500}, "approver": "bo"}
+    agent.build(LIMITED, slice=form, **{name: later(value) for name, value in said.items()})
+    agent.say(delete(200))
+    if agent.is_async and (agent.kind, form) != ("node", "trailing"):
+        assert len(loops) == 1
+    agent.invoke(agent.ask.approve())
+    last = agent.log.decisions[-1]
+    assert (last["status"], last["actor"], last["approver"]["id"]) == ("ran", "ada", "bo")
