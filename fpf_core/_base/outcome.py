@@ -85,12 +85,16 @@ class Blocker:
         return data
 
 
+def worth_telling(blockers: Sequence[Blocker]) -> Sequence[Blocker]:
+    """What the guard would have looked up is nobody's to mend."""
+    return [blocker for blocker in blockers if not blocker._awaits_a_lookup] or blockers
+
+
 def explained(blockers: Sequence[Blocker]) -> str:
-    """What a model is told of these. What the guard would have looked up is not its to mend."""
+    """What a model is told of these."""
     if len(blockers) == 1:
         return blockers[0].explanation
-    told = [blocker for blocker in blockers if not blocker._awaits_a_lookup] or blockers
-    return "; ".join(dict.fromkeys(blocker.explanation for blocker in told))
+    return "; ".join(dict.fromkeys(blocker.explanation for blocker in worth_telling(blockers)))
 
 
 @dataclass(slots=True)

@@ -17,7 +17,7 @@ from dataclasses import replace
 from typing import Any
 
 from fpf_core._base.json import plain, quoted
-from fpf_core._base.outcome import Outcome, OutcomeKind, explained
+from fpf_core._base.outcome import Outcome, OutcomeKind, explained, worth_telling
 from fpf_core._compile.program import Context, Move, Program
 from fpf_core._declare.declarations import overridden
 from fpf_core._judge.approval import is_approved, keep_the_deadline
@@ -205,7 +205,11 @@ def conclude(case: Case, yes: Yes = False) -> Case:
 
 def reason_of(case: Case) -> str:
     found = case.blockers or (case.escalations if case.kind is OutcomeKind.ESCALATE else ())
-    return found[0].message if len(found) == 1 else "; ".join([b.message for b in found])
+    return (
+        found[0].message
+        if len(found) == 1
+        else "; ".join([b.message for b in worth_telling(found)])
+    )
 
 
 def explanation_of(case: Case) -> str:

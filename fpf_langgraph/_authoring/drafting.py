@@ -46,11 +46,13 @@ def draft(tools: Sequence[Tool]) -> str:
         lines += [
             "",
             "# To make the agent look before it acts, uncomment this and required_evidence.",
+            "# With `fetch`, the guard looks by itself. Without it, the model is told to.",
         ]
         lines.append("# evidence:")
         for lookup in dict.fromkeys(lookups.values()):
             lines.append(f"#   {lookup.evidence}:")
-            lines.append(f"#     sources: {{tool: {_text(lookup.tool)}, key: {lookup.key}}}")
+            fetch = ", fetch: true" if lookup.needs_only_the_key else ""
+            lines.append(f"#     sources: {{tool: {_text(lookup.tool)}, key: {lookup.key}{fetch}}}")
     lines += ["", "transitions:" if locked else _NO_LOCKS]
     for tool in locked:
         lines += _transition(tool, lookups.get(tool.name))
@@ -76,13 +78,15 @@ class _Lookup(NamedTuple):
     evidence: str
     tool: str
     key: str
+    needs_only_the_key: bool
 
 
 def _lookup_for(locked: Tool, free: Sequence[Tool]) -> _Lookup | None:
     for argument in filter(_IDENTIFIER.fullmatch, locked.arguments):
         for tool in free:
             if argument in tool.arguments and _READS.match(tool.name):
-                return _Lookup(f"{argument}_seen", tool.name, f"args.{argument}")
+                is_enough = set(tool.schema.get("required", ())) <= {argument}
+                return _Lookup(f"{argument}_seen", tool.name, f"args.{argument}", is_enough)
     return None
 
 

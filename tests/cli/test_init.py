@@ -29,7 +29,10 @@ class Kit(BaseToolkit):
 def make_tools():
     return tools
 
-tools = [get_order, cancel_order]
+def get_line(order_id: str, line: int):
+    """Look up one line of an order."""
+
+tools, by_line = [get_order, cancel_order], [get_line, cancel_order]
 with_builtin = [*tools, {"type": "web_search"}]
 by_name = {"a": get_order, "b": cancel_order}
 kit, node, nothing, number = Kit(), ToolNode(tools), [], 3
@@ -99,6 +102,11 @@ def test_the_suggestions_work_when_uncommented():
         return re.sub(r"(?m)^( *)# (?=failed_if:|evidence:|  |required_evidence:)", r"\1", text)
 
     assert drafted("shop_app:tools", uncomment)("cancel_order") == "collect_evidence"
+
+
+def test_fetch_is_suggested_where_the_key_is_all_that_the_lookup_needs():
+    assert "key: args.order_id, fetch: true}" in fpf("init", "shop_app:tools").stdout
+    assert "key: args.order_id}" in fpf("init", "shop_app:by_line").stdout
 
 
 def test_hostile_names_and_descriptions_stay_text():

@@ -24,4 +24,4 @@ def faults(source):
 def shared_maps():
     if not (found := sorted((ROOT.parent / "shared/maps").glob("*.yaml"))):
         pytest.skip("../shared/maps is absent")
-    return [path for path in found if path.name != "payments.yaml"]  # it includes a file not there
+    return found

@@ -1,3 +1,4 @@
+import shutil
 from random import Random
 
 import pytest
@@ -15,8 +16,10 @@ def test_format_1_still_loads():
     assert loaded.budgets["waived"].window.days == 7
 
 
-def test_the_shared_maps_load():
-    assert all(SemanticMap.load(path).transitions for path in shared_maps())
+def test_the_shared_maps_load(tmp_path):
+    (tmp_path / "company.yaml").write_text("fpf: 1\nroles: {finance: {}}\n")  # one includes it
+    for path in shared_maps():
+        assert SemanticMap.load(shutil.copy(path, tmp_path)).transitions
 
 
 def test_every_fault_comes_at_once_and_none_causes_another():
