@@ -5,11 +5,15 @@ Judging happens inside a commit, where no tool may run. So a verdict that lacks 
 """
 
 from collections.abc import Awaitable, Callable, Sequence
+from datetime import datetime, timedelta
 
-from fpf_core._seam import Fetched, Verdict, failure_of_lookup, next_lookups
+from fpf_core._seam import Clock, Fetched, Verdict, failure_of_lookup, next_lookups
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.io import IO
 from fpf_langgraph._runtime.task import Task
+
+# For so long, live evidence counts as fetched just before a call.
+_JUST_NOW = timedelta(seconds=1)
 
 
 class LookupsFirst(Exception):
@@ -22,10 +26,13 @@ class LookupsFirst(Exception):
 class Fetching:
     """The tasks of one turn share it. They fetch one at a time, so that none repeats a lookup."""
 
-    def __init__(self, io: IO, play: Callable[[Task, list[Call]], Awaitable[None]]) -> None:
+    def __init__(
+        self, io: IO, clock: Clock, play: Callable[[Task, list[Call]], Awaitable[None]]
+    ) -> None:
         self.fetched = Fetched()
         self.calls: list[Call] = []
-        self._play, self._lock = play, io.lock()
+        self._play, self._clock, self._lock = play, clock, io.lock()
+        self._last_made: datetime | None = None
 
     async def make(self, task: Task, verdicts: Sequence[Verdict]) -> None:
         assert task.fetcher
@@ -35,11 +42,20 @@ class Fetching:
             self.calls += calls
             if calls:
                 await self._play(task, calls)
+                self._last_made = self._clock()
             self.fetched.calls.update(zip(fetches, map(_failure_of, calls), strict=True))
+
+    def is_behind_for(self, verdict: Verdict) -> bool:
+        """Whether a call that reads live evidence has stood in a queue since it was fetched."""
+        if not (self._last_made and verdict.fires and verdict.move):
+            return False
+        is_live = any(need.evidence.live for need in verdict.move.all_needs())
+        return is_live and self._clock() - self._last_made > _JUST_NOW
 
     async def start_afresh(self) -> None:
         """Time has passed, so live evidence must be fetched again."""
         async with self._lock:
+            self._last_made = None
             self.fetched.calls.clear()
             self.fetched.records.clear()
 

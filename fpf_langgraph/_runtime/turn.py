@@ -86,7 +86,7 @@ class RecordedTurn:
         """`copy` is the guard's state as the checkpoint has it."""
         turn = cls(policy, await _thread_of(policy, task, copy), message, calls)
         if policy.fetches:
-            turn._fetching = Fetching(task.io, turn._look_up)
+            turn._fetching = Fetching(task.io, policy.clock, turn._look_up)
             turn._judging.fetched = turn._fetching.fetched
         for call in calls:
             turn._identify(task, call)
@@ -157,6 +157,8 @@ class RecordedTurn:
         """
         call.status = call.outcome = None
         deadline = monotonic() + MAX_WAIT_SECONDS
+        if self._fetching and self._fetching.is_behind_for(call.verdict):
+            await self._fetching.start_afresh()
         while True:
             if not call.is_lookup:  # which is new, and waits for nobody
                 await self.clear(task, [call])

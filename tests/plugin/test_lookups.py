@@ -17,6 +17,7 @@ from typing_extensions import TypedDict
 
 from fpf_langgraph import SqliteLedger
 from fpf_langgraph.testing import call
+from tests.plugin.harness import Agent
 
 SHOP = """
 fpf: 2
@@ -362,3 +363,50 @@ def test_a_read_beside_the_move_that_outdates_it_never_overlaps_it(shop):
     agent = shop.open(get_order, text=text)
     agent.say([call("get_order", id="A"), REFUND])
     assert (overlaps, agent.answers[1]) == ([False], "refunded")
+
+
+def test_a_queued_call_is_judged_on_live_evidence_fetched_again(kind):
+    shop = Shop(Agent(kind, is_async=False))
+
+    def gateway():
+        shop.balance = 0
+        shop.agent.clock.advance("5s")
+        return "refunded"
+
+    shop.gateway = gateway
+    agent = shop.open()
+    agent.say(
+        [REFUND, call("refund", id="B", amount=1)], config=agent.config | {"max_concurrency": 1}
+    )
+    assert agent.answers[0] == "refunded"
+    assert "does not cover it" in agent.answers[1]
+
+
+def test_two_calls_that_wait_share_the_lookups_after_the_pause(shop):
+    agent = shop.open()
+    agent.say([LARGE, call("refund", id="B", amount=90)])
+    agent.invoke(
+        Command(resume={k: v for ask in agent.waiting for k, v in ask.approve().resume.items()})
+    )
+    assert agent.answers == ["refunded", "refunded"]
+    assert agent.runs_of("get_account") == [(7,), (7,)]
+
+
+def test_what_one_thread_has_fetched_of_shared_evidence_serves_another(shop):
+    shared = "fetch: true}\n    max_age: 1h\n    scope: shared"
+    agent = shop.open(text=SHOP.replace("fetch: true}", shared))
+    for thread_id in "ab":
+        agent.config = {"configurable": {"thread_id": thread_id}}
+        agent.say(REFUND)
+    assert names(agent) == ["get_order", "get_account", "refund", "get_account", "refund"]
+
+
+def test_an_expired_request_is_told_as_expired(shop):
+    tiers = "approval: [{when: args.amount > order.limit, expires: 1h}]"
+    agent = shop.open(
+        text=SHOP.replace("requires_human_authorization: args.amount > order.limit", tiers)
+    )
+    agent.say(LARGE)
+    agent.clock.advance("2h")
+    agent.invoke(agent.ask.approve())
+    assert agent.log.decisions[-1]["status"] == "expired"

@@ -166,3 +166,12 @@ def test_an_error_spends_the_yes(agent):
 
     assert "the table is locked" in agent.answers[-1]
     assert (len(agent.deletes), len(agent.waiting)) == (1, 1)
+
+
+def test_the_guard_fetches_from_the_server(agent):
+    fetched = MAP.replace("value: result.rows}", "value: result.rows, fetch: true}")
+    agent.build(fetched, agent.connection.tools)
+    agent.say(call("delete", table="logs", limit=5), call("delete", table="missing", limit=5))
+
+    assert agent.answers[0] == "deleted 5"
+    assert "count was called, and failed" in agent.answers[1]
