@@ -15,7 +15,6 @@ from fpf_core._base.json import MAX_LISTED, cut
 from fpf_core._seam import (
     MAX_REASON_CHARS,
     Case,
-    Fetched,
     Judge,
     Memory,
     Move,
@@ -48,7 +47,13 @@ class Newsdesk:
     def __init__(self, engine: ThinkingMapTraversal) -> None:
         self._engine = engine
 
-    def news(self, memory: Memory, told: Changes, earlier: Memory | None = None, program: Program | None = None) -> News:
+    def news(
+        self,
+        memory: Memory,
+        told: Changes,
+        earlier: Memory | None = None,
+        program: Program | None = None,
+    ) -> News:
         """`told` is all earlier news. An `earlier` memory has records that may since be dropped."""
         at = between_turns(program or self._engine._program, memory, self._engine._clock)
         outlook = _Outlook.of(self._engine._judge, at)
