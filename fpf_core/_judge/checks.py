@@ -182,6 +182,8 @@ def _joined(blockers: Iterable[Blocker], between: str, for_a_model: bool) -> str
 
 
 def _with_causes(text: str, causes: str) -> str:
+    if causes.startswith("(") and causes.find(")") == len(causes) - 1:  # it has no words but these
+        causes = causes[1:-1]
     return f"{text} ({causes})" if text and causes else text or causes
 
 

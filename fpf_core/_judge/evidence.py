@@ -243,7 +243,7 @@ def _lack(case: Case, evidence: Evidence, key: str | None, records: _Records, gu
             awaits_a_lookup = True
         else:
             case.is_past_fetching = True
-            remedy = search.failure or "it was looked up just now"
+            remedy = search.failure or "it was looked up just now, and not found"
     elif not (evidence.prompt or evidence.comes_with_a_fetch):
         case.is_past_fetching = True
     if key is None and records:

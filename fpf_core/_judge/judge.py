@@ -222,7 +222,7 @@ def outcome_of(case: Case) -> Outcome:
     warnings = [warning.message for warning in case.warnings] if case.warnings else []
     outcome = Outcome(case.kind, "", move.id if move else None, [], [], [], warnings, lookups=[])
     if case.blockers:
-        outcome.reason, outcome.blockers = reason_of(case), [*case.blockers]
+        outcome.reason, outcome.blockers = reason_of(case), [*worth_telling(case.blockers)]
         if case.lacking and case.at.program.recipes:
             outcome.lookups = lookups_for(case)
         for evidence, _ in case.lacking:
