@@ -4,25 +4,76 @@ import os
 import platform
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
-from benchmarks import airline, chart, engine, loading, turns
+import click
+
+from benchmarks import airline, chart, engine, loading, scale, turns
+from tests.postgres import PostgresMissing, PostgresServer
 
 CHART = Path(__file__).resolve().parents[1] / "docs" / "performance.svg"
-BENCHMARKS = {"engine": engine, "airline": airline, "turns": turns, "loading": loading}
 
 
-def main() -> None:
+@click.command(help=__doc__)
+@click.option(
+    "--airline-runs",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Transcripts of tau-bench's airline tasks.",
+)
+def main(airline_runs: Path | None) -> None:
     versions = ", ".join(f"{name} {version(name)}" for name in ("langgraph", "langchain"))
     print(f"Python {platform.python_version()}, {versions}, {os.cpu_count()} cores")
-    figures = {}
-    for name, benchmark in BENCHMARKS.items():
-        try:
-            figures[name] = benchmark.measure()
-            print(f"\n{benchmark.table(figures[name])}", flush=True)
-        except engine.Unavailable as error:
-            print(f"\nNot measured ({name}): {error}")
-    if len(figures) == len(BENCHMARKS):
+    figures: dict[str, Any] = {"turns": turns.in_memory()}
+    show("One turn in memory, in ms of CPU", turns.table(figures["turns"]))
+    show_scale()
+    show(loading.table(loading.measure()))
+    try:
+        show_postgres()
+    except PostgresMissing as error:
+        show(f"Not measured: {error}")
+    try:
+        figures["engine"] = engine.measure()
+        show(engine.table(figures["engine"]))
+        figures["airline"] = airline.measure(airline_runs)
+        show(airline.table(figures["airline"]))
+    except engine.Unavailable as error:
+        show(f"Not measured, so the chart is as it was: {error}")
+    else:
         chart.draw(figures, CHART)
+
+
+def show(*lines: str) -> None:
+    print("", *lines, sep="\n", flush=True)
+
+
+def show_ratios(title: str, ratios: dict[str, float]) -> None:
+    show(title, *(f"{name:<18}{ratio:5.2f}x" for name, ratio in ratios.items()))
+
+
+def show_scale() -> None:
+    show_ratios(f"{scale.WIDE} parallel calls against {scale.NARROW}", scale.parallel_calls())
+    show_ratios(
+        f"Bytes checkpointed for {scale.RESULTS} results of {scale.RESULT_BYTES:,} bytes",
+        {floor: scale.bytes_checkpointed(floor) for floor in ("evidentiary", "structural")},
+    )
+    show(f"Turn {scale.EARLY} and turn {scale.LATE:,}, in ms of CPU")
+    for name, (early, late) in scale.long_conversation().items():
+        print(f"{name:<18}{early:5.2f}{late:7.2f}")
+    with TemporaryDirectory() as folder:
+        show_budget("SQLite", f"sqlite:///{folder}/ledger.db")
+
+
+def show_postgres() -> None:
+    with PostgresServer() as server:
+        show_budget("Postgres", server.new_database())
+        figures = turns.on_postgres(server.new_database())
+        show("One turn on Postgres, in ms of wall time", turns.table(figures))
+
+
+def show_budget(name: str, url: str) -> None:
+    title = f"A call under a shared budget with {scale.CHARGES:,} charges, against none"
+    show_ratios(title, {name: scale.long_used_budget(url)})
 
 
 main()

@@ -10,19 +10,20 @@ from fpf_langgraph._replay.reading import read_runs
 from fpf_langgraph._replay.tokens import NoTokenizer, TokenReport, count_tokens, tokenizer
 
 ROOT = Path(__file__).resolve().parents[1]
-RUNS = ROOT.parent / "shared" / "tau-bench" / "airline.jsonl"
 NOW = datetime(2024, 5, 15, 15, tzinfo=UTC)
 
 
-def measure() -> TokenReport:
+def measure(runs: Path | None) -> TokenReport:
     """Raises `Unavailable` without the runs or the tokenizer."""
+    if runs is None:
+        raise Unavailable("give --airline-runs; docs/performance.md says where they are published")
     replayer = Replayer(
         SemanticMap.load(ROOT / "examples/airline/map.yaml"), Host(NOW), detailed=True
     )
     try:
-        with RUNS.open("rb") as file:
+        with runs.open("rb") as file:
             return count_tokens(read_runs(file, replayer), replayer, tokenizer())
-    except (FileNotFoundError, NoTokenizer) as error:
+    except NoTokenizer as error:
         raise Unavailable(str(error)) from None
 
 
@@ -30,5 +31,6 @@ def table(report: TokenReport) -> str:
     return (
         f"Tokens for each of {report['model_calls']:,} airline model calls\n"
         f"added by the guard {report['added']:8.1f}\n"
+        f"not cacheable      {report['not_cacheable']:8.1f}\n"
         f"the policy prompt  {report['system_prompt']:8.1f}"
     )

@@ -23,7 +23,11 @@ def draw(figures: dict[str, Any], path: Path) -> None:
         (
             "Tokens for each airline model call",
             "{:,.0f}",
-            {"the policy prompt": airline["system_prompt"], "added by the guard": airline["added"]},
+            {
+                "the policy prompt": airline["system_prompt"],
+                "added by the guard": airline["added"],
+                "of which not cacheable": airline["not_cacheable"],
+            },
         ),
         (
             "One decision, µs",
@@ -43,7 +47,7 @@ def draw(figures: dict[str, Any], path: Path) -> None:
     ]
     with rc_context(STYLE):
         figure = Figure(figsize=(9, 3.6), layout="constrained")
-        grid = figure.subplots(2, 2, height_ratios=[2, 4]).flat
+        grid = figure.subplots(2, 2, height_ratios=[3, 5]).flat
         for axes, (title, form, bars) in zip(grid, panels, strict=True):
             colours = [THEIRS, *[OURS] * (len(bars) - 1)]
             drawn = axes.barh(list(bars), list(bars.values()), color=colours, height=0.6)

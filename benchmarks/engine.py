@@ -1,6 +1,6 @@
 """Time and tokens for each decision, side by side with fpf-thinking-map.
 
-Run `python benchmarks/engine.py` on Python 3.12 or later, with fpf-thinking-map and tiktoken
+Run `python -m benchmarks.engine` on Python 3.12 or later, with fpf-thinking-map and tiktoken
 installed. Both engines get the same five decisions and the same two calls, on states built
 beforehand. A time is process CPU time, and the least of many rounds taken in turn.
 """
@@ -8,19 +8,17 @@ beforehand. A time is process CPU time, and the least of many rounds taken in tu
 import gc
 import json
 import platform
-import runpy
 import sys
 from collections.abc import Callable
 from importlib import import_module
-from pathlib import Path
 from statistics import mean
 from time import process_time_ns
-from types import ModuleType, SimpleNamespace
+from types import ModuleType
 from typing import Any
 
 import fpf_core
+from benchmarks.decisions import DECISIONS, build_engine
 
-DECISION_POINTS = Path(__file__).resolve().parents[2] / "shared" / "decision_points.py"
 PEER = "fpf_thinking_map"
 FILLER = 10_000
 ROUNDS = 200
@@ -34,15 +32,14 @@ class Unavailable(Exception):
 class Contender:
     """One engine with one map."""
 
-    def __init__(self, points: SimpleNamespace, module: ModuleType, filler: int = 0) -> None:
-        self._points, self._module = points, module
-        self._engine = points.engine_of(module, filler)
+    def __init__(self, package: ModuleType, filler: int = 0) -> None:
+        self._package, self._engine = package, build_engine(package, filler)
 
     def decisions(self, passes: int = 1) -> list[tuple[Any, str]]:
         """A fresh state and a move for each decision, as an attempt changes its state."""
         return [
-            (self._points.state_at(self._module, self._engine, point), point[3])
-            for point in self._points.POINTS * passes
+            (decision.active_state(self._package, self._engine), decision.move)
+            for decision in DECISIONS * passes
         ]
 
     def outcomes(self) -> list[str]:
@@ -82,17 +79,15 @@ def _token_counter() -> Callable[[str], int]:
 
 
 def measure(rounds: int = ROUNDS) -> dict[str, Any]:
-    """Raises `Unavailable` without the decisions, the peer or the tokenizer."""
-    if not DECISION_POINTS.exists():
-        raise Unavailable(f"the five decisions are read from {DECISION_POINTS}, which is absent")
-    points = SimpleNamespace(**runpy.run_path(str(DECISION_POINTS)))
-    peer = Contender(points, _needed(PEER, "pip install fpf-thinking-map, on Python 3.12+"))
+    """Raises `Unavailable` without the peer or the tokenizer."""
+    peer = Contender(_needed(PEER, "pip install fpf-thinking-map, on Python 3.12+"))
     count = _token_counter()
-    small, large = Contender(points, fpf_core), Contender(points, fpf_core, FILLER)
+    small, large = Contender(fpf_core), Contender(fpf_core, FILLER)
 
-    expected = [point[4] for point in points.POINTS]
+    expected = [decision.expected for decision in DECISIONS]
     for contender in (peer, small, large):
-        if (outcomes := contender.outcomes()) != expected:
+        outcomes = contender.outcomes()
+        if outcomes != expected:
             raise AssertionError(f"expected {expected}, and an engine decided {outcomes}")
 
     runs = {

@@ -1,4 +1,4 @@
-"""How the time to load a map file grows with its size: `python benchmarks/loading.py`."""
+"""How the time to load a map file grows with its size: `python -m benchmarks.loading`."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory

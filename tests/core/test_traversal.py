@@ -1,16 +1,13 @@
-import runpy
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from pathlib import Path
 
 import pytest
 
 import fpf_core
+from benchmarks.decisions import DECISIONS, build_engine
 from fpf_core import RuntimeBinding, SemanticMap, ThinkingMapTraversal, WorkPrimitive
 from tests.core.support import Run, load
-
-SHARED = Path(__file__).resolve().parents[3] / "shared"
 
 ORDERS = """
     roles: {clerk: {incompatible_with: auditor}, auditor: {}}
@@ -75,11 +72,9 @@ def test_a_mistake_by_the_host_is_a_value_error(misuse, problem):
         misuse(Run(ORDERS).state)
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="../shared is absent")
-def test_the_five_benchmark_decisions():
-    points = runpy.run_path(str(SHARED / "decision_points.py"))
-    engine = points["engine_of"](fpf_core)
-    for point in points["POINTS"]:
-        state, (move, expected) = points["state_at"](fpf_core, engine, point), point[3:]
-        assert state.slice(move)["outcome"] == expected.lower()
-        assert engine.attempt_transition(state, move).kind.name == expected
+@pytest.mark.parametrize("decision", DECISIONS)
+def test_the_five_benchmark_decisions(decision):
+    engine = build_engine(fpf_core)
+    state = decision.active_state(fpf_core, engine)
+    assert state.slice(decision.move)["outcome"] == decision.expected.lower()
+    assert engine.attempt_transition(state, decision.move).kind.name == decision.expected

@@ -1,0 +1,153 @@
+"""How the guard's cost grows with a turn's width, a result's size, a thread's and a budget's age.
+
+A time is the process's CPU time unless it says otherwise.
+"""
+
+from collections.abc import Callable
+from contextlib import closing
+from datetime import UTC, datetime
+from decimal import Decimal
+from statistics import median
+from time import perf_counter, process_time
+from typing import Any
+from uuid import uuid4
+
+from langchain_core.messages import AIMessage, RemoveMessage
+from langgraph.checkpoint.memory import InMemorySaver
+
+from benchmarks.agents import MAP, TOOLS, contenders, graph_of, guarded_graph, refund, refunds_in
+from benchmarks.turns import script
+from fpf_core import SemanticMap
+from fpf_core._seam import NO_KEY
+from fpf_langgraph import GuardNode, GuardState, Ledger
+from fpf_langgraph._ledger import open_ledger
+from fpf_langgraph._ledger.base import Commit, Reservation
+from fpf_langgraph.testing import ScriptedModel, call
+
+NARROW, WIDE = 12, 48
+RESULTS, RESULT_BYTES = 200, 100_000
+EARLY, LATE = 100, 1_000
+CHARGES = 100_000
+ROUNDS = 15
+
+
+def new_thread(steps: int = 25) -> Any:
+    return {"configurable": {"thread_id": str(uuid4())}, "recursion_limit": steps}
+
+
+def parallel_calls() -> dict[str, float]:
+    """For each agent, the time of two wide turns over that of two narrow ones."""
+    model = ScriptedModel()
+
+    def seconds(graph: Any, width: int) -> float:
+        orders = [f"A{number}" for number in range(width)]
+        lookups = [call("get_order", order_id=order) for order in orders]
+        refunds = [call("refund", order_id=order, amount=1) for order in orders]
+        model.script[:], model.requests[:] = [lookups, refunds, "done"], []
+        start = process_time()
+        result = graph.invoke({"messages": ["go"]}, new_thread())
+        elapsed = process_time() - start
+        assert refunds_in(result) == width
+        return elapsed
+
+    return {
+        name: median(seconds(graph, WIDE) / seconds(graph, NARROW) for _ in range(ROUNDS))
+        for name, graph in contenders(model, InMemorySaver()).items()
+    }
+
+
+def bytes_checkpointed(floor: str) -> float:
+    """All that the checkpointer holds under the guard's keys, over the size of the results."""
+
+    def read_page(number: int) -> dict[str, str]:
+        """Read a page."""
+        return {"text": f"{number:>{RESULT_BYTES}}"}
+
+    source = {"tool": "read_page", "key": "args.number"}
+    pages = {
+        "fpf": 2,
+        "evidence": {"page": {"sources": source, "floor": floor}},
+        "transitions": {"quote": {"required_evidence": {"page": "args.number"}}},
+    }
+    guard, saver = GuardNode(SemanticMap.from_dict(pages), [read_page]), InMemorySaver()
+    replies = (guard.propose("read_page", {"number": number}) for number in range(RESULTS))
+
+    def forgetful(state: GuardState) -> Any:  # or the history would dwarf all else
+        forgotten = [RemoveMessage(message.id) for message in state["messages"][1:]]
+        return {"messages": [*forgotten, next(replies, AIMessage("done"))]}
+
+    graph_of(forgetful, guard, saver).invoke({"messages": ["go"]}, new_thread(3 * RESULTS))
+    stored = [(channel, data) for (*_, channel, _), (_, data) in saver.blobs.items()]
+    for writes in saver.writes.values():
+        stored += [(channel, data) for _, channel, (_, data), *_ in writes.values()]
+    size = sum(len(data) for channel, data in stored if channel.startswith("fpf"))
+    return size / (RESULTS * RESULT_BYTES)
+
+
+def long_conversation() -> dict[str, list[float]]:
+    """Milliseconds in the node and in `guard.messages`, early and late in one untrimmed run."""
+    guard, model = GuardNode(MAP, TOOLS), ScriptedModel(script(LATE))
+    taken: dict[str, list[float]] = {"node": [], "messages": []}
+
+    def timed(name: str, work: Callable[[Any], Any], state: GuardState) -> Any:
+        start = process_time()
+        result = work(state)
+        taken[name].append((process_time() - start) * 1000)
+        return result
+
+    def ask(state: GuardState) -> Any:
+        timed("messages", guard.messages, state)
+        return {"messages": [model.invoke("go")]}
+
+    def act(state: GuardState) -> Any:
+        return timed("node", guard.invoke, state)
+
+    result = graph_of(ask, act, None).invoke({"messages": ["go"]}, new_thread(3 * LATE))
+    assert refunds_in(result) == LATE // 2
+    return {
+        name: [median(times[turn - 50 : turn]) for turn in (EARLY, LATE)]
+        for name, times in taken.items()
+    }
+
+
+def charge(ledger: Ledger, account: str) -> None:
+    """Years of use, written as the guard writes it but a thousand to a commit."""
+    for _ in range(CHARGES // 1000):
+        reservations = [
+            Reservation(
+                call=uuid4().hex,
+                budget_id=account,
+                key=NO_KEY,
+                amount=Decimal(cents) / 100,
+                at=datetime.now(UTC),
+                window=None,
+                limit=None,
+            )
+            for cents in range(1000)
+        ]
+        ledger._commit(Commit(thread=uuid4().hex, read_at=0, version=1, reservations=reservations))
+
+
+def long_used_budget(url: str) -> float:
+    """A call's wall time under a shared budget with many charges, over one with none."""
+    model = ScriptedModel()
+
+    def agent(ledger: Ledger, account: str) -> Any:
+        budget = {"moves": "refund", "sum": "args.amount", "max": 10**9, "scope": "shared"}
+        declared = {"budgets": {account: budget}, "transitions": {"refund": {"tool": "refund"}}}
+        guard = GuardNode(SemanticMap.from_dict({"fpf": 2} | declared), [refund], ledger=ledger)
+        return guarded_graph(model, guard, InMemorySaver())
+
+    def seconds(graph: Any) -> float:
+        model.script[:] = [call("refund", order_id="A1", amount=1), "done"]
+        start = perf_counter()
+        result = graph.invoke({"messages": ["go"]}, new_thread())
+        elapsed = perf_counter() - start
+        assert refunds_in(result) == 1
+        return elapsed
+
+    with closing(open_ledger(url)) as ledger:
+        charge(ledger, "used")
+        assert ledger._spent("used", NO_KEY, None, "") > CHARGES
+        fresh, used = agent(ledger, "fresh"), agent(ledger, "used")
+        return median(seconds(used) / seconds(fresh) for _ in range(3 * ROUNDS))
