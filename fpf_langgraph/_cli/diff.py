@@ -20,7 +20,7 @@ from fpf_langgraph._cli._transcripts import (
 )
 from fpf_langgraph._replay.comparison import Comparison, Difference
 from fpf_langgraph._replay.gaps import Gaps
-from fpf_langgraph._replay.reading import run_of
+from fpf_langgraph._replay.reading import judged_afresh
 from fpf_langgraph._replay.runs import verdict_of
 from fpf_langgraph._replay.summary import counted
 
@@ -55,12 +55,12 @@ def command(
         return
     comparison, gaps = Comparison(), Gaps()
     for recording in recordings_in(file):
-        run = run_of(recording, after)
+        run = judged_afresh(recording, after)
         gaps.add(run)
-        differences = comparison.add(run_of(recording, before), run)
+        differences = comparison.add(judged_afresh(recording, before), run)
         if as_json and not echo(map(_row, differences)):
             return
-    tell(file, gaps.notes())
+    tell(file, [*gaps.notes(), *comparison.notes()])
     require_calls(file, gaps)
     if not as_json:
         echo(["", *comparison.lines()])

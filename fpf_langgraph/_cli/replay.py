@@ -60,7 +60,7 @@ def command(given: GivenMap, file: BinaryIO, as_json: bool, page: Path | None, *
     tell(file, notes)
     if page:
         when = f"judged as of {replayer.host.now:%Y-%m-%d %H:%M} UTC"
-        how = "an audit log, with its decisions as recorded" if summary.audited else when
+        how = f"with verdicts {summary.origin}" if summary.origin else when
         title = f"{map_path.resolve().parent.name}/{map_path.name}"
         source = f"{Path(name_of(file)).name}, {how}"
         _write(

@@ -1,10 +1,13 @@
 """Reads an audit log back as runs: one for each thread, with the decisions as they were made."""
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from fpf_core import Reading
+from fpf_core._base.fields import RISK_LEVELS
 from fpf_core._base.json import compact, quoted
 from fpf_langgraph._replay.records import BadRecord, Record
 from fpf_langgraph._replay.reviews import WAITING, review_of
@@ -12,6 +15,7 @@ from fpf_langgraph._replay.runs import Judged, Run, Turn
 from fpf_langgraph._runtime.decisions import DECISION_FORMAT, Decision
 
 _DECISION = TypeAdapter(Decision)
+_READINGS = TypeAdapter(list[Reading])
 
 
 def is_decision(value: Any) -> bool:
@@ -31,10 +35,24 @@ def read_audit_log(records: Iterable[Record]) -> list[Run]:
         _add(latest[name], decision)
     for run in runs:
         for turn in run.turns:
+            if all("facts" in call.decision for call in turn.calls):
+                turn.calls = _as_proposed(turn.calls)
             for call in turn.calls:
                 history = [*call.earlier, call.decision]
                 call.review = review_of(history, overtaken=turn is not run.turns[-1])
     return runs
+
+
+def _as_proposed(calls: list[Judged]) -> list[Judged]:
+    """Calls are logged as they end, and once more if their task is run again."""
+    latest = {}
+    for at, call in enumerate(calls):
+        facts = call.decision["facts"]
+        latest[facts.get("position", at), call.decision["call_id"]] = call
+        if "result" in facts:
+            value = facts["result"]["value"]
+            call.result = value if isinstance(value, str) else compact(value)
+    return [latest[key] for key in sorted(latest)]
 
 
 def _run_name(decision: Mapping[str, Any]) -> str:
@@ -65,9 +83,28 @@ def _decision(record: Record) -> Decision:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
         raise BadRecord(line, f"the decision is damaged at {where}: {first['msg']}") from None
-    if not all("rule" in blocker and "message" in blocker for blocker in decision["blockers"]):
-        raise BadRecord(line, "the decision is damaged at blockers: each has a rule and a message")
+    damage = _damage(decision)
+    if damage:
+        raise BadRecord(line, f"the decision is damaged at {damage}")
     return decision
+
+
+def _damage(decision: Decision) -> str | None:
+    """What its types do not rule out."""
+    for blocker in decision["blockers"]:
+        if not all(isinstance(blocker.get(key), str) for key in ("rule", "message")):
+            return "blockers: each has a rule and a message"
+        try:
+            _READINGS.validate_python(blocker.get("values", []))
+        except ValidationError:
+            return "blockers: each of their values has a name and a value"
+    if "facts" in decision and decision["facts"]["risk_level"] not in RISK_LEVELS:
+        return "facts.risk_level: there is no such level"
+    try:
+        has_a_zone = datetime.fromisoformat(decision["time"]).tzinfo is not None
+    except ValueError:
+        has_a_zone = False
+    return None if has_a_zone else "time: expected ISO 8601, with a time zone"
 
 
 def _add(run: Run, decision: Decision) -> None:

@@ -44,15 +44,17 @@ class Comparison:
 
     runs: int = 0
     calls: int = 0
+    unsettled: int = 0  # of an audit log's calls, those that one of the maps cannot judge
     _groups: dict[tuple[str, str], _Group] = field(default_factory=dict)
 
     def add(self, old: Run, new: Run) -> list[Difference]:
-        pairs = list(zip(old.decisions(), new.decisions(), strict=True))
-        differences = [
-            Difference(self.runs, number, before, after)
-            for number, (before, after) in enumerate(pairs)
-            if before["outcome"] != after["outcome"]
-        ]
+        differences = []
+        for number, (before, after) in enumerate(zip(old.calls(), new.calls(), strict=True)):
+            self.calls += 1
+            if before.is_unsettled or after.is_unsettled:
+                self.unsettled += 1
+            elif before.decision["outcome"] != after.decision["outcome"]:
+                differences.append(Difference(self.runs, number, before.decision, after.decision))
         for difference in differences:
             standings = standing_of(difference.new), standing_of(difference.old)
             group = self._groups.setdefault(standings, _Group())
@@ -60,13 +62,22 @@ class Comparison:
             if group.calls <= _MOST_LISTED:
                 group.listed.append(difference)
         self.runs += 1
-        self.calls += len(pairs)
         return differences
+
+    def notes(self) -> Iterator[str]:
+        if self.unsettled:
+            yield (
+                f"Could not compare {self.unsettled:,} of {counted(self.calls, 'call')}: they rest "
+                "on results, roles or evidence that the log does not hold. Use transcripts, or a "
+                "log that this release wrote in shadow mode."
+            )
 
     def lines(self) -> Iterator[str]:
         changed = sum(group.calls for group in self._groups.values())
         among = f"{counted(self.calls, 'call')} in {counted(self.runs, 'run')}"
         yield f"{changed:,} of {among} {'gets' if changed == 1 else 'get'} another verdict"
+        if self.unsettled:
+            yield f"{self.unsettled:,} could not be compared"
         for standings in filter(self._groups.__contains__, _HEADINGS):
             group = self._groups[standings]
             yield ""

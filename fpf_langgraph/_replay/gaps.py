@@ -20,6 +20,7 @@ class Gaps:
     stray_results: Counter[int] = field(default_factory=Counter)
     unread: Counter[int] = field(default_factory=Counter)
     unread_kinds: Counter[str] = field(default_factory=Counter)
+    late_runs: int = 0
 
     def add(self, run: Run) -> None:
         if run.stray_results:
@@ -27,6 +28,7 @@ class Gaps:
         if run.unread:
             self.unread[self.runs] = len(run.unread)
             self.unread_kinds.update(run.unread)
+        self.late_runs += run.begins_late
         self.has_calls = self.has_calls or any(run.decisions())
         self.runs += 1
 
@@ -42,6 +44,11 @@ class Gaps:
                 f"Ignored {counted(self.stray_results.total(), 'tool result')} with no matching "
                 f"call id, the first in run {min(self.stray_results)}. Calls may be refused for "
                 "evidence that was in them."
+            )
+        if self.late_runs:
+            yield (
+                f"The log lacks the first turns of {counted(self.late_runs, 'run')}. Calls may be "
+                "refused for evidence that was gained in them."
             )
 
     def fault(self) -> str | None:

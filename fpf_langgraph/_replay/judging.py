@@ -5,6 +5,7 @@ done next.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from fpf_core import _seam as core
 from fpf_core._base.replies import structured_in, value_of
 from fpf_langgraph._replay.echoes import as_edited, status_told, without_news
 from fpf_langgraph._replay.formats.literals import object_in
-from fpf_langgraph._replay.messages import Call, Message, Reply
+from fpf_langgraph._replay.messages import Call, Message, Reply, Setting
 from fpf_langgraph._replay.runs import Judged, Run, Turn
 from fpf_langgraph._replay.transcripts import Transcript
 from fpf_langgraph._runtime.advice import advice_on
@@ -37,7 +38,8 @@ class Replayer:
     """With `detailed`, each turn also gets its slice and each decision the evidence held."""
 
     def __init__(self, semantic_map: SemanticMap, host: Host, *, detailed: bool = False) -> None:
-        self.engine = ThinkingMapTraversal(semantic_map, lambda: host.now)
+        self.now = host.now  # which only an audit log moves
+        self.engine = ThinkingMapTraversal(semantic_map, lambda: self.now)
         self.move_tool = move_tool_spec(self.engine._program)
         self.newsdesk = Newsdesk(self.engine)
         self.host, self.detailed = host, detailed
@@ -91,13 +93,17 @@ class _Conversation:
 
     def turn(self, message: Message, heard: str) -> Turn:
         self.settle()
+        if message.setting:
+            self._take_up(message.setting)
         for evidence_id, value in self._replayer.host.evidence.items():
             self._state.add_evidence(evidence_id, value)
         if message.calls:
             self._turn = self._next_turn()
         turn = Turn(heard, message.text, usage=message.usage)
         if self._replayer.detailed:
-            turn.slice = core.slice_of(self._judge, self._state._at(), None, None, full=False)
+            turn.slice = core.slice_of(
+                self._judge, self._next_turn().situation(), None, None, False
+            )
             turn.news = self._news()
         by_id: dict[str, list[_Open]] = {}
         verdicts = self._turn.admit([self._proposal(call) for call in message.calls])
@@ -136,6 +142,23 @@ class _Conversation:
         news = self._replayer.newsdesk.news(self._state._memory, self._told)
         self._told |= news.changes
         return news_text(news.sentences)
+
+    def _take_up(self, setting: Setting) -> None:
+        """What the command's own options say of the host is added to what the log says."""
+        replayer, memory = self._replayer, self._state._memory
+        host, judge = replayer.host, replayer.engine._judge
+        replayer.now, memory.step = setting.time, max(memory.step, setting.step)
+        if not self._calls:
+            memory.began = setting.time.timestamp()
+        memory.actor, memory.roles = host.actor or setting.actor, setting.roles + host.roles
+        memory.risk_level = setting.risk_level
+        constants = (setting.constants or {}).items()
+        self._judge = judge.with_constants(
+            {name: value for name, value in constants if name in judge.program.constants}
+        )
+        for evidence_id, key, value in setting.evidence:
+            with suppress(ValueError):  # under this map, it is not the host's to give
+                self._state.add_evidence(evidence_id, value, key=key)
 
     def _next_turn(self) -> core.Turn:
         return core.Turn(self._judge, self._state._memory, self._replayer.engine._clock)
@@ -188,6 +211,8 @@ class _Conversation:
 
 
 def _result(reply: Reply, program: core.Program) -> core.Result:
+    if reply.as_judged is not None:
+        return reply.as_judged
     value = value_of(reply.text, reply.artifact, program.map_format)
     if program.map_format > 1 and isinstance(value, str) and not structured_in(reply.artifact):
         value = object_in(value)

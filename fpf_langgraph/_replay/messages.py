@@ -1,6 +1,10 @@
 """A recorded dialogue, in the one shape that every format is read into."""
 
+from collections.abc import Mapping
+from datetime import datetime
 from typing import Any, Literal, NamedTuple
+
+from fpf_core._seam import Result
 
 Role = Literal["system", "user", "assistant", "tool"]
 
@@ -21,6 +25,7 @@ class Reply(NamedTuple):
     artifact: Any = None
     failed: bool = False
     tool: str = ""
+    as_judged: Result | None = None  # an audit log has this, in place of the text
 
 
 class Usage(NamedTuple):
@@ -31,12 +36,25 @@ class Usage(NamedTuple):
     output: int
 
 
+class Setting(NamedTuple):
+    """How things stood on one turn. An audit log knows this, and a transcript does not."""
+
+    time: datetime
+    step: int
+    actor: str | None
+    roles: tuple[str, ...] = ()
+    risk_level: str = "normal"
+    constants: Mapping[str, Any] | None = None
+    evidence: tuple[tuple[str, Any, Any], ...] = ()  # each an id, a key and a value
+
+
 class Message(NamedTuple):
     role: Role
     text: str
     calls: tuple[Call, ...] = ()
     replies: tuple[Reply, ...] = ()
     usage: Usage | None = None
+    setting: Setting | None = None
 
 
 class Transcript(NamedTuple):

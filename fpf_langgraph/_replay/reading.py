@@ -7,6 +7,7 @@ from fpf_langgraph._replay.audit import is_decision, read_audit_log
 from fpf_langgraph._replay.judging import Replayer
 from fpf_langgraph._replay.messages import Transcript
 from fpf_langgraph._replay.records import read_records
+from fpf_langgraph._replay.rejudging import has_facts, judged_again
 from fpf_langgraph._replay.runs import Run
 from fpf_langgraph._replay.transcripts import read_transcripts
 
@@ -23,13 +24,23 @@ def read_recordings(lines: Iterable[bytes]) -> Iterator[Recording]:
 
 
 def run_of(recording: Recording, replayer: Replayer) -> Run:
+    """A logged run stays as recorded, unless it has its facts and the map or the host differs."""
     if isinstance(recording, Run):
-        return recording
+        maps, host = {decision["map"] for decision in recording.decisions()}, replayer.host
+        differs = maps != {replayer.engine.map_sha256} or host.actor or host.roles or host.evidence
+        return judged_again(recording, replayer) if differs and has_facts(recording) else recording
     run = replayer.replay(recording)
     run.unread = recording.unread
     last = takewhile(lambda message: message.role != "assistant", reversed(recording.messages))
     run.last_heard = "\n\n".join([said.text for said in last if said.role == "user"][::-1])
     return run
+
+
+def judged_afresh(recording: Recording, replayer: Replayer) -> Run:
+    """For comparing two maps, where neither side may know more than the other."""
+    if isinstance(recording, Run):
+        return judged_again(recording, replayer)
+    return run_of(recording, replayer)
 
 
 def read_runs(lines: Iterable[bytes], replayer: Replayer) -> Iterator[Run]:

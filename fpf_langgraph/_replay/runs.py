@@ -25,6 +25,7 @@ class Judged:
     advice: str = ""  # what the model would read, if the call is refused
     earlier: tuple[Decision, ...] = ()
     review: Review | None = None
+    is_unsettled: bool = False  # to judge it again would take what the log does not hold
 
     @classmethod
     def of(cls, decision: Decision) -> "Judged":
@@ -61,6 +62,8 @@ class Run:
     system_prompt: str = ""
     last_heard: str = ""  # what the user wrote after the last turn
     audited: bool = False
+    is_judged_again: bool = False
+    begins_late: bool = False  # the log lacks its thread's first turns
     stray_results: int = 0  # whose id is that of no unanswered call
     unread: tuple[str, ...] = ()
 
@@ -99,9 +102,9 @@ def broken_rules(decision: Decision) -> dict[str, str]:
     return rules or {decision["outcome"]: decision["reason"]}
 
 
-def _rule_name(blocker: dict[str, str]) -> str:
+def _rule_name(blocker: dict[str, Any]) -> str:
     """Evidence is named for what it holds, so its bare id would not read as a fault."""
-    rule = blocker["rule"]
+    rule: str = blocker["rule"]
     lacking = blocker.get("kind") in ("collect_evidence", "ask", "await")
     is_check = blocker["message"].startswith(f"{rule}: ")
     return f"needs {rule}" if lacking and not is_check else rule

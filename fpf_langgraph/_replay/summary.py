@@ -33,7 +33,8 @@ class Summary:
     refused_yet_ran: int = 0
     by_rule: dict[str, Refusals] = field(default_factory=dict)
     maps: set[str] = field(default_factory=set)
-    audited: bool = False
+    as_recorded: int = 0  # runs of an audit log
+    judged_again: int = 0
 
     @property
     def calls(self) -> int:
@@ -47,7 +48,8 @@ class Summary:
             if judged.review:
                 self.reviews[judged.review.ending] += 1
             self.refused_yet_ran += not decision["legal"] and decision["status"] == "ran"
-            self.maps.add(decision["map"])
+            if not run.is_judged_again:
+                self.maps.add(decision["map"])
             for rule, message in broken_rules(decision).items():
                 refusals = self.by_rule.setdefault(rule, Refusals(message))
                 refusals.calls += 1
@@ -58,7 +60,8 @@ class Summary:
                         call = f"{cut(decision['tool'])} {quoted(decision['args'], _WIDTH)}"
                         refusals.examples.append(f"run {self.runs}, call {number}: {call}")
         self.runs += 1
-        self.audited = run.audited
+        self.as_recorded += run.audited and not run.is_judged_again
+        self.judged_again += run.is_judged_again
         self.runs_with_refusals += bool(seen)
 
     def notes(self, map_sha256: str) -> Iterator[str]:
@@ -67,15 +70,26 @@ class Summary:
             hashes = ", ".join(quoted(sha256[:12]) for sha256 in sorted(others)[:3])
             yield (
                 f"The map's hash differs: this map is {quoted(map_sha256[:12])}, and the log has "
-                f"decisions made under {hashes}. They are shown as recorded."
+                f"decisions made under {hashes}. They are shown as recorded, because only a log "
+                "that this release wrote in shadow mode holds the results to judge them again. "
+                "`fpf diff` compares the calls that need no result."
             )
+
+    @property
+    def origin(self) -> str:
+        """Where the verdicts on an audit log come from. Empty for transcripts."""
+        if self.as_recorded and self.judged_again:
+            return f"{self.judged_again:,} judged again and the rest as the audit log recorded them"
+        if self.judged_again:
+            return "judged again from the audit log"
+        return "as the audit log recorded them" if self.as_recorded else ""
 
     def ranked(self) -> list[tuple[str, Refusals]]:
         return sorted(self.by_rule.items(), key=lambda entry: (-entry[1].calls, entry[0]))
 
     def lines(self) -> Iterator[str]:
         width, refused = len(f"{self.calls:,}"), self.verdicts["refused"]
-        recorded = ", as the audit log recorded them" if self.audited else ""
+        recorded = f", {self.origin}" if self.origin else ""
         yield f"{counted(self.calls, 'call')} in {counted(self.runs, 'run')}{recorded}"
         yield f"  {self.verdicts['allowed']:>{width},} allowed"
         yield f"  {self.verdicts['escalated']:>{width},} allowed once a person says yes"

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from fpf_core import Outcome
 from fpf_core._base.json import canonical, digest, plain
-from fpf_core._seam import Proposal, Verdict
+from fpf_core._seam import Proposal, Result, Verdict
 from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.decisions import Status
@@ -43,6 +43,7 @@ class Call:
     status: Status | None = None
     outcome: Outcome | None = None
     told: str | None = None
+    result: Result | None = None
 
     def identify(self, thread_key: str, message_id: str) -> None:
         """Work out what makes it this call and no other. An id will not do: models reuse them."""

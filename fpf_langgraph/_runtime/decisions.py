@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 from fpf_core._base.freshness import FRESHNESS_NAMES
 from fpf_core._base.json import parsed
 from fpf_core._seam import Person, Request, Situation
+from fpf_langgraph._runtime.facts import Facts
 
 DECISION_FORMAT = 1
 
@@ -89,6 +90,7 @@ class Decision(TypedDict):
     grant: NotRequired[str]
     slice: NotRequired[dict[str, Any]]
     evidence: NotRequired[list[HeldEvidence]]
+    facts: NotRequired[Facts]  # in shadow mode, and for `on_decision` only
 
 
 OnDecision = Callable[[Decision], object]

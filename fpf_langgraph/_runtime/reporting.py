@@ -19,6 +19,7 @@ from fpf_langgraph._runtime.decisions import (
     held_evidence,
     votes_on,
 )
+from fpf_langgraph._runtime.facts import Facts, facts_of_the_call, facts_of_the_turn
 from fpf_langgraph._runtime.policy import Policy
 from fpf_langgraph._runtime.task import Task
 
@@ -29,6 +30,7 @@ class Reporter:
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
         self._view: Any = {}
+        self._facts: Facts | None = None
 
     def look(self, at: Situation) -> None:
         """Note what the calls are judged on, before their results change it."""
@@ -36,6 +38,8 @@ class Reporter:
         if self._policy.on_decision:
             view = slice_of(self._policy.judge, at, None, None, False)
             self._view = {"slice": view, "evidence": held_evidence(at)}
+            if not self._policy.enforcing:
+                self._facts = facts_of_the_turn(at, self._policy.program)
 
     def about(self, task: Task, call: Call, record: CallRecord | None, status: Status) -> Decision:
         outcome = call.outcome if call.status and call.outcome else call.verdict.outcome()
@@ -48,6 +52,8 @@ class Reporter:
             decision["fetched"] = True
         if outcome.lookups:
             decision["lookups"] = [dict(lookup) for lookup in outcome.lookups]
+        if self._facts:
+            decision["facts"] = facts_of_the_call(self._facts, call.position, call.result)
         request = (record and record.request) or call.verdict.request
         _add_votes(decision, request)
         if record and (request or status == "asked"):
@@ -83,7 +89,7 @@ class Reporter:
         return decision
 
     async def report(self, task: Task, decision: Decision) -> None:
-        task.emit(decision)
+        task.emit(_without_facts(decision) if self._facts else decision)
         callback = self._policy.on_decision
         if callback is None:
             return
@@ -126,6 +132,12 @@ def _add_votes(decision: Decision, request: Request | None) -> None:
     if request and request.votes:
         decision["approver"] = approver_of(request.votes[-1].by)
         decision["votes"] = votes_on(request)
+
+
+def _without_facts(decision: Decision) -> Decision:
+    streamed = decision.copy()
+    streamed.pop("facts", None)
+    return streamed
 
 
 def _showable(args: Any) -> Any:

@@ -262,7 +262,7 @@ class Running:
     def _conclude(
         self, draft: Draft, call: Call, outcome: Outcome, result: Result | None = None
     ) -> None:
-        call.outcome = outcome
+        call.outcome, call.result = outcome, result
         if call.status != "expired":  # that has an event of its own
             draft.events.append(conclusion(call, result))
         draft.notes.waiting.pop(call.key, None)

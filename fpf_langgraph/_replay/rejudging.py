@@ -1,0 +1,113 @@
+"""Judges the calls of an audit log again, under a map that need not be the log's.
+
+A decision made in shadow mode holds its `facts`, which are all that a replay needs. Any other holds
+no result, so a call whose verdict may rest on one keeps the decision that was recorded.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+
+from fpf_core._base.json import compact
+from fpf_core._seam import Move, Result
+from fpf_langgraph._replay.judging import Replayer
+from fpf_langgraph._replay.messages import Call, Message, Reply, Setting, Transcript
+from fpf_langgraph._replay.runs import Judged, Run
+from fpf_langgraph._runtime.decisions import Decision
+
+_STARTED = ("ran", "replayed", "failed", "unknown")
+
+
+def has_facts(run: Run) -> bool:
+    return all("facts" in decision for decision in run.decisions())
+
+
+def judged_again(recorded: Run, replayer: Replayer) -> Run:
+    run = replayer.replay(Transcript(recorded.name, list(_messages(recorded))))
+    run.audited = run.is_judged_again = True
+    run.begins_late = recorded.turns[0].calls[0].decision["step"] > 0
+    unknowns = _Unknowns(replayer)
+    for before, turn in zip(recorded.turns, run.turns, strict=True):
+        for call in before.calls:
+            unknowns.add(call.decision)
+        for at, (old, new) in enumerate(zip(before.calls, turn.calls, strict=True)):
+            if unknowns.bear_on(old.decision, new.decision["move"]):
+                turn.calls[at] = replace(old, is_unsettled=True)
+            elif _had_bad_arguments(old):  # the tool's schema said so, and no map can change that
+                turn.calls[at] = old
+            else:
+                turn.calls[at] = replace(new, result=old.result)
+    return run
+
+
+def _had_bad_arguments(call: Judged) -> bool:
+    blockers = call.decision["blockers"]
+    return any((b.get("guard"), b["rule"]) == ("scope_check", "arguments") for b in blockers)
+
+
+def _messages(run: Run) -> Iterator[Message]:
+    for turn in run.turns:
+        decisions = [call.decision for call in turn.calls]
+        calls, replies = [], []
+        for at, decision in enumerate(decisions):
+            args, call_id = decision["args"], f"call {at}"
+            args = args if isinstance(args, dict) else compact(args)
+            calls.append(Call(call_id, decision["tool"], args))
+            if decision["status"] in _STARTED:
+                replies.append(Reply(call_id, "", as_judged=_result(decision)))
+        yield Message("assistant", "", tuple(calls), setting=_setting(decisions[0]))
+        yield Message("tool", "", replies=tuple(replies))
+
+
+def _result(decision: Decision) -> Result:
+    result = decision["facts"].get("result") if "facts" in decision else None
+    if result is None:
+        return Result(failed=decision["status"] in ("failed", "unknown"))
+    return Result(result["value"], result["artifact"], result["failed"])
+
+
+def _setting(decision: Decision) -> Setting:
+    setting = Setting(datetime.fromisoformat(decision["time"]), decision["step"], decision["actor"])
+    if "facts" not in decision:
+        return setting
+    facts = decision["facts"]
+    return setting._replace(
+        roles=tuple(facts["roles"]),
+        risk_level=facts["risk_level"],
+        constants=facts["constants"],
+        evidence=tuple((given["id"], given["key"], given["value"]) for given in facts["evidence"]),
+    )
+
+
+class _Unknowns:
+    """What decisions without facts have left in doubt so far."""
+
+    def __init__(self, replayer: Replayer) -> None:
+        self._program, self._host = replayer.engine._program, replayer.host
+        self._evidence: set[str] = set()
+        self._position = False
+        from_tools = {
+            s.evidence.id for each in self._program.sources_by_tool.values() for s in each
+        }
+        self._from_the_host = self._program.evidence.keys() - from_tools - set(self._host.evidence)
+
+    def add(self, decision: Decision) -> None:
+        if "facts" in decision:
+            return
+        self._evidence |= self._from_the_host
+        if decision["status"] in _STARTED:
+            tool = decision["tool"]
+            self._evidence |= {s.evidence.id for s in self._program.sources_by_tool.get(tool, ())}
+            moves = self._program.moves_by_tool.get(tool, ())
+            self._position |= any(when for move in moves for when, _ in move.branches)
+
+    def bear_on(self, decision: Decision, move_id: str | None) -> bool:
+        move = self._program.moves.get(move_id or "")
+        if move is None:
+            return False
+        lacks_roles = "facts" not in decision and not self._host.roles
+        return self._position or self._is_read_by(move) or bool(lacks_roles and move.allowed_roles)
+
+    def _is_read_by(self, move: Move) -> bool:
+        needs = {need.evidence.id for need in move.all_needs()}
+        return bool(self._evidence and (move.rules or self._evidence & needs))

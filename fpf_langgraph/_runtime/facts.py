@@ -1,0 +1,57 @@
+"""What a decision in shadow mode keeps, so that its call can be judged again under another map."""
+
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
+
+from fpf_core._base.json import parsed
+from fpf_core._seam import Program, Result, Situation
+
+
+class GivenEvidence(TypedDict):
+    id: str
+    key: Any
+    value: Any
+
+
+class ToolResult(TypedDict):
+    value: Any
+    artifact: Any
+    failed: bool  # as the tool said, before any `failed_if`
+
+
+class Facts(TypedDict):
+    """What the host said on the call's turn, its `position` there, and what its tool gave."""
+
+    roles: list[str]
+    risk_level: str
+    constants: dict[str, Any]  # those that the host set for this turn
+    evidence: list[GivenEvidence]
+    position: NotRequired[int]
+    result: NotRequired[ToolResult]
+
+
+def facts_of_the_turn(at: Situation, program: Program) -> Facts:
+    from_tools = {s.evidence.id for sources in program.sources_by_tool.values() for s in sources}
+    published = {m.publication.publication_id for m in program.moves.values() if m.publication}
+    return Facts(
+        roles=list(at.memory.roles),
+        risk_level=at.memory.risk_level,
+        constants={n: v for n, v in at.program.constants.items() if v != program.constants[n]},
+        evidence=[
+            GivenEvidence(id=evidence_id, key=parsed(key), value=record.value)
+            for evidence_id, records in at.memory.evidence.items()
+            if evidence_id not in from_tools and evidence_id not in published
+            for key, record in records.items()
+            if record.step == at.step and not record.problem
+        ],
+    )
+
+
+def facts_of_the_call(of_its_turn: Facts, position: int, result: Result | None) -> Facts:
+    facts = of_its_turn.copy()
+    facts["position"] = position
+    if result is not None:
+        value, artifact, failed = result.value, result.artifact, result.failed
+        facts["result"] = ToolResult(value=value, artifact=artifact, failed=failed)
+    return facts

@@ -1,0 +1,142 @@
+"""A shadow-mode audit log is judged again, as a guard would judge it. The model is scripted."""
+
+import json
+import random
+
+import pytest
+from langchain_core.tools import tool
+
+from fpf_langgraph import AuditLog
+from fpf_langgraph.testing import call
+from tests.plugin.harness import Agent
+from tests.replay.support import complaint, decision, fpf, lines, replayed
+
+OLD = """
+fpf: 2
+free_tools: [get_stock]
+roles: {clerk: }
+evidence:
+  order: {sources: {tool: get_order, key: args.id}, max_age: 1h}
+  plan: {}
+budgets: {daily: {moves: refund, max: 900, sum: args.amount, over: deny}}
+transitions:
+  refund:
+    tool: refund
+    allowed_roles: clerk
+    required_evidence: {order: args.id, plan: }
+    checks: {within: args.amount <= order.total + plan.extra}
+"""
+EDITS = {
+    "a check": ("order.total + plan.extra", "order.total"),
+    "an age": ("1h", "15m"),
+    "a budget": ("900", "200"),
+    "a role": ("clerk", "chief"),
+    "a new source": ("get_order, key: args.id}", "[get_order, get_stock], key: args.id}"),
+}
+
+
+@tool
+def get_order(id: str):
+    """Look up an order."""
+    return {"total": 50}
+
+
+@tool
+def get_stock(id: str):
+    """Look up the stock."""
+    return {"total": 1}
+
+
+@tool
+def refund(id: str, amount: int = 55):
+    """Refund an order."""
+    return "Refunded."
+
+
+def shadowed(folder, name, text, kind="node", **options):
+    """Writes a map, and the log of the same traffic under it."""
+    rules, log = folder / f"{name}.yaml", folder / f"{name}.jsonl"
+    rules.write_text(text)
+    options = {"mode": "shadow", "roles": ["clerk"], "evidence": {"plan": {"extra": 10}}} | options
+    agent, chance = Agent(kind, is_async=False), random.Random(1)
+    agent.build(text, [get_order, get_stock, refund], on_decision=AuditLog(log), **options)
+    calls = [call(name, id="A") for name in ("get_order", "get_stock", "refund")]
+    calls += [call("refund", id="A", amount=amount) for amount in (20, 70, "much")]
+    for _ in range(14):
+        agent.say(chance.sample(calls, chance.randint(1, 2)))
+        agent.clock.advance("10m")
+    return rules, log
+
+
+@pytest.mark.parametrize("kind", ["node", "middleware"])
+@pytest.mark.parametrize("edit", EDITS)
+def test_the_verdicts_are_those_of_a_guard_with_the_new_map(tmp_path, edit, kind):
+    old, old_log = shadowed(tmp_path, "old", OLD, kind)
+    new, new_log = shadowed(tmp_path, "new", OLD.replace(*EDITS[edit]), kind)
+    before = replayed(old_log.read_bytes(), map_path=old)
+    after = replayed(new_log.read_bytes(), map_path=new)
+    assert replayed(old_log.read_bytes(), map_path=new) == after
+    changed = [
+        b["call"] for a, b in zip(before, after, strict=True) if a["outcome"] != b["outcome"]
+    ]
+    result = fpf("diff", old, new, old_log, "--json")
+    assert [json.loads(line)["call"] for line in result.stdout.splitlines()] == changed != []
+    assert result.stderr == ""
+    assert "judged again" in fpf("replay", new, old_log).stdout
+
+
+def test_the_commands_options_are_added_to_the_log(tmp_path):
+    rules, log = shadowed(tmp_path, "none", OLD, roles=[])
+    _, as_clerk = shadowed(tmp_path, "clerk", OLD)
+    rows = replayed(log.read_bytes(), "--role", "clerk", map_path=rules)
+    assert rows == replayed(as_clerk.read_bytes(), map_path=rules)
+
+
+def test_only_shadow_mode_logs_results_and_never_to_the_stream(tmp_path):
+    _, log = shadowed(tmp_path, "enforced", OLD, mode="enforce")
+    assert '"facts"' not in log.read_text()
+    agent = Agent("node", is_async=False).build(mode="shadow")
+    agent.model.script[:] = [call("preview", table="logs"), "done"]
+    (streamed,) = agent.stream({"messages": ["go"]}, stream_mode="custom")
+    assert "facts" not in streamed
+
+
+def test_a_log_that_lacks_a_threads_first_turns_says_so(tmp_path):
+    rules, log = shadowed(tmp_path, "old", OLD)
+    late = "".join(log.read_text().splitlines(keepends=True)[4:])
+    assert "lacks the first turns of 1 run" in fpf("diff", rules, rules, "-", stdin=late).stderr
+
+
+def test_a_log_without_facts_is_compared_as_far_as_it_can_be(tmp_path):
+    text = """
+        fpf: 1
+        evidence: {order: {sources: get_order}}
+        transitions:
+          pay: {tool: pay, checks: {small: args.amount < 100}}
+          refund: {tool: refund, required_evidence: order, checks: {small: order.total < 100}}
+    """
+    old, new = tmp_path / "old.yaml", tmp_path / "new.yaml"
+    old.write_text(text)
+    new.write_text(text.replace("100", "10"))
+    log = lines(
+        *(
+            decision(step=step, tool=name, args={"amount": 50}, outcome="continue")
+            for step, name in enumerate(["get_order", "refund", "pay"])
+        )
+    )
+    result = fpf("diff", old, new, "-", "--json", stdin=log)
+    assert [json.loads(line)["tool"] for line in result.stdout.splitlines()] == ["pay"]
+    assert "Could not compare 1 of 3 calls" in result.stderr
+    assert "shown as recorded" in fpf("replay", new, "-", stdin=log).stderr
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"time": "yesterday"},
+        {"facts": {"roles": [], "risk_level": "grave", "constants": {}, "evidence": []}},
+        {"blockers": [{"rule": "a", "message": "b", "values": [7]}]},
+    ],
+)
+def test_damage_is_named(damage):
+    assert f"damaged at {next(iter(damage))}" in complaint(lines(decision(**damage)))
