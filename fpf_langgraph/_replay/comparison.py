@@ -68,8 +68,8 @@ class Comparison:
         if self.unsettled:
             yield (
                 f"Could not compare {self.unsettled:,} of {counted(self.calls, 'call')}: they rest "
-                "on results, roles or evidence that the log does not hold. Use transcripts, or a "
-                "log that this release wrote in shadow mode."
+                "on results, roles, evidence or messages that the log does not hold. Transcripts "
+                "hold results and messages; a new log in shadow mode holds all but messages."
             )
 
     def lines(self) -> Iterator[str]:

@@ -105,9 +105,12 @@ class _Unknowns:
         move = self._program.moves.get(move_id or "")
         if move is None:
             return False
+        if any(origin.user_message for origin in move.origins):  # no log holds what users wrote
+            return True
         lacks_roles = "facts" not in decision and not self._host.roles
         return self._position or self._is_read_by(move) or bool(lacks_roles and move.allowed_roles)
 
     def _is_read_by(self, move: Move) -> bool:
         needs = {need.evidence.id for need in move.all_needs()}
+        needs |= {evidence.id for origin in move.origins for evidence in origin.evidence}
         return bool(self._evidence and (move.rules or self._evidence & needs))

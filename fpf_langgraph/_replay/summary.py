@@ -35,6 +35,7 @@ class Summary:
     maps: set[str] = field(default_factory=set)
     as_recorded: int = 0  # runs of an audit log
     judged_again: int = 0
+    unsettled: int = 0  # calls of those runs that could not be
 
     @property
     def calls(self) -> int:
@@ -48,6 +49,7 @@ class Summary:
             if judged.review:
                 self.reviews[judged.review.ending] += 1
             self.refused_yet_ran += not decision["legal"] and decision["status"] == "ran"
+            self.unsettled += judged.is_unsettled
             if not run.is_judged_again:
                 self.maps.add(decision["map"])
             for rule, message in broken_rules(decision).items():
@@ -73,6 +75,11 @@ class Summary:
                 f"decisions made under {hashes}. They are shown as recorded, because only a log "
                 "that this release wrote in shadow mode holds the results to judge them again. "
                 "`fpf diff` compares the calls that need no result."
+            )
+        if self.unsettled:
+            yield (
+                f"Kept the recorded verdict on {counted(self.unsettled, 'call')} whose `origins` "
+                "rest on what the user wrote, which a log does not hold."
             )
 
     @property
