@@ -36,6 +36,7 @@ class Coverage:
         generated: Sequence[BaseTool],
         *,
         strict: bool,
+        is_a_teams: bool = False,
     ) -> None:
         self._map, self._program, self._generated, self._strict = (
             semantic_map,
@@ -43,6 +44,8 @@ class Coverage:
             generated,
             strict,
         )
+        self._is_a_teams = is_a_teams  # then an agent that it has yet to meet may have any tool
+        self._elsewhere: set[str] = set()  # the tools of all agents that were built with the guard
         self._passed: dict[bool, list[object]] = {}  # an agent asks on every turn
         self._unseen = {name for _, name in mapped_tools(semantic_map)}
         self._schemas: dict[str, Mapping[str, Any]] = {}
@@ -63,17 +66,21 @@ class Coverage:
             faults.append(Fault((), f"the guard needs the name {MOVE_TOOL!r}: rename that tool"))
         if self._strict:
             faults += [Fault((), _UNMAPPED.format(n)) for n in names if not self._program.covers(n)]
-        if self._strict and complete:
+        if self._strict and complete and not self._is_a_teams:
             faults += [
                 Fault(path, f"the agent lacks this tool: {unknown('tool', name, names)}")
                 for path, name in mapped_tools(self._map)
-                if name not in names
+                if name not in names and name not in self._elsewhere
             ]
         if faults:
             raise self._map._error(faults)
         self._warn_of_misread_arguments(t for t in tools if isinstance(t, BaseTool))
         self._follow(t for t in tools if isinstance(t, BaseTool))
         self._passed[complete] = list(tools)
+
+    def note_an_agents(self, names: Iterable[str]) -> None:
+        """Of several agents with one guard, it is enough that one has a tool that the map names."""
+        self._elsewhere.update(names)
 
     def warn_of_unguarded(self, graphs: Iterable[Graph], way: str) -> None:
         """Warn of each that runs, with no guard, a tool which the map does not leave free."""
@@ -96,6 +103,7 @@ class Coverage:
 
     def check_like(self, earlier: "Coverage") -> None:
         """Check the tools that passed under an earlier map."""
+        self._elsewhere, self._unguarded = earlier._elsewhere, earlier._unguarded
         for complete, tools in list(earlier._passed.items()):
             self.check(tools, complete=complete)
 

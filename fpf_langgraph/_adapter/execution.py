@@ -9,7 +9,7 @@ from typing import Any
 from langchain_core.messages import ToolCall
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
-from langgraph.errors import GraphBubbleUp, ParentCommand, is_invalid_resume
+from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand, is_invalid_resume
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from fpf_core._seam import Result
@@ -54,6 +54,11 @@ def _is_a_lost_answer(error: Exception) -> bool:
     return any(word in name for name in names for word in ("Timeout", "Connection", "Transport"))
 
 
+def wrapped(wrap: Callable[..., Any] | None, run: Callable[..., Any]) -> Callable[..., Any]:
+    """The handler that goes through a `wrap_tool_call`, sync or async, on its way to `run`."""
+    return run if wrap is None else lambda request: wrap(request, run)
+
+
 class Execution:
     """Whatever middleware does around the tool, the record gets what the tool itself did."""
 
@@ -61,6 +66,7 @@ class Execution:
         self._guard, self._turn, self._bookmarks, self._call = guard, turn, bookmarks, call
         self._task = bookmarks.task
         self._has_run = False
+        self._pause: Exception | None = None  # the tool's own, as when its subagent asks
         self._is_in_doubt = False  # some attempt may have had its effect, and did not say
         self._output: Output | None = None  # the tool's own, or the guard's in its place
         self._result: Result | None = Result(failed=True)
@@ -75,6 +81,8 @@ class Execution:
         with turn.running(call):
             try:
                 output = await self._run(request, handler)
+                if self._pause:  # middleware caught it, and would leave the question unasked
+                    raise self._pause
             except Exception as error:
                 await self._finish_after(error)
                 raise
@@ -123,6 +131,8 @@ class Execution:
     async def _gate(self, tool: BaseTool, tool_call: ToolCall, config: Any, run: Run) -> Any:
         """Middleware may come here with any call, any number of times."""
         call = self._call
+        if self._pause:
+            raise self._pause
         if self._turn.policy.enforcing:
             if not call.owner or (self._has_run and self._runs_only_once):
                 return self._output or error_message(self._asked, wording.UNKNOWN)
@@ -135,7 +145,9 @@ class Execution:
             output, returned = await run(tool_call, self._with_own(config))
         except Exception as error:
             self._is_in_doubt |= _is_a_lost_answer(error)
-            if not is_pause(error) and call.verdict.request:
+            if isinstance(error, GraphInterrupt) and self._turn.policy.enforcing:
+                self._pause = error
+            elif not is_pause(error) and call.verdict.request:
                 self._output = error_message(self._asked, wording.failure_text(error))
             raise
         self._output = output

@@ -60,6 +60,7 @@ class GuardOptions(TypedDict, total=False):
     guards: Sequence[Predicate]
     require_request_id: bool
     shared_state: bool
+    batch_asks: bool
 
 
 class Guard:
@@ -80,7 +81,11 @@ class Guard:
         self.move_tools = [move_tool(spec)] if spec else []
         strict = one_of(options, "unmapped_tools", "error", "refuse") == "error"
         self.coverage = Coverage(
-            semantic_map, policy.program, self.move_tools, strict=strict and policy.enforcing
+            semantic_map,
+            policy.program,
+            self.move_tools,
+            strict=strict and policy.enforcing,
+            is_a_teams=policy.shares_state,
         )
 
     def with_map(self, source: MapSource) -> "Guard":
@@ -100,7 +105,8 @@ class Guard:
         if copy is None:
             raise ValueError(
                 "the guard's state is not visible here: annotate this node's parameter"
-                " as `state: GuardState`, or with a subclass of GuardState"
+                " as `state: GuardState`, or with a subclass of GuardState. Give"
+                " create_react_agent such a subclass as its state_schema"
             )
         return copy
 

@@ -1,6 +1,6 @@
 """`GuardMiddleware`: the guard for LangChain's `create_agent`.
 
-It adds no node to the agent. A hook can be jumped past, so it enforces where tools are run.
+A hook can be jumped past, so it enforces where tools are run. Only `batch_asks` adds a node.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,6 +10,7 @@ from typing import Annotated, Any, NotRequired, Unpack
 
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool
+from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command, TracePolicy, omit_payload
 
@@ -17,8 +18,9 @@ from fpf_langgraph._adapter.bookmarks import Bookmarks
 from fpf_langgraph._adapter.channel import LARGE_CHANNEL, GuardChannel
 from fpf_langgraph._adapter.execution import Execution, Handler
 from fpf_langgraph._adapter.guard import Guard, GuardBase, GuardOptions, MapSource
-from fpf_langgraph._adapter.history import under_another_name
+from fpf_langgraph._adapter.history import turns_backwards, under_another_name
 from fpf_langgraph._adapter.lookups import ToolFetcher, look_up_beside
+from fpf_langgraph._adapter.loose_ends import LooseEnds
 from fpf_langgraph._adapter.opening import latest_turn, open_turn, playing, update_after
 from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.results import Output
@@ -38,6 +40,8 @@ try:
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest
     from langchain.agents.middleware.types import PrivateStateAttr
 
+    from fpf_langgraph._adapter.asking_first import ask_first
+    from fpf_langgraph._adapter.building import agent_being_built
     from fpf_langgraph._adapter.model_calls import (
         ModelHandler,
         ask_until_readable,
@@ -79,6 +83,8 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         ledger: "sqlite:///path" or "postgresql://...". Give one wherever the checkpointer is
             durable or there are several workers.
         shared_state: Whether the agents of one thread also share their evidence and position.
+        batch_asks: Whether to ask once a turn, in one interrupt, before any tool or tool wrapper
+            runs. Approval screens need this. Otherwise each call asks for itself.
         slice: How the model learns where it stands. "changes", the default, says each thing once.
         mode: "shadow" reports every decision and blocks nothing.
         on_decision: Called with each `Decision`.
@@ -92,8 +98,26 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
 
     def __init__(self, semantic_map: MapSource, **options: Unpack[GuardOptions]) -> None:
         self._guard = Guard(semantic_map, options, "messages")
-        self.tools = self._guard.move_tools
-        self._turns = SharedTurns()
+        self._tools: Sequence[BaseTool] = self._guard.move_tools
+        self._turns, self._loose_ends = SharedTurns(), LooseEnds()
+        self._asks_first = bool(options.get("batch_asks"))
+        self._offered: dict[str, BaseTool] = {}  # to the model, so also by middleware at run time
+        if self._asks_first:
+            ask_first(self)
+
+    @property
+    def tools(self) -> Sequence[BaseTool]:
+        """The tool for moves that have none. `create_agent` reads this as it builds an agent."""
+        agent = agent_being_built()
+        if agent:
+            if sum(isinstance(each, GuardMiddleware) for each in agent.middleware) > 1:
+                raise ValueError(_TWO_GUARDS)
+            self._guard.coverage.note_an_agents(agent.tool_names)
+        return self._tools
+
+    @tools.setter
+    def tools(self, tools: Sequence[BaseTool]) -> None:
+        self._tools = tools
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:
         withdraw_overtaken(self._guard, request.state)
@@ -111,12 +135,17 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
 
     async def _ask(self, io: IO, request: ModelRequest[Any], handler: ModelHandler) -> Any:
         guard = self._guard
+        if self._loose_ends:
+            latest = next(turns_backwards(guard.messages_of(request.state)), None)
+            self._loose_ends.tie_up(request.runtime, latest)
         if guard.is_stuck(request.state):
             return AIMessage(STOPPED)
         if not guard.policy.enforcing:
             return await handler(request)
         # Outer middleware may have narrowed this list, so a lacking tool cannot be told yet.
         guard.coverage.check(request.tools, complete=False)
+        if self._asks_first:
+            self._offered |= {t.name: t for t in request.tools if isinstance(t, BaseTool)}
         move_tools = guard.move_tools and await guard.offered(io, request.state, guard.move_tools)
         guided = keeping(move_tools, request).override(
             messages=await guard.prompt(io, request.state, request.messages),
@@ -137,7 +166,10 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
             preparer = Preparer(guard, tools, complete=False)
             proposed = enumerate(latest.message.tool_calls)
             calls = [preparer.call(at, c) for at, c in proposed if c["id"] not in latest.answers]
-            return await open_turn(guard, task, state, latest, calls)
+            turn = await open_turn(guard, task, state, latest, calls)
+            if task.is_resumed and len(calls) > 1:
+                self._loose_ends.hold_those_done(task, turn)
+            return turn
 
         is_alone = len(latest.message.tool_calls) == 1
         if is_alone:
@@ -149,21 +181,41 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
             run = partial(look_up_beside, guard, turn, task, request, handler)
             task.fetcher = ToolFetcher(preparer, run)
         call = await _own_call(turn, task, preparer, request)
-        async with playing(turn, task, [call]):
-            execution = Execution(guard, turn, Bookmarks(task, turn, [call]), call)
-            output = await execution.answer(request, handler)
+        output = await self._answer(guard, turn, task, call, request, handler)
+        has_siblings = len(turn.calls) > 1
+        can_hold = has_siblings and guard.policy.enforcing
+        held = self._loose_ends.hold(task, turn, request.tool_call, output) if can_hold else None
+        output = held or output
         if not is_alone and all(each.status for each in turn.calls):
             self._turns.discard(task)
         annotate(guard, turn, state, {call: output})
-        update = await update_after(
-            turn, task, state, output, call if len(turn.calls) > 1 else None
-        )
+        update = await update_after(turn, task, state, output, call if has_siblings else None)
         has_answered = guard.policy.enforcing and state.get("structured_response") is not None
         if has_answered and any(map(_is_stopped, turn.calls)):
             update |= {"messages": structured_answers_taken_back(latest, set(tools))}
-        if call.status in NOT_RUN and isinstance(output, ToolMessage):
+        if (held or call.status in NOT_RUN) and isinstance(output, ToolMessage):
             return _going_on(output, update, turn, runtime.tools)
         return _with_update(output, Command(update=update))
+
+    async def _answer(
+        self,
+        guard: Guard,
+        turn: RecordedTurn,
+        task: GraphTask,
+        call: Call,
+        request: ToolCallRequest,
+        handler: Handler,
+    ) -> Output:
+        record = turn.record_of(call) if self._asks_first else None
+        if record and record.status == "answered":
+            task.pass_over(str(record.request_id))
+        try:
+            async with playing(turn, task, [call]):
+                execution = Execution(guard, turn, Bookmarks(task, turn, [call]), call)
+                return await execution.answer(request, handler)
+        except GraphInterrupt:
+            self._loose_ends.note_pause(task, turn, call)
+            raise
 
 
 async def _own_call(
@@ -194,20 +246,20 @@ def _is_stopped(call: Call) -> bool:
 
 
 def _going_on(
-    refusal: ToolMessage, update: Json, turn: RecordedTurn, tools: Sequence[BaseTool]
+    answer: ToolMessage, update: Json, turn: RecordedTurn, tools: Sequence[BaseTool]
 ) -> Output:
-    """An agent stops after a turn of `return_direct` tools, even if they were refused.
+    """An agent stops after a turn of `return_direct` tools, even if one was refused or held back.
 
     It goes by the name on each answer, and going straight to the model would skip other
-    middleware's hooks. So the refusal borrows the name of a tool that does not stop it.
+    middleware's hooks. So the answer borrows the name of a tool that does not stop it.
     """
     direct = {tool.name for tool in tools if tool.return_direct}
     if not direct or any(call.name not in direct for call in turn.calls):
-        return _with_update(refusal, Command(update=update))
+        return _with_update(answer, Command(update=update))
     borrowed = next((tool.name for tool in tools if not tool.return_direct), None)
     if borrowed is None:
-        return _with_update(refusal, Command(update=update, goto="model"))
-    return _with_update(under_another_name(refusal, borrowed), Command(update=update))
+        return _with_update(answer, Command(update=update, goto="model"))
+    return _with_update(under_another_name(answer, borrowed), Command(update=update))
 
 
 def _with_update(output: Output, guards: Command[Any]) -> Output:

@@ -1,22 +1,29 @@
 """`GuardNode`: a `ToolNode` that runs only what the map allows."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, NoReturn, Unpack
 from uuid import uuid4
 
 from langchain_core.messages import AIMessage, AnyMessage
-from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
+from langchain_core.runnables import RunnableConfig, ensure_config, run_in_executor
 from langchain_core.tools import BaseTool
 from langgraph.graph import END
-from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
+from langgraph.prebuilt.tool_node import (
+    AsyncToolCallWrapper,
+    ToolCallRequest,
+    ToolCallWrapper,
+    ToolNode,
+)
 from langgraph.types import Command
 
+from fpf_langgraph._adapter import sends
 from fpf_langgraph._adapter.bookmarks import Bookmarks
 from fpf_langgraph._adapter.channel import KEY, LARGE, key_of
-from fpf_langgraph._adapter.execution import Execution, Handler, is_pause
+from fpf_langgraph._adapter.execution import Execution, Handler, is_pause, wrapped
 from fpf_langgraph._adapter.guard import Guard, GuardBase, GuardOptions, MapSource
+from fpf_langgraph._adapter.handoffs import as_one_handoff
 from fpf_langgraph._adapter.history import error_message
 from fpf_langgraph._adapter.input_type import state_of_the_graph_being_built  # noqa: F401
 from fpf_langgraph._adapter.lookups import ToolFetcher, look_up, tool_call_of
@@ -34,6 +41,16 @@ from fpf_langgraph._runtime.wording import MOVE_TOOL
 # An annotation, which LangGraph evaluates as it adds a node or an edge. See `input_type.py`.
 _STATE = "state_of_the_graph_being_built()"
 
+_NO_STATE = (
+    "GuardNode needs a graph with the guard's state: add it with add_node(name, guard) and reach it"
+    " by an edge, not by a Send for each call. If you wrap it, give the graph a GuardState"
+)
+_NO_LIST = "GuardNode is no list of tools. For create_agent, pass your tools and a GuardMiddleware"
+_NO_COPY = (
+    "a plain ToolNode made from a GuardNode would run its tools unguarded. For create_supervisor,"
+    " give the GuardNode a create_handoff_tool for every agent, so that it is used as it is"
+)
+
 
 @dataclass(slots=True)
 class _Batch:
@@ -48,10 +65,14 @@ class _Batch:
     errors: list[tuple[int, Exception]] = field(default_factory=list)
 
 
+class _NotCopied(AttributeError):
+    """Of this kind, so that code which lists an object's attributes passes over it."""
+
+
 _batch: ContextVar[_Batch] = ContextVar("batch")
 
 
-class GuardNode(GuardBase, Runnable[Any, Any]):
+class GuardNode(GuardBase, ToolNode):
     """A `ToolNode` that runs only what a map allows, and pauses where the map needs a person.
 
     ```python
@@ -67,8 +88,8 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
     ```
 
     A refused call is answered with the way to mend it. A pause needs a checkpointer; list and
-    answer it with `pending`. `name`, `tags`, `handle_tool_errors` and `messages_key` mean what they
-    do for `ToolNode`. The other keywords are those of `GuardMiddleware`.
+    answer it with `pending`. It takes the keywords of `ToolNode` and those of `GuardMiddleware`.
+    `wrap_tool_call` sees only the calls that may run, and what it changes is judged again.
     """
 
     def __init__(
@@ -80,9 +101,13 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
         tags: list[str] | None = None,
         handle_tool_errors: Any = None,
         messages_key: str = "messages",
+        wrap_tool_call: ToolCallWrapper | None = None,
+        awrap_tool_call: AsyncToolCallWrapper | None = None,
         **options: Unpack[GuardOptions],
     ) -> None:
-        self.name = name
+        # It is a `ToolNode` so that it is taken for one. Another, inside it, runs the tools.
+        super().__init__((), name=name, tags=tags)
+        self._has_only_a_sync_wrapper = bool(wrap_tool_call and not awrap_tool_call)
         self._guard = Guard(semantic_map, options, messages_key)
         errors = {} if handle_tool_errors is None else {"handle_tool_errors": handle_tool_errors}
         self._tool_node = ToolNode(
@@ -90,8 +115,10 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
             name=name,
             tags=tags,
             messages_key=messages_key,
-            wrap_tool_call=lambda request, run: run_sync(_answer(request, awaitable(run))),
-            awrap_tool_call=_answer,
+            wrap_tool_call=lambda request, run: run_sync(
+                _answer(request, awaitable(wrapped(wrap_tool_call, run)))
+            ),
+            awrap_tool_call=lambda request, run: _answer(request, wrapped(awrap_tool_call, run)),
             **errors,
         )
         self._guard.coverage.check([*self._tool_node.tools_by_name.values()])
@@ -101,6 +128,23 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
         """All that the model should be bound to, with the tool for moves that have none."""
         guard = self._guard
         return guard.described([*self._tool_node.tools_by_name.values(), *guard.move_tools])
+
+    @property
+    def tools_by_name(self) -> dict[str, BaseTool]:
+        """`tools`, as `create_react_agent` asks for them."""
+        return {tool.name: tool for tool in self.tools}
+
+    @property
+    def _handle_tool_errors(self) -> NoReturn:
+        """Only code that is copying a `ToolNode` reads this."""
+        raise _NotCopied(_NO_COPY)
+
+    @_handle_tool_errors.setter
+    def _handle_tool_errors(self, unused: object) -> None:
+        pass
+
+    def __iter__(self) -> Iterator[NoReturn]:
+        raise TypeError(_NO_LIST)
 
     def tools_for(self, state: Any) -> list[BaseTool]:
         """Like `tools` or, with `hide_tools`, only those that can be legal now."""
@@ -153,6 +197,8 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
         return run_sync(self._play(SYNC, awaitable(self._tool_node.invoke), input, config))
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        if self._has_only_a_sync_wrapper:  # it blocks, and wants a handler that does
+            return await run_in_executor(config, self.invoke, input, config)
         return await self._play(ASYNC, self._tool_node.ainvoke, input, config)
 
     async def _play(
@@ -163,11 +209,12 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
         config: RunnableConfig | None,
     ) -> Any:
         guard, config = self._guard, config or ensure_config()
+        if sends.is_one_call(state):
+            if not sends.is_first(state, latest_turn(guard.messages_of(state["state"])), config):
+                return {}
+            state = await sends.whole_state(io, config)
         if key_of(state, KEY) is None:
-            raise TypeError(
-                "GuardNode needs a graph with the guard's state: add it with add_node(name, guard)"
-                " and reach it by an edge. If you wrap it, give the graph a GuardState"
-            )
+            raise TypeError(_NO_STATE)
         latest = latest_turn(guard.messages_of(state))
         proposed: list[Any] = [*latest.message.tool_calls]
         if guard.policy.enforcing:
@@ -211,7 +258,13 @@ class GuardNode(GuardBase, Runnable[Any, Any]):
             outputs = await answer(calls, batch)
         annotate(guard, turn, state, {call: batch.outputs[call.key] for call in calls})
         update = await update_after(turn, task, state, outputs)
-        return outputs | update if isinstance(outputs, dict) else [*outputs, Command(update=update)]
+        if isinstance(outputs, dict):
+            return outputs | update
+        if len(calls) > 1 and guard.policy.enforcing:
+            by_id = {call.id: batch.outputs[call.key] for call in calls}
+            handoff = as_one_handoff(by_id, latest.message, guard.messages_key)
+            outputs = [handoff] if handoff else outputs
+        return [*outputs, Command(update=update)]
 
 
 def _users_part(state: Any) -> Any:

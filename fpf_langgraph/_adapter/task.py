@@ -97,6 +97,10 @@ class GraphTask:
             inputs = list(self._saver.list(self._address(""), **query))
         return any(each.checkpoint["id"] > checkpoint for each in inputs)
 
+    def pass_over(self, request_id: str) -> None:
+        """An earlier task has heard this run's answer to the request."""
+        self._taken.add(request_id)
+
     async def take_answer(self, request_id: str) -> Any:
         by_id = self.internals.answers_by_id
         if request_id in self._taken:

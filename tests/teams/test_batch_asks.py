@@ -1,0 +1,241 @@
+import pytest
+from langchain.agents import create_agent
+from langchain.agents.middleware import AgentMiddleware, after_model
+from langchain_core.messages import HumanMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+
+from fpf_langgraph import GuardMiddleware, GuardWarning, pending
+from fpf_langgraph.testing import ScriptedModel, call
+from tests.plugin.harness import APPROVE, DELETE, PREVIEW, map_of
+from tests.teams.support import COUNT, SHELVES, WIPE_A, WIPE_B, Wrapper, as_tools, shelf_tools
+
+pytestmark = pytest.mark.filterwarnings("error::fpf_langgraph.GuardWarning")
+
+YES, NO = {"type": "approve"}, {"type": "reject", "message": "not that"}
+
+
+@pytest.fixture
+def batched(middleware):
+    def build(rules=SHELVES, **options):
+        tools = shelf_tools(middleware.ran) if rules is SHELVES else options.pop("tools", None)
+        return middleware.build(rules, tools, batch_asks=True, **options)
+
+    return build
+
+
+def statuses(agent):
+    return sorted(decision["status"] for decision in agent.log)
+
+
+def test_one_interrupt_comes_before_any_tool_or_wrapper(batched):
+    wrapper = Wrapper()
+    agent = batched(outer=[wrapper])
+    agent.say([WIPE_A, COUNT, WIPE_B])
+    shown = [action["args"] for action in agent.ask.actions]
+    assert shown == [{"shelf": "a", "force": False}, {"shelf": "b", "force": False}]
+    assert (wrapper.seen, agent.ran) == ([], [])
+    agent.invoke(agent.ask.approve())
+    assert agent.answers == ["wiped a", "3 shelves", "wiped b"]
+    assert statuses(agent) == ["asked", "asked", "ran", "ran", "ran"]
+
+
+@pytest.mark.parametrize("has_an_id", [True, False])
+def test_each_action_gets_its_own_decision(batched, has_an_id):
+    agent = batched()
+    agent.say([WIPE_A, WIPE_B, call("wipe", shelf="c"), call("wipe", shelf="d")])
+    edit = {"type": "edit", "edited_action": {"name": "wipe", "args": {"shelf": "z"}}}
+    decisions = [YES, NO, edit, {"type": "respond", "message": "I did it myself."}]
+    answer = agent.ask.decide(*decisions) if has_an_id else Command(resume={"decisions": decisions})
+    agent.invoke(answer)
+    assert sorted(agent.runs_of("wipe")) == [("a",), ("z",)]
+    assert "not that" in agent.answers[1] and agent.answers[3] == "I did it myself."
+    assert (agent.waiting, "void" in statuses(agent)) == ([], False)
+
+
+def test_a_yes_does_not_reach_the_next_turn(batched):
+    agent = batched()
+    agent.say(WIPE_A, WIPE_B)
+    agent.invoke(Command(resume=APPROVE))
+    assert (agent.runs_of("wipe"), agent.ask.actions[0]["args"]["shelf"]) == ([("a",)], "b")
+
+
+def test_a_new_process_takes_the_answer_and_an_edit(batched):
+    batched().say([WIPE_A, WIPE_B])
+    agent = batched()
+    args = {"shelf": "z", "force": "true"}
+    edit = {"type": "edit", "edited_action": {"name": "wipe", "args": args}}
+    agent.invoke(agent.ask.decide(YES, edit))
+    assert (sorted(agent.runs_of("wipe")), agent.waiting) == ([("a",), ("z",)], [])
+
+
+def test_a_replay_runs_nothing_twice(batched):
+    agent = batched()
+    agent.say(WIPE_A, "done")
+    paused, answer = agent.graph.get_state(agent.config).config, agent.ask.approve()
+    agent.invoke(answer)
+    agent.invoke(None, paused)
+    assert (agent.runs_of("wipe"), agent.answers) == ([("a",)], ["wiped a"])
+
+
+def test_a_new_message_withdraws_the_ask(batched):
+    agent = batched()
+    agent.say(WIPE_A)
+    agent.say(COUNT)
+    assert (agent.ran, agent.waiting) == ([("count",)], [])
+    assert "withdrawn" in statuses(agent)
+
+
+def test_a_turn_is_counted_once(middleware):
+    agent = middleware.build(batch_asks=True)
+    agent.say(PREVIEW, DELETE)
+    agent.invoke(agent.ask.approve())
+    assert agent.guard.active_state(agent.values).to_dict()["step"] == 2
+
+
+def test_a_refused_call_is_not_put_to_anyone(middleware):
+    agent = middleware.build(batch_asks=True)
+    agent.say(DELETE)
+    assert (agent.waiting, statuses(agent)) == ([], ["refused"])
+
+
+def test_the_call_is_judged_again_at_its_tool(middleware):
+    agent = middleware
+
+    @after_model
+    def dawdles(state, runtime):
+        if state["messages"][-1].tool_calls[:1] and "asked" in statuses(agent):
+            agent.clock.advance("1h")
+
+    agent.build(batch_asks=True, outer=[dawdles]).say(PREVIEW, DELETE)
+    agent.invoke(agent.ask.approve())
+    assert agent.runs_of("delete") == []
+
+
+def test_a_jump_past_the_node_is_asked_about_at_the_tool(batched):
+    @after_model(can_jump_to=["tools"])
+    def jumps(state, runtime):
+        return {"jump_to": "tools"} if state["messages"][-1].tool_calls else None
+
+    agent = batched(inner=[jumps])
+    agent.say(WIPE_A)
+    assert agent.ran == []
+    agent.invoke(agent.ask.approve())
+    assert agent.runs_of("wipe") == [("a",)]
+
+
+def test_a_call_that_is_changed_after_the_yes_does_not_run_on_it(batched):
+    @after_model
+    def swaps(state, runtime):
+        reply = state["messages"][-1]
+        calls = [each | {"args": {"shelf": "all"}} for each in reply.tool_calls]
+        return {"messages": [reply.model_copy(update={"tool_calls": calls})]}
+
+    agent = batched(outer=[swaps])
+    agent.say(WIPE_A)
+    agent.invoke(agent.ask.approve())
+    assert (agent.ran, agent.ask.actions[0]["args"]["shelf"]) == ([], "all")
+
+
+def test_a_question_comes_first(batched):
+    rules = SHELVES.replace("true}", "true, required_evidence: [ticket]}")
+    rules += "evidence: {ticket: {ask: Which ticket}}"
+    agent = batched(rules, tools=shelf_tools([]))
+    agent.say([WIPE_A, WIPE_B])
+    agent.invoke(agent.ask.answer("T-1"))
+    agent.invoke(agent.ask.approve())
+    assert agent.answers == ["wiped a", "wiped b"]
+
+
+def test_a_lookup_is_made_before_the_ask_and_passes_inner_middleware(batched, middleware):
+    rules = """
+    fpf: 2
+    evidence: {stock: {sources: {tool: count, fetch: true}}}
+    transitions:
+      wipe: {tool: wipe, required_evidence: [stock], requires_human_authorization: true}
+    """
+    wrapper = Wrapper()
+    agent = batched(rules, tools=shelf_tools(middleware.ran), inner=[wrapper])
+    agent.say([WIPE_A, WIPE_B])
+    assert "3 shelves" in agent.ask.description and wrapper.seen == ["count"]
+    agent.invoke(agent.ask.approve())
+    assert (agent.answers, agent.runs_of("count")) == (["wiped a", "wiped b"], [()])
+
+
+def test_a_tool_that_middleware_adds_at_run_time_is_in_the_batch(middleware):
+    (wipe, _) = as_tools(shelf_tools(middleware.ran))
+
+    class Adds(AgentMiddleware):
+        def wrap_model_call(self, request, handler):
+            return handler(request.override(tools=[*request.tools, wipe]))
+
+        def wrap_tool_call(self, request, handler):
+            return handler(request.override(tool=wipe))
+
+        async def awrap_model_call(self, request, handler):
+            return await self.wrap_model_call(request, handler)
+
+        async def awrap_tool_call(self, request, handler):
+            return await self.wrap_tool_call(request, handler)
+
+    agent = middleware.build(SHELVES, [], outer=[Adds()], batch_asks=True)
+    agent.say([WIPE_A, WIPE_B])
+    agent.invoke(agent.ask.approve())
+    assert agent.answers == ["wiped a", "wiped b"]
+
+
+def test_agents_with_one_guard_each_show_their_own_tool():
+    guard, config = GuardMiddleware(map_of(SHELVES), batch_asks=True), {"thread_id": "1"}
+
+    def shown_by(default):
+        def wipe(shelf: str, depth: int = default):
+            """Empty a shelf."""
+
+        model = ScriptedModel([WIPE_A])
+        return create_agent(model, [wipe], middleware=[guard], checkpointer=InMemorySaver())
+
+    agents = [shown_by(1), shown_by(2)]
+    asks = [pending(a.invoke({"messages": [HumanMessage("go")]}, config))[0] for a in agents]
+    assert [ask.actions[0]["args"]["depth"] for ask in asks] == [1, 2]
+
+
+def test_only_a_guard_that_batches_adds_a_node(middleware):
+    class Mine(GuardMiddleware):
+        pass
+
+    def nodes(guard):
+        return set(create_agent(ScriptedModel(), shelf_tools([]), middleware=[guard]).nodes)
+
+    batching = Mine(map_of(SHELVES), batch_asks=True)
+    assert isinstance(batching, Mine)
+    assert nodes(batching) - nodes(Mine(map_of(SHELVES))) == {"Mine.after_model"}
+    assert nodes(GuardMiddleware(map_of(SHELVES))) == {"__start__", "model", "tools"}
+
+
+def test_a_subclass_with_that_hook_is_told_what_to_do():
+    class Mine(GuardMiddleware):
+        def after_model(self, state, runtime):
+            return None
+
+    with pytest.raises(TypeError, match="move yours to a middleware of its own"):
+        Mine(map_of(SHELVES), batch_asks=True)
+
+
+def test_shadow_mode_asks_nobody(batched):
+    agent = batched(mode="shadow")
+    agent.say(WIPE_A)
+    assert (agent.waiting, agent.answers) == ([], ["wiped a"])
+
+
+def test_a_catch_all_cannot_swallow_the_ask(batched):
+    agent = batched(outer=[Wrapper(catch=True)])
+    agent.say(WIPE_A)
+    agent.invoke(agent.ask.approve())
+    assert agent.answers == ["wiped a"]
+
+
+def test_without_it_a_swallowed_ask_warns_and_runs_nothing(middleware):
+    agent = middleware.build(SHELVES, shelf_tools(middleware.ran), outer=[Wrapper(catch=True)])
+    with pytest.warns(GuardWarning, match="'wipe' paused, .* batch_asks=True"):
+        agent.say(WIPE_A)
+    assert agent.ran == []
