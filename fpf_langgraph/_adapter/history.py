@@ -52,7 +52,7 @@ def interval_since(messages: Sequence[AnyMessage], program: Program, seen: str |
     )
     answered = [
         call["name"]
-        for turn in turns[1:]
+        for turn in _of_earlier_runs(turns)
         for call in turn.message.tool_calls
         if call["id"] in turn.answers and turn.answers[call["id"]].status != "error"
     ]
@@ -63,6 +63,15 @@ def interval_since(messages: Sequence[AnyMessage], program: Program, seen: str |
             t in program.moves_by_tool or t in program.sources_by_tool for t in answered
         ),
     )
+
+
+def _of_earlier_runs(latest_first: Sequence[ModelTurn]) -> Sequence[ModelTurn]:
+    """A run loses no state. If the guard has not seen one of its results, middleware made it."""
+    for index, turn in enumerate(latest_first[1:], start=1):
+        is_anothers = turn.message.name != latest_first[0].message.name
+        if turn.person_wrote_after or is_anothers or not turn.message.tool_calls:
+            return latest_first[index:]
+    return ()
 
 
 def is_from_a_person(message: AnyMessage) -> bool:

@@ -22,7 +22,6 @@ pytestmark = [
     pytest.mark.filterwarnings("error::fpf_langgraph.GuardWarning"),
     pytest.mark.filterwarnings("ignore::DeprecationWarning"),
 ]
-looks_like_lost_state = pytest.mark.filterwarnings("ignore:this conversation has tool results")
 
 
 @pytest.fixture(params=["v1", "v2"])
@@ -148,7 +147,6 @@ def test_a_wrappers_own_answer_is_no_evidence(node, wrapping):
     assert "missing seen" in node.answers[1]
 
 
-@looks_like_lost_state
 @pytest.mark.parametrize("place", ["outer", "inner"])
 def test_an_emulated_result_is_no_evidence(middleware, place):
     emulator = LLMToolEmulator(tools=["preview"], model=ScriptedModel(['{"rows": 100}']))
@@ -156,7 +154,6 @@ def test_an_emulated_result_is_no_evidence(middleware, place):
     assert middleware.answers[0] == '{"rows": 100}' and "missing seen" in middleware.answers[1]
 
 
-@looks_like_lost_state
 @pytest.mark.parametrize("place", ["outer", "inner"])
 @pytest.mark.parametrize("batch_asks", [False, True])
 def test_a_reply_through_langchains_own_approval_is_no_evidence(middleware, place, batch_asks):
