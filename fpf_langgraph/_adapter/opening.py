@@ -11,6 +11,7 @@ from langgraph.types import Command
 from fpf_langgraph._adapter.channel import turn_writes
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.history import ModelTurn, interval_since, turns_backwards
+from fpf_langgraph._adapter.listening import delegating, said_since
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Change, Json
@@ -31,7 +32,9 @@ async def open_turn(
 ) -> RecordedTurn:
     policy = guard.policy
     since = partial(interval_since, guard.messages_of(state), policy.program)
-    message = ModelMessage(latest.id, latest.person_wrote_after, since)
+    hears = policy.program.hears_the_user
+    said = partial(said_since, task, state, guard.messages_key) if hears else None
+    message = ModelMessage(latest.id, latest.person_wrote_after, since, said)
     return await RecordedTurn.open(policy, task, guard.copy_in(state), message, calls)
 
 
@@ -41,7 +44,8 @@ async def playing(
 ) -> AsyncIterator[None]:
     """However the task ends, its decisions are reported, and nothing that it did is forgotten."""
     try:
-        yield
+        with delegating(turn, task):
+            yield
     except Exception as error:
         await turn.keep_a_spare(task)
         await turn.report(task, calls)

@@ -25,7 +25,7 @@ Output = ToolMessage | Command[Any] | list[ToolMessage | Command[Any]]
 
 _WRAPPED = (
     'the MCP tool {tool} gave {{"result": ...}}, which a map of format 1 does not unwrap for'
-    " `{source}`: write `fpf: 2`, or read result.result"
+    " {reader}: write `fpf: 2`, or read {variable}.result"
 )
 _SERIALIZER = JsonPlusSerializer(allowed_msgpack_modules=None)
 
@@ -69,7 +69,12 @@ def warn_of_a_wrapper(tool: str, result: Result, program: Program) -> None:
         return
     for condition in program.readers_of_result(tool):
         if not condition.is_python and not expects_a_wrapper(condition.source):
-            message = _WRAPPED.format(tool=tool, source=condition.source)
+            message = _WRAPPED.format(tool=tool, reader=f"`{condition.source}`", variable="result")
+            warnings.warn(message, GuardWarning, stacklevel=2)
+    for check, ((variable, *fields), _) in program.checks_of_result(tool):
+        is_python = any(test and test.is_python for test in (check.when, check.condition))
+        if not is_python and fields[:1] != ["result"]:
+            message = _WRAPPED.format(tool=tool, reader=f"the check {check.id}", variable=variable)
             warnings.warn(message, GuardWarning, stacklevel=2)
 
 

@@ -11,6 +11,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple, empty_checkpoint
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.types import RESUME
+from langgraph.constants import START
 from langgraph.errors import GraphInterrupt
 from langgraph.runtime import get_runtime
 from langgraph.types import Interrupt
@@ -90,12 +91,19 @@ class GraphTask:
     async def has_had_input_since(self, checkpoint: str) -> bool:
         if not self.can_pause:
             return True
-        query = {"filter": {"source": "input"}, "limit": 1}
-        if self.io is ASYNC:
-            inputs = [each async for each in self._saver.alist(self._address(""), **query)]
-        else:
-            inputs = list(self._saver.list(self._address(""), **query))
-        return any(each.checkpoint["id"] > checkpoint for each in inputs)
+        return bool(await self._inputs_after(checkpoint, limit=1))
+
+    async def inputs_since(self, checkpoint: str | None, most: int) -> list[Any]:
+        """What the host has passed to the root graph, from the oldest."""
+        latest = self._address("", checkpoint_id=self.checkpoint)
+        deadline = monotonic() + _SAVE_SECONDS  # LangGraph saves in the background, and in order
+        while not await self._get(latest) and monotonic() < deadline:
+            await self.io.sleep(_POLL_SECONDS)
+        # Each holds a whole state, and there is seldom more than one that is new.
+        inputs = await self._inputs_after(checkpoint or "", limit=2)
+        if len(inputs) == 2:
+            inputs = await self._inputs_after(checkpoint or "", limit=most)
+        return [each.checkpoint["channel_values"].get(START) for each in reversed(inputs)]
 
     def pass_over(self, request_id: str) -> None:
         """An earlier task has heard this run's answer to the request."""
@@ -141,6 +149,14 @@ class GraphTask:
                     await self._use("put_writes", address, [(RESUME, None)], _NO_TASK)
                     return True
         return False
+
+    async def _inputs_after(self, checkpoint: str, limit: int) -> list[CheckpointTuple]:
+        query = {"filter": {"source": "input"}, "limit": limit}
+        if self.io is ASYNC:
+            inputs = [each async for each in self._saver.alist(self._address(""), **query)]
+        else:
+            inputs = list(self._saver.list(self._address(""), **query))
+        return [each for each in inputs if each.checkpoint["id"] > checkpoint]
 
     def _address(self, namespace: str, **more: str) -> RunnableConfig:
         return {"configurable": {"thread_id": self.thread_id, "checkpoint_ns": namespace, **more}}

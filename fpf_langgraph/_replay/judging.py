@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from fpf_core import ActiveState, RuntimeBinding, SemanticMap, ThinkingMapTraversal
 from fpf_core import _seam as core
 from fpf_core._base.replies import structured_in, value_of
+from fpf_langgraph._replay.authorship import is_the_users
 from fpf_langgraph._replay.echoes import as_edited, status_told, without_news
 from fpf_langgraph._replay.formats.literals import object_in
 from fpf_langgraph._replay.messages import Call, Message, Reply, Setting
@@ -57,7 +58,8 @@ class Replayer:
         run = Run(transcript.name)
         heard: list[str] = []
         conversation = _Conversation(self)
-        for message in transcript.messages:
+        hears_the_user = self.engine._program.hears_the_user
+        for at, message in enumerate(transcript.messages):
             for reply in message.replies:
                 run.stray_results += not conversation.answer(reply)
             if message.role == "assistant":
@@ -67,6 +69,8 @@ class Replayer:
                 run.system_prompt += message.text
             elif message.role == "user" and message.text:
                 heard.append(message.text)
+                if hears_the_user and is_the_users(message, transcript.messages[:at]):
+                    conversation.hear(message.text)
         conversation.settle()
         return run
 
@@ -120,6 +124,9 @@ class _Conversation:
         if message.calls:
             self._turn.begin()
         return turn
+
+    def hear(self, text: str) -> None:
+        self._state.add_user_message(text)
 
     def answer(self, reply: Reply) -> bool:
         """False if no call was waiting for this reply."""

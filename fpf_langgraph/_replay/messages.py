@@ -55,6 +55,7 @@ class Message(NamedTuple):
     replies: tuple[Reply, ...] = ()
     usage: Usage | None = None
     setting: Setting | None = None
+    is_generated: bool = False  # it has the user's role, and is a summary or the like
 
 
 class Transcript(NamedTuple):

@@ -29,6 +29,8 @@ class Notes:
     pinned_at: str | None = None  # the checkpoint
     run: str | None = None  # the last that played a turn, and whether it carried on an earlier one
     resumed: bool = False
+    heard_in: str | None = None  # the last run in which the user's words were taken in
+    heard_at: str | None = None  # and up to which checkpoint
 
     @classmethod
     def of(cls, document: Json) -> "Notes":

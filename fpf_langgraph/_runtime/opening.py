@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from fpf_core._base.errors import GuardWarning
-from fpf_core._seam import Situation, Turn
+from fpf_core._seam import Said, Situation, Turn, merged
 from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.draft import Draft
@@ -37,6 +37,7 @@ class Opening:
     withdrawn: list[CallRecord] = field(default_factory=list)
     _pin: Pin | None = None  # what the host said of the actor, if this run may be someone else's
     _said: Pin | HostFault | None = None
+    _heard: Said | None = None  # what the user has written, if this turn is the one to take it in
 
     async def prepare(self, now: Draft, *, is_first: bool) -> None:
         """Find out what the commit needs and cannot wait for."""
@@ -44,6 +45,8 @@ class Opening:
         forgotten = is_first and notes.message is None and not self.policy.shares_state
         if forgotten and self.interval.has_results:
             warnings.warn(_STATE_LOST, GuardWarning, stacklevel=2)
+        if self.message.said_since and notes.heard_in != task.run:  # nobody writes during a run
+            self._heard = await self.message.said_since(notes.heard_at)
         if task.version_1_notes:
             self.resumed = True
         elif notes.pin is None or (self.interval.person_wrote and notes.message != self.message.id):
@@ -82,6 +85,9 @@ class Opening:
                 notes.rejections = {}
         if not seen and not any(self._was_counted(draft, call) for call in self.calls):
             Turn(self.policy.judge, draft.memory, self.policy.clock).begin()
+        if self._heard is not None:
+            draft.memory.said = merged(draft.memory.said, self._heard)
+            notes.heard_in, notes.heard_at = self.task.run, self.task.checkpoint
         self._bind_host(draft)
         self._tidy_requests(draft)
         for key in list(notes.running):

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+from fpf_core._seam import Said
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.io import IO
@@ -67,6 +68,8 @@ class ModelMessage:
     id: str
     person_wrote_after: bool
     interval_since: Callable[[str | None], Interval]
+    # What the user wrote after a checkpoint. None if the map has no use for that.
+    said_since: Callable[[str | None], Awaitable[Said]] | None = None
 
 
 class Pause(Exception):

@@ -7,6 +7,7 @@ from fpf_core._base.json import quoted
 from fpf_langgraph._replay.formats.fields import Fields, fields_of, first, listed, nested
 from fpf_langgraph._replay.formats.parts import Part, Unread, parts_in, read_call, read_reply
 from fpf_langgraph._replay.messages import Call, Message, Reply, Role, Transcript, Usage
+from fpf_langgraph._runtime.authorship import is_generated
 
 # By `role` or `type`, or by LangChain's class name without "Message" or "MessageChunk".
 _ROLES: dict[str, Role] = {
@@ -80,7 +81,8 @@ class Chat:
             self._messages.append(Message(role, "", usage=_usage(fields)))
             self._add_parts(role, _assistant_parts(fields))
         else:
-            self._messages.append(Message(role, ""))
+            generated = is_generated(fields.get("name"), nested(fields, "additional_kwargs"))
+            self._messages.append(Message(role, "", is_generated=generated))
             self._add_parts(role, parts_in(first(fields, "content", "parts")))
 
     def _add_parts(self, role: Role, found: Iterable[Part]) -> None:

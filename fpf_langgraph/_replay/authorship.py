@@ -1,0 +1,19 @@
+"""Tells the user's own messages in a transcript from a subagent's task, for `origins`."""
+
+from collections.abc import Sequence
+
+from fpf_langgraph._replay.messages import Message
+
+
+def is_the_users(message: Message, earlier: Sequence[Message]) -> bool:
+    """A trace shows a task as a user's message. It repeats a sentence that the model gave a tool."""
+    if message.role != "user" or message.is_generated:
+        return False
+    text = f"\n\n{message.text}"  # a fork's task follows a preamble
+    return not any(
+        isinstance(value, str) and " " in value and text.endswith(f"\n\n{value}")
+        for each in earlier
+        for call in each.calls
+        if isinstance(call.args, dict)
+        for value in call.args.values()
+    )
