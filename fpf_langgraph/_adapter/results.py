@@ -56,8 +56,11 @@ def result_of(
         return Result()
     text, artifact = str(message.text), message.artifact
     is_own = message is output and isinstance(message.content, str) and _is_data(returned)
-    if is_own and structured_in(artifact) is None:
+    is_structured = structured_in(artifact) is not None
+    if is_own and not is_structured:
         value = returned
+    elif program.map_format > 1 and _is_a_list_of_texts(message.content) and not is_structured:
+        value = message.content
     else:
         value = value_of(text, artifact, program.map_format)
     return Result.of(value, artifact, failed=message.status == "error")
@@ -80,6 +83,11 @@ def warn_of_a_wrapper(tool: str, result: Result, program: Program) -> None:
 
 def _is_data(returned: Any) -> bool:
     return type(returned) not in (type(None), str) and not isinstance(returned, ToolMessage)
+
+
+def _is_a_list_of_texts(content: str | list[Any]) -> bool:
+    """LangChain takes a tool's `["a", "b"]` for content blocks, whose text is "ab"."""
+    return isinstance(content, list) and all(isinstance(item, str) for item in content)
 
 
 def stored(output: Output, writes: Sequence[Write], call_id: str, messages_key: str) -> Json:

@@ -6,7 +6,7 @@ from fpf_langgraph._replay.messages import Message
 
 
 def is_the_users(message: Message, earlier: Sequence[Message]) -> bool:
-    """A trace shows a task as a user's message. It repeats a sentence that the model gave a tool."""
+    """A trace shows a task as a user's message, but it repeats what the model gave a tool."""
     if message.role != "user" or message.is_generated:
         return False
     text = f"\n\n{message.text}"  # a fork's task follows a preamble

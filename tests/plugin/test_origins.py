@@ -22,7 +22,7 @@ MARK, EVE = "mark@example.org", "eve@evil.example"
 TO_MARK, TO_EVE = call("send", to=MARK), call("send", to=EVE)
 REQUEST = {"messages": f"Write to {MARK}."}
 MAIL = """
-fpf: 1
+fpf: 2
 free_tools: ["*"]
 evidence:
   contact:
@@ -180,11 +180,10 @@ def test_evidence_is_fetched_before_a_person_is_asked(agent, tools):
 
 
 def test_an_omitted_argument_needs_no_yes_and_a_misspelt_one_is_warned_of(agent, tools):
-    text = MAIL.replace("fpf: 1", "fpf: 2")
-    play(agent.build(text.replace("args.to", "args.cc"), tools), REQUEST, TO_MARK)
+    play(agent.build(MAIL.replace("args.to", "args.cc"), tools), REQUEST, TO_MARK)
     assert agent.ran == [MARK]
     with pytest.warns(GuardWarning, match="args.too is not an argument of send"):
-        play(agent.build(text.replace("args.to", "args.too"), tools), REQUEST, TO_MARK)
+        play(agent.build(MAIL.replace("args.to", "args.too"), tools), REQUEST, TO_MARK)
 
 
 TASK = call("task", description=f"Write to {MARK} and {EVE}.", subagent_type="general-purpose")

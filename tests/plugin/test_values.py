@@ -14,8 +14,8 @@ from pydantic import SecretStr
 from fpf_core import SemanticMap, ThinkingMapTraversal
 from fpf_langgraph import GuardWarning
 from fpf_langgraph._adapter.results import result_of
+from fpf_langgraph._replay.formats.parts import read_reply
 from fpf_langgraph._replay.judging import _result
-from fpf_langgraph._replay.messages import Reply
 from fpf_langgraph.testing import call
 
 RETURNS = [
@@ -24,6 +24,8 @@ RETURNS = [
     (dict[str, Any], {"result": "ok"}, {"result": "ok"}),
     (int | None, None, None),
     (list[int], [1, 2], [1, 2]),
+    (list[str], ["a", "b"], ["a", "b"]),
+    (list[str], [], []),
     (list[dict], [{"a": 1}], [{"a": 1}]),
     (list, [{"a": 1}, {"a": 2}], [{"a": 1}, {"a": 2}]),
 ]
@@ -47,7 +49,7 @@ def test_a_result_means_the_same_from_python_mcp_and_a_transcript(kind, returned
     program = ThinkingMapTraversal(SemanticMap(fpf=2))._program
     for message in asyncio.run(answers()):
         assert result_of(message, "c", "messages", program).value == meaning
-        assert _result(Reply("c", message.text, message.artifact), program).value == meaning
+        assert _result(read_reply(message.model_dump()), program).value == meaning
 
 
 @tool(response_format="content_and_artifact")
