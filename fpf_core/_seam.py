@@ -26,7 +26,7 @@ from fpf_core._judge.requests import (
 from fpf_core._judge.tiers import attributes_read, lapse_of
 from fpf_core._judge.verdict import MOVE_TOOL, Proposal, Verdict, objection
 from fpf_core._judge.voters import described, may_answer, why_not
-from fpf_core._state.memory import Memory
+from fpf_core._state.memory import SECRETS, Memory
 from fpf_core._state.said import Said, merged, with_messages
 from fpf_core._turn.conflicts import Footprint, replan
 from fpf_core._turn.effects import Receipt, released, supply
@@ -41,6 +41,7 @@ __all__ = [
     "MAX_REASON_CHARS",
     "MOVE_TOOL",
     "NO_KEY",
+    "SECRETS",
     "UNREADABLE_KEY",
     "Case",
     "Cause",

@@ -127,6 +127,7 @@ class _Blur:
             },
             failed_if=self._fixed(program.failed_if, False),
             recipes={},
+            sensitive=None,
             assignments=(),  # the host can bind any role, so an assignment adds nothing
         )
 

@@ -4,13 +4,15 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from fpf_core._base.errors import unknown
 from fpf_core._base.fields import Predicate
 from fpf_core._base.json import quoted
-from fpf_core._base.secret import Secret, concealed, revealed, secrets_in
+from fpf_core._base.revealing import VAULT, Lookup, Revealing
+from fpf_core._base.secret import LOST, Secret, leaves_of
 from fpf_core._base.syntax import binders_in, names_in
+from fpf_core._base.vault import Vault
 
 ALWAYS_VISIBLE = ("args", "now", "actor")
 AFTER_A_CALL = ("result", "artifact", "item")
@@ -62,6 +64,10 @@ class Unevaluable(Exception):
     """An expression failed. The message says how, safely quoted."""
 
 
+class NoLongerHeld(Unevaluable):
+    """An expression read a secret of which only the mask is left. A model may read the message."""
+
+
 class Scope(Mapping[str, Any]):
     """What a Python callable sees. It finds out what the callable reads by being read."""
 
@@ -88,10 +94,14 @@ class Condition:
     reads: tuple[str, ...]
     function: Predicate
     is_python: bool
+    reads_secrets: bool = False  # its map has sensitive fields
+    gives_secrets: bool = False  # it is a key, of evidence that is kept under fingerprints
 
     def evaluate(self, lookup: Callable[[str], Any]) -> Any:
         """Raises `Undecided` or `Unevaluable`, and nothing else."""
-        return self._among_secrets(lookup) if Secret.in_use else self._evaluate(lookup)
+        if self.reads_secrets or Secret.in_use:
+            return self._among_secrets(lookup)
+        return self._evaluate(lookup)
 
     def _evaluate(self, lookup: Callable[[str], Any]) -> Any:
         try:
@@ -104,25 +114,32 @@ class Condition:
             cause = f"{type(error).__name__}: {error}" if self.is_python else str(error)
             raise Unevaluable(quoted(cause.replace('"', "'"))) from error
 
-    def _among_secrets(self, lookup: Callable[[str], Any]) -> Any:
-        """Decide on the real values. Only text that the masks give as well may leave in clear."""
-
-        def knowing(secrets: Mapping[str, Any]) -> Any:
-            return self._evaluate(lambda name: revealed(lookup(name), secrets))
-
-        secrets = _secret_arguments(lookup) if "args" in self.reads else {}
-        if not secrets:
-            return knowing({})
+    def _among_secrets(self, lookup: Lookup) -> Any:
+        """Decide on the real values. Only what their masks give as well may leave in clear."""
+        vault = (_if_any(lookup, VAULT) or Vault()) if self.reads_secrets else None
+        reading = Revealing(lookup, vault, None if vault else _if_any(lookup, "args"))
         try:
-            value = knowing(secrets)
+            value = self._evaluate(reading.real)
         except Unevaluable:
-            pass  # its message may quote a secret
-        else:
-            public = None
+            if not reading.secrets:
+                raise
+            value = LOST  # and its message may quote a secret
+        if isinstance(value, bool):
+            return value
+        if any(leaf is LOST for leaf in leaves_of(value)):
+            self._fail_safely(reading, lookup)
+        if reading.secrets:
+            from_masks = None
             with suppress(Undecided, Unevaluable):
-                public = None if isinstance(value, bool) else knowing({})
-            return concealed(value, public)
-        knowing({})  # fails in words that are safe, unless a secret is the cause
+                from_masks = self._evaluate(reading.masked)
+            value = reading.hidden(value, from_masks, self.source)
+        return reading.as_keys(value) if self.gives_secrets else value
+
+    def _fail_safely(self, reading: Revealing, lookup: Lookup) -> NoReturn:
+        if reading.has_lost_one:
+            lookup("args")  # a slice is made without the vault, so it leaves this undecided
+            raise NoLongerHeld("it reads a sensitive value that is not held here; look it up again")
+        self._evaluate(reading.masked)  # fails in words that are safe, unless a secret is the cause
         raise Unevaluable("it fails on the value of a secret")
 
     def test(self, lookup: Callable[[str], Any]) -> bool:
@@ -132,11 +149,11 @@ class Condition:
         raise Unevaluable(f"its result is of type {type(value).__name__}, not true or false")
 
 
-def _secret_arguments(lookup: Callable[[str], Any]) -> dict[str, Any]:
+def _if_any(lookup: Lookup, name: str) -> Any:
     try:
-        return secrets_in(lookup("args"))
-    except Undecided:
-        return {}
+        return lookup(name)
+    except (Undecided, KeyError):
+        return None
 
 
 def is_variable_name(name: str) -> bool:

@@ -5,27 +5,54 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NoReturn, Self
 
+KEY_VARIABLE = "FPF_FINGERPRINT_KEY"
 STARS = "*" * 10
-MASK = re.compile(r"\*{10}(#[0-9a-f]{32})?")
+MASK = re.compile(r"\*{10}([#~][0-9a-f]{32})?")
+
+_SECRET, _ECHO = "#", "~"
+_MASK_CHARS = len(STARS) + 33
 
 
 class Secret(str):
-    """Stars and a fingerprint, with the real value attached.
+    """Stars and a fingerprint, which together are its *mask*, with the real value attached.
 
-    As text it can be shown and stored, and two are equal when their values are. So code that
-    knows nothing of secrets compares, hashes and keys them rightly, and cannot leak one.
+    As text it can be stored, and two are equal when their values are. So code that knows nothing
+    of secrets compares, hashes and keys them rightly, and cannot leak one.
+
+    An *echo* is ordinary data that happens to repeat a secret. It is stored as a secret is, but an
+    expression gives it in clear, so that choosing a password cannot change some other key.
     """
 
-    in_use: ClassVar[bool] = False  # spares a program with no secrets the search for them
+    in_use: ClassVar[bool] = False  # some tool's own types have secrets, whatever its map says
     value: Any
+    shown: str
 
     def __new__(cls, value: Any) -> Self:
-        mark = fingerprint(json.dumps(value, sort_keys=True))
-        secret = super().__new__(cls, f"{STARS}#{mark[:16].hex()}")
-        secret.value, Secret.in_use = value, True
+        Secret.in_use = True
+        return cls.of(value)
+
+    @classmethod
+    def of(cls, value: Any, shown: str = STARS, *, echo: bool = False) -> Self:
+        same = int(value) if type(value) is float and value.is_integer() else value
+        mark = fingerprint(json.dumps(same, sort_keys=True, default=str))
+        mask = f"{STARS}{_ECHO if echo else _SECRET}{mark[:16].hex()}"
+        return cls.under(mask, value, shown)
+
+    @classmethod
+    def under(cls, mask: str, value: Any, shown: str = STARS) -> Self:
+        secret = str.__new__(cls, mask)
+        secret.value, secret.shown = value, shown
         return secret
+
+    @property
+    def is_echo(self) -> bool:
+        return self[len(STARS)] == _ECHO
+
+    @property
+    def is_lost(self) -> bool:
+        return self.value is LOST
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
@@ -34,38 +61,60 @@ class Secret(str):
         return str, (str(self),)  # a pickle leaves the value behind
 
 
+class _Lost:
+    """The value of a secret of which only the mask is left. An expression fails if it looks."""
+
+    def _fail(self, *_: object) -> NoReturn:
+        raise TypeError("this value is no longer held")
+
+    __eq__ = __ne__ = __hash__ = __bool__ = __str__ = __format__ = _fail
+
+
+LOST = _Lost()
+
+
 def fingerprint(text: str) -> bytes:
-    key = os.environ.get("FPF_FINGERPRINT_KEY", "").encode()
-    return hmac.digest(key, text.encode(), "sha256")
+    return hmac.digest(os.environ.get(KEY_VARIABLE, "").encode(), text.encode(), "sha256")
+
+
+def is_mask(value: Any) -> bool:
+    return isinstance(value, str) and len(value) == _MASK_CHARS and bool(MASK.fullmatch(value))
+
+
+def is_starred(value: Any) -> bool:
+    """Whether this is what a person is shown of a secret: stars, and at most its last four."""
+    return isinstance(value, str) and value.startswith(STARS) and len(value) <= len(STARS) + 4
 
 
 def secrets_in(value: Any) -> dict[str, Any]:
     """The real value of each secret in some JSON, by its mask."""
-    return {text: text.value for text in _texts_in(value) if isinstance(text, Secret)}
+    return {leaf: leaf.value for leaf in leaves_of(value) if isinstance(leaf, Secret)}
 
 
 def revealed(value: Any, secrets: Mapping[str, Any]) -> Any:
     """Put each of these values where its mask stands. Any other secret becomes its mask's text."""
-    return _with_texts(value, lambda text: secrets.get(text, str(text)))
+    return with_leaves(
+        value, lambda leaf: secrets.get(leaf, str(leaf)) if isinstance(leaf, str) else leaf
+    )
 
 
-def concealed(value: Any, public: Any) -> Any:
-    """Make a secret of each text in `value` that is not in `public` too."""
-    known = set(_texts_in(public))
-    return _with_texts(value, lambda text: text if text in known else Secret(text))
+def real(value: Any) -> Any:
+    """Some JSON with the value of each secret in its place."""
+    return with_leaves(value, lambda leaf: leaf.value if isinstance(leaf, Secret) else leaf)
 
 
-def _texts_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
+def leaves_of(value: Any) -> Iterator[Any]:
+    """All in some JSON that is neither a list nor a mapping, with the mappings' keys."""
+    if isinstance(value, list | tuple | dict):
         for item in [*value, *value.values()] if isinstance(value, dict) else value:
-            yield from _texts_in(item)
+            yield from leaves_of(item)
+    else:
+        yield value
 
 
-def _with_texts(value: Any, change: Callable[[str], Any]) -> Any:
-    if isinstance(value, list):
-        return [_with_texts(item, change) for item in value]
+def with_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(value, list | tuple):
+        return [with_leaves(item, change) for item in value]
     if isinstance(value, dict):
-        return {_with_texts(key, change): _with_texts(item, change) for key, item in value.items()}
-    return change(value) if isinstance(value, str) else value
+        return {change(key): with_leaves(item, change) for key, item in value.items()}
+    return change(value)

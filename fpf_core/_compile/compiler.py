@@ -97,6 +97,8 @@ def _program(
         gates=standalone_gates(declared, expressions),
         budgets=dict(declared.budgets),
         hears_the_user=any(p.user_message for move in moves.values() for p in move.origins),
+        sensitive=expressions.sensitive,
+        keyed_by_secrets=expressions.keyed_by_secrets,
         implied_roles=implied,
         incompatible_roles=incompatible,
         standing=standings(implied, incompatible),

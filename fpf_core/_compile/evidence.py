@@ -112,7 +112,7 @@ def sources_by_tool(declared: Declarations, expressions: Expressions) -> dict[st
                 expressions.evidence[evidence_id],
                 when=expressions.compile(source.when, (*path, "when"), of_item),
                 each=expressions.compile(source.each, (*path, "each"), OF_A_CALL),
-                key=expressions.compile(source.key, (*path, "key"), of_item),
+                key=expressions.key(evidence_id, source.key, (*path, "key"), of_item),
                 value=expressions.compile(source.value, (*path, "value"), of_item),
                 valid_if=expressions.compile(source.valid_if, (*path, "valid_if"), of_item),
                 failed_if=expressions.compile(source.failed_if, (*path, "failed_if"), OF_A_CALL),

@@ -15,10 +15,12 @@ from fpf_core._base.conditions import (
 from fpf_core._base.errors import Fault, KeyPath
 from fpf_core._base.fields import Predicate
 from fpf_core._base.json import plain
+from fpf_core._base.masking import SensitiveFields
 from fpf_core._base.syntax import paths_in
 from fpf_core._compile.definitions import Definitions, with_functions
 from fpf_core._compile.program import Evidence, Input, Need
 from fpf_core._compile.requirements import evidence_and_name, requirements_in
+from fpf_core._compile.secret_keys import keyed_by_secrets
 from fpf_core._declare.declarations import Declarations
 
 Written = str | Predicate | None
@@ -47,6 +49,13 @@ class Expressions:
         self._variables = frozenset(filter(is_variable_name, names | defined.keys()))
         self._definitions = Definitions(defined)
         self._check_definitions()
+        named = declared._settings.sensitive
+        self.sensitive = SensitiveFields(named) if named else None
+        self.keyed_by_secrets = (
+            keyed_by_secrets(declared, self.sensitive, self._definitions.expanded)
+            if self.sensitive
+            else frozenset()
+        )
         # Many moves share a gate, and most keys are spelled alike.
         self._compiled: dict[tuple[str, tuple[str, ...]], Condition] = {}
 
@@ -58,13 +67,21 @@ class Expressions:
         visible = (*ALWAYS_VISIBLE, *self.constants, *bound)
         try:
             if callable(source):
-                return self._compile(source, visible)
+                return self._whole(source, visible)
             if (source, visible) not in self._compiled:
-                self._compiled[source, visible] = self._compile(source, visible)
+                self._compiled[source, visible] = self._whole(source, visible)
             return self._compiled[source, visible]
         except ValueError as error:
             self.faults.append(Fault(path, str(error)))
             return None
+
+    def key(
+        self, evidence_id: str, source: Written, path: KeyPath, bound: Iterable[str]
+    ) -> Condition | None:
+        """Compile an expression that says which records of some evidence are meant."""
+        key = self.compile(source, path, bound)
+        is_secret = key and evidence_id in self.keyed_by_secrets
+        return replace(key, gives_secrets=True) if key and is_secret else key
 
     def needs(
         self, required: Mapping[str, Written], path: KeyPath, bound: Bound, optional: bool = False
@@ -74,7 +91,7 @@ class Expressions:
         for written, key in required.items():
             evidence_id, name = evidence_and_name(written, self.evidence)
             evidence = self.evidence.get(evidence_id) or Evidence(evidence_id)
-            compiled = None if key == "*" else self.compile(key, (*path, written), bound)
+            compiled = None if key == "*" else self.key(evidence_id, key, (*path, written), bound)
             inputs = self.inputs(key, bound) if compiled else ()
             bound[name] = Need(evidence, name, compiled, key == "*", optional, inputs)
             needs.append(bound[name])
@@ -97,6 +114,11 @@ class Expressions:
             for path in paths
             if path[0] in bound or path[0] in ALWAYS_VISIBLE or path[0] in self.constants
         )
+
+    def _whole(self, source: str | Predicate, visible: tuple[str, ...]) -> Condition:
+        """A definition within it needs no vault, as it is given the real values."""
+        condition = self._compile(source, visible)
+        return replace(condition, reads_secrets=True) if self.sensitive else condition
 
     def _compile(self, source: str | Predicate, visible: tuple[str, ...]) -> Condition:
         local = [name for name in LOCAL_VARIABLES if name in visible]

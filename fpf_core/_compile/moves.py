@@ -137,5 +137,5 @@ class MoveCompiler:
 
     def _drop(self, evidence_id: str, at: int, drop: Invalidation, bound: list[str]) -> Drop:
         path = ("evidence", evidence_id, "invalidated_by", at)
-        key = self._compile(drop.key, (*path, "key"), bound)
+        key = self._expressions.key(evidence_id, drop.key, (*path, "key"), bound)
         return Drop(evidence_id, key, self._compile(drop.when, (*path, "when"), bound))

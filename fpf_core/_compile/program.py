@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fpf_core._base.conditions import Condition
 from fpf_core._base.freshness import EVIDENTIARY, Lifetime, SourcesLifetime
+from fpf_core._base.masking import SensitiveFields
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.roles import Standing
 from fpf_core._declare.primitives import (
@@ -264,6 +265,8 @@ class Program:
     assignments: Sequence[RoleAssignment]
     custom_guards: Sequence[Condition]
     hears_the_user: bool  # some move accepts a value that the user wrote
+    sensitive: SensitiveFields | None
+    keyed_by_secrets: frozenset[str]  # evidence
     bearings: "Bearings"
 
     def digest_of(self, move_id: str) -> str:

@@ -14,6 +14,7 @@ from fpf_core._base.errors import unknown
 from fpf_core._base.fields import Names, Predicate, listed, parse_risk
 from fpf_core._base.json import canonical, joined, plain
 from fpf_core._base.outcome import FIRES, Outcome, OutcomeKind
+from fpf_core._base.secret import Secret, real
 from fpf_core._compile.compiler import compile_map
 from fpf_core._compile.program import NO_CONTEXT, NO_KEY, crossing_id
 from fpf_core._declare.primitives import RoleAssignment, SpeechActPrimitive, WorkPrimitive, declared
@@ -235,6 +236,8 @@ class ActiveState:
         """Supply or renew evidence. Raises `ValueError` for a bad key or an oversized value."""
         at = self._at()
         try:
+            if key is not None and evidence_id in at.program.keyed_by_secrets:
+                key = at.memory.vault.know(Secret.of(real(plain(key))), sought=True)
             stored_key = NO_KEY if key is None else key_text(key)
             effects.supply(at, evidence_id, stored_key, at.stamp(plain(value)))
         except (Unevaluable, ValueError) as error:
@@ -259,7 +262,8 @@ class ActiveState:
         if act.act_id in self._memory.speech_acts:
             raise ValueError(f"the speech act {act.act_id!r} is already recorded")
         terms = {"move": act.move, "approver": act.approver, "roles": list(act.roles)}
-        terms["args"] = canonical(plain(act.args))
+        at, args = self._at(), plain(act.args)
+        terms["args"] = canonical(at.masker.concealed(args) if at.program.sensitive else args)
         if act.attributes:
             terms["attributes"] = plain(act.attributes)
         self._memory.speech_acts[act.act_id] = self._at().stamp(terms)

@@ -5,6 +5,7 @@ from decimal import Decimal
 from fpf_core._base.conditions import Condition, Undecided, Unevaluable
 from fpf_core._base.json import cut, plain, quoted
 from fpf_core._base.outcome import OutcomeKind
+from fpf_core._base.secret import Secret
 from fpf_core._compile.program import NO_KEY, Cap
 from fpf_core._declare.primitives import Budget
 from fpf_core._judge.case import Case, Charge, Situation, Total
@@ -44,6 +45,8 @@ def weigh(case: Case, cap: Cap) -> None:
 
 def _number(case: Case, expression: Condition, noun: str) -> Decimal:
     number = plain(expression.evaluate(case.lookup))
+    if type(number) is Secret and type(number.value) in (int, float):  # masks cannot be added up
+        number = number.value
     if type(number) not in (int, float):
         raise Unusable(f"the {noun} {quoted(number)} is not a number")
     if number < 0:

@@ -10,7 +10,9 @@ from typing import Any, Literal, NamedTuple
 from fpf_core._base.conditions import Undecided
 from fpf_core._base.fields import Floor
 from fpf_core._base.freshness import CURRENT, Lifetime, Record
+from fpf_core._base.masking import Masker
 from fpf_core._base.outcome import Blocker, OutcomeKind, Reading
+from fpf_core._base.revealing import VAULT
 from fpf_core._compile.program import Cap, Check, Evidence, Move, Program, Tier
 from fpf_core._compile.roles import Standing
 from fpf_core._declare.primitives import RoleAssignment
@@ -107,6 +109,20 @@ class Situation:
     @property
     def time(self) -> float:
         return self.now.timestamp()
+
+    @property
+    def masker(self) -> Masker:
+        """Only for a map that has sensitive fields."""
+        assert self.program.sensitive
+        return Masker(self.program.sensitive, self.memory.vault)
+
+    def shown(self, data: Any) -> Any:
+        """Outside data, as it may be given out."""
+        return self.masker.shown(data) if self.program.sensitive else data
+
+    def displayed(self, document: Any) -> Any:
+        """A document of the guard's own, as it may be given out."""
+        return self.masker.displayed(document) if self.program.sensitive else document
 
     def stamp(self, value: Any = None, problem: str | None = None) -> Record:
         return Record(value, self.step, self.time, problem)
@@ -215,6 +231,8 @@ class Case:
             return self.at.memory.actor
         if name in self.at.program.constants:
             return self.at.program.constants[name]
+        if name == VAULT:
+            return self.at.memory.vault
         raise Undecided(name)
 
     def gravest(self) -> OutcomeKind:

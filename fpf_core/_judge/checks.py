@@ -196,6 +196,7 @@ def _explanation(case: Case, check: Check) -> str:
         return ""
     if not isinstance(text, str):
         return ""
+    text = case.at.displayed(text)
     return cut(" ".join(plain(text).split()), MAX_EXPLANATION_CHARS)
 
 

@@ -22,6 +22,7 @@ from fpf_core._compile.program import Context, Move, Program
 from fpf_core._declare.declarations import overridden
 from fpf_core._judge.approval import is_approved, keep_the_deadline
 from fpf_core._judge.case import Case, Situation
+from fpf_core._judge.discretion import hide_secrets
 from fpf_core._judge.guards import Guard, guards_of
 from fpf_core._judge.lookups import lookups_for
 from fpf_core._judge.requests import Request
@@ -183,6 +184,8 @@ def _opened(at: Situation, move: Move | None, args: object) -> Case:
             if not isinstance(args, Mapping):
                 raise ValueError("not a JSON object")
             case.args = plain(args)
+            if at.program.sensitive:
+                case.args = at.masker.concealed(case.args)
     except ValueError as error:
         case.block("scope_check", "arguments", OutcomeKind.ABSTAIN, f"the arguments are {error}")
     return case
@@ -200,6 +203,8 @@ def conclude(case: Case, yes: Yes = False) -> Case:
             case.kind = OutcomeKind.ESCALATE
         elif case.move.publication:
             case.kind = OutcomeKind.PUBLISH
+    if case.at.program.sensitive:
+        hide_secrets(case)
     return case
 
 
@@ -224,7 +229,7 @@ def outcome_of(case: Case) -> Outcome:
     if case.blockers:
         outcome.reason, outcome.blockers = reason_of(case), [*worth_telling(case.blockers)]
         if case.lacking and case.at.program.recipes:
-            outcome.lookups = lookups_for(case)
+            outcome.lookups = case.at.displayed(lookups_for(case))
         for evidence, _ in case.lacking:
             if evidence.id not in outcome.missing_evidence:
                 outcome.missing_evidence.append(evidence.id)

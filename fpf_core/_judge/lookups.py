@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from fpf_core._base.conditions import Undecided, Unevaluable
 from fpf_core._base.json import canonical, plain
 from fpf_core._base.outcome import Lookup
-from fpf_core._base.secret import MASK
+from fpf_core._base.secret import LOST, MASK, secrets_in
 from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Evidence, Recipe
 from fpf_core._judge.case import Case, Fetch
 from fpf_core._judge.keys import key_value
@@ -65,9 +65,7 @@ def _calls(
 def _arguments(case: Case, recipe: Recipe, key: str | None) -> dict[str, Any]:
     def lookup(name: str) -> Any:
         if name == "key" and key is not None and recipe.keyed:
-            if MASK.search(key):
-                raise Undecided(name)  # the tool would be asked about the stars
-            return key_value(key)
+            return _secret_key(case, key) if MASK.search(key) else key_value(key)
         if name == "args" or (name == "key" and recipe.keyed):
             raise Undecided(name)
         return case.lookup(name)
@@ -75,3 +73,12 @@ def _arguments(case: Case, recipe: Recipe, key: str | None) -> dict[str, Any]:
     if isinstance(recipe.parameters, str):
         return {recipe.parameters: lookup("key")}
     return {name: plain(value.evaluate(lookup)) for name, value in recipe.parameters.items()}
+
+
+def _secret_key(case: Case, key: str) -> Any:
+    """Without its real value, the tool would be asked about the stars."""
+    if case.at.program.sensitive:
+        restored = case.at.memory.vault.restored(key_value(key))
+        if not any(value is LOST for value in secrets_in(restored).values()):
+            return restored
+    raise Undecided("key")

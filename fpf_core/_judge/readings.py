@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from fpf_core._base.conditions import Undecided, Unevaluable
+from fpf_core._base.conditions import NoLongerHeld, Undecided, Unevaluable
 from fpf_core._base.json import MAX_LISTED, cut, plain
 from fpf_core._base.outcome import Reading
 from fpf_core._compile.program import Input, Need
@@ -35,7 +35,7 @@ def readings(case: Case, inputs: Sequence[Input]) -> tuple[Reading, ...]:
 
 def cause_for_a_model(case: Case, error: Unevaluable, inputs: Sequence[Input] = ()) -> str:
     """An expression's own error may quote it, or the evidence that it read."""
-    if isinstance(error, Unusable):
+    if isinstance(error, Unusable | NoLongerHeld):
         return str(error)
     read = dict.fromkeys(path[1] for path, _ in inputs if path[0] == "args" and path[1:])
     absent = [name for name in read if case.args is not None and name not in case.args]

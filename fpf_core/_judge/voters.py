@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from fpf_core._base.conditions import Condition, Undecided, Unevaluable, compile_condition
+from fpf_core._base.secret import is_mask, leaves_of
 from fpf_core._compile.expressions import APPROVER
 from fpf_core._judge.requests import Cause, Person, Quorum, Request, Shortfall
 
@@ -92,7 +93,7 @@ def on_pinned_values(now: float) -> Test:
     """For whoever has no map. What could not be pinned is left for the judge to test."""
 
     def test(quorum: Quorum, person: Person) -> bool:
-        if quorum.approver_if is None:
+        if quorum.approver_if is None or any(map(is_mask, leaves_of(quorum.values))):
             return True
         values = quorum.values | {"now": datetime.fromtimestamp(now, UTC)}
         names = frozenset([*values, APPROVER])

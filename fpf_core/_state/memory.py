@@ -1,6 +1,7 @@
 """Everything that one conversation remembers, and the format in which it is stored."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -8,9 +9,11 @@ from pydantic import TypeAdapter, ValidationError
 from fpf_core._base.fields import parse_risk
 from fpf_core._base.freshness import Record
 from fpf_core._base.json import canonical, compact
+from fpf_core._base.vault import Vault
 from fpf_core._compile.program import UNREADABLE_KEY, Evidence
 
 STATE_FORMAT = 1
+SECRETS = "secrets"  # the key of a saved state that has the real values
 MAX_RECORD_CHARS = 2**20
 MAX_RECORDS = 10_000
 NO_ROOM = f"{MAX_RECORDS:,} records of it are already held"
@@ -47,6 +50,11 @@ class Memory:
     # By call under way: the evidence that its result may drop.
     doubts: dict[str, list[str]] = field(default_factory=dict)
 
+    @cached_property
+    def vault(self) -> Vault:
+        """The real values of its masks. It is no field, so that no ledger is ever given it."""
+        return Vault()
+
     def keep(self, evidence: Evidence, key: str, record: Record) -> None:
         """Store a record. Raises `ValueError`, having changed nothing, if it may not be stored."""
         if record.value is not None and len(compact(record.value)) > MAX_RECORD_CHARS:
@@ -69,6 +77,9 @@ class Memory:
         data |= _STORED.dump_python(self, mode="json", exclude_defaults=True)
         if self.pending:
             data["pending"] = sorted(self.pending)
+        secrets = self.vault.to_json(data) if "vault" in vars(self) else None
+        if secrets:
+            data[SECRETS] = secrets
         return data
 
     @classmethod
@@ -90,6 +101,8 @@ class Memory:
             where = ".".join(map(str, first["loc"]))
             raise ValueError(f"the saved state is damaged at {where}: {first['msg']}") from None
         memory.risk_level = parse_risk(memory.risk_level)
+        if SECRETS in data:
+            memory.vault.take_in(data[SECRETS])
         return memory
 
 

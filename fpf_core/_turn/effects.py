@@ -10,7 +10,16 @@ from fpf_core._judge import grants
 from fpf_core._judge.budgets import compact_charges, give_back, spend
 from fpf_core._judge.case import Case, Charge, Situation
 from fpf_core._state.memory import Memory
-from fpf_core._turn.gains import Lookup, Result, also, gain, gain_nothing_certain, keys_of, truth
+from fpf_core._turn.gains import (
+    Lookup,
+    Result,
+    also,
+    for_storage,
+    gain,
+    gain_nothing_certain,
+    keys_of,
+    truth,
+)
 
 
 @dataclass(slots=True)
@@ -104,7 +113,10 @@ def _says_it_failed(case: Case, tool: str | None, result: Result) -> bool:
 def _after(case: Case, result: Result | None) -> Lookup:
     if result is None:
         return case.lookup
-    return also({"result": result.value, "artifact": result.artifact}, case.lookup)
+    facts = {"result": result.value, "artifact": result.artifact}
+    if case.at.program.sensitive:
+        facts = {name: case.at.masker.concealed(value) for name, value in facts.items()}
+    return also(facts, case.lookup)
 
 
 def _signs_of_failure(case: Case, tool: str | None, lookup: Lookup) -> set[bool | None]:
@@ -190,7 +202,7 @@ def supply(at: Situation, evidence_id: str, key: str, record: Record) -> None:
     evidence = at.program.evidence_named(evidence_id)
     if isinstance(evidence.lifetime, SourcesLifetime):
         raise ValueError("it is a publication, which only a move releases")
-    at.memory.keep(evidence, key, record)
+    at.memory.keep(evidence, key, for_storage(at, evidence_id, record))
 
 
 def drop_expired(at: Situation) -> None:

@@ -138,8 +138,19 @@ def _note(at: Situation, source: Source, lookup: Lookup, key: str, cause: str) -
     _store(at, source, key, note)
 
 
+def for_storage(at: Situation, evidence_id: str, record: Record) -> Record:
+    """The record with masks for its secrets. Evidence may itself be named as a sensitive field."""
+    if not at.program.sensitive:
+        return record
+    if record.problem:
+        return record._replace(problem=at.masker.sentence(record.problem))
+    (value,) = at.masker.for_storage({evidence_id: record.value}).values()
+    return record._replace(value=value)
+
+
 def _store(at: Situation, source: Source, key: str, record: Record) -> None:
     evidence = source.evidence
+    record = for_storage(at, evidence.id, record)
     at.memory.keep(evidence, key, record)
     if evidence.live and at.fetched and at.memory.evidence.get(evidence.id, {}).get(key) is record:
         at.fetched.records.add((evidence.id, key))

@@ -84,7 +84,8 @@ def slice_of(
 
     if move_id is None or len(view) > 3:  # so small a view of one move is in order already
         view = {key: shortened(view[key]) for key in _ORDER if key in view}
-    return view | details_of(at, moves) if full else view
+    view = view | details_of(at, moves) if full else view
+    return at.displayed(view) if at.program.sensitive else view
 
 
 def _show(view: dict[str, Any], case: Case) -> None:

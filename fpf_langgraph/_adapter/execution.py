@@ -16,6 +16,7 @@ from fpf_core._seam import Result
 from fpf_langgraph._adapter.bookmarks import Bookmark, Bookmarks
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.history import error_message, mark_as_a_tools
+from fpf_langgraph._adapter.masking import masked, masked_writes
 from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.results import (
     Output,
@@ -173,7 +174,8 @@ class Execution:
         own = self._guard.toolbox[tool].signature.own(args)
         if tool is not before.tool or repr(own) != repr(before.sent):
             preparer = Preparer(self._guard, {}, complete=False)
-            call.prepared = preparer.prepare(tool, tool.name, own, call.id)
+            prepared, secrets = preparer.prepare(tool, tool.name, own, call.id), self._turn.secrets
+            call.prepared = secrets.hidden(prepared) if secrets else prepared
         elif not self._has_run and monotonic() - self._started_at < _VERDICT_SECONDS:
             return True
         return await self._turn.restart(self._task, call, has_run=self._has_run)
@@ -200,7 +202,12 @@ class Execution:
     async def _finish(self, stage: Stage, output: Output | None = None) -> None:
         kept = None
         if output is not None and self._turn.is_recorded:
-            kept = stored(output, self._bookmark.writes, self._call.id, self._guard.messages_key)
+            writes, secrets = self._bookmark.writes, self._turn.secrets
+            if secrets:
+                secrets.masker.concealed(self._result and self._result.value)  # to know its secrets
+                output = masked(secrets.masker, output)
+                writes = masked_writes(secrets.masker, writes)
+            kept = stored(output, writes, self._call.id, self._guard.messages_key)
         result = self._result
         if self._is_in_doubt and result and result.failed and self._may_have_an_effect:
             result = result._replace(in_doubt=True)

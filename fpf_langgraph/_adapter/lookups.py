@@ -54,11 +54,13 @@ async def look_up(
     try:
         output = await execution.answer(request, handler)
     except Exception as error:
-        logger.warning("The guard's call of %s failed", call.name, exc_info=error)
-        call.told = _PAUSED if is_pause(error) else f"{type(error).__name__}: {error}"
+        cause = call.verdict.at.shown(f"{type(error).__name__}: {error}")
+        traceback = None if turn.secrets else error  # it would repeat what the error says
+        logger.warning("The guard's call of %s failed: %s", call.name, cause, exc_info=traceback)
+        call.told = _PAUSED if is_pause(error) else cause
     else:
         message = answer_in(output, call.id, guard.messages_key)
-        call.told = str(message.text) if message else ""
+        call.told = call.verdict.at.shown(str(message.text)) if message else ""
     return error_message(request.tool_call, "")  # for `ToolNode`, which wants some answer
 
 

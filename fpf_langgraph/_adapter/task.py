@@ -80,6 +80,10 @@ class GraphTask:
         saved = await self._get(self._address(f"fpf-{name}"))
         return saved.checkpoint["channel_values"].get(_DOCUMENT) if saved else None
 
+    async def load_all(self, name: str) -> list[Json]:
+        saved = await self._list(self._address(f"fpf-{name}"))
+        return [each.checkpoint["channel_values"][_DOCUMENT] for each in saved]
+
     async def save(self, name: str, document: Callable[[], Json]) -> None:
         """It goes in a namespace of its own, as a subgraph's checkpoint does."""
         checkpoint = empty_checkpoint()  # first, so that the later id has the later document
@@ -152,10 +156,7 @@ class GraphTask:
 
     async def _inputs_after(self, checkpoint: str, limit: int) -> list[CheckpointTuple]:
         query = {"filter": {"source": "input"}, "limit": limit}
-        if self.io is ASYNC:
-            inputs = [each async for each in self._saver.alist(self._address(""), **query)]
-        else:
-            inputs = list(self._saver.list(self._address(""), **query))
+        inputs = await self._list(self._address(""), **query)
         return [each for each in inputs if each.checkpoint["id"] > checkpoint]
 
     def _address(self, namespace: str, **more: str) -> RunnableConfig:
@@ -163,6 +164,11 @@ class GraphTask:
 
     async def _get(self, address: RunnableConfig) -> CheckpointTuple | None:
         return await self._use("get_tuple", address)  # type: ignore[no-any-return]
+
+    async def _list(self, address: RunnableConfig, **query: Any) -> list[CheckpointTuple]:
+        if self.io is ASYNC:
+            return [each async for each in self._saver.alist(address, **query)]
+        return list(self._saver.list(address, **query))
 
     async def _use(self, method: str, *args: Any) -> Any:
         if self.io is ASYNC:

@@ -15,6 +15,9 @@ from decimal import Decimal
 from math import inf
 from typing import Any, Literal, NamedTuple
 
+from fpf_core._base.json import plain
+from fpf_core._base.masking import Masker, SensitiveFields
+from fpf_core._base.vault import Vault
 from fpf_core._seam import Shared
 from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._ledger.sharing import Known, Sharing
@@ -64,6 +67,9 @@ def settled(key: str, record: CallRecord | None, result: Any, *, ran: bool) -> C
     if record.status != "unknown":
         raise ValueError(f"call {key!r} is {record.status}, not unknown")
     outcome = json.loads(json.dumps({"settled": True, "ran": ran, "result": result}))
+    if record.sensitive:
+        masker = Masker(SensitiveFields(record.sensitive), Vault())
+        outcome["result"] = masker.shown(plain(outcome["result"]))
     return record.then("done", result=outcome, revision=record.revision + 1)
 
 

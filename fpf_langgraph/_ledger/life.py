@@ -93,6 +93,7 @@ class CallRecord:
     footprint: Footprint | None = None
     bookmark: dict[str, Any] | None = None  # where the framework must take its tool up again
     result: dict[str, Any] | None = None
+    sensitive: dict[str, Any] | None = None  # the map's, for a host that settles it without one
     applied: bool = False  # whether the thread's state has taken in the result
 
     @property

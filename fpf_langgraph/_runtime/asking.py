@@ -114,7 +114,7 @@ class Asking:
         )
         meant, yeses = shown if len(choices) == len(shown) else held, []
         for call, choice in zip(meant, choices, strict=True):
-            vote = self._vote(choice, reply, now)
+            vote = self._vote(call, choice, reply, now)
             if call in late or call not in still_open:
                 continue
             if not vote.is_yes:
@@ -139,8 +139,8 @@ class Asking:
             draft.records.update((record.key, record) for record in records)
             step.voted = [*step.voted, *calls]
 
-    def _vote(self, choice: answers.Choice, reply: Reply, now: float) -> Vote:
-        message = plain(choice.get("message") or "")
+    def _vote(self, call: Call, choice: answers.Choice, reply: Reply, now: float) -> Vote:
+        message = call.verdict.at.shown(plain(choice.get("message") or ""))
         return Vote(
             type=choice["type"],
             by=reply.by if isinstance(reply.by, Person) else None,
@@ -152,7 +152,7 @@ class Asking:
     def _voted(self, draft: Draft, call: Call, choice: answers.Choice, vote: Vote) -> CallRecord:
         record, edited = draft.records[call.key], None
         if choice["type"] == "edit":
-            edit: Json = dict(choice["edited_action"])
+            edit = call.accept_edit(dict(choice["edited_action"]))
             prepared = call.prepare(edit["name"], edit["args"], None)
             edited = prepared.proposal
             # What was shown is no longer the call, so whatever is asked next is a new request.
@@ -172,7 +172,7 @@ class Asking:
             (choice,) = answers.choices_in(reply.answer, reply.request_id, 1, False)
             if choice["type"] != "reject":
                 raise VoidAnswer("This is a question, and the answer was an approval.")
-            no = self._vote(choice, reply, self._policy.clock().timestamp())
+            no = self._vote(call, choice, reply, self._policy.clock().timestamp())
             declined = Request(move=None, args="", asked_at=no.time, votes=(no,))
             draft.records[call.key] = record.then("answered", request=declined)
             return

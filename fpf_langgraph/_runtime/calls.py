@@ -44,14 +44,16 @@ class Call:
     outcome: Outcome | None = None
     told: str | None = None
     result: Result | None = None
+    # Makes a person's edit fit to be stored. Raises `VoidAnswer`.
+    accept_edit: Callable[[Json], Json] = dict
 
-    def identify(self, thread_key: str, message_id: str) -> None:
+    def key_in(self, thread_key: str, message_id: str, read: Callable[[Any], Any] = plain) -> str:
         """Work out what makes it this call and no other. An id will not do: models reuse them."""
         try:
-            args = plain(self.args)
+            args = read(self.args)
         except ValueError:  # too deep to judge, so it will never run
             args = None
-        self.key = digest([thread_key, message_id, self.position, self.id, self.name, args])[:40]
+        return digest([thread_key, message_id, self.position, self.id, self.name, args])[:40]
 
     def ready(self, record: CallRecord | None) -> None:
         """Prepare it as it now stands: with a person's edit, and the defaults that were shown."""

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from fpf_core._base.json import compact, cut, digest, parsed
+from fpf_core._base.masking import Masker
 from fpf_core._seam import Person, Request, Result, Vote
 from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._ledger.trail import Event
@@ -40,6 +41,9 @@ def complete_events(
             "map": policy.engine.map_sha256,
         }
         draft.events = [context | event for event in (*events, *draft.events)]
+        if policy.program.sensitive:
+            masker = Masker(policy.program.sensitive, draft.memory.vault)
+            draft.events = masker.displayed(draft.events)
 
 
 def conclusion(call: Call, result: Result | None = None) -> Event:
@@ -48,7 +52,7 @@ def conclusion(call: Call, result: Result | None = None) -> Event:
     event = _about(call) | {"event": call.status, "outcome": call.outcome.kind.value}
     if call.outcome.reason:
         event["reason"] = call.outcome.reason
-    return event | {"result": _value(result.value)} if result else event
+    return event | {"result": _value(call.verdict.at.shown(result.value))} if result else event
 
 
 def void_answer(call: Call, request_id: str, by: object, problem: str | None) -> Event:
@@ -109,7 +113,7 @@ def _grounds(record: CallRecord, calls: Sequence[Call]) -> Event:
                 "id": name,
                 "key": parsed(key),
                 "learned": _time(held.time),
-                "value": _value(held.value),
+                "value": _value(verdict.at.displayed(held.value)),
             }
             for (name, key), held in evidence.items()
         ],

@@ -129,6 +129,8 @@ class Host:
         memory = at.memory
         memory.actor, memory.roles = said["actor"], tuple(said["roles"])
         memory.risk_level = said["risk_level"]
+        if at.program.sensitive:  # the pin goes to the ledger
+            said["evidence"] = at.masker.for_storage(said["evidence"])
         for name, value in said["evidence"].items():
             try:
                 supply(at, name, NO_KEY, Record(value, at.step, said["time"]))

@@ -39,7 +39,7 @@ def request_about(call: Call, request: Request | None, request_id: str, map_sha2
             | {"call_id": call.id, "tool": tool, "args": args},
         }
     assert request
-    about, allowed = _details(call, request), _on_offer(call, request)
+    about, allowed = verdict.at.displayed(_details(call, request)), _on_offer(call, request)
     description = _description(call, request, about)
     return {
         "action_requests": [{"name": tool, "args": args, "description": description}],
@@ -99,7 +99,7 @@ def _details(call: Call, request: Request) -> Json:
         {
             "id": evidence_id,
             "key": parsed(key),
-            "summary": _summary(evidence_id, key, record.value),
+            "summary": _summary(evidence_id, key, verdict.at.displayed(record.value)),
             "deadline": _time(lapse_of(evidence, record, verdict.at)),
         }
         for (evidence_id, key), (evidence, record) in records.items()

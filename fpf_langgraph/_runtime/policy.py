@@ -1,11 +1,14 @@
 """A compiled map and the host's options. It holds no conversation, so one serves every thread."""
 
+import logging
 import warnings
 from collections.abc import Mapping
+from os import environ
 from typing import Any
 
 from fpf_core import SemanticMap, ThinkingMapTraversal
 from fpf_core._base.errors import GuardWarning
+from fpf_core._base.secret import KEY_VARIABLE
 from fpf_core._seam import MOVE_TOOL, Clock, Fetched, Judge, Memory, Program, Situation
 from fpf_langgraph._ledger import MemoryLedger, open_ledger
 from fpf_langgraph._ledger.leases import Leases
@@ -14,6 +17,10 @@ from fpf_langgraph._runtime.decisions import OnDecision
 from fpf_langgraph._runtime.host import Host, Pin
 from fpf_langgraph._runtime.task import Task
 
+_GUESSABLE = (
+    f"{KEY_VARIABLE} is not set, so whoever reads the ledger can find a short sensitive value, such"
+    " as a card's number, by trying them all. Set it to one long random text on every worker"
+)
 _WEAKER_LEDGER = (
     "the checkpointer outlives this process and the guard's ledger does not, so an approved call"
     ' could run twice; pass ledger="sqlite:///..." or "postgresql://..."'
@@ -42,6 +49,8 @@ class Policy:
         self.on_decision: OnDecision | None = options.get("on_decision")
         self.require_request_id: bool = options.get("require_request_id", False)
         self._warned_of_ledger = False
+        if self.program.sensitive and self.ledger_in_use._durable and not environ.get(KEY_VARIABLE):
+            logging.getLogger("fpf_langgraph").warning(_GUESSABLE)
 
     def carry_on_from(self, earlier: "Policy") -> None:
         """Keep what outlives a map. The two must have been given the same ledger."""

@@ -37,7 +37,7 @@ class Reporter:
         self._step, self._actor = at.step, at.memory.actor
         if self._policy.on_decision:
             view = slice_of(self._policy.judge, at, None, None, False)
-            self._view = {"slice": view, "evidence": held_evidence(at)}
+            self._view = {"slice": view, "evidence": at.displayed(held_evidence(at))}
             if not self._policy.enforcing:
                 self._facts = facts_of_the_turn(at, self._policy.program)
 

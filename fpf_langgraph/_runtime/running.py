@@ -121,7 +121,7 @@ class Running:
         """Conclude a call that another attempt has run, or has started and lost."""
         record, turn = draft.records[call.key], self._judging.turn(draft.memory)
         call.ready(record)
-        call.verdict = turn.as_run(_proposal_in(record))
+        call.verdict = turn.as_run(_proposal_of(call, record))
         call.status = "replayed" if record.status == "done" else "unknown"
         draft.notes.running.pop(call.key, None)
         if not record.applied:
@@ -232,6 +232,7 @@ class Running:
         if not self._recorded:
             return
         footprint, request = footprint_of(call.verdict), call.verdict.request
+        sensitive = self._policy.program.sensitive
         voter = request.votes[-1].by if request and request.votes else None
         draft.records[call.key] = record.then(
             "running",
@@ -243,6 +244,7 @@ class Running:
             grant=call.verdict.grant,
             receipt=receipt,
             footprint=footprint,
+            sensitive=sensitive and sensitive.declared,
             applied=False,
         )
         reserve(draft, call)
@@ -285,7 +287,10 @@ def _is_as_begun(call: Call, record: CallRecord) -> bool:
     return now == (record.tool, canonical(record.args))
 
 
-def _proposal_in(record: CallRecord) -> Proposal:
+def _proposal_of(call: Call, record: CallRecord) -> Proposal:
+    """The call as it was run. The record has no sensitive values, so the call's own are better."""
+    if not call.prepared.proposal.objection and _is_as_begun(call, record):
+        return call.prepared.proposal
     if record.tool == wording.MOVE_TOOL:
         return Proposal.of_move_tool(record.args)
     return Proposal(record.tool, record.args)

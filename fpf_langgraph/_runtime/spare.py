@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from fpf_core._base.json import digest
+from fpf_core._seam import SECRETS
 from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._runtime.changes import PLACE, Change, Json
 from fpf_langgraph._runtime.task import Task
@@ -43,7 +44,7 @@ async def life_of(task: Task, copy: Json) -> str:
 
 async def save_spare(task: Task, thread: Thread) -> None:
     def document() -> Json:
-        changes = [update.change for update in thread.updates() if update.change.path != (PLACE,)]
+        changes = [u.change for u in thread.updates() if u.change.path[0] not in (PLACE, SECRETS)]
         records = [record for record in thread.now.records.values() if record.status != "new"]
         return {
             "format": SPARE_FORMAT,

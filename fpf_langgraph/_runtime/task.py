@@ -43,6 +43,9 @@ class Task(Protocol):
     async def load(self, name: str) -> Json | None:
         """What `save` last stored under this name with the thread's checkpoints."""
 
+    async def load_all(self, name: str) -> list[Json]:
+        """All that `save` has stored under this name, the latest first."""
+
     async def save(self, name: str, document: Callable[[], Json]) -> None: ...
 
     async def take_answer(self, request_id: str) -> Any:

@@ -13,7 +13,8 @@ from dataclasses import replace
 from threading import Lock
 from typing import NamedTuple, TypeVar
 
-from fpf_core._seam import Memory
+from fpf_core._base.vault import Vault
+from fpf_core._seam import SECRETS, Memory
 from fpf_langgraph._ledger import Ledger
 from fpf_langgraph._ledger.base import Cell, Commit, Outdated, Path, Stops
 from fpf_langgraph._ledger.life import CallRecord, thread_name
@@ -77,9 +78,15 @@ class Thread:
         self._keys: dict[str, None] = {}
         self.is_new_to_the_ledger = False
         self.stops: Stops = {}
+        self._vault: Vault | None = None
         if not copy:
             self._learn(list(cells_of(fresh())))
         self.now = Draft(Memory.from_json(self._document), Notes.of(self._document), {})
+
+    def use_vault(self, vault: Vault) -> None:
+        """Give the real values of the state's masks to every draft, whatever it is built from."""
+        self._vault = vault
+        self._rebuild(self.now.records)
 
     def watch(self, keys: Iterable[str]) -> None:
         """Also read these calls' records, from the next `read` on."""
@@ -185,7 +192,9 @@ class Thread:
         ]
         if not (changes or records or draft.events or draft.sharing or self._unwritten):
             return
-        cells, forgotten = {c.path: self._cell(c) for c in self._unwritten}, []
+        # A state that the host has edited may hold real values, which the ledger never gets.
+        cells = {c.path: self._cell(c) for c in self._unwritten if c.path[0] != SECRETS}
+        forgotten = []
         for change in changes:
             if change.deleted and (draft.expires or change.path[:2] in _POINTERS):
                 cells.pop(change.path, None)
@@ -222,3 +231,6 @@ class Thread:
 
     def _rebuild(self, records: dict[str, CallRecord]) -> None:
         self.now = Draft(Memory.from_json(self._document), Notes.of(self._document), records)
+        if self._vault:
+            self._vault.take_in(self._document.get(SECRETS, {}))
+            self.now.memory.vault = self._vault

@@ -33,6 +33,7 @@ from fpf_langgraph._runtime.opening import Opening, take_over_spares, withdraw
 from fpf_langgraph._runtime.policy import Policy
 from fpf_langgraph._runtime.reporting import Reporter, logger
 from fpf_langgraph._runtime.running import Ending, Running, Start
+from fpf_langgraph._runtime.secrets import Secrets
 from fpf_langgraph._runtime.spare import life_of, load_spare, save_spare
 from fpf_langgraph._runtime.task import ModelMessage, Pause, Task
 from fpf_langgraph._runtime.thread import Place, Thread
@@ -71,6 +72,7 @@ class RecordedTurn:
             or any(policy.gives_shared_evidence(call.name) for call in calls)
         )
         self.has_a_spare = False
+        self.secrets: Secrets | None = None
         self._judging = Judging(policy, calls, thread)
         self.memory_at_opening = thread.now.memory
         self._asking = Asking(policy, self._judging, message.id)
@@ -85,6 +87,9 @@ class RecordedTurn:
     ) -> "RecordedTurn":
         """`copy` is the guard's state as the checkpoint has it."""
         turn = cls(policy, await _thread_of(policy, task, copy), message, calls)
+        if policy.program.sensitive:
+            turn.secrets = await Secrets.of(policy.program.sensitive, task)
+            turn.thread.use_vault(turn.secrets.vault)
         if policy.fetches:
             turn._fetching = Fetching(task.io, policy.clock, turn._look_up)
             turn._judging.fetched = turn._fetching.fetched
@@ -113,6 +118,8 @@ class RecordedTurn:
             self._identify(task, call)
             self.calls.append(call)
             await self._refresh(task)
+        elif self.secrets:
+            self.secrets.watch_over(call)
 
         def judge(draft: Draft) -> None:
             call.ready(draft.records.get(call.key))
@@ -228,8 +235,12 @@ class RecordedTurn:
 
     def _identify(self, task: Task, call: Call) -> None:
         # With no checkpointer nothing can be replayed, so no two runs are the same.
-        call.identify((task.can_pause and task.thread_id) or task.run, self.message.id)
-        self.thread.watch([call.key])
+        thread_key = (task.can_pause and task.thread_id) or task.run
+        if self.secrets:
+            self.thread.watch(self.secrets.identify(call, thread_key, self.message.id))
+        else:
+            call.key = call.key_in(thread_key, self.message.id)
+            self.thread.watch([call.key])
 
     async def _read(self, task: Task) -> None:
         await self._refresh(task)
@@ -429,7 +440,7 @@ class RecordedTurn:
 
         while True:
             try:
-                return await self._in_ledger(
+                result: _T = await self._in_ledger(
                     task, self.thread.commit, with_events, by.key if by else None
                 )
             except OverBudget as over:
@@ -437,6 +448,10 @@ class RecordedTurn:
             except LookupsFirst as first:
                 assert self._fetching
                 await self._fetching.make(task, first.verdicts)
+            else:
+                if self.secrets:
+                    await self.secrets.save(task)
+                return result
 
     async def _commit_or_keep(
         self, task: Task, work: Callable[[Draft], _T], by: Call | None = None, attempts: int = 0
@@ -447,13 +462,18 @@ class RecordedTurn:
                 return await self._commit(task, work, by)
             except LedgerError as error:
                 self._go_offline(error)
-        return self.thread.keep(work, by.key if by else None)
+        result = self.thread.keep(work, by.key if by else None)
+        if self.secrets:
+            await self.secrets.save(task)
+        return result
 
     async def _refresh(self, task: Task) -> None:
         try:
             await self._in_ledger(task, self.thread.read)
         except LedgerError as error:
             self._go_offline(error)
+        if self.secrets:
+            self.secrets.recognise(self.thread.now.records)
 
     async def _in_ledger(self, task: Task, work: Callable[..., _T], *args: object) -> _T:
         if self.policy.ledger_in_use._durable:

@@ -1,0 +1,335 @@
+"""Real values reach tools and conditions, and no byte that the guard writes or shows."""
+
+import json
+import logging
+from base64 import b64decode
+from dataclasses import replace
+
+import pytest
+from langchain_core.messages import ToolMessage
+from langchain_core.tools import StructuredTool, tool
+from langgraph.prebuilt import ToolRuntime
+from langgraph.types import Command, interrupt
+from pydantic import BaseModel, Field
+
+from fpf_langgraph import AuditLog
+from fpf_langgraph._ledger.base import settled
+from fpf_langgraph.testing import call
+from tests.plugin.harness import Agent
+
+CARD, OTHER_CARD, PASSWORD = "4111111111114242", "5500000000005559", 'hunter"two'
+SECRETS = (CARD, OTHER_CARD, "hunter", "731904")
+
+BANK = """
+fpf: 2
+free_tools: [wait]
+sensitive: {card_number: last4, password: drop, pin: mask}
+evidence:
+  account: {sources: {tool: get_account, key: args.id}}
+  card: {sources: {tool: get_card, key: args.number, fetch: true}, live: true}
+  block: {sources: {tool: block, key: args.card_number}, scope: shared, max_age: 1d}
+budgets:
+  once: {moves: pay, key: args.card_number, max: 1, scope: shared, over: deny}
+transitions:
+  block: {tool: block}
+  pay:
+    tool: pay
+    required_evidence: {account: args.id, card: args.card_number}
+    optional_evidence: {block: args.card_number}
+    checks:
+      own:
+        condition: args.card_number == account.card.card_number
+        explain: '"The card on file is " + account.card.card_number + "."'
+      visa: account.card.card_number.startsWith("4")
+      pin: account.pin > 700000
+      open: block == null
+      active: card.active
+    approval: [{when: args.amount > 100}]
+  close:
+    tool: close
+    required_evidence: {account: args.id}
+    checks: {known: "{'a': true}[account.card.card_number]"}
+"""
+ACCOUNT = call("get_account", id="A1")
+
+
+def pay_call(**changes):
+    args = {"id": "A1", "card_number": CARD, "password": PASSWORD, "amount": 500}
+    return call("pay", **args | changes)
+
+
+def bank_tools(ran):
+    @tool
+    def get_account(id: str):
+        """Read an account."""
+        card = {"card_number": CARD}
+        return {"card": card, "pin": 731904, "note": f"uses {CARD}", "raw": json.dumps(card)}
+
+    @tool
+    def get_card(number: str):
+        """Read a card."""
+        ran.append(("get_card", number))
+        if number == OTHER_CARD:
+            raise LookupError(f"no card {number}")
+        return {"active": True}
+
+    @tool
+    def pay(id: str, card_number: str, password: str, amount: int, note: str = ""):
+        """Pay."""
+        ran.append(("pay", card_number, password, amount))
+        return f"charged {card_number} with {password!r}"
+
+    @tool
+    def block(card_number: str):
+        """Block a card."""
+        return "blocked"
+
+    @tool
+    def close(id: str):
+        """Close an account."""
+
+    @tool
+    def wait():
+        """Ask something."""
+        return interrupt("go on?")
+
+    return [get_account, get_card, pay, block, close, wait]
+
+
+class Bank:
+    """An agent over a SQLite ledger, with everything that its guard has given out."""
+
+    def __init__(self, agent, folder, caplog):
+        self.agent, self.folder, self.caplog, self.asks = agent, folder, caplog, []
+        self.restart()
+
+    def restart(self, text=BANK, tools=None, **options):
+        audit = AuditLog(self.folder / "audit.jsonl")
+        options = {"ledger": f"sqlite:///{self.folder}/ledger.db"} | options
+        self.agent.build(
+            text,
+            tools or bank_tools(self.agent.ran),
+            on_decision=lambda decision: (audit(decision), self.agent.log(decision)),
+            **options,
+        )
+
+    @property
+    def ask(self):
+        self.asks.append(self.agent.ask)
+        return self.asks[-1]
+
+    def given_out(self):
+        agent = self.agent
+        spares = [
+            saved.checkpoint
+            for saved in agent.checkpointer.list(None)
+            if saved.config["configurable"]["checkpoint_ns"].startswith("fpf-spare")
+        ]
+        refusals = [text for text in agent.answers if text.startswith(("Refused", "Not run"))]
+        state = agent.checkpointer.get(agent.config)["channel_values"]["fpf"]
+        files = b"".join(path.read_bytes() for path in self.folder.iterdir()).decode("latin-1")
+        records = agent.guard.ledger._read("", [""], 0, [e["call"] for e in self.events()]).records
+        results = [r.result["output"][1] for r in records.values() if "output" in (r.result or {})]
+        decoded = [b64decode(result) for result in results]
+        return f"{files} {self.asks} {spares} {refusals} {state} {decoded} {self.caplog.text}"
+
+    def events(self):
+        return [event for event in self.agent.guard.ledger.trail() if "call" in event]
+
+
+@pytest.fixture
+def bank(agent, tmp_path, caplog, monkeypatch):
+    monkeypatch.setenv("FPF_FINGERPRINT_KEY", "known to the workers alone")
+    caplog.set_level(logging.DEBUG, "fpf_langgraph")
+    made = Bank(agent, tmp_path, caplog)
+    yield made
+    given_out = made.given_out()
+    assert [secret for secret in SECRETS if secret in given_out] == []
+    shown = f"{made.asks} {(tmp_path / 'audit.jsonl').read_text()} {made.events()}"
+    assert "*#" not in shown and "*~" not in shown  # no fingerprint either
+
+
+def test_the_tool_and_the_conditions_get_real_values_after_a_restart(bank):
+    bank.agent.say(ACCOUNT, pay_call(note=f"for {CARD}"))
+    (action,) = bank.ask.actions
+    starred = {"card_number": "**********4242", "note": "for **********4242"}
+    assert action["args"] == {"id": "A1", "amount": 500} | starred
+    bank.restart()
+    bank.agent.invoke(bank.ask.approve())
+    assert bank.agent.runs_of("pay") == [(CARD, PASSWORD, 500)]
+    assert bank.agent.runs_of("get_card") == [(CARD,), (CARD,)]
+    assert CARD in bank.agent.answers[-1]  # the model reads what the tool said
+
+
+def test_a_refusal_shows_what_it_may(bank):
+    bank.agent.say(ACCOUNT, pay_call(card_number="4000000000000002"), call("close", id="A1"))
+    _, wrong_card, unevaluable = bank.agent.answers
+    assert "The card on file is **********4242." in wrong_card
+    assert unevaluable.startswith("Refused")
+    (blocker,) = next(d for d in bank.agent.log if d["tool"] == "pay")["blockers"]
+    assert [value["value"] for value in blocker["values"]] == ["**********0002", "**********4242"]
+
+
+def test_an_error_that_quotes_a_secret_is_masked(bank):
+    bank.restart(BANK.replace("condition: args.card_number ==", "condition: args.card_number !="))
+    bank.agent.say(ACCOUNT, pay_call(card_number=OTHER_CARD), pay_call(amount=PASSWORD))
+    assert "no card **********5559" in bank.agent.answers[1]
+    assert "not valid" in bank.agent.answers[2]
+
+
+def test_keys_made_of_a_secret_hold_across_threads(bank):
+    agent = bank.agent
+    agent.say(ACCOUNT, pay_call(amount=5))
+    agent.config = {"configurable": {"thread_id": "second"}}
+    agent.say(ACCOUNT, pay_call(amount=5), call("block", card_number=CARD))
+    assert 'once for "**********4242" has 0 of 1 left' in agent.answers[1]
+    agent.config = {"configurable": {"thread_id": "third"}}
+    agent.say(ACCOUNT, pay_call(amount=5))
+    last = next(d for d in reversed([*agent.log]) if d["tool"] == "pay")
+    assert "open" in [blocker["rule"] for blocker in last["blockers"]]
+    assert len(agent.runs_of("pay")) == 1
+
+
+def test_a_password_that_equals_an_id_does_not_change_what_the_id_keys(bank):
+    bank.restart(BANK.replace("key: args.card_number, max", "key: args.id, max"))
+    account = call("get_account", id="account-1")
+    first, second = (pay_call(id="account-1", amount=5, password=p) for p in ("abc", "account-1"))
+    bank.agent.say(account, first, second)
+    assert "0 of 1 left" in bank.agent.answers[-1]
+
+
+def test_an_edit_keeps_what_was_starred_or_not_shown(bank):
+    bank.agent.say(ACCOUNT, pay_call())
+    bank.restart()
+    bank.agent.invoke(bank.ask.edit(bank.ask.actions[0]["args"] | {"amount": 200}))
+    assert bank.agent.runs_of("pay") == [(CARD, PASSWORD, 200)]
+
+
+def test_a_secret_typed_in_an_edit_lasts_until_the_second_yes(bank):
+    two = BANK.replace("{when: args.amount > 100}", "{count: 2}")
+    bank.restart(two, approver="ann")
+    bank.agent.say(ACCOUNT, pay_call())
+    bank.agent.invoke(bank.ask.edit(bank.ask.actions[0]["args"] | {"password": "hunter3"}))
+    bank.restart(two, approver="bob")
+    bank.agent.invoke(bank.ask.approve())
+    assert bank.agent.runs_of("pay") == [(CARD, "hunter3", 500)]
+
+
+@pytest.mark.parametrize("stars", ["**********4243", "****4242"])
+def test_stars_are_never_taken_for_a_value(bank, stars):
+    bank.agent.say(ACCOUNT, pay_call())
+    bank.agent.invoke(bank.ask.edit(bank.ask.actions[0]["args"] | {"card_number": stars}))
+    assert "stars" in bank.ask.problem
+    bank.agent.invoke(bank.ask.reject(f"{CARD} is stolen"))
+    bank.agent.say(pay_call(password="**********"))
+    assert "is stars" in bank.agent.answers[-1]
+    assert bank.agent.runs_of("pay") == []
+
+
+def test_a_replay_gives_back_the_masked_result(bank):
+    agent = bank.agent
+    agent.say(ACCOUNT, pay_call(amount=5))
+    before = next(s for s in agent.graph.get_state_history(agent.config) if s.next == ("tools",))
+    agent.model.script[:] = ["done"]
+    agent.invoke(None, before.config)
+    assert agent.answers[-1] == "charged **********4242 with '**********'"
+    assert len(agent.runs_of("pay")) == 1
+
+
+def test_a_call_that_ran_before_its_field_was_sensitive_does_not_run_again(agent, tmp_path):
+    ledger = f"sqlite:///{tmp_path}/ledger.db"
+    text = "fpf: 2\ntransitions: {pay: {tool: pay}}\nfree_tools: '*'\n"
+    agent.build(text, bank_tools(agent.ran), ledger=ledger).say(pay_call())
+    before = next(s for s in agent.graph.get_state_history(agent.config) if s.next == ("tools",))
+    agent.build(text + "sensitive: password", bank_tools(agent.ran), ledger=ledger)
+    agent.model.script[:] = ["done"]
+    agent.invoke(None, before.config)
+    assert len(agent.runs_of("pay")) == 1
+
+
+def test_a_value_that_is_no_longer_held_fails_closed_until_it_is_looked_up(bank):
+    agent = bank.agent
+    agent.say(ACCOUNT)
+    del agent.checkpointer.storage["t"]["fpf-secrets"]
+    bank.restart()
+    agent.say(pay_call(amount=5), ACCOUNT, pay_call(amount=5))
+    assert "not held here; look it up again" in agent.answers[1]
+    assert len(agent.runs_of("pay")) == 1
+
+
+@pytest.mark.parametrize("has_a_checkpointer", [True, False])
+def test_an_agent_reads_the_secrets_that_its_teammate_found(kind, tmp_path, has_a_checkpointer):
+    options = {"shared_state": True, "ledger": f"sqlite:///{tmp_path}/ledger.db"}
+    clerk, lead = Agent(kind, False, checkpointer=None), Agent(kind, False)
+    lead.checkpointer = lead.checkpointer if has_a_checkpointer else None
+    clerk.build(BANK, bank_tools([]), **options).model.script[:] = [ACCOUNT, "done"]
+
+    @tool
+    def wait():
+        """Ask the clerk."""
+        return clerk.graph.invoke({"messages": ["look"]})["messages"][-1].text
+
+    lead.build(BANK, [*bank_tools(lead.ran)[:-1], wait], **options)
+    lead.say(call("wait"), pay_call(amount=5))
+    assert lead.runs_of("pay") == [(CARD, PASSWORD, 5)]
+
+
+def test_what_the_host_supplies_is_hidden_and_still_read(bank):
+    text = BANK.replace("{account: args.id, card", "{account: , card").replace(
+        "{sources: {tool: get_account, key: args.id}}", "{}"
+    )
+    text = text.replace("free_tools: [wait]", "free_tools: [wait, get_account]")
+    account = {"card": {"card_number": CARD}, "pin": 731904}
+    bank.restart(text, evidence=lambda runtime: {"account": account})
+    bank.agent.say(pay_call())
+    bank.agent.invoke(bank.ask.approve())
+    assert len(bank.agent.runs_of("pay")) == 1
+
+
+def test_a_state_that_the_host_has_edited_keeps_its_secrets_from_the_ledger(node, tmp_path):
+    node.build(BANK, bank_tools(node.ran), ledger=f"sqlite:///{tmp_path}/l.db").say(ACCOUNT)
+    active = node.guard.active_state(node.values)
+    active.add_evidence("account", {"card": {"card_number": CARD}, "pin": 800123}, key="A1")
+    node.graph.update_state(node.config, node.guard.update(node.values, active))
+    node.say(pay_call(amount=5))
+    assert len(node.runs_of("pay")) == 1
+    stored = b"".join(path.read_bytes() for path in tmp_path.iterdir())
+    assert CARD.encode() not in stored and b"800123" not in stored
+
+
+def test_a_sensitive_default_that_is_made_afresh_survives_the_pause(bank):
+    passwords, got = iter(f"hunter{n}" for n in range(99)), []
+
+    class Args(BaseModel):
+        password: str = Field(default_factory=lambda: next(passwords))
+
+    enrol = StructuredTool.from_function(
+        lambda password: got.append(password), name="enrol", description=".", args_schema=Args
+    )
+    text = "fpf: 2\nsensitive: password\ntransitions: {enrol: {tool: enrol, approval: [{}]}}"
+    bank.restart(text, [enrol])
+    bank.agent.say(call("enrol"))
+    bank.restart(text, [enrol])
+    bank.agent.invoke(bank.ask.approve())
+    assert len(got) == 1 and got[0].startswith("hunter")
+
+
+def test_a_command_and_a_settled_result_are_masked_in_the_ledger(bank):
+    @tool
+    def block(card_number: str, runtime: ToolRuntime):
+        """Block a card."""
+        said = ToolMessage("ok", tool_call_id=runtime.tool_call_id, artifact={"pin": 731904})
+        return Command(update={"messages": [said], "card_number": card_number})
+
+    bank.restart("fpf: 2\nsensitive: [card_number, pin]\ntransitions: {b: {tool: block}}", [block])
+    bank.agent.say(call("block", card_number=CARD))
+    key = bank.events()[0]["call"]
+    record = bank.agent.guard.ledger._read("", [""], 0, [key]).records[key]
+    lost = settled(key, replace(record, status="unknown"), {"pin": 731904, "ok": 1}, ran=True)
+    assert lost.result["result"] == {"ok": 1}
+
+
+def test_a_durable_ledger_with_no_fingerprint_key_is_warned_of(tmp_path, caplog, monkeypatch):
+    monkeypatch.delenv("FPF_FINGERPRINT_KEY", raising=False)
+    Agent("node", False).build(BANK, bank_tools([]), ledger=f"sqlite:///{tmp_path}/l.db")
+    assert "FPF_FINGERPRINT_KEY is not set" in caplog.text
