@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from fpf_langgraph._adapter.channel import GuardState
     from fpf_langgraph._adapter.middleware import GuardMiddleware as GuardMiddleware
     from fpf_langgraph._adapter.node import GuardNode
-    from fpf_langgraph._adapter.pending import Pending, pending
+    from fpf_langgraph._inbox.queue import ApprovalQueue
     from fpf_langgraph._ledger import (
         Ledger,
         LedgerEntry,
@@ -17,10 +17,12 @@ if TYPE_CHECKING:
         PostgresLedger,
         SqliteLedger,
     )
+    from fpf_langgraph._pending import Pending, pending
     from fpf_langgraph._runtime.decisions import AuditLog, Decision
 
 # GuardMiddleware is left out, so that `import *` works without the `langchain` extra.
 __all__ = [
+    "ApprovalQueue",
     "AuditLog",
     "Decision",
     "GuardNode",
@@ -38,7 +40,8 @@ __all__ = [
 
 # Imported on first use, so that commands such as `fpf check` never load LangGraph.
 _MODULES = {
-    "_adapter.pending": ("Pending", "pending"),
+    "_pending": ("Pending", "pending"),
+    "_inbox.queue": ("ApprovalQueue",),
     "_runtime.decisions": ("AuditLog", "Decision"),
     "_runtime.policy": ("GuardWarning",),
     "_ledger": tuple(name for name in __all__ if "Ledger" in name),

@@ -9,10 +9,12 @@ ROOT = Path(__file__).parents[1]
 
 # A module may import only from its own layer and those above it in the list.
 PLUGIN_LAYERS = [
+    {"_pending"},
     {"_ledger"},
     {"_runtime"},
     {"_adapter"},
-    {"_replay", "testing", "_demo", "_authoring", "deepagents"},
+    {"_inbox"},
+    {"_replay", "testing", "_demo", "_authoring", "deepagents", "inbox"},
     {"_cli", "__init__"},
 ]
 RANK = {name: rank for rank, layer in enumerate(PLUGIN_LAYERS) for name in layer}

@@ -10,8 +10,9 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from itertools import islice
 from math import inf
 from typing import Any, Literal, NamedTuple
 
@@ -20,8 +21,11 @@ from fpf_core._base.masking import Masker, SensitiveFields
 from fpf_core._base.vault import Vault
 from fpf_core._seam import Shared
 from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.people import person_of
+from fpf_langgraph._ledger.queue import Queue, requests_for
 from fpf_langgraph._ledger.sharing import Known, Sharing
 from fpf_langgraph._ledger.trail import Event, by_the_host
+from fpf_langgraph._pending import Pending
 
 LEASE_SECONDS = 8.0
 
@@ -142,7 +146,7 @@ class OverBudget(Exception):
 class Ledger(ABC):
     """The record of what the guard has started, asked and charged. Give it as `ledger=`.
 
-    Hosts look after it with `unknown`, `settle`, `prune` and `close`:
+    Hosts look after it with `pending`, `unknown`, `settle`, `prune` and `close`:
 
     ```python
     for entry in guard.ledger.unknown():
@@ -153,21 +157,44 @@ class Ledger(ABC):
     """
 
     _durable: bool  # it outlives the process, and so every use of it blocks
+    _queue: Queue
 
     def __init__(self, lease_seconds: float = LEASE_SECONDS) -> None:
         if not 0 < lease_seconds < inf:
             raise ValueError(f"lease_seconds must be above zero and finite, not {lease_seconds!r}")
         self._lease_seconds = lease_seconds
 
+    def pending(
+        self, approver: Any = None, *, limit: int | None = None, now: datetime | None = None
+    ) -> list[Pending]:
+        """List the requests that wait in all threads, oldest first, each with its `thread_id`.
+
+        Args:
+            approver: Only the approvals to which this person's yes would count. Describe them as
+                for the guard's `approver=`: by an `id`, `roles` and what `approver_if` reads.
+            limit: The most to list.
+            now: The time by which deadlines are judged, if the guard has a `clock` of its own.
+        """
+        if limit is not None and limit < 0:
+            raise ValueError("limit must not be negative")
+        person = person_of(approver)
+        if approver is not None and person is None:
+            raise ValueError("the approver's id is empty")
+        moment = (now or datetime.now(UTC)).timestamp()
+        return list(islice(requests_for(self._queue, person, moment), limit))
+
     @abstractmethod
     def unknown(self) -> list[LedgerEntry]:
         """List the calls whose worker died before it stored a result, oldest first."""
 
     @abstractmethod
-    def settle(self, key: str, result: Any = None, *, ran: bool = True) -> None:
+    def settle(
+        self, key: str, result: Any = None, *, ran: bool = True, by: str | None = None
+    ) -> None:
         """Say what became of an unknown call. With `ran=False` its budgets are given back.
 
-        The entry becomes `done`, with `{"settled": True, "ran": ran, "result": result}`.
+        The entry becomes `done`, with `{"settled": True, "ran": ran, "result": result}`. The
+        trail keeps `by`.
         """
 
     @abstractmethod
@@ -202,10 +229,6 @@ class Ledger(ABC):
 
     @abstractmethod
     def _set_stop(self, tool: str | None, reason: str | None, event: Event) -> None: ...
-
-    @abstractmethod
-    def _latest_events(self, limit: int, offset: int = 0) -> list[Event]:
-        """A page of the trail across all threads, newest first."""
 
     @abstractmethod
     def close(self) -> None:

@@ -1,7 +1,7 @@
 """Keeps the leases of running calls alive."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Lock, Thread
 
@@ -13,8 +13,8 @@ _RENEWALS_PER_LEASE = 4
 class Leases:
     """One thread renews them all, which a tool that blocks the event loop cannot starve."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, ledger: Ledger, renew: Callable[[str, str], None] | None = None) -> None:
+        self._ledger, self._renew_one = ledger, renew
         self._held: set[tuple[str, str]] = set()
         self._lock = Lock()
         self._renewer: Thread | None = None
@@ -42,4 +42,4 @@ class Leases:
                     return
             for key, owner in held:
                 with suppress(LedgerError):
-                    self._ledger._renew(key, owner)
+                    (self._renew_one or self._ledger._renew)(key, owner)

@@ -18,7 +18,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
-from fpf_core._seam import Footprint, Receipt, Request
+from fpf_core._base.json import digest
+from fpf_core._seam import Footprint, Person, Receipt, Request
 
 Stage = Literal[
     "new",
@@ -65,6 +66,34 @@ def thread_name(thread_id: str, life: str) -> str:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Paused:
+    """What the queue must know of a call's latest pause, with neither its run nor its map."""
+
+    checkpoint: str = ""  # the root graph's
+    is_async: bool = False  # how the graph was being run
+    position: int = 0  # among the calls of its turn
+    has_siblings: bool = False  # its request may be about other calls too
+    label: str = ""  # of its move
+    attributes: tuple[str, ...] | None = ()  # what the map reads of a voter; None is anything
+
+
+_NEVER_PAUSED = Paused()
+
+
+@dataclass(frozen=True, slots=True)
+class Posted:
+    """An answer that was left in the ledger, and that the guard has yet to hear."""
+
+    stamp: str  # of the call as the person saw it
+    by: Person
+    choice: dict[str, Any]  # as a resume would give it
+
+    @property
+    def is_no(self) -> bool:
+        return bool(self.choice["type"] == "reject")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class CallRecord:
     """Field names are stored. A record is never changed: `then` gives the next revision."""
 
@@ -85,6 +114,8 @@ class CallRecord:
     round: int = 0  # requests that have ended, whose answers must not reach a later one
     approver: str | None = None
     grant: str | None = None  # the remembered yes that it ran on
+    paused: Paused = _NEVER_PAUSED
+    posted: tuple[Posted, ...] = ()
 
     # Running.
     owner: str = ""  # the attempt that holds the lease
@@ -100,6 +131,19 @@ class CallRecord:
     def thread(self) -> str:
         return thread_name(self.thread_id, self.life or "")
 
+    @property
+    def about(self) -> dict[str, Any]:
+        """How an event that is written from outside its thread names it."""
+        named = {"thread_id": self.thread_id, "call": self.key, "tool": self.tool}
+        return named | ({"request_id": self.request_id} if self.request_id else {})
+
+    @property
+    def stamp(self) -> str:
+        """It changes with what a person would be agreeing to, and not with other people's votes."""
+        request = self.request
+        terms = request and [request.args, request.rules, request.reasons, request.asked_at]
+        return digest([self.round, self.tool, terms])[:16]
+
     def then(self, status: Stage, **changes: Any) -> "CallRecord":
         if status not in NEXT[self.status]:
             raise RuntimeError(f"a call that is {self.status} cannot become {status}")
@@ -109,7 +153,7 @@ class CallRecord:
         """Without its request, which has ended."""
         if self.request is None and self.shown is None:
             return self
-        return replace(self, shown=None, request=None, edit=None, round=self.round + 1)
+        return replace(self, shown=None, request=None, edit=None, posted=(), round=self.round + 1)
 
     def again(self) -> "CallRecord":
         """As if it had never run. Only for a call that costs nothing and proves what it reads."""

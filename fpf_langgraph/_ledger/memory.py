@@ -27,6 +27,7 @@ from fpf_langgraph._ledger.base import (
     settled,
 )
 from fpf_langgraph._ledger.life import OVER, CallRecord
+from fpf_langgraph._ledger.memory_queue import MemoryQueue
 from fpf_langgraph._ledger.memory_sharing import MemorySharing
 from fpf_langgraph._ledger.memory_trail import MemoryTrail
 from fpf_langgraph._ledger.sharing import Known
@@ -34,6 +35,7 @@ from fpf_langgraph._ledger.trail import Event, settlement
 
 # Sizes are estimates: the text of a thing, and an allowance for the objects around it.
 MAX_CALL_BYTES = 16 * 2**20
+MAX_WAITING_BYTES = 64 * 2**20
 MAX_THREAD_BYTES = 16 * 2**20
 _CALL_OVERHEAD, _CELL_OVERHEAD = 2000, 400
 _THREADS_ALWAYS_KEPT = 16  # the latest, however large, since they are probably in use
@@ -123,7 +125,6 @@ class _Row:
     claimed_at: float
     written_at: float = 0
     leased_until: float = 0
-    size: int = 0
     charges: list[Reservation] = field(default_factory=list)
 
     def read(self) -> CallRecord:
@@ -134,18 +135,36 @@ class _Row:
         return record
 
 
+class _Shelf:
+    """The sizes of some calls, oldest first."""
+
+    def __init__(self) -> None:
+        self.sizes: OrderedDict[str, int] = OrderedDict()
+        self.total = 0
+
+    def put(self, key: str, size: int) -> None:
+        self.sizes[key] = size
+        self.total += size
+
+    def drop(self, key: str) -> None:
+        self.total -= self.sizes.pop(key, 0)
+
+
 class MemoryLedger(Ledger):
     """A ledger for one process, which ends with it. It is the default.
 
-    It keeps about 16 MB of the latest calls, and every charge that a shared budget still counts.
+    It keeps about 16 MB of the latest calls, 64 MB of those that wait, and every charge that a
+    shared budget still counts.
     """
 
     _durable = False
 
     def __init__(self, *, lease_seconds: float = LEASE_SECONDS) -> None:
         super().__init__(lease_seconds)
-        self._calls: OrderedDict[str, _Row] = OrderedDict()
-        self._size = 0
+        self._calls: dict[str, _Row] = {}
+        # Apart, so that a busy process does not push out a request before it is answered.
+        self._waiting, self._others = _Shelf(), _Shelf()
+        self._queue: MemoryQueue = MemoryQueue(_LOCK, self._record, self._amend, lease_seconds)
         self._accounts: dict[tuple[str, str], _Account] = {}
         self._trail = MemoryTrail()
         self._sharing = MemorySharing(self._is_running)
@@ -157,12 +176,13 @@ class MemoryLedger(Ledger):
         entries = [entry_of(record) for record in records if record.status == "unknown"]
         return sorted(entries, key=lambda entry: entry.claimed_at)
 
-    def settle(self, key: str, result: Any = None, *, ran: bool = True) -> None:
+    def settle(
+        self, key: str, result: Any = None, *, ran: bool = True, by: str | None = None
+    ) -> None:
         with _LOCK:
-            row = self._calls.get(key)
-            record = settled(key, row.read() if row else None, result, ran=ran)
+            record = settled(key, self._record(key), result, ran=ran)
             self._write(record)
-            self._trail.append(record.thread, [settlement(record)])
+            self._trail.append(record.thread, [settlement(record, by)])
             if not ran:
                 self._refund(key)
                 self._sharing.let_go(key)
@@ -175,7 +195,7 @@ class MemoryLedger(Ledger):
             rows = self._calls.values()
             old = [row for row in rows if row.record.status in OVER and row.written_at <= cutoff]
             for row in old:
-                self._size -= self._calls.pop(row.record.key).size
+                self._forget(row.record.key)
             if trail:
                 self._trail.prune(cutoff)
         return len(old)
@@ -193,9 +213,6 @@ class MemoryLedger(Ledger):
             others = {name: why for name, why in self._stops.items() if name != tool}
             self._stops = others if reason is None else others | {tool: reason}
             self._trail.append(None, [event])
-
-    def _latest_events(self, limit: int, offset: int = 0) -> list[Event]:
-        return list(self.trail())[::-1][offset : offset + limit]
 
     def close(self) -> None:
         """There is nothing to release, and the ledger stays usable."""
@@ -227,6 +244,7 @@ class MemoryLedger(Ledger):
                 self._sharing.write(commit.sharing)
             for record in commit.records:
                 self._write(record)
+            self._queue.follow(commit.records)
             for key in commit.refunds:
                 self._refund(key)
             for charge in commit.reservations:
@@ -236,7 +254,8 @@ class MemoryLedger(Ledger):
                 self._calls[charge.call].charges.append(charge)
             _THREADS.write(commit)
             self._trail.append(commit.thread, commit.events)
-            self._forget_the_oldest()
+            self._forget_the_oldest(self._others, MAX_CALL_BYTES)
+            self._forget_the_oldest(self._waiting, MAX_WAITING_BYTES)
 
     def _known(self, wanted: Shared) -> Known:
         with _LOCK:
@@ -276,14 +295,27 @@ class MemoryLedger(Ledger):
             if charge.limit is not None and totals[account] > charge.limit:
                 raise OverBudget(charge, before)
 
+    def _record(self, key: str) -> CallRecord | None:
+        row = self._calls.get(key)
+        return row.read() if row else None
+
+    def _amend(self, record: CallRecord, event: Event) -> None:
+        stored = self._record(record.key)
+        if stored is None or stored.revision != record.revision - 1:
+            raise Outdated
+        self._write(record)
+        self._trail.append(record.thread, [event])
+
     def _write(self, record: CallRecord) -> None:
         now = time.time()
-        row = self._calls.pop(record.key, None) or _Row(record, now)
+        row = self._calls.get(record.key) or _Row(record, now)
         if not row.record.owner:
             row.claimed_at = now
         size = _CALL_OVERHEAD + len(repr((record.args, record.shown, record.result)))
-        self._size += size - row.size
-        row.record, row.written_at, row.size = record, now, size
+        self._waiting.drop(record.key)
+        self._others.drop(record.key)
+        (self._waiting if record.status == "waiting" else self._others).put(record.key, size)
+        row.record, row.written_at = record, now
         row.leased_until = time.monotonic() + self._lease_seconds
         self._calls[record.key] = row
 
@@ -293,13 +325,19 @@ class MemoryLedger(Ledger):
             charge = charges.pop()
             self._accounts[charge.budget_id, charge.key].remove(charge)
 
-    def _forget_the_oldest(self) -> None:
+    def _forget_the_oldest(self, shelf: _Shelf, most_bytes: int) -> None:
         """A call that waits may go, as the checkpointer has a copy. One that runs may not."""
-        for _ in range(len(self._calls) - 1):
-            if self._size <= MAX_CALL_BYTES:
+        for _ in range(len(shelf.sizes) - 1):
+            if shelf.total <= most_bytes:
                 return
-            key, row = self._calls.popitem(last=False)
-            if row.read().status == "running":
-                self._calls[key] = row
+            key = next(iter(shelf.sizes))
+            if self._is_running(key):
+                shelf.sizes.move_to_end(key)
             else:
-                self._size -= row.size
+                self._forget(key)
+
+    def _forget(self, key: str) -> None:
+        del self._calls[key]
+        self._waiting.drop(key)
+        self._others.drop(key)
+        self._queue.forget(key)

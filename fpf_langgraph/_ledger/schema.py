@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable
 from itertools import count
 
-from fpf_langgraph._ledger import sql_sharing, sql_trail
+from fpf_langgraph._ledger import sql_queue, sql_sharing, sql_trail
 from fpf_langgraph._ledger.base import LedgerError
 from fpf_langgraph._ledger.database import Database, Transaction, row_id
 
@@ -62,6 +62,7 @@ _VERSION_2 = (
     )""",
     *sql_trail.TABLES,
     *sql_sharing.TABLES,
+    *sql_queue.TABLES,
 )
 
 

@@ -15,7 +15,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from fpf_core._seam import Shared
-from fpf_langgraph._ledger import accounts, schema, sql_sharing, sql_trail
+from fpf_langgraph._ledger import accounts, schema, sql_queue, sql_sharing, sql_trail
 from fpf_langgraph._ledger.base import (
     Cell,
     Commit,
@@ -54,25 +54,26 @@ class SqlLedger(Ledger):
         super().__init__(lease_seconds)
         self._database = database
         self._prepared = False
+        self._queue = sql_queue.SqlQueue(self._transaction, _with_keys, self._write, self._lease)
 
     def unknown(self) -> list[LedgerEntry]:
         with self._transaction() as tx:
             return [entry_of(record) for record in _records(tx, _LAPSED)]
 
-    def settle(self, key: str, result: Any = None, *, ran: bool = True) -> None:
+    def settle(
+        self, key: str, result: Any = None, *, ran: bool = True, by: str | None = None
+    ) -> None:
         with self._transaction() as tx:
             charges = [] if ran else accounts.charges_of(tx, [key])
             tx.lock(*(charge[0] for charge in charges))
             record = settled(key, _with_keys(tx, [key]).get(key), result, ran=ran)
-            # Holding the thread's row keeps every other writer from its chain.
-            touch = "UPDATE fpf_ledger_threads SET touched_at = {now} WHERE id = ?"
-            tx.run(touch, row_id(record.thread))
+            sql_trail.hold_chain(tx, record.thread)
             if not self._write(tx, record):
                 raise ValueError(f"call {key!r} has just changed; look at it again")
             accounts.remove(tx, charges)
             if not ran:
                 sql_sharing.let_go(tx, key)
-            sql_trail.append(tx, chain_of(record.thread), [settlement(record)])
+            sql_trail.append(tx, chain_of(record.thread), [settlement(record, by)])
 
     def trail(self, thread_id: str | None = None) -> Iterator[Event]:
         after = ("", 0)
@@ -140,6 +141,7 @@ class SqlLedger(Ledger):
             for reservation in commit.reservations:
                 accounts.reserve(tx, reservation)
             _write_cells(tx, commit)
+            sql_queue.follow(tx, commit.records)
             sql_trail.append(tx, chain_of(commit.thread), commit.events)
 
     def _set_stop(self, tool: str | None, reason: str | None, event: Event) -> None:
@@ -147,10 +149,6 @@ class SqlLedger(Ledger):
             tx.lock(HOST_CHAIN)
             sql_trail.set_stop(tx, tool, reason)
             sql_trail.append(tx, HOST_CHAIN, [event])
-
-    def _latest_events(self, limit: int, offset: int = 0) -> list[Event]:
-        with self._transaction() as tx:
-            return sql_trail.latest(tx, limit, offset)
 
     def _known(self, wanted: Shared) -> Known:
         with self._transaction() as tx:
@@ -311,9 +309,10 @@ def _prune_calls(tx: Transaction, cutoff: int) -> int:
         return 0
     # A replay may claim the same key again, and must not take these charges for its own.
     tx.run(f"UPDATE fpf_ledger_charges SET call_id = NULL WHERE call_id IN ({_marks(ids)})", *ids)
-    return tx.change(
-        f"DELETE FROM fpf_ledger_calls WHERE id IN ({_marks(ids)}) AND {old}", *ids, cutoff
-    )
+    among = f"id IN ({_marks(ids)})"
+    count = tx.change(f"DELETE FROM fpf_ledger_calls WHERE {among} AND {old}", *ids, cutoff)
+    tx.run(f"DELETE FROM fpf_ledger_queue WHERE {among} AND is_open = 0", *ids)
+    return count
 
 
 def _prune_threads(tx: Transaction, cutoff: int) -> int:

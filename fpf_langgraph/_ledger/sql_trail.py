@@ -39,6 +39,11 @@ def append(tx: Transaction, chain: str, events: Sequence[Event]) -> None:
         )
 
 
+def hold_chain(tx: Transaction, thread: str) -> None:
+    """Holding a thread's row keeps every other writer from its chain."""
+    tx.run("UPDATE fpf_ledger_threads SET touched_at = {now} WHERE id = ?", row_id(thread))
+
+
 def page(
     tx: Transaction, thread_id: str | None, after: tuple[str, int], most: int
 ) -> list[tuple[tuple[str, int], Event]]:
@@ -51,11 +56,6 @@ def page(
         *of_thread,
     )
     return [((chain, number), json.loads(text)) for chain, number, text in rows]
-
-
-def latest(tx: Transaction, limit: int, offset: int) -> list[Event]:
-    sql = "SELECT event FROM fpf_ledger_events ORDER BY written_at DESC, number DESC"
-    return [json.loads(text) for (text,) in tx.run(f"{sql} LIMIT ? OFFSET ?", limit, offset)]
 
 
 def prune(tx: Transaction, cutoff: int) -> int:

@@ -34,10 +34,10 @@ def by_the_host(name: str, **about: Any) -> Event:
     return {"event": name, "time": datetime.now(UTC).isoformat(), **about}
 
 
-def settlement(record: CallRecord) -> Event:
+def settlement(record: CallRecord, by: str | None) -> Event:
     assert record.result
-    about = {"thread_id": record.thread_id, "call": record.key, "tool": record.tool}
-    return by_the_host("settled", **about, ran=record.result["ran"], result=record.result["result"])
+    said = {"ran": record.result["ran"], "result": record.result["result"], "by": {"id": by}}
+    return by_the_host("settled", **record.about, **said)
 
 
 def faults_in(events: Iterable[Event], earlier: Iterable[Event] = ()) -> Iterator[str]:

@@ -22,6 +22,7 @@ from fpf_core._seam import (
     objection,
 )
 from fpf_langgraph._ledger.life import STARTED, CallRecord
+from fpf_langgraph._pending import joined
 from fpf_langgraph._runtime import answers, payloads, wording
 from fpf_langgraph._runtime.answers import VoidAnswer
 from fpf_langgraph._runtime.calls import Call
@@ -48,12 +49,14 @@ class Reply(NamedTuple):
     request_id: str
     answer: Any
     by: Person | HostFault | None
+    call: Call | None = None  # if it is to only one of the request's calls
 
 
 @dataclass(slots=True)
 class Next:
     """What is to be asked next, if anything, and what there is to report."""
 
+    reply: Reply | None = None  # that has been heard
     request: Json | None = None
     newly_asked: Sequence[Call] = ()
     voted: Sequence[Call] = ()  # those that the reply has brought nearer, and that still wait
@@ -68,10 +71,10 @@ class Asking:
 
     def decide(self, draft: Draft, calls: Sequence[Call], reply: Reply | None) -> Next:
         """Hear the reply, judge the calls anew, and write down the next request."""
-        step = Next()
+        step = Next(reply)
         calls = [c for c in calls if self._judging.record(draft, c).status not in STARTED]
         if reply:
-            self._hear(draft, calls, reply, step)
+            self._hear(draft, [reply.call] if reply.call else calls, reply, step)
         self._judging.admit_after_lookups(draft)
         for call in calls:
             self._judge_anew(draft, call)
@@ -230,7 +233,7 @@ class Asking:
             if waiting != record:
                 draft.records[call.key] = waiting
             draft.notes.waiting[call.key] = [self._message_id, call.position]
-        step.request = payloads.joined(parts, step.problem)
+        step.request = joined(parts, step.problem)
         step.newly_asked = () if stands else calls
 
     def _request(self, draft: Draft, call: Call, step: Next) -> Request | None:

@@ -14,6 +14,7 @@ from fpf_core._base.fields import parse_risk
 from fpf_core._base.freshness import Record
 from fpf_core._base.json import plain, quoted
 from fpf_core._seam import NO_KEY, Person, Situation, overridden, supply
+from fpf_langgraph._ledger.people import identifier_of, names_in, person_of
 from fpf_langgraph._runtime.io import IO
 
 _FROZEN = (
@@ -81,19 +82,8 @@ class _Setting:
         return await io.result_of(value) if inspect.isawaitable(value) else value
 
 
-def _names(roles: str | Iterable[str] | None) -> list[str]:
-    names = [roles] if isinstance(roles, str) else list(roles or ())
-    if not all(isinstance(name, str) for name in names):
-        raise TypeError(f"roles are strings, not {names!r}")
-    return sorted(names)
-
-
-def _identifier(value: Any) -> str | None:
-    return None if value is None else str(value)
-
-
 def _evidence(given: Mapping[str, Any] | Iterable[str] | None) -> Any:
-    return plain(given if isinstance(given, Mapping) else dict.fromkeys(_names(given)))
+    return plain(given if isinstance(given, Mapping) else dict.fromkeys(names_in(given)))
 
 
 def _constants(declared: Mapping[str, Any], given: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -106,8 +96,8 @@ def _constants(declared: Mapping[str, Any], given: Mapping[str, Any] | None) -> 
 class Host:
     def __init__(self, options: Mapping[str, Any], constants: Mapping[str, Any]) -> None:
         self._readers: dict[str, Callable[[Any], Any]] = {
-            "actor": _identifier,
-            "roles": _names,
+            "actor": identifier_of,
+            "roles": names_in,
             "risk_level": parse_risk,
             "evidence": _evidence,
             "constants": partial(_constants, constants),
@@ -181,7 +171,7 @@ class Host:
 
     async def _caller(self, io: IO, runtime: Any) -> Caller:
         try:
-            actor = _identifier(await self._actor.read(io, runtime))
+            actor = identifier_of(await self._actor.read(io, runtime))
         except Exception:  # `read` reports it, if it matters
             actor = None
         return Caller(actor=actor, has_context=bool(runtime and runtime.context is not None))
@@ -194,29 +184,9 @@ class Host:
         Votes are stored, so of their other attributes only those `wanted` are read. None is all.
         """
         try:
-            person = await self._approver.read(io, runtime)
-            if person is None or isinstance(person, str):
-                return Person(person) if person else None
-            return _person(person, wanted)
+            return person_of(await self._approver.read(io, runtime), wanted)
         except Exception as error:
             raise HostFault(_failure("approver", error)) from error
-
-
-def _person(given: Any, wanted: Collection[str] | None) -> Person:
-    if isinstance(given, Mapping):
-        known = dict(given)
-    else:
-        public = [name for name in dir(given) if not name.startswith(("_", "model_"))]
-        names = ["roles", *(public if wanted is None else wanted)]
-        known = {name: getattr(given, name) for name in names if hasattr(given, name)}
-        known["id"] = given.id
-    identifier, roles = _identifier(known.pop("id", None)), _names(known.pop("roles", None))
-    attributes = {
-        name: value
-        for name, value in known.items()
-        if (wanted is None or name in wanted) and not callable(value)
-    }
-    return Person(identifier, tuple(roles), plain(attributes))
 
 
 def _failure(name: str, error: Exception) -> str:

@@ -1,6 +1,5 @@
 """What a person is shown. The outer keys are those of LangChain's `HumanInTheLoopMiddleware`."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -45,21 +44,6 @@ def request_about(call: Call, request: Request | None, request_id: str, map_sha2
         "action_requests": [{"name": tool, "args": args, "description": description}],
         "review_configs": [{"action_name": tool, "allowed_decisions": allowed}],
         "fpf": header | {"deadline": about["deadline"], "calls": [about]},
-    }
-
-
-def joined(parts: Sequence[Json], problem: str | None) -> Json:
-    """The request that is made of these parts. `problem` is why the last answer did not count."""
-    header = parts[0]["fpf"] | ({"problem": problem} if problem else {})
-    if header["kind"] != "authorize":
-        return parts[0] | {"fpf": header}
-    again = f"\nAsked again: {problem}" if problem else ""
-    actions = [action for part in parts for action in part["action_requests"]]
-    calls = [about for part in parts for about in part["fpf"]["calls"]]
-    return {
-        "action_requests": [a | {"description": a["description"] + again} for a in actions],
-        "review_configs": [config for part in parts for config in part["review_configs"]],
-        "fpf": header | {"deadline": _earliest([c["deadline"] for c in calls]), "calls": calls},
     }
 
 
@@ -174,7 +158,3 @@ def _time(timestamp: float | None, precision: str = "auto") -> str | None:
     if timestamp is None:
         return None
     return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec=precision)
-
-
-def _earliest(times: Sequence[str | None]) -> str | None:
-    return min(filter(None, times), default=None)

@@ -20,6 +20,7 @@ from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._ledger.base import OverBudget
 from fpf_langgraph._ledger.life import STARTED, CallRecord
 from fpf_langgraph._ledger.sharing import InUse
+from fpf_langgraph._pending import joined
 from fpf_langgraph._runtime import payloads, upgrading
 from fpf_langgraph._runtime.asking import Asking, Next, Reply, waits_for
 from fpf_langgraph._runtime.calls import Call
@@ -31,6 +32,7 @@ from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.judging import Judging, needs_a_person
 from fpf_langgraph._runtime.opening import Opening, take_over_spares, withdraw
 from fpf_langgraph._runtime.policy import Policy
+from fpf_langgraph._runtime.posting import first_with_posted, note_the_pause, take_posted
 from fpf_langgraph._runtime.reporting import Reporter, logger
 from fpf_langgraph._runtime.running import Ending, Running, Start
 from fpf_langgraph._runtime.secrets import Secrets
@@ -300,9 +302,21 @@ class RecordedTurn:
                 await self._commit(task, partial(replay, repeatable=not self.makes_a_move), call)
 
     async def _ask(self, task: Task, calls: Sequence[Call]) -> None:
-        reply = await self._listen(task, calls)
+        """Hear what was posted to the ledger and then what the run brings, one a commit."""
+        brought = await self._listen(task, calls)
+        while True:
+            step = await self._hear_one(task, calls, brought)
+            if step.reply is brought:
+                brought = None
+            if not (brought or first_with_posted(self.thread.now, calls)):
+                break
+        if step.request:
+            self.policy.warn_if_the_ledger_is_weaker(task)
+            raise Pause(step.request)
 
+    async def _hear_one(self, task: Task, calls: Sequence[Call], brought: Reply | None) -> Next:
         def decide(draft: Draft) -> Next:
+            reply = take_posted(draft, calls) or brought
             step = self._asking.decide(draft, calls, reply)
             if step.request and not task.can_pause:
                 raise RuntimeError(
@@ -316,12 +330,13 @@ class RecordedTurn:
             for call in step.late if reply else ():
                 assert reply
                 draft.events.append(void_answer(call, reply.request_id, reply.by, _TOO_LATE))
+            note_the_pause(draft, calls, task, attributes_read(self.policy.program.moves.values()))
             return step
 
         step = await self._commit(task, decide, calls[0] if len(calls) == 1 else None)
+        reply, reporter = step.reply, self._reporter
         if reply:
             self._look()
-        reporter = self._reporter
         for call in step.void:
             assert reply and step.problem
             await reporter.report(task, reporter.about_void(task, call, reply, step.problem))
@@ -329,9 +344,7 @@ class RecordedTurn:
             await reporter.report(task, reporter.about(task, call, self.record_of(call), "voted"))
         for call in step.newly_asked:
             await reporter.report(task, reporter.about(task, call, self.record_of(call), "asked"))
-        if step.request:
-            self.policy.warn_if_the_ledger_is_weaker(task)
-            raise Pause(step.request)
+        return step
 
     async def _listen(self, task: Task, calls: Sequence[Call]) -> Reply | None:
         now = self.thread.now
@@ -359,7 +372,7 @@ class RecordedTurn:
         parts = [r.shown for r in asked if r.shown and r.request_id == asked[0].request_id]
         if parts:
             await task.take_answer(str(asked[0].request_id))
-            raise Pause(payloads.joined(parts, "The ledger could not be reached, so nothing ran."))
+            raise Pause(joined(parts, "The ledger could not be reached, so nothing ran."))
 
     async def _try_to_start(self, task: Task, call: Call, deadline: float) -> bool:
         company = self._company()

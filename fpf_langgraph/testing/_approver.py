@@ -9,7 +9,7 @@ from langchain_core.messages import convert_to_messages
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.types import Command
 
-from fpf_langgraph._adapter.pending import Pending, pending
+from fpf_langgraph._pending import Pending, pending
 from fpf_langgraph._runtime.io import awaitable, run_sync
 from fpf_langgraph.testing._transcript import last_messages
 

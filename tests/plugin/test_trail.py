@@ -49,7 +49,6 @@ def test_it_tells_the_whole_story(kind, ledger):
     assert [vote["by"]["id"] for vote in started["votes"]] == ["checker"]
     assert [(e["id"], e["value"]) for e in started["evidence"]] == [("seen", {"rows": 100})]
     assert list(faults_in(events)) == []
-    assert ledger._latest_events(2, 1) == events[-2:-4:-1]
     assert names(ledger, "another") == []
 
 

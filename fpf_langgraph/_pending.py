@@ -1,11 +1,15 @@
-"""For the host: list what a thread is waiting for, and answer it by id."""
+"""For the host: list what a thread is waiting for, and answer it by id.
 
-from collections.abc import Mapping
+A ledger lists these too, so LangGraph is not imported until one is answered.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from langgraph.types import Command
+if TYPE_CHECKING:
+    from langgraph.types import Command
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +18,7 @@ class Pending:
 
     id: str
     request: Mapping[str, Any]
+    thread_id: str | None = None  # given by `ledger.pending()` and to a `notify` hook
 
     @property
     def kind(self) -> Literal["authorize", "ask", "await"]:
@@ -59,34 +64,38 @@ class Pending:
         calls = self.request["fpf"].get("calls", ())
         return [{"call_id": c["call_id"], **entry} for c in calls for entry in c.get(key, ())]
 
-    def approve(self, *, remember: bool = False) -> Command[Any]:
+    def approve(self, *, remember: bool = False) -> "Command[Any]":
         """Say yes to every action and, with `remember`, to like calls where the tier allows it."""
         if not self.actions:
             raise ValueError(f"this is an {self.kind}, which takes answer() or reject()")
         yes = {"type": "approve", "remember": True} if remember else {"type": "approve"}
         return self.decide(*[yes] * len(self.actions))
 
-    def reject(self, message: str = "") -> Command[Any]:
+    def reject(self, message: str = "") -> "Command[Any]":
         """Say no to every action, or decline the question. The model reads the message."""
         return self.decide(*[{"type": "reject", "message": message}] * (len(self.actions) or 1))
 
-    def edit(self, args: Mapping[str, Any], *, name: str | None = None) -> Command[Any]:
+    def edit(self, args: Mapping[str, Any], *, name: str | None = None) -> "Command[Any]":
         """Run the one action with these arguments, in full, or run another tool instead."""
         if len(self.actions) != 1:
             raise ValueError(f"edit() needs one action, not {len(self.actions)}; use decide()")
         action = {"name": name or self.actions[0]["name"], "args": dict(args)}
         return self.decide({"type": "edit", "edited_action": action})
 
-    def decide(self, *decisions: Mapping[str, Any]) -> Command[Any]:
+    def decide(self, *decisions: Mapping[str, Any]) -> "Command[Any]":
         """Give one decision for each action, in order."""
-        answer = {"decisions": list(map(dict, decisions)), "request_id": self.request_id}
-        return Command(resume={self.id: answer})
+        return self._resume({"decisions": list(map(dict, decisions))})
 
-    def answer(self, value: Any) -> Command[Any]:
+    def answer(self, value: Any) -> "Command[Any]":
         """Answer the question, or deliver the event. The value becomes the evidence."""
         if self.actions:
             raise ValueError("this asks for a yes: use approve(), edit() or reject()")
-        return Command(resume={self.id: {"answer": value, "request_id": self.request_id}})
+        return self._resume({"answer": value})
+
+    def _resume(self, answer: dict[str, Any]) -> "Command[Any]":
+        from langgraph.types import Command
+
+        return Command(resume={self.id: answer | {"request_id": self.request_id}})
 
 
 def pending(source: Any) -> list[Pending]:
@@ -103,3 +112,19 @@ def pending(source: Any) -> list[Pending]:
         for interrupt_id, value in pairs
         if isinstance(value, Mapping) and "fpf" in value
     ]
+
+
+def joined(parts: Sequence[dict[str, Any]], problem: str | None = None) -> dict[str, Any]:
+    """The request that is made of these parts. `problem` is why the last answer did not count."""
+    header = parts[0]["fpf"] | ({"problem": problem} if problem else {})
+    if header["kind"] != "authorize":
+        return parts[0] | {"fpf": header}
+    again = f"\nAsked again: {problem}" if problem else ""
+    actions = [action for part in parts for action in part["action_requests"]]
+    calls = [about for part in parts for about in part["fpf"]["calls"]]
+    deadline = min(filter(None, (about["deadline"] for about in calls)), default=None)
+    return {
+        "action_requests": [a | {"description": a["description"] + again} for a in actions],
+        "review_configs": [config for part in parts for config in part["review_configs"]],
+        "fpf": header | {"deadline": deadline, "calls": calls},
+    }

@@ -1,0 +1,1 @@
+"""The queue's worker, and the reviewer's page that is built on it."""

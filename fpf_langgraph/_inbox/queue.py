@@ -1,0 +1,200 @@
+"""`ApprovalQueue`: the worker that tells people of requests, and resumes their threads."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+from fpf_core._base.json import quoted
+from fpf_core._seam import Clock
+from fpf_langgraph._inbox.errands import Done, ErrandFailed, Errands
+from fpf_langgraph._inbox.threads import Thread, called, check_graph, thread_in
+from fpf_langgraph._ledger import Ledger, LedgerError, open_ledger
+from fpf_langgraph._ledger.leases import Leases
+from fpf_langgraph._ledger.queue import Errand, Kind
+from fpf_langgraph._pending import Pending
+
+logger = logging.getLogger("fpf_langgraph")
+
+_AT_ONCE = 8  # of each kind, so that a slow hook never holds up a thread
+_POLL_SECONDS = 1.0
+_SOON_SECONDS = 0.001  # which is to say, at the next sweep
+_LONGEST_DELAY_SECONDS = 300
+
+
+class ApprovalQueue:
+    """Looks after the requests in a ledger: it notifies people, and resumes threads.
+
+    ```python
+    queue = ApprovalQueue(guard.ledger, agent, notify=lambda ask: chat.post(ask.description))
+    queue.sweep()  # from a scheduler; or, in an async app:
+    async with queue.running():
+        ...
+    ```
+
+    Any number of workers may sweep one ledger.
+
+    Args:
+        ledger: The guard's ledger, or its URL.
+        graph: What runs the threads: a compiled graph with its checkpointer, or a `langgraph_sdk`
+            client. If several graphs share the ledger, a function from a thread's id to its graph.
+        notify: Called with each new `Pending` once its pause is saved, and again if it raises.
+        context: A function from a thread's id to the `context` of its resumed run.
+        clock: The guard's `clock`, if it was given one.
+
+    Each function may be sync or async.
+    """
+
+    def __init__(
+        self,
+        ledger: Ledger | str,
+        graph: Any,
+        *,
+        notify: Callable[[Pending], Any] | None = None,
+        context: Callable[[str], Any] | None = None,
+        clock: Clock | None = None,
+    ) -> None:
+        if ledger is None:
+            raise TypeError("a queue needs the guard's ledger: pass guard.ledger, or its URL")
+        for name, given in {"notify": notify, "context": context, "clock": clock}.items():
+            if not (given is None or callable(given)):
+                raise TypeError(f"{name}= must be a function, not {type(given).__name__}")
+        if not callable(graph):
+            check_graph(graph)
+        self.ledger = open_ledger(ledger)
+        self._graph, self._context = graph, context
+        self._clock = clock or partial(datetime.now, UTC)
+        self._store = self.ledger._queue
+        self._leases = Leases(self.ledger, self._store.renew)
+        errands = Errands(self._store, self._thread_for, notify, self._clock)
+        self._errands: dict[Kind, Callable[[Errand], Awaitable[Done]]] = {"wake": errands.wake}
+        if notify:
+            self._errands["notify"] = errands.notify
+        self._nudge: Callable[[], object] | None = None
+
+    def sweep(self) -> int:
+        """Do what is due, and count the threads that were resumed.
+
+        It notifies, ends expired requests, and delivers answers that the inbox has taken. What
+        fails is logged and tried again by a later sweep. Raises `LedgerError`.
+        """
+        return asyncio.run(self.asweep())
+
+    async def asweep(self) -> int:
+        """Like `sweep`, in an event loop."""
+        counts = await asyncio.gather(*map(self._sweep_for, self._errands))
+        return counts[0]
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Sweep every second in the background. Leaving waits for the runs that are under way."""
+        stop, loop = asyncio.Event(), asyncio.get_running_loop()
+        alarms = {kind: asyncio.Event() for kind in self._errands}
+        workers = asyncio.gather(*(self._keep_at(kind, alarms[kind], stop) for kind in alarms))
+        self._nudge = partial(loop.call_soon_threadsafe, alarms["wake"].set)
+        try:
+            yield
+        finally:
+            self._nudge = None
+            for event in (stop, *alarms.values()):
+                event.set()
+            await workers
+
+    async def _attend(self, *, at_once: bool) -> None:
+        """See that what is due gets done, whether or not the host keeps the queue running."""
+        if self._nudge is None:
+            with suppress(LedgerError):  # whoever asks for the queue next is told
+                await self.asweep()
+        elif at_once:
+            self._nudge()
+
+    async def _sweep_for(self, kind: Kind) -> int:
+        started = []
+        try:
+            async for task in self._start_due(kind, set()):
+                started.append(task)
+        finally:
+            done = await asyncio.gather(*started)
+        return done.count(Done.YES)
+
+    async def _keep_at(self, kind: Kind, alarm: asyncio.Event, stop: asyncio.Event) -> None:
+        under_way: set[asyncio.Task[Done]] = set()
+
+        def look_again(task: asyncio.Task[Done]) -> None:
+            if not task.cancelled() and task.result() is Done.YES:  # more may have come meanwhile
+                alarm.set()
+
+        while not stop.is_set():
+            alarm.clear()
+            try:
+                async for task in self._start_due(kind, under_way):
+                    task.add_done_callback(look_again)
+                    if stop.is_set():
+                        break
+            except Exception as error:
+                logger.warning("The queue cannot be swept: %s", error)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(alarm.wait(), _POLL_SECONDS)
+        await asyncio.gather(*under_way)
+
+    async def _start_due(
+        self, kind: Kind, under_way: set[asyncio.Task[Done]]
+    ) -> AsyncIterator[asyncio.Task[Done]]:
+        """Start each errand that is due now, as there is room for it."""
+        if kind == "wake":
+            await asyncio.to_thread(self._store.wake_expired, self._clock().timestamp())
+        now = await asyncio.to_thread(self._store.now)
+        while True:
+            while len(under_way) >= _AT_ONCE:
+                await asyncio.wait(under_way, return_when=asyncio.FIRST_COMPLETED)
+            errand = await asyncio.to_thread(self._store.claim, kind, uuid4().hex, now)
+            if errand is None:
+                return
+            task = asyncio.create_task(self._do(errand))
+            under_way.add(task)
+            task.add_done_callback(under_way.discard)
+            yield task
+
+    async def _do(self, errand: Errand) -> Done:
+        done = Done.NOT_YET
+        with self._leases.holding(errand.name, errand.holder):
+            try:
+                done = await self._errands[errand.kind](errand)
+                release = partial(self._store.finish, errand)
+                if done is Done.NOT_YET:
+                    delay = min(errand.age_seconds / 10, _POLL_SECONDS) + _SOON_SECONDS
+                    release = partial(self._store.put_off, errand, delay, failed=False)
+            except Exception as error:
+                _log(errand, error)
+                release = partial(self._store.put_off, errand, _delay(errand), failed=True)
+            with suppress(LedgerError):  # its lease will lapse
+                await asyncio.to_thread(release)
+        return done
+
+    async def _thread_for(self, errand: Errand) -> Thread:
+        graph, thread_id = self._graph, errand.thread_id
+        graph = await called(graph, thread_id) if callable(graph) else graph
+        context = await called(self._context, thread_id) if self._context else None
+        return thread_in(graph, thread_id, is_async=errand.is_async, context=context)
+
+
+def _delay(errand: Errand) -> float:
+    """The next sweep tries again, and later ones after 2, 4, 8... seconds."""
+    if errand.attempts == 1:
+        return _SOON_SECONDS
+    return float(min(2 ** min(errand.attempts - 1, 16), _LONGEST_DELAY_SECONDS))
+
+
+def _log(errand: Errand, error: Exception) -> None:
+    logger.warning(
+        "Could not %s thread %s (attempt %d): %s",
+        "resume" if errand.kind == "wake" else "notify anyone about",
+        quoted(errand.thread_id),
+        errand.attempts,
+        error,
+        exc_info=None if isinstance(error, ErrandFailed | LedgerError) else error,
+    )

@@ -1,0 +1,180 @@
+"""The queue of a ledger in memory."""
+
+import time
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from threading import Lock
+from typing import NamedTuple
+
+from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.queue import Cursor, Entry, Errand, Kind, Slot, is_open, tags_of
+from fpf_langgraph._ledger.trail import Event
+
+_MICROSECONDS = 1_000_000
+
+
+class _Row(NamedTuple):
+    slot: Slot
+    tags: set[str]
+    wake: Errand
+    is_open: bool
+
+
+@dataclass(slots=True)
+class _Owed:
+    errand: Errand
+    since: int
+    due_at: int
+
+
+class MemoryQueue:
+    """`follow` and `forget` are for the ledger, which holds the lock as it calls them."""
+
+    def __init__(
+        self,
+        lock: Lock,
+        read: Callable[[str], CallRecord | None],
+        amend: Callable[[CallRecord, Event], None],
+        lease_seconds: float,
+    ) -> None:
+        self._lock, self._read, self._amend = lock, read, amend
+        self._lease = int(lease_seconds * _MICROSECONDS)
+        self._rows: dict[str, _Row] = {}
+        self._order: dict[bool, list[Cursor]] = {True: [], False: []}  # by whether they are open
+        self._waiting: dict[str, dict[str, str]] = {}  # by thread, each call's request id
+        self._owed: dict[Kind, dict[str, _Owed]] = {"notify": {}, "wake": {}}
+        self._moment = 0
+
+    def follow(self, records: Sequence[CallRecord]) -> None:
+        """Keep the queue in step with records that are being written."""
+        asked = [record for record in records if record.request_id]
+        if asked:
+            self._moment = max(self._moment + 1, self.now())
+        for record in asked:
+            old, waits = self._rows.get(record.key), is_open(record)
+            if not (old or waits):
+                continue
+            cursor = Cursor(self._moment, str(record.request_id), record.key)
+            row = _Row(Slot(cursor, record.request), tags_of(record), Errand.to_wake(record), waits)
+            if old and not (waits or record.request):
+                row = row._replace(slot=Slot(cursor, old.slot.terms), tags=old.tags)
+            if old and (old.is_open, old.slot.cursor.request_id) == (waits, record.request_id):
+                self._rows[record.key] = row._replace(slot=Slot(old.slot.cursor, row.slot.terms))
+                continue
+            self.forget(record.key)
+            self._rows[record.key] = row
+            insort(self._order[waits], cursor)
+            if waits:
+                self._waiting.setdefault(record.thread_id, {})[record.key] = cursor.request_id
+                self._owe(Errand.to_notify(record))
+
+    def forget(self, key: str) -> None:
+        row = self._rows.pop(key, None)
+        if row is None:
+            return
+        order, thread_id = self._order[row.is_open], row.wake.thread_id
+        del order[bisect_left(order, row.slot.cursor)]
+        if row.is_open:
+            others = self._waiting[thread_id]
+            request_id = others.pop(key)
+            if request_id not in others.values():
+                errand = Errand(kind="notify", thread_id=thread_id, request_id=request_id)
+                self._owed["notify"].pop(errand.name, None)
+            if not others:
+                del self._waiting[thread_id]
+
+    def slots(
+        self, *, is_open: bool, tags: Collection[str] | None, after: Cursor | None, limit: int
+    ) -> list[Slot]:
+        with self._lock:
+            order = self._order[is_open]
+            if is_open:
+                cursors = order[bisect_right(order, after) :] if after else order
+            else:
+                cursors = (order[: bisect_left(order, after)] if after else order)[::-1]
+            rows = (self._rows[cursor.key] for cursor in cursors)
+            tagged = (row.slot for row in rows if not tags or not row.tags.isdisjoint(tags))
+            return list(islice(tagged, limit))
+
+    def slot(self, key: str) -> Slot | None:
+        row = self._rows.get(key)
+        return row.slot if row else None
+
+    def records(self, keys: Sequence[str]) -> dict[str, CallRecord]:
+        with self._lock:
+            return {record.key: record for record in map(self._read, keys) if record}
+
+    def waiting_in(self, thread_id: str) -> list[Entry]:
+        with self._lock:
+            records = map(self._read, self._waiting.get(thread_id, ()))
+            return [Entry(self._rows[record.key].slot, record) for record in records if record]
+
+    def amend(self, record: CallRecord, event: Event, errand: Errand | None = None) -> None:
+        with self._lock:
+            self._amend(record, event)
+            self.follow([record])
+            if errand:
+                owed = self._owe(errand)
+                held = owed.errand
+                owed.errand = replace(
+                    errand, holder=held.holder, revision=held.revision + 1, attempts=held.attempts
+                )
+                if not owed.errand.holder:
+                    owed.due_at = self.now()
+
+    def wake_expired(self, now: float) -> None:
+        with self._lock:
+            for row in (self._rows[cursor.key] for cursor in self._order[True]):
+                if row.slot.terms and row.slot.terms.is_expired(now):
+                    self._owe(row.wake)
+
+    def now(self) -> int:
+        return time.time_ns() // 1000
+
+    def claim(self, kind: Kind, holder: str, due_by: int) -> Errand | None:
+        with self._lock:
+            owed = next((each for each in self._owed[kind].values() if each.due_at <= due_by), None)
+            if owed is None:
+                return None
+            owed.errand = replace(owed.errand, holder=holder, attempts=owed.errand.attempts + 1)
+            owed.due_at = self.now() + self._lease
+            return replace(owed.errand, age_seconds=(self.now() - owed.since) / _MICROSECONDS)
+
+    def renew(self, name: str, holder: str) -> None:
+        with self._lock:
+            for of_a_kind in self._owed.values():
+                if name in of_a_kind and of_a_kind[name].errand.holder == holder:
+                    of_a_kind[name].due_at = self.now() + self._lease
+
+    def finish(self, errand: Errand) -> None:
+        with self._lock:
+            owed = self._held(errand)
+            if owed and owed.errand.revision == errand.revision:
+                del self._owed[errand.kind][errand.name]
+            elif owed:
+                owed.errand = replace(owed.errand, holder="", attempts=0)
+                owed.due_at = owed.since = self.now()
+
+    def put_off(self, errand: Errand, seconds: float, *, failed: bool) -> None:
+        with self._lock:
+            owed = self._held(errand)
+            if owed:
+                delay = seconds if owed.errand.revision == errand.revision else 0
+                owed.due_at = self.now() + int(delay * _MICROSECONDS)
+                owed.errand = replace(
+                    owed.errand, holder="", attempts=errand.attempts - (not failed)
+                )
+
+    def failures(self, errand: Errand) -> int:
+        owed = self._owed[errand.kind].get(errand.name)
+        return owed.errand.attempts - bool(owed.errand.holder) if owed else 0
+
+    def _owe(self, errand: Errand) -> _Owed:
+        now = self.now()
+        return self._owed[errand.kind].setdefault(errand.name, _Owed(errand, now, now))
+
+    def _held(self, errand: Errand) -> _Owed | None:
+        owed = self._owed[errand.kind].get(errand.name)
+        return owed if owed and owed.errand.holder == errand.holder else None

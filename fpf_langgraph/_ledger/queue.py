@@ -1,0 +1,208 @@
+"""The queue: an index of the calls that were put to people, and the errands that are owed for them.
+
+A *slot* is written in the same commit as its call's record, so the two never disagree. It stays
+when the call stops waiting, and is then a line of history.
+
+An *errand* is work that must happen though a worker dies: to tell people of a request, or to wake a
+thread. A worker holds it on a lease, and it is due again if that lapses.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import Literal, NamedTuple, Protocol
+
+from fpf_core._seam import Person, Request, may_answer
+from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.trail import Event
+from fpf_langgraph._pending import Pending, joined
+
+ANYONE = "anyone"
+
+_FIRST_PAGE, _LARGEST_PAGE = 64, 1024
+
+Kind = Literal["notify", "wake"]
+
+
+class Cursor(NamedTuple):
+    """A place in the queue's order. The calls of one request are neighbours."""
+
+    moment: int  # when it was asked or, in the history, when it ended; microseconds since 1970
+    request_id: str
+    key: str
+
+
+class Slot(NamedTuple):
+    cursor: Cursor
+    terms: Request | None  # as they last stood; None for a question or an event
+
+
+class Entry(NamedTuple):
+    slot: Slot
+    record: CallRecord
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Errand:
+    kind: Kind
+    thread_id: str
+    request_id: str = ""  # of which to tell people
+    is_async: bool = False  # how the thread was being run
+    checkpoint: str = ""  # at which it paused
+
+    # Set by the store.
+    holder: str = ""
+    revision: int = 0  # rises when it is wanted again, so that a holder does not finish it early
+    attempts: int = 0  # with this one; those that failed or were abandoned count
+    age_seconds: float = 0
+
+    @classmethod
+    def to_notify(cls, record: CallRecord) -> "Errand":
+        return cls(kind="notify", thread_id=record.thread_id, request_id=record.request_id or "")
+
+    @classmethod
+    def to_wake(cls, record: CallRecord) -> "Errand":
+        return cls(
+            kind="wake",
+            thread_id=record.thread_id,
+            is_async=record.paused.is_async,
+            checkpoint=record.paused.checkpoint,
+        )
+
+    @property
+    def name(self) -> str:
+        """A thread has one errand to wake it, so only one worker does that at a time."""
+        return f"{self.kind} {self.request_id} {self.thread_id}"
+
+
+class Queue(Protocol):
+    """What each ledger keeps beside its records."""
+
+    def slots(
+        self, *, is_open: bool, tags: Collection[str] | None, after: Cursor | None, limit: int
+    ) -> list[Slot]:
+        """Those with any of these tags. Open ones come oldest first, and the rest newest first."""
+
+    def slot(self, key: str) -> Slot | None: ...
+
+    def records(self, keys: Sequence[str]) -> dict[str, CallRecord]: ...
+
+    def waiting_in(self, thread_id: str) -> list[Entry]: ...
+
+    def amend(self, record: CallRecord, event: Event, errand: Errand | None = None) -> None:
+        """Write a record's next revision from outside its thread. Raises `Outdated`."""
+
+    def wake_expired(self, now: float) -> None:
+        """Owe a waking to each thread that has a request past its deadline."""
+
+    def now(self) -> int:
+        """The clock by which errands are due."""
+
+    def claim(self, kind: Kind, holder: str, due_by: int) -> Errand | None:
+        """Take the errand that has been due for longest, on a lease."""
+
+    def renew(self, name: str, holder: str) -> None: ...
+
+    def finish(self, errand: Errand) -> None:
+        """Drop it, unless it has been wanted again since it was claimed."""
+
+    def put_off(self, errand: Errand, seconds: float, *, failed: bool) -> None: ...
+
+    def failures(self, errand: Errand) -> int:
+        """How often it has failed, if it is still owed."""
+
+
+def is_open(record: CallRecord) -> bool:
+    return record.status == "waiting" and record.shown is not None
+
+
+def tags_of(record: CallRecord) -> set[str]:
+    """Whom a call may concern. Tags only narrow a search: the request's terms decide."""
+    request = record.request
+    if request is None:
+        return {ANYONE}
+    tags = {f"role {role}" for quorum in request.quorums for role in quorum.holders}
+    if not request.quorums or not all(quorum.holders for quorum in request.quorums):
+        tags.add(ANYONE)
+    voters = [*(vote.by for vote in request.votes), *(posted.by for posted in record.posted)]
+    return tags | {voter_tag(voter) for voter in voters if voter}
+
+
+def voter_tag(person: Person) -> str:
+    return f"voter {person.id}"
+
+
+def tags_for(person: Person) -> set[str]:
+    return {ANYONE, voter_tag(person), *(f"role {role}" for role in person.roles)}
+
+
+def entries(
+    queue: Queue,
+    keep: Callable[[Request | None], bool],
+    *,
+    is_open: bool = True,
+    tags: Collection[str] | None = None,
+    after: Cursor | None = None,
+) -> Iterator[Entry]:
+    """Go through the calls whose terms pass `keep`, reading no more than is taken."""
+    size = _FIRST_PAGE
+    while True:
+        page = queue.slots(is_open=is_open, tags=tags, after=after, limit=size)
+        kept = [slot for slot in page if keep(slot.terms)]
+        records = queue.records([slot.cursor.key for slot in kept]) if kept else {}
+        for slot in kept:
+            record = records.get(slot.cursor.key)
+            if record and (not is_open or _is_still_in(slot, record)):
+                yield Entry(slot, record)
+        if len(page) < size:
+            return
+        after, size = page[-1].cursor, min(size * 4, _LARGEST_PAGE)
+
+
+def requests_for(queue: Queue, person: Person | None, now: float) -> Iterator[Pending]:
+    """The requests with a call that this person may answer or, for None, every request."""
+    if person is None:
+        found = entries(queue, lambda terms: True)
+        yield from (pending_of(list(calls)) for _, calls in groupby(found, _request_of))
+        return
+    found = entries(queue, partial(is_for, person, now), tags=tags_for(person))
+    for request_id, group in groupby(found, _request_of):
+        calls = list(group)
+        if all(has_answered(person, each.record) for each in calls):
+            continue
+        # An answer needs a decision for each call, even one that is for someone else to approve.
+        if calls[0].record.paused.has_siblings:
+            waiting = queue.waiting_in(calls[0].record.thread_id)
+            calls = [each for each in waiting if _request_of(each) == request_id] or calls
+        yield pending_of(calls)
+
+
+def is_for(person: Person, now: float, terms: Request | None) -> bool:
+    return terms is not None and may_answer(terms, person, now)
+
+
+def has_voted(person: Person, terms: Request | None) -> bool:
+    return terms is not None and any(vote.by and vote.by.id == person.id for vote in terms.votes)
+
+
+def has_answered(person: Person, record: CallRecord) -> bool:
+    """Whether or not the guard has heard it yet."""
+    has_posted = any(each.by.id == person.id for each in record.posted)
+    return has_posted or has_voted(person, record.request)
+
+
+def pending_of(calls: Sequence[Entry]) -> Pending:
+    """The request that is about these calls, as its interrupt has it."""
+    records = sorted((each.record for each in calls), key=lambda record: record.paused.position)
+    request = joined([record.shown for record in records if record.shown])
+    return Pending(str(records[0].request_id), deepcopy(request), records[0].thread_id)
+
+
+def _request_of(entry: Entry) -> str:
+    return entry.slot.cursor.request_id
+
+
+def _is_still_in(slot: Slot, record: CallRecord) -> bool:
+    return is_open(record) and record.request_id == slot.cursor.request_id

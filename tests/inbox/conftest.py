@@ -1,0 +1,1 @@
+from tests.plugin.conftest import agent, is_async, kind, ledger, node  # noqa: F401
