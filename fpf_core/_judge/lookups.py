@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from fpf_core._base.conditions import Undecided, Unevaluable
 from fpf_core._base.json import canonical, plain
-from fpf_core._base.outcome import Lookup
+from fpf_core._base.outcome import Lookup, OutcomeKind
 from fpf_core._base.secret import LOST, MASK, secrets_in
 from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Evidence, Recipe
 from fpf_core._judge.case import Case, Fetch
@@ -29,6 +29,20 @@ def lookups_for(case: Case) -> list[Lookup]:
                 found.append(lookup)
             break
     return found
+
+
+def lacks_only_lookups(case: Case) -> bool:
+    """Whether nothing stands in the call's way but records that nobody has yet looked up."""
+    if case.kind is not OutcomeKind.COLLECT_EVIDENCE:
+        return False
+    is_untried = all(_is_yet_to_be_looked_up(case, *lack) for lack in case.lacking)
+    return is_untried and bool(lookups_for(case))
+
+
+def _is_yet_to_be_looked_up(case: Case, evidence: Evidence, key: str | None) -> bool:
+    record = case.at.memory.evidence.get(evidence.id, {}).get(key or NO_KEY)
+    was_tried = record and (record.problem or evidence.write_once)
+    return evidence.id in case.at.program.recipes and not was_tried
 
 
 def search_for(case: Case, evidence: Evidence, key: str | None) -> Search:

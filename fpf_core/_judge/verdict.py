@@ -13,6 +13,7 @@ from fpf_core._base.outcome import FIRES, LEGAL, Blocker, Outcome, OutcomeKind
 from fpf_core._compile.program import Evidence, Move
 from fpf_core._judge.case import Case, Charge, Fetch, Shared, Situation, Total
 from fpf_core._judge.judge import conclude, outcome_of
+from fpf_core._judge.lookups import lacks_only_lookups
 from fpf_core._judge.requests import Request, Shortfall
 
 MOVE_TOOL = "take_move"
@@ -86,6 +87,10 @@ class Verdict:
     def fetches(self) -> tuple[Fetch, ...]:
         """Lookups to make, and then ask again. There are none for a call that is refused anyway."""
         return self.case.fetches if self.case.may_fetch else ()
+
+    @property
+    def lacks_only_lookups(self) -> bool:
+        return lacks_only_lookups(self.case)
 
     @property
     def question(self) -> tuple[Evidence, str | None] | None:

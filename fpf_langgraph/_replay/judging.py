@@ -115,6 +115,9 @@ class _Conversation:
             judged = Judged.of(self._decision(call, verdict, turn))
             if self._replayer.detailed and not verdict.outcome().legal:
                 judged.advice = advice_on(verdict, refusal_text(verdict.outcome()))
+            if verdict.lacks_only_lookups:
+                judged.lacks_only_lookups = True
+                judged.is_fetched_for = all(lack.fetched for lack, _ in verdict.case.lacking)
             turn.calls.append(judged)
             if_run = verdict if verdict.fires else self._turn.as_run(verdict.proposal)
             by_id.setdefault(call.id, []).append(_Open(self._calls, call, if_run, judged))
@@ -212,6 +215,8 @@ class _Conversation:
             approver=None,
             request_id=None,
         )
+        if outcome.lookups:
+            decision["lookups"] = [dict(lookup) for lookup in outcome.lookups]
         if turn.slice is not None:
             decision["slice"], decision["evidence"] = turn.slice, held_evidence(at)
         return decision

@@ -51,7 +51,7 @@ class Report:
         data = {
             "title": title,
             "source": source,
-            "notes": notes,
+            "notes": [*notes, *summary.about_lookups()],
             "totals": {"runs": summary.runs, "calls": summary.calls, **summary.verdicts},
             "reviews": {e: summary.reviews[e] for e in ENDINGS if summary.reviews[e]},
             "rules": [

@@ -26,6 +26,8 @@ class Judged:
     earlier: tuple[Decision, ...] = ()
     review: Review | None = None
     is_unsettled: bool = False  # to judge it again would take what the log does not hold
+    lacks_only_lookups: bool = False
+    is_fetched_for: bool = False  # and the map has the guard make them, which no replay can
 
     @classmethod
     def of(cls, decision: Decision) -> "Judged":
@@ -89,6 +91,7 @@ def verdict_of(decision: Decision) -> dict[str, Any]:
         "reason": decision["reason"],
         "move": decision["move"],
         "rules": list(broken_rules(decision)),
+        **({"lookups": decision["lookups"]} if "lookups" in decision else {}),
     }
 
 

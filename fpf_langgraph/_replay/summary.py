@@ -31,6 +31,8 @@ class Summary:
     verdicts: Counter[str] = field(default_factory=Counter)
     reviews: Counter[str] = field(default_factory=Counter)
     refused_yet_ran: int = 0
+    lacked_only_lookups: int = 0
+    fetched_for: int = 0
     by_rule: dict[str, Refusals] = field(default_factory=dict)
     maps: set[str] = field(default_factory=set)
     as_recorded: int = 0  # runs of an audit log
@@ -52,6 +54,8 @@ class Summary:
             self.unsettled += judged.is_unsettled
             if not run.is_judged_again:
                 self.maps.add(decision["map"])
+            self.lacked_only_lookups += judged.lacks_only_lookups
+            self.fetched_for += judged.is_fetched_for
             for rule, message in broken_rules(decision).items():
                 refusals = self.by_rule.setdefault(rule, Refusals(message))
                 refusals.calls += 1
@@ -94,6 +98,19 @@ class Summary:
     def ranked(self) -> list[tuple[str, Refusals]]:
         return sorted(self.by_rule.items(), key=lambda entry: (-entry[1].calls, entry[0]))
 
+    def about_lookups(self) -> Iterator[str]:
+        unfetched = self.lacked_only_lookups - self.fetched_for
+        if unfetched:
+            yield (
+                f"A lookup would have settled {counted(unfetched, 'refusal')}. "
+                "With `fetch` on the source, the guard makes it and judges again."
+            )
+        if self.fetched_for:
+            yield (
+                f"The map's own `fetch` would have settled {counted(self.fetched_for, 'refusal')}. "
+                "A replay calls no tool, so it cannot say which way."
+            )
+
     def lines(self) -> Iterator[str]:
         width, refused = len(f"{self.calls:,}"), self.verdicts["refused"]
         recorded = f", {self.origin}" if self.origin else ""
@@ -103,6 +120,9 @@ class Summary:
         where = f", in {counted(self.runs_with_refusals, 'run')}" if refused else ""
         ran = f"; {self.refused_yet_ran:,} of them took effect" if self.refused_yet_ran else ""
         yield f"  {refused:>{width},} refused{where}{ran}"
+        if self.lacked_only_lookups:
+            yield ""
+            yield from self.about_lookups()
         if self.reviews:
             endings = [f"{self.reviews[e]:,} {e}" for e in ENDINGS if self.reviews[e]]
             yield ""

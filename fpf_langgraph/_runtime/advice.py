@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fpf_core import Lookup, OutcomeKind
 from fpf_core._base.json import quoted
-from fpf_core._seam import MAX_DENIAL_CHARS, NO_KEY, Check, Evidence, Situation, Verdict
+from fpf_core._seam import MAX_DENIAL_CHARS, Check, Verdict
 from fpf_langgraph._runtime.wording import NOT_YET
 
 _MOST_LOOKUPS_NAMED = 5
@@ -27,9 +27,8 @@ def advice_on(verdict: Verdict, refusal: str) -> str:
 
 def _lookups_to_ask_for(verdict: Verdict) -> list[Lookup]:
     """There are none unless they leave nothing for the refusal to explain."""
-    if verdict.kind is not OutcomeKind.COLLECT_EVIDENCE:
-        return []
-    if not all(_only_needs_looking_up(verdict.at, *lack) for lack in verdict.case.lacking):
+    guard_has_tried = any(evidence.fetched for evidence, _ in verdict.case.lacking)
+    if guard_has_tried or not verdict.lacks_only_lookups:
         return []
     lookups, move = verdict.outcome().lookups, verdict.case.move
     may_be_alternatives = len(lookups) > 1 and move and _offer_a_choice(move.checks)
@@ -38,12 +37,6 @@ def _lookups_to_ask_for(verdict: Verdict) -> list[Lookup]:
 
 def _offer_a_choice(checks: Sequence[Check]) -> bool:
     return any(check.any_of or _offer_a_choice(check.all_of) for check in checks)
-
-
-def _only_needs_looking_up(at: Situation, evidence: Evidence, key: str | None) -> bool:
-    record = at.memory.evidence.get(evidence.id, {}).get(key or NO_KEY)
-    was_tried = evidence.fetched or bool(record and (record.problem or evidence.write_once))
-    return bool(at.program.recipes.get(evidence.id)) and not was_tried
 
 
 def _call_text(lookup: Lookup) -> str:
