@@ -101,15 +101,11 @@ class Summary:
     def about_lookups(self) -> Iterator[str]:
         unfetched = self.lacked_only_lookups - self.fetched_for
         if unfetched:
-            yield (
-                f"A lookup would have settled {counted(unfetched, 'refusal')}. "
-                "With `fetch` on the source, the guard makes it and judges again."
-            )
+            refusals = counted(unfetched, "refusal")
+            yield f"A lookup would have settled {refusals}. With `fetch`, the guard makes it."
         if self.fetched_for:
-            yield (
-                f"The map's own `fetch` would have settled {counted(self.fetched_for, 'refusal')}. "
-                "A replay calls no tool, so it cannot say which way."
-            )
+            refusals = counted(self.fetched_for, "refusal")
+            yield f"The map's own `fetch` would have settled {refusals}. A replay calls no tool."
 
     def lines(self) -> Iterator[str]:
         width, refused = len(f"{self.calls:,}"), self.verdicts["refused"]
