@@ -25,7 +25,8 @@ class PostgresMissing(RuntimeError):
 def _find_programs():
     debian = Path("/usr/lib/postgresql").glob("*/bin/initdb")
     newest = max(debian, key=lambda path: float(path.parts[-3]), default=None)
-    if initdb := newest or shutil.which("initdb"):
+    initdb = newest or shutil.which("initdb")
+    if initdb:
         return Path(initdb).resolve().parent
     raise PostgresMissing("Postgres is not installed (apt-get install postgresql)")
 

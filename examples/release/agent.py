@@ -136,7 +136,8 @@ def scripted_model():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", metavar="PROVIDER:NAME", help="a live model")
-    if name := parser.parse_args().model:
+    name = parser.parse_args().model
+    if name:
         from langchain.chat_models import init_chat_model
 
         release(init_chat_model(name))

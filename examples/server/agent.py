@@ -53,7 +53,8 @@ def scripted_reply(messages: list[BaseMessage]) -> Any:
     """Stands in for a model: look the order up, refund it, and repeat the result."""
     *history, _slice = messages
     request = next(m.text for m in reversed(history) if isinstance(m, HumanMessage))
-    if not (wish := re.search(r"(\d+) on order (\d+)", request)):
+    wish = re.search(r"(\d+) on order (\d+)", request)
+    if not wish:
         return 'I am a script. Write "Refund 60 on order 7".'
     last, (amount, order_id) = history[-1], map(int, wish.groups())
     if not isinstance(last, ToolMessage):

@@ -21,7 +21,8 @@ auth = Auth()
 
 @auth.authenticate
 async def authenticate(authorization: str | None) -> Auth.types.MinimalUserDict:
-    if user := USERS.get((authorization or "").removeprefix("Bearer ")):
+    user = USERS.get((authorization or "").removeprefix("Bearer "))
+    if user:
         return user
     raise Auth.exceptions.HTTPException(401, "Unknown token.")
 

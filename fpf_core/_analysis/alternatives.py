@@ -51,7 +51,8 @@ class _Offer:
                 f"widen the `allowed_roles` of {other.id}",
                 self._reach.trace_of(move, "asks a person"),
             )
-        if not (visit := self._offered_in_vain()):
+        visit = self._offered_in_vain()
+        if not visit:
             return None
         position = visit.node.position
         steps = steps_to(visit, visit.machine.best(visit.node, move), "asks a person")
@@ -89,7 +90,8 @@ class _Offer:
         extras = [slot for slot in self._earned() if slot not in calls[move][0].reads]
         for watches in [frozenset([slot]) for slot in extras] or [frozenset()]:
             question = Question(moves=(move, other), watches=watches)
-            if visit := explorer.reaches(explorer.turns(question), self._in_vain):
+            visit = explorer.reaches(explorer.turns(question), self._in_vain)
+            if visit:
                 return explorer.shortest(visit, self._in_vain)
         return None
 

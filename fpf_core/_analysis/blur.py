@@ -84,7 +84,8 @@ def _stand_in(condition: Condition | None, answer: Callable[[], Any]) -> Conditi
     """It reads what the original reads, so it waits for the same missing evidence."""
 
     def function(_: object) -> Any:
-        if (value := answer()) is _ERROR:
+        value = answer()
+        if value is _ERROR:
             raise ValueError("the data does not suit it")
         return value
 

@@ -11,7 +11,8 @@ def foreign_gates(semantic_map: Declarations, program: Program) -> Iterator[Find
     for move in program.moves.values():
         here = move.context_id
         for gate_id in dict.fromkeys(check.gate_id for check in move.checks if check.gate_id):
-            if (there := semantic_map.gates[gate_id].context_id) and there != here:
+            there = semantic_map.gates[gate_id].context_id
+            if there and there != here:
                 yield Finding(
                     "foreign-gate",
                     ("transitions", move.id),

@@ -17,7 +17,8 @@ _MOST_COMPARED = 100
 def dead_ends(reach: Reachability) -> Iterator[Finding]:
     if reach.impossible:
         yield from _Causes(reach).findings()
-    if undecided := reach.undecided():
+    undecided = reach.undecided()
+    if undecided:
         names = list(dict.fromkeys(map(_name, undecided)))
         yield not_proved(_path(reach, undecided[0]), names, f"{listing(names)} can be reached")
 
@@ -135,7 +136,8 @@ class _Causes:
             )
         why = "no move that can fire leads there" if position in caused else "no move leads there"
         fix = f"give a move `to_state: {name}`, or correct the spelling"
-        if similar := nearest(name, self._reached[position.context][:_MOST_COMPARED]):
+        similar = nearest(name, self._reached[position.context][:_MOST_COMPARED])
+        if similar:
             fix += f" (did you mean {similar}?)"
         return Finding(
             "unreachable", path, (name,), f"state {name} can never be reached: {why}", fix
@@ -156,7 +158,8 @@ def _path(reach: Reachability, goal: Goal) -> KeyPath:
     if isinstance(goal, Attempt):
         return path_of(goal.move)
     program = reach.footprints.program
-    if own := program.contexts[goal.context].states.get(goal.state or ""):
+    own = program.contexts[goal.context].states.get(goal.state or "")
+    if own:
         return (*path_of(own[0]), "from_state")
     for move in program.moves.values():
         if move.context_id == goal.context and any(to == goal.state for _, to in move.branches):

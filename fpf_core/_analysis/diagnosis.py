@@ -80,7 +80,8 @@ class Diagnosis:
             return Finding("unreachable", path_of(move), names, message, fix, steps)
 
         cause, fix = self._why_missing(slot, move)
-        if lost := self._after_losing(slot, attempt, len(option.case.blockers)):
+        lost = self._after_losing(slot, attempt, len(option.case.blockers))
+        if lost:
             steps = self._refused(lost, attempt, shorten=False)
             cause, fix = self._how_lost(slot, lost, steps)
         else:
@@ -130,7 +131,8 @@ class Diagnosis:
         if not self.never_given(attempt):
             with suppress(CutShort):
                 question = Question(moves=(move,), watches=frozenset([slot]))
-                if visit := explorer.reaches(explorer.turns(question), too_late):
+                visit = explorer.reaches(explorer.turns(question), too_late)
+                if visit:
                     return explorer.shortest(visit, too_late)
         return None
 
@@ -168,7 +170,8 @@ class Diagnosis:
 
     def _why_missing(self, slot: Slot, move: Move) -> tuple[str, str]:
         name, providers = slot.name, self._footprints.providers
-        if givers := listing((c.move.id if c.move else c.name for c in providers[slot]), "or"):
+        givers = listing((c.move.id if c.move else c.name for c in providers[slot]), "or")
+        if givers:
             return (
                 f"it needs {name}, which comes only from {givers}, and no run has that in time",
                 f"let a source of {name} run before {move.id}",

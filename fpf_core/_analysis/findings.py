@@ -61,7 +61,8 @@ class Finding:
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.file else ".".join(map(str, self.path))
         steps = [f"  turn {step.turn}: {step}" for step in self.steps]
-        if (hidden := len(steps) - _MOST_STEPS_SHOWN) > 1:
+        hidden = len(steps) - _MOST_STEPS_SHOWN
+        if hidden > 1:
             half = _MOST_STEPS_SHOWN // 2
             steps[half:-half] = [f"  ... {hidden} more, which --json lists"]
         lines = [f"{place}: {self.code}: {self.message}", *steps, f"  fix: {self.fix}"]
@@ -142,7 +143,8 @@ def _needed(visit: Visit, last: Option | None) -> list[Round]:
 
 def _untracked(machine: Machine, option: Option) -> Iterator[Slot]:
     for evidence, key, _ in option.case.relied_on:
-        if (slot := Slot("evidence", evidence.id, key)) not in machine.tracked:
+        slot = Slot("evidence", evidence.id, key)
+        if slot not in machine.tracked:
             yield slot
 
 

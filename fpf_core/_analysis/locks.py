@@ -90,10 +90,11 @@ def _ungated_move(
 
 def _ungated_tool(name: str, what: str, path: KeyPath) -> Iterator[Finding]:
     examples = (f"{verb}_everything" for verb in ("delete", *sorted(DESTROYS)))
+    example = next((each for each in examples if fnmatchcase(each, name)), "")
     if destructive_word(name):
         example, problem = name, f"{name} sounds destructive and, as {what}, runs anywhere unasked"
         fix = f"name it in a transition with {_LOCK}, or waive this"
-    elif example := next((e for e in examples if fnmatchcase(e, name)), ""):
+    elif example:
         problem = f'the pattern "{name}" also frees any tool with a name like {example}'
         fix = "list the harmless tools by name, or narrow the pattern"
     else:

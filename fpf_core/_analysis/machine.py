@@ -116,10 +116,11 @@ class Machine:
         self.exact = frozenset(s for s in self.tracked if is_exact(footprints, question, s))
         self._varied = {slot.name for slot in self.exact if slot.kind == "evidence"}
         # The level at which each slot that ages by steps is of no more use.
+        lives = {slot: footprints.lifetime(slot).steps for slot in tracked}
         self.floors = {
             slot: -steps if footprints.accepts_stale(slot) else 0
-            for slot in tracked
-            if (steps := footprints.lifetime(slot).steps)
+            for slot, steps in lives.items()
+            if steps
         }
         self._touched: dict[Call, tuple[Slot, ...]] = {}
         self._options: dict[object, Option] = {}

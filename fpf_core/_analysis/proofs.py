@@ -32,7 +32,8 @@ def judge_claim(footprints: Footprints, claim: Claim) -> Iterator[Finding]:
     cut_short = False
     for attempt in attempts:
         try:
-            if breach := attempt():
+            breach = attempt()
+            if breach:
                 message = f"the claim {name} is false: {breach.problem}"
                 yield Finding("claim-violated", path, (name,), message, breach.fix, breach.steps)
         except CutShort:
@@ -67,7 +68,8 @@ class _Prover:
         return steps_to(visit, self._firing(visit.machine, visit.node), note)
 
     def only_after(self, earlier: str) -> _Breach | None:
-        if not (visit := self._run(Question(moves=self._moves, banned=earlier), self._occurs)):
+        visit = self._run(Question(moves=self._moves, banned=earlier), self._occurs)
+        if not visit:
             return None
         fix = f"make every way there pass {earlier}"
         fix += ", or require evidence that only it gives" if self._moves else ""
@@ -82,16 +84,17 @@ class _Prover:
         def too_often(machine: Machine, node: Node) -> bool:
             return node.levels.get(count, 0) > most
 
-        if not (
-            visit := self._run(Question(moves=self._moves, counted=name, most=most), too_often)
-        ):
+        visit = self._run(Question(moves=self._moves, counted=name, most=most), too_often)
+        if not visit:
             return None
         times = "once" if most == 0 else "twice" if most == 1 else f"{most + 1:,} times"
         fix = f"add a budget `{{moves: [{name}], max: {most}, over: deny}}`"
         caps = [cap for move in self._moves for cap in move.caps]
-        if higher := listing(cap.budget.budget_id for cap in caps if _bounds_a_count(cap.budget)):
+        higher = listing(cap.budget.budget_id for cap in caps if _bounds_a_count(cap.budget))
+        if higher:
             fix = f"lower the `max` of {higher} to {most}"
-        elif loose := listing(cap.budget.budget_id for cap in caps):
+        elif caps:
+            loose = listing(cap.budget.budget_id for cap in caps)
             fix += f"; {loose} does not bound it, as a key, window, sum or yes can lift a budget"
         return _Breach(f"{name} can succeed {times}", fix, steps_to(visit))
 
@@ -111,7 +114,8 @@ class _Prover:
             return self._firing(machine, node, unaided=True) is not None
 
         question = Question(moves=self._moves, unaided=not self._moves)
-        if not (visit := self._run(question, unasked if self._moves else self._occurs)):
+        visit = self._run(question, unasked if self._moves else self._occurs)
+        if not visit:
             return None
         steps = self._steps(visit)
         last = next((step.move for step in reversed(steps) if step.move), None)
@@ -119,7 +123,8 @@ class _Prover:
         return _Breach(f"{self._happens} with nobody's yes", fix, steps)
 
     def always_reachable(self) -> _Breach | None:
-        if not (trap := find_trap(self._explorer, self._moves, self._occurs)):
+        trap = find_trap(self._explorer, self._moves, self._occurs)
+        if not trap:
             return None
         visit, waiting = trap
         steps, subject = steps_to(visit), self._claim.move or self._claim.state

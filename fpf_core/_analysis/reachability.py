@@ -63,7 +63,8 @@ class Reachability:
 
     def trace_of(self, move: Move, note: str = "") -> list[Step]:
         """The shortest run that ends with this move, if one is known."""
-        if not (visit := self.met.get(Attempt(move))) or self._traced > _MOST_STEPS_TRACED:
+        visit = self.met.get(Attempt(move))
+        if not visit or self._traced > _MOST_STEPS_TRACED:
             return []
 
         def fires(machine: Machine, node: Node) -> bool:

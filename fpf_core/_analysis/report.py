@@ -50,7 +50,8 @@ def check_map(semantic_map: Declarations, about_tools: list[Finding] | None = No
     found += about_tools or ()
     proved = []
     for claim in semantic_map.claims.values():
-        if breaches := list(judge_claim(footprints, claim)):
+        breaches = list(judge_claim(footprints, claim))
+        if breaches:
             found += breaches
         else:
             proved.append(claim.claim_id)

@@ -33,7 +33,8 @@ def find_trap(explorer: Explorer, moves: tuple[Move, ...], goal: Test) -> tuple[
         turns = explorer.turns(question)
         if escape.always(turns):
             return None
-    if not (visit := explorer.reaches(turns, escape.stuck)):
+    visit = explorer.reaches(turns, escape.stuck)
+    if not visit:
         return None
     visit = explorer.shortest(visit, escape.stuck)
     return visit, escape.what_must_pass(visit)
@@ -103,7 +104,8 @@ class _Escape:
                 known.get((machine, way.frozen())) for way in (node, self._decayed(machine, node))
             )
 
-        if (key := (machine, start.frozen())) not in known:
+        key = (machine, start.frozen())
+        if key not in known:
             visit = self._explorer.reaches(self._hopeful[machine], arrives, start)
             known[key] = visit is not None
             for earlier in visit.history() if visit else ():

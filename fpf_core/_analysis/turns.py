@@ -54,9 +54,8 @@ class Rounds:
         helpers = [] if filling is Filling.EXACT else self._helpers(node, options)
         helping = {helper.call for helper in helpers}
         others = [option for option in options if option.call not in helping]
-        aged = {
-            s: new for s, old in node.levels.items() if (new := machine.aged(s, old)) is not None
-        }
+        levels = {slot: machine.aged(slot, level) for slot, level in node.levels.items()}
+        aged = {slot: level for slot, level in levels.items() if level is not None}
 
         if filling is Filling.GREEDY:
             groups: Iterator[list[Option]] = iter(

@@ -37,7 +37,8 @@ class MapError(ValueError):
 
     def __str__(self) -> str:
         lines = [str(fault) for fault in self.faults[:MOST_FAULTS_SHOWN]]
-        if hidden := len(self.faults) - len(lines):
+        hidden = len(self.faults) - len(lines)
+        if hidden:
             lines.append(f"and {hidden} more")
         return "\n".join(lines)
 
@@ -67,7 +68,8 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
     """Say that a name is unknown, and which valid one is nearest."""
     candidates = list(valid)
     problem = f"unknown {kind} {name[:_LONGEST_NAME]!r}"
-    if meant := nearest(name, candidates):
+    meant = nearest(name, candidates)
+    if meant:
         return f"{problem}; did you mean {meant!r}?"
     if 0 < len(candidates) <= _MOST_NAMES_LISTED:
         return f"{problem}; choose from {', '.join(candidates)}"

@@ -49,10 +49,10 @@ class Lifetime:
         max_age: timedelta | None = None,
         quality: float = 1.0,
     ) -> "Lifetime":
-        if ttl_steps is None and max_age is None and (ttl_steps := TTL_STEPS[floor]):
-            ttl_steps = (
-                max(1, round(quality * ttl_steps)) if floor is Floor.EVIDENTIARY else ttl_steps
-            )
+        if ttl_steps is None and max_age is None:
+            ttl_steps = TTL_STEPS[floor]
+            if ttl_steps and floor is Floor.EVIDENTIARY:
+                ttl_steps = max(1, round(quality * ttl_steps))
         return cls(ttl_steps, max_age.total_seconds() if max_age else None)
 
     def freshness(self, record: Record, at: Moment) -> int:

@@ -80,6 +80,10 @@ def _program(
         i: r.incompatible_with for i, r in declared.roles.items() if r.incompatible_with
     }
     recipes = recipes_of(declared, expressions)
+    custom_guards = (
+        expressions.compile(guard, ("guards", at), GUARD_VARIABLES)
+        for at, guard in enumerate(guards)
+    )
     return Program(
         map_format=settings.fpf,
         start_context=home(declared, start.context) if has_start else None,
@@ -103,11 +107,7 @@ def _program(
         incompatible_roles=incompatible,
         standing=standings(implied, incompatible),
         assignments=tuple(declared.assignments.values()),
-        custom_guards=[
-            compiled
-            for at, guard in enumerate(guards)
-            if (compiled := expressions.compile(guard, ("guards", at), GUARD_VARIABLES))
-        ],
+        custom_guards=[guard for guard in custom_guards if guard],
         bearings=Bearings(declared),
     )
 
@@ -132,7 +132,8 @@ def _contexts(
         for context_id in declared.contexts or [NO_CONTEXT]
     }
     for move in moves.values():
-        if context := contexts.get(move.context_id):
+        context = contexts.get(move.context_id)
+        if context:
             if move.from_states is None:
                 context.anywhere.append(move)
             for state in dict.fromkeys(move.from_states or ()):

@@ -71,7 +71,8 @@ class MoveCompiler:
         optional = (*path, "optional_evidence")
         needs += expressions.needs(transition.optional_evidence, optional, bound, optional=True)
         gate_ids = transition.required_gate_id or ()
-        if publication := declared.publications.get(transition.publishes or ""):
+        publication = declared.publications.get(transition.publishes or "")
+        if publication:
             sources = ("publications", publication.publication_id, "sources")
             needs += expressions.needs(publication.sources, sources, bound)
             gate_ids += publication.required_gate_id or ()

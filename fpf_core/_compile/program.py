@@ -277,7 +277,8 @@ class Program:
         return self.evidence.get(evidence_id) or Evidence(evidence_id)
 
     def lifetime_of(self, evidence_id: str) -> Lifetime | SourcesLifetime:
-        return known.lifetime if (known := self.evidence.get(evidence_id)) else EVIDENTIARY
+        known = self.evidence.get(evidence_id)
+        return known.lifetime if known else EVIDENTIARY
 
     def readers_of_result(self, tool: str) -> list[Condition]:
         """The expressions that read what this tool gives."""

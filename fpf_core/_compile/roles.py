@@ -16,7 +16,8 @@ def implied_roles(roles: Mapping[str, RolePrimitive]) -> dict[str, frozenset[str
     def implied(role_id: str) -> frozenset[str]:
         names = [role_id]
         for name in names:
-            if role := roles.get(name):
+            role = roles.get(name)
+            if role:
                 names += [general for general in role.specializes if general not in names]
         return frozenset(names)
 

@@ -161,7 +161,9 @@ class Validator:
             return
         if len(self._map.contexts) > 1 and context_id is None:
             self._require(False, ("start",), "say which context is first: start: {context: ...}")
-        elif states := self._states[home(self._map, context_id)]:
+            return
+        states = self._states[home(self._map, context_id)]
+        if states:
             self._require(state, ("start",), "say which state is first: start: {state: ...}")
             anywhere = any(t.from_state is None for t in self._map.transitions.values())
             if state and state not in states and not anywhere:
@@ -258,7 +260,8 @@ class Validator:
             routes = rule.kind == "route"
             self._require(routes == bool(rule.to), path, "a route, and only a route, has a `to`")
             for fact in logic.facts_in(rule.condition):
-                if section := _FACT_SECTIONS.get(type(fact)):
+                section = _FACT_SECTIONS.get(type(fact))
+                if section:
                     self._names(fact.subject, section, (*path, "condition"))
                 elif isinstance(fact, logic.IsState) and not self._unreadable:
                     known = fact.subject in states or (start and fact.subject == start.state)
@@ -316,7 +319,8 @@ class Validator:
                 taken = owners[home(self._map, transition.context_id), tool]
                 states: Sequence[str | None] = transition.from_state or [None]
                 rivals = (taken[s] for s in (transition.from_state or taken) if s in taken)
-                if rival := taken.get(None) or next(rivals, None):
+                rival = taken.get(None) or next(rivals, None)
+                if rival:
                     message = f"{tool!r} already belongs to {rival!r} in the same state"
                     self._require(False, ("transitions", move_id, "tool"), message)
                 taken |= dict.fromkeys(states, move_id)

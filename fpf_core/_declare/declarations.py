@@ -177,7 +177,7 @@ class Declarations:
     def _sha256(self, content: Content | None = None) -> str:
         """A digest of what the map says, so comments, layout and new defaults do not change it."""
         hashed = [name for name in SECTIONS if name not in _UNHASHED]
-        sections = {name: entries for name in hashed if (entries := getattr(self, name))}
+        sections = {name: getattr(self, name) for name in hashed if getattr(self, name)}
         content = content or Content()
         spelled = content.of([self._settings, sections])
         if content.opaque:

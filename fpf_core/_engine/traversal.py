@@ -269,7 +269,8 @@ class ActiveState:
         self._memory.speech_acts[act.act_id] = self._at().stamp(terms)
 
     def revoke_speech_act(self, act_id: str) -> None:
-        if act := self._memory.speech_acts.get(act_id):
+        act = self._memory.speech_acts.get(act_id)
+        if act:
             self._memory.speech_acts[act_id] = act._replace(problem="was revoked")
 
     def add_work(self, work: WorkPrimitive) -> None:

@@ -135,7 +135,8 @@ class Builder:
             # Nobody reads the advice on the thousandth fault, and finding it takes time.
             advised = valid if len(self.faults) < MOST_FAULTS_SHOWN else []
             self.fault((*path, key), unknown("key", key, advised))
-            if (meant := nearest(key, advised)) and meant not in kept:
+            meant = nearest(key, advised)
+            if meant and meant not in kept:
                 kept[meant] = body[key]
                 self._guesses[*path, meant] = key
         return kept
@@ -184,7 +185,8 @@ class Builder:
             return self._document.spellings.get(path, value) if shape.is_text else value
         if shape.nested is None:
             return {key: self._value(shape, item, (*path, key)) for key, item in value.items()}
-        if id_field := KEYED.get(str(path[-1])):
+        id_field = KEYED.get(str(path[-1]))
+        if id_field:
             return {
                 key: self._usable(shape.nested, item, (*path, key), {id_field: key})[0]
                 if isinstance(item, dict)

@@ -77,7 +77,8 @@ def _object(cls: type[Any], definitions: dict[str, Schema], id_field: str = "") 
 
 
 def _value(cls: Any, key: str, definitions: dict[str, Schema]) -> Schema:
-    if nested := shapes_of(cls)[key].nested:
+    nested = shapes_of(cls)[key].nested
+    if nested:
         return _nested(nested, key, definitions)
     if (cls, key) == (DecisionRule, "condition"):
         return {"allOf": [_PROPOSITION]}
@@ -90,7 +91,8 @@ def _value(cls: Any, key: str, definitions: dict[str, Schema]) -> Schema:
     if "$defs" in schema:  # a mapping with fixed keys, which is written in place
         (terms,) = schema.pop("$defs").values()
         schema["anyOf"] = [terms if "$ref" in choice else choice for choice in schema["anyOf"]]
-    if choices := [choice for choice in schema.get("anyOf", ()) if choice != _NULL]:
+    choices = [choice for choice in schema.get("anyOf", ()) if choice != _NULL]
+    if choices:
         schema = {"anyOf": choices} if choices[1:] else choices[0]  # left out, but never blank
     if key in _ANY_CASE:
         schema["enum"] += [spell(w) for spell in (str.upper, str.title) for w in schema["enum"]]

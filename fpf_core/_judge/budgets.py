@@ -95,12 +95,13 @@ def give_back(memory: Memory, charge: Charge) -> None:
 def compact_charges(at: Situation) -> None:
     """Keep the state from growing: forget what has left its window, and total the rest."""
     for budget_id, by_key in at.memory.spent.items():
-        if budget := at.program.budgets.get(budget_id):
+        budget = at.program.budgets.get(budget_id)
+        if budget:
             since = _window_start(at, budget)
             for key, charges in list(by_key.items()):
                 if since is None:
                     by_key[key] = [(charges[-1][0], str(sum(Decimal(n) for _, n in charges)))]
-                elif recent := [charge for charge in charges if charge[0] > since]:
-                    by_key[key] = recent
-                else:
+                    continue
+                by_key[key] = [charge for charge in charges if charge[0] > since]
+                if not by_key[key]:
                     del by_key[key]

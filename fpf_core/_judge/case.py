@@ -147,9 +147,9 @@ class Situation:
             for a in self.program.assignments
         }
         return [
-            (terms["role_id"], self._is_live(record))
+            (record.value["role_id"], self._is_live(record))
             for record in (declared | self.memory.assignments).values()
-            if (terms := record.value)["actor"] == self.memory.actor
+            if record.value["actor"] == self.memory.actor
         ]
 
     def _is_live(self, assignment: Record) -> bool:

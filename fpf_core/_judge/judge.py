@@ -63,10 +63,12 @@ class Judge:
 
     def named(self, at: Situation, move_id: str, args: object, yes: Yes = False) -> Case:
         """Decide a transition by its id, or a bridge by `context/entry_state`."""
-        if move := self.program.moves.get(move_id) or self._crossing(at, move_id):
+        move = self.program.moves.get(move_id) or self._crossing(at, move_id)
+        if move:
             return self.move(at, move, args, yes)
         case = Case(at, None, None)
-        if context := self.frame(case):
+        context = self.frame(case)
+        if context:
             here = [move.id for move in (*context.moves_from(at.memory.state), *context.crossings)]
             offer = f"from here: {', '.join(here[:20])}" if here else "none starts here"
             message = f"there is no move {quoted(str(move_id))} ({offer})"
@@ -74,7 +76,8 @@ class Judge:
         return conclude(case)
 
     def call(self, at: Situation, tool: str, args: object, yes: Yes = False) -> Case:
-        if moves := self.program.moves_by_tool.get(tool):
+        moves = self.program.moves_by_tool.get(tool)
+        if moves:
             context_id, state = at.memory.context, at.memory.state
             nearest = max(
                 moves, key=lambda m: (m.starts_at(context_id, state), m.context_id == context_id)
@@ -154,7 +157,9 @@ class Judge:
             case.block("scope_check", name, OutcomeKind.ABSTAIN, message)
             if len(twins) == 1:  # it is clear which move is meant, so say all that it lacks
                 self._examine(case, move)
-        elif crossing := self._way_to(memory.context or "", move):
+            return
+        crossing = self._way_to(memory.context or "", move)
+        if crossing:
             message = f"{name} is in context {move.context_id}: take the move {crossing.id} first"
             case.block("scope_check", name, OutcomeKind.BRIDGE, message)
         else:

@@ -46,7 +46,8 @@ def differences(
         if f"/{step.at}/" not in f"/{position}/":
             yield Difference(("at",), step.at, position)
     for key, wanted in plain(step.slice or {}).items():
-        if not _matches(wanted, held := view().get(key), key in _PROSE):
+        held = view().get(key)
+        if not _matches(wanted, held, key in _PROSE):
             yield Difference(("slice", key), compact(wanted), compact(held) if held else "nothing")
 
 

@@ -68,7 +68,8 @@ class _Reader(Builder):
         if not isinstance(listed, list) or not listed:
             self.fault(("steps",), "expected a list of steps, each beginning with `- `")
             raise self.error()
-        read = [step for at, body in enumerate(listed) if (step := self._step(body, at))]
+        tried = [self._step(body, at) for at, body in enumerate(listed)]
+        read = [step for step in tried if step]
         if not self.faults and not any(step.expects_something for step in read):
             self.fault(("steps",), "nothing is expected, so nothing is tested; add an `expect`")
         if self.faults:
@@ -85,8 +86,10 @@ class _Reader(Builder):
             problem = f"a step does one thing; begin another for `{actions[1]}` with `- `"
             self.fault((*path, actions[1]), problem)
             return None
-        if not actions and (strange := [key for key in body if key not in _STEP_KEYS]):
-            actions = [meant for key in strange if (meant := nearest(key, ACTIONS))]
+        strange = [key for key in body if key not in _STEP_KEYS]
+        if strange and not actions:
+            guesses = [nearest(key, ACTIONS) for key in strange]
+            actions = [guess for guess in guesses if guess]
             if not actions:
                 self.fault((*path, strange[0]), unknown("key", strange[0], [*ACTIONS, *_STEP_KEYS]))
                 return None

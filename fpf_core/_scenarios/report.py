@@ -87,7 +87,8 @@ def _action(step: Step) -> str:
         return "look"
     words = [key, getattr(step, key)]
     for detail in ("by", "key", "args", "value", "message"):
-        if (value := getattr(step, detail, None)) not in (None, "", {}):
+        value = getattr(step, detail, None)
+        if value not in (None, "", {}):
             words += [detail] * (detail in ("by", "key")) + [quoted(plain(value))]
     return " ".join(words)
 
@@ -105,7 +106,8 @@ def _span(span: timedelta) -> str:
 
 
 def _difference(run: Run) -> Iterator[str]:
-    if difference := run.difference:
+    difference = run.difference
+    if difference:
         document, number = run.scenario.document, len(run.played)
         line = document.line_of(("steps", number - 1, *difference.key))
         about = f", in {'.'.join(difference.key)}" if difference.key else ""

@@ -16,7 +16,8 @@ SCENARIO_FORMAT = 1
 
 
 def _outcome(word: Any) -> OutcomeKind:
-    if (name := str(word).lower()) not in list(OutcomeKind):
+    name = str(word).lower()
+    if name not in list(OutcomeKind):
         raise ValueError(unknown("outcome", str(word), map(str, OutcomeKind)))
     return OutcomeKind(name)
 

@@ -182,7 +182,8 @@ def _arrive(at: Situation, case: Case, move: Move, lookup: Lookup) -> None:
         memory.work[move.id] = at.stamp()
     for plan in move.plans:
         advance(at, plan.plan_id, plan.moves, move.id)
-    if publication := move.publication:
+    publication = move.publication
+    if publication:
         sources = [
             [e.id, r.step, r.time] for e, _, r in case.relied_on if e.id in publication.sources
         ]
@@ -193,7 +194,8 @@ def _arrive(at: Situation, case: Case, move: Move, lookup: Lookup) -> None:
 def advance(at: Situation, plan_id: str, order: Sequence[str], move_id: str) -> None:
     """Go on to the step after this one. After its last step, a plan begins again."""
     done = at.memory.plan_progress.get(plan_id, 0) % len(order)
-    if steps := [step for step in range(done + 1) if order[step] == move_id]:
+    steps = [step for step in range(done + 1) if order[step] == move_id]
+    if steps:
         at.memory.plan_progress[plan_id] = (steps[-1] + 1) % len(order)
 
 

@@ -66,7 +66,8 @@ def _time_left(at: Situation) -> dict[str, dict[str, int]]:
     for name, key, record in _current(at):
         steps, deadline = at.program.lifetime_of(name).left(record, at)
         spans = {"steps": steps, "seconds": round(deadline - at.time) if deadline else None}
-        if known := {unit: span for unit, span in spans.items() if span is not None}:
+        known = {unit: span for unit, span in spans.items() if span is not None}
+        if known:
             left[named(name, key)] = known
     return left
 

@@ -42,7 +42,8 @@ def survey(judge: Judge, at: Situation) -> tuple[Case, list[Case], list[Case]]:
     if not context.crossings:
         return min(moves, key=_merit, default=overall), moves, []
     bridges = judge.offers(at, context.crossings)
-    if ways := [case.move.id for case in bridges if case.move and not case.blockers]:
+    ways = [case.move.id for case in bridges if case.move and not case.blockers]
+    if ways:
         message = f"the way on is in another context: take the move {' or '.join(ways)}"
         overall.block("scope_check", "bridge", OutcomeKind.BRIDGE, message)
         conclude(overall)
@@ -77,8 +78,10 @@ def slice_of(
     for case in bridges:
         _show_bridge(view, case)
 
-    if (move_id is None or best.lacking or best.warnings) and (stale := _stale(at, best, move_id)):
-        view["stale"] = stale
+    if move_id is None or best.lacking or best.warnings:
+        stale = _stale(at, best, move_id)
+        if stale:
+            view["stale"] = stale
     if memory.pending and (move_id is None or move_id in memory.pending):
         view["pending"] = [move_id] if move_id else sorted(memory.pending)
 
@@ -126,7 +129,8 @@ def _terms(case: Case, move: Move) -> dict[str, Any]:
     terms: dict[str, Any] = {}
     if move.alternatives:
         terms["safe_alternatives"] = shortened([*move.alternatives])
-    if (denial := case.at.memory.denials.get(move.id)) is not None:
+    denial = case.at.memory.denials.get(move.id)
+    if denial is not None:
         terms["denied"] = cut(denial, MAX_DENIAL_CHARS) or "no reason given"
     return terms
 
@@ -140,7 +144,8 @@ def _stale(at: Situation, best: Case, move_id: str | None) -> list[str]:
             names |= {evidence.id for evidence, _, _ in best.relied_on}
     stale = []
     for name in names:
-        if records := at.memory.evidence.get(name):
+        records = at.memory.evidence.get(name)
+        if records:
             lifetime = at.program.lifetime_of(name)
             for key, record in records.items():
                 if lifetime.freshness(record, at) == STALE and not record.problem:
@@ -152,7 +157,8 @@ def reminders(at: Situation) -> list[str]:
     """What every step tells the host: who is still waiting, and which duties have grown old."""
     memory = at.memory
     notes = [f"{quoted(move_id)} still waits for a person" for move_id in sorted(memory.pending)]
-    if context := at.program.contexts.get(memory.context or ""):
+    context = at.program.contexts.get(memory.context or "")
+    if context:
         duties = [c.commitment_id for c in context.commitments] + [p.plan_id for p in context.plans]
         for duty in duties:
             since = memory.duties.get(duty, 0)

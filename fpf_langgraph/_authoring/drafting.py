@@ -38,7 +38,8 @@ def draft(tools: Sequence[Tool]) -> str:
     by_name = {tool.name: tool for tool in tools}
     locked = [tool for tool in by_name.values() if _reason_to_lock(tool)]
     free = [tool for tool in by_name.values() if not _reason_to_lock(tool)]
-    lookups = {tool.name: lookup for tool in locked if (lookup := _lookup_for(tool, free))}
+    guesses = {tool.name: _lookup_for(tool, free) for tool in locked}
+    lookups = {name: lookup for name, lookup in guesses.items() if lookup}
     lines = [_OPENING, "# Allowed at any time. A tool that this map does not name is refused."]
     lines.append("free_tools:" if free else "free_tools: []")
     lines += [f"  - {_text(glob.escape(tool.name))}  # {_summary(tool)}" for tool in free]

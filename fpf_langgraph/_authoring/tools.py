@@ -50,7 +50,8 @@ def _parts_of(holder: Any) -> list[Any]:
         return [node.bound for node in holder.nodes.values() if _is_tool_node(node.bound)]
     if _is_tool_node(holder):
         return list(holder.tools_by_name.values())
-    if inspect.ismethod(get_tools := getattr(holder, "get_tools", None)):
+    get_tools = getattr(holder, "get_tools", None)
+    if inspect.ismethod(get_tools):
         if inspect.iscoroutinefunction(get_tools):
             raise TypeError("its get_tools is async; name a list that holds what it returns")
         return list(get_tools())

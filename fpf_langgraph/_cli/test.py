@@ -1,6 +1,6 @@
 """`fpf test`: unit tests for a map."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -36,16 +36,16 @@ def command(ctx: click.Context, given: GivenMap, paths: Sequence[Path], verbose:
     ctx.exit(1 if any(run.difference for run in runs) else 0)
 
 
-def _files(path: Path, map_files: set[Path]) -> Iterator[Path]:
+def _files(path: Path, map_files: set[Path]) -> list[Path]:
     if not path.is_dir():
-        yield path
-    elif found := [
+        return [path]
+    found = [
         file
         for file in sorted(path.rglob("*"))
         if file.suffix.lower() in _SUFFIXES
         and not any(part.startswith(".") for part in file.relative_to(path).parts)
         and file.resolve() not in map_files
-    ]:
-        yield from found
-    else:
+    ]
+    if not found:
         raise BadInput(f"{path} holds no scenario: no file there ends in {', '.join(_SUFFIXES)}")
+    return found

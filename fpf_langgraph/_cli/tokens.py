@@ -62,7 +62,8 @@ def _table(report: TokenReport, form: str) -> Iterator[str]:
     yield _row("    the generated tool", report["generated_tool"])
     yield ""
     yield _row("The transcripts' system prompt", report["system_prompt"])
-    if billed := report["billed"]:
+    billed = report["billed"]
+    if billed:
         of_calls = f"  (from {counted(billed['model_calls'], 'call')})"
         yield _row("Billed input", billed["input"]) + of_calls
         yield _row("  read from the cache", billed["cached_input"])

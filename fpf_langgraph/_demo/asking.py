@@ -44,9 +44,9 @@ def _choice() -> str:
 
 
 def _limit() -> int:
-    question = "New limit (the guard judges your edit too):"
-    while not re.fullmatch(r"-?\d{1,9}", typed := _line(question)):  # a checkpoint holds 64 bits
-        question = "New limit, as a whole number of at most 9 digits:"
+    typed = _line("New limit (the guard judges your edit too):")
+    while not re.fullmatch(r"-?\d{1,9}", typed):  # a checkpoint holds 64 bits
+        typed = _line("New limit, as a whole number of at most 9 digits:")
     return int(typed)
 
 

@@ -65,7 +65,8 @@ def _converse(graph: Graph, answer: str | None) -> None:
     given: Any = {"messages": [("user", TASK)]}
     while True:
         _narrate(graph, given)
-        if not (waiting := pending(graph.get_state(_CONFIG))):
+        waiting = pending(graph.get_state(_CONFIG))
+        if not waiting:
             return
         given = answer_to(waiting[0], answer)
 

@@ -101,7 +101,8 @@ class Postgres:
         _close_all(self._idle)
 
     def _begin(self, stack: ExitStack) -> _Connection:
-        if connection := _take(self._idle):
+        connection = _take(self._idle)
+        if connection:
             try:
                 stack.enter_context(self._begun(connection))
                 return connection

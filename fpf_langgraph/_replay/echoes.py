@@ -38,7 +38,8 @@ def status_told(reply: Reply) -> Status | None:
 
 def as_edited(call: Call, reply: Reply) -> tuple[Call, Reply]:
     """The call that a person put in this one's place, if any, and its result without the notice."""
-    if not (notice := _EDIT_NOTICE.match(reply.text)):
+    notice = _EDIT_NOTICE.match(reply.text)
+    if not notice:
         return call, reply
     try:
         args, end = json.JSONDecoder().raw_decode(reply.text, notice.end())

@@ -133,7 +133,8 @@ class _Conversation:
 
     def answer(self, reply: Reply) -> bool:
         """False if no call was waiting for this reply."""
-        if not (waiting := self._unanswered.get(reply.call_id)):
+        waiting = self._unanswered.get(reply.call_id)
+        if not waiting:
             return False
         self._answered.append((waiting.pop(0), reply))
         return True

@@ -38,7 +38,8 @@ def read_records(lines: Iterable[bytes]) -> Iterator[Record]:
     """Stream JSON Lines. A file whose first value spans several lines is read whole."""
     numbered = ((number, _decoded(number, line)) for number, line in enumerate(lines, 1))
     filled = ((number, text) for number, text in numbered if text.strip())
-    if (first := next(filled, None)) is None:
+    first = next(filled, None)
+    if first is None:
         return
     number, text = first
     if _is_json(text):

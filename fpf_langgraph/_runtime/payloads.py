@@ -114,7 +114,8 @@ def _description(call: Call, request: Request, about: Json) -> str:
     """Plain text, one fact a line. Outside data is quoted, so it cannot add a line of its own."""
     assert call.verdict.move
     basis = [record["summary"] for record in about["evidence"]]
-    if (hidden := len(basis) - _MOST_RECORDS_SHOWN) > 0:
+    hidden = len(basis) - _MOST_RECORDS_SHOWN
+    if hidden > 0:
         basis[_MOST_RECORDS_SHOWN:] = [f"{hidden} more records"]
     facts = {
         "Will run": [

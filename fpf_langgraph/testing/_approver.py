@@ -96,8 +96,10 @@ class ScriptedApprover:
 def _ending(result: Any) -> str:
     """Why nobody was asked: most often a refusal, which is in the last messages."""
     state = result if isinstance(result, Mapping) else {}
-    if interrupts := state.get("__interrupt__"):
+    interrupts = state.get("__interrupt__")
+    if interrupts:
         return f", at an interrupt that is not the guard's: {interrupts[0].value!r}"
-    if messages := state.get("messages"):
+    messages = state.get("messages")
+    if messages:
         return f", after:\n{last_messages(convert_to_messages(messages))}"
     return ""

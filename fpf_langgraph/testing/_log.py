@@ -34,7 +34,8 @@ class DecisionLog:
     def assert_ran(self, tool: str, args: dict[str, Any] | None = None, *, times: int = 1) -> None:
         """The tool was started exactly so many times, whether or not it succeeded."""
         __tracebackhide__ = True
-        if (count := sum(d["status"] in _STARTED for d in self._about(tool, args))) != times:
+        count = sum(d["status"] in _STARTED for d in self._about(tool, args))
+        if count != times:
             raise self._failure(f"{_call(tool, args)} ran {count} time(s), not {times}")
 
     def assert_never_ran(self, tool: str, args: dict[str, Any] | None = None) -> None:

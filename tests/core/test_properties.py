@@ -71,14 +71,17 @@ def add_duties(m, rng):
 
     if rarely(rng, True):
         m.register_work_plan(fpf.WorkPlanPrimitive("plan", moves=some()))
-    if modality := rarely(rng, rng.choice(["must", "should", "must_not"])):
+    modality = rarely(rng, rng.choice(["must", "should", "must_not"]))
+    if modality:
         terms = {"modality": modality, "moves": some(), "required_evidence": "e1"}
         m.register_commitment(fpf.CommitmentPrimitive("duty", **terms))
-    if over := rng.choice([None, "escalate", "deny"]):
+    over = rng.choice([None, "escalate", "deny"])
+    if over:
         terms = {"sum": rarely(rng, "args.n"), "window": rarely(rng, "1m"), "over": over}
         m.register_budget(fpf.Budget("cap", moves=some(), max=1, **terms))
     for name in ("r0", "r1"):
-        if kind := rarely(rng, rng.choice(["warn", "route", "block"])):
+        kind = rarely(rng, rng.choice(["warn", "route", "block"]))
+        if kind:
             condition = rng.choice([fpf.EvidenceFresh("e0"), fpf.NOT(fpf.RoleActive("maker"))])
             to = rng.choice(MOVES) if kind == "route" else None
             m.register_rule(
@@ -112,7 +115,8 @@ def random_event(rng):
     yes, roles = rng.random() < 0.5, rng.choice([[], ["maker"], ["maker"], ROLES])
 
     def call(run):
-        if (outcome := run.judge(f"do_{move}", n=n)).kind in FIRED:
+        outcome = run.judge(f"do_{move}", n=n)
+        if outcome.kind in FIRED:
             run.record(f"do_{move}", {"ok": yes}, failed=n == 2, n=n)
         return outcome
 

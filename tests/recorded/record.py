@@ -22,7 +22,8 @@ def command(names, folder):
     """Record the named cassettes, or all. None is replaced unless every one passes and replays."""
     endpoints = {api: endpoint for api in ROUTES if (endpoint := _endpoint(api))}
     takes = [take for take in TAKES if (str(take) in names if names else take.api in endpoints)]
-    if lacking := {take.api for take in takes or TAKES} - endpoints.keys():
+    lacking = {take.api for take in takes or TAKES} - endpoints.keys()
+    if lacking:
         raise click.UsageError(f"set {' or '.join(_variable(a, 'URL') for a in sorted(lacking))}")
     with TemporaryDirectory() as scratch:
         for take in takes:

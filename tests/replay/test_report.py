@@ -34,7 +34,8 @@ def browser():
         from playwright.sync_api import sync_playwright
     except ImportError:
         unavailable("playwright is not installed")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
         unavailable("chromium is not on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)

@@ -211,7 +211,8 @@ def test_every_trace_is_a_run_of_the_real_engine(tmp_path):
         semantic_map = load(tmp_path, seed, data=False)
         for finding in check_map(semantic_map).findings:
             run = Run(semantic_map)
-            if played := play(run, finding.steps):
+            played = play(run, finding.steps)
+            if played:
                 replayed[finding.code] += 1
                 claim = semantic_map.claims.get(finding.subjects[0])
                 if claim and not claim.always_reachable:

@@ -22,6 +22,7 @@ def faults(source):
 
 
 def shared_maps():
-    if not (found := sorted((ROOT.parent / "shared/maps").glob("*.yaml"))):
+    found = sorted((ROOT.parent / "shared/maps").glob("*.yaml"))
+    if not found:
         pytest.skip("../shared/maps is absent")
     return found
