@@ -11,7 +11,7 @@ from fpf_core._base.errors import KeyPath
 from fpf_core._base.json import digest, plain
 from fpf_core._compile.program import crossing_id
 from fpf_core._compile.validate import home
-from fpf_core._declare.content import Content, fields_in
+from fpf_core._declare.content import Content, ContentByCode, fields_in
 from fpf_core._declare.declarations import SECTIONS, Declarations
 
 Parts = dict[KeyPath, Any]
@@ -50,6 +50,10 @@ class Bearings:
     def digest_of_the_map(self) -> str:
         """Taken when an engine is built, which fixes what callables hold for each move's digest."""
         return self._map._sha256(self._content)
+
+    def digest_in_format_1(self) -> str:
+        """What a thread that paused under format 1 knows this map by."""
+        return self._map._sha256(ContentByCode())
 
     def digest(self, move_id: str, constants: Mapping[str, Any] | None = None) -> str:
         """Changes when anything that bears on this transition or crossing does."""

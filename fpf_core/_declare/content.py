@@ -88,9 +88,12 @@ class Content:
             self._entered.pop()
 
     def _callable(self, function: Any) -> Any:
-        code = self.of(getattr(function, "__code__", type(function).__qualname__))
+        code = self._code_of(function)
         carried = {name: self._held(value) for name, value in _carried_by(function)}
         return [code, carried] if carried else code
+
+    def _code_of(self, function: Any) -> Any:
+        return self.of(getattr(function, "__code__", type(function).__qualname__))
 
     def _data(self, value: Any) -> Any:
         if isinstance(value, list | tuple):
@@ -113,6 +116,13 @@ class Content:
         return type(value).__qualname__
 
 
+class ContentByCode(Content):
+    """Knows a callable by its code alone, as do the hashes that format 1 stored."""
+
+    def _held_apart(self, value: Any) -> Any:
+        return self._code_of(value)
+
+
 def _carried_by(function: Any) -> Iterator[tuple[str, Any]]:
     """The values that make two callables with the same code behave differently."""
     if isinstance(function, FunctionType):
@@ -121,6 +131,7 @@ def _carried_by(function: Any) -> Iterator[tuple[str, Any]]:
                 yield f"cell {at}", cell.cell_contents
         yield from ((f"default {at}", v) for at, v in enumerate(function.__defaults__ or ()))
         yield from (function.__kwdefaults__ or {}).items()
+        yield from _constants_read_by(function.__code__, function.__globals__)
     elif isinstance(function, partial):
         yield "partial", (function.func, function.args, function.keywords)
     elif isinstance(function, MethodType):
@@ -134,8 +145,26 @@ def _carried_by(function: Any) -> Iterator[tuple[str, Any]]:
         yield "wrapped", function.__wrapped__
     elif hasattr(function, "__dict__") or hasattr(function, "__slots__"):
         yield from _attributes(function).items()
+        if callable(function) and isinstance(type(function).__call__, FunctionType):
+            yield "__call__", type(function).__call__
     else:
         yield "compiled", _Compiled()
+
+
+def _constants_read_by(code: CodeType, module: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Such as `LIMIT = 100`. Any other global may change as the program runs."""
+    for name in code.co_names:
+        if name.isupper() and _is_immutable(module.get(name)):
+            yield f"global {name}", module[name]
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _constants_read_by(inner, module)
+
+
+def _is_immutable(value: Any) -> bool:
+    if isinstance(value, tuple | frozenset):
+        return all(map(_is_immutable, value))
+    return isinstance(value, (*_SCALARS, *_TIMES, Pattern))
 
 
 class _Compiled:

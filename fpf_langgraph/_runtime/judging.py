@@ -42,7 +42,6 @@ class Judging:
     def __init__(self, policy: Policy, calls: Sequence[Call], thread: Thread) -> None:
         self._policy, self._calls, self._thread = policy, calls, thread
         self.place = thread.place
-        self.map_sha256 = policy.engine.map_sha256
         self.engine = policy.judge  # with this turn's constants, once the host has given them
         self.host_fault: str | None = None
         self.is_offline = False

@@ -59,7 +59,7 @@ def _with_review(
     request = replace(
         turn.ask(turn.judge(proposal)), reasons=None if edit else tuple(review["reasons"])
     )
-    if review["map"] != judging.map_sha256:
+    if review["map"] != judging.engine.program.bearings.digest_in_format_1():
         request = replace(request, rules="another map's")
     if verdict:
         by = review["approver"] and Person(

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from fpf_core import SemanticMap, TransitionPrimitive
 from fpf_core._base.errors import GuardWarning
-from fpf_core._declare.content import Content
+from fpf_core._declare.content import Content, ContentByCode
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -55,6 +55,10 @@ class Model(BaseModel):
     limit: int
 
 
+def in_a_module(condition, **names):
+    return eval(condition, names)
+
+
 CARRIERS = {
     "closure": closure,
     "default": lambda n: lambda scope, limit=n: limit,
@@ -69,6 +73,9 @@ CARRIERS = {
     "pattern": lambda n: closure(re.compile("a" * 300 + str(n)).match),
     "dataclass": lambda n: closure(Settings(n)),
     "model": lambda n: closure(Model(limit=n)),
+    "constant": lambda n: in_a_module("lambda scope: scope > LIMIT", LIMIT=n),
+    "constant in a loop": lambda n: in_a_module("lambda s: all(x in IDS for x in s)", IDS=(n,)),
+    "class": lambda n: type("Test", (), {"__call__": closure(n)})(),
 }
 
 
@@ -76,6 +83,19 @@ CARRIERS = {
 def test_callables_are_told_apart_by_what_they_carry(name):
     make = CARRIERS[name]
     assert hash_of(make(1)) == hash_of(make(1)) != hash_of(make(2))
+
+
+@pytest.mark.parametrize(("name", "values"), [("calls", (1, 2)), ("CALLS", ([], [1]))])
+def test_a_global_that_may_change_as_the_program_runs_is_left_out(name, values):
+    first, later = (in_a_module(f"lambda scope: {name}", **{name: value}) for value in values)
+    assert hash_of(first) == hash_of(later)
+
+
+@pytest.mark.parametrize("name", ["closure", "constant", "method", "partial", "instance"])
+def test_format_1_knew_a_callable_by_its_code_or_its_type(name):
+    condition = CARRIERS[name](1)
+    released = Content().of(getattr(condition, "__code__", type(condition).__qualname__))
+    assert ContentByCode().of(condition) == released
 
 
 def test_a_number_is_not_its_text():

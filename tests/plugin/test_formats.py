@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from langgraph.checkpoint.sqlite import SqliteSaver
 
+from fpf_core import SemanticMap, TransitionPrimitive
+from fpf_core._declare.content import ContentByCode
 from fpf_langgraph import SqliteLedger
 from tests.plugin.harness import DELETE, Agent
 from tests.replay.support import fpf
@@ -18,11 +20,16 @@ PEOPLE = {"actor": lambda runtime: runtime.context, "approver": lambda runtime: 
 
 
 @pytest.fixture
-def stored(kind, tmp_path):
+def dump():
+    return (FIXTURES / "thread-v1.sql").read_text()
+
+
+@pytest.fixture
+def stored(kind, dump, tmp_path):
     """A thread in which ada's first delete ran, her second was rejected and her third waits."""
     path = tmp_path / "thread.db"
     with closing(sqlite3.connect(path, check_same_thread=False)) as connection:
-        connection.executescript((FIXTURES / "thread-v1.sql").read_text())
+        connection.executescript(dump)
         config = {"configurable": {"thread_id": kind}}
         agent = Agent(kind, is_async=False, checkpointer=SqliteSaver(connection), config=config)
         yield agent.build(MAP.read_text(), ledger=SqliteLedger(path), **PEOPLE)
@@ -36,6 +43,28 @@ def test_a_paused_thread_resumes_with_its_evidence_actor_and_denials(stored):
     assert stored.runs_of("delete") == [("logs", 10)]
     assert [decision["actor"] for decision in stored.log] == ["ada", "ada"]
     assert "0 of 2 left" in stored.answers[-1]
+
+
+class TestAMapWithAClosure:
+    """Format 1 left what a callable closes over out of the hash that a paused call holds."""
+
+    @pytest.fixture
+    def rules(self):
+        rules, limit = SemanticMap.load(MAP), 5
+        wait = TransitionPrimitive("wait", requires_human_authorization=lambda scope: limit)
+        rules.register_transition(wait)
+        return rules
+
+    @pytest.fixture
+    def dump(self, dump, rules):
+        hashes = SemanticMap.load(MAP)._sha256(), rules._sha256(ContentByCode())
+        return dump.replace(*(each.encode().hex().upper() for each in hashes))
+
+    def test_a_yes_to_its_paused_call_counts(self, stored, rules):
+        stored.guard.reload(rules)
+        stored.model.script[:] = ["done"]
+        stored.invoke(stored.ask.approve(), context="bob")
+        assert stored.runs_of("delete") == [("logs", 10)]
 
 
 def test_a_stored_result_is_given_again(stored):
