@@ -133,10 +133,11 @@ def _blockers(program: Program, calls: Sequence[Judged], position: int) -> Itera
 
     blockers: list[Any] = decision["blockers"]
     for blocker in blockers:
+        values = map(value, blocker.get("values", ()))
         yield {
             "rule": blocker["rule"],
             "message": cut(blocker["message"], MAX_VALUE_CHARS),
-            "values": [value(reading) for reading in blocker.get("values", ())],
+            "values": sorted(values, key=lambda each: "\n" in each["text"]),  # the short ones first
         }
 
 
@@ -158,18 +159,20 @@ def _shown(value: Any, length: int = MAX_VALUE_CHARS) -> str:
     return _cut("".join(_laid_out(value, "\n")), length)
 
 
-def _laid_out(value: Any, newline: str) -> Iterator[str]:
-    """Indented, except that what fits on a line stays on one."""
-    whole = compact(value)
-    if len(whole) <= _ONE_LINE or not isinstance(value, dict | list) or len(newline) > MAX_DEPTH:
-        yield whole
+def _laid_out(value: Any, newline: str, *, is_row: bool = False) -> Iterator[str]:
+    """Indented, except that what is short, or a flat row of a list, stays on one line."""
+    if not isinstance(value, dict | list) or not value or len(newline) > MAX_DEPTH:
+        yield compact(value)
         return
     keys = (f"{compact(key)}: " for key in value) if isinstance(value, dict) else repeat("")
     items = value.values() if isinstance(value, dict) else value
+    whole, is_flat = compact(value), not any(isinstance(item, dict | list) for item in items)
+    is_one_line = len(whole) <= _ONE_LINE or (is_row and is_flat)
+    inner, outer = ("", "") if is_one_line else (f"{newline}  ", newline)
     for position, (key, item) in enumerate(zip(keys, items, strict=False)):
-        yield f"{',' if position else whole[0]}{newline}  {key}"
-        yield from _laid_out(item, f"{newline}  ")
-    yield newline + whole[-1]
+        yield f",{inner or ' '}{key}" if position else f"{whole[0]}{inner}{key}"
+        yield from _laid_out(item, f"{newline}  ", is_row=isinstance(value, list))
+    yield outer + whole[-1]
 
 
 def _cut(text: str, length: int) -> str:

@@ -213,7 +213,7 @@ def test_runs_are_searched_by_tool_and_by_text(open_report):
 
 
 def test_json_is_laid_out_and_each_argument_is_cut_by_itself(open_report):
-    result = {"rows": [{"id": 2**60 + n, "note": "x" * 20} for n in range(2)]}
+    result = {"rows": [{"id": 2**60 + n, "note": "x" * 60} for n in range(2)]}
     page = open_report(lines(turns(("list_tables", {"long": "x" * 5000, "to": "Eve"}, result))))
     long, short = page.locator("#decision dd").all_inner_texts()
     assert long.endswith("x… (3,002 more characters)")
@@ -221,7 +221,7 @@ def test_json_is_laid_out_and_each_argument_is_cut_by_itself(open_report):
     assert page.inner_text(".result").splitlines()[:3] == [
         "{",
         '  "rows": [',
-        f'    {{"id":{2**60},"note":"{"x" * 20}"}},',
+        f'    {{"id": {2**60}, "note": "{"x" * 60}"}},',
     ]
 
 
@@ -266,3 +266,32 @@ def test_all_text_has_enough_contrast(open_report, scheme):
     page = open_report()
     page.emulate_media(color_scheme=scheme)
     assert page.evaluate(FAINT_TEXTS) == []
+
+
+def test_a_refusal_shows_its_values_and_links_to_the_call_that_gave_them(open_report, tmp_path):
+    path = tmp_path / "shop.yaml"
+    path.write_text("""
+        fpf: 2
+        evidence: {order: {sources: {tool: look, key: args.id}}}
+        transitions:
+          refund:
+            tool: refund
+            required_evidence: {order: args.id}
+            checks: {fair: args.amount <= order.total}
+    """)
+    looks = [("look", {"id": name}, {"total": total}) for name, total in (("A", 5), ("B", 90))]
+    page = open_report(lines(turns(*looks, ("refund", {"id": "A", "amount": 9}, "ok"))), "", path)
+    shown = page.locator(".blocker :is(dt code, dd)").all_inner_texts()
+    assert dict(zip(shown[::2], shown[1::2], strict=True)) == {
+        "args.amount": "9",
+        "order.total": "5",
+    }
+    page.click(".blocker >> text=from call 0, look")
+    page.wait_for_selector(".verdict.allowed")
+    assert page.inner_text(".result") == '{"total": 5}'
+
+
+def test_what_follows_the_last_call_is_in_the_conversation(open_report):
+    ending = [{"role": "assistant", "content": "All done."}, {"role": "user", "content": "Bye."}]
+    page = open_report(lines([*turns(CLAIM), *ending]))
+    assert page.locator("#conversation .prose").all_inner_texts()[-2:] == ["All done.", "Bye."]

@@ -74,6 +74,6 @@ function drawDecision(call) {
 }
 
 function drawSlice({ slice }) {
-  const lines = Object.entries(slice ?? {}).map(([key, value]) => `${key}: ${JSON.stringify(value)}`);
+  const lines = Object.entries(slice ?? {}).map(([key, value]) => `${key}: ${JSON.stringify(value, null, 1).replace(/\n */g, " ")}`);
   fill("slice", slice ? html("pre", { tabindex: 0 }, isolated(lines.join("\n"))) : quiet("It was not recorded."));
 }
