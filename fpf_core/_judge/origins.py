@@ -119,9 +119,13 @@ def _records(case: Case, evidence: Evidence, keys: list[str] | list[None]) -> Ma
     return {
         key: record
         for key, record in records.items()
-        # A lookup that answers null has found nothing.
-        if key not in (NO_KEY, UNREADABLE_KEY) and not (evidence.fetched and record.value is None)
+        if key not in (NO_KEY, UNREADABLE_KEY) and not (evidence.fetched and _is_a_miss(record))
     }
+
+
+def _is_a_miss(record: Record) -> bool:
+    """These are the ways in which a lookup says that it found nothing, short of failing."""
+    return record.value is False or record.value in (None, "", [], {})
 
 
 def _spelling(value: Any) -> str:

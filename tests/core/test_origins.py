@@ -145,6 +145,18 @@ def test_only_the_key_of_current_evidence_counts():
     assert kind("Bo@example.org") == "escalate"
 
 
+@pytest.mark.parametrize(
+    ("result", "is_found"),
+    [({"id": 1}, True), (0, True), *((miss, False) for miss in (None, False, "", [], {}))],
+)
+def test_a_lookup_that_finds_nothing_vouches_for_nothing(result, is_found):
+    source = "each: result, key: item.email, valid_if: item.active"
+    engine = engine_of(MAIL.replace(source, "key: args.email, fetch: true"))
+    state = engine.build_active_state()
+    engine.record(state, "list_contacts", {"email": "bo@example.org"}, result)
+    assert (engine.judge(state, "send", {"to": "bo@example.org"}).kind == "continue") is is_found
+
+
 def test_a_tenants_constants_replace_the_list():
     engine = engine_of(constants={"staff": ["cy@example.org"]})
     state = engine.build_active_state()

@@ -151,9 +151,19 @@ def test_with_no_saved_input_the_state_serves(agent, tools):
         agent.build(MAIL, tools), REQUEST, call("read"), TO_MARK, TO_EVE, durability="exit"
     )
     assert (agent.ran, asked_about(result)) == ([MARK], [EVE])
+    assert asked_about(play(agent, {"messages": "Again."}, TO_EVE, durability="exit")) == [EVE]
     agent.checkpointer = None
     play(agent.build(MAIL, tools), REQUEST, TO_MARK)
     assert agent.ran == [MARK, MARK]
+
+
+def test_what_the_host_writes_into_the_state_is_no_input(agent, tools):
+    play(agent.build(MAIL, tools), REQUEST, TO_MARK)
+    agent.graph.update_state(agent.config, {"messages": [HumanMessage(EVE)]})
+    assert asked_about(play(agent, {"messages": "Go on."}, TO_EVE)) == [EVE]
+    answer = agent.ask.reject(f"Write to {EVE}.")
+    answer = Command(resume=answer.resume, update={"messages": [HumanMessage(EVE)]})
+    assert asked_about(play(agent, answer, TO_EVE)) == [EVE]
 
 
 def test_the_host_can_vouch_for_other_text(agent, tools):

@@ -75,6 +75,14 @@ def test_format_1_warns_of_a_wrapper_that_hides_a_failure(agent):
         assert status_of_count(agent, 1, 'result == "Error: no"') == "ran"
 
 
+def test_format_1_warns_of_a_check_that_reads_past_a_wrapper(agent):
+    move = "{required_evidence: rows, checks: {fine: 'rows != 0'}}"
+    evidence = "{rows: {sources: {tool: count}}}"
+    agent.build(f"{{fpf: 1, evidence: {evidence}, transitions: {{wipe: {move}}}}}", [count])
+    with pytest.warns(GuardWarning, match="for the check fine: .* or read rows.result"):
+        agent.say(call("count"))
+
+
 def test_a_delete_with_no_filter_does_not_run(agent):
     @tool
     def wipe(where: str | None = None):

@@ -99,7 +99,9 @@ class Chat:
                     self._add_call(part)
             elif part:
                 latest = self._latest(role)
-                self._messages.append(latest._replace(text=latest.text + part))
+                # A model's text streams in pieces, but a user's blocks must not run into one word.
+                gap = "\n" if role == "user" and latest.text else ""
+                self._messages.append(latest._replace(text=latest.text + gap + part))
 
     def _latest(self, role: Role) -> Message:
         """Take the message being built. A result ends it, as the model has then read the result."""
