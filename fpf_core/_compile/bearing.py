@@ -90,6 +90,14 @@ class Bearings:
             parts |= {(section, name): entry for name, entry in self._entries(section).items()}
         return self.with_what_they_name(parts)
 
+    def may_read(self, move_id: str, names: re.Pattern[str]) -> bool:
+        """Whether anything that bears on a move has one of these names, or is a callable."""
+        parts = [part for path, part in self.on(move_id).items() if path != ("sensitive",)]
+        return any(
+            callable(value) or (isinstance(value, str) and names.search(value))
+            for _, value in fields_in(parts)
+        )
+
     def with_what_they_name(self, parts: Parts) -> Parts:
         found, waiting = dict(parts), list(parts)
         for path in waiting:

@@ -20,7 +20,7 @@ from fpf_langgraph._cli._transcripts import (
 )
 from fpf_langgraph._replay.comparison import Comparison, Difference
 from fpf_langgraph._replay.gaps import Gaps
-from fpf_langgraph._replay.reading import judged_afresh
+from fpf_langgraph._replay.reading import judged_under_each
 from fpf_langgraph._replay.runs import verdict_of
 from fpf_langgraph._replay.summary import counted
 
@@ -55,9 +55,9 @@ def command(
         return
     comparison, gaps = Comparison(), Gaps()
     for recording in recordings_in(file):
-        run = judged_afresh(recording, after)
-        gaps.add(run)
-        differences = comparison.add(judged_afresh(recording, before), run)
+        under_old, under_new = judged_under_each(recording, [before, after])
+        gaps.add(under_new)
+        differences = comparison.add(under_old, under_new)
         if as_json and not echo(map(_row, differences)):
             return
     tell(file, [*gaps.notes(), *comparison.notes()])

@@ -72,6 +72,7 @@ class Replayer:
                 if hears_the_user and is_the_users(message, transcript.messages[:at]):
                     conversation.hear(message.text)
         conversation.settle()
+        run.vault = conversation.vault
         return run
 
 
@@ -88,6 +89,7 @@ class _Conversation:
     def __init__(self, replayer: Replayer) -> None:
         self._replayer, self._judge = replayer, replayer.engine._judge
         self._state = replayer.begin()
+        self.vault = self._state._memory.vault
         self._turn = self._next_turn()
         self._calls = 0
         self._told: dict[str, str | None] = {}

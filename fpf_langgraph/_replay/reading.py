@@ -1,10 +1,11 @@
 """From a file's lines to its runs, whether it holds transcripts or an audit log."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, takewhile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, product, takewhile
 
 from fpf_langgraph._replay.audit import is_decision, read_audit_log
 from fpf_langgraph._replay.judging import Replayer
+from fpf_langgraph._replay.masking import hide_secrets
 from fpf_langgraph._replay.messages import Transcript
 from fpf_langgraph._replay.records import read_records
 from fpf_langgraph._replay.rejudging import has_facts, judged_again
@@ -24,6 +25,10 @@ def read_recordings(lines: Iterable[bytes]) -> Iterator[Recording]:
 
 
 def run_of(recording: Recording, replayer: Replayer) -> Run:
+    return hide_secrets(_judged(recording, replayer), replayer.engine._program)
+
+
+def _judged(recording: Recording, replayer: Replayer) -> Run:
     """A logged run stays as recorded, unless it has its facts and the map or the host differs."""
     if isinstance(recording, Run):
         maps, host = {decision["map"] for decision in recording.decisions()}, replayer.host
@@ -36,11 +41,15 @@ def run_of(recording: Recording, replayer: Replayer) -> Run:
     return run
 
 
-def judged_afresh(recording: Recording, replayer: Replayer) -> Run:
-    """For comparing two maps, where neither side may know more than the other."""
+def judged_under_each(recording: Recording, replayers: Sequence[Replayer]) -> list[Run]:
+    """For comparing maps: none may know more than another, or show what another hides."""
     if isinstance(recording, Run):
-        return judged_again(recording, replayer)
-    return run_of(recording, replayer)
+        runs = [judged_again(recording, replayer) for replayer in replayers]
+    else:
+        runs = [_judged(recording, replayer) for replayer in replayers]
+    for run, replayer in product(runs, replayers):
+        hide_secrets(run, replayer.engine._program)
+    return runs
 
 
 def read_runs(lines: Iterable[bytes], replayer: Replayer) -> Iterator[Run]:

@@ -107,6 +107,9 @@ class _Unknowns:
             return False
         if any(origin.user_message for origin in move.origins):  # no log holds what users wrote
             return True
+        sensitive = self._program.sensitive
+        if sensitive and self._program.bearings.may_read(move.id, sensitive.name):  # nor a secret
+            return True
         lacks_roles = "facts" not in decision and not self._host.roles
         return self._position or self._is_read_by(move) or bool(lacks_roles and move.allowed_roles)
 

@@ -6,6 +6,7 @@ from heapq import nsmallest
 from operator import itemgetter
 from typing import Any, Literal
 
+from fpf_core._base.vault import Vault
 from fpf_langgraph._replay.messages import Usage
 from fpf_langgraph._replay.reviews import Review
 from fpf_langgraph._runtime.decisions import Decision
@@ -68,6 +69,7 @@ class Run:
     begins_late: bool = False  # the log lacks its thread's first turns
     stray_results: int = 0  # whose id is that of no unanswered call
     unread: tuple[str, ...] = ()
+    vault: Vault = field(default_factory=Vault, compare=False)  # the secrets that judging it met
 
     def calls(self) -> Iterator[Judged]:
         return (call for turn in self.turns for call in turn.calls)
