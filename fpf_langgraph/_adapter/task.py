@@ -17,7 +17,9 @@ from langgraph.runtime import get_runtime
 from langgraph.types import Interrupt
 
 from fpf_langgraph._adapter.langgraph import Internals
+from fpf_langgraph._adapter.tracing import record_run
 from fpf_langgraph._runtime.changes import Json
+from fpf_langgraph._runtime.decisions import Decision
 from fpf_langgraph._runtime.io import ASYNC, IO
 from fpf_langgraph._runtime.task import Fetcher
 
@@ -75,6 +77,9 @@ class GraphTask:
 
     def emit(self, event: Any) -> None:
         self.runtime.stream_writer(event)
+
+    async def trace(self, decision: Decision) -> None:
+        await record_run(self.config, self.io, decision)
 
     async def load(self, name: str) -> Json | None:
         saved = await self._get(self._address(f"fpf-{name}"))

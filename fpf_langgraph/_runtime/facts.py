@@ -39,7 +39,9 @@ def facts_of_the_turn(at: Situation, program: Program) -> Facts:
         risk_level=at.memory.risk_level,
         constants={n: v for n, v in at.program.constants.items() if v != program.constants[n]},
         evidence=[
-            GivenEvidence(id=evidence_id, key=parsed(key), value=record.value)
+            GivenEvidence(
+                id=evidence_id, key=at.displayed(parsed(key)), value=at.displayed(record.value)
+            )
             for evidence_id, records in at.memory.evidence.items()
             if evidence_id not in from_tools and evidence_id not in published
             for key, record in records.items()
@@ -48,10 +50,12 @@ def facts_of_the_turn(at: Situation, program: Program) -> Facts:
     )
 
 
-def facts_of_the_call(of_its_turn: Facts, position: int, result: Result | None) -> Facts:
+def facts_of_the_call(
+    of_its_turn: Facts, at: Situation, position: int, result: Result | None
+) -> Facts:
     facts = of_its_turn.copy()
     facts["position"] = position
     if result is not None:
-        value, artifact, failed = result.value, result.artifact, result.failed
-        facts["result"] = ToolResult(value=value, artifact=artifact, failed=failed)
+        value, artifact = at.shown([result.value, result.artifact])
+        facts["result"] = ToolResult(value=value, artifact=artifact, failed=result.failed)
     return facts

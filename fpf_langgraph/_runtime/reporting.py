@@ -1,4 +1,4 @@
-"""Tells the stream and the host's callback about each decision."""
+"""Tells the stream, the tracers and the host's callback about each decision."""
 
 import inspect
 import logging
@@ -21,6 +21,7 @@ from fpf_langgraph._runtime.decisions import (
 )
 from fpf_langgraph._runtime.facts import Facts, facts_of_the_call, facts_of_the_turn
 from fpf_langgraph._runtime.policy import Policy
+from fpf_langgraph._runtime.spans import record_span
 from fpf_langgraph._runtime.task import Task
 
 logger = logging.getLogger("fpf_langgraph")
@@ -53,7 +54,9 @@ class Reporter:
         if outcome.lookups:
             decision["lookups"] = [dict(lookup) for lookup in outcome.lookups]
         if self._facts:
-            decision["facts"] = facts_of_the_call(self._facts, call.position, call.result)
+            decision["facts"] = facts_of_the_call(
+                self._facts, call.verdict.at, call.position, call.result
+            )
         request = (record and record.request) or call.verdict.request
         _add_votes(decision, request)
         if record and (request or status == "asked"):
@@ -89,7 +92,13 @@ class Reporter:
         return decision
 
     async def report(self, task: Task, decision: Decision) -> None:
-        task.emit(_without_facts(decision) if self._facts else decision)
+        streamed = _without_facts(decision) if self._facts else decision
+        task.emit(streamed)
+        try:
+            record_span(streamed)
+            await task.trace(streamed)
+        except Exception:
+            logger.exception("A decision could not be traced")
         callback = self._policy.on_decision
         if callback is None:
             return

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from fpf_core._seam import Said
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
+from fpf_langgraph._runtime.decisions import Decision
 from fpf_langgraph._runtime.io import IO
 
 
@@ -54,6 +55,9 @@ class Task(Protocol):
     async def has_had_input_since(self, checkpoint: str) -> bool: ...
 
     def emit(self, event: Any) -> None: ...
+
+    async def trace(self, decision: Decision) -> None:
+        """Show it in the framework's own tracing."""
 
 
 class Interval(NamedTuple):
