@@ -1,52 +1,110 @@
 """Dependencies point one way."""
 
 import ast
+from functools import cache
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
 
-# A module may import only from its own layer and those above it in the list.
-PLUGIN_LAYERS = [
-    {"_pending"},
-    {"_ledger"},
-    {"_runtime"},
-    {"_adapter"},
-    {"_inbox"},
-    {"_replay", "testing", "_demo", "_authoring", "deepagents", "inbox"},
-    {"_cli", "__init__"},
-]
-RANK = {name: rank for rank, layer in enumerate(PLUGIN_LAYERS) for name in layer}
+# A module may import from its own folder, and from the rows above its own.
+LAYERS = {
+    "fpf_core": [
+        {"_base"},
+        {"_declare"},
+        {"_compile"},
+        {"_files"},
+        {"_state"},
+        {"_judge"},
+        {"_turn"},
+        {"_views"},
+        {"_engine"},
+        {"_analysis", "_scenarios"},
+        {"_seam", "__init__"},
+        {"examples"},
+        {"verify"},
+    ],
+    "fpf_langgraph": [
+        {"_pending"},
+        {"_ledger"},
+        {"_runtime"},
+        {"_replay", "_adapter"},
+        {"_inbox", "_authoring", "deepagents"},
+        {"__init__", "inbox"},
+        {"testing"},
+        {"_demo"},
+        {"_cli"},
+    ],
+}
+FREE_OF_LANGCHAIN = (
+    "fpf_core",
+    "fpf_langgraph._ledger",
+    "fpf_langgraph._runtime",
+    "fpf_langgraph._replay",
+)
 
 
-def imports_of(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def name_of(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+SOURCES = {name_of(path): path for package in LAYERS for path in (ROOT / package).rglob("*.py")}
+
+
+@cache
+def imports_of(module):
+    """Every module that it imports, in a function or for type checking too."""
+    found = set()
+    for node in ast.walk(ast.parse(SOURCES[module].read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            found |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+            is_ours = node.module in SOURCES
+            found |= {node.module if is_ours and name not in SOURCES else name for name in names}
+    return found
 
 
-def modules(package):
-    return sorted((ROOT / package).rglob("*.py"))
+def imports_from(*prefixes):
+    modules = [module for module in sorted(SOURCES) if module.startswith(prefixes)]
+    return [(module, used) for module in modules for used in sorted(imports_of(module))]
 
 
-def test_the_engine_knows_nothing_of_langchain_or_the_plugin():
-    imported = {name for path in modules("fpf_core") for name in imports_of(path)}
-    assert [name for name in imported if name.startswith(("lang", "fpf_langgraph"))] == []
+def folder_of(module):
+    return [*module.split("."), "__init__"][1]
 
 
-@pytest.mark.parametrize("path", modules("fpf_langgraph"), ids=lambda path: path.name)
-def test_the_plugin_is_layered(path):
-    own = path.relative_to(ROOT / "fpf_langgraph").parts[0].removesuffix(".py")
-    used = {name.split(".")[1] for name in imports_of(path) if name.startswith("fpf_langgraph.")}
-    assert [name for name in used if RANK.get(name, RANK["_adapter"]) > RANK[own]] == []
+@pytest.mark.parametrize("package", LAYERS)
+def test_each_folder_uses_only_those_above_it(package):
+    row = {folder: number for number, layer in enumerate(LAYERS[package]) for folder in layer}
+    upward = [
+        (module, used)
+        for module, used in imports_from(package)
+        if used.startswith(package)
+        and folder_of(used) != folder_of(module)
+        and row[folder_of(used)] >= row[folder_of(module)]
+    ]
+    assert upward == []
+
+
+def test_no_import_goes_round_in_a_circle():
+    graph = {module: imports_of(module) & SOURCES.keys() for module in SOURCES}
+    assert set(TopologicalSorter(graph).static_order()) == SOURCES.keys()
+
+
+def test_the_engine_knows_nothing_of_the_plugin():
+    assert [pair for pair in imports_from("fpf_core") if "fpf_langgraph" in pair[1]] == []
+
+
+def test_the_lower_layers_know_nothing_of_langchain():
+    assert [pair for pair in imports_from(*FREE_OF_LANGCHAIN) if pair[1].startswith("lang")] == []
 
 
 def test_one_module_knows_langgraphs_private_names():
-    def knows(path):
-        private = any(name.startswith("lang") and "._" in name for name in imports_of(path))
-        return private or "__pregel" in path.read_text(encoding="utf-8")
+    def knows(module):
+        private = any(used.startswith("lang") and "._" in used for used in imports_of(module))
+        return private or "__pregel" in SOURCES[module].read_text(encoding="utf-8")
 
-    assert [path.name for path in modules("fpf_langgraph") if knows(path)] == ["langgraph.py"]
+    assert list(filter(knows, SOURCES)) == ["fpf_langgraph._adapter.langgraph"]

@@ -9,8 +9,7 @@ from typing import Any
 
 from fpf_core._base.errors import KeyPath
 from fpf_core._base.json import digest, plain
-from fpf_core._compile.program import crossing_id
-from fpf_core._compile.validate import home
+from fpf_core._compile.contexts import crossing_id, home
 from fpf_core._declare.content import Content, ContentByCode, fields_in
 from fpf_core._declare.declarations import SECTIONS, Declarations
 

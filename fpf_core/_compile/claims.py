@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from fpf_core._base.errors import Fault, KeyPath, unknown
-from fpf_core._compile.program import crossing_id
+from fpf_core._compile.contexts import crossing_id
 from fpf_core._declare.claims import WAIVABLE, Claim
 from fpf_core._declare.declarations import Declarations
 

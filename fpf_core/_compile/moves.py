@@ -6,11 +6,11 @@ from decimal import Decimal
 from typing import Protocol, TypeVar
 
 from fpf_core._compile.checks import checks_of, commitment_of, gate_of, invariants_of
+from fpf_core._compile.contexts import crossing_id, home
 from fpf_core._compile.expressions import OF_A_CALL, Bound, Expressions
 from fpf_core._compile.origins import provenances_of
-from fpf_core._compile.program import Cap, Drop, Move, crossing_id
+from fpf_core._compile.program import Cap, Drop, Move
 from fpf_core._compile.tiers import tiers_of
-from fpf_core._compile.validate import home
 from fpf_core._declare.declarations import Declarations
 from fpf_core._declare.primitives import (
     Budget,

@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from fpf_core._base.conditions import Condition
 from fpf_core._base.freshness import EVIDENTIARY, Lifetime, SourcesLifetime
 from fpf_core._base.masking import SensitiveFields
 from fpf_core._base.outcome import OutcomeKind
+from fpf_core._compile.bearing import Bearings
 from fpf_core._compile.roles import Standing
 from fpf_core._declare.primitives import (
     Budget,
@@ -22,10 +23,6 @@ from fpf_core._declare.primitives import (
     WorkPlanPrimitive,
 )
 
-if TYPE_CHECKING:
-    from fpf_core._compile.bearing import Bearings
-
-NO_CONTEXT = ""  # the one context of a map that declares none
 NO_KEY = "null"  # keys are kept as JSON text
 UNREADABLE_KEY = "?"  # of the note that a result gave something, and nobody can tell about what
 FROM_THE_HOST = "the host supplies it"
@@ -267,7 +264,7 @@ class Program:
     hears_the_user: bool  # some move accepts a value that the user wrote
     sensitive: SensitiveFields | None
     keyed_by_secrets: frozenset[str]  # evidence
-    bearings: "Bearings"
+    bearings: Bearings
 
     def digest_of(self, move_id: str) -> str:
         """Of all that bears on a move, with the constants as the host has set them."""
@@ -308,7 +305,3 @@ class Program:
             or tool in self.sources_by_tool
             or self.free_tools.match(tool) is not None
         )
-
-
-def crossing_id(target_context_id: str, entry_state: str) -> str:
-    return f"{target_context_id}/{entry_state}"

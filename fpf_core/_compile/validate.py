@@ -7,7 +7,7 @@ from fpf_core._base.conditions import AFTER_A_CALL, ALWAYS_VISIBLE, is_variable_
 from fpf_core._base.errors import MOST_FAULTS_SHOWN, Fault, KeyPath, unknown
 from fpf_core._base.fields import Floor
 from fpf_core._compile.claims import faults_in_claims
-from fpf_core._compile.program import NO_CONTEXT, crossing_id
+from fpf_core._compile.contexts import crossing_id, home
 from fpf_core._compile.requirements import checks_in, evidence_and_name, requirements_in
 from fpf_core._declare import logic
 from fpf_core._declare.declarations import SECTIONS, Declarations
@@ -52,11 +52,6 @@ _CEL_WORDS = "true false null bool bytes double int list map null_type string ty
 _RESERVED = {*ALWAYS_VISIBLE, *AFTER_A_CALL, *_CEL_WORDS.split()}
 _TAKEN = "conditions already use this name"
 _NO_NAME = "a condition cannot read this name; use letters, digits and _"
-
-
-def home(semantic_map: Declarations, context_id: str | None) -> str:
-    """The context that a primitive belongs to; it need not name the only one."""
-    return context_id or next(iter(semantic_map.contexts), NO_CONTEXT)
 
 
 def states_by_context(semantic_map: Declarations) -> dict[str, dict[str, None]]:
