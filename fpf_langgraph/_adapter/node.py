@@ -31,6 +31,7 @@ from fpf_langgraph._adapter.opening import latest_turn, open_turn, playing, upda
 from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.telling import annotate
+from fpf_langgraph._adapter.tools import only_to_show
 from fpf_langgraph._adapter.withdrawing import withdraw_overtaken
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
@@ -63,10 +64,6 @@ class _Batch:
     calls: dict[int, Call]  # by the identity of what `ToolNode` is given
     outputs: dict[str, Any] = field(default_factory=dict)  # by the call's key
     errors: list[tuple[int, Exception]] = field(default_factory=list)
-
-
-class _NotCopied(AttributeError):
-    """Of this kind, so that code which lists an object's attributes passes over it."""
 
 
 _batch: ContextVar[_Batch] = ContextVar("batch")
@@ -131,17 +128,8 @@ class GuardNode(GuardBase, ToolNode):
 
     @property
     def tools_by_name(self) -> dict[str, BaseTool]:
-        """`tools`, as `create_react_agent` asks for them."""
-        return {tool.name: tool for tool in self.tools}
-
-    @property
-    def _handle_tool_errors(self) -> NoReturn:
-        """Only code that is copying a `ToolNode` reads this."""
-        raise _NotCopied(_NO_COPY)
-
-    @_handle_tool_errors.setter
-    def _handle_tool_errors(self, unused: object) -> None:
-        pass
+        """`tools`, as `create_react_agent` asks for them. Taken out of the node, none runs."""
+        return {tool.name: only_to_show(tool, _NO_COPY) for tool in self.tools}
 
     def __iter__(self) -> Iterator[NoReturn]:
         raise TypeError(_NO_LIST)

@@ -10,12 +10,14 @@ from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
 
+from fpf_langgraph._adapter.channel import KEY
 from fpf_langgraph._adapter.history import ModelTurn
 from fpf_langgraph._runtime.io import ASYNC, IO, awaitable
 
 
 def is_one_call(given: Any) -> bool:
-    return isinstance(given, dict) and given.get("__type") == "tool_call_with_context"
+    """Whether this is a `ToolCallWithContext`, and not a graph's state."""
+    return isinstance(given, dict) and KEY not in given and {"tool_call", "state"} <= given.keys()
 
 
 def is_first(given: Any, latest: ModelTurn, config: RunnableConfig) -> bool:

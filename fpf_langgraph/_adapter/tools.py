@@ -8,7 +8,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, partial, update_wrapper
 from operator import is_
-from typing import Any, get_type_hints
+from typing import Any, NoReturn, get_type_hints
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
@@ -78,6 +78,17 @@ class KnownTool:
         returned = values[-1] if values else None
         paired = self.tool.response_format == "content_and_artifact"
         return output, returned[0] if paired and returned else returned
+
+
+def only_to_show(tool: BaseTool, why: str) -> BaseTool:
+    """A copy that a model can be bound to, and that raises if anything but a guard runs it."""
+
+    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError(why)
+
+    shown = copy(tool)
+    vars(shown).update(invoke=refuse, ainvoke=refuse)
+    return shown
 
 
 def _passing_for(method: Callable[..., Any], spy: Any) -> Any:

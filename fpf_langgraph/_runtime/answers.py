@@ -69,7 +69,12 @@ def choices_in(
     return read["decisions"]
 
 
-def is_review(answer: Any) -> bool:
+def has_decisions(answer: Any, request_id: str) -> bool:
+    """Whether it approves, edits or rejects, in whatever form a screen sent that."""
+    return _is_review(screens.as_fact(answer, request_id))
+
+
+def _is_review(answer: Any) -> bool:
     return isinstance(answer, dict) and "decisions" in answer
 
 
@@ -93,14 +98,12 @@ def _is_wrapped(answer: Any) -> bool:
 def evidence_in(answer: Any, request_id: str, require_request_id: bool) -> Any:
     """The answer to a question, or an event's payload, bare or wrapped. Raises `VoidAnswer`."""
     answer, named = _unless_cancelled(screens.as_fact(answer, request_id)), None
-    if is_review(answer):
-        raise VoidAnswer("This is a question, and the answer was an approval.")
     if answer is None:
         raise VoidAnswer("The answer was empty.")
     if _is_wrapped(answer):
         answer, named = answer["answer"], answer["request_id"]
     elif isinstance(answer, dict) and any(
-        _INTERRUPT_ID.search(str(key)) or is_review(value) or _is_wrapped(value)
+        _INTERRUPT_ID.search(str(key)) or _is_review(value) or _is_wrapped(value)
         for key, value in answer.items()
     ):  # LangGraph delivers the whole map of ids to answers when an id in it is mistyped
         raise VoidAnswer("The answer was addressed to an interrupt id that is not waiting.")

@@ -106,7 +106,7 @@ class Asking:
         held = [call for call in calls if _request_id(draft, call) == reply.request_id]
         still_open = [call for call in held if waits_for(draft, call)]
         late = [call for call in still_open if _is_expired(draft, call, now)]
-        step.late = late if answers.is_review(reply.answer) else ()
+        step.late = late if answers.has_decisions(reply.answer, reply.request_id) else ()
         if late == still_open:
             return
         # Some calls may have had all their votes since the person was shown the request.
@@ -171,7 +171,7 @@ class Asking:
     def _hear_fact(self, draft: Draft, call: Call, reply: Reply) -> None:
         record = draft.records[call.key]
         assert record.shown
-        if answers.is_review(reply.answer):
+        if answers.has_decisions(reply.answer, reply.request_id):
             (choice,) = answers.choices_in(reply.answer, reply.request_id, 1, False)
             if choice["type"] != "reject":
                 raise VoidAnswer("This is a question, and the answer was an approval.")

@@ -55,6 +55,21 @@ def does(*calls):
     return reply
 
 
+def delegating(agent, workers, rules, *calls, tools=None, **options):
+    """Build `agent` with one more tool, `delegate`, which runs a worker that makes these calls."""
+    tools, options = tools or shelf_tools(agent.ran), {"on_decision": agent.log} | options
+    worker = member(workers, rules, tools, does(*calls), "worker", **options)
+
+    if workers == "node":  # LangGraph does not tell a node the name of its graph
+        worker = worker.with_config(metadata={"lc_agent_name": "worker"})
+
+    def delegate(job: str):
+        """Hand a job to the worker."""
+        return worker.invoke({"messages": [job]})["messages"][-1].text
+
+    return agent.build(rules, [*tools, delegate], **options)
+
+
 def is_well_formed(messages):
     """As providers require: each call is answered once, straight after its message."""
     waiting = []

@@ -239,3 +239,16 @@ def test_without_it_a_swallowed_ask_warns_and_runs_nothing(middleware):
     with pytest.warns(GuardWarning, match="'wipe' paused, .* batch_asks=True"):
         agent.say(WIPE_A)
     assert agent.ran == []
+
+
+def test_where_the_agent_cannot_be_seen_as_it_is_built_nothing_runs_unasked(batched, monkeypatch):
+    for module in ("middleware", "asking_first"):
+        monkeypatch.setattr(f"fpf_langgraph._adapter.{module}.agent_being_built", lambda: None)
+    batched().say([WIPE_A, WIPE_B])
+    agent = batched()
+    assert agent.ran == []
+    agent.invoke(agent.ask.decide(YES, NO))
+    while agent.waiting:
+        ask = agent.waiting[0]
+        agent.invoke(ask.decide(*[YES if a["args"]["shelf"] == "a" else NO for a in ask.actions]))
+    assert agent.runs_of("wipe") == [("a",)]

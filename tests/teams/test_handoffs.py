@@ -169,7 +169,9 @@ def test_a_supervisor_can_be_guarded_itself(node, handoffs):
     assert ("porter here." in said) == (TO_PORTER in handoffs)
 
 
-def test_a_supervisor_cannot_quietly_drop_the_guard():
-    guard = GuardNode(map_of(SHELVES), shelf_tools([]))
-    with pytest.raises(AttributeError, match="create_handoff_tool for every agent"):
-        create_supervisor(others(), model=ScriptedModel(), tools=guard)
+def test_a_supervisor_that_copies_the_node_cannot_run_its_tools(node):
+    guard = GuardNode(map_of(SHELVES), shelf_tools(node.ran))
+    node.graph = create_supervisor(others(), model=node.model, tools=guard).compile()
+    with pytest.raises(TypeError, match="create_handoff_tool for every agent"):
+        node.say(WIPE_A)
+    assert node.ran == []

@@ -13,7 +13,7 @@ from langgraph.managed import RemainingSteps
 from langgraph.prebuilt import InjectedState, create_react_agent, tools_condition
 from langgraph.types import Command, Send
 
-from fpf_langgraph import GuardMiddleware, GuardNode, GuardState, MemoryLedger
+from fpf_langgraph import GuardMiddleware, GuardNode, GuardState, GuardWarning, MemoryLedger
 from fpf_langgraph.testing import ScriptedModel, call
 from tests.plugin.harness import DELETE, PREVIEW, TABLES, map_of, table_tools
 from tests.teams.support import COUNT, SHELVES, WIPE_A, WIPE_B, Wrapper, shelf_tools
@@ -210,3 +210,20 @@ def test_two_guards_on_one_agent_cannot_be_set_up(options):
         guards = [GuardMiddleware(map_of(SHELVES)), Wrapper(), second(map_of(SHELVES), **options)]
         with pytest.raises(ValueError, match="two guards, and can have only one"):
             create_agent(ScriptedModel(), shelf_tools([]), middleware=guards)
+
+
+def test_a_second_guard_that_is_hidden_in_other_middleware_runs_nothing(middleware):
+    hidden, wrapper = GuardMiddleware(map_of(SHELVES)), Wrapper()
+    wrapper.wrap_tool_call, wrapper.awrap_tool_call = hidden.wrap_tool_call, hidden.awrap_tool_call
+    middleware.build(SHELVES, shelf_tools(middleware.ran), inner=[wrapper])
+    with pytest.raises(ValueError, match="two guards, and can have only one"):
+        middleware.say(COUNT)
+    assert middleware.ran == []
+
+
+def test_a_second_conversation_with_no_checkpointer_warns_that_its_state_is_lost(agent):
+    agent.checkpointer = None
+    first = agent.build().say(PREVIEW)
+    agent.model.script[:] = [DELETE, "done"]
+    with pytest.warns(GuardWarning, match="earlier evidence is forgotten"):
+        agent.invoke({"messages": [*first["messages"], "Go on."]})

@@ -1,0 +1,163 @@
+"""Agents of one thread: what they share, also when they run side by side. Models are scripted."""
+
+from threading import Barrier, Event
+
+import pytest
+from langchain.agents import create_agent
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import Send
+
+from fpf_langgraph import GuardMiddleware
+from fpf_langgraph.testing import ScriptedModel, call
+from tests.plugin.harness import Agent, map_of
+from tests.teams.support import COUNT, SHELVES, WIPE_A, delegating, does, member, shelf_tools
+
+pytestmark = pytest.mark.filterwarnings("error::fpf_langgraph.GuardWarning")
+
+FREE = "fpf: 2\nfree_tools: [count, delegate]\n"
+TWICE = FREE + "budgets: {twice: {moves: [wipe], max: 2, over: deny}}\n"
+TWICE += "transitions: {wipe: {tool: wipe}}"
+COUNT_FIRST = FREE + "evidence: {stock: {sources: [count], invalidated_by: [wipe]}}\n"
+COUNT_FIRST += "transitions: {wipe: {tool: wipe, required_evidence: [stock]}}"
+ONE_WAY = FREE + "start: {state: full}\n"
+ONE_WAY += "transitions: {wipe: {tool: wipe, from_state: full, to_state: empty}}"
+
+
+@pytest.fixture(params=["node", "middleware", "batch"])
+def workers(request):
+    return request.param
+
+
+def jobs(names):
+    return [call("delegate", job=name) for name in names]
+
+
+def wipe_it(job):
+    return call("wipe", shelf=job)
+
+
+@pytest.mark.parametrize("turns", [jobs("abcd"), [jobs("abcd")]], ids=["in turn", "at once"])
+def test_a_budget_counts_across_subagents_and_messages(agent, workers, turns):
+    delegating(agent, workers, TWICE, wipe_it).say(*turns)
+    agent.say(WIPE_A)
+    assert len(agent.runs_of("wipe")) == 2
+    assert sum(answer.startswith("Refused") for answer in agent.answers) == 3
+
+
+def test_a_budget_counts_across_send_branches_and_a_redeploy(is_async, workers):
+    team = Agent(workers, is_async)
+
+    def deploy():
+        worker = member(workers, TWICE, shelf_tools(team.ran), does(wipe_it), "worker")
+        builder = StateGraph(MessagesState).add_node("worker", worker)
+        builder.add_conditional_edges(
+            START, lambda state: [Send("worker", {"messages": [job]}) for job in team.jobs]
+        )
+        team.graph = builder.compile(team.checkpointer)
+
+    for team.jobs, total in (("a", 1), ("bcd", 2)):
+        deploy()
+        team.say()
+        assert len(team.runs_of("wipe")) == total
+
+
+def test_another_thread_has_a_budget_of_its_own(middleware):
+    agent = delegating(middleware, "middleware", TWICE, wipe_it)
+    for thread in "12":
+        agent.config = {"configurable": {"thread_id": thread}}
+        agent.say(jobs("abc"))
+    assert len(agent.runs_of("wipe")) == 4
+
+
+@pytest.mark.parametrize("shared_state", [False, True])
+def test_a_subagent_uses_its_parents_evidence_only_if_shared(agent, workers, shared_state):
+    delegating(agent, workers, COUNT_FIRST, wipe_it, shared_state=shared_state)
+    agent.say(COUNT, *jobs("a"))
+    assert agent.runs_of("wipe") == [("a",)] * shared_state
+
+
+def test_a_subagents_move_takes_away_its_parents_evidence(agent, workers):
+    delegating(agent, workers, COUNT_FIRST, wipe_it, shared_state=True)
+    agent.say(COUNT, *jobs("b"), WIPE_A)
+    assert agent.runs_of("wipe") == [("b",)] and "missing stock" in agent.answers[-1]
+
+
+def test_a_parent_uses_what_its_subagent_found(agent, workers):
+    delegating(agent, workers, COUNT_FIRST, COUNT, shared_state=True).say(*jobs("a"), WIPE_A)
+    assert agent.runs_of("wipe") == [("a",)]
+
+
+@pytest.mark.parametrize("rules", [COUNT_FIRST, ONE_WAY], ids=["evidence", "position"])
+def test_of_parallel_subagents_only_one_makes_a_move_that_can_be_made_once(agent, workers, rules):
+    together = Barrier(3, timeout=60)
+
+    def at_once(job):
+        together.wait()
+        return wipe_it(job)
+
+    delegating(agent, workers, rules, at_once, shared_state=True).say(COUNT, jobs("abc"))
+    assert len(agent.runs_of("wipe")) == 1
+
+
+def test_a_result_is_no_evidence_if_another_agent_has_outdated_it_meanwhile(middleware):
+    agent, counting, wiped = middleware, Event(), Event()
+    rules = """
+    fpf: 2
+    free_tools: [delegate]
+    evidence: {stock: {sources: [count], invalidated_by: [wipe]}}
+    transitions: {wipe: {tool: wipe}, sell: {tool: sell, required_evidence: [stock]}}
+    """
+
+    def count():
+        """Count, slowly."""
+        counting.set()
+        wiped.wait(2)  # in vain, if the guard holds the wipe back until this has ended
+        return "3 shelves"
+
+    def sell():
+        """Sell the stock."""
+        agent.ran.append(("sell",))
+
+    def by_job(job):
+        return COUNT if job == "a" else counting.wait(60) and WIPE_A
+
+    def note(decision):
+        if decision["tool"] == "wipe":
+            wiped.set()
+
+    tools = [shelf_tools(agent.ran)[0], count, sell]
+    delegating(agent, "middleware", rules, by_job, tools=tools, shared_state=True, on_decision=note)
+    agent.say(jobs("ab"), call("sell"))
+    assert agent.ran in ([("wipe", "a")], [("sell",)])
+
+
+@pytest.mark.parametrize("shared_state", [False, True])
+def test_parallel_subagents_each_get_their_own_answer_and_run_once(agent, workers, shared_state):
+    delegating(agent, workers, SHELVES, COUNT, wipe_it, shared_state=shared_state)
+    agent.say([*jobs("ab"), COUNT])
+    while agent.waiting:
+        ask = agent.waiting[-1]
+        agent.invoke(ask.approve() if ask.actions[0]["args"]["shelf"] == "b" else ask.reject("no"))
+    assert agent.answers[0].startswith("Not run") and agent.answers[1:] == ["wiped b", "3 shelves"]
+    assert (agent.runs_of("wipe"), len(agent.runs_of("count"))) == ([("b",)], 3)
+
+
+def test_decisions_name_the_agent(agent, workers):
+    delegating(agent, workers, TWICE, wipe_it).say(*jobs("a"))
+    assert {d["tool"]: d["agent"] for d in agent.log} == {"wipe": "worker", "delegate": None}
+
+
+def test_one_guard_serves_agents_with_different_tools(middleware):
+    agent, guard = middleware, GuardMiddleware(map_of(TWICE))
+    model = ScriptedModel(does(WIPE_A))
+    worker = create_agent(model, shelf_tools(agent.ran), middleware=[guard])
+
+    def delegate(job: str):
+        """Hand a job over."""
+        return worker.invoke({"messages": [job]})["messages"][-1].text
+
+    agent.graph = create_agent(
+        agent.model, [delegate], middleware=[guard], checkpointer=agent.checkpointer
+    )
+    agent.say(*jobs("a"))
+    assert agent.answers == ["wiped a"]
