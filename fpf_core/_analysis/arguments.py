@@ -15,6 +15,7 @@ from fpf_core._base.errors import KeyPath, nearest
 from fpf_core._base.formats import fields_mistaken_for_given
 from fpf_core._base.json import quoted
 from fpf_core._compile.bearing import Bearings
+from fpf_core._compile.recipes import argument_of
 from fpf_core._declare.content import texts_in
 from fpf_core._declare.declarations import Declarations
 
@@ -34,7 +35,7 @@ def misread_arguments(declared: Declarations, schemas: Schemas) -> list[Finding]
                     if declared._settings.fpf == 1:
                         findings += _always_given(reading, text, shape, at, list(tools))
             findings += _unknown_parameters(part, shape, path, list(tools))
-    return list(dict.fromkeys(findings))
+    return [*dict.fromkeys(findings), *_incomplete_fetches(declared, schemas)]
 
 
 def _parts_and_their_tools(declared: Declarations) -> dict[KeyPath, tuple[Any, dict[str, None]]]:
@@ -105,6 +106,25 @@ def _unknown_parameters(
             message = f"{name} is not an argument of {listing(tools, 'or')}"
             subjects, fix = (str(path[1]), *tools), _choice(name, shape.names())
             yield Finding("unknown-argument", (*path, "fetch", name), subjects, message, fix)
+
+
+def _incomplete_fetches(declared: Declarations, schemas: Schemas) -> Iterator[Finding]:
+    """A lookup that lacks a required argument fails every time."""
+    for name, evidence in declared.evidence.items():
+        for at, source in enumerate(evidence.sources):
+            if source.fetch is False:
+                continue
+            tool = source.tool[0]
+            passed = [argument_of(source)] if source.fetch is True else list(source.fetch)
+            omitted = [p for p in schemas.get(tool, {}).get("required", ()) if p not in passed]
+            if omitted:
+                yield Finding(
+                    "incomplete-fetch",
+                    ("evidence", name, "sources", at, "fetch"),
+                    (name, tool),
+                    f"the guard would call {tool} without {listing(omitted, 'or')}",
+                    "give each required argument, as in `fetch: {PARAMETER: EXPRESSION}`",
+                )
 
 
 def _choice(given: str, valid: Sequence[str]) -> str:

@@ -42,6 +42,12 @@ def parse_duration(text: Any) -> timedelta:
     return timedelta(seconds=seconds)
 
 
+def spelled_duration(seconds: float) -> str:
+    """As a map would write it, in the largest of days, hours and minutes that divides it."""
+    unit = next((unit for unit in "dhm" if seconds % _SECONDS[unit] == 0), "s")
+    return f"{seconds / _SECONDS[unit]:.12g}{unit}"
+
+
 def parse_risk(level: Any) -> str:
     if not isinstance(level, str) or level.lower() not in RISK_LEVELS:
         raise ValueError(f"the risk level must be one of {', '.join(RISK_LEVELS)}, not {level!r}")

@@ -16,6 +16,8 @@ from fpf_core._declare.primitives import (
     GateCheck,
 )
 
+_ON_PROSE = "`explain` is an expression, so put plain words in `description`"
+
 
 def checks_of(
     checks: Iterable[GateCheck], owner: KeyPath, bound: Bound, expressions: Expressions
@@ -50,7 +52,8 @@ def _check(
     if not private:
         bound |= own
     condition = expressions.compile(check.condition, (*path, "condition"), own)
-    explain = expressions.compile(check.explain, (*path, "explain"), own)
+    is_prose = isinstance(check.explain, str) and '"' not in check.explain
+    explain = expressions.compile(check.explain, (*path, "explain"), own, _ON_PROSE * is_prose)
     # The branches of `all_of` see each other's evidence, as checks do. Those of `any_of` do not.
     so_far = dict(own)
     return Check(

@@ -60,7 +60,7 @@ class Expressions:
         self._compiled: dict[tuple[str, tuple[str, ...]], Condition] = {}
 
     def compile(
-        self, source: Written, path: KeyPath, bound: Iterable[str] = ()
+        self, source: Written, path: KeyPath, bound: Iterable[str] = (), advice: str = ""
     ) -> Condition | None:
         if source is None:
             return None
@@ -72,7 +72,7 @@ class Expressions:
                 self._compiled[source, visible] = self._whole(source, visible)
             return self._compiled[source, visible]
         except ValueError as error:
-            self.faults.append(Fault(path, str(error)))
+            self.faults.append(Fault(path, f"{error}; {advice}" if advice else str(error)))
             return None
 
     def key(

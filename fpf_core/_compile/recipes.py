@@ -31,6 +31,12 @@ def recipes_of(declared: Declarations, expressions: Expressions) -> dict[str, li
     return {name: sorted(found, key=lambda r: not r.fetched) for name, found in recipes.items()}
 
 
+def argument_of(source: EvidenceSource) -> str | None:
+    """The argument that is the source's whole key, if one is."""
+    argument = _ONE_ARGUMENT.fullmatch(source.key) if isinstance(source.key, str) else None
+    return argument[1] or argument[2] if argument else None
+
+
 def _parameters(
     source: EvidenceSource, path: KeyPath, expressions: Expressions
 ) -> dict[str, Condition] | str | None:
@@ -44,9 +50,9 @@ def _parameters(
             elif parameter:
                 parameters[name] = parameter
         return parameters
-    argument = _ONE_ARGUMENT.fullmatch(source.key) if isinstance(source.key, str) else None
+    argument = argument_of(source)
     if argument:
-        return argument[1] or argument[2]
+        return argument
     if source.fetch and source.key:
         problem = (
             "the key is not one argument, so say how to call the tool:"

@@ -9,7 +9,14 @@ from fpf_core._base.fields import Name, Names
 from fpf_core._declare.primitives import declared
 
 # Only `fpf check --tools` can find these.
-ABOUT_TOOLS = ("unknown-argument", "impossible-value", "always-given", "missing-tool", "free-write")
+ABOUT_TOOLS = (
+    "unknown-argument",
+    "impossible-value",
+    "always-given",
+    "incomplete-fetch",
+    "missing-tool",
+    "free-write",
+)
 WAIVABLE = (
     "unreachable",
     "unobtainable-evidence",

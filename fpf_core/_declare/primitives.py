@@ -55,6 +55,9 @@ def _checks_by_id(checks: Any) -> Any:
         raise ValueError("expected a name before each check, like {small: args.amount < 100}")
     if not isinstance(checks, Mapping):
         return checks
+    for word in ("any_of", "all_of"):
+        if isinstance(checks.get(word), list):
+            raise ValueError(f"name the check first, like {{has_grounds: {{{word}: [...]}}}}")
     return [
         {"check_id": name, **(body if isinstance(body, Mapping) else {"condition": body})}
         for name, body in checks.items()

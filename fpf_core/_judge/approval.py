@@ -18,7 +18,7 @@ from fpf_core._judge.requests import (
     digest_of_args,
 )
 from fpf_core._judge.speech_acts import spoken
-from fpf_core._judge.tiers import GUARD, allowed_by, counted, deadline_of, on_the_case
+from fpf_core._judge.tiers import GUARD, UNAPPROVED, allowed_by, counted, deadline_of, on_the_case
 from fpf_core._judge.voters import on_pinned_values, still_needs, tallied, unfit, unwanted
 
 
@@ -54,7 +54,7 @@ def is_approved(case: Case, move: Move, request: Request | None) -> bool:
             case.covered_by = request
         # The reason to ask may have gone, but a question that was put still wants its answer.
         elif request.votes or not case.escalations:
-            case.remark(GUARD, move.id, case.shortfall.text)
+            case.remark(GUARD, move.id, case.shortfall.text, None if request.no else UNAPPROVED)
     denial = memory.denials.get(move.id)
     if denial is not None and not case.covered_by:
         because = f": {quoted(denial, MAX_DENIAL_CHARS)}" if denial else ""

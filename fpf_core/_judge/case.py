@@ -293,8 +293,8 @@ class Case:
     def escalate(self, guard: str, rule: str, message: str, told: str | None = None) -> None:
         self.escalations += (Blocker(guard, rule, OutcomeKind.ESCALATE, message, (), told),)
 
-    def remark(self, guard: str, rule: str, message: str) -> None:
-        self.escalate(guard, rule, message)
+    def remark(self, guard: str, rule: str, message: str, told: str | None = None) -> None:
+        self.escalate(guard, rule, message, told)
         self.remarks += self.escalations[-1:]
 
     def warn(self, message: str, told: str | None = None) -> None:

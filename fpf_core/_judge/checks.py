@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from fpf_core._base.conditions import Undecided, Unevaluable
+from fpf_core._base.conditions import Condition, Undecided, Unevaluable
 from fpf_core._base.json import cut, plain
 from fpf_core._base.outcome import Blocker, OutcomeKind
 from fpf_core._compile.program import Check
@@ -169,8 +169,11 @@ def _fail(
         if not all(branch.is_refuted or not branch.blockers for branch in branches):
             finding = "error"
     if check.explain:
-        explanation = _explanation(case, check)
-        message, told = _followed_by(message, explanation), _followed_by(told, explanation)
+        try:
+            explanation = _explanation(case, check.explain)
+            message, told = _followed_by(message, explanation), _followed_by(told, explanation)
+        except Unevaluable as error:  # the check has failed either way, but its author should know
+            message = f"{message} (`explain` failed: {error})".lstrip()
     case.block(guard, check.id, OutcomeKind.ABSTAIN, message, told, values)
     case.failed += ((check, finding),)
     return finding
@@ -187,15 +190,13 @@ def _with_causes(text: str, causes: str) -> str:
     return f"{text} ({causes})" if text and causes else text or causes
 
 
-def _explanation(case: Case, check: Check) -> str:
-    """One that cannot be given is left out: the check has failed either way."""
-    assert check.explain
+def _explanation(case: Case, explain: Condition) -> str:
     try:
-        text = check.explain.evaluate(case.lookup)
-    except (Undecided, Unevaluable):
+        text = explain.evaluate(case.lookup)
+    except Undecided:
         return ""
     if not isinstance(text, str):
-        return ""
+        raise Unevaluable(f"its result is of type {type(text).__name__}, not text")
     text = case.at.displayed(text)
     return cut(" ".join(plain(text).split()), MAX_EXPLANATION_CHARS)
 

@@ -7,7 +7,7 @@ from fpf_core._base.json import digest, quoted
 from fpf_core._compile.program import Move
 from fpf_core._judge.case import Case
 from fpf_core._judge.requests import Person, Request, Vote, digest_of_args
-from fpf_core._judge.tiers import GUARD, counted, on_the_case
+from fpf_core._judge.tiers import GUARD, UNAPPROVED, counted, on_the_case
 from fpf_core._judge.voters import still_needs, unwanted
 
 
@@ -24,7 +24,7 @@ def spoken(case: Case, move: Move) -> Request | None:
         by = Person(terms["approver"], tuple(terms["roles"]), terms.get("attributes", {}))
         flaw = _flaw(case, request, act, by)
         if flaw:
-            case.remark(GUARD, move.id, f"approval {quoted(act_id)} {flaw}")
+            case.remark(GUARD, move.id, f"approval {quoted(act_id)} {flaw}", UNAPPROVED)
             continue
         used.append(act_id)
         vote = Vote(type="approve", by=by, time=act.time)
@@ -33,7 +33,7 @@ def spoken(case: Case, move: Move) -> Request | None:
             case.speech_acts = tuple(used)
             return request
     if used:
-        case.remark(GUARD, move.id, still_needs(request))
+        case.remark(GUARD, move.id, still_needs(request), UNAPPROVED)
     return None
 
 

@@ -18,6 +18,9 @@ from fpf_core._judge.voters import Test, passes, tallied
 
 GUARD = "speech_act_validity"
 
+# All that a model is told of a yes that falls short, since who may give one is an expression.
+UNAPPROVED = "it is not approved yet"
+
 _NEEDS = "needs a person's yes"
 _RISKY = RISK_LEVELS[RISK_LEVELS.index("high") :]
 

@@ -1,4 +1,4 @@
-"""Which moves and checks the scenarios leave untested."""
+"""Which moves, checks and tiers the scenarios leave untested."""
 
 from collections.abc import Iterable, Iterator
 
@@ -15,12 +15,14 @@ class Coverage:
         moves = [*program.moves.values(), *crossings]
         self.moves = list(dict.fromkeys(move.id for move in moves))
         self.checks = list(dict.fromkeys(name for move in moves for name, _ in _checks_of(move)))
-        made, passed, failed = set(), set(), set()
+        made, passed, failed, applied = set(), set(), set(), set()
         for case in cases:
             if case.move is None:
                 continue
             if case.kind in FIRES:
                 made.add(case.move.id)
+            if not case.blockers:
+                applied |= {tier.id for tier in case.tiers}
             for name, check in _checks_of(case.move):
                 if _failed(case, check):
                     failed.add(name)
@@ -31,6 +33,9 @@ class Coverage:
         self.checks_never_reached = [name for name in unfailed if name not in passed]
         # A check that has only passed could be deleted, and no scenario would notice.
         self.checks_never_failed = [name for name in unfailed if name in passed]
+        # The tier that bears its move's id is `requires_human_authorization`.
+        tiers = [tier.id for move in moves for tier in move.tiers if tier.id != move.id]
+        self.tiers_never_applied = [name for name in tiers if name not in applied]
 
 
 def _checks_of(move: Move) -> Iterator[tuple[str, Check]]:

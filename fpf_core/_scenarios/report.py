@@ -1,9 +1,9 @@
 """Runs as text: a test report, or a story. Whatever a file holds is shown as plain text."""
 
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
 
 from fpf_core._base.errors import printable
+from fpf_core._base.fields import spelled_duration
 from fpf_core._base.json import compact, cut, plain, quoted
 from fpf_core._compile.program import Program
 from fpf_core._scenarios import steps
@@ -80,7 +80,7 @@ def _action(step: Step) -> str:
         case steps.User():
             return f"user {quoted(step.user, _MOST_CHARS_SHOWN)}"
         case steps.Wait():
-            return f"wait {_span(step.wait)}"
+            return f"wait {spelled_duration(step.wait.total_seconds())}"
         case steps.Idle():
             return f"idle for {step.idle} turn{'s' * (step.idle > 1)}"
     if key is None:
@@ -96,13 +96,6 @@ def _action(step: Step) -> str:
 def _facts(facts: steps.Facts) -> str:
     given = {key: value for key, value in vars(facts).items() if value is not None}
     return ", ".join(f"{key} {compact(plain(value))}" for key, value in given.items())
-
-
-def _span(span: timedelta) -> str:
-    seconds = span.total_seconds()
-    units = {"d": 86400, "h": 3600, "m": 60}
-    whole = (f"{seconds / size:g}{unit}" for unit, size in units.items() if seconds % size == 0)
-    return next(whole, f"{seconds:g}s")
 
 
 def _difference(run: Run) -> Iterator[str]:
@@ -127,6 +120,7 @@ def _coverage(coverage: Coverage) -> Iterator[str]:
         "Moves never made": coverage.moves_never_made,
         "Checks never reached": coverage.checks_never_reached,
         "Checks never seen to fail": coverage.checks_never_failed,
+        "Tiers that never applied": coverage.tiers_never_applied,
     }
     for heading, names in gaps.items():
         if names:

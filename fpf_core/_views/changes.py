@@ -6,14 +6,13 @@ from datetime import timedelta
 from enum import Enum
 from typing import Any, Literal, NamedTuple
 
+from fpf_core._base.fields import spelled_duration
 from fpf_core._base.json import canonical, plain
 from fpf_core._declare.content import Content
 from fpf_core._declare.declarations import SECTIONS, Declarations
 from fpf_core._declare.logic import FACTS, Compound, Fact, Proposition
 
 Kind = Literal["added", "removed", "changed"]
-
-_UNITS = {"d": 86400, "h": 3600, "m": 60}
 
 
 class Change(NamedTuple):
@@ -101,7 +100,7 @@ def _spelled(value: Any) -> Any:
         case tuple() | list():
             return [_spelled(item) for item in value]
         case timedelta():
-            return _duration(value.total_seconds())
+            return spelled_duration(value.total_seconds())
         case Enum():
             return value.name.lower()
         case float() if value.is_integer():
@@ -109,8 +108,3 @@ def _spelled(value: Any) -> Any:
     if callable(value):
         return f"<Python: {getattr(value, '__qualname__', type(value).__qualname__)}>"
     return plain(value)
-
-
-def _duration(seconds: float) -> str:
-    unit = next((unit for unit, size in _UNITS.items() if seconds % size == 0), "s")
-    return f"{seconds / _UNITS.get(unit, 1):.12g}{unit}"

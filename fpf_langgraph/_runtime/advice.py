@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fpf_core import Lookup, OutcomeKind
 from fpf_core._base.json import quoted
-from fpf_core._seam import MAX_DENIAL_CHARS, Check, Verdict
+from fpf_core._seam import MAX_DENIAL_CHARS, Cause, Check, Verdict
 from fpf_langgraph._runtime.wording import NOT_YET
 
 _MOST_LOOKUPS_NAMED = 5
@@ -18,11 +18,17 @@ def advice_on(verdict: Verdict, refusal: str) -> str:
         calls = " and ".join(map(_call_text, lookups[:_MOST_LOOKUPS_NAMED]))
         return f"{NOT_YET} Call {calls} now. Then call {tool} again."
     advice = f"{refusal}\n{tool} was NOT done."
+    if verdict.kind is OutcomeKind.ABSTAIN and _has_expired(verdict):
+        return f"{advice} Tell the user that it was not approved in time."
     if verdict.kind is OutcomeKind.ABSTAIN:
         return f"{advice} Correct the call, or tell the user that you cannot do it."
     if verdict.kind is OutcomeKind.ESCALATE:  # a person said no
         return f"{advice} Do it another way, or tell the user that you cannot do it."
     return advice
+
+
+def _has_expired(verdict: Verdict) -> bool:
+    return verdict.shortfall is not None and verdict.shortfall.cause is Cause.EXPIRED
 
 
 def _lookups_to_ask_for(verdict: Verdict) -> list[Lookup]:

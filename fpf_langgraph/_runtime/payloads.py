@@ -1,9 +1,10 @@
 """What a person is shown. The outer keys are those of LangChain's `HumanInTheLoopMiddleware`."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 from fpf_core import OutcomeKind
+from fpf_core._base.fields import spelled_duration
 from fpf_core._base.json import canonical, parsed, quoted
 from fpf_core._seam import MAX_DENIAL_CHARS, NO_KEY, Request, described, lapse_of, named
 from fpf_langgraph._runtime.calls import Call
@@ -151,7 +152,7 @@ def _likeness(call: Call) -> list[str]:
     keys = dict.fromkeys(tier.remember_key.source for tier in tiers if tier.remember_key)
     calls = f"calls with the same {' and '.join(keys)}" if keys else "any call of this move"
     spans = [tier.remember_for for tier in tiers if tier.remember_for]
-    span = f", for {timedelta(seconds=min(spans))}" if spans else ""
+    span = f", for {spelled_duration(min(spans))}" if spans else ""
     return [f"for {calls} in this thread{span}"]
 
 

@@ -160,8 +160,14 @@ def test_branches_in_python():
         ("{any_of: [{required_evidence: a}, a.ok]}", "'a' cannot be read here"),
         ("{any_of: [{required_evidence: aa}]}", "unknown evidence 'aa'"),
         ("{any_of: args.ok}", "expected a list"),
+        ("{condition: args.ok, explain: Too much.}", "put plain words in `description`"),
     ],
 )
 def test_faults(check, fault):
     with pytest.raises(MapError, match=fault):
         load(f"evidence: {{a: {{}}}}\ntransitions: {{go: {{checks: {{c: {check}}}}}}}")
+
+
+def test_branches_in_place_of_a_checks_name():
+    with pytest.raises(MapError, match="name the check first"):
+        load("transitions: {go: {checks: {any_of: [args.a, args.b]}}}")

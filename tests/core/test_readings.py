@@ -69,3 +69,13 @@ def test_a_slice_holds_no_expression(order, advisory):
     outcome, run = judged(f"{{condition: order.total < 9, advisory: {advisory}}}", order)
     assert ".total" in outcome.reason
     assert ".total" not in json.dumps(run.state.slice("refund", True, args={"id": "A1"}))
+
+
+@pytest.mark.parametrize(
+    ("explain", "cause"),
+    [("""'"It is " + order.total'""", "overload"), ("order.total", "of type int, not text")],
+)
+def test_people_are_told_when_explain_fails(explain, cause):
+    outcome, _ = judged(f"{{condition: args.n <= order.total, explain: {explain}}}", n=90)
+    assert "`explain` failed" in outcome.reason and cause in outcome.reason
+    assert outcome.explanation == "c fails"

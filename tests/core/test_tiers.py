@@ -13,6 +13,7 @@ from fpf_core import (
 )
 from fpf_core._analysis.report import check_map
 from fpf_core._compile.bearing import Bearings
+from fpf_core._scenarios.coverage import Coverage
 from tests.core.scenarios.support import run as play
 from tests.core.support import Run, load, said
 
@@ -114,6 +115,13 @@ def test_in_python():
 )
 def test_in_a_scenario(steps):
     assert play(steps, ThinkingMapTraversal(load(PAYMENTS))).difference is None
+
+
+def test_scenarios_report_the_tiers_that_they_leave_untested():
+    engine = ThinkingMapTraversal(load(PAYMENTS))
+    cases = play("- {call: pay, args: {n: 20}, expect: escalate}", engine).cases
+    untested = Coverage(engine._program, cases).tiers_never_applied
+    assert untested[:2] == ["pay.approval[1]", "bank.approval[0]"]
 
 
 @pytest.mark.parametrize(

@@ -284,6 +284,7 @@ class TestDeadlines:
         agent.invoke(answer(agent.ask), context=as_("ann"))
         assert (agent.ran, agent.waiting) == ([], [])
         assert agent.answers == ["Not run: nobody answered in time."]
+        assert agent.model.requests[-1][-1].text.endswith("it was not approved in time.")
         assert statuses(agent) == ["asked", "expired"]
         assert len(events(agent, "expired")) == 1
 
@@ -318,7 +319,7 @@ class TestRemembering:
     def test_like_calls_run_and_name_the_grant(self, agent):
         desk(agent).say(BANK, BANK, call("change_bank", account="b"))
         ask = agent.ask
-        assert "same args.account in this thread, for 1:00:00" in ask.description
+        assert "same args.account in this thread, for 1h" in ask.description
         approve(agent, "ann", remember=True)
         assert (agent.ran, agent.ask.actions[0]["args"]) == (["a", "a"], {"account": "b"})
         first, second = (d for d in agent.log if d["status"] == "ran")

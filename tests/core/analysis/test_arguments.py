@@ -115,3 +115,24 @@ def test_an_argument_of_any_of_its_tools_will_do(other):
     assert (
         misread_arguments(load(json.dumps({"fpf": 2, "transitions": {"m": move}})), SCHEMAS) == []
     )
+
+
+@pytest.mark.parametrize(
+    ("source", "found"),
+    [
+        ({"key": "args.id"}, []),
+        ({"key": "args.id", "fetch": {"id": "key", "shop": "'a'"}}, []),
+        ({"key": "args.id", "fetch": True}, ["the guard would call get without shop"]),
+        ({"fetch": True}, ["the guard would call get without id or shop"]),
+        (
+            {"key": "args.id", "fetch": {"id": "key", "shp": "'a'"}},
+            ["shp is not an argument of get", "the guard would call get without shop"],
+        ),
+    ],
+)
+def test_a_lookup_is_held_to_its_tool(source, found):
+    rules = SemanticMap.from_dict(
+        {"fpf": 2, "evidence": {"order": {"sources": source | {"tool": "get"}}}}
+    )
+    schema = {"properties": {"id": TEXT, "shop": TEXT, "page": NUMBER}, "required": ["id", "shop"]}
+    assert [finding.message for finding in misread_arguments(rules, {"get": schema})] == found
