@@ -23,7 +23,7 @@ from fpf_core._seam import (
 )
 from fpf_langgraph._ledger.life import STARTED, CallRecord
 from fpf_langgraph._pending import joined
-from fpf_langgraph._runtime import answers, payloads, wording
+from fpf_langgraph._runtime import answers, events, payloads, wording
 from fpf_langgraph._runtime.answers import VoidAnswer
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
@@ -33,6 +33,7 @@ from fpf_langgraph._runtime.judging import Judging
 from fpf_langgraph._runtime.policy import Policy
 
 _DENIALS_BEFORE_SILENCE = 2
+_TOO_LATE = "The answer came after the deadline."
 _PROBLEMS = {
     Cause.RULES_CHANGED: "The map changed after you were asked.",
     Cause.ARGUMENTS_CHANGED: "The arguments changed after you were asked.",
@@ -99,6 +100,10 @@ class Asking:
         except VoidAnswer as void:
             step.problem = str(void)
             step.void = [c for c in asked if waits_for(draft, c) and c not in step.late]
+        for uncounted, problem in ((step.void, step.problem), (step.late, _TOO_LATE)):
+            draft.events += [
+                events.void_answer(call, reply.request_id, reply.by, problem) for call in uncounted
+            ]
 
     def _hear_votes(self, draft: Draft, calls: Sequence[Call], reply: Reply, step: Next) -> None:
         """A no always stands. An answer that comes after the deadline is not even read."""
@@ -140,6 +145,7 @@ class Asking:
             step.problem, step.void = _problem(void.shortfall), [*step.void, *calls]
         else:
             draft.records.update((record.key, record) for record in records)
+            draft.events += map(events.vote_on, records, (vote for _, _, vote in said))
             step.voted = [*step.voted, *calls]
 
     def _vote(self, call: Call, choice: answers.Choice, reply: Reply, now: float) -> Vote:
@@ -178,6 +184,7 @@ class Asking:
             no = self._vote(call, choice, reply, self._policy.clock().timestamp())
             declined = Request(move=None, args="", asked_at=no.time, votes=(no,))
             draft.records[call.key] = record.then("answered", request=declined)
+            draft.events.append(events.vote_on(record, no))
             return
         value = answers.evidence_in(reply.answer, reply.request_id, self._policy.require_request_id)
         try:
@@ -185,6 +192,7 @@ class Asking:
         except ValueError as error:
             raise VoidAnswer(f"The answer cannot be kept: {error}.") from None
         draft.records[call.key] = record.then("answered").unasked()
+        draft.events.append(events.fact_for(call, record, reply.by, plain(value)))
 
     def _judge_anew(self, draft: Draft, call: Call) -> None:
         record = draft.records.get(call.key)

@@ -10,22 +10,21 @@ from fpf_core._seam import Person, Request, Result, Vote
 from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._ledger.trail import Event
 from fpf_langgraph._runtime.calls import Call
-from fpf_langgraph._runtime.decisions import approver_of
+from fpf_langgraph._runtime.decisions import Approver, approver_of
 from fpf_langgraph._runtime.draft import Draft
-from fpf_langgraph._runtime.payloads import needed_by
+from fpf_langgraph._runtime.payloads import needed_by, subject_of
 from fpf_langgraph._runtime.policy import Policy
 from fpf_langgraph._runtime.task import Task
 
 MAX_VALUE_CHARS = 2000
 
 _STAGES_TOLD = ("suspended", "withdrawn")
-_UNANSWERED = ("withdrawn", "expired", "refused")
 
 
 def complete_events(
     policy: Policy, task: Task, calls: Sequence[Call], before: Draft, draft: Draft
 ) -> None:
-    """Put what the records' changes show before the events that the work itself has noted."""
+    """Follow the events that the work itself has noted with what the records' changes show."""
     events = [
         {"call": key, "tool": record.tool} | event
         for key, record in draft.records.items()
@@ -40,7 +39,7 @@ def complete_events(
             "actor": draft.memory.actor,
             "map": policy.engine.map_sha256,
         }
-        draft.events = [context | event for event in (*events, *draft.events)]
+        draft.events = [context | event for event in (*draft.events, *events)]
         if policy.program.sensitive:
             masker = Masker(policy.program.sensitive, draft.memory.vault)
             draft.events = masker.displayed(draft.events)
@@ -52,31 +51,45 @@ def conclusion(call: Call, result: Result | None = None) -> Event:
     event = _about(call) | {"event": call.status, "outcome": call.outcome.kind.value}
     if call.outcome.reason:
         event["reason"] = call.outcome.reason
-    return event | {"result": _value(call.verdict.at.shown(result.value))} if result else event
+    if result:
+        event["result"] = _value(call.verdict.at.shown(result.value))
+    return event | {"in_doubt": True} if result and result.in_doubt else event
+
+
+def vote_on(record: CallRecord, vote: Vote) -> Event:
+    """A vote that counted. It is told as it is heard, since the next request may drop it."""
+    about = {"call": record.key, "tool": record.tool, "request_id": record.request_id}
+    return about | _vote(vote) | {"args": record.args}
+
+
+def fact_for(call: Call, record: CallRecord, by: object, value: Any) -> Event:
+    """The answer to a question, or the event that was awaited."""
+    wanted = _wanted(record)
+    shown = call.verdict.at.shown({wanted["id"]: value})  # the evidence may itself be sensitive
+    return _about(call) | {
+        "event": "answered",
+        "request_id": record.request_id,
+        "by": _person(by),
+        "wanted": wanted,
+        "value": _value(next(iter(shown.values()), None)),
+    }
 
 
 def void_answer(call: Call, request_id: str, by: object, problem: str | None) -> Event:
-    person = approver_of(by if isinstance(by, Person) else None)
     return _about(call) | {
         "event": "void",
         "request_id": request_id,
-        "by": person,
+        "by": _person(by),
         "reason": problem,
     }
 
 
 def _changes(old: CallRecord | None, new: CallRecord, calls: Sequence[Call]) -> Iterator[Event]:
     asked = {"request_id": new.request_id}
-    heard = old.request.votes if old and old.request else ()
-    for vote in new.request.votes if new.request else ():
-        if vote not in heard:
-            yield _vote(vote) | asked | ({"args": new.args} if vote.type == "edit" else {})
-    was_a_question = old and old.shown and old.request is None
-    if old and was_a_question and new.round > old.round and new.status not in _UNANSWERED:
-        yield {"event": "answered", "request_id": old.request_id}
     is_new_request = old is None or old.shown is None or old.request_id != new.request_id
     if new.status == "waiting" and is_new_request:
-        yield {"event": "asked"} | asked | _terms(new.request) | _grounds(new, calls)
+        terms = _terms(new.request) if new.request else {"wanted": _wanted(new)}
+        yield {"event": "asked"} | asked | terms | _grounds(new, calls)
     elif new.status == "running" and (old is None or old.receipt is not new.receipt):
         covered = asked if new.request else {"grant": new.grant} if new.grant else {}
         yield {"event": "started"} | covered | _grounds(new, calls)
@@ -90,10 +103,19 @@ def expiry(call: Call, record: CallRecord) -> Event:
     return _about(call) | {"event": "expired"} | said | _terms(record.request)
 
 
-def _terms(request: Request | None) -> Event:
+def _person(by: object) -> Approver | None:
+    return approver_of(by if isinstance(by, Person) else None)
+
+
+def _wanted(record: CallRecord) -> Event:
+    """The evidence that a question asks for."""
+    assert record.shown
+    evidence_id, key = subject_of(record.shown)
+    return {"id": evidence_id, "key": parsed(key)}
+
+
+def _terms(request: Request) -> Event:
     """What a request still wants, and by when."""
-    if request is None:
-        return {}
     deadline = None if request.expires_at is None else _time(request.expires_at)
     return {"needed": needed_by(request), "deadline": deadline}
 

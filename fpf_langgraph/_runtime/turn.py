@@ -26,7 +26,7 @@ from fpf_langgraph._runtime.asking import Asking, Next, Reply, waits_for
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.draft import Draft
-from fpf_langgraph._runtime.events import complete_events, void_answer
+from fpf_langgraph._runtime.events import complete_events
 from fpf_langgraph._runtime.fetching import Fetching, LookupsFirst
 from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.judging import Judging, needs_a_person
@@ -47,7 +47,6 @@ _SHORT_WAIT_SECONDS = 2  # for a change to shared evidence, which is likely to e
 _POLL_SECONDS = 0.05
 _FINISH_ATTEMPTS = 3
 _OFFLINE = objection("ledger", "the ledger cannot be reached; try again later")
-_TOO_LATE = "The answer came after the deadline."
 _NO_CHECKPOINTER = (
     "the move {move} has to pause and wait for an answer, and a graph cannot resume without a"
     " checkpointer: compile it with checkpointer=InMemorySaver() or a durable one, and pass a"
@@ -324,12 +323,6 @@ class RecordedTurn:
                 )
             for call in calls if step.request else ():
                 self._running.end_the_wait(draft, call, task.id)
-            for call in step.void if reply else ():
-                assert reply
-                draft.events.append(void_answer(call, reply.request_id, reply.by, step.problem))
-            for call in step.late if reply else ():
-                assert reply
-                draft.events.append(void_answer(call, reply.request_id, reply.by, _TOO_LATE))
             note_the_pause(draft, calls, task, attributes_read(self.policy.program.moves.values()))
             return step
 

@@ -11,8 +11,9 @@ from langchain_core.tools import tool
 from fpf_langgraph._ledger.trail import faults_in
 from fpf_langgraph.testing import call
 from tests.ledger.support import abandon
-from tests.plugin.harness import DELETE, PREVIEW, TABLES, Agent, table_tools
+from tests.plugin.harness import DELETE, PREVIEW, TABLES, Agent, map_of, table_tools
 from tests.plugin.test_promise import CHECKER, MAKER, REVIEWED, people
+from tests.plugin.test_tiers import PAYMENTS, SMALL, as_, desk
 from tests.replay.support import fpf
 
 LOAD = call("load", table="logs")
@@ -50,6 +51,57 @@ def test_it_tells_the_whole_story(kind, ledger):
     assert [(e["id"], e["value"]) for e in started["evidence"]] == [("seen", {"rows": 100})]
     assert list(faults_in(events)) == []
     assert names(ledger, "another") == []
+
+
+def test_an_answer_names_the_request_that_it_was_given_to(agent):
+    desk(agent).say(SMALL)
+    first = agent.ask.id
+    agent.invoke(agent.ask.edit({"id": "c", "amount": 200_000}), context=as_("ann"))
+    second = agent.ask
+    agent.guard.reload(map_of(PAYMENTS.replace("4h", "3h")))
+    agent.invoke(second.approve(), context=as_("cy"))
+    third = agent.ask
+    agent.clock.advance(timedelta(hours=5))
+    agent.invoke(third.approve(), context=as_("cy"))
+    told = [event for event in agent.guard.ledger.trail() if "request_id" in event]
+    assert [(event["event"], event["request_id"]) for event in told] == [
+        *[("asked", first), ("edited", first)],
+        *[("asked", second.id), ("void", second.id)],
+        *[("asked", third.id), ("void", third.id), ("expired", third.id)],
+    ]
+
+
+def test_a_question_is_on_it_with_who_answered_what(agent):
+    text = """
+    fpf: 2
+    free_tools: "*"
+    sensitive: {pin: mask}
+    evidence: {ticket: {ask: "Which ticket?"}, pin: {ask: "Which PIN?"}}
+    transitions: {load: {tool: load, required_evidence: [ticket, pin]}}
+    """
+    agent.build(text, approver="ann").say(LOAD)
+    agent.invoke(agent.ask.answer("T-1"))
+    agent.invoke(agent.ask.answer("731904"))
+    events = list(agent.guard.ledger.trail())
+    assert [(e["event"], e["wanted"]["id"], e.get("value")) for e in events[:4]] == [
+        *[("asked", "ticket", None), ("answered", "ticket", "T-1")],
+        *[("asked", "pin", None), ("answered", "pin", "**********")],
+    ]
+    assert events[1]["by"]["id"] == "ann"
+    assert "731904" not in json.dumps(events)
+
+
+def test_a_call_that_may_have_had_its_effect_says_so(agent):
+    @tool
+    def load(table: str):
+        """Load more rows."""
+        raise TimeoutError
+
+    agent.build(tools=[load if each.name == "load" else each for each in table_tools([])])
+    with pytest.raises(TimeoutError):
+        agent.say(LOAD)
+    *_, last = agent.guard.ledger.trail()
+    assert (last["event"], last["in_doubt"]) == ("failed", True)
 
 
 def test_a_start_is_on_the_trail_before_its_effect(agent):
