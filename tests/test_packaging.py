@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 # Extras are hidden, as they are from someone who installs none.
 RUN = """
 import runpy, sys
-sys.modules |= dict.fromkeys(["langchain", "psycopg", "tiktoken", "mcp"])
+sys.modules |= dict.fromkeys(["langchain", "psycopg", "tiktoken", "mcp", "starlette", "uvicorn"])
 import fpf_core, fpf_langgraph
 assert all(package.__file__.startswith(sys.path[1]) for package in (fpf_core, fpf_langgraph))
 """
@@ -54,6 +54,13 @@ def test_it_runs_with_no_extras(installed, code):
 
 def test_the_middleware_names_the_extra_that_it_needs(installed):
     assert "`langchain` extra" in run(installed, "fpf_langgraph.GuardMiddleware").stderr
+
+
+def test_the_inbox_names_its_extra_and_has_its_page(installed):
+    command = "from fpf_langgraph._cli import main; main(['demo', '--inbox'])"
+    for code in ("import fpf_langgraph.inbox", command):
+        assert "fpf-langgraph[inbox]" in run(installed, code).stderr
+    assert (installed / "fpf_langgraph/_inbox/assets/inbox.html").exists()
 
 
 def test_it_is_typed(installed):

@@ -17,6 +17,7 @@ _COMMANDS = (
     "tokens",
     "diagram",
     "schema",
+    "inbox",
     "ledger",
     "audit",
     "mcp",

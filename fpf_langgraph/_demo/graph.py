@@ -16,16 +16,18 @@ from fpf_langgraph import GuardNode, GuardState
 from fpf_langgraph._demo.models import as_model_error
 
 MAP = Path(__file__).with_name("map.yaml")
-_PROMPT = SystemMessage("You look after a database. Act with your tools, then report in one line.")
+_PROMPT = "You look after a database. Act with your tools, then report in one line."
 
 Graph = CompiledStateGraph[GuardState, None, GuardState, GuardState]
 
 
 def build_graph(llm: BaseChatModel, tools: Sequence[BaseTool]) -> Graph:
-    guard = GuardNode(MAP, tools)
+    return loop_of(llm, GuardNode(MAP, tools), _PROMPT)
 
+
+def loop_of(llm: BaseChatModel, guard: GuardNode, prompt: str) -> Graph:
     def model(state: GuardState) -> dict[str, Any]:
-        messages = [_PROMPT, *guard.messages(state)]
+        messages = [SystemMessage(prompt), *guard.messages(state)]
         with as_model_error("the model failed"):
             return {"messages": [llm.bind_tools(guard.tools).invoke(messages)]}
 

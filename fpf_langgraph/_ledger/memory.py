@@ -202,8 +202,7 @@ class MemoryLedger(Ledger):
 
     def trail(self, thread_id: str | None = None) -> Iterator[Event]:
         with _LOCK:
-            events = self._trail.events()
-        return (event for event in events if thread_id in (None, event.get("thread_id")))
+            return iter(self._trail.events(thread_id))
 
     def stops(self) -> dict[str | None, str]:
         return dict(self._stops)

@@ -54,21 +54,12 @@ class MemoryQueue:
             self._moment = max(self._moment + 1, self.now())
         for record in asked:
             old, waits = self._rows.get(record.key), is_open(record)
-            if not (old or waits):
-                continue
             cursor = Cursor(self._moment, str(record.request_id), record.key)
-            row = _Row(Slot(cursor, record.request), tags_of(record), Errand.to_wake(record), waits)
-            if old and not (waits or record.request):
-                row = row._replace(slot=Slot(cursor, old.slot.terms), tags=old.tags)
-            if old and (old.is_open, old.slot.cursor.request_id) == (waits, record.request_id):
-                self._rows[record.key] = row._replace(slot=Slot(old.slot.cursor, row.slot.terms))
-                continue
-            self.forget(record.key)
-            self._rows[record.key] = row
-            insort(self._order[waits], cursor)
             if waits:
-                self._waiting.setdefault(record.thread_id, {})[record.key] = cursor.request_id
-                self._owe(Errand.to_notify(record))
+                slot = Slot(cursor, record.request)
+                self._open(_Row(slot, tags_of(record), Errand.to_wake(record), is_open=True), old)
+            elif old and old.is_open:
+                self._put(old._replace(slot=Slot(cursor, old.slot.terms), is_open=False))
 
     def forget(self, key: str) -> None:
         row = self._rows.pop(key, None)
@@ -170,6 +161,21 @@ class MemoryQueue:
     def failures(self, errand: Errand) -> int:
         owed = self._owed[errand.kind].get(errand.name)
         return owed.errand.attempts - bool(owed.errand.holder) if owed else 0
+
+    def _open(self, row: _Row, old: _Row | None) -> None:
+        (_, request_id, key), thread_id = row.slot.cursor, row.wake.thread_id
+        if old and old.is_open and old.slot.cursor.request_id == request_id:  # it keeps its place
+            self._rows[key] = row._replace(slot=Slot(old.slot.cursor, row.slot.terms))
+            return
+        self._put(row)
+        self._waiting.setdefault(thread_id, {})[key] = request_id
+        self._owe(Errand(kind="notify", thread_id=thread_id, request_id=request_id))
+
+    def _put(self, row: _Row) -> None:
+        cursor = row.slot.cursor
+        self.forget(cursor.key)
+        self._rows[cursor.key] = row
+        insort(self._order[row.is_open], cursor)
 
     def _owe(self, errand: Errand) -> _Owed:
         now = self.now()

@@ -36,11 +36,13 @@ class MemoryTrail:
         self._kept = deque(kept for kept in self._kept if kept.thread in in_use)
         self._size = sum(kept.size for kept in self._kept)
 
-    def events(self) -> list[Event]:
-        """Oldest first."""
+    def events(self, thread_id: str | None) -> list[Event]:
+        """Of one thread or of all, oldest first."""
         lasts: dict[str, Event] = {}
         events = []
         for kept in self._kept:
+            if thread_id not in (None, kept.event.get("thread_id")):
+                continue
             chain = HOST_CHAIN if kept.thread is None else chain_of(kept.thread)
             lasts[chain] = linked(kept.event, chain, lasts.get(chain))
             events.append(lasts[chain])

@@ -36,7 +36,7 @@ class Cursor(NamedTuple):
 
 class Slot(NamedTuple):
     cursor: Cursor
-    terms: Request | None  # as they last stood; None for a question or an event
+    terms: Request | None  # as last put to people; None for a question or an event
 
 
 class Entry(NamedTuple):

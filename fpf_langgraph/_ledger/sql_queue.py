@@ -72,9 +72,6 @@ def follow(tx: Transaction, records: Sequence[CallRecord]) -> None:
         elif before:
             sql = "UPDATE fpf_ledger_queue SET is_open = 0, moment = ? WHERE id = ?"
             tx.run(sql, now, row_id(record.key))
-        if record.request and not is_open(record):
-            sql = "UPDATE fpf_ledger_queue SET tags = ?, terms = ? WHERE id = ?"
-            tx.run(sql, _tags(record), _terms(record), row_id(record.key))
     for errand in left:
         tx.run(
             "DELETE FROM fpf_ledger_errands WHERE id = ? AND NOT EXISTS"

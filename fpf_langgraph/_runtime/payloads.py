@@ -99,6 +99,7 @@ def _details(call: Call, request: Request) -> Json:
         "votes": votes_on(request),
         "needed": needed_by(request),
         "may_remember": request.may_remember,
+        "remembered": _likeness(call) if request.may_remember else None,
         "alternatives": list(move.alternatives),
         "denials": [] if denial is None else [denial],
         "authorizer_roles": list(move.authorizer_roles or ()),
@@ -128,7 +129,7 @@ def _description(call: Call, request: Request, about: Json) -> str:
         "Warning": about["warnings"],
         "Denied earlier": [quoted(denial, MAX_DENIAL_CHARS) for denial in about["denials"]],
         **_progress(request),
-        "May be remembered": _likeness(call) if request.may_remember else [],
+        "May be remembered": [about["remembered"]],
         "Safe alternatives": [", ".join(about["alternatives"])],
     }
     lines = [f"{topic}: {fact}" for topic, each in facts.items() for fact in each if fact]
@@ -146,14 +147,14 @@ def _progress(request: Request) -> dict[str, list[str]]:
     }
 
 
-def _likeness(call: Call) -> list[str]:
+def _likeness(call: Call) -> str:
     """What a person agrees to, if they ask for their yes to be remembered."""
     tiers = call.verdict.case.tiers
     keys = dict.fromkeys(tier.remember_key.source for tier in tiers if tier.remember_key)
     calls = f"calls with the same {' and '.join(keys)}" if keys else "any call of this move"
     spans = [tier.remember_for for tier in tiers if tier.remember_for]
     span = f", for {spelled_duration(min(spans))}" if spans else ""
-    return [f"for {calls} in this thread{span}"]
+    return f"for {calls} in this thread{span}"
 
 
 def _time(timestamp: float | None, precision: str = "auto") -> str | None:

@@ -2,8 +2,11 @@
 
 import time
 
+from starlette.testclient import TestClient
+
 from fpf_langgraph import ApprovalQueue
-from tests.plugin.test_tiers import desk
+from fpf_langgraph.inbox import Inbox
+from tests.plugin.test_tiers import as_, desk
 
 
 def at(agent, thread_id):
@@ -28,3 +31,51 @@ def with_requests(agent, ledger=None, **calls):
         at(agent, thread_id).say(made)
     agent.model.script[:] = ["done"] * 20
     return agent
+
+
+def by_header(request):
+    """Stands in for a host's sign-in."""
+    name = request.headers.get("x-user") or request.cookies.get("user")
+    if name == "ops":
+        return {"id": name, "roles": ["operator"]}
+    return as_(name) if name else None
+
+
+class Reviewer:
+    """Sends what the page would. A reply comes after the sweep that follows it."""
+
+    def __init__(self, app, name):
+        self.http = TestClient(app, headers={"X-User": name, "X-Fpf-Inbox": "1"})
+
+    def rows(self, name="waiting", **query):
+        return self.http.get("/api/requests", params={"list": name, **query}).json()["requests"]
+
+    def threads(self, name="waiting"):
+        return [row["thread_id"] for row in self.rows(name)]
+
+    def look(self, row):
+        return self.http.get(f"/api/requests/{row['id']}").json()
+
+    def answer(self, row, type="approve", **more):
+        return self.http.post(f"/api/requests/{row['id']}/answer", json={"type": type, **more})
+
+    def settle(self, row, **form):
+        return self.http.post(f"/api/requests/{row['id']}/settle", json=form)
+
+
+def reviewers(queue, *names):
+    inbox = Inbox(queue, identify=by_header)
+    return [Reviewer(inbox, name) for name in names]
+
+
+def never_sweeping(queue):
+    """The queue of an inbox that dies as soon as it has taken an answer."""
+    queue._nudge = lambda: None
+    return queue
+
+
+def eventually(is_so):
+    deadline = time.monotonic() + 60
+    while not is_so():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

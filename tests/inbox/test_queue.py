@@ -29,11 +29,6 @@ transitions: {close: {tool: close, required_evidence: [reason]}}
 """
 
 
-@pytest.fixture
-def plain():
-    return Agent("node", is_async=False)
-
-
 def threads(agent, person=None, **options):
     asks = agent.guard.ledger.pending(person, now=agent.clock(), **options)
     return [ask.thread_id for ask in asks]
@@ -77,7 +72,8 @@ class TestPending:
         plain.invoke(ask.answer("Fraud."))
         assert (plain.answers, ledger.pending()) == (["closed"], [])
 
-    def test_what_has_ended_leaves(self, agent, ledger):
+    def test_what_has_ended_leaves(self, kind, ledger):
+        agent = Agent(kind, is_async=False)
         with_requests(agent, ledger, no=SMALL, overtaken=SMALL, edited=SMALL)
         at(agent, "no").invoke(agent.ask.reject(), context=as_("ann"))
         at(agent, "edited").invoke(agent.ask.edit({"id": "c", "amount": 9000}), context=as_("ann"))
@@ -120,8 +116,8 @@ class TestPending:
 
 
 class TestNotifying:
-    def test_the_hook_fires_once_and_can_answer(self, agent, ledger):
-        with_requests(agent, ledger, t=SMALL)
+    def test_the_hook_fires_once_and_can_answer(self, agent):
+        with_requests(agent, t=SMALL)
         told = []
 
         def hook(ask):

@@ -15,10 +15,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from langgraph_sdk import get_sync_client
+from langgraph_sdk import get_client, get_sync_client
 from langgraph_sdk.errors import AuthenticationError, NotFoundError, PermissionDeniedError
 
-from fpf_langgraph import pending
+from fpf_langgraph import ApprovalQueue, pending
+from fpf_langgraph.inbox import Inbox
+from tests.inbox.support import Reviewer, eventually
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "server"
 START_SECONDS = 180
@@ -233,3 +235,24 @@ def test_the_example_client(server, capsys):
         "lead-1 approved.",
         "Agent: Refunded 60 on order 7.",
     ]
+
+
+@pytest.mark.parametrize("get", [get_sync_client, get_client])
+def test_the_inbox_notifies_and_resumes_a_thread_on_the_server(server, graph, get):
+    case = Case(server, graph, "clerk-1")
+    ask, told = case.ask(), []
+    client = get(url=server.url, api_key=None, headers={"Authorization": "Bearer demo-lead-1"})
+    ledger = f"sqlite:///{server.folder}/.langgraph_api/ledger.db"
+    queue = ApprovalQueue(ledger, client, notify=told.append)
+    inbox = Inbox(queue, identify=lambda request: {"id": "lead-2", "roles": ["lead"]})
+    lead = Reviewer(inbox, "lead-2")
+
+    with lead.http:  # which keeps the queue running
+        eventually(lambda: ask.id in [each.id for each in told])
+        (row,) = lead.rows(thread_id=case.thread)
+        lead.answer(row), lead.answer(row)
+        eventually(lambda: case.state["values"]["messages"][-1]["content"].startswith("Refunded"))
+
+    (started,) = [e for e in queue.ledger.trail(case.thread) if e.get("votes")]
+    assert (started["actor"], started["votes"][0]["by"]["id"]) == ("clerk-1", "lead-2")
+    assert (pending(case.state), case.paid) == ([], [60])

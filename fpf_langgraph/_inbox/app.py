@@ -1,0 +1,241 @@
+"""`Inbox`: the reviewer's page and its JSON API, as an ASGI app."""
+
+import json
+import logging
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.background import BackgroundTask
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, RedirectResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import Message, Receive, Scope, Send
+
+from fpf_core._base.errors import unknown
+from fpf_langgraph._inbox import forms, views
+from fpf_langgraph._inbox.desk import Desk, Missing, NotAllowed, Overtaken
+from fpf_langgraph._inbox.queue import ApprovalQueue
+from fpf_langgraph._inbox.threads import called
+from fpf_langgraph._ledger import LedgerError
+from fpf_langgraph._ledger.people import person_of
+from fpf_langgraph._ledger.queue import Cursor, Entry
+from fpf_langgraph._runtime.changes import Json
+
+logger = logging.getLogger("fpf_langgraph")
+
+OPERATOR = "operator"
+PAGE_SIZE = 50
+MAX_BODY_BYTES = 2**20
+
+_ASSETS = Path(__file__).with_name("assets")
+_LISTS = ("waiting", "answered", "history", "unknown")
+_CURSOR = re.compile(r"(\d{1,18})\.([\w-]+)\.([\w-]+)", re.ASCII)
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
+        " connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "X-Frame-Options": "DENY",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+class Inbox:
+    """A page on which people approve, edit or reject what waits for them. It is an ASGI app.
+
+    ```python
+    queue = ApprovalQueue(guard.ledger, agent)
+    app.mount("/approvals", Inbox(queue, identify=lambda request: request.session.get("user")))
+    ```
+
+    Served on its own it keeps the queue running. A mounted app is told of no start or end, so put
+    `async with queue.running()` in the host's lifespan.
+
+    Args:
+        queue: The requests to show, and the graph that is resumed.
+        identify: A function, sync or async, from a Starlette `Request` to the person who sent it:
+            a mapping or an object with an `id`, `roles` and what `approver_if` reads. None is
+            nobody, who sees nothing.
+        operators: The roles that see the whole history and may settle any unknown outcome. Others
+            have that only for calls that they could have approved.
+    """
+
+    def __init__(
+        self,
+        queue: ApprovalQueue,
+        *,
+        identify: Callable[[Request], Any],
+        operators: Iterable[str] = (OPERATOR,),
+    ) -> None:
+        if not isinstance(queue, ApprovalQueue):
+            raise TypeError("an Inbox takes an ApprovalQueue(ledger, graph)")
+        if not callable(identify):
+            raise TypeError("identify= must be a function from a request to a person")
+        self._queue, self._identify = queue, identify
+        self._operators = frozenset([operators] if isinstance(operators, str) else operators)
+        routes = [
+            Route("/", _page),
+            Route("/api/requests", self._list),
+            Route("/api/requests/{id}", self._show),
+            Route("/api/requests/{id}/answer", self._answer, methods=["POST"]),
+            Route("/api/requests/{id}/settle", self._settle, methods=["POST"]),
+            Mount("/assets", StaticFiles(directory=_ASSETS)),
+        ]
+        failures = (HTTPException, Missing, NotAllowed, Overtaken, forms.BadForm, LedgerError)
+        self._app = Starlette(
+            routes=routes,
+            lifespan=self._lifespan,
+            exception_handlers=dict.fromkeys(failures, _failure),
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        # Starlette would put itself there, and `identify` expects the host's app.
+        await self._app({**scope, "fpf.host": scope.get("app")}, receive, with_headers)
+
+    @asynccontextmanager
+    async def _lifespan(self, app: Starlette) -> AsyncIterator[None]:
+        async with self._queue.running():
+            yield
+
+    async def _list(self, request: Request) -> Response:
+        desk, asked = await self._desk(request), request.query_params
+        name, after = asked.get("list", "waiting"), _cursor(asked.get("after"))
+        if name not in _LISTS:
+            raise HTTPException(400, unknown("list", name, _LISTS))
+        page = await run_in_threadpool(_page_of, desk, name, after, asked.get("thread_id"))
+        person = {"id": desk.person.id, "roles": desk.person.roles}
+        return self._reply(page | {"person": person, "now": desk.clock().isoformat()})
+
+    async def _show(self, request: Request) -> Response:
+        desk = await self._desk(request)
+        return self._reply(await run_in_threadpool(_details, desk, _id_in(request)[0]))
+
+    async def _answer(self, request: Request) -> Response:
+        desk, (key, stamp) = await self._desk(request), _id_in(request)
+        form = forms.read(forms.ANSWER, await _body_of(request))
+        await run_in_threadpool(desk.answer, key, stamp, form)
+        return self._reply({"status": "received"}, 202)
+
+    async def _settle(self, request: Request) -> Response:
+        desk, (key, _) = await self._desk(request), _id_in(request)
+        form = forms.read(forms.SETTLEMENT, await _body_of(request))
+        await run_in_threadpool(desk.settle, key, ran=form.ran, note=form.note)
+        return self._reply({"status": "settled"})
+
+    async def _desk(self, request: Request) -> Desk:
+        if request.method == "POST" and not _is_from_the_page(request):
+            raise HTTPException(403, "Only the inbox's own page can answer.")
+        as_the_host_sees_it = Request({**request.scope, "app": request.scope["fpf.host"]})
+        try:
+            person = person_of(await called(self._identify, as_the_host_sees_it))
+        except HTTPException:
+            raise
+        except Exception:
+            logger.exception("The inbox's identify= failed")
+            raise HTTPException(500, "The inbox could not tell who you are.") from None
+        if person is None or not person.id:
+            raise HTTPException(401, "You are not signed in.")
+        return Desk(self._queue.ledger, self._queue._clock, person, self._operators)
+
+    def _reply(self, content: Json, status: int = 200) -> Response:
+        attend: Callable[[], Awaitable[None]] = partial(self._queue._attend, at_once=status == 202)
+        return _json(content, status, background=BackgroundTask(attend))
+
+
+async def _page(request: Request) -> Response:
+    if not request.url.path.endswith("/"):  # the page's links are relative
+        return RedirectResponse(f"{request.url.path.rpartition('/')[2]}/")
+    return FileResponse(_ASSETS / "inbox.html")
+
+
+def _page_of(desk: Desk, name: str, after: Cursor | None, thread_id: str | None) -> Json:
+    now, unknown_calls = desk.clock().timestamp(), desk.unknown()
+    if name == "unknown":
+        rows = [views.summary(record, record.request, now) for record in unknown_calls[:PAGE_SIZE]]
+        return {"requests": rows, "next": None, "unknown": len(unknown_calls)}
+    lists: dict[str, Callable[[Cursor | None], Iterator[Entry]]] = {
+        "waiting": partial(desk.waiting, thread_id=thread_id),
+        "answered": desk.answered,
+        "history": desk.history,
+    }
+    page = list(islice(lists[name](after), PAGE_SIZE + 1))
+    page, more = page[:PAGE_SIZE], page[PAGE_SIZE:]
+    return {
+        "requests": [views.summary(record, slot.terms, now) for slot, record in page],
+        "next": ".".join(map(str, page[-1].slot.cursor)) if more else None,
+        "unknown": len(unknown_calls),
+    }
+
+
+def _details(desk: Desk, key: str) -> Json:
+    return views.details(desk, *desk.look_at(key))
+
+
+def _is_from_the_page(request: Request) -> bool:
+    """No form can send this header. The rest holds even if the host's CORS lets scripts send it."""
+    headers = request.headers
+    if "x-fpf-inbox" not in headers:
+        return False
+    if "sec-fetch-site" in headers:
+        return headers["sec-fetch-site"] == "same-origin"
+    if "origin" not in headers:  # so it is no browser
+        return True
+    return headers["origin"].partition("://")[2] == headers.get("host")
+
+
+def _id_in(request: Request) -> tuple[str, str]:
+    """A call's key, and the stamp of what the person was shown of it."""
+    key, _, stamp = request.path_params["id"].partition(".")
+    return key, stamp
+
+
+def _cursor(text: str | None) -> Cursor | None:
+    if not text:
+        return None
+    match = _CURSOR.fullmatch(text)
+    if match is None:
+        raise HTTPException(400, "`after` must be the `next` of an earlier page.")
+    return Cursor(int(match[1]), match[2], match[3])
+
+
+async def _body_of(request: Request) -> bytes:
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise HTTPException(413, f"An answer can be at most {MAX_BODY_BYTES:,} bytes.")
+    return body
+
+
+def _failure(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return _json({"error": error.detail}, error.status_code, headers=error.headers)
+    if isinstance(error, Missing):
+        return _json({"error": "There is no such request, or it is not for you."}, 404)
+    if isinstance(error, LedgerError):
+        logger.warning("The inbox cannot reach the ledger: %s", error)
+        return _json({"error": "The ledger cannot be reached. It is safe to try again."}, 503)
+    status = 403 if isinstance(error, NotAllowed) else 409 if isinstance(error, Overtaken) else 400
+    return _json({"error": str(error)}, status)
+
+
+def _json(content: Json, status: int, **more: Any) -> Response:
+    # ASCII, as outside text may hold a lone surrogate, which UTF-8 cannot.
+    return Response(json.dumps(content), status, media_type="application/json", **more)
