@@ -4,11 +4,17 @@ from dataclasses import dataclass, field, fields
 from typing import TypeVar
 
 from fpf_core._seam import Memory
-from fpf_langgraph._ledger.base import Reservation
+from fpf_langgraph._ledger.base import Path, Reservation
 from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._ledger.sharing import Sharing
 from fpf_langgraph._ledger.trail import Event
-from fpf_langgraph._runtime.changes import NOTES, TABLES_OF_TABLES, Change, changes_between
+from fpf_langgraph._runtime.changes import (
+    NOTES,
+    TABLES_OF_TABLES,
+    Change,
+    changes_between,
+    value_at,
+)
 from fpf_langgraph._runtime.notes import Notes
 
 _Table = TypeVar("_Table", Memory, Notes)
@@ -29,10 +35,14 @@ class Draft:
     reservations: list[Reservation] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     sharing: Sharing | None = None
-    expires: bool = False  # what it deletes had expired, so every stale copy will drop it too
+    before_expiry: Memory | None = None  # if this draft ends a turn, and so drops what has expired
 
     def copy(self) -> "Draft":
         return Draft(copied(self.memory), copied(self.notes), dict(self.records))
+
+    def has_let_expire(self, path: Path) -> bool:
+        """Whether that is why a cell has gone. If so, every stale copy will drop it too."""
+        return bool(self.before_expiry and value_at(vars(self.before_expiry), path))
 
     def changes_from(self, base: "Draft") -> list[Change]:
         changes = changes_between(vars(base.memory), vars(self.memory))

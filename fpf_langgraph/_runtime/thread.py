@@ -196,7 +196,9 @@ class Thread:
         cells = {c.path: self._cell(c) for c in self._unwritten if c.path[0] != SECRETS}
         forgotten = []
         for change in changes:
-            if change.deleted and (draft.expires or change.path[:2] in _POINTERS):
+            if change.deleted and (
+                draft.has_let_expire(change.path) or change.path[:2] in _POINTERS
+            ):
                 cells.pop(change.path, None)
                 forgotten.append(self._cell(change))
             else:

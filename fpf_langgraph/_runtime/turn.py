@@ -25,7 +25,7 @@ from fpf_langgraph._runtime import payloads, upgrading
 from fpf_langgraph._runtime.asking import Asking, Next, Reply, waits_for
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
-from fpf_langgraph._runtime.draft import Draft
+from fpf_langgraph._runtime.draft import Draft, copied
 from fpf_langgraph._runtime.events import complete_events
 from fpf_langgraph._runtime.fetching import Fetching, LookupsFirst
 from fpf_langgraph._runtime.host import HostFault
@@ -171,14 +171,14 @@ class RecordedTurn:
             if not call.is_lookup:  # which is new, and waits for nobody
                 await self.clear(task, [call])
             if self._is_started(call) and not self._judging.is_offline:
-                await self._conclude(task, call, partial(self._running.recall, call=call))
+                await self._commit_or_keep(task, partial(self._running.recall, call=call), call)
                 return False
             could_run = call.verdict.is_open or call.verdict.fetches
             if self.is_recorded and self._judging.is_offline and could_run:
                 call.verdict = call.verdict.refused(_OFFLINE)
             if self.policy.enforcing and not call.verdict.fires:
                 refuse = partial(self._running.refuse, call=call, task_id=task.id)
-                if await self._conclude(task, call, refuse) or self._judging.is_offline:
+                if await self._commit_or_keep(task, refuse, call) or self._judging.is_offline:
                     return False
             elif await self._try_to_start(task, call, deadline):
                 return True
@@ -215,12 +215,11 @@ class RecordedTurn:
     async def finish(self, task: Task, call: Call, ending: Ending) -> None:
         """Never raises `LedgerError`: the tool has run, so its result must reach the model."""
         if not call.owner:  # it was refused on its way to the tool
-            await self._conclude(
-                task, call, partial(self._running.refuse, call=call, task_id=task.id)
-            )
+            refuse = partial(self._running.refuse, call=call, task_id=task.id)
+            await self._commit_or_keep(task, refuse, call)
             return
         finish = partial(self._running.finish, call=call, ending=ending)
-        await self._conclude(task, call, finish, attempts=_FINISH_ATTEMPTS)
+        await self._commit_or_keep(task, finish, call, attempts=_FINISH_ATTEMPTS)
 
     async def report(self, task: Task, calls: Sequence[Call]) -> None:
         for call in calls:
@@ -417,17 +416,12 @@ class RecordedTurn:
         if self._fetching and call.verdict.move:
             await self._fetching.start_afresh()
 
-    async def _conclude(
-        self, task: Task, call: Call, work: Callable[[Draft], _T], attempts: int = 0
-    ) -> _T:
-        result = await self._commit_or_keep(task, work, call, attempts)
-        if call.status and self.is_over:
-            await self._commit_or_keep(task, self._end, call)
-        return result
-
-    def _end(self, draft: Draft) -> None:
-        draft.expires = True
-        self._judging.turn(draft.memory).end()
+    def _end_if_over(self, draft: Draft) -> None:
+        """The commit that concludes a turn's last call also ends the turn."""
+        outcomes = draft.notes.outcomes
+        if len(outcomes) >= len(self.calls) and outcomes != self.thread.now.notes.outcomes:
+            draft.before_expiry = copied(draft.memory)
+            self._judging.turn(draft.memory).end()
 
     def _look(self) -> None:
         self._reporter.look(self._judging.turn(self.thread.now.memory, {}).situation())
@@ -442,6 +436,7 @@ class RecordedTurn:
                 result = work(draft)
             calls = [*self.calls, *self._fetching.calls] if self._fetching else self.calls
             complete_events(self.policy, task, calls, self.thread.now, draft)
+            self._end_if_over(draft)
             return result
 
         while True:
