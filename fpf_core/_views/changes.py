@@ -7,7 +7,7 @@ from enum import Enum
 from typing import Any, Literal, NamedTuple
 
 from fpf_core._base.fields import spelled_duration
-from fpf_core._base.json import canonical, plain
+from fpf_core._base.json import canonical, digest, plain
 from fpf_core._declare.content import Content
 from fpf_core._declare.declarations import SECTIONS, Declarations
 from fpf_core._declare.logic import FACTS, Compound, Fact, Proposition
@@ -44,8 +44,12 @@ def _changes(path: tuple[str, ...], old: Any, new: Any) -> Iterator[Change]:
     elif _are_entries(old) and _are_entries(new) and len(old) == len(new):
         for position, pair in enumerate(zip(old, new, strict=True)):
             yield from _changes((*path, str(position)) if len(old) > 1 else path, *pair)
-    elif canonical(plain(Content().of(old))) != canonical(plain(Content().of(new))):
+    elif _hash_of(old) != _hash_of(new):
         yield Change(_kind(old, new), path, _spelled(old), _spelled(new))
+
+
+def _hash_of(value: Any) -> str:
+    return digest(canonical(plain(Content().of(value))))
 
 
 def _entries(value: Any) -> dict[str, Any] | None:
@@ -106,5 +110,6 @@ def _spelled(value: Any) -> Any:
         case float() if value.is_integer():
             return int(value)
     if callable(value):
-        return f"<Python: {getattr(value, '__qualname__', type(value).__qualname__)}>"
+        name = getattr(value, "__qualname__", type(value).__qualname__)
+        return f"<Python: {name}, hash {_hash_of(value)[:8]}>"
     return plain(value)

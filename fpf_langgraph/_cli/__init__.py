@@ -1,5 +1,6 @@
 """The `fpf` command. Each subcommand is the `command` of the module with its name."""
 
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -41,11 +42,18 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                return super().invoke(ctx)
         except MapError as error:
             # Bare `file:line: cause` lines, which editors can jump to.
             click.echo(error, err=True)
             ctx.exit(BadInput.exit_code)
+
+
+def _show_warning(message: Warning | str, *_where: Any, **_how: Any) -> None:
+    """Without the line of source that Python adds, which means nothing to a command's user."""
+    click.echo(f"Warning: {message}", err=True)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -73,3 +73,29 @@ def test_what_is_no_map(target, words):
     result = fpf("check", target)
     assert (result.exit_code, result.stdout) == (2, "")
     assert words in result.stderr
+
+
+LIMITS = """
+from threading import Event
+from fpf_core import SemanticMap
+
+def above(limit):
+    move = {"tool": "pay", "requires_human_authorization": lambda s: s["args"]["amount"] > limit}
+    return SemanticMap.from_dict({"fpf": 2, "transitions": {"pay": move}})
+
+LOW, HIGH, ODD = above(10), above(50), above(Event())
+"""
+
+
+def test_diff_tells_apart_callables_by_what_they_close_over(project):
+    (project / "limits.py").write_text(LIMITS)
+    change = json.loads(fpf("diff", "limits:LOW", "limits:HIGH", "--json").stdout)
+    assert change["path"] == ["transitions", "pay", "requires_human_authorization"]
+    assert change["old"] != change["new"]
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_command_says_plainly_what_the_hash_cannot_see(project):
+    (project / "limits.py").write_text(LIMITS)
+    said = fpf("diff", "limits:ODD", "limits:ODD").stderr
+    assert said.startswith("Warning: the map's hash cannot tell apart the values of type Event")
