@@ -48,5 +48,5 @@ def test_every_command_prints_what_the_page_shows(tmp_path):
             assert re.fullmatch(pattern_of(shown), printed), f"$ {command}\n{printed}"
             commands.append(command)
 
-    assert len(commands) == 8
+    assert len(commands) == 10
     assert "within_total" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -23,7 +23,9 @@ function drawHeader() {
   document.title = `fpf replay: ${report.title}`;
   fill("title", report.title);
   fill("source", report.source);
-  fill("notes", report.notes.map((note) => html("p", { class: "note" }, isolated(note))));
+  const withCode = (note) =>
+    note.split("`").map((piece, index) => (index % 2 ? html("code", {}, piece) : isolated(piece)));
+  fill("notes", report.notes.map((note) => html("p", { class: "note" }, withCode(note))));
   const labels = { runs: "Runs", calls: "Calls", allowed: "Allowed", escalated: "Need a yes", refused: "Refused" };
   const tile = ([key, label]) =>
     html("div", { class: key in STANDINGS ? key : "neutral" },
