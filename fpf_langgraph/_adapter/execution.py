@@ -26,6 +26,7 @@ from fpf_langgraph._adapter.results import (
     recalled,
     result_of,
     stored,
+    warn_of_a_lost_list,
     warn_of_a_wrapper,
 )
 from fpf_langgraph._adapter.tools import GatedRequest, Run
@@ -155,6 +156,8 @@ class Execution:
         program = self._guard.policy.program
         self._result = result_of(output, call.id, self._guard.messages_key, program, returned)
         warn_of_a_wrapper(tool.name, self._result, program)
+        message = answer_in(output, call.id, self._guard.messages_key)
+        warn_of_a_lost_list(tool.name, message, program)
         return output
 
     @property

@@ -27,6 +27,7 @@ _WRAPPED = (
     'the MCP tool {tool} gave {{"result": ...}}, which a map of format 1 does not unwrap for'
     " {reader}: write `fpf: 2`, or read {variable}.result"
 )
+_LOST_LIST = "{tool} gave a list, which a map of format 1 reads as one text: write `fpf: 2`"
 _SERIALIZER = JsonPlusSerializer(allowed_msgpack_modules=None)
 
 
@@ -56,10 +57,9 @@ def result_of(
         return Result()
     text, artifact = str(message.text), message.artifact
     is_own = message is output and isinstance(message.content, str) and _is_data(returned)
-    is_structured = structured_in(artifact) is not None
-    if is_own and not is_structured:
+    if is_own and structured_in(artifact) is None:
         value = returned
-    elif program.map_format > 1 and _is_a_list_of_texts(message.content) and not is_structured:
+    elif program.map_format > 1 and _holds_a_list(message):
         value = message.content
     else:
         value = value_of(text, artifact, program.map_format)
@@ -81,13 +81,23 @@ def warn_of_a_wrapper(tool: str, result: Result, program: Program) -> None:
             warnings.warn(message, GuardWarning, stacklevel=2)
 
 
+def warn_of_a_lost_list(tool: str, message: ToolMessage | None, program: Program) -> None:
+    """In format 1, `size(files) == 0` is true of any number of files."""
+    if program.map_format == 1 and message and message.content and _holds_a_list(message):
+        has_each = any(source.each for source in program.sources_by_tool.get(tool, ()))
+        if has_each or any(program.checks_of_result(tool)):
+            warnings.warn(_LOST_LIST.format(tool=tool), GuardWarning, stacklevel=2)
+
+
 def _is_data(returned: Any) -> bool:
     return type(returned) not in (type(None), str) and not isinstance(returned, ToolMessage)
 
 
-def _is_a_list_of_texts(content: str | list[Any]) -> bool:
-    """LangChain takes a tool's `["a", "b"]` for content blocks, whose text is "ab"."""
-    return isinstance(content, list) and all(isinstance(item, str) for item in content)
+def _holds_a_list(message: ToolMessage) -> bool:
+    """LangChain takes `["a", "b"]` or `[{"type": "file"}]` for blocks, whose text is "ab" or ""."""
+    if isinstance(message.content, str) or structured_in(message.artifact) is not None:
+        return False
+    return not any(isinstance(b, dict) and b.get("type") == "text" for b in message.content)
 
 
 def stored(output: Output, writes: Sequence[Write], call_id: str, messages_key: str) -> Json:

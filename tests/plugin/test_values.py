@@ -26,6 +26,7 @@ RETURNS = [
     (list[int], [1, 2], [1, 2]),
     (list[str], ["a", "b"], ["a", "b"]),
     (list[str], [], []),
+    (list[dict], [{"type": "file", "name": "a"}], [{"type": "file", "name": "a"}]),
     (list[dict], [{"a": 1}], [{"a": 1}]),
     (list, [{"a": 1}, {"a": 2}], [{"a": 1}, {"a": 2}]),
 ]
@@ -81,6 +82,19 @@ def test_format_1_warns_of_a_check_that_reads_past_a_wrapper(agent):
     agent.build(f"{{fpf: 1, evidence: {evidence}, transitions: {{wipe: {move}}}}}", [count])
     with pytest.warns(GuardWarning, match="for the check fine: .* or read rows.result"):
         agent.say(call("count"))
+
+
+def test_format_1_warns_of_a_list_that_it_reads_as_text(agent):
+    @tool
+    def files():
+        """List the files."""
+        return [{"type": "file", "name": "a"}]
+
+    move = "{required_evidence: files, checks: {empty: size(files) == 0}}"
+    evidence = "{files: {sources: files}}"
+    agent.build(f"{{fpf: 1, evidence: {evidence}, transitions: {{wipe: {move}}}}}", [files])
+    with pytest.warns(GuardWarning, match="files gave a list"):
+        agent.say(call("files"))
 
 
 def test_a_delete_with_no_filter_does_not_run(agent):

@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from typing import Any
 
-from fpf_core._base.json import plain
+from fpf_core._base.json import in_order, plain
 
 # LangChain falls back on `str()` exactly when a result holds something like these.
 _CONSTRUCTORS: dict[str, Callable[..., Any]] = {
@@ -19,10 +19,14 @@ _CONSTRUCTORS: dict[str, Callable[..., Any]] = {
     "datetime.datetime": datetime,
     "TzInfo": lambda seconds: timezone(timedelta(seconds=seconds)),
 }
-_OBJECT = re.compile(r"[\[({].*\w\(|[A-Z]\w*\(\w+=", re.DOTALL)
+_ENUM = r"<\w+\.\w+: ([^<>]*)>"
+_SET = r"\{[^:{}]+\}"
+_OBJECT = re.compile(rf"[\[({{].*(\w\(|{_ENUM}|{_SET})|{_SET}|[A-Z]\w*\(\w+=", re.DOTALL)
+_TEXT = r"""('(?:\\.|[^'\\])*+'?|"(?:\\.|[^"\\])*+"?)"""  # an open one is scanned only once
+_TEXT_OR_ENUM = re.compile(rf"{_TEXT}|{_ENUM}")
 # A pydantic model prints as `rows=100 name='logs'`.
 _FIELDS = re.compile(r"\w+=")
-_TEXT_OR_GAP = re.compile(r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|(?<!,) (?=\w+=)""")
+_TEXT_OR_GAP = re.compile(rf"{_TEXT}|(?<!,) (?=\w+=)")
 
 
 def data_in(text: str) -> Any:
@@ -38,10 +42,12 @@ def data_in(text: str) -> Any:
 
 def object_in(text: str) -> Any:
     """The model, dataclass or the like of which a tool's message kept only the `str()`."""
+    if not (_FIELDS.match(text) or _OBJECT.match(text)):
+        return text
+    source = _TEXT_OR_ENUM.sub(lambda match: match[1] or match[2], text)
     if _FIELDS.match(text):
-        listed = _TEXT_OR_GAP.sub(lambda match: match[1] or ", ", text)
-        return _literal(f"Model({listed})", otherwise=text)
-    return _literal(text, otherwise=text) if _OBJECT.match(text) else text
+        source = f"Model({_TEXT_OR_GAP.sub(lambda match: match[1] or ', ', source)})"
+    return _literal(source, otherwise=text)
 
 
 def _literal(source: str, otherwise: str) -> Any:
@@ -56,8 +62,10 @@ def _value(node: ast.expr | None) -> Any:
     match node:
         case ast.Dict(keys, values):
             return dict(zip(map(_value, keys), map(_value, values), strict=True))
-        case ast.List(items) | ast.Tuple(items) | ast.Set(items):
+        case ast.List(items) | ast.Tuple(items):
             return [_value(item) for item in items]
+        case ast.Set(items):
+            return in_order(map(_value, items))
         case ast.Call(function, args, keywords) if ast.unparse(function) in _CONSTRUCTORS:
             named = {str(keyword.arg): _value(keyword.value) for keyword in keywords}
             return _CONSTRUCTORS[ast.unparse(function)](*map(_value, args), **named)

@@ -39,6 +39,10 @@ _KEYED = (
 )
 _ARGUMENTS = ("arguments", "args", "input", "action", "operation")
 _RESULTS = ("content", "output", "outputs", "response", "result", "results")
+_MEDIA_KEYS = (
+    *("base64", "data", "file", "file_data", "file_id", "file_url"),
+    *("image_url", "resource", "source", "uri", "url"),
+)
 _CALL_ID = ("tool_call_id", "tool_use_id", "call_id", "approval_request_id", "id")
 
 
@@ -149,8 +153,8 @@ def _block_text(block: Any) -> str | None:
         return _as_text(first(block, "text", "content"))
     if list(block) in (["text"], ["json"]):  # Bedrock's
         return _as_text(*block.values())
-    is_media = block.get("type") in MEDIA_BLOCKS or list(block) in (["image"], ["document"])
-    return "" if is_media else None
+    is_media = block.get("type") in MEDIA_BLOCKS and any(key in block for key in _MEDIA_KEYS)
+    return "" if is_media or list(block) in (["image"], ["document"]) else None
 
 
 def _as_text(value: Any) -> str:
