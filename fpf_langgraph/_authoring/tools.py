@@ -8,6 +8,7 @@ from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.pregel import Pregel
 from pydantic import PydanticUserError
 
+from fpf_langgraph._adapter.move_tool import is_generated
 from fpf_langgraph._adapter.schemas import argument_schema, only_reads
 
 
@@ -49,7 +50,7 @@ def _parts_of(holder: Any) -> list[Any]:
     if isinstance(holder, Pregel):
         return [node.bound for node in holder.nodes.values() if _is_tool_node(node.bound)]
     if _is_tool_node(holder):
-        return list(holder.tools_by_name.values())
+        return [tool for tool in holder.tools_by_name.values() if not is_generated(tool)]
     get_tools = getattr(holder, "get_tools", None)
     if inspect.ismethod(get_tools):
         if inspect.iscoroutinefunction(get_tools):

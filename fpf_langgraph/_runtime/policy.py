@@ -23,7 +23,8 @@ _GUESSABLE = (
 )
 _WEAKER_LEDGER = (
     "the checkpointer outlives this process and the guard's ledger does not, so an approved call"
-    ' could run twice; pass ledger="sqlite:///..." or "postgresql://..."'
+    " could run twice, and what threads or agents share could be forgotten; pass"
+    ' ledger="sqlite:///..." or "postgresql://..."'
 )
 
 

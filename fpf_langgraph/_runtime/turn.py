@@ -386,7 +386,7 @@ class RecordedTurn:
         except LedgerError as error:
             self._go_offline(error)
             return False
-        if result is Start.STARTED and (call.verdict.request or self._shares_anything(call)):
+        if result is Start.STARTED and (call.verdict.request or self._shares_anything(task, call)):
             self.policy.warn_if_the_ledger_is_weaker(task)
         return result is Start.STARTED
 
@@ -499,8 +499,11 @@ class RecordedTurn:
         """A call's siblings were admitted beside it, and the calls around it are waiting for it."""
         return {*_enclosing.get(), *(call.key for call in self.calls)}
 
-    def _shares_anything(self, call: Call) -> bool:
+    def _shares_anything(self, task: Task, call: Call) -> bool:
+        """With other threads or, from inside another graph, with agents that hold no copy of it."""
         if self.policy.gives_shared_evidence(call.name):
+            return True
+        if task.agent and (call.verdict.charges or self.policy.shares_state):
             return True
         return any(charge.cap.budget.scope == "shared" for charge in call.verdict.charges)
 

@@ -14,6 +14,7 @@ from langgraph.prebuilt import InjectedState, create_react_agent, tools_conditio
 from langgraph.types import Command, Send
 
 from fpf_langgraph import GuardMiddleware, GuardNode, GuardState, GuardWarning, MemoryLedger
+from fpf_langgraph._authoring.tools import tools_in
 from fpf_langgraph.testing import ScriptedModel, call
 from tests.plugin.harness import DELETE, PREVIEW, TABLES, map_of, table_tools
 from tests.teams.support import COUNT, SHELVES, WIPE_A, WIPE_B, Wrapper, shelf_tools
@@ -91,6 +92,11 @@ def test_a_react_agent_gets_the_move_tool_the_prompt_and_its_own_state(react):
 def test_a_react_agents_prompt_says_which_state_it_needs(react):
     with pytest.raises(ValueError, match="create_react_agent such a subclass as its state_schema"):
         react(prompt=lambda guard: guard.messages).say()
+
+
+def test_a_map_is_drafted_from_the_nodes_own_tools_alone(node):
+    graph = node.build(SHELVES + "  close: {}", shelf_tools([])).graph
+    assert [each.name for each in tools_in(graph)] == ["wipe", "count"]
 
 
 def test_where_it_cannot_go_the_error_says_what_to_do(node):

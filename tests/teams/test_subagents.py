@@ -1,13 +1,15 @@
 """Agents of one thread: what they share, also when they run side by side. Models are scripted."""
 
+from contextlib import nullcontext
 from threading import Barrier, Event
 
 import pytest
 from langchain.agents import create_agent
+from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.types import Send
+from langgraph.types import Command, Send
 
-from fpf_langgraph import GuardMiddleware
+from fpf_langgraph import GuardMiddleware, GuardWarning
 from fpf_langgraph.testing import ScriptedModel, call
 from tests.plugin.harness import Agent, map_of
 from tests.teams.support import COUNT, SHELVES, WIPE_A, delegating, does, member, shelf_tools
@@ -61,6 +63,15 @@ def test_a_budget_counts_across_send_branches_and_a_redeploy(is_async, workers):
         assert len(team.runs_of("wipe")) == total
 
 
+@pytest.mark.parametrize("is_durable", [False, True])
+def test_a_teams_budget_needs_a_ledger_that_lasts_as_long_as_the_thread(tmp_path, is_durable):
+    team, ledger = Agent("middleware", False), f"sqlite:///{tmp_path}/l.db" if is_durable else None
+    warned = nullcontext() if is_durable else pytest.warns(GuardWarning, match="agents share could")
+    with SqliteSaver.from_conn_string(":memory:") as team.checkpointer, warned:
+        delegating(team, "middleware", TWICE, wipe_it, ledger=ledger).say(*jobs("abc"))
+    assert len(team.runs_of("wipe")) == 2
+
+
 def test_another_thread_has_a_budget_of_its_own(middleware):
     agent = delegating(middleware, "middleware", TWICE, wipe_it)
     for thread in "12":
@@ -97,6 +108,15 @@ def test_of_parallel_subagents_only_one_makes_a_move_that_can_be_made_once(agent
 
     delegating(agent, workers, rules, at_once, shared_state=True).say(COUNT, jobs("abc"))
     assert len(agent.runs_of("wipe")) == 1
+
+
+def test_a_yes_to_two_subagents_does_not_spend_the_same_evidence_twice(middleware, workers):
+    agent = middleware
+    rules = COUNT_FIRST.replace("[stock]}", "[stock], requires_human_authorization: true}")
+    delegating(agent, workers, rules, wipe_it, shared_state=True).say(COUNT, jobs("ab"))
+    first, second = agent.waiting
+    agent.invoke(Command(resume=first.approve().resume | second.approve().resume))
+    assert len(agent.runs_of("wipe")) == 1 and "missing stock" in "".join(agent.answers)
 
 
 def test_a_result_is_no_evidence_if_another_agent_has_outdated_it_meanwhile(middleware):
