@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 
 import click
 
 from fpf_core._base.errors import printable
+from fpf_core._base.json import quoted
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli.ledger import existing_ledger
 from fpf_langgraph._ledger.trail import TRAIL_FORMAT, Event, faults_in
@@ -33,8 +33,12 @@ def command() -> None:
 def export(url: str, thread_id: str | None) -> None:
     """Print the trail as JSON Lines, chain by chain."""
     with existing_ledger(url) as ledger:
+        event = None
         for event in ledger.trail(thread_id):
             click.echo(json.dumps(event))
+    if event is None:
+        whose = "" if thread_id is None else f" of thread {quoted(thread_id)}"
+        click.echo(f"The trail has no events{whose}.", err=True)
 
 
 @command.command()
@@ -43,7 +47,7 @@ def export(url: str, thread_id: str | None) -> None:
     "--against", metavar="EXPORT", help="An earlier export, all of which must still hold."
 )
 def verify(source: str, against: str | None) -> None:
-    """Check every hash and link. Exits 1 if the trail is broken."""
+    """Check every hash and link. Exits 1 if the trail is broken. "-" is standard input."""
     count = 0
 
     def counted() -> Iterator[Event]:
@@ -65,16 +69,26 @@ def _events(source: str) -> Iterator[Event]:
         with existing_ledger(source) as ledger:
             for number, event in enumerate(ledger.trail(), 1):
                 yield _checked(event, f"row {number} of the trail")
-        return
+    else:
+        yield from _exported(source)
+
+
+def _exported(source: str) -> Iterator[Event]:
+    is_empty = True
     try:
-        with Path(source).open(encoding="utf-8-sig") as lines:
+        with click.open_file(source, encoding="utf-8-sig") as lines:
             for number, line in enumerate(lines, 1):
                 if line.strip():
+                    is_empty = False
                     yield _checked(_parsed(line), f"{source}:{number}")
     except OSError as error:
         raise BadInput(f"{source}: cannot read it: {error.strerror}") from None
     except UnicodeError:
-        raise BadInput(f"{source}: it is not UTF-8 text") from None
+        raise BadInput(
+            f"{source}: it is not UTF-8 text. Give an export, or a ledger as sqlite:///path"
+        ) from None
+    if is_empty:  # as a failed export leaves it, and it would pass any check
+        raise BadInput(f"{source}: it has no events")
 
 
 def _parsed(line: str) -> object:
@@ -90,5 +104,6 @@ def _checked(event: object, where: str) -> Event:
     ):
         raise BadInput(f"{where}: this is not an event that `fpf audit export` wrote")
     if event.get("format") != TRAIL_FORMAT:
-        raise BadInput(f"{where}: this release reads trail format {TRAIL_FORMAT}")
+        found = quoted(event.get("format"))
+        raise BadInput(f"{where}: this release reads trail format {TRAIL_FORMAT}, not {found}")
     return event

@@ -213,6 +213,8 @@ class Ledger(ABC):
 
         Calls that are running finish. The model is told the `reason`, and the trail keeps `by`.
         """
+        if tool is not None and not tool.strip():
+            raise ValueError("the tool's name is empty; leave it out to stop every move")
         self._set_stop(
             tool, reason, by_the_host("stopped", tool=tool, reason=reason, by={"id": by})
         )

@@ -46,7 +46,9 @@ def faults_in(events: Iterable[Event], earlier: Iterable[Event] = ()) -> Iterato
     lasts: dict[str, Event] = {}
     for event in events:
         last = lasts.get(event["chain"], {"number": 0, "hash": None})
-        where = f"thread {quoted(event.get('thread_id'))}, event {event['number']}"
+        is_the_hosts = event["chain"] == HOST_CHAIN
+        whose = "the host's chain" if is_the_hosts else f"thread {quoted(event.get('thread_id'))}"
+        where = f"{whose}, event {event['number']}"
         if event["hash"] != digest({key: value for key, value in event.items() if key != "hash"}):
             yield f"{where}: it has been changed"
         elif (event["number"], event["previous"]) != (last["number"] + 1, last["hash"]):

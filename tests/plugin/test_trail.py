@@ -163,6 +163,20 @@ def test_a_file_that_is_no_export_is_named(tmp_path, text):
     assert "x:1: this is not an event" in told.stderr
 
 
+def test_an_empty_export_proves_nothing(url, tmp_path):
+    export = fpf("audit", "export", url, "--thread", "misspelt")
+    assert export.stderr == 'The trail has no events of thread "misspelt".\n'
+    (tmp_path / "x").write_text(export.stdout)
+    told = fpf("audit", "verify", url, "--against", tmp_path / "x")
+    assert (told.exit_code, "x: it has no events" in told.stderr) == (2, True)
+
+
+def test_an_export_can_be_piped_and_a_ledgers_file_is_not_one(url):
+    told = fpf("audit", "verify", "-", stdin=fpf("audit", "export", url).stdout)
+    assert told.stdout.startswith("6 events, and no break.")
+    assert "sqlite:///path" in fpf("audit", "verify", url.removeprefix("sqlite:///")).stderr
+
+
 @pytest.mark.parametrize(("stopped", "ran"), [(None, ["preview"]), ("preview", ["load"])])
 def test_a_stop_holds_until_it_is_lifted(kind, ledger, stopped, ran):
     agent = Agent(kind, is_async=False).build(ledger=ledger)
@@ -193,5 +207,6 @@ def test_a_stop_reaches_a_turn_that_is_under_way(kind, ledger):
 def test_stopping_from_the_command_line(url):
     assert fpf("ledger", "stop", url, "load", "--reason", "bug").stdout == "Stopped: load (bug)\n"
     assert fpf("ledger", "stop", url, "--lift").exit_code == 2
+    assert "name is empty" in fpf("ledger", "stop", url, "").stderr
     fpf("ledger", "stop", url, "load", "--lift")
     assert fpf("ledger", "stops", url).stdout == "Nothing is stopped.\n"
