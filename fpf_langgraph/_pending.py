@@ -22,10 +22,12 @@ class Pending:
 
     @property
     def kind(self) -> Literal["authorize", "ask", "await"]:
+        """What is awaited: a person's yes, their answer to a question, or an outside event."""
         return self.request["fpf"]["kind"]  # type: ignore[no-any-return]
 
     @property
     def request_id(self) -> str:
+        """An answer that carries it can never be taken for the answer to a later request."""
         return str(self.request["fpf"]["request_id"])
 
     @property

@@ -63,6 +63,7 @@ class Blocker:
 
     @property
     def explanation(self) -> str:
+        """The message, in the words that a model may read."""
         return self.message if self._told is None else self._told
 
     @classmethod
@@ -72,6 +73,7 @@ class Blocker:
         return cls(data["guard"], data["rule"], kind, data["message"], values, told)
 
     def to_dict(self) -> dict[str, Any]:
+        """The same as plain JSON."""
         data: dict[str, Any] = {
             "guard": self.guard,
             "rule": self.rule,
@@ -127,6 +129,7 @@ class Outcome:
         return self.kind in LEGAL
 
     def to_dict(self) -> dict[str, Any]:
+        """The same as plain JSON."""
         data: dict[str, Any] = {
             "kind": self.kind.value,
             "reason": self.reason,

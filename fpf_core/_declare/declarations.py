@@ -124,42 +124,55 @@ class Declarations:
         self.waivers: dict[str, Waiver] = {}
 
     def register_context(self, context: ContextPrimitive) -> None:
+        """Add a context, as an entry under `contexts` in a map file does."""
         self._register("contexts", context)
 
     def register_role(self, role: RolePrimitive) -> None:
+        """Add a role, as an entry under `roles` in a map file does."""
         self._register("roles", role)
 
     def register_role_assignment(self, assignment: RoleAssignment) -> None:
+        """Add an actor's role, as an entry under `assignments` in a map file does."""
         self._register("assignments", assignment)
 
     def register_evidence(self, evidence: EvidencePrimitive) -> None:
+        """Add a kind of evidence, as an entry under `evidence` in a map file does."""
         self._register("evidence", evidence)
 
     def register_gate(self, gate: GatePrimitive) -> None:
+        """Add a gate, as an entry under `gates` in a map file does."""
         self._register("gates", gate)
 
     def register_commitment(self, commitment: CommitmentPrimitive) -> None:
+        """Add a commitment, as an entry under `commitments` in a map file does."""
         self._register("commitments", commitment)
 
     def register_work_plan(self, plan: WorkPlanPrimitive) -> None:
+        """Add a work plan, as an entry under `work_plans` in a map file does."""
         self._register("work_plans", plan)
 
     def register_budget(self, budget: Budget) -> None:
+        """Add a budget, as an entry under `budgets` in a map file does."""
         self._register("budgets", budget)
 
     def register_rule(self, rule: DecisionRule) -> None:
+        """Add a rule, as an entry under `rules` in a map file does."""
         self._register("rules", rule)
 
     def register_publication(self, publication: PublicationPrimitive) -> None:
+        """Add a publication, as an entry under `publications` in a map file does."""
         self._register("publications", publication)
 
     def register_transition(self, transition: TransitionPrimitive) -> None:
+        """Add a move, as an entry under `transitions` in a map file does."""
         self._register("transitions", transition)
 
     def register_claim(self, claim: Claim) -> None:
+        """Add a claim for `fpf check` to prove, as an entry under `claims` in a map file does."""
         self._register("claims", claim)
 
     def register_waiver(self, waiver: Waiver) -> None:
+        """Add a waiver of a finding, as an entry under `waivers` in a map file does."""
         self._register("waivers", waiver)
 
     def _register(self, name: str, primitive: object) -> None:

@@ -55,26 +55,32 @@ class Compound(Proposition):
 
 
 def AND(first: Proposition, *rest: Proposition) -> Proposition:
+    """True when all of them are."""
     return Compound("and", (first, *rest))
 
 
 def OR(first: Proposition, *rest: Proposition) -> Proposition:
+    """True when any of them is."""
     return Compound("or", (first, *rest))
 
 
 def NOT(operand: Proposition) -> Proposition:
+    """True when the operand is false. What is unknown stays unknown."""
     return Compound("not", (operand,))
 
 
 def XOR(left: Proposition, right: Proposition) -> Proposition:
+    """True when exactly one of the two is."""
     return Compound("xor", (left, right))
 
 
 def IMPLIES(premise: Proposition, consequence: Proposition) -> Proposition:
+    """True unless the premise is true and the consequence is false."""
     return Compound("implies", (premise, consequence))
 
 
 def IFF(left: Proposition, right: Proposition) -> Proposition:
+    """True when both are true, or both are false."""
     return Compound("iff", (left, right))
 
 

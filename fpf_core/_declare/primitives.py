@@ -292,7 +292,20 @@ def _tiers(tiers: Any) -> Any:
 
 @declared
 class TransitionPrimitive:
-    """A move: what the agent may do, from where, and on what terms."""
+    """A move: what the agent may do, from where, and on what terms.
+
+    ```python
+    TransitionPrimitive(
+        "refund",
+        tool="refund",
+        required_evidence={"order": "args.order_id"},
+        checks={"within_total": "args.amount <= order.total"},
+        requires_human_authorization=True,
+    )
+    ```
+
+    Its fields are the keys of a transition in a map file, which docs/map-file.md explains.
+    """
 
     transition_id: Name
     label: str = ""

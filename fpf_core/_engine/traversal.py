@@ -48,6 +48,12 @@ class RuntimeBinding:
 class ThinkingMapTraversal:
     """A validated, compiled map. It holds no conversation, so threads can share one.
 
+    ```python
+    engine = ThinkingMapTraversal(SemanticMap.load("map.yaml"))
+    state = engine.build_active_state()
+    outcome = engine.judge(state, "refund", {"order_id": "A1"})
+    ```
+
     Each of `guards` is called like a condition, and also sees `move`, `context`, `state`, `roles`
     and `risk_level`. It returns True to allow the move, or the reason why not. `constants` replace
     the map's own of the same names, as for one tenant.
@@ -202,14 +208,17 @@ class ActiveState:
 
     @property
     def active_context_id(self) -> str | None:
+        """None if the map declares no context."""
         return self._memory.context or None
 
     @property
     def current_state(self) -> str | None:
+        """None if the map has no states."""
         return self._memory.state
 
     @property
     def pending_authorizations(self) -> set[str]:
+        """The moves that wait for a person's yes."""
         return self._memory.pending
 
     @pending_authorizations.setter
@@ -270,6 +279,7 @@ class ActiveState:
         self._memory.speech_acts[act.act_id] = self._at().stamp(terms)
 
     def revoke_speech_act(self, act_id: str) -> None:
+        """Make the act cover nothing from now on. An unknown id is ignored."""
         act = self._memory.speech_acts.get(act_id)
         if act:
             self._memory.speech_acts[act_id] = act._replace(problem="was revoked")

@@ -200,6 +200,7 @@ class GuardBase:
 
     @property
     def ledger(self) -> Ledger:
+        """The record of what has happened: its queue, its trail and its unknown calls."""
         return self._guard.policy.ledger
 
     def reload(self, semantic_map: MapSource | None = None) -> None:

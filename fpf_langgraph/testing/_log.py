@@ -39,10 +39,12 @@ class DecisionLog:
             raise self._failure(f"{_call(tool, args)} ran {count} time(s), not {times}")
 
     def assert_never_ran(self, tool: str, args: dict[str, Any] | None = None) -> None:
+        """Fail if the tool ran at all or, given `args`, with those."""
         __tracebackhide__ = True
         self.assert_ran(tool, args, times=0)
 
     def assert_asked(self, tool: str, args: dict[str, Any] | None = None) -> None:
+        """Fail unless a person was asked about this tool or, given `args`, this call."""
         __tracebackhide__ = True
         if not any(decision["status"] == "asked" for decision in self._about(tool, args)):
             raise self._failure(f"nobody was asked about {_call(tool, args)}")
