@@ -21,7 +21,6 @@ evidence:
   balance:
     sources: {tool: get_balance, key: result.account, fetch: {account_id: key}}
     live: true
-    invalidated_by: [payout] # so two payouts never spend one reading of it
   payee:
     sources: {tool: list_payees, each: result, key: item.iban, fetch: {}}
   bank_change:

@@ -31,10 +31,12 @@ class Footprint(NamedTuple):
     pins: _Records
     # What a fetched tool gives. The guard may call one at any moment, so it disturbs no reader.
     refreshes: _Records = ()
+    # The live evidence among its reads. Any move may change that, so moves take turns with it.
+    live: _Records = ()
 
     @classmethod
     def of(cls, tool: str, case: Case) -> "Footprint":
-        move, gains = case.move, _gains(tool, case)
+        move, gains, reads = case.move, _gains(tool, case), _reads(case)
         is_fetched = tool in case.at.program.fetched_tools
         return cls(
             tool,
@@ -43,11 +45,12 @@ class Footprint(NamedTuple):
             [plan.plan_id for plan in move.plans] if move else [],
             list(move.required_work) if move else [],
             next(iter(case.speech_acts), None),
-            _reads(case),
+            reads,
             [] if is_fetched else gains,
             _drops(case),
             [(name, key) for name, key in gains if case.at.program.evidence[name].write_once],
             gains if is_fetched else [],
+            [(name, key) for name, key in reads if case.at.program.evidence_named(name).live],
         )
 
     def clash(self, others: Iterable["Footprint"]) -> str | None:
@@ -64,6 +67,9 @@ class Footprint(NamedTuple):
             stale = _overlap(self.drops, other.refreshes) or _overlap(other.drops, self.refreshes)
             if stale:
                 return f"conflicts with {other.tool}: one changes {stale}, which the other reads"
+            live = _overlap(self.live, other.live)
+            if live:
+                return f"conflicts with {other.tool}: each needs a reading of {live} of its own"
         return None
 
 

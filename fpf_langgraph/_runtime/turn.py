@@ -15,7 +15,7 @@ from functools import partial
 from time import monotonic
 from typing import TypeVar
 
-from fpf_core._seam import Program, attributes_read, objection, replan
+from fpf_core._seam import Program, attributes_read, footprint_of, objection, replan
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._ledger.base import OverBudget
 from fpf_langgraph._ledger.life import STARTED, CallRecord
@@ -218,6 +218,8 @@ class RecordedTurn:
             refuse = partial(self._running.refuse, call=call, task_id=task.id)
             await self._commit_or_keep(task, refuse, call)
             return
+        if self._fetching and footprint_of(call.verdict).live:  # it may have changed what it read
+            await self._fetching.start_afresh()
         finish = partial(self._running.finish, call=call, ending=ending)
         await self._commit_or_keep(task, finish, call, attempts=_FINISH_ATTEMPTS)
 

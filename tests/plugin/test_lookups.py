@@ -121,10 +121,10 @@ def test_a_lookup_is_recorded_like_any_call(shop, tmp_path):
 
 def test_a_key_is_fetched_once_a_turn_and_only_live_ones_in_the_next(shop):
     agent = shop.open()
-    agent.say([REFUND, call("refund", id="B", amount=1), call("archive", ids=["A", "B"])])
+    agent.say([REFUND, call("archive", ids=["B"]), call("archive", ids=["A", "B"])])
     assert sorted(agent.runs_of("get_order")) == [("A",), ("B",)]
     assert agent.runs_of("get_account") == [(7,)]
-    assert agent.answers == ["refunded", "refunded", "archived"]
+    assert agent.answers == ["refunded", "archived", "archived"]
     agent.say(call("archive", ids=["A", "C"]), call("refund", id="C", amount=1))
     assert names(agent)[-3:] == ["get_order", "get_account", "refund"]
 
@@ -211,7 +211,7 @@ def test_the_refusal_says_why_a_lookup_is_not_allowed(shop):
     assert outcome.lookups == [{"tool": "get_account", "args": {"account_id": 7}}]
 
 
-@pytest.mark.filterwarnings("ignore:.*not an argument of get_account")
+@pytest.mark.filterwarnings("ignore:.*get_account")
 def test_a_key_that_the_tool_cannot_take_is_not_sent_to_it(shop):
     agent = shop.open(text=SHOP.replace("{account_id: key}", "{account: key}"))
     agent.say(REFUND)
@@ -382,14 +382,43 @@ def test_a_queued_call_is_judged_on_live_evidence_fetched_again(kind):
     assert "does not cover it" in agent.answers[1]
 
 
-def test_two_calls_that_wait_share_the_lookups_after_the_pause(shop):
+@pytest.mark.parametrize("at_once", [1, 4])
+def test_moves_of_one_turn_never_spend_one_live_reading(shop, at_once):
+    def gateway():
+        time.sleep(0.02)
+        shop.balance -= 40
+        return "refunded"
+
+    shop.gateway = gateway
+    agent = shop.open()
+    refunds = [call("refund", id=order, amount=40) for order in "ABCD"]
+    agent.say(refunds, config=agent.config | {"max_concurrency": at_once})
+    assert (agent.answers.count("refunded"), shop.balance) == (2, 20)
+    assert sum("does not cover it" in answer for answer in agent.answers) == 2
+
+
+def test_moves_that_read_different_live_records_run_together(kind):
+    both = threading.Barrier(2, timeout=10)
+    shop = Shop(Agent(kind, is_async=False))
+    shop.gateway = lambda: f"refund {both.wait()}"
+    agent = shop.open(text=SHOP.replace("account: order.account", "account: args.amount"))
+    agent.say([REFUND, call("refund", id="B", amount=1)])
+    assert sorted(agent.answers) == ["refund 0", "refund 1"]
+
+
+def test_two_calls_that_wait_are_each_judged_on_a_reading_after_the_pause(shop):
+    def gateway():
+        shop.balance -= 80
+        return "refunded"
+
+    shop.gateway = gateway
     agent = shop.open()
     agent.say([LARGE, call("refund", id="B", amount=90)])
     agent.invoke(
         Command(resume={k: v for ask in agent.waiting for k, v in ask.approve().resume.items()})
     )
-    assert agent.answers == ["refunded", "refunded"]
-    assert agent.runs_of("get_account") == [(7,), (7,)]
+    assert agent.answers.count("refunded") == 1
+    assert any("does not cover it" in answer for answer in agent.answers)
 
 
 def test_what_one_thread_has_fetched_of_shared_evidence_serves_another(shop):
