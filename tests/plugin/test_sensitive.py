@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import StructuredTool, tool
+from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel, Field
@@ -272,6 +273,18 @@ def test_an_agent_reads_the_secrets_that_its_teammate_found(kind, tmp_path, has_
     lead.build(BANK, [*bank_tools(lead.ran)[:-1], wait], **options)
     lead.say(call("wait"), pay_call(amount=5))
     assert lead.runs_of("pay") == [(CARD, PASSWORD, 5)]
+
+
+def test_a_durable_checkpointer_holds_the_real_values_until_the_thread_is_deleted(kind, tmp_path):
+    with SqliteSaver.from_conn_string(str(tmp_path / "checkpoints.db")) as saver:
+        agent, ledger = Agent(kind, False, checkpointer=saver), f"sqlite:///{tmp_path}/l.db"
+        agent.build(BANK, bank_tools(agent.ran), ledger=ledger).say(ACCOUNT)
+        agent.build(BANK, bank_tools(agent.ran), ledger=ledger).say(pay_call(amount=5))
+        assert len(agent.runs_of("pay")) == 1
+        secrets = {"configurable": {"thread_id": "t", "checkpoint_ns": "fpf-secrets"}}
+        assert CARD in str(list(saver.list(secrets)))
+        saver.delete_thread("t")
+        assert list(saver.list(secrets)) == []
 
 
 def test_what_the_host_supplies_is_hidden_and_still_read(bank):
