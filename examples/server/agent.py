@@ -51,17 +51,16 @@ OPTIONS: dict[str, Any] = {
 
 def scripted_reply(messages: list[BaseMessage]) -> Any:
     """Stands in for a model: look the order up, refund it, and repeat the result."""
-    *history, _slice = messages
-    request = next(m.text for m in reversed(history) if isinstance(m, HumanMessage))
+    request = next(m.text for m in reversed(messages) if isinstance(m, HumanMessage))
     wish = re.search(r"(\d+) on order (\d+)", request)
     if not wish:
         return 'I am a script. Write "Refund 60 on order 7".'
-    last, (amount, order_id) = history[-1], map(int, wish.groups())
+    last, (amount, order_id) = messages[-1], map(int, wish.groups())
     if not isinstance(last, ToolMessage):
         return call("get_order", order_id=order_id)
     if last.name == "get_order":
         return call("refund", order_id=order_id, amount=amount)
-    return last.text
+    return last.text.partition("\n")[0]  # the guard's news may follow
 
 
 llm = ScriptedModel(scripted_reply)  # or any chat model

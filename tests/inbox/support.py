@@ -2,11 +2,12 @@
 
 import time
 
+import pytest
 from starlette.testclient import TestClient
 
 from fpf_langgraph import ApprovalQueue
 from fpf_langgraph.inbox import Inbox
-from tests.plugin.test_tiers import as_, desk
+from tests.plugin.test_tiers import approve, as_, desk
 
 
 def at(agent, thread_id):
@@ -79,3 +80,20 @@ def eventually(is_so):
     while not is_so():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def die_in_the_tool(agent):
+    """Approve the agent's call, and lose its worker while it runs."""
+
+    class Death(BaseException):
+        pass
+
+    class Fatal(list):
+        def append(self, item):
+            raise Death
+
+    agent.ran = Fatal()
+    with pytest.raises(Death):
+        approve(agent, "ann")
+    eventually(agent.guard.ledger.unknown)
+    return agent

@@ -19,7 +19,7 @@ from fpf_langgraph.testing import call
 from tests.inbox.support import (
     at,
     by_header,
-    eventually,
+    die_in_the_tool,
     never_sweeping,
     queue_of,
     reviewers,
@@ -212,20 +212,8 @@ class TestNothingIsLostOrRepeated:
 class TestUnknownOutcomes:
     @pytest.fixture
     def queue(self, plain, tmp_path):
-        class Death(BaseException):
-            pass
-
-        class Fatal(list):
-            def append(self, item):
-                raise Death
-
-        with_requests(
-            plain, SqliteLedger(tmp_path / "l.db", lease_seconds=0.2), t=SMALL
-        ).ran = Fatal()
-        with pytest.raises(Death):
-            approve(plain, "ann")
-        eventually(plain.guard.ledger.unknown)
-        return queue_of(plain)
+        ledger = SqliteLedger(tmp_path / "l.db", lease_seconds=0.2)
+        return queue_of(die_in_the_tool(with_requests(plain, ledger, t=SMALL)))
 
     def test_whoever_could_approve_it_settles_it_once(self, plain, queue):
         bo, lee, ops = reviewers(queue, "bo", "lee", "ops")

@@ -1,0 +1,245 @@
+"""The inbox, driven in headless Chromium."""
+
+import re
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from threading import Thread
+
+import pytest
+import uvicorn
+from starlette.middleware.cors import CORSMiddleware
+from starlette.responses import HTMLResponse
+from starlette.routing import Mount, Router
+
+from fpf_langgraph import MemoryLedger
+from fpf_langgraph._inbox import app
+from fpf_langgraph._inbox.serving import address_of, listen
+from fpf_langgraph.inbox import Inbox
+from fpf_langgraph.testing import call
+from tests.inbox.support import by_header, die_in_the_tool, eventually, queue_of, with_requests
+from tests.plugin.test_tiers import BANK, LARGE, SMALL, as_, events
+from tests.replay.test_report import browser  # noqa: F401
+
+PHONE = {"viewport": {"width": 320, "height": 640}, "has_touch": True}
+MARKUP = '<img src=x onerror="alert(1)"></dd><script>alert(2)</script>'
+
+
+@contextmanager
+def served(asgi):
+    server = uvicorn.Server(uvicorn.Config(asgi, log_level="warning", lifespan="off", ws="none"))
+    with listen("127.0.0.1", 0) as listener:
+        thread = Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield address_of(listener)
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@pytest.fixture
+def visit(browser, plain):  # noqa: F811
+    """Opens a mounted inbox as someone, in a host whose CORS lets everything through."""
+    problems = []
+
+    def open_(name, link="", **options):
+        inbox = Router([Mount("/approvals", Inbox(queue_of(plain), identify=by_header))])
+        everything = {"allow_origin_regex": ".*", "allow_methods": ["*"], "allow_headers": ["*"]}
+        url = stack.enter_context(
+            served(CORSMiddleware(inbox, allow_credentials=True, **everything))
+        )
+        context = stack.enter_context(browser.new_context(**options))
+        context.add_cookies([{"name": "user", "value": name, "url": url}])
+        page = context.new_page()
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("dialog", lambda dialog: problems.append(dialog.message))
+        page.goto(f"{url}/approvals/{link}")
+        return page
+
+    with ExitStack() as stack:
+        yield open_
+    assert not problems
+
+
+def opened(page):
+    page.locator("#rows a").first.click()
+    page.locator("#actions button").first.wait_for()
+    return page
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def reaches(page, status):
+    page.locator(".heading .badge").get_by_text(status, exact=True).wait_for()
+
+
+def tab_to(page, text):
+    for _ in range(12):
+        page.keyboard.press("Tab")
+        if page.evaluate("document.activeElement.textContent").startswith(text):
+            return
+    raise AssertionError(f"Tab does not reach {text}")
+
+
+def test_two_people_see_the_facts_and_approve_with_double_clicks(plain, visit):
+    with_requests(plain, t=LARGE, next=SMALL)
+    ann = opened(visit("ann"))
+    facts = ann.locator("#facts").inner_text()
+    for fact in (
+        "6000",
+        "args.amount > 500",
+        "acme",
+        "2 people with the role finance",
+        "for clerk",
+    ):
+        assert fact in facts
+    assert re.search(r"\d+ (min|s) left", facts)
+    assert ann.locator("#actions button").all_inner_texts() == ["Approve", "Reject"]
+    ann.get_by_role("button", name="Approve").dblclick()
+    ann.locator("#facts").get_by_text("1 of 2").wait_for()
+
+    bo = opened(visit("bo"))
+    assert "ann approved" in bo.locator(".vote").inner_text()
+    bo.get_by_role("button", name="Approve").dblclick()
+    reaches(bo, "Ran")
+    assert (plain.ran, len(events(plain, "received"))) == ([6000], 2)
+    bo.get_by_role("link", name="History").click()
+    bo.locator("#rows").get_by_text("Ran").wait_for()
+
+
+def test_by_keyboard_alone(plain, visit):
+    with_requests(plain, a=SMALL, b=SMALL, c=BANK)
+    page = visit("ann")
+    page.locator("#rows a").first.wait_for()
+    tab_to(page, "refund")
+    page.keyboard.press("Enter")
+    reaches(page, "Waiting")
+    tab_to(page, "Edit")
+    for key in ("Enter", "Escape", "Enter", "Tab"):
+        page.keyboard.press(key)
+    page.keyboard.type("jk\n")
+    page.get_by_text('"amount" must be a number').wait_for()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type("550\n")
+    reaches(page, "Ran")
+
+    page.keyboard.press("j")
+    reaches(page, "Waiting")
+    tab_to(page, "Reject")
+    page.keyboard.press("Enter")
+    page.keyboard.type("Wrong customer.\n")
+    reaches(page, "Rejected")
+
+    page.keyboard.press("j")
+    reaches(page, "Waiting")
+    tab_to(page, "Reject")
+    for key in ("Tab", "Space", "Shift+Tab", "Shift+Tab", "Shift+Tab", "Enter"):
+        page.keyboard.press(key)
+    reaches(page, "Ran")
+    assert plain.ran == [550, "a"]
+    assert [(e.get("message"), e.get("remember")) for e in events(plain, "voted")] == [
+        ("Wrong customer.", None),
+        (None, True),
+    ]
+
+
+def test_on_a_phone_nothing_overflows(plain, visit):
+    with_requests(plain, **{"t" * 200: call("change_bank", account="9" * 3000)})
+    page = visit("ann", **PHONE)
+
+    def fits():
+        return page.evaluate("document.documentElement.scrollWidth") <= 320
+
+    page.locator("#rows a").wait_for()
+    assert fits()
+    box = opened(page).get_by_role("button", name="Approve").bounding_box()
+    assert fits() and box["height"] >= 44 and box["y"] + box["height"] <= 640
+    press(page, "Edit")
+    assert fits()
+    page.get_by_role("link", name="Back to the list").click()
+    opened(page).get_by_role("button", name="Approve").tap()
+    reaches(page, "Ran")
+
+
+def test_outside_text_stays_text_and_hides_nothing(plain, visit):
+    with_requests(plain, **{MARKUP: call("change_bank", account=f"{MARKUP}DE\u202e21\u200b")})
+    page = opened(visit("ann"))
+    assert page.locator(".call dd").inner_text() == f"{MARKUP}DEU+202E21U+200B"
+    press(page, "Reject")
+    page.keyboard.type(f"{MARKUP}\n")
+    reaches(page, "Rejected")
+    assert f"ann rejected: {MARKUP}" in page.locator(".timeline").inner_text()
+    assert page.locator("main img, main script").count() == 0
+
+
+def test_a_request_is_not_swapped_under_the_reviewers_hand(plain, visit):
+    with_requests(plain, t=SMALL)
+    page = opened(visit("bo"))
+    plain.invoke(plain.ask.edit({"id": "c", "amount": 9000}), context=as_("ann"))
+    page.get_by_text("This request has changed").wait_for()
+    assert "9000" not in page.locator(".call").inner_text()
+    assert page.locator("#actions button").all_inner_texts() == ["Show the change"]
+    press(page, "Show the change")
+    assert "9000" in page.locator(".call").inner_text()
+    press(page, "Approve")
+    reaches(page, "Ran")
+
+
+def test_typing_outlives_a_refresh_and_a_lost_connection(plain, visit):
+    with_requests(plain, t=SMALL)
+    page = opened(visit("ann"))
+    press(page, "Edit")
+    page.get_by_label("amount").fill("550")
+    page.context.set_offline(True)
+    press(page, "Approve as edited")
+    page.locator("#trouble").get_by_text("cannot be reached").wait_for()
+    page.context.set_offline(False)
+    page.locator("#trouble").wait_for(state="hidden")
+    press(page, "Approve as edited")
+    eventually(lambda: plain.ran == [550])
+
+
+def test_an_expired_request_loses_its_buttons(plain, visit):
+    with_requests(plain, t=SMALL)
+    page = opened(visit("ann"))
+    plain.clock.advance(timedelta(hours=4))
+    reaches(page, "Expired")
+    assert page.locator("#actions button").count() == 0
+
+
+def test_an_unknown_outcome_is_settled(plain, visit):
+    die_in_the_tool(with_requests(plain, MemoryLedger(lease_seconds=0.2), t=SMALL))
+    page = visit("ops")
+    page.get_by_role("link", name="To settle 1").click()
+    opened(page).get_by_label("It did not run").check()
+    press(page, "Settle")
+    reaches(page, "Did not run")
+    assert plain.guard.ledger.unknown() == []
+
+
+def test_pages_and_a_link_to_a_thread(plain, visit, monkeypatch):
+    monkeypatch.setattr(app, "PAGE_SIZE", 1)
+    with_requests(plain, a=SMALL, b=BANK)
+    page = visit("ann", "#thread_id=b")
+    page.locator("#rows").get_by_text("change_bank").wait_for()
+    page.get_by_role("link", name="For you").click()
+    page.locator("#rows").get_by_text("refund").wait_for()
+    page.get_by_role("link", name="Next page").click()
+    page.locator("#rows").get_by_text("change_bank").wait_for()
+
+
+def test_a_page_on_another_port_cannot_answer_with_the_reviewers_cookie(plain, visit):
+    with_requests(plain, t=SMALL)
+    page = visit("ann")
+    (row,) = page.request.get(f"{page.url}api/requests").json()["requests"]
+    answer = f"{page.url}api/requests/{row['id']}/answer"
+    with served(HTMLResponse("<p>Elsewhere")) as elsewhere:
+        page.goto(elsewhere)
+        send = """(url) => Promise.all([{}, {"X-Fpf-Inbox": "1"}].map(async (headers) => {
+            const options = {method: "POST", credentials: "include", body: '{"type": "approve"}'};
+            return (await fetch(url, {...options, headers})).status;
+        }))"""
+        assert page.evaluate(send, answer) == [403, 403]
+    assert events(plain, "received") == []
