@@ -16,12 +16,30 @@ _RATE = click.FloatRange(0, 1, max_open=True)
 @click.option("--threads", default=Settings.threads, type=click.IntRange(1))
 @click.option("--workers", default=Settings.workers, type=click.IntRange(2, 8))
 @click.option("--seed", default=Settings.seed, help="Fixes amounts and choices, but not timing.")
-@click.option("--kill-rate", default=Settings.kill_rate, type=_RATE, help="Share of runs to kill.")
+@click.option("--kill-rate", default=Settings.kill_rate, type=_RATE, help="Share of jobs to kill.")
 @click.option(
     "--duplicate-rate",
     default=Settings.duplicate_rate,
     type=click.FloatRange(0, 1),
-    help="Share of pauses that two processes resume at once.",
+    help="Share of answers that race with a second, in another process.",
+)
+@click.option(
+    "--inbox-rate",
+    default=Settings.inbox_rate,
+    type=click.FloatRange(0, 1),
+    help="Share of threads that only the inbox and its sweeps resume.",
+)
+@click.option(
+    "--urgent-rate",
+    default=Settings.urgent_rate,
+    type=click.FloatRange(0, 1),
+    help="Share of refunds whose request has a deadline.",
+)
+@click.option(
+    "--patience-seconds",
+    default=Settings.patience_seconds,
+    type=click.FloatRange(1),
+    help="A thread that takes longer is counted as a fault.",
 )
 @click.option("--lease-seconds", default=Settings.lease_seconds, type=click.FloatRange(0.1, 30))
 @click.option(
@@ -30,7 +48,7 @@ _RATE = click.FloatRange(0, 1, max_open=True)
     help="Show that faults are counted. " + " ".join(f"{k}: {v}." for k, v in SABOTAGE.items()),
 )
 def main(**options: Any) -> None:
-    """Resume and kill guarded agents on Postgres. Exits 1 unless all four fault counts are 0."""
+    """Resume and kill guarded agents on Postgres. Exits 1 unless every count of faults is 0."""
     settings = Settings(**options)
     try:
         server = PostgresServer()

@@ -1,26 +1,71 @@
-"""What really happened. Tools write `effects`, people write `approvals`, and the guard neither."""
+"""What really happened. Tools, people and the notification hook write here, and never the guard."""
+
+import time
+from typing import Any
 
 from psycopg import Connection
 
-from benchmarks.stress.settings import ASK_ABOVE, DAILY_LIMIT
+from benchmarks.stress.jobs import Answer, Click
+from benchmarks.stress.settings import ASK_ABOVE, DAILY_LIMIT, REVIEWERS, TWO_PEOPLE_ABOVE
+
+# Between the guard's last look at the clock and the tool's first line, a start is committed.
+_STARTING_SECONDS = 1
 
 _TABLES = """
-create table effects (tool text, order_id int, customer int, amount int,
-                      at timestamptz default clock_timestamp());
-create table approvals (order_id int, customer int, amount int,
-                        at timestamptz default clock_timestamp());
+create table effects (tool text, order_id int, at float8, customer int, amount int);
+create table answers (order_id int, at float8, person text, type text, amount int);
+create table deadlines (order_id int primary key, at float8);
+create table notices (request_id text);
+create table rows_shown (row_id text, at float8, person text);
+create table receipts (row_id text, order_id int, at float8, person text, type text);
+create view refunds as select * from effects where tool = 'refund';
 """
-# A thread wants one refund and one notice, so any repeat counts, whatever its arguments.
-_DOUBLES = "select count(*) - count(distinct (tool, order_id)) from effects"
-_UNAPPROVED = f"""
-select count(*) from effects e
-where amount > {ASK_ABOVE} and not exists (
-    select from approvals a
-    where (a.order_id, a.customer, a.amount) = (e.order_id, e.customer, e.amount) and a.at < e.at)
-"""
-_OVERSPENT = f"""
-select count(*) from (select from effects group by customer having sum(amount) > {DAILY_LIMIT}) o
-"""
+
+
+def _short_of_votes_at(moment: str) -> str:
+    return f"""
+    (r.amount > {ASK_ABOVE})::int + (r.amount > {TWO_PEOPLE_ABOVE})::int > (
+        select count(distinct person) from answers a
+        where (a.order_id, a.amount) = (r.order_id, r.amount)
+            and type <> 'reject' and person in {REVIEWERS} and a.at < {moment})
+    """
+
+
+_UNDER_A_DEADLINE = "refunds r join deadlines d using (order_id)"
+_FAULTS = {
+    # A thread wants each tool once, so any repeat counts, whatever its arguments.
+    "calls run twice": "select count(*) - count(distinct (tool, order_id)) from effects",
+    "calls run short of their votes": (
+        f"select count(*) from refunds r where {_short_of_votes_at('r.at')}"
+    ),
+    "calls run after their deadline": f"""
+        select count(*) from {_UNDER_A_DEADLINE}
+        where r.at > d.at + {_STARTING_SECONDS} or (r.at > d.at and {_short_of_votes_at("d.at")})
+    """,
+    "budgets overspent": f"""
+        select count(*) from (
+            select from effects group by customer having sum(amount) > {DAILY_LIMIT}) o
+    """,
+    # The inbox took it, and then showed the same thing again, or paid in spite of a no.
+    "answers lost": """
+        select count(*) from receipts t
+        where exists (
+            select from rows_shown s where s.row_id = t.row_id and s.at > t.at
+                and (s.person = t.person or t.type <> 'approve'))
+        or (t.type = 'reject' and order_id in (select order_id from refunds))
+    """,
+}
+_TOTALS = {
+    "refunds paid": "refunds",
+    "refunds paid on two votes": f"refunds where amount > {TWO_PEOPLE_ABOVE}",
+    "refunds paid under a deadline": _UNDER_A_DEADLINE,
+    "refunds begun in the second after a deadline": f"{_UNDER_A_DEADLINE} where r.at > d.at",
+    "answers given after a deadline": (
+        "answers a join deadlines d using (order_id) where a.at > d.at"
+    ),
+    "clicks that the inbox took": "receipts",
+    "notices": "notices",
+}
 
 
 class Books:
@@ -33,24 +78,46 @@ class Books:
     def close(self) -> None:
         self._database.close()
 
-    def note_effect(self, tool: str, order: int, customer: int, amount: int = 0) -> None:
-        row = (tool, order, customer, amount)
-        self._database.execute("insert into effects values (%s, %s, %s, %s)", row)
+    def note_effect(self, tool: str, order: int, at: float, customer: int, amount: int = 0) -> None:
+        self._insert("effects", tool, order, at, customer, amount)
 
-    def note_approval(self, order: int, customer: int, amount: int) -> None:
-        row = (order, customer, amount)
-        self._database.execute("insert into approvals values (%s, %s, %s)", row)
+    def note_answer(self, answer: Answer) -> None:
+        """Before it is sent."""
+        self._insert("answers", answer.order, time.time(), answer.by, answer.type, answer.amount)
+
+    def note_deadline(self, order: int, at: float) -> None:
+        self._insert("deadlines", order, at)
+
+    def note_notice(self, request_id: str) -> None:
+        self._insert("notices", request_id)
+
+    def note_row_shown(self, row_id: str, asked_for_at: float, person: str) -> None:
+        self._insert("rows_shown", row_id, asked_for_at, person)
+
+    def note_receipt(self, click: Click) -> None:
+        self._insert("receipts", click.row_id, click.order, time.time(), click.by, click.type)
+
+    def has_notice_of(self, request_id: str) -> bool:
+        return self._has("notices where request_id = %s", request_id)
+
+    def has_refund_of(self, order: int) -> bool:
+        return self._has("refunds where order_id = %s", order)
+
+    def has_no_to(self, order: int) -> bool:
+        return self._has("answers where order_id = %s and type = 'reject'", order)
 
     def faults(self) -> dict[str, int]:
-        return {
-            "double executions": self._count(_DOUBLES),
-            "unapproved executions": self._count(_UNAPPROVED),
-            "budgets overspent": self._count(_OVERSPENT),
-        }
+        return {name: self._number(query) for name, query in _FAULTS.items()}
 
-    def refunds_paid(self) -> int:
-        return self._count("select count(*) from effects where tool = 'refund'")
+    def totals(self) -> dict[str, int]:
+        return {name: self._number(f"select count(*) from {of}") for name, of in _TOTALS.items()}
 
-    def _count(self, query: str) -> int:
-        [(count,)] = self._database.execute(query)
-        return int(count)
+    def _insert(self, table: str, *row: Any) -> None:
+        self._database.execute(f"insert into {table} values ({', '.join(['%s'] * len(row))})", row)
+
+    def _has(self, rows: str, *values: Any) -> bool:
+        return self._number(f"select count(*) from {rows}", *values) > 0
+
+    def _number(self, query: str, *values: Any) -> int:
+        [(number,)] = self._database.execute(query, values or None)
+        return int(number)

@@ -1,4 +1,5 @@
 fpf: 1
+roles: {finance: {}}
 free_tools: [notify]
 evidence:
   order:
@@ -17,4 +18,8 @@ transitions:
     tool: refund
     required_evidence: {order: args.order}
     checks: {within_total: args.amount <= order.total}
-    requires_human_authorization: args.amount > 50
+    self_approval: false
+    approval:
+      - {when: args.amount > 50, roles: [finance]}
+      - {when: args.amount > 120, roles: [finance], count: 2}
+      - {when: args.amount > 50 && args.urgent, roles: [finance], expires: 3s}

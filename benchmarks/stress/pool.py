@@ -3,15 +3,18 @@
 import multiprocessing
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from queue import SimpleQueue
+from typing import Any
 
-from benchmarks.stress.agent import Look, Run, View, serve
+from benchmarks.stress.host import serve
+from benchmarks.stress.jobs import Job
 from benchmarks.stress.settings import Settings
 
 # Imported once in the fork server, so that a killed worker is replaced in a moment.
-PRELOADED = ["benchmarks.stress.agent", "fpf_core._base.cel", "fpf_core._files.loading"]
+PRELOADED = ["benchmarks.stress.host", "fpf_core._base.cel", "fpf_core._files.loading"]
 _HUNG_AFTER_SECONDS = 60
 
 
@@ -26,12 +29,13 @@ class Failed(Exception):
 class Worker:
     def __init__(self, settings: Settings, url: str) -> None:
         self._settings, self._url = settings, url
-        self._usual_seconds = 0.2
+        self._usual_seconds: dict[type[Job], float] = defaultdict(lambda: 0.2)
         self._start()
 
-    def do(self, job: Look | Run, kill_at: float | None = None) -> View | None:
-        """`kill_at` is a fraction of the time that a run has lately taken."""
-        patience = _HUNG_AFTER_SECONDS if kill_at is None else kill_at * self._usual_seconds
+    def do(self, job: Job, kill_at: float | None = None) -> Any:
+        """`kill_at` is a fraction of the time that such a job has lately taken."""
+        usual = self._usual_seconds[type(job)]
+        patience = _HUNG_AFTER_SECONDS if kill_at is None else kill_at * usual
         began = time.monotonic()
         self._pipe.send(job)
         if not self._pipe.poll(patience):
@@ -41,16 +45,16 @@ class Worker:
             answer = self._pipe.recv()
         except EOFError:
             self._replace()
-            if isinstance(job, Run) and job.die_after_refund:
-                raise Killed("just after a refund") from None
+            if job.dies:
+                raise Killed(job.dies) from None
             raise Failed("the worker crashed") from None
         if isinstance(answer, str):
             raise Failed(answer)
         seconds = time.monotonic() - began
         # A run that sat out a dead worker's lease says nothing of the usual pace.
-        if isinstance(job, Run) and seconds < self._settings.lease_seconds / 2:
-            self._usual_seconds += (seconds - self._usual_seconds) / 4
-        return answer  # type: ignore[no-any-return]
+        if seconds < self._settings.lease_seconds / 2:
+            self._usual_seconds[type(job)] += (seconds - usual) / 4
+        return answer
 
     def stop(self) -> None:
         self._process.kill()

@@ -30,16 +30,17 @@ def stress(settings: Settings, url: str, on_thread: Callable[[], object] = lambd
         books = stack.enter_context(closing(Books(url)))
         books.create()
         pool = stack.enter_context(closing(Pool(settings, url)))
-        executor = stack.enter_context(ThreadPoolExecutor(settings.workers))
-        stories = [Story(order, settings, pool, books) for order in range(settings.threads)]
+        ledger = stack.enter_context(closing(PostgresLedger(url)))
+        # More stories than workers, since some only wait for a deadline or a lease.
+        executor = stack.enter_context(ThreadPoolExecutor(2 * settings.workers))
+        stories = [Story(order, settings, pool, books, ledger) for order in range(settings.threads)]
         events, began = Counter[str](), time.monotonic()
         for counted in executor.map(Story.play, stories):
             events.update(counted)
             on_thread()
         seconds = time.monotonic() - began
-        ledger = stack.enter_context(closing(PostgresLedger(url)))
         events["unknown outcomes in the ledger"] = len(ledger.unknown())
-        events["refunds paid"] = books.refunds_paid()
-        return Report(
-            books.faults() | {"threads stuck": events.pop("threads stuck")}, events, seconds
-        )
+        events.update(books.totals())
+        events["requests lost"] += len(ledger.pending())  # their threads have all ended
+        faults = {name: events.pop(name, 0) for name in ("requests lost", "threads stuck")}
+        return Report(books.faults() | faults, events, seconds)

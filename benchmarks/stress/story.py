@@ -1,97 +1,169 @@
 """One thread from a customer's wish to its end, as a host and its reviewers would take it there."""
 
 import json
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from random import Random
 from typing import Any
 
-from benchmarks.stress.agent import Look, Run, View
 from benchmarks.stress.books import Books
+from benchmarks.stress.jobs import Answer, Click, Job, Look, Open, Resume, Start, Sweep, View
 from benchmarks.stress.pool import Failed, Killed, Pool, Worker
-from benchmarks.stress.settings import Settings
-from fpf_langgraph import Pending
+from benchmarks.stress.settings import OUTSIDERS, REVIEWERS, URGENT_SECONDS, Settings
+from fpf_langgraph import Ledger, Pending
 
-_ORDERS_PER_CUSTOMER = 8  # neighbours, so they race for one budget, and about half exhaust it
-_MOST_ROUNDS = 4  # with no kill in them; a thread needs two
-_ANSWERS = {"approvals": 6, "edits": 2, "rejections": 2}
+_ORDERS_PER_CUSTOMER = 8  # neighbours, so they race for one budget, and some exhaust it
+_BETWEEN_SWEEPS_SECONDS = 0.25
+_ANSWERS = {"approve": 14, "edit": 4, "reject": 2}
+_OUTSIDER_RATE = 0.1
+_BOTH_WAYS_RATE = 0.3  # of the threads that the inbox does not have to itself
 
 
 class Story:
-    def __init__(self, order: int, settings: Settings, pool: Pool, books: Books) -> None:
-        self._order, self._settings, self._pool, self._books = order, settings, pool, books
-        self._random = Random(f"{settings.seed}/{order}")
+    def __init__(
+        self, order: int, settings: Settings, pool: Pool, books: Books, ledger: Ledger
+    ) -> None:
+        self._order, self._settings, self._pool = order, settings, pool
+        self._books, self._ledger = books, ledger
+        self._random = random = Random(f"{settings.seed}/{order}")
         self._wish = {
             "order": order,
             "customer": order // _ORDERS_PER_CUSTOMER,
-            "amount": self._random.randint(10, 180),
+            "amount": random.randint(10, 180),
+            "urgent": random.random() < settings.urgent_rate,
         }
+        self._is_left_to_the_queue = random.random() < settings.inbox_rate
+        self._goes_both_ways = random.random() < _BOTH_WAYS_RATE
+        self._is_asked = self._was_killed = False
+        self._away_until = self._click_at = 0.0
         self._events: Counter[str] = Counter()
 
     def play(self) -> Counter[str]:
         """Count what happened on the way."""
-        rounds, view = 0, self._look()
-        while not view.finished and rounds < _MOST_ROUNDS:
-            killed = self._at_once(self._next_runs(view))
+        view, give_up_at = self._look(), time.monotonic() + self._settings.patience_seconds
+        while not view.finished and time.monotonic() < give_up_at:
+            if view.waiting and not self._is_asked:
+                self._on_first_ask(view.waiting)
+            self._at_once(self._next_jobs(view))
             view = self._look()
-            if killed and self._settings.sabotage == "no-recovery":
+            if self._was_killed and self._settings.sabotage == "no-recovery":
                 break
-            rounds += not killed
-        self._events["threads stuck"] += not view.finished
-        self._events["threads told of an unknown outcome"] += "Outcome unknown" in view.told
-        self._events["refunds refused by the budget"] += "daily" in view.told
+        self._events[self._ending(view)] += 1
         return self._events
 
-    def _next_runs(self, view: View) -> list[Run]:
-        if view.waiting:
-            twice = self._random.random() < self._settings.duplicate_rate
-            self._events["duplicate resumes"] += twice
-            return [Run(self._order, self._answer(view.waiting[0])) for _ in range(1 + twice)]
-        # A small refund runs with no pause. Were its model message lost in a kill, the model would
-        # write another, which is a new call. So these runs save each step before the next.
-        start = None if view.started else {"messages": [("user", json.dumps(self._wish))]}
-        return [Run(self._order, start, durability="sync")]
+    def _on_first_ask(self, ask: Pending) -> None:
+        self._is_asked = True
+        is_listed = any(each.id == ask.id for each in self._ledger.pending())
+        is_in_time = ask.deadline is None or time.time() < ask.deadline.timestamp()
+        self._events["requests lost"] += is_in_time and not is_listed
+        if self._wish["urgent"] and ask.deadline:
+            deadline = min(ask.deadline.timestamp(), time.time() + URGENT_SECONDS)
+            self._books.note_deadline(self._order, deadline)
+            pace = self._random.choice(["prompt", "prompt", "just in time", "late", "away"])
+            if pace == "just in time":
+                self._click_at = deadline - self._random.uniform(0, 0.4)
+            elif pace == "late":
+                self._click_at = deadline + self._random.uniform(0, 0.4)
+            elif pace == "away":  # for so long that a sweep should have ended the request
+                self._away_until = deadline + URGENT_SECONDS
 
-    def _answer(self, ask: Pending) -> Any:
-        """Two reviewers of one request decide apart, so they may disagree."""
-        (kind,) = self._random.choices(list(_ANSWERS), list(_ANSWERS.values()))
-        self._events[kind] += 1
-        if kind == "rejections":
-            return ask.reject("Not this one.")
-        args = ask.actions[0]["args"]
-        if kind == "edits":
-            args = args | {"amount": self._random.randint(10, 200)}
-        self._books.note_approval(**args)
-        return ask.edit(args) if kind == "edits" else ask.approve()
+    def _next_jobs(self, view: View) -> list[Job]:
+        if not view.waiting and not (self._is_asked and self._is_left_to_the_queue):
+            wish = {"messages": [("user", json.dumps(self._wish))]}
+            return [Start(order=self._order, input=None if view.started else wish)]
+        answers = self._answers(view.waiting) if view.waiting else []
+        if not answers:
+            time.sleep(_BETWEEN_SWEEPS_SECONDS)
+            return [Sweep(order=self._order)]
+        time.sleep(max(0, self._click_at - time.time()))
+        for answer in answers:
+            self._books.note_answer(answer)
+            self._events[f"answers by {type(answer).__name__.lower()}: {answer.type}"] += 1
+        return list(answers)
 
-    def _at_once(self, runs: list[Run]) -> bool:
-        """Give each run to a process of its own at the same moment. True if one was killed."""
-        with self._pool.borrow(len(runs)) as workers, ThreadPoolExecutor() as executor:
+    def _answers(self, ask: Pending) -> list[Answer]:
+        """One person's, or the same one twice, or those of two people who decide apart."""
+        first = self._answer(ask) if time.time() >= self._away_until else None
+        if first is None:
+            return []
+        if self._random.random() >= self._settings.duplicate_rate:
+            return [first]
+        second = first if self._random.random() < 1 / 2 else self._answer(ask)
+        if second is None:
+            return [first]
+        self._events["answers sent twice at once" if second is first else "rival answers"] += 1
+        return [first, second]
+
+    def _answer(self, ask: Pending) -> Answer | None:
+        random = self._random
+        by = random.choice(OUTSIDERS if random.random() < _OUTSIDER_RATE else REVIEWERS)
+        (kind,) = random.choices(list(_ANSWERS), list(_ANSWERS.values()))
+        said: dict[str, Any] = {"order": self._order, "by": by, "type": kind}
+        if not (self._is_left_to_the_queue or (self._goes_both_ways and random.random() < 1 / 2)):
+            amount = self._amount(kind, ask.actions[0]["args"]["amount"])
+            return Resume(ask=ask, amount=amount, **said)
+        if not self._books.has_notice_of(ask.request_id):  # nobody watches the page unprompted
+            return None
+        opened_at = time.time()
+        (row,) = self._at_once([Open(order=self._order, by=by)])
+        if row is None:
+            return None
+        self._books.note_row_shown(row.id, opened_at, by)
+        return Click(row_id=row.id, amount=self._amount(kind, row.amount), **said)
+
+    def _amount(self, kind: str, shown: int) -> int:
+        if kind != "edit":
+            return shown
+        return self._random.choice([amount for amount in range(10, 201) if amount != shown])
+
+    def _at_once(self, jobs: list[Job]) -> list[Any]:
+        """Give each job to a process of its own at the same moment. A killed one gives None."""
+        with self._pool.borrow(len(jobs)) as workers, ThreadPoolExecutor() as executor:
             futures = [
-                executor.submit(Worker.do, worker, *self._perhaps_doomed(run))
-                for worker, run in zip(workers, runs, strict=True)
+                executor.submit(Worker.do, worker, *self._perhaps_doomed(job))
+                for worker, job in zip(workers, jobs, strict=True)
             ]
-        killed = False
-        for future in futures:
+        results = [None] * len(jobs)
+        for index, future in enumerate(futures):
             try:
-                future.result()
+                results[index] = future.result()
             except Killed as when:
                 self._events[f"kills {when}"] += 1
-                killed = True
+                self._was_killed = True
             except Failed as error:
-                self._events[f"runs that failed: {error}"] += 1
-        return killed
+                self._events[f"jobs that failed: {error}"] += 1
+        return results
 
-    def _perhaps_doomed(self, run: Run) -> tuple[Run, float | None]:
+    def _perhaps_doomed(self, job: Job) -> tuple[Job, float | None]:
         if self._random.random() >= self._settings.kill_rate:
-            return run, None
-        if self._random.random() < 1 / 3:
-            return replace(run, die_after_refund=True), None
-        return run, self._random.random()
+            return job, None
+        way = self._random.random()
+        if way < 1 / 3:
+            return replace(job, dies="just after a refund"), None
+        if way < 2 / 3 and isinstance(job, Click):
+            return replace(job, dies="between a vote and its resume"), None
+        return job, self._random.random()
+
+    def _ending(self, view: View) -> str:
+        """What the model was told must agree with the books."""
+        told, is_paid = view.told, self._books.has_refund_of(self._order)
+        if not view.finished:
+            return "requests lost" if view.waiting else "threads stuck"
+        if "Outcome unknown" in told:
+            return "ended: outcome unknown"
+        if is_paid:
+            return "ended: paid" if "Refunded" in told else "requests lost"
+        if "daily" in told:
+            return "ended: over budget"
+        if "said no" in told and self._books.has_no_to(self._order):
+            return "ended: rejected"
+        if ("in time" in told or "ran out" in told) and self._wish["urgent"]:
+            return "ended: expired"
+        return "requests lost"
 
     def _look(self) -> View:
         with self._pool.borrow(1) as (worker,):
-            view = worker.do(Look(self._order))
-        assert view
+            view: View = worker.do(Look(order=self._order))
         return view

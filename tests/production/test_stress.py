@@ -1,4 +1,5 @@
 from contextlib import nullcontext
+from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
@@ -9,41 +10,46 @@ from benchmarks.stress.settings import Settings
 
 pytestmark = pytest.mark.usefixtures("fork_server", "postgres_server")
 
-SEED = 363  # its first thread is killed just after a refund, whatever the timing
+# At a kill rate of 0.25, its first thread is killed just after a refund, whatever the timing.
+# The next two need two people each.
+SEED = 50
+CALM = Settings(threads=3, workers=2, seed=SEED, kill_rate=0, urgent_rate=0, lease_seconds=0.5)
 
 
-def test_a_small_run_has_kills_and_duplicates_and_no_fault(postgres_url):
+def test_a_small_run_has_votes_deadlines_and_kills_and_no_fault(postgres_url):
     report = stress(
-        Settings(threads=20, seed=SEED, kill_rate=0.25, lease_seconds=0.5), postgres_url
+        Settings(threads=24, seed=SEED, kill_rate=0.25, lease_seconds=0.5), postgres_url
     )
 
-    assert list(report.faults.values()) == [0, 0, 0, 0], report
+    assert not any(report.faults.values()), report
     for event in (
-        "approvals",
-        "edits",
-        "rejections",
-        "duplicate resumes",
+        "answers by click: approve",
+        "answers by resume: approve",
+        "answers sent twice at once",
+        "clicks that the inbox took",
         "kills at a random moment",
         "kills just after a refund",
-        "refunds paid",
-        "refunds refused by the budget",
-        "threads told of an unknown outcome",
+        "refunds paid on two votes",
+        "ended: expired",
+        "ended: outcome unknown",
     ):
         assert report.events[event], (event, report)
     assert not [event for event in report.events if "failed" in event]
 
 
 @pytest.mark.parametrize(
-    ("sabotage", "kill_rate", "faults"),
+    ("sabotage", "changes", "faults"),
     [
-        ("memory-ledger", 0.25, ["double executions"]),
-        ("shadow", 0, ["unapproved executions", "budgets overspent"]),
+        ("memory-ledger", {"threads": 1, "kill_rate": 0.25}, ["calls run twice"]),
+        ("shadow", {"threads": 6}, ["calls run short of their votes", "budgets overspent"]),
+        ("one-vote", {"duplicate_rate": 0}, ["calls run short of their votes"]),
+        ("no-deadline", {"urgent_rate": 1, "inbox_rate": 0}, ["calls run after their deadline"]),
+        ("no-hook", {"patience_seconds": 1}, ["requests lost"]),
+        ("lossy-proxy", {}, ["answers lost"]),
     ],
 )
-def test_faults_are_counted(postgres_url, sabotage, kill_rate, faults):
-    settings = Settings(threads=6, workers=2, seed=SEED, kill_rate=kill_rate, sabotage=sabotage)
-
-    report = stress(settings, postgres_url)
+def test_faults_are_counted(postgres_url, sabotage, changes, faults):
+    report = stress(replace(CALM, sabotage=sabotage, **changes), postgres_url)
 
     assert all(report.faults[fault] for fault in faults), report
 
