@@ -21,6 +21,7 @@ class Gaps:
     unread: Counter[int] = field(default_factory=Counter)
     unread_kinds: Counter[str] = field(default_factory=Counter)
     late_runs: int = 0
+    printed_results: int = 0
 
     def add(self, run: Run) -> None:
         if run.stray_results:
@@ -29,6 +30,7 @@ class Gaps:
             self.unread[self.runs] = len(run.unread)
             self.unread_kinds.update(run.unread)
         self.late_runs += run.begins_late
+        self.printed_results += run.printed_results
         self.has_calls = self.has_calls or any(run.decisions())
         self.runs += 1
 
@@ -44,6 +46,11 @@ class Gaps:
                 f"Ignored {counted(self.stray_results.total(), 'tool result')} with no matching "
                 f"call id, the first in run {min(self.stray_results)}. Calls may be refused for "
                 "evidence that was in them."
+            )
+        if self.printed_results:
+            yield (
+                f"Read {counted(self.printed_results, 'result')} printed by Python as data. "
+                "A guard sees data only if the tool returns the value, and not its `str()`."
             )
         if self.late_runs:
             yield (

@@ -15,7 +15,7 @@ from fpf_core import _seam as core
 from fpf_core._base.replies import structured_in, value_of
 from fpf_langgraph._replay.authorship import is_the_users
 from fpf_langgraph._replay.echoes import as_edited, status_told, without_news
-from fpf_langgraph._replay.formats.literals import object_in
+from fpf_langgraph._replay.formats.literals import data_in, is_a_printed_value, object_in
 from fpf_langgraph._replay.messages import Call, Message, Reply, Setting
 from fpf_langgraph._replay.runs import Judged, Run, Turn
 from fpf_langgraph._replay.transcripts import Transcript
@@ -72,7 +72,7 @@ class Replayer:
                 if hears_the_user and is_the_users(message, transcript.messages[:at]):
                     conversation.hear(message.text)
         conversation.settle()
-        run.vault = conversation.vault
+        run.vault, run.printed_results = conversation.vault, conversation.printed_results
         return run
 
 
@@ -91,7 +91,7 @@ class _Conversation:
         self._state = replayer.begin()
         self.vault = self._state._memory.vault
         self._turn = self._next_turn()
-        self._calls = 0
+        self._calls = self.printed_results = 0
         self._told: dict[str, str | None] = {}
         self._follows_results = False
         self._unanswered: dict[str, list[_Open]] = {}
@@ -190,8 +190,20 @@ class _Conversation:
         if told:
             return told
         by_name = verdict.proposal.move is not None
-        result = None if by_name and not reply.failed else _result(reply, verdict.at.program)
+        result = None if by_name and not reply.failed else self._result(reply)
         return "ran" if self._turn.play(verdict, result) else "failed"
+
+    def _result(self, reply: Reply) -> core.Result:
+        if reply.as_judged is not None:
+            return reply.as_judged
+        map_format = self._judge.program.map_format
+        value = value_of(reply.text, reply.artifact, map_format)
+        if isinstance(value, str) and not structured_in(reply.artifact):
+            value = object_in(value) if map_format > 1 else value  # as the guard saw it
+            if isinstance(value, str) and is_a_printed_value(value):
+                self.printed_results += 1
+                value = data_in(value)
+        return core.Result.of(value, reply.artifact, reply.failed)
 
     def _decision(self, call: Call, verdict: core.Verdict, turn: Turn) -> Decision:
         outcome, at = verdict.outcome(), verdict.at
@@ -223,12 +235,3 @@ class _Conversation:
         if turn.slice is not None:
             decision["slice"], decision["evidence"] = turn.slice, held_evidence(at)
         return decision
-
-
-def _result(reply: Reply, program: core.Program) -> core.Result:
-    if reply.as_judged is not None:
-        return reply.as_judged
-    value = value_of(reply.text, reply.artifact, program.map_format)
-    if program.map_format > 1 and isinstance(value, str) and not structured_in(reply.artifact):
-        value = object_in(value)
-    return core.Result.of(value, reply.artifact, reply.failed)

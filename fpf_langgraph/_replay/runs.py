@@ -68,6 +68,7 @@ class Run:
     is_judged_again: bool = False
     begins_late: bool = False  # the log lacks its thread's first turns
     stray_results: int = 0  # whose id is that of no unanswered call
+    printed_results: int = 0  # that were Python literals, and were read as data
     unread: tuple[str, ...] = ()
     vault: Vault = field(default_factory=Vault, compare=False)  # the secrets that judging it met
 

@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from typing import Any
 
-from fpf_core._base.json import in_order, plain
+from fpf_core._base.json import in_order, parsed, plain
 
 # LangChain falls back on `str()` exactly when a result holds something like these.
 _CONSTRUCTORS: dict[str, Callable[..., Any]] = {
@@ -24,6 +24,8 @@ _SET = r"\{[^:{}]+\}"
 _OBJECT = re.compile(rf"[\[({{].*(\w\(|{_ENUM}|{_SET})|{_SET}|[A-Z]\w*\(\w+=", re.DOTALL)
 _TEXT = r"""('(?:\\.|[^'\\])*+'?|"(?:\\.|[^"\\])*+"?)"""  # an open one is scanned only once
 _TEXT_OR_ENUM = re.compile(rf"{_TEXT}|{_ENUM}")
+_UNREADABLE = (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError)
+_PRINTED = re.compile(r"[\[({].*|True|False|None", re.DOTALL)
 # A pydantic model prints as `rows=100 name='logs'`.
 _FIELDS = re.compile(r"\w+=")
 _TEXT_OR_GAP = re.compile(rf"{_TEXT}|(?<!,) (?=\w+=)")
@@ -35,9 +37,18 @@ def data_in(text: str) -> Any:
         return json.loads(text, strict=False)
     except (ValueError, RecursionError):
         source = text.strip()
-    if not source.startswith(("{", "[", "(")) and source not in ("True", "False", "None"):
-        return text
-    return _literal(source, otherwise=text)
+    return _literal(source, otherwise=text) if _PRINTED.fullmatch(source) else text
+
+
+def is_a_printed_value(text: str) -> bool:
+    """Whether Python's `str()` may have made this of plain data, and it is not JSON too."""
+    if not _PRINTED.fullmatch(text.strip()) or parsed(text) != text:
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return not isinstance(ast.literal_eval(text.strip()), str)
+    except _UNREADABLE:
+        return False
 
 
 def object_in(text: str) -> Any:
@@ -54,7 +65,7 @@ def _literal(source: str, otherwise: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):  # about a stray backslash
             return plain(_value(ast.parse(source, mode="eval").body))
-    except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
+    except _UNREADABLE:
         return otherwise
 
 
