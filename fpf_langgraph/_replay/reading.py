@@ -8,7 +8,7 @@ from fpf_langgraph._replay.judging import Replayer
 from fpf_langgraph._replay.masking import hide_secrets
 from fpf_langgraph._replay.messages import Transcript
 from fpf_langgraph._replay.records import read_records
-from fpf_langgraph._replay.rejudging import has_facts, judged_again
+from fpf_langgraph._replay.rejudging import has_facts, judged_again, with_lookups_marked
 from fpf_langgraph._replay.runs import Run
 from fpf_langgraph._replay.transcripts import read_transcripts
 
@@ -31,9 +31,11 @@ def run_of(recording: Recording, replayer: Replayer) -> Run:
 def _judged(recording: Recording, replayer: Replayer) -> Run:
     """A logged run stays as recorded, unless it has its facts and the map or the host differs."""
     if isinstance(recording, Run):
+        if not has_facts(recording):
+            return recording
         maps, host = {decision["map"] for decision in recording.decisions()}, replayer.host
         differs = maps != {replayer.engine.map_sha256} or host.actor or host.roles or host.evidence
-        return judged_again(recording, replayer) if differs and has_facts(recording) else recording
+        return (judged_again if differs else with_lookups_marked)(recording, replayer)
     run = replayer.replay(recording)
     run.unread = recording.unread
     last = takewhile(lambda message: message.role != "assistant", reversed(recording.messages))

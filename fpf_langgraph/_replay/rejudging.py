@@ -40,6 +40,15 @@ def judged_again(recorded: Run, replayer: Replayer) -> Run:
     return run
 
 
+def with_lookups_marked(recorded: Run, replayer: Replayer) -> Run:
+    """As recorded. Only a fresh verdict says whether a lookup would have settled a call."""
+    if any("lookups" in decision for decision in recorded.decisions()):
+        again = judged_again(recorded, replayer)
+        for old, new in zip(recorded.calls(), again.calls(), strict=True):
+            old.lacks_only_lookups, old.is_fetched_for = new.lacks_only_lookups, new.is_fetched_for
+    return recorded
+
+
 def _had_bad_arguments(call: Judged) -> bool:
     blockers = call.decision["blockers"]
     return any((b.get("guard"), b["rule"]) == ("scope_check", "arguments") for b in blockers)

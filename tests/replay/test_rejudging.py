@@ -140,3 +140,12 @@ def test_a_log_without_facts_is_compared_as_far_as_it_can_be(tmp_path):
 )
 def test_damage_is_named(damage):
     assert f"damaged at {next(iter(damage))}" in complaint(lines(decision(**damage)))
+
+
+def test_a_log_under_its_own_map_counts_what_a_lookup_would_have_settled(tmp_path):
+    rules, log = shadowed(tmp_path, "old", OLD)
+    recorded = fpf("replay", rules, log).stdout.splitlines()
+    again = fpf("replay", rules, log, "--role", "clerk").stdout.splitlines()
+    assert "as the audit log recorded them" in recorded[0]
+    assert recorded[5].startswith("A lookup would have settled")
+    assert recorded[5] == again[5]
