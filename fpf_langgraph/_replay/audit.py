@@ -1,6 +1,6 @@
 """Reads an audit log back as runs: one for each thread, with the decisions as they were made."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -22,11 +22,15 @@ def is_decision(value: Any) -> bool:
     return isinstance(value, dict) and value.get("type") == "fpf.decision"
 
 
+def begins_a_log(value: Any) -> bool:
+    return is_decision(value[0] if isinstance(value, list) and value else value)
+
+
 def read_audit_log(records: Iterable[Record]) -> list[Run]:
     """Threads interleave in a log, so it is read to its end before any run is whole."""
     runs: list[Run] = []
     latest: dict[str, Run] = {}
-    for record in records:
+    for record in _one_by_one(records):
         decision = _decision(record)
         name = _run_name(decision)
         if name not in latest or _starts_over(latest[name], decision):
@@ -41,6 +45,13 @@ def read_audit_log(records: Iterable[Record]) -> list[Run]:
                 history = [*call.earlier, call.decision]
                 call.review = review_of(history, overtaken=turn is not run.turns[-1])
     return runs
+
+
+def _one_by_one(records: Iterable[Record]) -> Iterator[Record]:
+    """A log that has been through `jq -s`, or a database, is one list."""
+    for record in records:
+        values = record.value if isinstance(record.value, list) else [record.value]
+        yield from (record._replace(value=value) for value in values)
 
 
 def _as_proposed(calls: list[Judged]) -> list[Judged]:

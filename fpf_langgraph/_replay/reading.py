@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, product, takewhile
 
-from fpf_langgraph._replay.audit import is_decision, read_audit_log
+from fpf_langgraph._replay.audit import begins_a_log, read_audit_log
 from fpf_langgraph._replay.judging import Replayer
 from fpf_langgraph._replay.masking import hide_secrets
 from fpf_langgraph._replay.messages import Transcript
@@ -20,7 +20,7 @@ def read_recordings(lines: Iterable[bytes]) -> Iterator[Recording]:
     records = read_records(lines)
     first = next(records, None)
     if first is not None:
-        read = read_audit_log if is_decision(first.value) else read_transcripts
+        read = read_audit_log if begins_a_log(first.value) else read_transcripts
         yield from read(chain([first], records))
 
 

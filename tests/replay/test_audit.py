@@ -19,6 +19,11 @@ def test_decisions_are_grouped_by_thread_and_a_pause_is_one_call():
     ]
 
 
+def test_a_log_may_be_one_list():
+    log = [decision(status="asked"), decision(status="rejected"), decision(step=1)]
+    assert replayed(lines(log)) == replayed(lines(*log))
+
+
 ASKED = decision(status="asked", request_id="r")
 ANSWER = {"outcome": "continue", "request_id": "r", "approver": {"id": "bob", "roles": []}}
 
