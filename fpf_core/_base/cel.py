@@ -2,6 +2,7 @@
 
 import operator
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from functools import lru_cache, partial
@@ -15,7 +16,7 @@ from fpf_core._base.functions.dates import date, days
 from fpf_core._base.functions.links import links
 from fpf_core._base.functions.paths import inside, path
 from fpf_core._base.loops import RUN_LOOP, TOO_MANY, Piecewise, holds_a_long_list, lifted
-from fpf_core._base.syntax import with_method_renamed
+from fpf_core._base.syntax import code_of, with_method_renamed
 
 _INT, _DOUBLE, _DYN = cel.Type.INT, cel.Type.DOUBLE, cel.Type.DYN
 _BOOL, _STRING = cel.Type.BOOL, cel.Type.STRING
@@ -118,9 +119,17 @@ def _program(source: str, variables: frozenset[str]) -> cel.Expression:
         problems = _COMPILE_ERROR.findall(str(error)) or [_STATUS.sub("", str(error))]
     real = [problem for problem in problems if not _MIXED_NUMBERS.search(problem)]
     if real:
-        raise ValueError(real[0].replace(_SUBSTRING, "substring"))
+        raise ValueError(_stray_character(source) or real[0].replace(_SUBSTRING, "substring"))
     # CEL compares 1 with 1.5 correctly; only its type checker objects.
     return environment.compile(source, disable_check=True)
+
+
+def _stray_character(source: str) -> str | None:
+    """Text pasted from a document has curly quotes, or spaces that only look ordinary."""
+    stray = next((char for char in code_of(source) if not char.isascii()), None)
+    if stray is None:
+        return None
+    return f"it has {stray!r} ({unicodedata.name(stray, 'no name').lower()}) outside plain quotes"
 
 
 def _evaluate(program: cel.Expression, scope: Mapping[str, Any], *functions: cel.Function) -> Any:

@@ -79,6 +79,8 @@ def test_evidence_that_cel_cannot_name_does_not_break_other_conditions(name):
         ("arg.x", "did you mean 'args'"),
         ("result.ok", "only after a call"),
         ("1 +", "does not compile"),
+        ("'é' == args.a\N{NO-BREAK SPACE}&& true", "no-break space"),
+        ("args.a == \N{LEFT DOUBLE QUOTATION MARK}x", "left double quotation mark"),
     ],
 )
 def test_a_condition_that_could_never_run_is_a_map_error(condition, fault):
