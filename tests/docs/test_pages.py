@@ -1,4 +1,4 @@
-"""The manual's code runs, its maps load and its links lead somewhere."""
+"""The manual's code runs, its maps load, its scenarios pass and its links lead somewhere."""
 
 import re
 import sys
@@ -6,8 +6,10 @@ from pathlib import Path
 from types import ModuleType
 
 import pytest
+from click.testing import CliRunner
 
 from fpf_core import SemanticMap
+from fpf_langgraph._cli import main
 
 ROOT = Path(__file__).parents[2]
 PAGES = [
@@ -34,6 +36,10 @@ def test_code_runs_and_maps_load(page, tmp_path, monkeypatch):
             (path := Path(named[1] if named else "unnamed.yaml")).write_text(text, encoding="utf-8")
             if re.search(r"^fpf: \d$", text, re.MULTILINE):
                 SemanticMap.load(path)
+                latest_map = path
+            elif named and re.search(r"^fpf_scenario: ", text, re.MULTILINE):
+                played = CliRunner().invoke(main, ["test", str(latest_map), str(path)])
+                assert played.exit_code == 0, played.output
         elif language == "python" and page.name != "tutorial.md":  # which has a test of its own
             exec(compile(text, str(page), "exec"), vars(module))
 
