@@ -7,6 +7,7 @@ A record that one tool files under `args.number` must be found by a move that as
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from fpf_core._base.fields import listed
 from fpf_core._base.masking import SensitiveFields
 from fpf_core._compile.requirements import evidence_and_name
 from fpf_core._declare.content import fields_in
@@ -30,6 +31,10 @@ def _keys_in(declared: Declarations) -> Iterator[tuple[str, object]]:
     for evidence_id, evidence in declared.evidence.items():
         yield from ((evidence_id, source.key) for source in evidence.sources)
         yield from ((evidence_id, drop.key) for drop in evidence.invalidated_by)
+    for transition in declared.transitions.values():
+        for values, origins in transition.origins.items():  # each value is looked for as a key
+            names = (origin for origin in listed(origins) if isinstance(origin, str))
+            yield from ((name, values) for name in names if name in declared.evidence)
     asking = [declared.transitions, declared.gates, declared.commitments]
     requirements = [found for at, found in fields_in(asking) if at and at[-1] in _ASKING]
     for required in (*requirements, *(each.sources for each in declared.publications.values())):

@@ -6,7 +6,7 @@ from typing import Any
 from fpf_core._base.conditions import Condition, Undecided, Unevaluable
 from fpf_core._base.freshness import Record
 from fpf_core._base.json import MAX_LISTED, canonical, plain, quoted
-from fpf_core._base.secret import Secret
+from fpf_core._base.secret import Secret, real
 from fpf_core._base.words import comparable
 from fpf_core._compile.expressions import VALUE
 from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Evidence, Move, Provenance
@@ -53,7 +53,7 @@ def _strangers(case: Case, provenance: Provenance) -> list[Any]:
         strangers = _not_keys(case, evidence, strangers) if strangers else []
     for evidence in provenance.evidence:
         if evidence.fetched and case.at.fetched:
-            searches = (search_for(case, evidence, canonical(value)) for value in strangers)
+            searches = (search_for(case, evidence, _key(case, evidence, v)) for v in strangers)
             case.fetches += tuple(search.next for search in searches if search.next)
     return strangers
 
@@ -99,17 +99,23 @@ def _meets(case: Case, condition: Condition, value: Any) -> bool:
 
 def _not_keys(case: Case, evidence: Evidence, values: list[Any]) -> list[Any]:
     """Most values are spelt as their keys are, which spares reading all that every thread holds."""
-    records = _records(case, evidence, [canonical(value) for value in values])
-    keys = {canonical(value): canonical(value) for value in values}
-    if not records.keys() >= keys.keys():
+    keys = {canonical(value): _key(case, evidence, value) for value in values}
+    records = _records(case, evidence, [*keys.values()])
+    if not records.keys() >= {*keys.values()}:
         records = _records(case, evidence, [None])
         spelt = {_spelling(key_value(key)): key for key in sorted(records)}
         keys = {
-            key: key if key in records else spelt.get(_spelling(value), key)
-            for key, value in zip(keys, values, strict=True)
+            text: key if key in records else spelt.get(_spelling(value), key)
+            for (text, key), value in zip(keys.items(), values, strict=True)
         }
     case.relied_on += [(evidence, key, records[key]) for key in keys.values() if key in records]
     return [value for value in values if keys[canonical(value)] not in records]
+
+
+def _key(case: Case, evidence: Evidence, value: Any) -> str:
+    if evidence.id in case.at.program.keyed_by_secrets:
+        value = case.at.memory.vault.know(Secret.of(real(value)))
+    return canonical(value)
 
 
 def _records(case: Case, evidence: Evidence, keys: list[str] | list[None]) -> Mapping[str, Record]:

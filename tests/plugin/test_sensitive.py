@@ -287,6 +287,29 @@ def test_a_durable_checkpointer_holds_the_real_values_until_the_thread_is_delete
         assert list(saver.list(secrets)) == []
 
 
+@pytest.mark.parametrize(
+    ("field", "argument"),
+    [("card_number", "card_number"), ("number", "card_number"), ("card_number", "note")],
+)
+def test_a_value_is_traced_to_its_origin_whichever_side_is_sensitive(bank, field, argument):
+    @tool
+    def get_account(id: str):
+        """Read an account."""
+        return {field: CARD, "card_number": CARD}
+
+    text = f"""
+    fpf: 2
+    sensitive: {{card_number: last4, password: drop}}
+    evidence: {{own: {{sources: {{tool: get_account, key: result.{field}}}}}}}
+    transitions: {{pay: {{tool: pay, origins: {{args.{argument}: [own]}}}}}}
+    """
+    bank.restart(text, [get_account, bank_tools(bank.agent.ran)[2]])
+    stranger = pay_call(card_number=OTHER_CARD, note=OTHER_CARD)
+    bank.agent.say(ACCOUNT, pay_call(note=CARD), stranger)
+    assert len(bank.agent.runs_of("pay")) == 1
+    assert "did not come from own" in bank.ask.description
+
+
 def test_what_the_host_supplies_is_hidden_and_still_read(bank):
     text = BANK.replace("{account: args.id, card", "{account: , card").replace(
         "{sources: {tool: get_account, key: args.id}}", "{}"
