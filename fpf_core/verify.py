@@ -3,7 +3,7 @@
 import sys
 
 from fpf_core._base.errors import MapError
-from fpf_core._scenarios import report
+from fpf_core._scenarios import scenario_report
 from fpf_core.examples import _FOLDER, _runs
 
 __all__: list[str] = []
@@ -13,7 +13,7 @@ def main() -> int:
     passed = []
     try:
         for engine, runs in _runs():
-            print(report(engine._program, runs), end="\n\n")
+            print(scenario_report(engine._program, runs), end="\n\n")
             passed += [run.difference is None for run in runs]
     except MapError as error:
         print(error, file=sys.stderr)

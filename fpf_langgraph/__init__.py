@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fpf_core._base.errors import GuardWarning
+    from fpf_core._seam.values import GuardWarning
     from fpf_langgraph._adapter.channel import GuardState
     from fpf_langgraph._adapter.middleware import GuardMiddleware as GuardMiddleware
     from fpf_langgraph._adapter.node import GuardNode

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fpf_core._base.errors import GuardWarning
+from fpf_core._seam.values import GuardWarning
 from fpf_langgraph._adapter.delegation import Graph, graphs_behind
 from fpf_langgraph._adapter.middleware import GuardMiddleware
 

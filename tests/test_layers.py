@@ -108,3 +108,8 @@ def test_one_module_knows_langgraphs_private_names():
         return private or "__pregel" in SOURCES[module].read_text(encoding="utf-8")
 
     assert list(filter(knows, SOURCES)) == ["fpf_langgraph._adapter.langgraph"]
+
+
+def test_the_plugin_reaches_the_engine_through_its_public_names_and_the_seam():
+    private = [pair for pair in imports_from("fpf_langgraph") if pair[1].startswith("fpf_core._")]
+    assert [pair for pair in private if folder_of(pair[1]) != "_seam"] == []

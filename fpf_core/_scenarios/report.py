@@ -17,7 +17,7 @@ _MOST_STEPS_RECALLED = 5
 _MOST_CHARS_SHOWN = 600
 
 
-def report(program: Program, runs: Sequence[Run], *, verbose: bool = False) -> str:
+def scenario_report(program: Program, runs: Sequence[Run], *, verbose: bool = False) -> str:
     """A line for each scenario, the first difference of each that has one, and the coverage."""
     lines = [line for run in runs for line in _verdict(run, verbose)]
     failures = sum(run.difference is not None for run in runs)

@@ -8,8 +8,8 @@ from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import BaseModel, ValidationError, create_model
 
-from fpf_core._base.json import cut, plain, quoted
-from fpf_core._base.secret import MASK, STARS, Secret, revealed, secrets_in
+from fpf_core._seam.sensitive import MASK, STARS, Secret, revealed, secrets_in
+from fpf_core._seam.values import cut, plain, quoted
 from fpf_langgraph._adapter.json_schema import Schema
 from fpf_langgraph._adapter.langgraph import injected_arguments
 from fpf_langgraph._adapter.pydantic_models import Reader, by_alias

@@ -14,7 +14,7 @@ from langgraph.channels import BaseChannel, DeltaChannel
 from langgraph.graph import add_messages
 from typing_extensions import TypedDict
 
-from fpf_core._base.json import compact, digest
+from fpf_core._seam.values import compact, digest
 from fpf_langgraph._runtime.changes import (
     NOTES,
     PLACE,

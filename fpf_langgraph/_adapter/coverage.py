@@ -8,10 +8,9 @@ from weakref import WeakValueDictionary
 from langchain_core.tools import BaseTool
 
 from fpf_core import SemanticMap
-from fpf_core._analysis.arguments import misread_arguments
-from fpf_core._analysis.findings import Finding, is_waived, located
-from fpf_core._base.errors import Fault, GuardWarning, KeyPath, unknown
-from fpf_core._compile.program import Program
+from fpf_core._seam import Program
+from fpf_core._seam.authoring import Fault, Finding, KeyPath, is_waived, located, misread_arguments
+from fpf_core._seam.values import GuardWarning, unknown
 from fpf_langgraph._adapter.delegation import Graph, graphs_behind, unguarded_tools
 from fpf_langgraph._adapter.move_tool import is_generated
 from fpf_langgraph._adapter.schemas import argument_schema

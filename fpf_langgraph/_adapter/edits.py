@@ -3,7 +3,7 @@
 from langchain_core.tools import BaseTool
 from referencing.exceptions import Unresolvable
 
-from fpf_core._base.json import parsed
+from fpf_core._seam.values import parsed
 from fpf_langgraph._adapter.json_schema import Schema
 from fpf_langgraph._adapter.schemas import argument_schema
 from fpf_langgraph._runtime.changes import Json

@@ -11,9 +11,8 @@ from langchain_core.tools import BaseTool
 from langgraph.runtime import Runtime, get_runtime
 
 from fpf_core import ActiveState, Outcome, OutcomeKind, SemanticMap
-from fpf_core._base.errors import unknown
-from fpf_core._base.fields import Predicate
 from fpf_core._seam import Clock, Memory, Situation, slice_of, survey
+from fpf_core._seam.values import Predicate, unknown
 from fpf_langgraph._adapter.channel import copy_in, host_writes, key_of
 from fpf_langgraph._adapter.coverage import Coverage
 from fpf_langgraph._adapter.history import interval_since, with_every_call_answered

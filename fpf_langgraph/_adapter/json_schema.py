@@ -12,8 +12,8 @@ from referencing import Registry
 from referencing.jsonschema import DRAFT202012
 from regress import Regex, RegressError
 
-from fpf_core._base.json import plain
-from fpf_core._base.secret import Secret
+from fpf_core._seam.sensitive import Secret
+from fpf_core._seam.values import plain
 
 Json = dict[str, Any]
 _Errors = Iterator[ValidationError]

@@ -16,7 +16,7 @@ from langgraph.errors import ParentCommand
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from fpf_core._base.errors import GuardWarning
+from fpf_core._seam.values import GuardWarning
 from fpf_langgraph._adapter.handoffs import handoff_in, with_siblings
 from fpf_langgraph._adapter.history import ModelTurn
 from fpf_langgraph._adapter.results import Output, answer, answer_in, recalled

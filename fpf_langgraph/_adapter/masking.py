@@ -6,9 +6,8 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from langgraph.types import Command, Overwrite, Send
 
-from fpf_core._base.json import plain
-from fpf_core._base.masking import Masker
-from fpf_core._base.secret import STARS
+from fpf_core._seam.sensitive import STARS, Masker
+from fpf_core._seam.values import plain
 
 _MESSAGE_DATA = (
     *("content", "artifact", "tool_calls", "invalid_tool_calls"),

@@ -5,8 +5,8 @@ from typing import Any
 
 from langchain_core.tools import BaseTool
 
-from fpf_core._base.json import plain, quoted
 from fpf_core._seam import MOVE_TOOL, Proposal, objection
+from fpf_core._seam.values import plain, quoted
 from fpf_langgraph._adapter.arguments import BadArguments, unmasked, with_secrets_hidden
 from fpf_langgraph._adapter.edits import read_by_schema
 from fpf_langgraph._adapter.guard import Guard

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import AliasChoices, BaseModel, RootModel, v1
 
-from fpf_core._base.json import MAX_DEPTH, in_order, plain
+from fpf_core._seam.values import MAX_DEPTH, in_order, plain
 
 Model = BaseModel | v1.BaseModel
 

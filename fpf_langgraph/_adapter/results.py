@@ -9,11 +9,16 @@ from langchain_core.messages import BaseMessage, ToolCall, ToolMessage, convert_
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Command
 
-from fpf_core._base.errors import GuardWarning
-from fpf_core._base.formats import expects_a_wrapper
-from fpf_core._base.json import compact, plain
-from fpf_core._base.replies import is_a_wrapper, structured_in, value_of
 from fpf_core._seam import Program, Result
+from fpf_core._seam.values import (
+    GuardWarning,
+    compact,
+    expects_a_wrapper,
+    is_a_wrapper,
+    plain,
+    structured_in,
+    value_of,
+)
 from fpf_langgraph._adapter.history import error_message
 from fpf_langgraph._adapter.langgraph import Write
 from fpf_langgraph._runtime import wording

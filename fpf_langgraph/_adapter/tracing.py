@@ -5,7 +5,7 @@ from typing import Any
 from langchain_core.callbacks import AsyncCallbackManager, BaseCallbackManager, CallbackManager
 from langchain_core.runnables import RunnableConfig
 
-from fpf_core._base.json import cut
+from fpf_core._seam.values import cut
 from fpf_langgraph._runtime.decisions import Decision
 from fpf_langgraph._runtime.io import ASYNC, IO
 

@@ -4,10 +4,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from fpf_core import SemanticMap
-from fpf_core._analysis.arguments import misread_arguments
-from fpf_core._analysis.destructive import destructive_word
-from fpf_core._analysis.findings import Finding
-from fpf_core._base.errors import KeyPath, nearest
+from fpf_core._seam.authoring import Finding, KeyPath, destructive_word, misread_arguments, nearest
 from fpf_langgraph._adapter.coverage import mapped_tools
 from fpf_langgraph._authoring.tools import Tool
 

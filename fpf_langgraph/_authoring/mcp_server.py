@@ -19,12 +19,18 @@ from mcp.types import ToolAnnotations
 from pydantic import AwareDatetime, Field
 
 from fpf_core import MapError, SemanticMap, ThinkingMapTraversal, examples
-from fpf_core import _scenarios as scenarios
-from fpf_core._analysis.report import check_map as check
-from fpf_core._base.errors import MOST_FAULTS_SHOWN, unknown
-from fpf_core._engine.semantic_map import load_map
-from fpf_core._files.schema import map_schema
-from fpf_core._files.yaml import MAX_BYTES, Document
+from fpf_core._seam.authoring import (
+    MAX_BYTES,
+    MOST_FAULTS_SHOWN,
+    Document,
+    check_map,
+    load_map,
+    load_scenarios,
+    map_schema,
+    run_scenario,
+    scenario_report,
+)
+from fpf_core._seam.values import unknown
 from fpf_langgraph._replay.gaps import Gaps
 from fpf_langgraph._replay.judging import Host, Replayer
 from fpf_langgraph._replay.reading import read_runs
@@ -66,7 +72,7 @@ class _Tools:
     def check_map(self, map_text: _Text = "", map_path: _Path = "") -> str:
         """Find a map's faults and prove its claims. Each finding has a line, a trace and a fix."""
         with _faults_as_errors():
-            report = check(self._map(map_text, map_path))
+            report = check_map(self._map(map_text, map_path))
         return "\n\n".join([*map(str, report.findings[:MOST_FAULTS_SHOWN]), report.summary()])
 
     def run_scenario(
@@ -80,9 +86,9 @@ class _Tools:
         with _faults_as_errors():
             engine = ThinkingMapTraversal(self._map(map_text, map_path))
             document = self._document("scenario", scenario_text, scenario_path)
-            [scenario] = scenarios.load_scenarios([document], engine._program)
-            run = scenarios.run_scenario(engine, scenario)
-        return scenarios.report(engine._program, [run], verbose=True)
+            [scenario] = load_scenarios([document], engine._program)
+            run = run_scenario(engine, scenario)
+        return scenario_report(engine._program, [run], verbose=True)
 
     def replay_transcripts(
         self,

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from fpf_core import MapError, SemanticMap
-from fpf_core._base.errors import printable, unknown
+from fpf_core._seam.values import printable, unknown
 from fpf_langgraph._cli import BadInput
 
 if TYPE_CHECKING:  # it imports LangGraph, which takes a second

@@ -11,8 +11,7 @@ from typing import Any, BinaryIO, TypeVar
 import click
 
 from fpf_core import SemanticMap
-from fpf_core._base.errors import unknown
-from fpf_core._base.json import parsed, quoted
+from fpf_core._seam.values import parsed, quoted, unknown
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli._inputs import MAP
 from fpf_langgraph._replay.gaps import Gaps

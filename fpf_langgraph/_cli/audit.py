@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from fpf_core._base.errors import printable
-from fpf_core._base.json import quoted
+from fpf_core._seam.values import printable, quoted
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli.ledger import existing_ledger
 from fpf_langgraph._ledger.trail import TRAIL_FORMAT, Event, faults_in

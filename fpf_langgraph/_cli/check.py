@@ -4,7 +4,7 @@ import json
 
 import click
 
-from fpf_core._base.errors import printable
+from fpf_core._seam.values import printable
 from fpf_langgraph._cli._inputs import MAP, GivenMap, imported_tools
 
 
@@ -25,7 +25,7 @@ def command(given: GivenMap, tools: str | None, as_json: bool) -> None:
 
     Exits 0 when clean, 1 with findings and 2 when the map does not load.
     """
-    from fpf_core._analysis.report import check_map
+    from fpf_core._seam.authoring import check_map
 
     about_tools = None
     if tools is not None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import click
 
-from fpf_core._base.errors import printable
+from fpf_core._seam.values import printable
 from fpf_langgraph._cli import BadInput
 
 

@@ -6,9 +6,8 @@ from typing import Any, BinaryIO
 
 import click
 
-from fpf_core._base.errors import printable
-from fpf_core._base.json import compact
-from fpf_core._views.changes import Change, changes_between
+from fpf_core._seam.authoring import Change, changes_between
+from fpf_core._seam.values import compact, printable
 from fpf_langgraph._cli._inputs import MAP, GivenMap
 from fpf_langgraph._cli._transcripts import (
     echo,

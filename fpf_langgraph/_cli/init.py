@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from fpf_core._engine.semantic_map import load_map
-from fpf_core._files.yaml import Document
+from fpf_core._seam.authoring import Document, load_map
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli._inputs import imported_tools
 

@@ -7,8 +7,7 @@ from dataclasses import asdict
 
 import click
 
-from fpf_core._base.errors import printable
-from fpf_core._base.fields import parse_duration
+from fpf_core._seam.values import parse_duration, printable
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._ledger import Ledger, LedgerEntry, LedgerError
 from fpf_langgraph._ledger.backends import from_url

@@ -4,7 +4,7 @@ import json
 
 import click
 
-from fpf_core._files.schema import map_schema
+from fpf_core._seam.authoring import map_schema
 
 
 @click.command()

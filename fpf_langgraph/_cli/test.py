@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from fpf_core import ThinkingMapTraversal
-from fpf_core._scenarios import load_scenarios, report, run_scenario
+from fpf_core._seam.authoring import load_scenarios, run_scenario, scenario_report
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli._inputs import MAP, GivenMap
 
@@ -32,7 +32,7 @@ def command(ctx: click.Context, given: GivenMap, paths: Sequence[Path], verbose:
     files = dict.fromkeys(file for path in paths for file in _files(path, map_files))
     scenarios = load_scenarios(files, engine._program)
     runs = [run_scenario(engine, scenario) for scenario in scenarios]
-    click.echo(report(engine._program, runs, verbose=verbose))
+    click.echo(scenario_report(engine._program, runs, verbose=verbose))
     ctx.exit(1 if any(run.difference for run in runs) else 0)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 from langgraph.types import Command
 
-from fpf_core._base.errors import printable
+from fpf_core._seam.values import printable
 from fpf_langgraph import Pending
 from fpf_langgraph._demo import screen
 

@@ -8,7 +8,7 @@ import click
 from langchain_core.messages import BaseMessage, HumanMessage, ToolCall, ToolMessage
 from starlette.routing import Mount, Router
 
-from fpf_core._base.errors import printable
+from fpf_core._seam.values import printable
 from fpf_langgraph import ApprovalQueue, GuardNode
 from fpf_langgraph._demo.graph import loop_of
 from fpf_langgraph._inbox.app import Inbox

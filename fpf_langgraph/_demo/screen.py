@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from fpf_core._base.errors import printable
+from fpf_core._seam.values import printable
 from fpf_langgraph._demo.database import Row
 
 _MARGIN = 9

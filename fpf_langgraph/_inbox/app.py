@@ -21,7 +21,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
-from fpf_core._base.errors import unknown
+from fpf_core._seam.values import unknown
 from fpf_langgraph._inbox import forms, views
 from fpf_langgraph._inbox.desk import Desk, Missing, NotAllowed, Overtaken
 from fpf_langgraph._inbox.queue import ApprovalQueue

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from fpf_core._base.json import canonical
 from fpf_core._seam import MAX_DENIAL_CHARS, Clock, Person, Request, may_answer, why_not
+from fpf_core._seam.values import canonical
 from fpf_langgraph._inbox.forms import Approve, BadForm, Edit, Form, edited
 from fpf_langgraph._ledger import Ledger
 from fpf_langgraph._ledger.base import Outdated

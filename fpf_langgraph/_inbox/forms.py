@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, NoReturn, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from fpf_core._base.json import canonical, plain, quoted
-from fpf_core._base.secret import STARS
 from fpf_core._seam import MAX_DENIAL_CHARS
+from fpf_core._seam.sensitive import STARS
+from fpf_core._seam.values import canonical, plain, quoted
 
 _T = TypeVar("_T")
 _KINDS: dict[type, str] = {str: "text", list: "a JSON list", dict: "a JSON object"}

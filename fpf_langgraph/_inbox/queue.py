@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any
 from uuid import uuid4
 
-from fpf_core._base.json import quoted
 from fpf_core._seam import Clock
+from fpf_core._seam.values import quoted
 from fpf_langgraph._inbox.errands import Done, ErrandFailed, Errands
 from fpf_langgraph._inbox.threads import Thread, called, check_graph, thread_in
 from fpf_langgraph._ledger import Ledger, LedgerError, open_ledger

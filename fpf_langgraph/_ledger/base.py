@@ -16,10 +16,9 @@ from itertools import islice
 from math import inf
 from typing import Any, Literal, NamedTuple
 
-from fpf_core._base.json import plain
-from fpf_core._base.masking import Masker, SensitiveFields
-from fpf_core._base.vault import Vault
 from fpf_core._seam import Shared
+from fpf_core._seam.sensitive import Masker, SensitiveFields, Vault
+from fpf_core._seam.values import plain
 from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._ledger.people import person_of
 from fpf_langgraph._ledger.queue import Queue, requests_for

@@ -18,8 +18,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
-from fpf_core._base.json import digest
 from fpf_core._seam import Footprint, Person, Receipt, Request
+from fpf_core._seam.values import digest
 
 Stage = Literal[
     "new",

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from math import inf
 
-from fpf_core._base.freshness import Record
-from fpf_core._seam import Shared
+from fpf_core._seam import Record, Shared
 from fpf_langgraph._ledger.base import Outdated
 from fpf_langgraph._ledger.sharing import Hold, Holder, Known, Sharing, check_hold, known_from
 

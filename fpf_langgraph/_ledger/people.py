@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from fpf_core._base.json import plain
 from fpf_core._seam import Person
+from fpf_core._seam.values import plain
 
 
 def person_of(given: Any, wanted: Collection[str] | None = None) -> Person | None:

@@ -10,8 +10,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from fpf_core._base.freshness import Record
-from fpf_core._seam import Shared
+from fpf_core._seam import Record, Shared
 
 # The fields of a `Footprint`.
 Use = Literal["reads", "gains", "refreshes", "drops"]

@@ -2,8 +2,7 @@
 
 import json
 
-from fpf_core._base.freshness import Record
-from fpf_core._seam import Shared
+from fpf_core._seam import Record, Shared
 from fpf_langgraph._ledger.base import Outdated
 from fpf_langgraph._ledger.database import Transaction, database_time, row_id
 from fpf_langgraph._ledger.sharing import Hold, Holder, Known, Sharing, check_hold, known_from

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from fpf_core._base.json import digest, quoted
+from fpf_core._seam.values import digest, quoted
 from fpf_langgraph._ledger.life import CallRecord
 
 TRAIL_FORMAT = 1

@@ -7,8 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from fpf_core import Reading
-from fpf_core._base.fields import RISK_LEVELS
-from fpf_core._base.json import compact, quoted
+from fpf_core._seam.values import RISK_LEVELS, compact, quoted
 from fpf_langgraph._replay.records import BadRecord, Record
 from fpf_langgraph._replay.reviews import WAITING, review_of
 from fpf_langgraph._replay.runs import Judged, Run, Turn

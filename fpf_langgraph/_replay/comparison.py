@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fpf_core._base.errors import printable
-from fpf_core._base.json import cut, quoted
+from fpf_core._seam.values import cut, printable, quoted
 from fpf_langgraph._replay.runs import Run, standing_of
 from fpf_langgraph._replay.summary import counted
 from fpf_langgraph._runtime.decisions import Decision

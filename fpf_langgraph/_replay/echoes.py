@@ -4,7 +4,7 @@ import json
 import re
 
 from fpf_core import Outcome, OutcomeKind
-from fpf_core._base.json import plain
+from fpf_core._seam.values import plain
 from fpf_langgraph._replay.messages import Call, Reply
 from fpf_langgraph._runtime import wording as _wording
 from fpf_langgraph._runtime.decisions import Status

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from fpf_core._base.json import quoted
+from fpf_core._seam.values import quoted
 from fpf_langgraph._replay.runs import Run
 from fpf_langgraph._replay.summary import counted
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from fpf_core import ActiveState, RuntimeBinding, SemanticMap, ThinkingMapTraversal
 from fpf_core import _seam as core
-from fpf_core._base.replies import structured_in, value_of
+from fpf_core._seam.values import structured_in, value_of
 from fpf_langgraph._replay.authorship import is_the_users
 from fpf_langgraph._replay.echoes import as_edited, status_told, without_news
 from fpf_langgraph._replay.formats.literals import data_in, is_a_printed_value, object_in

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from fpf_core._base.json import plain
-from fpf_core._base.masking import Masker
-from fpf_core._base.secret import STARS
 from fpf_core._seam import Program
+from fpf_core._seam.sensitive import STARS, Masker
+from fpf_core._seam.values import plain
 from fpf_langgraph._replay.runs import Run
 
 # The keys of a decision that outside data can reach.

@@ -7,8 +7,8 @@ and its key tells apart the calls of that turn.
 from collections.abc import Sequence
 from typing import Any
 
-from fpf_core._base.json import canonical, compact
-from fpf_core._compile.program import Program
+from fpf_core._seam import Program
+from fpf_core._seam.values import canonical, compact
 from fpf_langgraph._replay.runs import Judged
 from fpf_langgraph._runtime.decisions import Decision
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from fpf_core._base.json import compact
 from fpf_core._seam import Move, Result
+from fpf_core._seam.values import compact
 from fpf_langgraph._replay.judging import Replayer
 from fpf_langgraph._replay.messages import Call, Message, Reply, Setting, Transcript
 from fpf_langgraph._replay.runs import Judged, Run

@@ -9,9 +9,8 @@ from itertools import count, repeat
 from string import Template
 from typing import Any
 
-from fpf_core._base.json import MAX_DEPTH, compact, cut, plain
-from fpf_core._compile.program import Move, Program
-from fpf_core._judge.keys import named
+from fpf_core._seam import Move, Program, named
+from fpf_core._seam.values import MAX_DEPTH, compact, cut, plain
 from fpf_langgraph._replay.formats.literals import data_in
 from fpf_langgraph._replay.provenance import givers
 from fpf_langgraph._replay.reviews import ENDINGS

@@ -6,7 +6,7 @@ from heapq import nsmallest
 from operator import itemgetter
 from typing import Any, Literal
 
-from fpf_core._base.vault import Vault
+from fpf_core._seam.sensitive import Vault
 from fpf_langgraph._replay.messages import Usage
 from fpf_langgraph._replay.reviews import Review
 from fpf_langgraph._runtime.decisions import Decision

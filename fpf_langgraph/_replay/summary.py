@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from fpf_core._base.errors import printable
-from fpf_core._base.json import cut, quoted
+from fpf_core._seam.values import cut, printable, quoted
 from fpf_langgraph._replay.reviews import ENDINGS
 from fpf_langgraph._replay.runs import Run, broken_rules
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import TypedDict
 
 from fpf_core import Outcome, OutcomeKind
-from fpf_core._base.json import compact
+from fpf_core._seam.values import compact
 from fpf_langgraph._replay.judging import Replayer
 from fpf_langgraph._replay.runs import Run, Turn
 from fpf_langgraph._runtime.prerequisites import prerequisites_of

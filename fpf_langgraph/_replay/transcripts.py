@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from fpf_core._base.json import quoted
+from fpf_core._seam.values import quoted
 from fpf_langgraph._replay.formats.chat import Chat, is_message
 from fpf_langgraph._replay.formats.envelopes import is_envelope, opened
 from fpf_langgraph._replay.formats.spans import Span, spans_in

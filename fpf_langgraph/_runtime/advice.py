@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from fpf_core import Lookup, OutcomeKind
-from fpf_core._base.json import quoted
 from fpf_core._seam import MAX_DENIAL_CHARS, Cause, Check, Verdict
+from fpf_core._seam.values import quoted
 from fpf_langgraph._runtime.wording import NOT_YET
 
 _MOST_LOOKUPS_NAMED = 5

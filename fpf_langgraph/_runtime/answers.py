@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import Field, StrictBool, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from fpf_core._base.json import plain
+from fpf_core._seam.values import plain
 from fpf_langgraph._runtime import screens
 
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from fpf_core import OutcomeKind
-from fpf_core._base.json import cut, digest, plain
 from fpf_core._seam import (
     MAX_DENIAL_CHARS,
     NO_KEY,
@@ -21,6 +20,7 @@ from fpf_core._seam import (
     Vote,
     objection,
 )
+from fpf_core._seam.values import cut, digest, plain
 from fpf_langgraph._ledger.life import STARTED, CallRecord
 from fpf_langgraph._pending import joined
 from fpf_langgraph._runtime import answers, events, payloads, wording

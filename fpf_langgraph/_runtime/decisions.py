@@ -9,9 +9,8 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from fpf_core._base.freshness import FRESHNESS_NAMES
-from fpf_core._base.json import parsed
-from fpf_core._seam import Person, Request, Situation
+from fpf_core._seam import FRESHNESS_NAMES, Person, Request, Situation
+from fpf_core._seam.values import parsed
 from fpf_langgraph._runtime.facts import Facts
 
 DECISION_FORMAT = 1

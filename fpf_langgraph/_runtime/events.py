@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from fpf_core._base.json import compact, cut, digest, parsed
-from fpf_core._base.masking import Masker
 from fpf_core._seam import Person, Request, Result, Vote
+from fpf_core._seam.sensitive import Masker
+from fpf_core._seam.values import compact, cut, digest, parsed
 from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._ledger.trail import Event
 from fpf_langgraph._runtime.calls import Call

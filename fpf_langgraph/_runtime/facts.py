@@ -4,8 +4,8 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
-from fpf_core._base.json import parsed
 from fpf_core._seam import Program, Result, Situation
+from fpf_core._seam.values import parsed
 
 
 class GivenEvidence(TypedDict):

@@ -9,11 +9,8 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
-from fpf_core._base.errors import GuardWarning
-from fpf_core._base.fields import parse_risk
-from fpf_core._base.freshness import Record
-from fpf_core._base.json import plain, quoted
-from fpf_core._seam import NO_KEY, Person, Situation, overridden, supply
+from fpf_core._seam import NO_KEY, Person, Record, Situation, overridden, supply
+from fpf_core._seam.values import GuardWarning, parse_risk, plain, quoted
 from fpf_langgraph._ledger.people import identifier_of, names_in, person_of
 from fpf_langgraph._runtime.io import IO
 

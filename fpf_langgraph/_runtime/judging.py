@@ -6,7 +6,6 @@ from datetime import UTC
 from decimal import Decimal
 
 from fpf_core import OutcomeKind
-from fpf_core._base.json import quoted
 from fpf_core._seam import (
     Fetched,
     Footprint,
@@ -20,6 +19,7 @@ from fpf_core._seam import (
     objection,
     replan,
 )
+from fpf_core._seam.values import quoted
 from fpf_langgraph._ledger.base import OverBudget
 from fpf_langgraph._ledger.life import STARTED, CallRecord
 from fpf_langgraph._runtime import wording

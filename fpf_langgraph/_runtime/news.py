@@ -10,9 +10,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from fpf_core import OutcomeKind, ThinkingMapTraversal
-from fpf_core._base.freshness import CURRENT
-from fpf_core._base.json import MAX_LISTED, cut
 from fpf_core._seam import (
+    CURRENT,
     MAX_REASON_CHARS,
     Case,
     Judge,
@@ -24,6 +23,7 @@ from fpf_core._seam import (
     named,
     survey,
 )
+from fpf_core._seam.values import MAX_LISTED, cut
 from fpf_langgraph._runtime.policy import between_turns
 from fpf_langgraph._runtime.wording import either, listed, position_name, ways_to_call
 

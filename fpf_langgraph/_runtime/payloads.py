@@ -4,9 +4,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from fpf_core import OutcomeKind
-from fpf_core._base.fields import spelled_duration
-from fpf_core._base.json import canonical, parsed, quoted
 from fpf_core._seam import MAX_DENIAL_CHARS, NO_KEY, Request, described, lapse_of, named
+from fpf_core._seam.values import canonical, parsed, quoted, spelled_duration
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.decisions import votes_on

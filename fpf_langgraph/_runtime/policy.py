@@ -7,9 +7,9 @@ from os import environ
 from typing import Any
 
 from fpf_core import SemanticMap, ThinkingMapTraversal
-from fpf_core._base.errors import GuardWarning
-from fpf_core._base.secret import KEY_VARIABLE
 from fpf_core._seam import MOVE_TOOL, Clock, Fetched, Judge, Memory, Program, Situation
+from fpf_core._seam.sensitive import KEY_VARIABLE
+from fpf_core._seam.values import GuardWarning
 from fpf_langgraph._ledger import MemoryLedger, open_ledger
 from fpf_langgraph._ledger.leases import Leases
 from fpf_langgraph._runtime.changes import Json

@@ -2,7 +2,7 @@
 
 from typing import Any, Final
 
-from fpf_core._base.json import parsed
+from fpf_core._seam.values import parsed
 
 CANCELLED: Final = object()
 

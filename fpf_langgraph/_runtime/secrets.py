@@ -11,12 +11,21 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
 
-from fpf_core._base.json import plain
-from fpf_core._base.masking import Masker, SensitiveFields
-from fpf_core._base.secret import LOST, STARS, Secret, real, secrets_in, with_leaves
-from fpf_core._base.unmasking import Unmatched, unmasked
-from fpf_core._base.vault import Vault
 from fpf_core._seam import objection
+from fpf_core._seam.sensitive import (
+    LOST,
+    STARS,
+    Masker,
+    Secret,
+    SensitiveFields,
+    Unmatched,
+    Vault,
+    real,
+    secrets_in,
+    unmasked,
+    with_leaves,
+)
+from fpf_core._seam.values import plain
 from fpf_langgraph._runtime.answers import VoidAnswer
 from fpf_langgraph._runtime.calls import Call, Prepare, Prepared
 from fpf_langgraph._runtime.changes import Json

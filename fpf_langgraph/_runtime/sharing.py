@@ -8,8 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import get_args
 
-from fpf_core._base.freshness import Lifetime, Record
-from fpf_core._seam import UNREADABLE_KEY, Footprint, Shared
+from fpf_core._seam import UNREADABLE_KEY, Footprint, Lifetime, Record, Shared
 from fpf_langgraph._ledger.sharing import Hold, Known, Sharing, Use, Write
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.draft import Draft

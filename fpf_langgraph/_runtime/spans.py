@@ -9,7 +9,7 @@ from os import environ
 from opentelemetry import trace
 from opentelemetry.util.types import AttributeValue
 
-from fpf_core._base.json import compact, cut
+from fpf_core._seam.values import compact, cut
 from fpf_langgraph._runtime.decisions import Decision
 
 _OPERATION = "run_guardrail"

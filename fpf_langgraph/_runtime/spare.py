@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from fpf_core._base.json import digest
 from fpf_core._seam import SECRETS
+from fpf_core._seam.values import digest
 from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._runtime.changes import PLACE, Change, Json
 from fpf_langgraph._runtime.task import Task

@@ -13,8 +13,8 @@ from dataclasses import replace
 from threading import Lock
 from typing import NamedTuple, TypeVar
 
-from fpf_core._base.vault import Vault
 from fpf_core._seam import SECRETS, Memory
+from fpf_core._seam.sensitive import Vault
 from fpf_langgraph._ledger import Ledger
 from fpf_langgraph._ledger.base import Cell, Commit, Outdated, Path, Stops
 from fpf_langgraph._ledger.life import CallRecord, thread_name

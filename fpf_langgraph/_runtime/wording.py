@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from fpf_core import Outcome
-from fpf_core._base.json import compact, cut, quoted, shortened
 from fpf_core._seam import MAX_DENIAL_CHARS, Move, Program
+from fpf_core._seam.values import compact, cut, quoted, shortened
 
 MOVE_TOOL = "take_move"
 SLICE_FORMS = ("changes", "none", "trailing")  # the default comes first

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from fpf_core._base.fields import parse_duration
+from fpf_core._seam.values import parse_duration
 
 
 class FixedClock:

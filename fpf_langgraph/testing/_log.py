@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fpf_core._base.errors import printable
-from fpf_core._base.json import compact
+from fpf_core._seam.values import compact, printable
 from fpf_langgraph._runtime.decisions import Decision
 
 _STARTED = ("ran", "failed", "unknown")

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from fpf_core._base.errors import printable
-from fpf_core._base.json import cut
+from fpf_core._seam.values import cut, printable
 
 _MESSAGES_SHOWN = 4
 _MAX_LINE_CHARS = 500

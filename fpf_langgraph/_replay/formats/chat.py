@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from fpf_core._base.json import quoted
+from fpf_core._seam.values import quoted
 from fpf_langgraph._replay.formats.fields import Fields, fields_of, first, listed, nested
 from fpf_langgraph._replay.formats.parts import Part, Unread, parts_in, read_call, read_reply
 from fpf_langgraph._replay.messages import Call, Message, Reply, Role, Transcript, Usage

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fpf_core._base.json import quoted
+from fpf_core._seam.values import quoted
 from fpf_langgraph._replay.formats.chat import is_message
 from fpf_langgraph._replay.formats.fields import Fields, fields_of, first
 

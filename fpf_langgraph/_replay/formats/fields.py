@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic.alias_generators import to_snake
 
-from fpf_core._base.json import plain, quoted
+from fpf_core._seam.values import plain, quoted
 
 Fields = Mapping[str, Any]
 

@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from typing import Any
 
-from fpf_core._base.json import in_order, parsed, plain
+from fpf_core._seam.values import in_order, parsed, plain
 
 # LangChain falls back on `str()` exactly when a result holds something like these.
 _CONSTRUCTORS: dict[str, Callable[..., Any]] = {

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from fpf_core._base.json import MEDIA_BLOCKS, compact, plain
+from fpf_core._seam.values import MEDIA_BLOCKS, compact, plain
 from fpf_langgraph._replay.formats.fields import (
     Fields,
     fields_of,

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
 
-from fpf_core._base.json import canonical, quoted
+from fpf_core._seam.values import canonical, quoted
 from fpf_langgraph._replay.formats.chat import MADE_UP_ID, Chat
 from fpf_langgraph._replay.formats.envelopes import messages_in
 from fpf_langgraph._replay.formats.parts import read_arguments, result_text

@@ -6,7 +6,7 @@ import pytest
 
 from fpf_core import MapError, SemanticMap, ThinkingMapTraversal
 from fpf_core._files.yaml import Document
-from fpf_core._scenarios import load_scenarios, report, run_scenario
+from fpf_core._scenarios import load_scenarios, run_scenario, scenario_report
 from fpf_core._scenarios.steps import ACTIONS, Facts, Heading
 from tests.core.loading.mutations import with_spoiled_data
 from tests.core.loading.support import FIXTURE, ROOT
@@ -82,7 +82,7 @@ def test_a_spoiled_scenario_runs_or_has_located_faults():
         document = Document.parse(with_spoiled_data(valid, Random(seed)), "s")
         try:
             [scenario] = load_scenarios([document], engine._program)
-            shown = report(engine._program, [run_scenario(engine, scenario)], verbose=True)
+            shown = scenario_report(engine._program, [run_scenario(engine, scenario)], verbose=True)
         except MapError as error:
             assert error.faults and all(fault.file and fault.line for fault in error.faults)
         else:

@@ -1,5 +1,9 @@
-"""All that the plugin uses of the engine, beside the public names and the helpers in `_base`."""
+"""All that the plugin uses of the engine, beside the public names: the judge and the turn.
 
+The modules beside this one hold the rest, by topic.
+"""
+
+from fpf_core._base.freshness import CURRENT, FRESHNESS_NAMES, Lifetime, Record
 from fpf_core._compile.program import (
     FROM_THE_HOST,
     NO_KEY,
@@ -17,7 +21,6 @@ from fpf_core._judge.requests import (
     MAX_DENIAL_CHARS,
     Cause,
     Person,
-    Quorum,
     Request,
     Shortfall,
     VoidVote,
@@ -32,10 +35,12 @@ from fpf_core._turn.conflicts import Footprint, replan
 from fpf_core._turn.effects import Receipt, released, supply
 from fpf_core._turn.fetching import failure_of_lookup, next_lookups
 from fpf_core._turn.gains import Result
-from fpf_core._turn.turn import Company, Turn, footprint_of
+from fpf_core._turn.turn import Turn, footprint_of
 from fpf_core._views.slice import MAX_REASON_CHARS, slice_of, survey
 
 __all__ = [
+    "CURRENT",
+    "FRESHNESS_NAMES",
     "FROM_THE_HOST",
     "MAX_DENIAL_CHARS",
     "MAX_REASON_CHARS",
@@ -48,18 +53,18 @@ __all__ = [
     "Charge",
     "Check",
     "Clock",
-    "Company",
     "Evidence",
     "Fetched",
     "Footprint",
     "Judge",
+    "Lifetime",
     "Memory",
     "Move",
     "Person",
     "Program",
     "Proposal",
-    "Quorum",
     "Receipt",
+    "Record",
     "Request",
     "Result",
     "Said",

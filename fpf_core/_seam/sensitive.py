@@ -1,0 +1,33 @@
+"""How the engine masks sensitive fields, and gets their real values back."""
+
+from fpf_core._base.masking import Masker, SensitiveFields
+from fpf_core._base.secret import (
+    KEY_VARIABLE,
+    LOST,
+    MASK,
+    STARS,
+    Secret,
+    real,
+    revealed,
+    secrets_in,
+    with_leaves,
+)
+from fpf_core._base.unmasking import Unmatched, unmasked
+from fpf_core._base.vault import Vault
+
+__all__ = [
+    "KEY_VARIABLE",
+    "LOST",
+    "MASK",
+    "STARS",
+    "Masker",
+    "Secret",
+    "SensitiveFields",
+    "Unmatched",
+    "Vault",
+    "real",
+    "revealed",
+    "secrets_in",
+    "unmasked",
+    "with_leaves",
+]

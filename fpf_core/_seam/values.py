@@ -1,0 +1,53 @@
+"""How the engine reads, compares and prints values, so that the plugin does the same."""
+
+from fpf_core._base.errors import GuardWarning, printable, unknown
+from fpf_core._base.fields import (
+    RISK_LEVELS,
+    Predicate,
+    parse_duration,
+    parse_risk,
+    spelled_duration,
+)
+from fpf_core._base.formats import expects_a_wrapper
+from fpf_core._base.json import (
+    MAX_DEPTH,
+    MAX_LISTED,
+    MEDIA_BLOCKS,
+    canonical,
+    compact,
+    cut,
+    digest,
+    in_order,
+    parsed,
+    plain,
+    quoted,
+    shortened,
+)
+from fpf_core._base.replies import is_a_wrapper, structured_in, value_of
+
+__all__ = [
+    "MAX_DEPTH",
+    "MAX_LISTED",
+    "MEDIA_BLOCKS",
+    "RISK_LEVELS",
+    "GuardWarning",
+    "Predicate",
+    "canonical",
+    "compact",
+    "cut",
+    "digest",
+    "expects_a_wrapper",
+    "in_order",
+    "is_a_wrapper",
+    "parse_duration",
+    "parse_risk",
+    "parsed",
+    "plain",
+    "printable",
+    "quoted",
+    "shortened",
+    "spelled_duration",
+    "structured_in",
+    "unknown",
+    "value_of",
+]
