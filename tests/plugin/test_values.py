@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from datetime import UTC, datetime
 from typing import Any
 
 import pytest
@@ -11,11 +12,11 @@ from langchain_core.tools import tool
 from mcp.server import MCPServer
 from pydantic import SecretStr
 
-from fpf_core import SemanticMap, ThinkingMapTraversal
+from fpf_core import SemanticMap
 from fpf_langgraph import GuardWarning
 from fpf_langgraph._adapter.results import result_of
 from fpf_langgraph._replay.formats.parts import read_reply
-from fpf_langgraph._replay.judging import _result
+from fpf_langgraph._replay.judging import Host, Replayer, _Conversation
 from fpf_langgraph.testing import call
 
 RETURNS = [
@@ -47,10 +48,11 @@ def test_a_result_means_the_same_from_python_mcp_and_a_transcript(kind, returned
         asked = {"type": "tool_call", "name": "give", "args": {}, "id": "c"}
         return [await each.ainvoke(asked) for each in (tool(give), remote)]
 
-    program = ThinkingMapTraversal(SemanticMap(fpf=2))._program
+    replayer = Replayer(SemanticMap(fpf=2), Host(datetime.now(UTC)))
+    program, transcript = replayer.engine._program, _Conversation(replayer)
     for message in asyncio.run(answers()):
         assert result_of(message, "c", "messages", program).value == meaning
-        assert _result(read_reply(message.model_dump()), program).value == meaning
+        assert transcript._result(read_reply(message.model_dump())).value == meaning
 
 
 @tool(response_format="content_and_artifact")
