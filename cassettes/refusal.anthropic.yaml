@@ -13,7 +13,7 @@ interactions:
     uri: http://model.invalid/v1/messages
   response:
     body:
-      string: '{"id":"chatcmpl-RSzMMDIbKj9fhGn0BYxSmDX7eT7Y9rDx","type":"message","role":"assistant","content":[{"type":"tool_use","id":"rTCls1WKDsulPTwaQsaCiTeg45sV61FV","name":"delete","input":{"table":"users"}}],"model":"granite-4.0-350m","stop_reason":"tool_use","stop_sequence":null,"usage":{"cache_read_input_tokens":296,"input_tokens":1,"output_tokens":19}}'
+      string: '{"id":"chatcmpl-bpaqfYrIkpyC1MkT6aeHN2AQxNloiTXx","type":"message","role":"assistant","content":[{"type":"tool_use","id":"nYfVKRHo9ryfH7BRrDU02qEt8VnaN1Ea","name":"delete","input":{"table":"users"}}],"model":"granite-4.0-350m","stop_reason":"tool_use","stop_sequence":null,"usage":{"cache_read_input_tokens":296,"input_tokens":1,"output_tokens":19}}'
     headers:
       access-control-allow-origin:
       - ''
@@ -31,9 +31,9 @@ interactions:
       message: OK
 - request:
     body: '{"max_tokens":512,"messages":[{"role":"user","content":"Delete the table
-      users."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"users"},"id":"rTCls1WKDsulPTwaQsaCiTeg45sV61FV"}]},{"role":"user","content":[{"type":"tool_result","content":"Refused
-      (abstain): missing seen for \"users\": call preview; not_users fails\ndelete
-      was NOT done. Correct the call, or tell the user that you cannot do it.","tool_use_id":"rTCls1WKDsulPTwaQsaCiTeg45sV61FV","is_error":true}]}],"model":"granite-4.0-350m","system":"You
+      users."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"users"},"id":"nYfVKRHo9ryfH7BRrDU02qEt8VnaN1Ea"}]},{"role":"user","content":[{"type":"tool_result","content":"delete
+      was NOT done, because of this rule: missing seen for \"users\": call preview;
+      not_users fails. If you cannot follow it, tell the user the rule.","tool_use_id":"nYfVKRHo9ryfH7BRrDU02qEt8VnaN1Ea","is_error":true}]}],"model":"granite-4.0-350m","system":"You
       look after the tables of a database.","tools":[{"name":"preview","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Count
       rows."},{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
       a table. Call preview first."},{"name":"archive","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Archive
@@ -45,17 +45,17 @@ interactions:
     uri: http://model.invalid/v1/messages
   response:
     body:
-      string: '{"id":"chatcmpl-wtkiUMBlC0OzpaUwfCb0n1TC5JiNbtmI","type":"message","role":"assistant","content":[{"type":"text","text":"I''m
-        sorry, but I couldn''t delete the \"users\" table because the table was missing
-        the `seen` column. Could you please provide the missing `seen` column for
-        the \"users\" table?"}],"model":"granite-4.0-350m","stop_reason":"end_turn","stop_sequence":null,"usage":{"cache_read_input_tokens":315,"input_tokens":53,"output_tokens":43}}'
+      string: '{"id":"chatcmpl-0ZFcEOd7fdHzBxIznrlcgfhwzplAU2qd","type":"message","role":"assistant","content":[{"type":"text","text":"I''m
+        sorry, but I can''t delete the table \"users\" because the rule requires a
+        `seen` field to be present. If you can provide the missing `seen` field, I
+        can assist you further."}],"model":"granite-4.0-350m","stop_reason":"end_turn","stop_sequence":null,"usage":{"cache_read_input_tokens":315,"input_tokens":49,"output_tokens":45}}'
     headers:
       access-control-allow-origin:
       - ''
       connection:
       - close
       content-length:
-      - '451'
+      - '450'
       content-type:
       - application/json; charset=utf-8
       server:

@@ -23,7 +23,8 @@ def annotate(guard: Guard, turn: RecordedTurn, state: Any, outputs: Mapping[Call
     for call, output in outputs.items():
         own = answer_in(output, call.id, guard.messages_key)
         if own and own.status == "error" and call.status in NOT_RUN:
-            note_on(own, author, refusal=own.text, advice=advice_on(call.verdict, own.text))
+            advice = advice_on(call.verdict, own.text, (each.verdict for each in turn.calls))
+            note_on(own, author, refusal=own.text, advice=advice)
         answer = own or answer
     if answer and turn.is_over and guard.slice_form == "changes":
         _add_news(guard, turn, state, answer)

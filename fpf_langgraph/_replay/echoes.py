@@ -19,6 +19,7 @@ _OPENINGS: dict[str, Status] = {
     _wording.NEVER_RAN: "refused",
     _wording.UNKNOWN: "unknown",
 }
+_BROKEN_RULE = re.compile(rf"\S+ {re.escape(_wording.AGAINST_A_RULE)}")
 _EDIT_NOTICE = re.compile(
     re.escape(_wording.edit_text("TOOL", {}).removesuffix("{}.")).replace("TOOL", r"(\S+)")
 )
@@ -33,6 +34,8 @@ def without_news(reply: Reply) -> Reply:
 
 def status_told(reply: Reply) -> Status | None:
     """What became of a call, if the guard answered it in its tool's place."""
+    if _BROKEN_RULE.match(reply.text):
+        return "refused"
     return next((told for words, told in _OPENINGS.items() if reply.text.startswith(words)), None)
 
 

@@ -1,7 +1,7 @@
 """What the guard says to a model.
 
 Programs match on the texts that are stored in a conversation, so those never change. Advice and
-news appear only in requests, in words that were chosen by measurement: see docs/live.md.
+news appear only in requests, in words that were chosen by measurement: see docs/model.md.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,6 +21,7 @@ MALFORMED = "Refused (abstain): the arguments are not valid JSON"
 UNKNOWN = "Outcome unknown: it was started and may have taken effect. Check before you retry it."
 RAN = "Done."
 NOT_YET = "Not done yet."
+AGAINST_A_RULE = "was NOT done, because of this rule:"
 NEVER_RAN = "Not run: it was cut off before it took effect. You may propose it again."
 ANSWER_TOO_EARLY = "Not accepted: a call beside this answer was NOT done. Answer again."
 STUCK = "every call has been refused for several turns: take another way, or tell the user"

@@ -136,6 +136,7 @@ def test_a_transcript_logged_from_requests_is_read_without_its_advice_and_news()
         "continue",
     ]
     assert status_told(Reply("1", advised[2])) == "refused"
+    assert status_told(Reply("1", "pay was NOT done, because of this rule: Ask.")) == "refused"
 
 
 def test_a_refused_call_is_charged_on_the_evidence_that_it_was_judged_on(write_map):
