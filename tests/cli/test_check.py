@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from fpf_langgraph._cli import main
 
 ROOT = Path(__file__).parents[2]
-SHIPPED = [*sorted(ROOT.glob("examples/*/map.yaml")), ROOT.parent / "shared/maps/cleanup.yaml"]
+SHIPPED = sorted(ROOT.glob("examples/*/map.yaml"))
 FAULTY = """\
 fpf: 1
 start: {state: draft}
@@ -68,8 +68,6 @@ def test_a_name_cannot_steer_the_terminal(check):
 
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.parent.name)
 def test_shipped_maps_are_clean(path):
-    if not path.exists():
-        pytest.skip("../shared is absent")
     result = CliRunner().invoke(main, ["check", str(path)])
     assert result.exit_code == 0, result.output
 

@@ -8,7 +8,7 @@ from jsonschema import Draft7Validator
 from fpf_core._files.schema import map_schema
 from fpf_core._files.yaml import Document
 from fpf_langgraph._cli import main
-from tests.core.loading.support import FIXTURE, ROOT, faults, load, shared_maps
+from tests.core.loading.support import FIXTURE, ROOT, faults, load
 
 SCHEMA = map_schema()
 FIXTURES = sorted(FIXTURE.parent.glob("map-v*.yaml"))
@@ -67,10 +67,6 @@ def test_shipped_maps_are_valid():
     paths = [*FIXTURES, *examples]
     assert len(paths) > 3
     assert {path: found for path in paths if (found := errors(Document.read(path)))} == {}
-
-
-def test_shared_maps_are_valid():
-    assert [error for path in shared_maps() for error in errors(Document.read(path))] == []
 
 
 @pytest.mark.parametrize(

@@ -12,11 +12,12 @@ from fpf_langgraph._cli import main
 ROOT = Path(__file__).parents[2]
 MAP = Path(__file__).parent / "cleanup" / "map.yaml"
 SCRIPTED = MAP.with_name("scripted.jsonl")
-TAU_BENCH = ROOT.parent / "shared" / "tau-bench"
+TAU_BENCH = Path(os.environ.get("FPF_TAU_BENCH", ""))
 TAU_NOW = "2024-05-15T15:00:00Z"
 
 needs_tau_bench = pytest.mark.skipif(
-    not TAU_BENCH.is_dir(), reason="the tau-bench runs are not in ../shared"
+    not os.environ.get("FPF_TAU_BENCH"),
+    reason="FPF_TAU_BENCH names no folder of labelled tau-bench runs",
 )
 
 CLAIM = ("claim_ticket", {}, "Claimed.")

@@ -19,10 +19,3 @@ def faults(source):
     with pytest.raises(MapError) as caught:
         load(source)
     return str(caught.value).splitlines()
-
-
-def shared_maps():
-    found = sorted((ROOT.parent / "shared/maps").glob("*.yaml"))
-    if not found:
-        pytest.skip("../shared/maps is absent")
-    return found

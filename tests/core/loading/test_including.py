@@ -47,10 +47,10 @@ def faults(**files):
 def test_the_parts_make_the_same_map_as_one_file():
     lock = "transitions: {wipe: {tool: wipe, allowed_roles: lead, checks: {few: args.n < most}}}"
     whole = load(
-        team=f"include: [shared/a.yaml, shared/b.yaml]\nfree_tools: [c]\n{lock}",
-        shared__a="include: base.yaml\nfree_tools: [a]",
-        shared__b="include: ../shared/base.yaml\nconstants: {most: 3}",
-        shared__base="roles: {lead: }",
+        team=f"include: [common/a.yaml, common/b.yaml]\nfree_tools: [c]\n{lock}",
+        common__a="include: base.yaml\nfree_tools: [a]",
+        common__b="include: ../common/base.yaml\nconstants: {most: 3}",
+        common__base="roles: {lead: }",
     )
     flat = load(flat=f"free_tools: [a, c]\nconstants: {{most: 3}}\nroles: {{lead: }}\n{lock}")
     assert whole._sha256() == flat._sha256()

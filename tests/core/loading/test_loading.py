@@ -1,4 +1,3 @@
-import shutil
 from random import Random
 
 import pytest
@@ -7,19 +6,13 @@ from fpf_core import MapError, SemanticMap, ThinkingMapTraversal
 from fpf_core._base.errors import unknown
 from fpf_core._files.yaml import Document
 from tests.core.loading.mutations import with_spoiled_data, with_spoiled_text
-from tests.core.loading.support import FIXTURE, faults, load, shared_maps
+from tests.core.loading.support import FIXTURE, faults, load
 
 
 def test_format_1_still_loads():
     loaded = SemanticMap.load(FIXTURE)
     assert loaded.transitions["lend"].required_evidence == {"member": None, "copy": "args.barcode"}
     assert loaded.budgets["waived"].window.days == 7
-
-
-def test_the_shared_maps_load(tmp_path):
-    (tmp_path / "company.yaml").write_text("fpf: 1\nroles: {finance: {}}\n")  # one includes it
-    for path in shared_maps():
-        assert SemanticMap.load(shutil.copy(path, tmp_path)).transitions
 
 
 def test_every_fault_comes_at_once_and_none_causes_another():
