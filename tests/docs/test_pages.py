@@ -27,8 +27,10 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.rel
 
 
 @each_page
-def test_code_runs_and_maps_load(page, tmp_path, monkeypatch):
+def test_code_runs_and_maps_load(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
+    if 'environ["DATABASE_URL"]' in page.read_text(encoding="utf-8"):
+        monkeypatch.setenv("DATABASE_URL", request.getfixturevalue("postgres_url"))
     monkeypatch.setitem(sys.modules, "page", module := ModuleType("page"))
     for language, text in BLOCK.findall(page.read_text(encoding="utf-8")):
         if language == "yaml":
@@ -62,4 +64,5 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_links_to_every_page():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert [p.name for p in (ROOT / "docs").glob("*.md") if f"docs/{p.name}" not in readme] == []
+    pages = [*ROOT.glob("docs/*.md"), *ROOT.glob("docs/recipes/*.md")]
+    assert [page for page in pages if page.relative_to(ROOT).as_posix() not in readme] == []
