@@ -218,7 +218,7 @@ class GuardNode(GuardBase, ToolNode):
         turn = await open_turn(guard, task, state, latest, calls)
 
         async def answer(calls: Sequence[Call], batch: _Batch) -> Any:
-            message = AIMessage.model_construct(content="", tool_calls=[asked[c] for c in calls])
+            message = latest.message.model_copy(update={"tool_calls": [asked[c] for c in calls]})
             token = _batch.set(batch)
             try:
                 outputs = await run_tools({guard.messages_key: [message]}, config)
