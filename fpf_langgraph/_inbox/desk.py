@@ -20,6 +20,7 @@ from fpf_langgraph._ledger.queue import (
     has_voted,
     is_for,
     is_open,
+    is_open_to,
     tags_for,
     voter_tag,
 )
@@ -95,12 +96,7 @@ class Desk:
         return self.ledger._queue.failures(Errand.to_wake(record)) > 0
 
     def may_answer(self, record: CallRecord) -> bool:
-        return (
-            is_open(record)
-            and is_for(self.person, self.clock().timestamp(), record.request)
-            and not has_answered(self.person, record)
-            and not _is_decided(record)
-        )
+        return is_open_to(self.person, self.clock().timestamp(), record)
 
     def may_reject(self, record: CallRecord) -> bool:
         """Whoever has said yes may still think better of it."""
@@ -160,11 +156,11 @@ class Desk:
             raise Overtaken("This request has changed since you opened it. Look at it again.")
         if has_answered(self.person, record):
             raise Overtaken("You have answered this request already.")
-        if _is_decided(record):
-            raise Overtaken("Someone has just rejected or edited this request.")
         shortfall = why_not(request, self.person, now)
         if shortfall:
             raise NotAllowed(f"The approval {shortfall.text}.")
+        if not self.may_answer(record):
+            raise Overtaken("Someone has just rejected or edited this request.")
         if form.type not in request.allow:
             raise NotAllowed("This request cannot be edited.")
         if isinstance(form, Approve) and form.remember and not request.may_remember:
@@ -175,14 +171,14 @@ class Desk:
         return slot.terms if slot else None
 
     def _concerns(self, terms: Request | None) -> bool:
-        """Whether they have voted on it, or could have when it was asked."""
+        """Whether they have voted on it, or could have before anyone had."""
         if self.is_operator or has_voted(self.person, terms):
             return True
         if terms is None:
             return False
         quorums = tuple(replace(quorum, given=0) for quorum in terms.quorums)
-        as_asked = replace(terms, votes=(), quorums=quorums, expires_at=None)
-        return may_answer(as_asked, self.person, terms.asked_at)
+        as_asked = replace(terms, votes=(), quorums=quorums)
+        return may_answer(as_asked, self.person, self.clock().timestamp())
 
 
 def _as_voter(person: Person, record: CallRecord) -> Person:
@@ -192,11 +188,6 @@ def _as_voter(person: Person, record: CallRecord) -> Person:
         name: value for name, value in person.attributes.items() if wanted is None or name in wanted
     }
     return replace(person, attributes=kept)
-
-
-def _is_decided(record: CallRecord) -> bool:
-    """Whether an answer that has yet to be heard will end the request as it stands."""
-    return any(posted.choice["type"] != "approve" for posted in record.posted)
 
 
 def _is_made(form: Edit, args: dict[str, Any]) -> bool:

@@ -26,7 +26,7 @@ def summary(record: CallRecord, terms: Request | None, now: float) -> Json:
         "fields": _fields(record.args),
         "status": _status(record, terms, now),
         "actor": terms.actor if terms else None,
-        "asked_at": _time(terms.asked_at) if terms else None,
+        "asked_at": _time(record.paused.asked_at),
         "expires_at": _time(terms.expires_at) if terms else None,
         "votes": _votes(record, terms),
         "quorums": [

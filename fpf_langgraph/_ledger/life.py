@@ -74,6 +74,7 @@ class Paused:
     position: int = 0  # among the calls of its turn
     has_siblings: bool = False  # its request may be about other calls too
     label: str = ""  # of its move
+    asked_at: float | None = None
     attributes: tuple[str, ...] | None = ()  # what the map reads of a voter; None is anything
 
 

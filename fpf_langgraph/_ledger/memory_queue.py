@@ -9,7 +9,16 @@ from threading import Lock
 from typing import NamedTuple
 
 from fpf_langgraph._ledger.life import CallRecord
-from fpf_langgraph._ledger.queue import Cursor, Entry, Errand, Kind, Slot, is_open, tags_of
+from fpf_langgraph._ledger.queue import (
+    Cursor,
+    Entry,
+    Errand,
+    Kind,
+    Slot,
+    audience_of,
+    is_open,
+    tags_of,
+)
 from fpf_langgraph._ledger.trail import Event
 
 _MICROSECONDS = 1_000_000
@@ -19,7 +28,8 @@ class _Row(NamedTuple):
     slot: Slot
     tags: set[str]
     wake: Errand
-    is_open: bool
+    deadline: float | None
+    is_open: bool = True
 
 
 @dataclass(slots=True)
@@ -56,10 +66,11 @@ class MemoryQueue:
             old, waits = self._rows.get(record.key), is_open(record)
             cursor = Cursor(self._moment, str(record.request_id), record.key)
             if waits:
-                slot = Slot(cursor, record.request)
-                self._open(_Row(slot, tags_of(record), Errand.to_wake(record), is_open=True), old)
+                slot = Slot(cursor, audience_of(record))
+                deadline = record.request.expires_at if record.request else None
+                self._open(_Row(slot, tags_of(record), Errand.to_wake(record), deadline), old)
             elif old and old.is_open:
-                self._put(old._replace(slot=Slot(cursor, old.slot.terms), is_open=False))
+                self._put(old._replace(slot=Slot(cursor, old.slot.audience), is_open=False))
 
     def forget(self, key: str) -> None:
         row = self._rows.pop(key, None)
@@ -118,7 +129,7 @@ class MemoryQueue:
     def wake_expired(self, now: float) -> None:
         with self._lock:
             for row in (self._rows[cursor.key] for cursor in self._order[True]):
-                if row.slot.terms and row.slot.terms.is_expired(now):
+                if row.deadline is not None and row.deadline <= now:
                     self._owe(row.wake)
 
     def now(self) -> int:
@@ -165,7 +176,7 @@ class MemoryQueue:
     def _open(self, row: _Row, old: _Row | None) -> None:
         (_, request_id, key), thread_id = row.slot.cursor, row.wake.thread_id
         if old and old.is_open and old.slot.cursor.request_id == request_id:  # it keeps its place
-            self._rows[key] = row._replace(slot=Slot(old.slot.cursor, row.slot.terms))
+            self._rows[key] = row._replace(slot=Slot(old.slot.cursor, row.slot.audience))
             return
         self._put(row)
         self._waiting.setdefault(thread_id, {})[key] = request_id

@@ -7,12 +7,14 @@ An *errand* is work that must happen though a worker dies: to tell people of a r
 thread. A worker holds it on a lease, and it is due again if that lapses.
 """
 
+import json
 from collections.abc import Callable, Collection, Iterator, Sequence
-from copy import deepcopy
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from itertools import groupby
 from typing import Literal, NamedTuple, Protocol
+
+from pydantic import TypeAdapter
 
 from fpf_core._seam import Person, Request, may_answer
 from fpf_langgraph._ledger.life import CallRecord
@@ -22,6 +24,7 @@ from fpf_langgraph._pending import Pending, joined
 ANYONE = "anyone"
 
 _FIRST_PAGE, _LARGEST_PAGE = 64, 1024
+_TERMS: TypeAdapter[Request | None] = TypeAdapter(Request | None)
 
 Kind = Literal["notify", "wake"]
 
@@ -36,7 +39,12 @@ class Cursor(NamedTuple):
 
 class Slot(NamedTuple):
     cursor: Cursor
-    terms: Request | None  # as last put to people; None for a question or an event
+    audience: str  # see `audience_of`
+
+    @property
+    def terms(self) -> Request | None:
+        """Who could answer when it was last put to people. None for a question or an event."""
+        return _terms_in(self.audience)
 
 
 class Entry(NamedTuple):
@@ -118,6 +126,22 @@ def is_open(record: CallRecord) -> bool:
     return record.status == "waiting" and record.shown is not None
 
 
+def audience_of(record: CallRecord) -> str:
+    """The part of its request that says who may answer, as text.
+
+    Most calls share theirs with many others, so a search has few to parse and to judge.
+    """
+    request = record.request and replace(
+        record.request, move=None, args="", rules=None, reasons=None, asked_at=0, expires_at=None
+    )
+    return json.dumps(_TERMS.dump_python(request, exclude_defaults=True))
+
+
+@lru_cache(maxsize=1024)
+def _terms_in(audience: str) -> Request | None:
+    return _TERMS.validate_python(json.loads(audience))
+
+
 def tags_of(record: CallRecord) -> set[str]:
     """Whom a call may concern. Tags only narrow a search: the request's terms decide."""
     request = record.request
@@ -147,10 +171,10 @@ def entries(
     after: Cursor | None = None,
 ) -> Iterator[Entry]:
     """Go through the calls whose terms pass `keep`, reading no more than is taken."""
-    size = _FIRST_PAGE
+    size, is_kept = _FIRST_PAGE, lru_cache(None)(lambda audience: keep(_terms_in(audience)))
     while True:
         page = queue.slots(is_open=is_open, tags=tags, after=after, limit=size)
-        kept = [slot for slot in page if keep(slot.terms)]
+        kept = [slot for slot in page if is_kept(slot.audience)]
         records = queue.records([slot.cursor.key for slot in kept]) if kept else {}
         for slot in kept:
             record = records.get(slot.cursor.key)
@@ -170,7 +194,7 @@ def requests_for(queue: Queue, person: Person | None, now: float) -> Iterator[Pe
     found = entries(queue, partial(is_for, person, now), tags=tags_for(person))
     for request_id, group in groupby(found, _request_of):
         calls = list(group)
-        if all(has_answered(person, each.record) for each in calls):
+        if not any(is_open_to(person, now, each.record) for each in calls):
             continue
         # An answer needs a decision for each call, even one that is for someone else to approve.
         if calls[0].record.paused.has_siblings:
@@ -181,6 +205,14 @@ def requests_for(queue: Queue, person: Person | None, now: float) -> Iterator[Pe
 
 def is_for(person: Person, now: float, terms: Request | None) -> bool:
     return terms is not None and may_answer(terms, person, now)
+
+
+def is_open_to(person: Person, now: float, record: CallRecord) -> bool:
+    """Whether their yes would count, once the answers that are ahead of it have been heard."""
+    is_decided = any(posted.choice["type"] != "approve" for posted in record.posted)
+    if is_decided or has_answered(person, record) or not is_open(record):
+        return False
+    return is_for(person, now, record.request)
 
 
 def has_voted(person: Person, terms: Request | None) -> bool:
@@ -197,7 +229,9 @@ def pending_of(calls: Sequence[Entry]) -> Pending:
     """The request that is about these calls, as its interrupt has it."""
     records = sorted((each.record for each in calls), key=lambda record: record.paused.position)
     request = joined([record.shown for record in records if record.shown])
-    return Pending(str(records[0].request_id), deepcopy(request), records[0].thread_id)
+    return Pending(
+        str(records[0].request_id), json.loads(json.dumps(request)), records[0].thread_id
+    )
 
 
 def _request_of(entry: Entry) -> str:

@@ -7,12 +7,20 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 
-from fpf_core._seam import Request
 from fpf_langgraph._ledger import sql_trail
 from fpf_langgraph._ledger.base import Outdated
 from fpf_langgraph._ledger.database import Row, Transaction, database_time, row_id
 from fpf_langgraph._ledger.life import CallRecord
-from fpf_langgraph._ledger.queue import Cursor, Entry, Errand, Kind, Slot, is_open, tags_of
+from fpf_langgraph._ledger.queue import (
+    Cursor,
+    Entry,
+    Errand,
+    Kind,
+    Slot,
+    audience_of,
+    is_open,
+    tags_of,
+)
 from fpf_langgraph._ledger.trail import Event, chain_of
 
 TABLES = (
@@ -46,7 +54,6 @@ TABLES = (
     "CREATE INDEX fpf_ledger_errands_by_time ON fpf_ledger_errands (kind, due_at)",
 )
 
-_TERMS: TypeAdapter[Request | None] = TypeAdapter(Request | None)
 _ERRAND = TypeAdapter(Errand)
 _SLOTS = "SELECT moment, request, call_key, terms FROM fpf_ledger_queue"
 _OWE = "INSERT INTO fpf_ledger_errands AS owed (id, kind, errand, owed_since, due_at)"
@@ -217,7 +224,7 @@ def _open(tx: Transaction, record: CallRecord, now: int) -> None:
         now,
         None if deadline is None else int(deadline * _MICROSECONDS),
         _tags(record),
-        _terms(record),
+        audience_of(record),
         _wake_id(record.thread_id),
         _text_of(Errand.to_wake(record)),
     )
@@ -239,8 +246,8 @@ def _claimed(tx: Transaction, errand_id: str) -> Errand:
 
 
 def _slot(row: Row) -> Slot:
-    *cursor, terms = row
-    return Slot(Cursor(*cursor), _TERMS.validate_python(json.loads(terms)))
+    *cursor, audience = row
+    return Slot(Cursor(*cursor), audience)
 
 
 def _wake_id(thread_id: str) -> str:
@@ -249,10 +256,6 @@ def _wake_id(thread_id: str) -> str:
 
 def _text_of(errand: Errand) -> str:
     return json.dumps(_ERRAND.dump_python(errand, exclude_defaults=True))
-
-
-def _terms(record: CallRecord) -> str:
-    return json.dumps(_TERMS.dump_python(record.request, exclude_defaults=True))
 
 
 def _tags(record: CallRecord) -> str:

@@ -52,6 +52,7 @@ def note_the_pause(
             position=call.position,
             has_siblings=len(calls) > 1,
             label=move.label if move else "",
+            asked_at=record.request.asked_at if record.request else None,
             attributes=None if wanted is None else tuple(sorted(wanted)),
         )
         if paused != record.paused:

@@ -1,11 +1,15 @@
 """A payments desk with many threads, and the queue that looks after it."""
 
 import time
+from contextlib import contextmanager
+from threading import Thread
 
 import pytest
+import uvicorn
 from starlette.testclient import TestClient
 
 from fpf_langgraph import ApprovalQueue
+from fpf_langgraph._inbox.serving import address_of, listen
 from fpf_langgraph.inbox import Inbox
 from tests.plugin.test_tiers import approve, as_, desk
 
@@ -97,3 +101,16 @@ def die_in_the_tool(agent):
         approve(agent, "ann")
     eventually(agent.guard.ledger.unknown)
     return agent
+
+
+@contextmanager
+def served(asgi):
+    server = uvicorn.Server(uvicorn.Config(asgi, log_level="warning", lifespan="off", ws="none"))
+    with listen("127.0.0.1", 0) as listener:
+        thread = Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield address_of(listener)
+        finally:
+            server.should_exit = True
+            thread.join()

@@ -1,40 +1,31 @@
 """The inbox, driven in headless Chromium."""
 
 import re
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from datetime import timedelta
-from threading import Thread
 
 import pytest
-import uvicorn
 from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import HTMLResponse
 from starlette.routing import Mount, Router
 
 from fpf_langgraph import MemoryLedger
 from fpf_langgraph._inbox import app
-from fpf_langgraph._inbox.serving import address_of, listen
 from fpf_langgraph.inbox import Inbox
 from fpf_langgraph.testing import call
-from tests.inbox.support import by_header, die_in_the_tool, eventually, queue_of, with_requests
+from tests.inbox.support import (
+    by_header,
+    die_in_the_tool,
+    eventually,
+    queue_of,
+    served,
+    with_requests,
+)
 from tests.plugin.test_tiers import BANK, LARGE, SMALL, as_, events
 from tests.replay.test_report import browser  # noqa: F401
 
 PHONE = {"viewport": {"width": 320, "height": 640}, "has_touch": True}
 MARKUP = '<img src=x onerror="alert(1)"></dd><script>alert(2)</script>'
-
-
-@contextmanager
-def served(asgi):
-    server = uvicorn.Server(uvicorn.Config(asgi, log_level="warning", lifespan="off", ws="none"))
-    with listen("127.0.0.1", 0) as listener:
-        thread = Thread(target=server.run, args=([listener],))
-        thread.start()
-        try:
-            yield address_of(listener)
-        finally:
-            server.should_exit = True
-            thread.join()
 
 
 @pytest.fixture
