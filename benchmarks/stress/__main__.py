@@ -41,6 +41,7 @@ _RATE = click.FloatRange(0, 1, max_open=True)
     type=click.FloatRange(1),
     help="A thread that takes longer is counted as a fault.",
 )
+@click.option("--deadline-seconds", default=Settings.deadline_seconds, type=click.IntRange(1, 60))
 @click.option("--lease-seconds", default=Settings.lease_seconds, type=click.FloatRange(0.1, 30))
 @click.option(
     "--sabotage",

@@ -8,19 +8,20 @@ from typing import Any
 
 from langchain.agents import create_agent
 from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.tools import tool
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import tools_condition
 
 from benchmarks.stress.books import Books
 from benchmarks.stress.jobs import Moment
-from benchmarks.stress.settings import ACTOR
+from benchmarks.stress.settings import ACTOR, Settings
+from fpf_core import SemanticMap
 from fpf_core._engine.semantic_map import load_map
 from fpf_core._files.yaml import Document
 from fpf_langgraph import GuardMiddleware, GuardNode, GuardState, Ledger
 from fpf_langgraph.testing import ScriptedModel, call
 
 _MAP = Path(__file__).with_name("map.yaml")
-_WRONG_MAPS = {"one-vote": ("count: 2", "count: 1"), "no-deadline": ("expires: 3s", "expires: 1h")}
 _TOOL_SECONDS = 0.02  # on each side of an effect, so that kills and rivals can land there
 
 
@@ -35,22 +36,27 @@ def reply(messages: list[BaseMessage]) -> Any:
     return turns[sum(isinstance(message, AIMessage) for message in messages)]
 
 
+def _map_for(settings: Settings) -> SemanticMap:
+    seconds = 3600 if settings.sabotage == "no-deadline" else settings.deadline_seconds
+    text = _MAP.read_text().replace("expires: 10s", f"expires: {seconds}s")
+    if settings.sabotage == "one-vote":
+        text = text.replace("count: 2", "count: 1")
+    return load_map(Document.parse(text, _MAP.name))
+
+
 class Agent:
     def __init__(
-        self, ledger: Ledger, books: Books, reach: Callable[[Moment], None], sabotage: str | None
+        self, ledger: Ledger, books: Books, reach: Callable[[Moment], None], settings: Settings
     ) -> None:
         self._books, self._reach = books, reach
         self._options: Any = {
             "actor": ACTOR,
             "approver": lambda runtime: runtime.context,
-            "mode": "shadow" if sabotage == "shadow" else "enforce",
+            "mode": "shadow" if settings.sabotage == "shadow" else "enforce",
             "ledger": ledger,
         }
-        text = _MAP.read_text()
-        if sabotage in _WRONG_MAPS:
-            text = text.replace(*_WRONG_MAPS[sabotage])
-        self._map, self._model = load_map(Document.parse(text, _MAP.name)), ScriptedModel(reply)
-        self._tools = [self.get_order, self.refund, self.notify]
+        self._map, self._model = _map_for(settings), ScriptedModel(reply)
+        self._tools = [tool(self.get_order), tool(self.refund), tool(self.notify)]
 
     def get_order(self, order: int) -> dict[str, int]:
         """Look an order up."""

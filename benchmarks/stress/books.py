@@ -18,6 +18,7 @@ create table deadlines (order_id int primary key, at float8);
 create table notices (request_id text);
 create table rows_shown (row_id text, at float8, person text);
 create table receipts (row_id text, order_id int, at float8, person text, type text);
+create table failures (message text);
 create view refunds as select * from effects where tool = 'refund';
 """
 
@@ -65,6 +66,7 @@ _TOTALS = {
     ),
     "clicks that the inbox took": "receipts",
     "notices": "notices",
+    "errands that failed, and were put off": "failures",
 }
 
 
@@ -90,6 +92,9 @@ class Books:
 
     def note_notice(self, request_id: str) -> None:
         self._insert("notices", request_id)
+
+    def note_failure(self, message: str) -> None:
+        self._insert("failures", message)
 
     def note_row_shown(self, row_id: str, asked_for_at: float, person: str) -> None:
         self._insert("rows_shown", row_id, asked_for_at, person)

@@ -1,6 +1,7 @@
 """One worker process: a host that runs the agent, mounts the inbox and sweeps the queue."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -55,7 +56,7 @@ class Host:
             if settings.sabotage == "memory-ledger"
             else PostgresLedger(url, lease_seconds=settings.lease_seconds)
         )
-        agent = Agent(ledger, self._books, self._reach, settings.sabotage)
+        agent = Agent(ledger, self._books, self._reach, settings)
         self._graphs = [
             build(checkpointer)
             for checkpointer in (saver, async_saver)
@@ -134,6 +135,12 @@ class Host:
     def _notify(self, ask: Pending) -> None:
         self._books.note_notice(ask.request_id)
 
+    def hear(self, record: logging.LogRecord) -> bool:
+        """A logging filter. What fails in a sweep is only logged, and would go unseen."""
+        if record.module == "queue":
+            self._books.note_failure(record.getMessage())
+        return record.levelno >= logging.ERROR  # unknown outcomes are expected
+
     def _reach(self, moment: Moment) -> None:
         if self._job.dies == moment:
             os.kill(os.getpid(), signal.SIGKILL)
@@ -169,7 +176,7 @@ def _view(state: Any) -> View:
 
 def serve(driver: Connection, settings: Settings, url: str) -> None:
     """Do jobs until killed. An error goes back as text."""
-    logging.getLogger("fpf_langgraph").setLevel(logging.ERROR)  # unknown outcomes are expected
+    gc.freeze()  # or each new worker copies all that it inherits, as it collects garbage
     warnings.simplefilter("ignore" if settings.sabotage else "error", GuardWarning)
     opening = AsyncPostgresSaver.from_conn_string(url)
     with (
@@ -179,6 +186,7 @@ def serve(driver: Connection, settings: Settings, url: str) -> None:
         PostgresSaver.from_conn_string(url) as saver,
     ):
         host = Host(settings, url, saver, runner.run(opening.__aenter__()))
+        logging.getLogger("fpf_langgraph").addFilter(host.hear)
         driver.send("ready")
         while True:
             job = driver.recv()

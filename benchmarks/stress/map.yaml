@@ -22,4 +22,4 @@ transitions:
     approval:
       - {when: args.amount > 50, roles: [finance]}
       - {when: args.amount > 120, roles: [finance], count: 2}
-      - {when: args.amount > 50 && args.urgent, roles: [finance], expires: 3s}
+      - {when: args.amount > 50 && args.urgent, roles: [finance], expires: 10s}

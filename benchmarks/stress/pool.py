@@ -14,7 +14,12 @@ from benchmarks.stress.jobs import Job
 from benchmarks.stress.settings import Settings
 
 # Imported once in the fork server, so that a killed worker is replaced in a moment.
-PRELOADED = ["benchmarks.stress.host", "fpf_core._base.cel", "fpf_core._files.loading"]
+PRELOADED = [
+    "benchmarks.stress.host",
+    "fpf_core._base.cel",
+    "fpf_core._files.loading",
+    "fpf_langgraph._ledger.postgres",
+]
 _HUNG_AFTER_SECONDS = 60
 
 

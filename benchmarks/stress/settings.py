@@ -5,7 +5,6 @@ from dataclasses import dataclass
 # These repeat map.yaml on purpose: the counts must not rest on the guard's reading of it.
 ASK_ABOVE = 50
 TWO_PEOPLE_ABOVE = 120
-URGENT_SECONDS = 3
 DAILY_LIMIT = 500
 
 ACTOR = "clerk"
@@ -33,6 +32,7 @@ class Settings:
     duplicate_rate: float = 0.4
     inbox_rate: float = 0.5
     urgent_rate: float = 0.3
+    deadline_seconds: int = 10  # of an urgent refund
     lease_seconds: float = 2.0
     patience_seconds: float = 120.0  # for one thread to end
     sabotage: str | None = None

@@ -11,11 +11,12 @@ from typing import Any
 from benchmarks.stress.books import Books
 from benchmarks.stress.jobs import Answer, Click, Job, Look, Open, Resume, Start, Sweep, View
 from benchmarks.stress.pool import Failed, Killed, Pool, Worker
-from benchmarks.stress.settings import OUTSIDERS, REVIEWERS, URGENT_SECONDS, Settings
+from benchmarks.stress.settings import OUTSIDERS, REVIEWERS, Settings
 from fpf_langgraph import Ledger, Pending
 
 _ORDERS_PER_CUSTOMER = 8  # neighbours, so they race for one budget, and some exhaust it
 _BETWEEN_SWEEPS_SECONDS = 0.25
+_AWAY_SECONDS = 3  # past a deadline, by when a sweep should have ended the request
 _ANSWERS = {"approve": 14, "edit": 4, "reject": 2}
 _OUTSIDER_RATE = 0.1
 _BOTH_WAYS_RATE = 0.3  # of the threads that the inbox does not have to itself
@@ -59,15 +60,16 @@ class Story:
         is_in_time = ask.deadline is None or time.time() < ask.deadline.timestamp()
         self._events["requests lost"] += is_in_time and not is_listed
         if self._wish["urgent"] and ask.deadline:
-            deadline = min(ask.deadline.timestamp(), time.time() + URGENT_SECONDS)
+            deadline = min(ask.deadline.timestamp(), time.time() + self._settings.deadline_seconds)
             self._books.note_deadline(self._order, deadline)
             pace = self._random.choice(["prompt", "prompt", "just in time", "late", "away"])
             if pace == "just in time":
                 self._click_at = deadline - self._random.uniform(0, 0.4)
             elif pace == "late":
                 self._click_at = deadline + self._random.uniform(0, 0.4)
-            elif pace == "away":  # for so long that a sweep should have ended the request
-                self._away_until = deadline + URGENT_SECONDS
+            elif pace == "away":
+                _sleep_until(deadline)
+                self._away_until = deadline + _AWAY_SECONDS
 
     def _next_jobs(self, view: View) -> list[Job]:
         if not view.waiting and not (self._is_asked and self._is_left_to_the_queue):
@@ -77,7 +79,7 @@ class Story:
         if not answers:
             time.sleep(_BETWEEN_SWEEPS_SECONDS)
             return [Sweep(order=self._order)]
-        time.sleep(max(0, self._click_at - time.time()))
+        _sleep_until(self._click_at)
         for answer in answers:
             self._books.note_answer(answer)
             self._events[f"answers by {type(answer).__name__.lower()}: {answer.type}"] += 1
@@ -167,3 +169,7 @@ class Story:
         with self._pool.borrow(1) as (worker,):
             view: View = worker.do(Look(order=self._order))
         return view
+
+
+def _sleep_until(moment: float) -> None:
+    time.sleep(max(0, moment - time.time()))

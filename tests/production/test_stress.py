@@ -13,13 +13,12 @@ pytestmark = pytest.mark.usefixtures("fork_server", "postgres_server")
 # At a kill rate of 0.25, its first thread is killed just after a refund, whatever the timing.
 # The next two need two people each.
 SEED = 50
-CALM = Settings(threads=3, workers=2, seed=SEED, kill_rate=0, urgent_rate=0, lease_seconds=0.5)
+QUICK = Settings(seed=SEED, deadline_seconds=2, lease_seconds=0.5)
+CALM = replace(QUICK, threads=3, workers=2, kill_rate=0, urgent_rate=0)
 
 
 def test_a_small_run_has_votes_deadlines_and_kills_and_no_fault(postgres_url):
-    report = stress(
-        Settings(threads=24, seed=SEED, kill_rate=0.25, lease_seconds=0.5), postgres_url
-    )
+    report = stress(replace(QUICK, threads=24, kill_rate=0.25), postgres_url)
 
     assert not any(report.faults.values()), report
     for event in (
@@ -34,7 +33,7 @@ def test_a_small_run_has_votes_deadlines_and_kills_and_no_fault(postgres_url):
         "ended: outcome unknown",
     ):
         assert report.events[event], (event, report)
-    assert not [event for event in report.events if "failed" in event]
+    assert not [event for event in report.events if event.startswith("jobs that failed")]
 
 
 @pytest.mark.parametrize(
