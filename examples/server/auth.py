@@ -60,7 +60,7 @@ async def create_run(ctx: Auth.types.AuthContext, value: Any) -> Auth.types.Filt
             raise _forbidden(f"A command's {part}")
     if run["context"]:  # the server copies a client's `configurable` into it
         raise _forbidden("A context or configurable")
-    # Both go back in time, to before a denial or a charge to one of the thread's own budgets.
+    # Both go back in time, from where a call that was rejected is asked about anew.
     if run["config"]["configurable"].get("checkpoint_id"):
         raise _forbidden("Starting from a checkpoint")
     if value["multitask_strategy"] == "rollback":
