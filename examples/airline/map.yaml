@@ -3,7 +3,7 @@
 #
 # Each check is one rule. Its description is what the agent is told when it breaks the rule.
 # Every write also waits for the customer's yes. All times are UTC.
-fpf: 1
+fpf: 2
 
 free_tools: [list_all_airports, calculate, think, transfer_to_human_agents]
 failed_if: type(result) == string && result.startsWith("Error")

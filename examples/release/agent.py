@@ -62,6 +62,7 @@ class User:
 
 
 MAKER, CHECKER = User("maker-1", ["maker"]), User("checker-1", ["checker"])
+DIRECTORY = {user.id: user for user in (MAKER, CHECKER)}
 
 
 def build_graph(llm, **options):
@@ -69,7 +70,7 @@ def build_graph(llm, **options):
         Path(__file__).with_name("map.yaml"),
         TOOLS,
         actor=lambda runtime: runtime.context.id,
-        roles=lambda runtime: runtime.context.roles,
+        roles=lambda runtime, actor: DIRECTORY[actor].roles,
         approver=lambda runtime: runtime.context,
         **options,
     )

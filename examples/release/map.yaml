@@ -1,5 +1,5 @@
 # A release agent. It acts for a maker, and a checker signs off what it tags.
-fpf: 1
+fpf: 2
 start: {context: build, state: candidate}
 
 contexts:

@@ -1,5 +1,5 @@
 # A staged rollout. No move has a tool: the graph's own nodes do the work.
-fpf: 1
+fpf: 2
 start: {context: rollout, state: canary}
 contexts:
   rollout: {}

@@ -3,7 +3,7 @@
 #
 # Each check is one rule. Its description is what the agent is told when it breaks the rule.
 # Every write also waits for the customer's yes.
-fpf: 1
+fpf: 2
 
 free_tools:
   - get_product_details

@@ -1,5 +1,5 @@
 # Anyone in support may ask for a refund. A lead must approve it, and not their own.
-fpf: 1
+fpf: 2
 
 roles:
   clerk: {label: Works in support}

@@ -1,5 +1,5 @@
 # An agent that frees disk space. It measures a bucket first, and a person approves every purge.
-fpf: 1
+fpf: 2
 free_tools: [list_buckets]
 
 evidence:

@@ -1,5 +1,5 @@
 # An agent that takes a build through review, and then watches its canary.
-fpf: 1
+fpf: 2
 start: {context: build, state: draft}
 
 contexts:

@@ -1,5 +1,5 @@
 # A support agent whose choices depend on the risk of the case and on who is acting.
-fpf: 1
+fpf: 2
 
 roles:
   supervisor: {}
