@@ -14,6 +14,8 @@ from fpf_langgraph._ledger.trail import Event
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.payloads import call_in
 
+_NEW_GROUNDS = ("asked", "edited", "started")
+
 
 def summary(record: CallRecord, terms: Request | None, now: float) -> Json:
     """One line of a list. A call that has lost its request is shown with the `terms` it had."""
@@ -39,7 +41,8 @@ def summary(record: CallRecord, terms: Request | None, now: float) -> Json:
 def details(desk: Desk, record: CallRecord, terms: Request | None) -> Json:
     """All that a person needs to decide, and what they may do."""
     events = desk.events_of(record)
-    grounds = next((e for e in reversed(events) if e["event"] in ("asked", "started")), {})
+    # What was asked before an edit is no ground for the call that it has become.
+    grounds = next((e for e in reversed(events) if e["event"] in _NEW_GROUNDS), {})
     about = call_in(record.shown) if record.shown and is_open(record) else {}
     request = record.request if desk.may_answer(record) else None
     view = summary(record, terms, desk.clock().timestamp())

@@ -192,6 +192,35 @@ def test_typing_outlives_a_refresh_and_a_lost_connection(plain, visit):
     eventually(lambda: plain.ran == [550])
 
 
+def test_an_edit_that_the_guard_refuses_is_not_shown_as_a_success(plain, visit):
+    with_requests(plain, t=SMALL)
+    page = opened(visit("ann", **PHONE))
+    press(page, "Edit")
+    box = page.get_by_role("button", name="Approve as edited").bounding_box()
+    assert box["y"] + box["height"] <= 640
+    plain.guard.ledger.stop("refund")
+    page.get_by_label("amount").fill("550")
+    press(page, "Approve as edited")
+    page.locator("#notice.bad").get_by_text("so it did not run").wait_for()
+    assert "an operator has stopped refund" in page.locator(".timeline").inner_text()
+    assert plain.ran == []
+
+
+def test_a_no_that_came_too_late_is_not_covered_by_the_news_that_the_call_ran(plain, visit):
+    with_requests(plain, t=SMALL)
+    page = opened(visit("bo"))
+    press(page, "Reject")
+
+    def after_ann(route):
+        plain.invoke(plain.ask.approve(), context=as_("ann"))
+        route.continue_()
+
+    page.route("**/answer", after_ann)
+    press(page, "Confirm rejection")
+    reaches(page, "Ran")
+    assert "your answer was not taken" in page.locator("#notice").inner_text()
+
+
 def test_an_expired_request_loses_its_buttons(plain, visit):
     with_requests(plain, t=SMALL)
     page = opened(visit("ann"))

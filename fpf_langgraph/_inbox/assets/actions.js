@@ -17,6 +17,7 @@ export function actions(request, send) {
     const opens = button(text, tone, () => {
       show(area, makeForm(request, send, () => (show(area, choices), opens.focus())));
       area.querySelector("input:enabled, textarea:enabled")?.focus();
+      area.scrollIntoView({ block: "nearest" });
     });
     return opens;
   };

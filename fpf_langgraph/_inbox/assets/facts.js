@@ -77,7 +77,7 @@ function table(fields) {
   return fields.length > 0 && element("dl", {}, fields.map(cell));
 }
 
-const quorum = (each) => element("p", { class: "quorum" }, progress(each), outside(each.who));
+const quorum = (each) => element("p", { class: "quorum" }, outside(each.who), progress(each));
 
 function vote({ by, type, time }) {
   const tone = type === "approve" || type === "edit" ? "good" : "bad";

@@ -13,6 +13,15 @@ const RECEIPTS = {
   edit: "Your edit is recorded.",
   reject: "Your no is recorded.",
 };
+// A yes is not the end: the guard judges the call again, and its tool can fail.
+const ENDINGS = {
+  ran: ["The call ran.", "good"],
+  failed: ["The call ran, and failed.", "bad"],
+  refused: ["The guard refused the call, so it did not run.", "bad"],
+  expired: ["Time ran out, so the call did not run.", "warn"],
+  withdrawn: ["The request was withdrawn, so the call did not run.", "warn"],
+  unknown: ["Nobody knows whether the call ran.", "warn"],
+};
 
 let shown = null; // the request on the screen, which is what an answer is to
 let latest = 0; // the number of the only refresh that may draw
@@ -50,6 +59,8 @@ function drawRequest(request) {
     redraw(byId("actions"), [request.id], () => button("Show the change", "primary", look));
     return;
   }
+  const ending = shown && shown.status !== request.status && ENDINGS[request.status];
+  if (ending && !byId("notice").matches(".bad")) say(...ending); // a lost answer matters more
   shown = request;
   redraw(byId("facts"), request, () => facts(request));
   redraw(byId("actions"), [request.id, request.may], () => actions(request, send));
@@ -65,6 +76,8 @@ function say(text, tone = "") {
   Object.assign(byId("notice"), { textContent: text, className: text && `note ${tone}` });
 }
 
+const hasEndedSince = (request) => shown?.status !== request.status && shown?.status in ENDINGS;
+
 async function send(path, body) {
   if (isSending) return;
   const request = shown;
@@ -72,7 +85,7 @@ async function send(path, body) {
   isSending = true;
   try {
     await post(`requests/${request.id}/${path}`, body);
-    if (isStillOpen()) {
+    if (isStillOpen() && !hasEndedSince(request)) {
       say(RECEIPTS[body.type] ?? "It is settled.", "good");
       byId("request").focus({ preventScroll: true });
     }
