@@ -50,7 +50,8 @@ def open_report(browser, tmp_path):
     page.on("console", lambda message: problems.append(message.text))
     page.on("request", lambda r: r.url.startswith(path.as_uri()) or problems.append(r.url))
 
-    def open_(content=None, link="", map_path=MAP):
+    def open_(content=None, link="", map_path=MAP, size=None):
+        page.set_viewport_size(size or page.viewport_size)
         source = SCRIPTED if content is None else "-"
         assert fpf("replay", map_path, source, "--html", path, stdin=content).exit_code == 0
         page.goto(path.as_uri() + link)
@@ -173,6 +174,28 @@ def test_it_fits_a_phone_and_so_does_the_evidence(open_report):
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 375
     assert page.locator(".records").evaluate("list => list.scrollWidth == list.clientWidth")
+
+
+def is_on_the_screen(page, selector):
+    box = page.locator(selector).bounding_box()
+    return 0 <= box["y"] <= page.viewport_size["height"] - box["height"]
+
+
+def test_on_a_phone_a_link_or_a_tap_on_a_run_shows_its_verdict(open_report):
+    page = open_report(link="#run=0&call=5", size={"width": 390, "height": 700})
+    assert is_on_the_screen(page, ".verdict strong")
+    page.evaluate("scrollTo(0, 0)")
+    page.click("#run-1")
+    assert is_on_the_screen(page, ".verdict strong")
+
+
+def test_the_call_is_in_sight_in_the_conversation_beside_a_long_verdict(open_report):
+    talk = [{"role": "user", "content": "And another thing."}] * 40
+    args = {f"field{number}": number for number in range(60)}
+    page = open_report(
+        lines([*talk, *turns(("unmapped", args, "ok"))]), size={"width": 1366, "height": 1000}
+    )
+    assert is_on_the_screen(page, "#line-0")
 
 
 def test_back_retraces_calls_and_filters_which_are_in_the_address(open_report):

@@ -34,7 +34,7 @@ const valueList = (entries) =>
     html("div", {},
       html("dt", {},
         html("code", {}, html("bdi", {}, marked(name))),
-        from.map((number) => linkTo(number, {}, `from call ${number}, ${view.run.calls[number].tool}`))),
+        from.map((number) => linkTo(number, { onclick: scrollToTheCall }, `from call ${number}, ${view.run.calls[number].tool}`))),
       html("dd", {}, html("pre", {}, isolated(text))))));
 
 function blockerOf({ rule, message, values }) {

@@ -38,6 +38,13 @@ function isolated(text) {
     .map((piece, index) => (index % 2 ? ['"', html("bdi", {}, marked(piece)), '"'] : marked(piece)));
 }
 
+// On a phone the call is a screen below the list of runs, and a link deep in a call leads to another.
+function scrollToTheCall() {
+  const main = document.querySelector("main");
+  const { top } = main.getBoundingClientRect();
+  if (top < 0 || top > innerHeight / 2) main.scrollIntoView();
+}
+
 // Scrolls the node's own list and not the page, as scrollIntoView would.
 function reveal(node, margin = 0) {
   if (!node) return;

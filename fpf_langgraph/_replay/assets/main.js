@@ -42,3 +42,4 @@ addEventListener("keydown", (event) => {
 
 drawHeader();
 readAddress();
+if (location.hash && !view.missing) scrollToTheCall();

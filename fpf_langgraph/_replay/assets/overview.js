@@ -68,7 +68,11 @@ function drawReviews() {
 function drawRuns() {
   const row = (run) => {
     const refused = run.calls.filter((call) => !call.legal).length;
-    return html("button", { id: `run-${run.number}`, "aria-pressed": run === view.run, onclick: () => openRun(run) },
+    const onclick = () => {
+      openRun(run);
+      scrollToTheCall();
+    };
+    return html("button", { id: `run-${run.number}`, "aria-pressed": run === view.run, onclick },
       html("span", { class: "spread" },
         html("span", {}, `Run ${run.number} `, html("span", { class: "quiet" }, isolated(run.name))),
         refused ? html("span", { class: "tag refused" }, `${refused} refused`) : html("small", {}, !run.calls.length && "no call")),
