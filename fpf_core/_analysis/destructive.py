@@ -31,6 +31,8 @@ _WRITES = DESTROYS | _words(
     "add apply approve cancel clear create edit exec execute insert modify move rename replace"
     " reset revoke save send set submit update upload upsert write"
 )
+# Too loose for a name, as in `get_run`, but a description that starts with one says what it does.
+_ACTS = _WRITES | _COSTS | _words("book buy change grant issue mark place post publish run sell")
 _UNDOES = _words("abort approve deny prevent reject restore skip soft undo")
 # These verbs are also nouns, so `refund_policy` gives back a policy; `delete_policy` destroys one.
 _NOUNS = _words("ban charge pay refund transfer")
@@ -79,7 +81,7 @@ def is_clearly_a_read(name: str) -> bool:
 def begins_with_a_write(sentence: str) -> bool:
     """Whether a description starts like "Deletes the..." or "Send a..."."""
     first = next(iter(_spaced(sentence[:80]).split()), "")
-    return not _WRITES.isdisjoint({first, first.removesuffix("s"), first.removesuffix("es")})
+    return not _ACTS.isdisjoint({first, first.removesuffix("s"), first.removesuffix("es")})
 
 
 def _spaced(name: str) -> str:

@@ -18,6 +18,7 @@ from fpf_langgraph._authoring.tools import Tool
 _BARE = re.compile(r"(?!(?i:true|false|null)\Z)[A-Za-z_][\w-]*", re.ASCII)
 _IDENTIFIER = re.compile(r"[A-Za-z]\w*", re.ASCII)
 _READS = re.compile(r"(?i:check|describe|fetch|find|get|inspect|look_?up|preview|read|show|view)")
+_PROGRAMS = frozenset({"cmd", "command", "script", "sql"})
 _LONGEST_COMMENT = 90
 
 _OPENING = f"""\
@@ -71,9 +72,11 @@ def _reason_to_lock(tool: Tool) -> str | None:
         return "its name sounds destructive"
     if begins_with_a_write(tool.description):
         return "its description says that it writes"
-    if tool.only_reads or is_clearly_a_read(tool.name):
+    if tool.only_reads:
         return None
-    return "nothing says that it only reads"
+    if not _PROGRAMS.isdisjoint(map(str.lower, tool.arguments)):
+        return "it runs whatever it is given"
+    return None if is_clearly_a_read(tool.name) else "nothing says that it only reads"
 
 
 class _Lookup(NamedTuple):

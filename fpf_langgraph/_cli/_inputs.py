@@ -32,6 +32,8 @@ class _MapType(click.ParamType):  # type: ignore[type-arg]  # not generic in cli
     name = "map"
 
     def convert(self, value: str, param: Any, ctx: Any) -> GivenMap:
+        if value.endswith(".py"):
+            raise BadInput(f"name the map in that module, as in {value}:MAP")
         if not _IN_A_MODULE.fullmatch(value) or Path(value).exists():
             return GivenMap(value, SemanticMap.load(value))
         found = imported(value)
@@ -39,7 +41,9 @@ class _MapType(click.ParamType):  # type: ignore[type-arg]  # not generic in cli
             with users_code(f"cannot call {value}"):
                 found = found()
         if not isinstance(found, SemanticMap):
-            raise BadInput(f"{value} gives a {type(found).__name__}, not a SemanticMap")
+            raise BadInput(
+                f"{value} gives a value of type {type(found).__name__}, not a SemanticMap"
+            )
         return GivenMap(value, found)
 
 

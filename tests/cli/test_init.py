@@ -60,6 +60,8 @@ FREE += [named("weather", read_only_hint=True), named("tides", readOnlyHint=True
 LOCKED = [named(name) for name in ("create_payout", "update_bank_details", "send_wire", "ship")]
 LOCKED += [named("get_seat", "Creates a booking."), named("wipe", read_only_hint=True)]
 LOCKED += [named("get_token", read_only_hint=False), named("get_next", destructiveHint=True)]
+LOCKED += [named("get_refund", "Issues a refund."), named("list_rows", "Run any query.")]
+LOCKED += [StructuredTool.from_function(lambda sql: None, name="read_rows", description="Rows.")]
 mixed = FREE + LOCKED
 '''
 

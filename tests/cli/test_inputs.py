@@ -62,6 +62,7 @@ def test_a_file_whose_name_has_a_colon_is_a_file(project):
     ("target", "words"),
     [
         ("policy:MAPP", "did you mean 'MAP'"),
+        ("policy.py", "as in policy.py:MAP"),
         ("policy:number", "int, not a SemanticMap"),
         ("policy:for_tenant", "missing 1 required positional argument"),
         ("absent:MAP", "No module named 'absent'"),
