@@ -1,7 +1,7 @@
 """What differs between two maps. It walks the declared dataclasses, so it knows no key by name."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import Field, fields, is_dataclass
+from dataclasses import Field, fields, is_dataclass, replace
 from datetime import timedelta
 from enum import Enum
 from typing import Any, Literal, NamedTuple
@@ -9,8 +9,9 @@ from typing import Any, Literal, NamedTuple
 from fpf_core._base.fields import spelled_duration
 from fpf_core._base.json import canonical, digest, plain
 from fpf_core._declare.content import Content
-from fpf_core._declare.declarations import SECTIONS, Declarations
+from fpf_core._declare.declarations import SECTIONS, Declarations, Settings
 from fpf_core._declare.logic import FACTS, Compound, Fact, Proposition
+from fpf_core._declare.primitives import Start
 
 Kind = Literal["added", "removed", "changed"]
 
@@ -26,9 +27,14 @@ class Change(NamedTuple):
 
 def changes_between(old: Declarations, new: Declarations) -> Iterator[Change]:
     """Comments, layout, short spellings and the order of entries make no change."""
-    yield from _changes((), old._settings, new._settings)
+    yield from _changes((), _settings_of(old), _settings_of(new))
     for section in SECTIONS:
         yield from _changes((section,), getattr(old, section), getattr(new, section))
+
+
+def _settings_of(declared: Declarations) -> Settings:
+    """A file that names no start has an empty one, and a map built in Python has none."""
+    return replace(declared._settings, start=declared._settings.start or Start())
 
 
 def _changes(path: tuple[str, ...], old: Any, new: Any) -> Iterator[Change]:

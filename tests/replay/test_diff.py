@@ -114,3 +114,9 @@ def test_a_role_or_evidence_need_be_in_only_one_map(edited):
 
 def test_a_file_with_no_call_is_an_error():
     assert fpf("diff", MAP, MAP, "-", stdin="[]").exit_code == 2
+
+
+def test_the_same_rules_in_python_and_in_a_file_are_no_change():
+    built = SemanticMap(fpf=2, free_tools=["ls"])
+    written = SemanticMap.from_dict({"fpf": 2, "free_tools": ["ls"]})
+    assert list(changes_between(built, written)) == []
