@@ -87,10 +87,7 @@ class RecordedTurn:
         cls, policy: Policy, task: Task, copy: Json, message: ModelMessage, calls: list[Call]
     ) -> "RecordedTurn":
         """`copy` is the guard's state as the checkpoint has it."""
-        turn = cls(policy, await _thread_of(policy, task, copy), message, calls)
-        if policy.program.sensitive:
-            turn.secrets = await Secrets.of(policy.program.sensitive, task)
-            turn.thread.use_vault(turn.secrets.vault)
+        turn = await cls._unopened(policy, task, copy, message, calls)
         if policy.fetches:
             turn._fetching = Fetching(task.io, policy.clock, turn._look_up)
             turn._judging.fetched = turn._fetching.fetched
@@ -102,7 +99,7 @@ class RecordedTurn:
     @classmethod
     async def withdraw(cls, policy: Policy, task: Task, copy: Json, message: ModelMessage) -> None:
         """End what this message left waiting, and change nothing else."""
-        turn = cls(policy, await _thread_of(policy, task, copy), message, [])
+        turn = await cls._unopened(policy, task, copy, message, [])
 
         def work(draft: Draft) -> list[CallRecord | None]:
             take_over_spares(draft, turn._spares)
@@ -112,6 +109,16 @@ class RecordedTurn:
         await turn._read(task)
         if turn.thread.now.notes.waiting:
             await turn._report_withdrawn(task, await turn._commit(task, work))
+
+    @classmethod
+    async def _unopened(
+        cls, policy: Policy, task: Task, copy: Json, message: ModelMessage, calls: list[Call]
+    ) -> "RecordedTurn":
+        turn = cls(policy, await _thread_of(policy, task, copy), message, calls)
+        if policy.program.sensitive:
+            turn.secrets = await Secrets.of(policy.program.sensitive, task)
+            turn.thread.use_vault(turn.secrets.vault)
+        return turn
 
     async def adopt(self, task: Task, call: Call) -> None:
         """Take a call as middleware has made it: changed, or not the model's at all."""

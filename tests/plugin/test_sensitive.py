@@ -162,6 +162,15 @@ def test_the_tool_and_the_conditions_get_real_values_after_a_restart(bank):
     assert CARD in bank.agent.answers[-1]  # the model reads what the tool said
 
 
+def test_a_new_message_withdraws_the_ask_at_once(bank):
+    bank.agent.say(ACCOUNT, pay_call(note=f"for {CARD}"))
+    assert bank.agent.guard.ledger.pending()
+    bank.restart()
+    bank.agent.say()
+    assert bank.agent.guard.ledger.pending() == []
+    assert bank.events()[-1]["event"] == "withdrawn"
+
+
 def test_a_refusal_shows_what_it_may(bank):
     bank.agent.say(ACCOUNT, pay_call(card_number="4000000000000002"), call("close", id="A1"))
     _, wrong_card, unevaluable = bank.agent.answers
