@@ -23,8 +23,7 @@ def annotate(guard: Guard, turn: RecordedTurn, state: Any, outputs: Mapping[Call
     for call, output in outputs.items():
         own = answer_in(output, call.id, guard.messages_key)
         if own and own.status == "error" and call.status in NOT_RUN:
-            advice = advice_on(call.verdict, own.text, (each.verdict for each in turn.calls))
-            note_on(own, author, refusal=own.text, advice=advice)
+            note_on(own, author, refusal=own.text, advice=advice_on(call.verdict, own.text))
         answer = own or answer
     if answer and turn.is_over and guard.slice_form == "changes":
         _add_news(guard, turn, state, answer)

@@ -116,7 +116,7 @@ class _Conversation:
         for call, verdict in zip(message.calls, verdicts, strict=True):
             judged = Judged.of(self._decision(call, verdict, turn))
             if self._replayer.detailed and not verdict.outcome().legal:
-                judged.advice = advice_on(verdict, refusal_text(verdict.outcome()), verdicts)
+                judged.advice = advice_on(verdict, refusal_text(verdict.outcome()))
             if verdict.lacks_only_lookups:
                 judged.lacks_only_lookups = True
                 judged.is_fetched_for = all(lack.fetched for lack, _ in verdict.case.lacking)

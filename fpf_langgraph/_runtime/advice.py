@@ -1,21 +1,23 @@
 """What a model reads in place of a refusal: that nothing was done, and what to do next."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from fpf_core import Lookup, OutcomeKind
-from fpf_core._seam import MAX_DENIAL_CHARS, Cause, Check, Proposal, Verdict
+from fpf_core._seam import MAX_DENIAL_CHARS, Cause, Check, Verdict
 from fpf_core._seam.values import cut, quoted
 from fpf_langgraph._runtime.wording import AGAINST_A_RULE, MAX_REFUSAL_CHARS, NOT_YET, refusal_text
 
 _MOST_LOOKUPS_NAMED = 5
 
 
-def advice_on(verdict: Verdict, refusal: str, turn: Iterable[Verdict]) -> str:
-    """`refusal` is the answer to the call, as it is stored. `turn` has the calls beside it."""
+def advice_on(verdict: Verdict, refusal: str) -> str:
+    """`refusal` is the answer to the call, as it is stored."""
     tool, lookups = verdict.proposal.tool, _lookups_to_ask_for(verdict)
     if lookups:
-        made = [each.proposal for each in turn if each.fires]
-        return _looking_up(tool, [lookup for lookup in lookups if not _is_among(made, lookup)])
+        # A small model gives up at "Refused" or "missing", even where the remedy follows. It is
+        # asked even for a lookup that it made beside the call: told only to retry, it won't.
+        calls = " and ".join(map(_call_text, lookups[:_MOST_LOOKUPS_NAMED]))
+        return f"{NOT_YET} Call {calls} now. Then call {tool} again."
     advice = f"{refusal}\n{tool} was NOT done."
     if verdict.kind is OutcomeKind.ESCALATE:  # a person said no
         return f"{advice} Do it another way, or tell the user that you cannot do it."
@@ -27,19 +29,6 @@ def advice_on(verdict: Verdict, refusal: str, turn: Iterable[Verdict]) -> str:
     if _breaks_only_rules(verdict) and refusal.endswith(stored):  # after any notice of an edit
         return refusal.removesuffix(stored) + _stating_the_rules(verdict)
     return f"{advice} Correct the call, or tell the user that you cannot do it."
-
-
-def _looking_up(tool: str, lookups: Sequence[Lookup]) -> str:
-    """A small model gives up at "Refused" or "missing", even where the remedy follows."""
-    if not lookups:
-        return f"{NOT_YET} Call {tool} again now."
-    calls = " and ".join(map(_call_text, lookups[:_MOST_LOOKUPS_NAMED]))
-    return f"{NOT_YET} Call {calls} now. Then call {tool} again."
-
-
-def _is_among(calls: Iterable[Proposal], lookup: Lookup) -> bool:
-    args = lookup["args"].items()
-    return any(call.tool == lookup["tool"] and args <= call.args.items() for call in calls)
 
 
 def _breaks_only_rules(verdict: Verdict) -> bool:
@@ -54,7 +43,7 @@ def _stating_the_rules(verdict: Verdict) -> str:
     rules = dict.fromkeys(b.explanation.removeprefix(f"{b.rule}: ").rstrip(".") for b in blockers)
     return (
         f"{verdict.proposal.tool} {AGAINST_A_RULE} {cut('; '.join(rules), MAX_REFUSAL_CHARS)}."
-        " If you cannot follow it, tell the user the rule."
+        " If you cannot follow it, say so."
     )
 
 
