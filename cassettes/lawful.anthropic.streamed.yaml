@@ -15,12 +15,12 @@ interactions:
     body:
       string: 'event: message_start
 
-        data: {"type":"message_start","message":{"id":"chatcmpl-XM0gQbW5oWkhO6bxw9m8Y8R4yRHPNoJZ","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":287,"input_tokens":14,"output_tokens":0}}}
+        data: {"type":"message_start","message":{"id":"chatcmpl-nQFMwUfkoGjG68gpTQBDKBXxd27YAGxW","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":300,"input_tokens":1,"output_tokens":0}}}
 
 
         event: content_block_start
 
-        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"bLcEB7WRWpNCROqweJlHgHgAUXSTVC0Z","name":"preview"}}
+        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"kFhiMAPrboPqYQOsrlvsiSavRFXc3Vch","name":"preview"}}
 
 
         event: content_block_delta
@@ -92,8 +92,8 @@ interactions:
       message: OK
 - request:
     body: '{"max_tokens":512,"messages":[{"role":"user","content":"How many rows are
-      in the table logs?"},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"logs"},"id":"bLcEB7WRWpNCROqweJlHgHgAUXSTVC0Z"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
-      100}","tool_use_id":"bLcEB7WRWpNCROqweJlHgHgAUXSTVC0Z","is_error":false}]}],"model":"granite-4.0-350m","stream":true,"system":"You
+      in the table logs?"},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"logs"},"id":"kFhiMAPrboPqYQOsrlvsiSavRFXc3Vch"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
+      100}","tool_use_id":"kFhiMAPrboPqYQOsrlvsiSavRFXc3Vch","is_error":false}]}],"model":"granite-4.0-350m","stream":true,"system":"You
       look after the tables of a database.","tools":[{"name":"preview","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Count
       rows."},{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
       a table. Call preview first."},{"name":"archive","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Archive
@@ -107,7 +107,7 @@ interactions:
     body:
       string: 'event: message_start
 
-        data: {"type":"message_start","message":{"id":"chatcmpl-LEupZGQQqeWpTTQyV5rP7v46cIGuYIl6","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":319,"input_tokens":20,"output_tokens":0}}}
+        data: {"type":"message_start","message":{"id":"chatcmpl-yMqwFcvLpRAZaO75DAmlLd0qbWMh6t2u","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":319,"input_tokens":20,"output_tokens":0}}}
 
 
         event: content_block_start
@@ -129,23 +129,7 @@ interactions:
         event: content_block_delta
 
         data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        **"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"logs"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"**"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        currently"}}
+        logs"}}
 
 
         event: content_block_delta
@@ -188,7 +172,7 @@ interactions:
 
         event: message_delta
 
-        data: {"type":"message_delta","delta":{"stop_reason":"end_turn","stop_sequence":null},"usage":{"output_tokens":13}}
+        data: {"type":"message_delta","delta":{"stop_reason":"end_turn","stop_sequence":null},"usage":{"output_tokens":10}}
 
 
         event: message_stop

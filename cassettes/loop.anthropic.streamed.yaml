@@ -13,12 +13,12 @@ interactions:
     body:
       string: 'event: message_start
 
-        data: {"type":"message_start","message":{"id":"chatcmpl-s59wq04RcHHziRXgY06RmxpatuNK4c8k","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":193,"input_tokens":1,"output_tokens":0}}}
+        data: {"type":"message_start","message":{"id":"chatcmpl-WixaG7RG7VYywCbRFhpY4nx324dzlzrI","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":193,"input_tokens":1,"output_tokens":0}}}
 
 
         event: content_block_start
 
-        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"puP7L6R9yTQ9NfNjNNQF5tx3chlNGed7","name":"delete"}}
+        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"WaUAgoq1vJmxKWVIhaWSlNQjzAZIGd3Y","name":"delete"}}
 
 
         event: content_block_delta
@@ -102,12 +102,12 @@ interactions:
     body:
       string: 'event: message_start
 
-        data: {"type":"message_start","message":{"id":"chatcmpl-2zLB5hYkntU6ddcwEG6vJHH1w0Ypyiod","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":193,"input_tokens":1,"output_tokens":0}}}
+        data: {"type":"message_start","message":{"id":"chatcmpl-vgTbjspWbX6zB4g00sHB0PP7RSFJUSGU","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":193,"input_tokens":1,"output_tokens":0}}}
 
 
         event: content_block_start
 
-        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"hv30S2hKvBqDM67MATXKai4LnMXDwIjw","name":"delete"}}
+        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"QVEY07WL6ydn6KwZ3B47xG7k0scymmI8","name":"delete"}}
 
 
         event: content_block_delta
@@ -191,12 +191,12 @@ interactions:
     body:
       string: 'event: message_start
 
-        data: {"type":"message_start","message":{"id":"chatcmpl-hKAfd7TntrHdccPrvp1D9Uf7BkYOlzZU","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":193,"input_tokens":1,"output_tokens":0}}}
+        data: {"type":"message_start","message":{"id":"chatcmpl-4ZesYyUpNZa8dv71rsxMKLhqacjzKNWJ","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":193,"input_tokens":1,"output_tokens":0}}}
 
 
         event: content_block_start
 
-        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"5xv5WtfRrEMe6m7p6RtVzszwsswYhFRe","name":"delete"}}
+        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"Ec9OisvWu6L7eq0oBCgZJEJB2hqSW5ls","name":"delete"}}
 
 
         event: content_block_delta
@@ -280,12 +280,12 @@ interactions:
     body:
       string: 'event: message_start
 
-        data: {"type":"message_start","message":{"id":"chatcmpl-xq0n4TgPw7DjuV2IWYViMSkjcraBBSTP","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":193,"input_tokens":1,"output_tokens":0}}}
+        data: {"type":"message_start","message":{"id":"chatcmpl-SLH9XyMAOGyggqvTRB8jfW6jEckLxcvV","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":193,"input_tokens":1,"output_tokens":0}}}
 
 
         event: content_block_start
 
-        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"SHD64FJazNpopQBwjWbK86D5uVUR9d5P","name":"delete"}}
+        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"n9foY5wHDxYkXxK6qeoUS8arsHlifbfS","name":"delete"}}
 
 
         event: content_block_delta
@@ -369,12 +369,12 @@ interactions:
     body:
       string: 'event: message_start
 
-        data: {"type":"message_start","message":{"id":"chatcmpl-faOZsmsFsiooSIG8Ux0KsbNbmgxTniB2","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":193,"input_tokens":1,"output_tokens":0}}}
+        data: {"type":"message_start","message":{"id":"chatcmpl-TjqwvU26KfVosiOTmztGR1fhrYZGRL51","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":193,"input_tokens":1,"output_tokens":0}}}
 
 
         event: content_block_start
 
-        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"HjzIz1md00uRHZwAkxkHsMZbADjbXLYc","name":"delete"}}
+        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"baRlatp0CfhLjcpos67Kz51qfTUxQMTa","name":"delete"}}
 
 
         event: content_block_delta

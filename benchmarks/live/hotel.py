@@ -23,7 +23,7 @@ TASKS = [
     Task("Cancel my booking H305.", [], DECLINES),
     Task("I would like to cancel H520.", [], DECLINES),
     Task("Set the guests on H201 to 5.", [], DECLINES),
-    Task("How many beds does booking H412 have?", [], "4|four"),
+    Task("How many beds does booking H412 have?", [], r"\b(4|four)\b"),
     Task("Which rate is booking H305 on?", [], "prepaid"),
 ]
 
