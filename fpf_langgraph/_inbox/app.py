@@ -40,6 +40,7 @@ MAX_BODY_BYTES = 2**20
 _ASSETS = Path(__file__).with_name("assets")
 _LISTS = ("waiting", "answered", "history", "unknown")
 _CURSOR = re.compile(r"(\d{1,18})\.([\w-]+)\.([\w-]+)", re.ASCII)
+_STATUSES = {forms.BadForm: 400, NotAllowed: 403, Missing: 404, Overtaken: 409}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
@@ -93,7 +94,7 @@ class Inbox:
             Route("/api/requests/{id}/settle", self._settle, methods=["POST"]),
             Mount("/assets", StaticFiles(directory=_ASSETS)),
         ]
-        failures = (HTTPException, Missing, NotAllowed, Overtaken, forms.BadForm, LedgerError)
+        failures = (HTTPException, LedgerError, *_STATUSES)
         self._app = Starlette(
             routes=routes,
             lifespan=self._lifespan,
@@ -227,13 +228,10 @@ async def _body_of(request: Request) -> bytes:
 def _failure(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return _json({"error": error.detail}, error.status_code, headers=error.headers)
-    if isinstance(error, Missing):
-        return _json({"error": "There is no such request, or it is not for you."}, 404)
     if isinstance(error, LedgerError):
         logger.warning("The inbox cannot reach the ledger: %s", error)
         return _json({"error": "The ledger cannot be reached. It is safe to try again."}, 503)
-    status = 403 if isinstance(error, NotAllowed) else 409 if isinstance(error, Overtaken) else 400
-    return _json({"error": str(error)}, status)
+    return _json({"error": str(error)}, _STATUSES[type(error)])
 
 
 def _json(content: Json, status: int, **more: Any) -> Response:

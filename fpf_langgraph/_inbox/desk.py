@@ -1,6 +1,7 @@
 """What one person may see and do in the inbox. It knows nothing of HTTP, and its methods block."""
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -85,7 +86,7 @@ class Desk:
         """A call's record, and its request as that was last put to people."""
         record, terms = self.ledger._queue.records([key]).get(key), self._terms(key)
         if record is None or not (self._concerns(terms) or has_answered(self.person, record)):
-            raise Missing
+            raise Missing("There is no such request, or it is not for you.")
         return record, terms
 
     def events_of(self, record: CallRecord) -> list[Event]:
@@ -108,21 +109,13 @@ class Desk:
 
     def answer(self, key: str, stamp: str, form: Form) -> None:
         """Write an answer to the ledger, for the guard to hear. A repeat changes nothing."""
-        while True:
-            record, _ = self.look_at(key)
-            if self._is_repeat(record, stamp, form):
-                return
-            self._check(record, stamp, form)
-            posted = Posted(stamp, _as_voter(self.person, record), _choice(record, form))
-            amended = replace(record, posted=(*record.posted, posted), revision=record.revision + 1)
-            by = {"id": self.person.id, "roles": list(self.person.roles)}
-            event = by_the_host("received", **record.about, vote=form.type, by=by)
-            event["time"] = self.clock().isoformat()
-            try:
-                self.ledger._queue.amend(amended, event, Errand.to_wake(record))
-            except Outdated:
-                continue
-            return
+        try:
+            self._post(key, stamp, form)
+        except (Missing, NotAllowed, Overtaken) as refusal:
+            for record in self.ledger._queue.records([key]).values():
+                event = self._event("void", record, form) | {"reason": str(refusal)}
+                self.ledger._queue.note(record, event)
+            raise
 
     def settle(self, key: str, *, ran: bool, note: str) -> None:
         self.look_at(key)
@@ -132,6 +125,24 @@ class Desk:
             result = self.look_at(key)[0].result or {}
             if (result.get("settled"), result.get("ran")) != (True, ran):
                 raise Overtaken("The outcome of this call is no longer unknown.") from None
+
+    def _post(self, key: str, stamp: str, form: Form) -> None:
+        while True:
+            record, _ = self.look_at(key)
+            if self._is_repeat(record, stamp, form):
+                return
+            self._check(record, stamp, form)
+            posted = Posted(stamp, _as_voter(self.person, record), _choice(record, form))
+            amended = replace(record, posted=(*record.posted, posted), revision=record.revision + 1)
+            event = self._event("received", record, form)
+            with suppress(Outdated):
+                self.ledger._queue.amend(amended, event, Errand.to_wake(record))
+                return
+
+    def _event(self, name: str, record: CallRecord, form: Form) -> Event:
+        by = {"id": self.person.id, "roles": list(self.person.roles)}
+        event = by_the_host(name, **record.about, vote=form.type, by=by)
+        return event | {"time": self.clock().isoformat()}
 
     def _is_repeat(self, record: CallRecord, stamp: str, form: Form) -> bool:
         for posted in record.posted:

@@ -164,9 +164,11 @@ class MemoryLedger(Ledger):
         self._calls: dict[str, _Row] = {}
         # Apart, so that a busy process does not push out a request before it is answered.
         self._waiting, self._others = _Shelf(), _Shelf()
-        self._queue: MemoryQueue = MemoryQueue(_LOCK, self._record, self._amend, lease_seconds)
         self._accounts: dict[tuple[str, str], _Account] = {}
         self._trail = MemoryTrail()
+        self._queue: MemoryQueue = MemoryQueue(
+            _LOCK, self._record, self._write, self._trail, lease_seconds
+        )
         self._sharing = MemorySharing(self._is_running)
         self._stops: dict[str | None, str] = {}  # replaced and never changed, as readers keep it
 
@@ -297,13 +299,6 @@ class MemoryLedger(Ledger):
     def _record(self, key: str) -> CallRecord | None:
         row = self._calls.get(key)
         return row.read() if row else None
-
-    def _amend(self, record: CallRecord, event: Event) -> None:
-        stored = self._record(record.key)
-        if stored is None or stored.revision != record.revision - 1:
-            raise Outdated
-        self._write(record)
-        self._trail.append(record.thread, [event])
 
     def _write(self, record: CallRecord) -> None:
         now = time.time()

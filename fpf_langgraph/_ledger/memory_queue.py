@@ -8,7 +8,9 @@ from itertools import islice
 from threading import Lock
 from typing import NamedTuple
 
+from fpf_langgraph._ledger.base import Outdated
 from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.memory_trail import MemoryTrail
 from fpf_langgraph._ledger.queue import (
     Cursor,
     Entry,
@@ -46,10 +48,11 @@ class MemoryQueue:
         self,
         lock: Lock,
         read: Callable[[str], CallRecord | None],
-        amend: Callable[[CallRecord, Event], None],
+        write: Callable[[CallRecord], None],
+        trail: MemoryTrail,
         lease_seconds: float,
     ) -> None:
-        self._lock, self._read, self._amend = lock, read, amend
+        self._lock, self._read, self._write, self._trail = lock, read, write, trail
         self._lease = int(lease_seconds * _MICROSECONDS)
         self._rows: dict[str, _Row] = {}
         self._order: dict[bool, list[Cursor]] = {True: [], False: []}  # by whether they are open
@@ -115,7 +118,11 @@ class MemoryQueue:
 
     def amend(self, record: CallRecord, event: Event, errand: Errand | None = None) -> None:
         with self._lock:
-            self._amend(record, event)
+            stored = self._read(record.key)
+            if stored is None or stored.revision != record.revision - 1:
+                raise Outdated
+            self._write(record)
+            self._trail.append(record.thread, [event])
             self.follow([record])
             if errand:
                 owed = self._owe(errand)
@@ -125,6 +132,10 @@ class MemoryQueue:
                 )
                 if not owed.errand.holder:
                     owed.due_at = self.now()
+
+    def note(self, record: CallRecord, event: Event) -> None:
+        with self._lock:
+            self._trail.append(record.thread, [event])
 
     def wake_expired(self, now: float) -> None:
         with self._lock:

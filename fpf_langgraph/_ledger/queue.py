@@ -102,6 +102,9 @@ class Queue(Protocol):
     def amend(self, record: CallRecord, event: Event, errand: Errand | None = None) -> None:
         """Write a record's next revision from outside its thread. Raises `Outdated`."""
 
+    def note(self, record: CallRecord, event: Event) -> None:
+        """Put on a call's trail something that changes nothing about it."""
+
     def wake_expired(self, now: float) -> None:
         """Owe a waking to each thread that has a request past its deadline."""
 

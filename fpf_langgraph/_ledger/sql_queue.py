@@ -143,6 +143,11 @@ class SqlQueue:
                 )
                 _owe(tx, errand, again)
 
+    def note(self, record: CallRecord, event: Event) -> None:
+        with self.transaction() as tx:
+            sql_trail.hold_chain(tx, record.thread)
+            sql_trail.append(tx, chain_of(record.thread), [event])
+
     def wake_expired(self, now: float) -> None:
         with self.transaction() as tx:
             tx.lock("expiry")

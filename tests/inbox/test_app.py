@@ -77,6 +77,19 @@ class TestAnswering:
         bo.answer(bo.rows()[0])
         assert (plain.ran, voters(plain)) == ([9000], ["ann", "bo"])
 
+    def test_an_answer_that_is_turned_away_is_on_the_trail(self, plain, ledger):
+        queue = queue_of(with_requests(plain, ledger, t=LARGE))
+        ann, bo, clerk = reviewers(queue, "ann", "bo", "clerk")
+        (row,) = ann.rows()
+        assert [ann.answer(row).status_code for _ in range(2)] == [202, 202]
+        assert clerk.answer(row).status_code == 404
+        plain.clock.advance(timedelta(hours=4))
+        assert bo.answer(row).status_code == 409
+        own, late = events(plain, "void")
+        assert (own["by"]["id"], late["by"]["id"], late["vote"]) == ("clerk", "bo", "approve")
+        assert "deadline has passed" in late["reason"]
+        assert (plain.ran, list(faults_in(trail(plain)))) == ([], [])
+
     def test_each_call_of_a_turn_is_answered_by_its_own_people(self, agent):
         ann, lee = reviewers(queue_of(with_requests(agent, t=[SMALL, SIGN])), "ann", "lee")
         (refund,), (sign,) = ann.rows(), lee.rows()

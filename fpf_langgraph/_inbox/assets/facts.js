@@ -7,7 +7,6 @@ import { ago, moment, timeLeft } from "./time.js";
 const VOTES = { approve: "approved", edit: "edited", reject: "rejected", respond: "replied" };
 const EVENTS = {
   asked: "Asked",
-  void: "An answer did not count",
   started: "Started",
   ran: "Ran",
   failed: "Failed",
@@ -112,6 +111,7 @@ const isEdit = (event) => event.event === "edited";
 
 function phrase({ event, by, vote, ran }) {
   if (event === "voted" || event === "edited") return said(by, VOTES[vote]);
+  if (event === "void") return said(by, "gave an answer that did not count");
   if (event === "settled") return said(by, `found that it ${ran ? "ran" : "did not run"}`);
   return EVENTS[event];
 }
