@@ -130,11 +130,14 @@ class Validator:
         """Constants, definitions and evidence are all read by name, so no two may share one."""
         settings = self._map._settings
         evidence_ids = {*self._map.evidence, *self._map.publications}
-        taken = _RESERVED | evidence_ids
+        owners = dict.fromkeys(self._map.evidence, "evidence")
+        owners |= dict.fromkeys(self._map.publications, "publications")
         for section, names in (("constants", settings.constants), ("define", settings.define)):
             for name in names or ():
-                self._require(name not in taken, (section, name), _TAKEN)
-                taken.add(name)
+                self._require(name not in _RESERVED, (section, name), _TAKEN)
+                if owners.setdefault(name, section) != section:
+                    self._clash(name, section, owners[name])
+        taken = _RESERVED | owners.keys()
         for name in settings.define or ():
             self._require(is_variable_name(name) or name in _RESERVED, ("define", name), _NO_NAME)
         for path, written in requirements_in(self._map):
@@ -147,6 +150,10 @@ class Validator:
             else:
                 self._require(name not in taken, path, _TAKEN)
                 self._require(is_variable_name(name) or name in taken, path, _NO_NAME)
+
+    def _clash(self, name: str, section: str, other: str) -> None:
+        """It names both entries, since the one to rename may be in another file."""
+        self._faults.append(Fault((section, name), f"{_TAKEN}, for {other}.{name}"))
 
     def _start(self) -> None:
         start = self._map._settings.start
@@ -180,8 +187,9 @@ class Validator:
     def _evidence(self) -> None:
         for evidence_id, evidence in self._map.evidence.items():
             path = ("evidence", evidence_id)
-            taken = evidence_id in ALWAYS_VISIBLE or evidence_id in self._map.publications
-            self._require(not taken, path, _TAKEN)
+            self._require(evidence_id not in ALWAYS_VISIBLE, path, _TAKEN)
+            if evidence_id in self._map.publications:
+                self._clash(evidence_id, "evidence", "publications")
             self._reach(evidence, path)
             self._require(
                 not (evidence.ask and evidence.awaits), path, "give ask or awaits, not both"

@@ -193,3 +193,10 @@ def test_formats_cannot_be_mixed():
 def test_there_is_a_limit():
     [fault] = faults(**{f"f{n}": f"include: f{n + 1}.yaml" for n in range(MAX_FILES + 2)})
     assert "more than 100 files" in fault
+
+
+@pytest.mark.parametrize(("section", "name"), [("evidence", "limit"), ("publications", "flag")])
+def test_a_name_that_two_sections_use_is_shown_with_both(section, name):
+    [fault] = faults(team=f"include: company.yaml\n{section}: {{{name}: {{}}}}", company=COMPANY)
+    assert fault.startswith("company.yaml:")
+    assert fault.endswith(f"already use this name, for {section}.{name}")
