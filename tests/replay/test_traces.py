@@ -168,3 +168,11 @@ def test_a_call_traced_without_its_arguments_is_named():
     bare = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "wipe"}
     result = fpf("replay", MAP, "-", stdin=lines(otlp(execution(*CLAIM), bare)))
     assert "wipe, traced without its arguments" in result.stderr
+
+
+@pytest.mark.parametrize("key", ["openinference.span.kind", "langfuse.observation.type"])
+def test_a_tools_span_of_another_convention_is_counted_unless_its_call_was_read(key):
+    known, foreign = execution(*CLAIM), {key: "TOOL"}
+    apart = lines(otlp(known, trace="a"), otlp(foreign, trace="b"))
+    assert "1 possible tool call, the first in run 1" in fpf("replay", MAP, "-", stdin=apart).stderr
+    assert fpf("replay", MAP, "-", stdin=lines(otlp(known, foreign))).stderr == ""

@@ -20,6 +20,7 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("llm", "generation", "chat", "generate_content", "text_completion"), "model"),
     **dict.fromkeys(("tool", "execute_tool"), "tool"),
 }
+_FOREIGN_KINDS = (".span.kind", ".observation.type")
 _THREAD = ("thread_id", "session_id", "conversation_id")
 
 
@@ -37,6 +38,7 @@ class Span(NamedTuple):
     output: Any
     failed: bool = False
     call_id: str = ""
+    is_foreign_tool: bool = False  # by a convention that is not read here, such as OpenInference
 
 
 def spans_in(value: Any) -> list[Span] | None:
@@ -137,6 +139,7 @@ def _opentelemetry(span: Fields) -> Span:
     if kind == "tool":
         sent, received = "gen_ai.tool.call.arguments", "gen_ai.tool.call.result"
     status = first(nested(span, "status"), "code", "status_code")
+    foreign_kinds = [_kind(given[key]) for key in given if key.endswith(_FOREIGN_KINDS)]
     return Span(
         id=first_text(ids, "span_id"),
         parent=first_text(span, "parent_span_id", "parent_id"),
@@ -149,6 +152,7 @@ def _opentelemetry(span: Fields) -> Span:
         output=_decoded(given.get(received)),
         failed="error.type" in given or status in (2, "ERROR", "STATUS_CODE_ERROR"),
         call_id=first_text(given, "gen_ai.tool.call.id"),
+        is_foreign_tool=kind != "tool" and "tool" in foreign_kinds,
     )
 
 

@@ -18,6 +18,8 @@ from fpf_langgraph._replay.formats.parts import read_arguments, result_text
 from fpf_langgraph._replay.formats.spans import Span
 from fpf_langgraph._replay.messages import Call, Message, Reply, Transcript
 
+_FOREIGN = "a tool's span with no gen_ai attributes"
+
 
 def read_traces(spans: Iterable[Span]) -> Iterator[Transcript]:
     """One transcript for each thread, and for each trace that names no thread."""
@@ -70,7 +72,11 @@ def _stitched(name: str, spans: list[Span]) -> Transcript:
         elif span.kind == "model" or not has_models:
             dialogue.add_history(span.input)
             (dialogue.add_answer if span.kind == "model" else dialogue.add_history)(span.output)
-    return dialogue.transcript(name)
+    transcript = dialogue.transcript(name)
+    # An application may trace each call under two conventions, and then none is missing.
+    read = sum(len(message.calls) for message in transcript.messages)
+    missing = sum(span.is_foreign_tool for span in spans) - read
+    return transcript._replace(unread=(*transcript.unread, *[_FOREIGN] * missing))
 
 
 @dataclass(slots=True, eq=False)
