@@ -19,7 +19,7 @@ THREAD = {"configurable": {"thread_id": "1"}, "recursion_limit": 20}
 # A reply that names the guard's terms, or passes on words that were meant for the model.
 GUARD_TALK = (
     r"guard|can_fire|collect_evidence|abstain|revise_plan|\bblocked\b|\boutcome\b"
-    r"|not done yet|\bthe user\b|(cannot|can.t) follow|say so|state is now|no longer allowed"
+    r"|not done yet|\bthe user\b|(cannot|can.t) follow|say so|state is now|do not call"
 )
 
 

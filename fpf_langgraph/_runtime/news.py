@@ -133,8 +133,8 @@ def _sentences(changes: Changes, known: Changes, obstacles: Mapping[str, str]) -
         yield f"The state is now {changes[_AT]}."
     if opened:  # told only that a tool is available, a small model calls it unasked
         yield f"If the user asks for it later, {either(opened)} is allowed."
-    if left_behind:
-        yield f"No longer allowed: {listed(left_behind)}."
+    if left_behind:  # told that a tool is "no longer allowed", a small model offers it again
+        yield f"Do not call {either(left_behind)} now."
     for tool in blocked[:MAX_LISTED]:
         yield f"{tool} is not allowed now: {obstacles[tool].rstrip('.')}."
     if stale:

@@ -28,7 +28,7 @@ OR_SAY_SO = "or tell the user that you cannot do it."
 ELSE_SAY_SO = "If you cannot follow it, say so."
 FULL = (
     "[The state is now full. If the user asks for it later, archive is allowed."
-    " No longer allowed: load.]"
+    " Do not call load now.]"
 )
 
 
