@@ -136,7 +136,7 @@ def test_without_the_extra_it_says_what_to_install(monkeypatch):
 
 def test_a_map_includes_only_files_within_the_folder(call, folder):
     (folder.parent / "outside.yaml").write_text("fpf: 1\nprivate_key: x")
-    assert call("check_map", map_text="fpf: 1\ninclude: map.yaml") == "no findings"
-    refused = call("check_map", map_text="fpf: 1\ninclude: ../outside.yaml", fails=True)
+    assert call("check_map", map_text="fpf: 2\ninclude: map.yaml") == "no findings"
+    refused = call("check_map", map_text="fpf: 2\ninclude: ../outside.yaml", fails=True)
     assert "outside the server's folder" in refused
     assert "private_key" not in refused
