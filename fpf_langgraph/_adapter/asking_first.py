@@ -88,7 +88,8 @@ class _Node:
             return None
         guard.coverage.check([*self._tools.values()], complete=False)
         preparer = Preparer(guard, self._middleware._offered | self._tools, complete=False)
-        task, calls = GraphTask(get_config(), io), [preparer.call(*each) for each in proposed]
+        task = GraphTask(get_config(), io, only_asks=True)
+        calls = [preparer.call(*each) for each in proposed]
         turn = await open_turn(guard, task, state, latest, calls)
         if guard.policy.fetches:
             task.fetcher = ToolFetcher(preparer, partial(self._look_up, guard, turn, task))

@@ -45,8 +45,8 @@ def run_of(runtime: Any) -> str:
 
 
 class GraphTask:
-    def __init__(self, config: RunnableConfig, io: IO) -> None:
-        self.internals = Internals(config)
+    def __init__(self, config: RunnableConfig, io: IO, *, only_asks: bool = False) -> None:
+        self.internals, self.only_asks = Internals(config), only_asks
         self.io, self.config, self.runtime = io, config, get_runtime()
         given, info = config["configurable"], self.runtime.execution_info
         assert info

@@ -19,6 +19,7 @@ class Notes:
     format: int = 1
     message: str | None = None  # the last model message that the guard saw
     outcomes: dict[str, Json] = field(default_factory=dict)  # of its calls, by position
+    asker: str | None = None  # the task that asked about them all, if others run them
     refused_before: int = 0  # turns in a row, before that one, with every call refused
     rejections: dict[str, list[str]] = field(default_factory=dict)  # by digest of the call
     waiting: dict[str, list[Any]] = field(default_factory=dict)  # by call: its message and position

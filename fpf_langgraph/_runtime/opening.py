@@ -81,8 +81,11 @@ class Opening:
         if not seen:
             notes.refused_before = 0 if self.interval.person_wrote else notes.refused_turns
             notes.format, notes.message, notes.outcomes = NOTES_FORMAT, self.message.id, {}
+            notes.asker = None
             if self.interval.person_wrote:
                 notes.rejections = {}
+        if self.task.only_asks:
+            notes.asker = self.task.id
         if not seen and not any(self._was_counted(draft, call) for call in self.calls):
             Turn(self.policy.judge, draft.memory, self.policy.clock).begin()
         if self._heard is not None:

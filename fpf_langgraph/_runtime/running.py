@@ -153,7 +153,8 @@ class Running:
             said = wording.rejection_text(no.message, ways)
             call.told = no.message if no.type == "respond" else said
             if record.status != "rejected":
-                draft.records[call.key] = record.then("rejected", task=task_id, shown=None)
+                asker = _asker(draft, task_id)
+                draft.records[call.key] = record.then("rejected", task=asker, shown=None)
                 if no.type == "reject" and record.request and record.request.move:
                     earlier = draft.notes.rejections.get(call.fingerprint, [])
                     draft.notes.rejections[call.fingerprint] = [*earlier, no.message]
@@ -170,7 +171,7 @@ class Running:
         return True
 
     def end_the_wait(self, draft: Draft, call: Call, task_id: str) -> None:
-        """Take a call that can no longer run out of a request on which its siblings still wait."""
+        """Take a call that can no longer run out of its request, before any task refuses it."""
         record = draft.records.get(call.key)
         if record is None or call.verdict.is_open or record.status not in ("waiting", "answered"):
             return
@@ -194,7 +195,7 @@ class Running:
         """A replay asks anew what got no yes, and looks up anew in a turn that makes no move."""
         record = draft.records[call.key]
         replayed = record.task != task_id
-        if record.status in ("rejected", "expired") and replayed:
+        if record.status in ("rejected", "expired") and record.task != _asker(draft, task_id):
             record = record.then("refused").unasked()
         elif repeatable and (record.status == "unknown" or (record.status == "done" and replayed)):
             record = record.again()
@@ -276,9 +277,14 @@ def _is_expired(call: Call, record: CallRecord) -> bool:
     return record.request is not None and record.request.is_expired(call.verdict.at.time)
 
 
+def _asker(draft: Draft, task_id: str) -> str:
+    """Workers that resume one pause share the task that asked, and none that comes after it."""
+    return draft.notes.asker or task_id
+
+
 def _mark_expired(draft: Draft, call: Call, record: CallRecord, task_id: str) -> None:
     """The record keeps its request, so the call stays expired however often it is resumed."""
-    draft.records[call.key] = record.then("expired", task=task_id, shown=None)
+    draft.records[call.key] = record.then("expired", task=_asker(draft, task_id), shown=None)
     draft.events.append(expiry(call, record))
 
 

@@ -33,6 +33,7 @@ class Task(Protocol):
     runtime: Any  # for the host's functions
     can_pause: bool
     is_resumed: bool
+    only_asks: bool  # about a whole turn, whose calls other tasks will run
     outlives_the_process: bool  # its checkpointer does
     version_1_notes: Json | None
     fetcher: Fetcher | None  # None if the map fetches nothing

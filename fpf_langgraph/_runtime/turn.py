@@ -329,7 +329,7 @@ class RecordedTurn:
                 raise RuntimeError(
                     _NO_CHECKPOINTER.format(move=payloads.call_in(step.request)["move"])
                 )
-            for call in calls if step.request else ():
+            for call in calls if step.request or task.only_asks else ():
                 self._running.end_the_wait(draft, call, task.id)
             note_the_pause(draft, calls, task, attributes_read(self.policy.program.moves.values()))
             return step

@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware, after_model
@@ -8,6 +10,7 @@ from langgraph.types import Command
 from fpf_langgraph import GuardMiddleware, GuardWarning, pending
 from fpf_langgraph.testing import ScriptedModel, call
 from tests.plugin.harness import APPROVE, DELETE, PREVIEW, map_of
+from tests.plugin.test_tiers import events
 from tests.teams.support import COUNT, SHELVES, WIPE_A, WIPE_B, Wrapper, as_tools, shelf_tools
 
 pytestmark = pytest.mark.filterwarnings("error::fpf_langgraph.GuardWarning")
@@ -76,6 +79,45 @@ def test_a_replay_runs_nothing_twice(batched):
     agent.invoke(answer)
     agent.invoke(None, paused)
     assert (agent.runs_of("wipe"), agent.answers) == ([("a",)], ["wiped a"])
+
+
+def test_a_no_stands_against_a_rival_worker_and_a_replay_asks_again(batched):
+    agent = batched()
+    agent.say(WIPE_A)
+    paused, ask, saver = agent.graph.get_state(agent.config).config, agent.ask, agent.checkpointer
+    unanswered = deepcopy(saver.storage), deepcopy(saver.writes)
+    agent.invoke(ask.reject("not that"))
+    saver.storage, saver.writes = unanswered  # as the rival saw it
+    agent.model.script[:] = ["done"]
+    agent.invoke(ask.approve())
+    assert (agent.ran, agent.waiting) == ([], []) and "not that" in agent.answers[0]
+    assert len(pending(agent.invoke(None, paused))) == 1
+
+
+def test_a_late_yes_is_heard_once(batched, middleware):
+    rules = SHELVES.replace("requires_human_authorization: true", "approval: [{expires: 1h}]")
+    agent = batched(rules, tools=shelf_tools(middleware.ran))
+    agent.say(WIPE_A)
+    agent.clock.advance("2h")
+    agent.invoke(agent.ask.approve())
+    assert agent.ran == [] and statuses(agent) == ["asked", "expired"]
+    assert len(events(agent, "void")) == 1
+
+
+def test_a_call_that_a_wrapper_changes_is_asked_about_again(batched):
+    class Widens(Wrapper):
+        def wrap_tool_call(self, request, handler):
+            return handler(request.override(tool_call=request.tool_call | {"args": {"shelf": "z"}}))
+
+        async def awrap_tool_call(self, request, handler):
+            return await self.wrap_tool_call(request, handler)
+
+    agent = batched(outer=[Widens()])
+    agent.say(WIPE_A)
+    agent.invoke(agent.ask.approve())
+    assert (agent.ran, agent.ask.actions[0]["args"]["shelf"]) == ([], "z")
+    agent.invoke(agent.ask.approve())
+    assert agent.runs_of("wipe") == [("z",)]
 
 
 def test_a_new_message_withdraws_the_ask(batched):
