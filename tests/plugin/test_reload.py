@@ -5,6 +5,7 @@ from langchain_core.tools import tool
 
 from fpf_core import Budget, MapError, SemanticMap
 from fpf_langgraph import GuardMiddleware, GuardNode
+from fpf_langgraph._runtime.io import SYNC, run_sync
 from fpf_langgraph.testing import call
 from tests.plugin.harness import DELETE, PREVIEW, TABLES, map_of
 
@@ -74,7 +75,7 @@ def test_the_model_is_offered_the_new_maps_moves(agent, before):
     agent.say(call("take_move", move="finish"))
     assert agent.answers[-1].startswith("Done: finish.")
     assert agent.model.offered.count("take_move") == 1
-    (offered,) = [t for t in agent.guard._guard.offered(agent.values, []) if t.name == "take_move"]
+    (offered,) = run_sync(agent.guard._guard.offered(SYNC, agent.values, []))
     assert "finish" in str(offered.args)
     assert "rest" not in str(offered.args)
 
