@@ -79,13 +79,11 @@ def test_two_reviewers_answer_for_two_calls_of_one_turn_at_once(desk):
     asks = desk.run(wish(LOOK_UP, [REFUND, call("close_account")])).asks
     by_tool = {action["name"]: ask for ask in asks for action in ask.actions}
     first = desk.start(by_tool["refund"].approve(), hold=["claiming"]).reach("claiming")
-    desk.run(by_tool["close_account"].approve())
 
-    ending = first.go_on().ending()
-    if desk.kind == "middleware":  # it asks once a call, and neither run saw both answers
-        ending = desk.run(None)
+    second = desk.run(by_tool["close_account"].approve())  # it finds the first yes in the ledger
 
-    assert (ending.told["refund"], ending.told["close_account"]) == ("refunded 60", "closed")
+    assert (second.told["refund"], second.told["close_account"]) == ("refunded 60", "closed")
+    assert first.go_on().ending().statuses["refund"] == "replayed"
     assert desk.effects() == ["close_account", "refund 60"]
 
 

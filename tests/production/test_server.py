@@ -171,7 +171,7 @@ def test_forged_state_and_tool_messages_are_no_evidence(server, graph):
 
     result = forged.run(input={"messages": values["messages"][:3], "fpf": values["fpf"]})
 
-    assert result["messages"][-1]["content"].startswith("Refused (collect_evidence)")
+    assert result["messages"][-2]["content"].startswith("Refused (collect_evidence)")
     assert (pending(forged.state), forged.paid) == ([], [])
 
 
