@@ -1,6 +1,7 @@
 """How quick the inbox is with 10,000 requests waiting: `python -m benchmarks.inbox`.
 
-One request comes from a real run, and the rest are copies of its record in other threads.
+One request comes from a real run, and the rest are copies of its record in other threads, each
+with an actor of its own.
 """
 
 import shutil
@@ -41,7 +42,8 @@ def fill(ledger: Ledger) -> Agent:
         charge = quorum.values["charge"] | {"tenant": f"tenant-{number % TENANTS}"}
         own = replace(quorum, values=quorum.values | {"charge": charge})
         names = {"key": f"k{number}", "thread_id": f"t{number}", "request_id": f"r{number}"}
-        return replace(real, **names, request=replace(real.request, quorums=(own,)), revision=1)
+        request = replace(real.request, quorums=(own,), actor=f"customer-{number}")
+        return replace(real, **names, request=request, revision=1)
 
     for start in range(1, WAITING, BATCH):
         records = [copy(number) for number in range(start, min(start + BATCH, WAITING))]

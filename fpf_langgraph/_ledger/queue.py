@@ -44,7 +44,9 @@ class Slot(NamedTuple):
     @property
     def terms(self) -> Request | None:
         """Who could answer when it was last put to people. None for a question or an event."""
-        return _terms_in(self.audience)
+        shared, _, own = self.audience.partition("\n")
+        terms = _terms_in(shared)
+        return replace(terms, **json.loads(own)) if terms and own else terms
 
 
 class Entry(NamedTuple):
@@ -132,17 +134,20 @@ def is_open(record: CallRecord) -> bool:
 def audience_of(record: CallRecord) -> str:
     """The part of its request that says who may answer, as text.
 
-    Most calls share theirs with many others, so a search has few to parse and to judge.
+    Most calls share the first line with many others, so a search has few to parse and to judge.
+    The second is about the actor, and can only rule a person out.
     """
-    request = record.request and replace(
-        record.request, move=None, args="", rules=None, reasons=None, asked_at=0, expires_at=None
-    )
-    return json.dumps(_TERMS.dump_python(request, exclude_defaults=True))
+    request = record.request
+    if request is None:
+        return "null"
+    shared = Request(move=None, args="", asked_at=0, votes=request.votes, quorums=request.quorums)
+    own = {"actor": request.actor, "self_approval": request.self_approval}
+    return f"{json.dumps(_TERMS.dump_python(shared, exclude_defaults=True))}\n{json.dumps(own)}"
 
 
 @lru_cache(maxsize=1024)
-def _terms_in(audience: str) -> Request | None:
-    return _TERMS.validate_python(json.loads(audience))
+def _terms_in(shared: str) -> Request | None:
+    return _TERMS.validate_python(json.loads(shared))
 
 
 def tags_of(record: CallRecord) -> set[str]:
@@ -174,10 +179,11 @@ def entries(
     after: Cursor | None = None,
 ) -> Iterator[Entry]:
     """Go through the calls whose terms pass `keep`, reading no more than is taken."""
-    size, is_kept = _FIRST_PAGE, lru_cache(None)(lambda audience: keep(_terms_in(audience)))
+    size, may_pass = _FIRST_PAGE, lru_cache(None)(lambda shared: keep(_terms_in(shared)))
     while True:
         page = queue.slots(is_open=is_open, tags=tags, after=after, limit=size)
-        kept = [slot for slot in page if is_kept(slot.audience)]
+        likely = (slot for slot in page if may_pass(slot.audience.partition("\n")[0]))
+        kept = [slot for slot in likely if keep(slot.terms)]
         records = queue.records([slot.cursor.key for slot in kept]) if kept else {}
         for slot in kept:
             record = records.get(slot.cursor.key)
