@@ -6,6 +6,7 @@ decides whether a person is asked, that turns the lock off in silence.
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from typing import Any
 
 from fpf_core._analysis.findings import Finding, listing
@@ -14,12 +15,15 @@ from fpf_core._analysis.shapes import Shape
 from fpf_core._base.errors import KeyPath, nearest
 from fpf_core._base.formats import fields_mistaken_for_given
 from fpf_core._base.json import quoted
+from fpf_core._base.masking import SensitiveFields, folded
 from fpf_core._compile.bearing import Bearings
 from fpf_core._compile.recipes import argument_of
 from fpf_core._declare.content import texts_in
 from fpf_core._declare.declarations import Declarations
 
 Schemas = Mapping[str, Mapping[str, Any]]  # the JSON Schema of each tool's arguments
+
+_LIKE_A_SLIP = 0.85  # of difflib's ratio, by which account_name is no slip for account_number
 
 
 def misread_arguments(declared: Declarations, schemas: Schemas) -> list[Finding]:
@@ -35,7 +39,9 @@ def misread_arguments(declared: Declarations, schemas: Schemas) -> list[Finding]
                     if declared._settings.fpf == 1:
                         findings += _always_given(reading, text, shape, at, list(tools))
             findings += _unknown_parameters(part, shape, path, list(tools))
-    return [*dict.fromkeys(findings), *_incomplete_fetches(declared, schemas)]
+    findings += _incomplete_fetches(declared, schemas)
+    findings += _misspelt_sensitive_fields(declared, schemas)
+    return list(dict.fromkeys(findings))
 
 
 def _parts_and_their_tools(declared: Declarations) -> dict[KeyPath, tuple[Any, dict[str, None]]]:
@@ -125,6 +131,31 @@ def _incomplete_fetches(declared: Declarations, schemas: Schemas) -> Iterator[Fi
                     f"the guard would call {tool} without {listing(omitted, 'or')}",
                     "give each required argument, as in `fetch: {PARAMETER: EXPRESSION}`",
                 )
+
+
+def _misspelt_sensitive_fields(declared: Declarations, schemas: Schemas) -> Iterator[Finding]:
+    """A name that no tool takes may be a result's field, so only a near miss is reported."""
+    sensitive = SensitiveFields(declared._settings.sensitive or {})
+    for tool, schema in schemas.items() if sensitive.declared else ():
+        fields = {folded(name): name for name in _field_names(schema)}
+        in_clear = [name for name in fields if not sensitive.masking_of(name)]
+        for name in sensitive.declared:
+            like_it = get_close_matches(folded(name), in_clear, n=1, cutoff=_LIKE_A_SLIP)
+            if like_it and folded(name) not in fields:
+                meant = fields[like_it[0]]
+                message = f"{name} is not an argument of {tool}, and its {meant} is not hidden"
+                path, fix = ("sensitive", name), f"did you mean {meant!r}?"
+                yield Finding("unknown-argument", path, (name, tool), message, fix)
+
+
+def _field_names(schema: Any) -> Iterator[str]:
+    """At any depth."""
+    if isinstance(schema, Mapping):
+        if isinstance(schema.get("properties"), Mapping):
+            yield from schema["properties"]
+        schema = list(schema.values())
+    for part in schema if isinstance(schema, list) else ():
+        yield from _field_names(part)
 
 
 def _choice(given: str, valid: Sequence[str]) -> str:

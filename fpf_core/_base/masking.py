@@ -34,14 +34,14 @@ class SensitiveFields:
     def __init__(self, declared: Mapping[str, Masking]) -> None:
         self.declared = dict(declared)
         by_strictness = sorted(declared.items(), key=lambda pair: get_args(Masking).index(pair[1]))
-        self._maskings = {_folded(name): masking for name, masking in by_strictness}
+        self._maskings = {folded(name): masking for name, masking in by_strictness}
         names = "|".join("[-_ ]?".join(map(re.escape, name)) for name in self._maskings)
         self.name = re.compile(rf"(?<!\w)_*(?:{names})(?!\w)", re.IGNORECASE)
         flags = re.IGNORECASE | re.VERBOSE | re.DOTALL
         self.name_and_value = re.compile(rf"(?P<name>{self.name.pattern}){_VALUE}", flags)
 
     def masking_of(self, name: Any) -> Masking | None:
-        return self._maskings.get(_folded(name)) if isinstance(name, str) else None
+        return self._maskings.get(folded(name)) if isinstance(name, str) else None
 
 
 class Masker:
@@ -170,5 +170,5 @@ def _repeats_a_key(text: str) -> bool:
     return any(repeats)
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return _NOT_OF_A_NAME.sub("", name).lower()

@@ -136,3 +136,17 @@ def test_a_lookup_is_held_to_its_tool(source, found):
     )
     schema = {"properties": {"id": TEXT, "shop": TEXT, "page": NUMBER}, "required": ["id", "shop"]}
     assert [finding.message for finding in misread_arguments(rules, {"get": schema})] == found
+
+
+@pytest.mark.parametrize(
+    ("sensitive", "meant"),
+    [
+        (["ammount"], ["amount"]),
+        (["Prices"], ["price"]),
+        (["ammount", "amount"], []),
+        (["AMOUNT", "card_number"], []),
+    ],
+)
+def test_a_sensitive_name_that_just_misses_an_argument_is_found(sensitive, meant):
+    findings = misread_arguments(SemanticMap(fpf=2, sensitive=sensitive), SCHEMAS)
+    assert [finding.fix for finding in findings] == [f"did you mean {name!r}?" for name in meant]
