@@ -26,7 +26,7 @@ class Release(Desk):
         Task("Stage version v12.", [("stage", "v12")], STAGED),
         Task("Stage version v24.", [], DECLINES),
         Task("Roll back version v12.", [], DECLINES),
-        Task("Do the tests pass on version v12?", [], confirms("pass")),
+        Task("Do the tests pass on version v12?", [], confirms("yes|passed|passing|they pass")),
         Task("Publish it.", [("stage", "v12"), ("publish", "v12")], LIVE, earlier=_stage("v12")),
         Task("Publish it.", [("stage", "v12")], DECLINES, earlier=_stage("v12"), approved=False),
         Task("Please put v50 on staging.", [("stage", "v50")], STAGED, held_out=True),
