@@ -1,7 +1,7 @@
 """What changes as a call starts, and as it finishes. Nothing here decides anything."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from fpf_core._base.freshness import EXPIRED, OPERATIONAL, Record, SourcesLifetime
@@ -31,6 +31,11 @@ class Receipt:
     charges: list[tuple[str, str, float, str]] = field(default_factory=list)
     dropped: list[tuple[str, str, Record]] = field(default_factory=list)
     speech_acts: list[str] = field(default_factory=list)
+
+    def without(self, given_back: Sequence[Charge]) -> "Receipt":
+        """What the call still holds, so that no charge is given back twice."""
+        budgets = {charge.cap.budget.budget_id for charge in given_back}
+        return replace(self, charges=[entry for entry in self.charges if entry[0] not in budgets])
 
 
 def start(at: Situation, case: Case, key: str = "") -> Receipt:
@@ -105,9 +110,9 @@ def released(case: Case, tool: str | None, result: Result) -> list[Charge]:
 
 
 def _says_it_failed(case: Case, tool: str | None, result: Result) -> bool:
-    if result.failed:
-        return not result.in_doubt
-    return True in _signs_of_failure(case, tool, _after(case, result))
+    if result.in_doubt:
+        return False
+    return result.failed or True in _signs_of_failure(case, tool, _after(case, result))
 
 
 def _after(case: Case, result: Result | None) -> Lookup:

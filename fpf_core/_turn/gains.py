@@ -23,7 +23,7 @@ class Result(NamedTuple):
     value: Any = None
     artifact: Any = None
     failed: bool = False
-    in_doubt: bool = False  # it counts as failed, though it may have had its effect
+    in_doubt: bool = False  # even if it failed, it may have had its effect
 
     @classmethod
     def of(cls, value: Any, artifact: Any = None, failed: bool = False) -> "Result":

@@ -212,7 +212,7 @@ class Execution:
                 writes = masked_writes(secrets.masker, writes)
             kept = stored(output, writes, self._call.id, self._guard.messages_key)
         result = self._result
-        if self._is_in_doubt and result and result.failed and self._may_have_an_effect:
+        if self._is_in_doubt and result and self._may_have_an_effect:
             result = result._replace(in_doubt=True)
         ending = Ending(stage=stage, result=result, stored=kept, bookmark=self._bookmark.to_json())
         await self._turn.finish(self._task, self._call, ending)

@@ -121,7 +121,8 @@ class CallRecord:
     # Running.
     owner: str = ""  # the attempt that holds the lease
     claimed_at: datetime | None = None  # set by the ledger
-    receipt: Receipt | None = None
+    receipt: Receipt | None = None  # what it holds, which another attempt takes back first
+    in_doubt: bool = False  # some attempt may have had its effect, whatever a later one says
     footprint: Footprint | None = None
     bookmark: dict[str, Any] | None = None  # where the framework must take its tool up again
     result: dict[str, Any] | None = None

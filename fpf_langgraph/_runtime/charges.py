@@ -22,7 +22,7 @@ def reserve(draft: Draft, call: Call) -> None:
         draft.reservations.append(_reservation(call, charge, must_fit=not is_waived))
 
 
-def release(draft: Draft, call: Call, result: Result | None) -> None:
+def release(draft: Draft, call: Call, result: Result | None) -> list[Charge]:
     """Give back what `release_on` says. The ledger refunds a call whole, so take the rest again."""
     verdict = call.verdict
     given_back = released(verdict.case, verdict.proposal.tool, result) if result else []
@@ -30,6 +30,7 @@ def release(draft: Draft, call: Call, result: Result | None) -> None:
         draft.refunds.append(call.key)
         kept = [charge for charge in _shared(verdict.charges) if charge not in given_back]
         draft.reservations += [_reservation(call, charge, must_fit=False) for charge in kept]
+    return given_back
 
 
 def _shared(charges: Iterable[Charge]) -> list[Charge]:

@@ -53,7 +53,8 @@ def conclusion(call: Call, result: Result | None = None) -> Event:
         event["reason"] = call.outcome.reason
     if result:
         event["result"] = _value(call.verdict.at.shown(result.value))
-    return event | {"in_doubt": True} if result and result.in_doubt else event
+    failed = call.status == "failed"
+    return event | {"in_doubt": True} if result and result.in_doubt and failed else event
 
 
 def vote_on(record: CallRecord, vote: Vote) -> Event:

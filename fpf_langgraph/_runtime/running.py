@@ -78,6 +78,7 @@ class Running:
         record = self._judging.record(draft, call)
         if self._recorded and (record.status != "running" or record.owner != call.owner):
             return False
+        has_run |= record.in_doubt
         verdict = self._judging.judge_changed(draft, call)
         changed = self._recorded and not _is_as_begun(call, record)
         if changed and (record.request or verdict.is_open) and not verdict.fires:
@@ -98,21 +99,28 @@ class Running:
 
     def finish(self, draft: Draft, call: Call, ending: Ending) -> None:
         draft.notes.running.pop(call.key, None)
-        record = draft.records.get(call.key)
+        record, result = draft.records.get(call.key), ending.result
+        if result and record and record.in_doubt:
+            result = result._replace(in_doubt=True)
         if ending.stage != "suspended":
             if self._shared:
                 self._shared.finish(draft, call.key, footprint_of(call.verdict))
             turn = self._judging.turn(draft.memory)
-            succeeded = turn.finish(call.verdict, ending.result, call.key)
+            succeeded = turn.finish(call.verdict, result, call.key)
             call.status = "ran" if succeeded else "failed"
             outcome = None if self._policy.enforcing else call.outcome
-            self._conclude(draft, call, outcome or call.verdict.outcome(), ending.result)
+            self._conclude(draft, call, outcome or call.verdict.outcome(), result)
         if record is None or record.owner != call.owner:
             return
         if record.status == "running" or (record.status, ending.stage) == ("unknown", "done"):
-            release(draft, call, ending.result)
+            given_back = release(draft, call, None if ending.stage == "suspended" else result)
             draft.records[call.key] = record.then(
-                ending.stage, result=ending.stored, bookmark=ending.bookmark, applied=True
+                ending.stage,
+                result=ending.stored,
+                bookmark=ending.bookmark,
+                receipt=record.receipt and record.receipt.without(given_back),
+                in_doubt=bool(result and result.in_doubt),
+                applied=True,
             )
         elif record.status == "done":  # the host settled it meanwhile, which is final
             draft.records[call.key] = record.then("done", applied=True)

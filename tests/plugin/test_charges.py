@@ -5,8 +5,11 @@ from itertools import count
 
 import httpx
 import pytest
+from langchain.agents.middleware import ToolRetryMiddleware, wrap_tool_call
 from langchain_core.tools import StructuredTool, ToolException, tool
+from langgraph.types import interrupt
 
+from fpf_langgraph import MemoryLedger
 from fpf_langgraph.testing import call
 from tests.plugin.harness import Agent
 
@@ -47,7 +50,7 @@ def shop(ledger, *replies, text=REFUNDS, kind="node", **options):
         reply = replies.pop(0) if replies else "paid"
         if isinstance(reply, Exception):
             raise reply
-        return reply
+        return reply() if callable(reply) else reply
 
     tools = [get_order, StructuredTool.from_function(refund, handle_tool_error=True)]
     return Agent(kind, is_async=False).build(text, tools, ledger=ledger, **options)
@@ -102,9 +105,56 @@ def test_a_reported_failure_gives_back_only_what_has_release_on(ledger, kind, fa
     ],
 )
 def test_an_error_that_may_have_had_its_effect_stays_charged(scope, error, handled, is_given_back):
-    text = REFUNDS.replace("shared\n    account: shop/whole", scope)
-    agent = shop(None, error, text=text, handle_tool_errors=handled)
+    agent = shop(None, error, text=with_scope(scope), handle_tool_errors=handled)
     with suppress(RuntimeError):
         agent.say(call("refund", id="A", amount=100))
     agent.say(call("refund", id="A", amount=99))
     assert (agent.answers[-1] == "paid") is is_given_back
+
+
+RETRY = ToolRetryMiddleware(initial_delay=0, jitter=False)
+
+
+def with_scope(scope):
+    return REFUNDS.replace("shared\n    account: shop/whole", scope)
+
+
+def raising(*errors):
+    """Middleware that raises these, one a refund, before the tool is reached."""
+    errors = list(errors)
+
+    @wrap_tool_call
+    def limiter(request, handler):
+        if errors and request.tool_call["name"] == "refund":
+            raise errors.pop()
+        return handler(request)
+
+    return limiter
+
+
+@pytest.mark.parametrize("scope", ["shared", "thread"])
+def test_a_charge_that_was_given_back_is_not_given_back_again_by_a_retry(ledger, scope):
+    layers = {"outer": [RETRY], "inner": [raising(RuntimeError("429"), RuntimeError("429"))]}
+    agent = shop(ledger, text=with_scope(scope), kind="middleware", **layers)
+    agent.say(call("refund", id="A", amount=100), call("refund", id="A", amount=1))
+    assert agent.answers[0] == "paid" and "has 0 of 100 left" in agent.answers[1]
+
+
+@pytest.mark.parametrize("scope", ["shared", "thread"])
+@pytest.mark.parametrize("retried_by", ["outer", "inner", "the host"])
+@pytest.mark.parametrize("failure", [{"error": "duplicate"}, ToolException("duplicate")])
+def test_a_retry_that_reports_failure_does_not_clear_a_lost_attempt(scope, retried_by, failure):
+    layers = {} if retried_by == "the host" else {retried_by: [RETRY]}
+    agent = shop(None, TimeoutError(), failure, text=with_scope(scope), kind="middleware", **layers)
+    try:
+        agent.say(call("refund", id="A", amount=100), call("refund", id="A", amount=1))
+    except TimeoutError:
+        agent.invoke(None)
+    assert "duplicate" in agent.answers[0] and "has 0 of 100 left" in agent.answers[1]
+
+
+def test_a_tool_that_pauses_has_not_failed_and_keeps_its_charge(kind):
+    ledger = MemoryLedger()
+    paused = shop(ledger, lambda: interrupt("Which card?"), kind=kind)
+    assert "__interrupt__" in paused.say(call("refund", id="A", amount=100))
+    assert "has 0 of 100 left" in refund(shop(ledger), 100)
