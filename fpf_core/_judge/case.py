@@ -52,7 +52,7 @@ class Fetched:
     """What the guard has looked up since its turn began, or last paused."""
 
     calls: dict[Fetch, str | None] = field(default_factory=dict)  # and how each went wrong
-    records: set[tuple[str, str]] = field(default_factory=set)  # evidence ids and keys
+    records: dict[tuple[str, str], Record] = field(default_factory=dict)  # live, by id and key
 
 
 # What the caller has got from the ledger. None stands for what could not be had.

@@ -69,11 +69,12 @@ def usable_records(
 
 
 def _just_fetched(case: Case, evidence: Evidence, records: _Records) -> _Records:
-    """Of live evidence, nothing else counts."""
+    """Of live evidence, nothing else counts: a slower reader may have left an older reading."""
     fetched = case.at.fetched
     if fetched is None:
         return records
-    return {key: r for key, r in records.items() if (evidence.id, key) in fetched.records}
+    own = fetched.records
+    return {key: own[evidence.id, key] for key in records if (evidence.id, key) in own}
 
 
 def _read_unkeyed(case: Case, need: Need, guard: str) -> Any:

@@ -153,7 +153,7 @@ def _store(at: Situation, source: Source, key: str, record: Record) -> None:
     record = for_storage(at, evidence.id, record)
     at.memory.keep(evidence, key, record)
     if evidence.live and at.fetched and at.memory.evidence.get(evidence.id, {}).get(key) is record:
-        at.fetched.records.add((evidence.id, key))
+        at.fetched.records[evidence.id, key] = record
 
 
 def _forget_notes_of_this_call(at: Situation, source: Source, lookup: Lookup) -> None:

@@ -49,6 +49,7 @@ class Judging:
         # A total may go stale. A start then fails in the ledger, which gives the true one.
         self.totals: _Totals = {}
         self.fetched: Fetched | None = None  # None if the guard makes no lookups
+        self.fetched_after: str | None = None  # the notes' `live_move` as those lookups began
         self.awaits_lookups = False  # the calls must be admitted again, once those are made
         self.shared = SharedEvidence(policy, calls) if policy.shared_evidence else None
 
@@ -64,6 +65,13 @@ class Judging:
             totals=known,
             fetched=self.fetched,
             shared=self.shared.for_the_judge if self.shared else None,
+        )
+
+    def is_overtaken(self, draft: Draft, verdict: Verdict) -> bool:
+        """Whether a move has ended, and so may have changed live evidence, since it was fetched."""
+        has_moved = draft.notes.live_move != self.fetched_after
+        return bool(
+            has_moved and self.fetched and self.fetched.calls and footprint_of(verdict).live
         )
 
     def is_of_this_turn(self, key: str) -> bool:

@@ -24,6 +24,7 @@ class Notes:
     rejections: dict[str, list[str]] = field(default_factory=dict)  # by digest of the call
     waiting: dict[str, list[Any]] = field(default_factory=dict)  # by call: its message and position
     running: dict[str, list[Any]] = field(default_factory=dict)  # by call: its footprint
+    live_move: str | None = None  # the last attempt to end, of a move that read live evidence
     edits: list[str] = field(default_factory=list)  # the host's latest, so that none is made twice
 
     pin: Pin | None = None  # the actor, for as long as no person has written

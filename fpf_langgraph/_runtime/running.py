@@ -27,6 +27,7 @@ class Start(Enum):
     STARTED = auto()
     UNDECIDED = auto()  # it no longer fires, or another worker has got to it
     BLOCKED = auto()  # by a call that is still running
+    OVERTAKEN = auto()  # its live evidence must be fetched again
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -67,6 +68,8 @@ class Running:
             return Start.UNDECIDED
         if self.clash(draft, call, company):
             return Start.BLOCKED
+        if self._judging.is_overtaken(draft, call.verdict):
+            return Start.OVERTAKEN
         self._take(draft, call, replace(record, task=task_id), company)
         return Start.STARTED
 
@@ -102,10 +105,14 @@ class Running:
         record, result = draft.records.get(call.key), ending.result
         if result and record and record.in_doubt:
             result = result._replace(in_doubt=True)
+        if record and record.footprint and record.footprint.live:
+            draft.notes.live_move = call.owner
         if ending.stage != "suspended":
             if self._shared:
                 self._shared.finish(draft, call.key, footprint_of(call.verdict))
             turn = self._judging.turn(draft.memory)
+            if not call.is_lookup:  # it may have read before a sibling's effect
+                turn.fetched = None
             succeeded = turn.finish(call.verdict, result, call.key)
             call.status = "ran" if succeeded else "failed"
             outcome = None if self._policy.enforcing else call.outcome

@@ -25,6 +25,7 @@ from fpf_langgraph._runtime.notes import Notes
 _T = TypeVar("_T")
 
 _BUDGETS, _TEAM = "budgets", "team"
+_TEAMS_NOTES = ("running", "live_move")
 _EDITS_REMEMBERED = 16
 # Each of these is checked against a call's record before it is believed.
 _POINTERS = ((NOTES, "waiting"), (NOTES, "running"))
@@ -50,7 +51,7 @@ class Place(NamedTuple):
         """Budgets are the whole thread's, and notes one agent's. The rest may be a team's."""
         if path[0] == "spent":
             return _BUDGETS
-        own = not self.shares_state or (path[0] == NOTES and path[1] != "running")
+        own = not self.shares_state or (path[0] == NOTES and path[1] not in _TEAMS_NOTES)
         return f"agent {self.agent}" if own else _TEAM
 
 

@@ -15,7 +15,7 @@ from functools import partial
 from time import monotonic
 from typing import TypeVar
 
-from fpf_core._seam import Program, attributes_read, footprint_of, objection, replan
+from fpf_core._seam import Program, attributes_read, objection, replan
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._ledger.base import OverBudget
 from fpf_langgraph._ledger.life import STARTED, CallRecord
@@ -225,8 +225,6 @@ class RecordedTurn:
             refuse = partial(self._running.refuse, call=call, task_id=task.id)
             await self._commit_or_keep(task, refuse, call)
             return
-        if self._fetching and footprint_of(call.verdict).live:  # it may have changed what it read
-            await self._fetching.start_afresh()
         finish = partial(self._running.finish, call=call, ending=ending)
         await self._commit_or_keep(task, finish, call, attempts=_FINISH_ATTEMPTS)
 
@@ -392,6 +390,8 @@ class RecordedTurn:
                 await self._in_ledger(task, self.thread.read)
                 if not self._running.clash(self.thread.now, call, company):
                     await self._time_has_passed_for(call)
+            elif result is Start.OVERTAKEN:
+                await self._time_has_passed_for(call)
         except LedgerError as error:
             self._go_offline(error)
             return False
@@ -412,7 +412,9 @@ class RecordedTurn:
         call.verdict = call.verdict.refused(replan("running", _in_use(clash)))
 
     async def _look_up(self, task: Task, lookups: list[Call]) -> None:
-        assert task.fetcher
+        assert task.fetcher and self._fetching
+        if not self._fetching.fetched.calls:
+            self._judging.fetched_after = self.thread.now.notes.live_move
         for call in lookups:
             self._identify(task, call)
             call.ready(None)

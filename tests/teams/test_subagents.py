@@ -181,3 +181,36 @@ def test_one_guard_serves_agents_with_different_tools(middleware):
     )
     agent.say(*jobs("a"))
     assert agent.answers == ["wiped a"]
+
+
+def test_a_live_reading_that_another_agents_move_has_overtaken_is_made_again(middleware, workers):
+    rules = """
+    fpf: 2
+    free_tools: [delegate]
+    evidence: {balance: {sources: {tool: get_balance, fetch: true}, live: true}}
+    transitions: {pay: {tool: pay, required_evidence: [balance], checks: {covered: balance >= 80}}}
+    """
+    balance, has_read, has_paid = [100], Event(), Event()
+
+    def get_balance():
+        """The first reading arrives only after the other agent has paid."""
+        reading = balance[0]
+        if not has_read.is_set():
+            has_read.set()
+            assert has_paid.wait(60)
+        return reading
+
+    def pay():
+        """Pay 80."""
+        balance[0] -= 80
+
+    def by_job(job):
+        return (job == "a" or has_read.wait(60)) and call("pay")
+
+    def note(decision):
+        if decision["tool"] == "pay":
+            has_paid.set()
+
+    options = {"tools": [get_balance, pay], "shared_state": True, "on_decision": note}
+    delegating(middleware, workers, rules, by_job, **options).say(jobs("ab"))
+    assert balance == [20] and "covered" in middleware.answers[0]
