@@ -43,7 +43,7 @@ def test_a_budget_counts_across_subagents_and_messages(agent, workers, turns):
     delegating(agent, workers, TWICE, wipe_it).say(*turns)
     agent.say(WIPE_A)
     assert len(agent.runs_of("wipe")) == 2
-    assert sum(answer.startswith("Refused") for answer in agent.answers) == 3
+    assert sum("budget twice" in answer.partition("\n")[0] for answer in agent.answers) == 3
 
 
 def test_a_budget_counts_across_send_branches_and_a_redeploy(is_async, workers):
