@@ -211,7 +211,9 @@ class _Player:
             grant=f"step {len(self.run.played) + 1}" if yes.remember else None,
             time=self._now.timestamp(),
         )
-        self._fetch_for(turn, edited or verdict.proposal)
+        if edited:
+            self._fetch_for(turn, edited)
+        self._fetch_for(turn, verdict.proposal)  # an editor must have a say in the call as it was
         try:
             return self._decide(turn, step, turn.vote(verdict.proposal, vote, edited))
         except VoidVote as void:

@@ -123,3 +123,11 @@ def test_a_lookup_that_was_not_made_is_a_difference():
     assert played.difference == (("lookups",), 'get_order {"id":"a"}', "none")
     with pytest.raises(MapError, match="did you mean 'get_order'"):
         run("- {call: file, lookups: {tool: get_ordr}}", ENGINE)
+
+
+def test_an_edit_looks_up_what_a_graph_does_for_the_call_as_it_was_and_as_it_is():
+    other = ", ".join([ORDER.replace("id: a", "id: b"), USER]).replace(": u", ": v")
+    holds(f"""
+        - {{call: refund, args: {{id: a, n: 60}}, lookups: [{ORDER}, {USER}], expect: escalate}}
+        - {{approve: refund, args: {{id: b, n: 60}}, lookups: [{other}, {USER}]}}
+    """)
