@@ -53,6 +53,7 @@ class Recipe:
     parameters: Mapping[str, Condition] | str  # or the one parameter that takes the key
     keyed: bool
     fetched: bool
+    lists: bool  # it gives a record for each item of its result
 
 
 class Input(NamedTuple):

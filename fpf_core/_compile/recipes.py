@@ -26,7 +26,9 @@ def recipes_of(declared: Declarations, expressions: Expressions) -> dict[str, li
             parameters = _parameters(source, path, expressions)
             tools = [tool for tool in source.tool if tool not in moves]
             if parameters is not None and tools:
-                recipe = Recipe(tools[0], parameters, source.key is not None, fetched)
+                recipe = Recipe(
+                    tools[0], parameters, source.key is not None, fetched, source.each is not None
+                )
                 recipes.setdefault(evidence_id, []).append(recipe)
     return {name: sorted(found, key=lambda r: not r.fetched) for name, found in recipes.items()}
 

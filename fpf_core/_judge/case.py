@@ -53,6 +53,9 @@ class Fetched:
 
     calls: dict[Fetch, str | None] = field(default_factory=dict)  # and how each went wrong
     records: dict[tuple[str, str], Record] = field(default_factory=dict)  # live, by id and key
+    # The keys under which each lookup gave some evidence, whatever has become of those records.
+    found: dict[tuple[Fetch | None, str], set[str]] = field(default_factory=dict)
+    finishing: Fetch | None = None  # the lookup whose result is being taken in
 
 
 # What the caller has got from the ledger. None stands for what could not be had.

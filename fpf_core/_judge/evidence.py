@@ -17,6 +17,8 @@ _Records = Mapping[str, Record]
 
 _NO_RECORDS: _Records = {}
 _UNBOUND: Any = object()
+_NOT_FOUND = "it was looked up just now, and not found"
+_NOT_USABLE = "it was looked up just now, and what was found cannot be used for this call"
 _MOST_KEYS_NAMED = 5
 _MOST_KEYS_FAULTED = 20  # a model can send a list of any length
 
@@ -244,7 +246,9 @@ def _lack(case: Case, evidence: Evidence, key: str | None, records: _Records, gu
             awaits_a_lookup = True
         else:
             case.is_past_fetching = True
-            remedy = search.failure or "it was looked up just now, and not found"
+            held_now = records.get(key or NO_KEY)
+            is_lost = search.has_found and not (held_now and held_now.problem)
+            remedy = search.failure or (_NOT_USABLE if is_lost else _NOT_FOUND)
     elif not (evidence.prompt or evidence.comes_with_a_fetch):
         case.is_past_fetching = True
     if key is None and records:

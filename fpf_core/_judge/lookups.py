@@ -13,10 +13,11 @@ from fpf_core._judge.keys import key_value
 
 
 class Search(NamedTuple):
-    """How far the guard has got in fetching one record. With neither, it looked and found none."""
+    """How far the guard has got in fetching one record. With none set, it looked and found none."""
 
     next: Fetch | None = None
     failure: str | None = None
+    has_found: bool = False  # though it may since have gone stale, or be held under another key
 
 
 def lookups_for(case: Case) -> list[Lookup]:
@@ -48,18 +49,30 @@ def _is_yet_to_be_looked_up(case: Case, evidence: Evidence, key: str | None) -> 
 def search_for(case: Case, evidence: Evidence, key: str | None) -> Search:
     """The sources with `fetch` are tried in their order, and each once."""
     made = case.at.fetched.calls if case.at.fetched else {}
-    failures, is_tried = [], False
+    failures, is_tried, has_found = [], False, False
     for recipe, args in _calls(case, evidence, key):
         if recipe.fetched:
             fetch = Fetch(recipe.tool, canonical(args))
             if fetch not in made:
                 return Search(next=fetch)
             is_tried = True
+            has_found |= _has_found(case, evidence, key, recipe, fetch)
             if made[fetch]:
                 failures.append(f"{recipe.tool} {made[fetch]}")
     if not is_tried:
         return Search(failure=f"it cannot be looked up for this key; {evidence.remedy}")
-    return Search(failure=", and ".join(failures) or None)
+    return Search(failure=", and ".join(failures) or None, has_found=has_found)
+
+
+def _has_found(
+    case: Case, evidence: Evidence, key: str | None, recipe: Recipe, fetch: Fetch
+) -> bool:
+    """The answer about one key is about that key, even if the tool spells it another way."""
+    assert case.at.fetched
+    keys = case.at.fetched.found.get((fetch, evidence.id), set())
+    if key is None or (recipe.keyed and not recipe.lists):
+        return bool(keys)
+    return key in keys
 
 
 def _calls(

@@ -164,7 +164,7 @@ class _Player:
             for fetch in next_lookups(turn.fetched, [verdict]):
                 lookup = Proposal(fetch.tool, fetch.args)
                 result = self.tools.answer(lookup)
-                succeeded = turn.play(turn.judge(lookup), result)
+                succeeded = turn.play(turn.judge(lookup), result, fetch)
                 turn.fetched.calls[fetch] = None if succeeded else failure_of_lookup(result.value)
             verdict = turn.judge(proposal)
 

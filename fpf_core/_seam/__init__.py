@@ -14,7 +14,7 @@ from fpf_core._compile.program import (
     Program,
 )
 from fpf_core._declare.declarations import overridden
-from fpf_core._judge.case import Case, Charge, Clock, Fetched, Shared, Situation, Total
+from fpf_core._judge.case import Case, Charge, Clock, Fetch, Fetched, Shared, Situation, Total
 from fpf_core._judge.judge import Judge, explanation_of
 from fpf_core._judge.keys import named
 from fpf_core._judge.requests import (
@@ -54,6 +54,7 @@ __all__ = [
     "Check",
     "Clock",
     "Evidence",
+    "Fetch",
     "Fetched",
     "Footprint",
     "Judge",

@@ -61,8 +61,18 @@ def gain(at: Situation, source: Source, lookup: Lookup) -> None:
         loss = _gain_one(at, source, lookup, lookup("result"))
     else:
         loss = _gain_each(at, source, source.each, lookup)
-    if loss and source.evidence.may_forbid:
+    if loss and source.evidence.may_forbid and not _has_found_nothing(at, source, lookup):
         _note(at, source, lookup, UNREADABLE_KEY, loss)
+
+
+def _has_found_nothing(at: Situation, source: Source, lookup: Lookup) -> bool:
+    """A lookup that answers null has lost nothing, though no key can be read from it."""
+    return _is_a_lookup(at, source) and lookup("result") is None and lookup("artifact") is None
+
+
+def _is_a_lookup(at: Situation, source: Source) -> bool:
+    tool, _ = source.place
+    return source.evidence.fetched and tool in at.program.fetched_tools
 
 
 def gain_nothing_certain(at: Situation, source: Source, lookup: Lookup) -> None:
@@ -120,6 +130,8 @@ def _keep(at: Situation, source: Source, lookup: Lookup, key: str, whole: Any) -
         return
     try:
         value = plain(source.value.evaluate(lookup)) if source.value else whole
+        if value is None and source.evidence.fetched and not _is_a_lookup(at, source):
+            value = {}  # null would say that nothing was found, and this tool has acted
         _store(at, source, key, at.stamp(value))
     except (*_UNKNOWABLE, ValueError) as error:
         _store(at, source, key, at.stamp(_LASTING, _not_accepted(str(error))))
@@ -152,8 +164,11 @@ def _store(at: Situation, source: Source, key: str, record: Record) -> None:
     evidence = source.evidence
     record = for_storage(at, evidence.id, record)
     at.memory.keep(evidence, key, record)
-    if evidence.live and at.fetched and at.memory.evidence.get(evidence.id, {}).get(key) is record:
-        at.fetched.records[evidence.id, key] = record
+    fetched = at.fetched
+    if fetched and (record.value is not None or record.problem):
+        fetched.found.setdefault((fetched.finishing, evidence.id), set()).add(key)
+    if fetched and evidence.live and at.memory.evidence.get(evidence.id, {}).get(key) is record:
+        fetched.records[evidence.id, key] = record
 
 
 def _forget_notes_of_this_call(at: Situation, source: Source, lookup: Lookup) -> None:

@@ -20,7 +20,16 @@ from typing import Any
 from fpf_core._base.freshness import Record
 from fpf_core._compile.program import NO_KEY
 from fpf_core._judge.approval import request_for, with_yes
-from fpf_core._judge.case import Case, Charge, Clock, Fetched, SharedRecords, Situation, Totals
+from fpf_core._judge.case import (
+    Case,
+    Charge,
+    Clock,
+    Fetch,
+    Fetched,
+    SharedRecords,
+    Situation,
+    Totals,
+)
 from fpf_core._judge.judge import Judge, conclude
 from fpf_core._judge.requests import Cause, Request, Shortfall, VoidVote, Vote
 from fpf_core._judge.tiers import counted
@@ -128,15 +137,22 @@ class Turn:
         """Undo a start, so that the same call can be judged and started again at no second cost."""
         effects.take_back(self._after(), receipt)
 
-    def finish(self, verdict: Verdict, result: Result | None, key: str = "") -> bool:
-        """Take in what a started call gave, or None if it has no tool. True if it succeeded."""
-        tool = None if verdict.proposal.move is not None else verdict.proposal.tool
-        return effects.finish(self._after(), verdict.case, tool, result, key)
+    def finish(
+        self, verdict: Verdict, result: Result | None, key: str = "", fetch: Fetch | None = None
+    ) -> bool:
+        """Take in what a started call gave, or None if it has no tool. True if it succeeded.
 
-    def play(self, verdict: Verdict, result: Result | None) -> bool:
+        Only a lookup, named by `fetch`, gives live evidence: any other read may precede an effect.
+        """
+        at, tool = self._after(), verdict.proposal.tool if verdict.proposal.move is None else None
+        if fetch and self.fetched:
+            at.fetched = replace(self.fetched, finishing=fetch)  # which shares its tables
+        return effects.finish(at, verdict.case, tool, result, key)
+
+    def play(self, verdict: Verdict, result: Result | None, fetch: Fetch | None = None) -> bool:
         """Start and finish a call whose result is already known."""
         self.start(verdict)
-        return self.finish(verdict, result)
+        return self.finish(verdict, result, fetch=fetch)
 
     def end(self) -> None:
         self.begin()
@@ -144,7 +160,7 @@ class Turn:
 
     def _after(self) -> Situation:
         step = max(self._step + 1, self.memory.step)
-        return Situation(self._judge.program, self.memory, self._clock, None, step, self.fetched)
+        return Situation(self._judge.program, self.memory, self._clock, None, step)
 
     def _verdict(self, at: Situation, proposal: Proposal) -> Verdict:
         args = None if proposal.objection else proposal.args

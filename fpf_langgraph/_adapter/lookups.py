@@ -9,6 +9,7 @@ from uuid import uuid4
 from langchain_core.messages import ToolCall
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
+from fpf_core._seam import Fetch
 from fpf_langgraph._adapter.bookmarks import Bookmarks
 from fpf_langgraph._adapter.execution import Execution, Handler, is_pause
 from fpf_langgraph._adapter.guard import Guard
@@ -17,7 +18,6 @@ from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.results import Output, answer_in
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._runtime.calls import Call
-from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.io import Job
 from fpf_langgraph._runtime.reporting import logger
 from fpf_langgraph._runtime.turn import RecordedTurn
@@ -30,10 +30,11 @@ class ToolFetcher:
     preparer: Preparer
     run: Callable[[Sequence[Call]], Awaitable[Any]]
 
-    def call(self, tool: str, args: Json) -> Call:
+    def call(self, fetch: Fetch) -> Call:
         # Its id is new each time, so that no earlier answer is ever given in its place.
-        call = self.preparer.call(0, {"name": tool, "args": args, "id": f"lookup_{uuid4().hex}"})
-        call.is_lookup = True
+        asked = {"name": fetch.tool, "args": fetch.args, "id": f"lookup_{uuid4().hex}"}
+        call = self.preparer.call(0, asked)
+        call.fetch = fetch
         return call
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fpf_core import Outcome
-from fpf_core._seam import Proposal, Result, Verdict
+from fpf_core._seam import Fetch, Proposal, Result, Verdict
 from fpf_core._seam.values import canonical, digest, plain
 from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._runtime.changes import Json
@@ -37,7 +37,7 @@ class Call:
     prepared: Prepared = field(init=False)
     verdict: Verdict = field(init=False)
     is_edited: bool = False
-    is_lookup: bool = False  # the guard makes it, and no model has proposed it
+    fetch: Fetch | None = None  # if the guard makes it, and no model has proposed it
     owner: str = ""  # the attempt that has started it, if one has
     # How it ended: the outcome to report, and what to say if no tool answered.
     status: Status | None = None
@@ -61,6 +61,10 @@ class Call:
         name, args = (edit["name"], edit["args"]) if edit else (self.name, self.args)
         fixed = record.args if record and (record.request or record.receipt) else None
         self.prepared, self.is_edited = self.prepare(name, args, fixed), bool(edit)
+
+    @property
+    def is_lookup(self) -> bool:
+        return self.fetch is not None
 
     @property
     def fingerprint(self) -> str:

@@ -38,7 +38,7 @@ class Fetching:
         assert task.fetcher
         async with self._lock:
             fetches = next_lookups(self.fetched, verdicts)
-            calls = [task.fetcher.call(fetch.tool, fetch.args) for fetch in fetches]
+            calls = [task.fetcher.call(fetch) for fetch in fetches]
             self.calls += calls
             if calls:
                 await self._play(task, calls)
@@ -58,6 +58,7 @@ class Fetching:
             self._last_made = None
             self.fetched.calls.clear()
             self.fetched.records.clear()
+            self.fetched.found.clear()
 
 
 def _failure_of(call: Call) -> str | None:

@@ -111,9 +111,7 @@ class Running:
             if self._shared:
                 self._shared.finish(draft, call.key, footprint_of(call.verdict))
             turn = self._judging.turn(draft.memory)
-            if not call.is_lookup:  # it may have read before a sibling's effect
-                turn.fetched = None
-            succeeded = turn.finish(call.verdict, result, call.key)
+            succeeded = turn.finish(call.verdict, result, call.key, call.fetch)
             call.status = "ran" if succeeded else "failed"
             outcome = None if self._policy.enforcing else call.outcome
             self._conclude(draft, call, outcome or call.verdict.outcome(), result)

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from fpf_core._seam import Said
+from fpf_core._seam import Fetch, Said
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.decisions import Decision
@@ -14,7 +14,7 @@ from fpf_langgraph._runtime.io import IO
 class Fetcher(Protocol):
     """Reaches the tools, for the lookups that the guard makes itself."""
 
-    def call(self, tool: str, args: Json) -> Call: ...
+    def call(self, fetch: Fetch) -> Call: ...
 
     @property
     def run(self) -> Callable[[Sequence[Call]], Awaitable[Any]]:

@@ -439,3 +439,76 @@ def test_an_expired_request_is_told_as_expired(shop):
     agent.clock.advance("2h")
     agent.invoke(agent.ask.approve())
     assert agent.log.decisions[-1]["status"] == "expired"
+
+
+FLAGS = """
+fpf: 2
+evidence:
+  flag: {{sources: {{tool: get_flag, {source}}}, {lifetime}}}
+transitions:
+  pay: {{tool: pay, optional_evidence: {{flag: args.id}}, checks: {{clean: flag == null}}}}
+"""
+BY_ARGUMENT, BY_RESULT = "key: args.id, fetch: true", "key: result.id, fetch: {id: key}"
+LISTED = "each: result, key: item.id, fetch: {id: key}"
+
+
+def flagging(agent, answers, source=BY_ARGUMENT, lifetime="max_age: 1h", id_type=str, **options):
+    def get_flag(id: id_type):
+        """Read a fraud flag."""
+        return answers.pop(0)
+
+    def pay(id: str):
+        """Pay."""
+        return "paid"
+
+    return agent.build(FLAGS.format(source=source, lifetime=lifetime), [get_flag, pay], **options)
+
+
+@pytest.mark.parametrize(
+    ("source", "id_type", "flag"),
+    [(BY_ARGUMENT, int, {"fraud": True}), (BY_RESULT, str, {"id": "007"})],
+)
+def test_a_flag_that_is_found_under_another_spelling_is_not_absent(agent, source, id_type, flag):
+    flagging(agent, [flag], source, id_type=id_type).say(call("pay", id="7"))
+    assert "what was found cannot be used" in agent.answers[0]
+
+
+def test_a_flag_that_goes_stale_before_the_call_is_judged_is_not_absent(agent):
+    def slowly(decision):
+        agent.clock.advance(timedelta(seconds=6))
+
+    flagging(agent, [{"fraud": True}], lifetime="max_age: 5s", on_decision=slowly)
+    agent.say(call("pay", id="7"))
+    assert "what was found cannot be used" in agent.answers[0]
+
+
+def test_a_flag_that_a_pin_keeps_out_is_not_absent(agent):
+    flagging(agent, [None, {"fraud": True}], lifetime="live: true, write_once: true")
+    agent.say(call("pay", id="7"), call("pay", id="7"))
+    assert agent.answers[0] == "paid" and "what was found cannot be used" in agent.answers[1]
+
+
+@pytest.mark.parametrize(
+    ("source", "answer"), [(BY_RESULT, None), (LISTED, None), (LISTED, [{"id": "8"}])]
+)
+def test_a_lookup_that_finds_no_flag_for_the_key_lets_the_call_run(agent, source, answer):
+    flagging(agent, [answer], source).say(call("pay", id="7"))
+    assert agent.answers == ["paid"]
+
+
+def test_only_a_lookups_null_means_that_there_is_no_flag(agent):
+    def raise_flag(id: str):
+        """Flag a customer."""
+
+    def get_flag(id: str):
+        """Read a fraud flag."""
+
+    def pay(id: str):
+        """Pay."""
+        return "paid"
+
+    text = FLAGS.format(source=BY_ARGUMENT, lifetime="max_age: 1h")
+    text = text.replace("sources: ", "sources: [{tool: raise_flag, key: args.id}, ")
+    agent.build(text.replace("true}", "true}]"), [raise_flag, get_flag, pay])
+    agent.say(call("pay", id="7"), call("raise_flag", id="7"), call("pay", id="7"))
+    assert agent.answers[0] == "paid" and "clean" in agent.answers[2]
