@@ -8,6 +8,7 @@ from fpf_core._seam.values import cut, quoted
 from fpf_langgraph._runtime.wording import AGAINST_A_RULE, MAX_REFUSAL_CHARS, NOT_YET, refusal_text
 
 _MOST_LOOKUPS_NAMED = 5
+_BEYOND_THE_MODEL = {"stopped", "ledger", "host"}  # objections that no other call would mend
 
 
 def advice_on(verdict: Verdict, refusal: str) -> str:
@@ -28,6 +29,8 @@ def advice_on(verdict: Verdict, refusal: str) -> str:
     stored = refusal_text(verdict.outcome())
     if _breaks_only_rules(verdict) and refusal.endswith(stored):  # after any notice of an edit
         return refusal.removesuffix(stored) + _stating_the_rules(verdict)
+    if any(blocker.rule in _BEYOND_THE_MODEL for blocker in verdict.outcome().blockers):
+        return f"{advice} Tell the user that you cannot do it now."
     return f"{advice} Correct the call, or tell the user that you cannot do it."
 
 
