@@ -92,7 +92,8 @@ def finish(
     if result is not None and (result.failed or _signs_of_failure(case, tool, lookup) - {False}):
         if not _says_it_failed(case, tool, result):
             for source in sources:
-                gain_nothing_certain(at, source, lookup)
+                is_an_event = source.evidence.shared and tool not in at.program.fetched_tools
+                gain_nothing_certain(at, source, lookup, acts=bool(move) or is_an_event)
         for charge in released(case, tool, result):
             give_back(at.memory, charge)
         return False

@@ -14,6 +14,7 @@ from fpf_core._state.memory import NO_ROOM
 Lookup = Callable[[str], Any]
 _UNKNOWABLE = (Undecided, Unevaluable)
 _MOST_CALLS_NOTED = 100
+_NOT_KNOWN = "it is not known whether the call succeeded"
 _LASTING = ["lasting"]  # stands where a note names its calls, so that no call clears it
 
 
@@ -75,15 +76,26 @@ def _is_a_lookup(at: Situation, source: Source) -> bool:
     return source.evidence.fetched and tool in at.program.fetched_tools
 
 
-def gain_nothing_certain(at: Situation, source: Source, lookup: Lookup) -> None:
-    """The call may have succeeded, so its evidence is not known to be absent."""
+def gain_nothing_certain(at: Situation, source: Source, lookup: Lookup, *, acts: bool) -> None:
+    """The call may have succeeded, so its evidence is not known to be absent.
+
+    If it `acts`, as a move does, an earlier record is no longer known to be the latest either.
+    """
     if not source.evidence.may_forbid or (source.when and truth(source.when, lookup) is False):
         return
     held = at.memory.evidence.get(source.evidence.id, {})
     keys = keys_of(source.key, lookup) if source.key else [NO_KEY]
     for key in [UNREADABLE_KEY] if keys is None else keys:
-        if not _is_usable(at, source, held.get(key)):
-            _note(at, source, lookup, key, "it is not known whether the call succeeded")
+        if acts or not _is_usable(at, source, held.get(key)):
+            _note(at, source, lookup, key, _NOT_KNOWN)
+
+
+def doubt(at: Situation, evidence_id: str, key: str | None) -> None:
+    """The same, for a move that was cut off. The ledger keeps such doubts of shared evidence."""
+    evidence = at.program.evidence.get(evidence_id)
+    if evidence and evidence.may_forbid and not evidence.shared:
+        key = key if key and at.memory.has_room(evidence, key) else UNREADABLE_KEY
+        at.memory.keep(evidence, key, at.stamp(_LASTING, _not_accepted(_NOT_KNOWN)))
 
 
 def _gain_each(at: Situation, source: Source, each: Condition, lookup: Lookup) -> str | None:

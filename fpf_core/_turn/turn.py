@@ -39,7 +39,7 @@ from fpf_core._state.memory import Memory
 from fpf_core._turn import effects
 from fpf_core._turn.conflicts import Footprint, overspent, replan
 from fpf_core._turn.effects import Receipt
-from fpf_core._turn.gains import Result
+from fpf_core._turn.gains import Result, doubt
 
 
 class Turn:
@@ -153,6 +153,11 @@ class Turn:
         """Start and finish a call whose result is already known."""
         self.start(verdict)
         return self.finish(verdict, result, fetch=fetch)
+
+    def give_up_on(self, footprint: Footprint) -> None:
+        """Take in that a started call will give no result, though it may have had its effect."""
+        for evidence_id, key in footprint.gains if footprint.move else ():
+            doubt(self._after(), evidence_id, key)
 
     def end(self) -> None:
         self.begin()

@@ -134,6 +134,12 @@ class CallRecord:
         return thread_name(self.thread_id, self.life or "")
 
     @property
+    def is_lost(self) -> bool:
+        """Whether it may have run, and its thread has not taken in any result."""
+        may_have_run = (self.result or {}).get("ran") is not False
+        return self.status in ("unknown", "done") and not self.applied and may_have_run
+
+    @property
     def about(self) -> dict[str, Any]:
         """How an event that is written from outside its thread names it."""
         named = {"thread_id": self.thread_id, "call": self.key, "tool": self.tool}

@@ -74,6 +74,16 @@ class Judging:
             has_moved and self.fetched and self.fetched.calls and footprint_of(verdict).live
         )
 
+    def give_up_on_lost_calls(self, draft: Draft) -> None:
+        """Forget the calls that no longer run. This turn's own are recalled instead."""
+        for key, footprint in list(draft.notes.running.items()):
+            record = draft.records.get(key)
+            if record and (record.status == "running" or self.is_of_this_turn(key)):
+                continue
+            del draft.notes.running[key]
+            if record and record.is_lost:
+                self.turn(draft.memory).give_up_on(Footprint(*footprint))
+
     def is_of_this_turn(self, key: str) -> bool:
         return any(call.key == key for call in self._calls)
 

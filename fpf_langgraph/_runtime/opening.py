@@ -93,9 +93,7 @@ class Opening:
             notes.heard_in, notes.heard_at = self.task.run, self.task.checkpoint
         self._bind_host(draft)
         self._tidy_requests(draft)
-        for key in list(notes.running):
-            if key not in draft.records or draft.records[key].status != "running":
-                del notes.running[key]
+        self.judging.give_up_on_lost_calls(draft)
         self.judging.admit(draft)
 
     def _was_counted(self, draft: Draft, call: Call) -> bool:

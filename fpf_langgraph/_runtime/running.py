@@ -61,6 +61,7 @@ class Running:
         record = self._judging.record(draft, call)
         if record.status in STARTED:
             return Start.UNDECIDED
+        self._judging.give_up_on_lost_calls(draft)  # it may have waited for one
         call.verdict = self._judging.judge(draft, call)
         if record.receipt and call.verdict.fires and not _is_as_begun(call, record):
             call.verdict = call.verdict.refused(_BEGUN_OTHERWISE)

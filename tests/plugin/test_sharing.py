@@ -213,3 +213,36 @@ def test_pruning_forgets_only_what_has_expired(tmp_path):
     bank.do("change", "b")
     bank.ledger.prune(timedelta(0))
     assert list(bank.ledger._known(Shared("change", None)).records) == ['"a"']
+
+
+@pytest.mark.parametrize("scope", ["shared", "thread"])
+@pytest.mark.parametrize("error", [TimeoutError, Killed])
+@pytest.mark.parametrize("changes_before", [0, 1])
+def test_a_change_with_no_answer_holds_up_payouts_for_a_whole_day(
+    ledger, monkeypatch, scope, error, changes_before
+):
+    def lose():
+        raise error
+
+    bodies = [lambda: "ok"] * changes_before + [lose]
+
+    def run(account: str):
+        """Act on an account."""
+        return bodies.pop(0)() if bodies else "ok"
+
+    def after(hours, name, account="a"):
+        agent.clock.advance(timedelta(hours=hours))
+        agent.say(call(name, account=account))
+        return agent.answers[-1]
+
+    text = BANK.replace("scope: shared", f"scope: {scope}") + "  change: {tool: change}"
+    tools = [tool(each)(run) for each in ("change", "confirm", "pay")]
+    agent = Agent("node", is_async=False).build(text, tools, ledger=ledger)
+    for _ in range(changes_before):
+        after(1, "change")
+    with monkeypatch.context() as patch, pytest.raises(error):
+        patch.setattr(ledger, "_lease_seconds", 0.5)
+        after(23, "change")
+    assert after(2, "pay").startswith("Refused (collect_evidence)")
+    assert after(1, "pay", "b") == "ok"
+    assert after(24, "pay") == "ok"
