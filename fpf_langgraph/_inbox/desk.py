@@ -101,7 +101,7 @@ class Desk:
 
     def may_reject(self, record: CallRecord) -> bool:
         """Whoever has said yes may still think better of it."""
-        request = record.request
+        request = record.up_for_a_vote
         if request is None or not is_open(record) or any(each.is_no for each in record.posted):
             return False
         is_in_time = not request.is_expired(self.clock().timestamp())
@@ -156,7 +156,7 @@ class Desk:
         return stamp == record.stamp or not isinstance(form, Approve)
 
     def _check(self, record: CallRecord, stamp: str, form: Form) -> None:
-        request, now = record.request, self.clock().timestamp()
+        request, now = record.up_for_a_vote, self.clock().timestamp()
         if request is None or not is_open(record):
             raise Overtaken("This request has ended, so your answer was not taken.")
         if request.is_expired(now):

@@ -146,9 +146,14 @@ class CallRecord:
         return named | ({"request_id": self.request_id} if self.request_id else {})
 
     @property
+    def up_for_a_vote(self) -> Request | None:
+        """Its request, unless that is set aside while a question or an event is waited for."""
+        return None if self.shown and "evidence" in self.shown["fpf"] else self.request
+
+    @property
     def stamp(self) -> str:
         """It changes with what a person would be agreeing to, and not with other people's votes."""
-        request = self.request
+        request = self.up_for_a_vote
         terms = request and [request.args, request.rules, request.reasons, request.asked_at]
         return digest([self.round, self.tool, terms])[:16]
 

@@ -137,7 +137,7 @@ def audience_of(record: CallRecord) -> str:
     Most calls share the first line with many others, so a search has few to parse and to judge.
     The second is about the actor, and can only rule a person out.
     """
-    request = record.request
+    request = record.up_for_a_vote
     if request is None:
         return "null"
     shared = Request(move=None, args="", asked_at=0, votes=request.votes, quorums=request.quorums)
@@ -152,7 +152,7 @@ def _terms_in(shared: str) -> Request | None:
 
 def tags_of(record: CallRecord) -> set[str]:
     """Whom a call may concern. Tags only narrow a search: the request's terms decide."""
-    request = record.request
+    request = record.up_for_a_vote
     if request is None:
         return {ANYONE}
     tags = {f"role {role}" for quorum in request.quorums for role in quorum.holders}
@@ -221,7 +221,7 @@ def is_open_to(person: Person, now: float, record: CallRecord) -> bool:
     is_decided = any(posted.choice["type"] != "approve" for posted in record.posted)
     if is_decided or has_answered(person, record) or not is_open(record):
         return False
-    return is_for(person, now, record.request)
+    return is_for(person, now, record.up_for_a_vote)
 
 
 def has_voted(person: Person, terms: Request | None) -> bool:

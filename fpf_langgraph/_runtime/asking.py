@@ -76,6 +76,7 @@ class Asking:
         calls = [c for c in calls if self._judging.record(draft, c).status not in STARTED]
         if reply:
             self._hear(draft, [reply.call] if reply.call else calls, reply, step)
+            _remember_nothing_denied(draft, calls)
         self._judging.admit_after_lookups(draft)
         for call in calls:
             self._judge_anew(draft, call)
@@ -93,7 +94,7 @@ class Asking:
         if not asked:  # another worker's answer came first, and stands
             return
         try:
-            if draft.records[asked[0].key].request:
+            if draft.records[asked[0].key].up_for_a_vote:
                 self._hear_votes(draft, calls, reply, step)
             else:
                 self._hear_fact(draft, asked[0], reply)
@@ -191,7 +192,8 @@ class Asking:
             self._judging.turn(draft.memory).answer(*payloads.subject_of(record.shown), value)
         except ValueError as error:
             raise VoidAnswer(f"The answer cannot be kept: {error}.") from None
-        draft.records[call.key] = record.then("answered").unasked()
+        # What people had said of the call before the question, an edit included, still holds.
+        draft.records[call.key] = record.then("answered", shown=None, round=record.round + 1)
         draft.events.append(events.fact_for(call, record, reply.by, plain(value)))
 
     def _judge_anew(self, draft: Draft, call: Call) -> None:
@@ -247,7 +249,7 @@ class Asking:
     def _request(self, draft: Draft, call: Call, step: Next) -> Request | None:
         """The call's request, if it still asks what must be asked, or else a new one."""
         if call.verdict.question:
-            return None
+            return call.verdict.proposal.request
         shortfall = call.verdict.shortfall
         if shortfall and shortfall.cause is not Cause.UNANSWERED:
             step.problem = _problem(shortfall)
@@ -268,13 +270,24 @@ def alternatives_to(policy: Policy, call: Call) -> list[str]:
     return wording.ways_to_make(policy.program, move.alternatives if move else ())
 
 
+def _remember_nothing_denied(draft: Draft, calls: Sequence[Call]) -> None:
+    """A no ends a move's grants, and so too those that its siblings would make as they start."""
+    records = [draft.records[call.key] for call in calls if call.key in draft.records]
+    requests = [(record, record.request) for record in records if record.request]
+    denied = {request.move for _, request in requests if request.no and request.no.type == "reject"}
+    for record, request in requests:
+        if request.move in denied and any(vote.grant for vote in request.votes):
+            votes = tuple(replace(vote, grant=None) for vote in request.votes)
+            draft.records[record.key] = replace(record, request=replace(request, votes=votes))
+
+
 def _problem(shortfall: Shortfall) -> str:
     return _PROBLEMS.get(shortfall.cause, f"The approval {shortfall.text}.")
 
 
 def _request_id(draft: Draft, call: Call) -> str | None:
     record = draft.records.get(call.key)
-    return record.request_id if record and record.request else None
+    return record.request_id if record and record.up_for_a_vote else None
 
 
 def _is_expired(draft: Draft, call: Call, now: float) -> bool:

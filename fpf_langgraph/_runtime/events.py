@@ -89,7 +89,7 @@ def _changes(old: CallRecord | None, new: CallRecord, calls: Sequence[Call]) -> 
     asked = {"request_id": new.request_id}
     is_new_request = old is None or old.shown is None or old.request_id != new.request_id
     if new.status == "waiting" and is_new_request:
-        terms = _terms(new.request) if new.request else {"wanted": _wanted(new)}
+        terms = _terms(new.up_for_a_vote) if new.up_for_a_vote else {"wanted": _wanted(new)}
         yield {"event": "asked"} | asked | terms | _grounds(new, calls)
     elif new.status == "running" and (old is None or old.receipt is not new.receipt):
         covered = asked if new.request else {"grant": new.grant} if new.grant else {}

@@ -349,7 +349,7 @@ class RecordedTurn:
         now = self.thread.now
         waiting = [now.records[call.key] for call in calls if waits_for(now, call)]
         # In the order in which they are asked, since an answer with no id is for the one shown.
-        waiting.sort(key=lambda record: (record.status != "waiting", record.request is not None))
+        waiting.sort(key=lambda record: (record.status != "waiting", bool(record.up_for_a_vote)))
         for request_id in dict.fromkeys(str(record.request_id) for record in waiting):
             answer = await task.take_answer(request_id)
             if answer is not None:

@@ -19,6 +19,11 @@ def take_over(judging: Judging, notes: Json, message_id: str, call: Call, draft:
     review = notes["reviews"].get(str(call.position))
     if review and record.status != "waiting":
         record = _with_review(judging, notes, review, call, draft, record)
+    elif review and review["verdict"]:  # a question came after it
+        reviewed = _with_review(judging, notes, review, call, draft, record)
+        record = replace(
+            reviewed, status="waiting", shown=record.shown, request_id=record.request_id
+        )
     if record is not before:
         draft.records[call.key] = record
         draft.notes.waiting[call.key] = [message_id, call.position]

@@ -93,6 +93,56 @@ def trail(agent):
     return list(agent.guard.ledger.trail())
 
 
+class TestAQuestionAfterAVote:
+    MAP = """
+    fpf: 2
+    roles: {finance: {}}
+    free_tools: [get_charge, change_bank, sign]
+    evidence: {why: {ask: "Why?", max_age: 5m}}
+    transitions:
+      refund:
+        tool: refund
+        required_evidence: why
+        approval:
+          - {when: why != "goodwill", roles: finance, expires: 1h}
+          - {when: args.amount > 5000, roles: finance, count: 2}
+    """
+
+    def asked_late(self, agent, proposed):
+        desk(agent, self.MAP).say(proposed)
+        agent.invoke(agent.ask.answer("broken"))
+        agent.clock.advance(timedelta(minutes=50))
+        return agent.ask
+
+    @pytest.mark.parametrize("why", ["broken", "goodwill"])
+    def test_the_edit_is_what_runs(self, agent, why):
+        ask = self.asked_late(agent, SMALL)
+        agent.invoke(ask.edit({"id": "c", "amount": 2}), context=as_("ann"))
+        agent.invoke(agent.ask.answer(why))
+        if why == "broken":  # only now is it known that a tier applies
+            assert (agent.ran, agent.ask.deadline) == ([], ask.deadline)
+            approve(agent, "ann")
+        assert agent.ran == [2]
+
+    def test_the_votes_and_the_deadline_hold(self, agent):
+        first = self.asked_late(agent, LARGE)
+        approve(agent, "ann")
+        assert [ask.kind for ask in agent.guard.ledger.pending()] == ["ask"]
+        assert list(agent.guard.ledger.pending(as_("bob"))) == []
+        agent.invoke(Command(resume=APPROVE), context=as_("bob"))  # no answer to a question
+        agent.invoke(agent.ask.answer("broken"))
+        assert (agent.ran, len(agent.ask.votes), agent.ask.deadline) == ([], 1, first.deadline)
+        approve(agent, "bob")
+        assert agent.ran == [6000]
+
+    def test_an_answer_past_the_deadline_runs_nothing(self, agent):
+        self.asked_late(agent, SMALL)
+        approve(agent, "ann")
+        agent.clock.advance(timedelta(minutes=10))
+        agent.invoke(agent.ask.answer("broken"))
+        assert (agent.ran, agent.waiting, statuses(agent)[-1]) == ([], [], "expired")
+
+
 class TestVotes:
     def test_below_every_tier_nobody_is_asked(self, agent):
         desk(agent).say(call("refund", id="c", amount=500))
@@ -343,6 +393,13 @@ class TestRemembering:
         then(agent)
         agent.say(BANK)
         assert (agent.ran, len(agent.waiting)) == (["a", "a"], 1)
+
+    def test_a_no_beside_it_is_not_overridden(self, agent):
+        batched = {} if agent.kind == "node" else {"batch_asks": True}
+        desk(agent, **batched).say([BANK, call("change_bank", account="a")], BANK)
+        answer = agent.ask.decide({"type": "approve", "remember": True}, {"type": "reject"})
+        agent.invoke(answer, context=as_("ann"))
+        assert (agent.ran, agent.ask.kind) == (["a"], "authorize")
 
     def test_a_no_ends_it(self, agent):
         desk(agent).say(BANK, call("change_bank", account="b"), BANK)
