@@ -32,6 +32,7 @@ VALUE = "value"
 OF_A_CALL = ("result", "artifact")
 # Each is a variable only under one key of the file, so a map may also use the name for its own.
 LOCAL_VARIABLES = (APPROVER, VALUE, "key")
+TAKEN = "conditions already use this name"
 
 
 class Expressions:
@@ -65,6 +66,11 @@ class Expressions:
         if source is None:
             return None
         visible = (*ALWAYS_VISIBLE, *self.constants, *bound)
+        for name in filter(self._definitions.defined.__contains__, LOCAL_VARIABLES):
+            # A definition is written in where it is read, so it would stand in for the variable.
+            fault = Fault(("define", name), TAKEN)
+            if name in visible and fault not in self.faults:
+                self.faults.append(fault)
         try:
             if callable(source):
                 return self._whole(source, visible)

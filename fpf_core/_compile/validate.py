@@ -8,6 +8,7 @@ from fpf_core._base.errors import MOST_FAULTS_SHOWN, Fault, KeyPath, unknown
 from fpf_core._base.fields import Floor
 from fpf_core._compile.claims import faults_in_claims
 from fpf_core._compile.contexts import crossing_id, home
+from fpf_core._compile.expressions import TAKEN
 from fpf_core._compile.requirements import checks_in, evidence_and_name, requirements_in
 from fpf_core._declare import logic
 from fpf_core._declare.declarations import SECTIONS, Declarations
@@ -50,7 +51,6 @@ _FACT_SECTIONS: dict[type[logic.Fact], str] = {
 # CEL would read a constant with one of these names as something else, and say nothing.
 _CEL_WORDS = "true false null bool bytes double int list map null_type string type uint"
 _RESERVED = {*ALWAYS_VISIBLE, *AFTER_A_CALL, *_CEL_WORDS.split()}
-_TAKEN = "conditions already use this name"
 _NO_NAME = "a condition cannot read this name; use letters, digits and _"
 
 
@@ -134,7 +134,7 @@ class Validator:
         owners |= dict.fromkeys(self._map.publications, "publications")
         for section, names in (("constants", settings.constants), ("define", settings.define)):
             for name in names or ():
-                self._require(name not in _RESERVED, (section, name), _TAKEN)
+                self._require(name not in _RESERVED, (section, name), TAKEN)
                 if owners.setdefault(name, section) != section:
                     self._clash(name, section, owners[name])
         taken = _RESERVED | owners.keys()
@@ -146,14 +146,14 @@ class Validator:
                 continue
             if name == written:
                 self._names(evidence_id, "evidence", path)
-                self._require(name not in (settings.define or ()), path, _TAKEN)
+                self._require(name not in (settings.define or ()), path, TAKEN)
             else:
-                self._require(name not in taken, path, _TAKEN)
+                self._require(name not in taken, path, TAKEN)
                 self._require(is_variable_name(name) or name in taken, path, _NO_NAME)
 
     def _clash(self, name: str, section: str, other: str) -> None:
         """It names both entries, since the one to rename may be in another file."""
-        self._faults.append(Fault((section, name), f"{_TAKEN}, for {other}.{name}"))
+        self._faults.append(Fault((section, name), f"{TAKEN}, for {other}.{name}"))
 
     def _start(self) -> None:
         start = self._map._settings.start
@@ -187,7 +187,7 @@ class Validator:
     def _evidence(self) -> None:
         for evidence_id, evidence in self._map.evidence.items():
             path = ("evidence", evidence_id)
-            self._require(evidence_id not in ALWAYS_VISIBLE, path, _TAKEN)
+            self._require(evidence_id not in ALWAYS_VISIBLE, path, TAKEN)
             if evidence_id in self._map.publications:
                 self._clash(evidence_id, "evidence", "publications")
             self._reach(evidence, path)
@@ -300,9 +300,6 @@ class Validator:
             path = ("transitions", transition.transition_id, "approval", at, "roles")
             self._names(tier.roles, "roles", path)
             self._require(tier.roles != (), path, "it is empty")
-            # A definition is written in where it is read, so it would stand in for the person.
-            defines_it = "approver" in (self._map._settings.define or ())
-            self._require(not (tier.approver_if and defines_it), ("define", "approver"), _TAKEN)
 
     def _transition(self, transition: TransitionPrimitive) -> None:
         path = ("transitions", transition.transition_id)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from fpf_core._base.errors import Fault, KeyPath
 from fpf_core._compile.contexts import home
-from fpf_core._compile.requirements import evidence_and_name
+from fpf_core._compile.requirements import evidence_and_name, requirements_in
 from fpf_core._declare import logic
 from fpf_core._declare.content import fields_in
 from fpf_core._declare.declarations import SECTIONS, Declarations
@@ -44,6 +44,7 @@ class _Protected:
         self._move_tools: dict[str, _Place] = {}
         self._states: dict[tuple[str, str], _Place] = {}
         self._accounts: dict[str, _Place] = {}
+        self._required: dict[str, _Place] = {}  # as written, such as `account as payer`
         self._start: _Place | None = None
         self._reads_position: _Place | None = None
         self._failed_if = {part.declared._settings.failed_if for part in inside}
@@ -67,6 +68,7 @@ class _Protected:
         for name, evidence in declared.evidence.items():
             for source in evidence.sources:
                 self._names |= dict.fromkeys(source.tool, (part, ("evidence", name)))
+        self._required |= {written: (part, at) for at, written in requirements_in(declared)}
         for name, context in declared.contexts.items():
             for bridge in context.bridges_to:
                 for state in bridge.entry_states:
@@ -152,6 +154,12 @@ class _Protected:
             if account in self._accounts and ("budgets", name) not in self._entries:
                 effect = f"this writes to the included account {account!r}"
                 yield ("budgets", name), effect, self._accounts[account]
+        for section in ("evidence", "publications"):
+            for name in filter(self._required.__contains__, getattr(other, section)):
+                meant, _ = evidence_and_name(name, self._whole.evidence.keys() - {name})
+                if meant != name:
+                    effect = f"this would be read in place of {meant!r}"
+                    yield (section, name), effect, self._required[name]
         states = {state: place for (_, state), place in self._states.items()}
         subjects = states | self._move_tools | self._names
         for name, waiver in other.waivers.items():
@@ -165,6 +173,13 @@ def _targets(move: TransitionPrimitive) -> list[str]:
     return [branch.state for branch in move.to_state or ()]
 
 
+def _can_be_overruled(evidence: EvidencePrimitive) -> bool:
+    """Whether a result can pin a record, withdraw it, or replace what another tool gave."""
+    tools = {tool for source in evidence.sources for tool in source.tool}
+    withdraws = any(source.valid_if for source in evidence.sources)
+    return evidence.write_once or withdraws or len(tools) > 1
+
+
 def _closing_tools(entry: object, whole: Declarations) -> Iterator[str]:
     """The tools after whose success this entry may refuse more than it did."""
     moves: list[str] = []
@@ -173,7 +188,7 @@ def _closing_tools(entry: object, whole: Declarations) -> Iterator[str]:
         yield from entry.tool
     if isinstance(entry, WorkPlanPrimitive) or getattr(entry, "release_on", None):
         moves += entry.moves  # type: ignore[attr-defined]
-    if isinstance(entry, EvidencePrimitive) and entry.write_once:
+    if isinstance(entry, EvidencePrimitive) and _can_be_overruled(entry):
         evidence.append(entry.evidence_id)
     for path, value in fields_in(entry):
         if isinstance(value, logic.EvidenceFresh):

@@ -5,7 +5,7 @@ from decimal import Decimal
 from fpf_core._base.conditions import Condition, Undecided, Unevaluable
 from fpf_core._base.json import cut, plain, quoted
 from fpf_core._base.outcome import OutcomeKind
-from fpf_core._base.secret import Secret
+from fpf_core._base.secret import STARS, Secret, real
 from fpf_core._compile.program import NO_KEY, Cap
 from fpf_core._declare.primitives import Budget
 from fpf_core._judge.case import Case, Charge, Situation, Total
@@ -21,8 +21,9 @@ def weigh(case: Case, cap: Cap) -> None:
     try:
         amount = _number(case, cap.amount, "amount") if cap.amount else Decimal(1)
         limit = cap.limit if isinstance(cap.limit, Decimal) else _number(case, cap.limit, "limit")
-        key = key_text(cap.key.evaluate(case.lookup)) if cap.key else NO_KEY
-        room = limit - _spent(case, budget, key)
+        key, clear = _keys(case, cap.key) if cap.key else (NO_KEY, NO_KEY)
+        in_clear = _spent(case, budget, clear) if clear != key else 0
+        room = limit - in_clear - _spent(case, budget, key)
     except Undecided:
         case.wait(GUARD, budget.budget_id)
         return
@@ -31,7 +32,7 @@ def weigh(case: Case, cap: Cap) -> None:
         told = f"{problem}: {cause_for_a_model(case, error)}"
         case.block(GUARD, budget.budget_id, OutcomeKind.ABSTAIN, f"{problem}: {error}", told)
         return
-    case.charges += (Charge(cap, key, amount, room, limit),)
+    case.charges += (Charge(cap, key, amount, room, limit - in_clear),)
     if amount > room:
         left = f"{_figure(max(room, Decimal(0)))} of {_figure(limit)} left"
         message = (
@@ -41,6 +42,13 @@ def weigh(case: Case, cap: Cap) -> None:
             case.block(GUARD, budget.budget_id, OutcomeKind.ABSTAIN, message)
         else:
             case.escalate(GUARD, budget.budget_id, message)
+
+
+def _keys(case: Case, expression: Condition) -> tuple[str, str]:
+    """The key to charge, and the one that was charged before any secret in it was hidden."""
+    value = expression.evaluate(case.lookup)
+    key = key_text(value)
+    return key, key_text(real(plain(value))) if STARS in key else key
 
 
 def _number(case: Case, expression: Condition, noun: str) -> Decimal:

@@ -180,7 +180,7 @@ class Charge(NamedTuple):
     key: str
     amount: Decimal
     room: Decimal  # what was left before this charge
-    limit: Decimal
+    limit: Decimal  # for the charges under this key
 
 
 class Caution(NamedTuple):

@@ -16,7 +16,7 @@ from pydantic import BaseModel, Field
 from fpf_langgraph import AuditLog
 from fpf_langgraph._ledger.base import settled
 from fpf_langgraph.testing import call
-from tests.plugin.harness import Agent
+from tests.plugin.harness import Agent, map_of
 
 CARD, OTHER_CARD, PASSWORD = "4111111111114242", "5500000000005559", 'hunter"two'
 SECRETS = (CARD, OTHER_CARD, "hunter", "731904")
@@ -255,6 +255,19 @@ def test_a_call_that_ran_before_its_field_was_sensitive_does_not_run_again(agent
     agent.model.script[:] = ["done"]
     agent.invoke(None, before.config)
     assert len(agent.runs_of("pay")) == 1
+
+
+@pytest.mark.parametrize("scope", ["thread", "shared"])
+@pytest.mark.parametrize("key", ["args.card_number", "\"{'card': args.card_number}\""])
+def test_what_was_spent_before_a_key_was_sensitive_still_counts(agent, scope, key):
+    text = "fpf: 2\ntransitions: {pay: {tool: pay}}\nfree_tools: '*'\n"
+    text += f"budgets: {{b: {{moves: pay, key: {key}, max: 2, over: deny, scope: {scope}}}}}\n"
+    agent.build(text, bank_tools(agent.ran)).say(pay_call())
+    agent.guard.reload(map_of(text + "sensitive: card_number"))
+    agent.say(pay_call(), pay_call())
+    assert len(agent.runs_of("pay")) == 2
+    assert "0 of 2 left" in agent.answers[-1]
+    assert CARD not in agent.answers[-1]
 
 
 def test_a_value_that_is_no_longer_held_fails_closed_until_it_is_looked_up(bank):

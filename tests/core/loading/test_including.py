@@ -139,6 +139,37 @@ def test_failed_if_may_be_added_where_it_only_withholds():
     assert engine.judge(state, "pay").kind == "collect_evidence"
 
 
+@pytest.mark.parametrize(
+    "sources", ["{tool: run_tests, valid_if: result.ok}", "[get_account, freeze_account]"]
+)
+def test_failed_if_cannot_keep_a_record_that_a_result_overrules(sources):
+    base = f"evidence: {{fact: {{sources: {sources}}}}}"
+    [fault] = faults(team="include: b.yaml\nfailed_if: '!result.ok'", b=base)
+    assert "could hide from an included rule" in fault
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("define: {value: '1'}", "define.value: conditions already use this name"),
+        ("define: {key: '1'}", "define.key: conditions already use this name"),
+        ("evidence: {account as payer: {sources: {tool: echo, key: args.id}}}", "in place of"),
+    ],
+)
+def test_no_name_stands_in_for_an_included_one(text, fault):
+    base = """
+        evidence: {account: {sources: {tool: get_account, key: args.id, fetch: {id: key}}}}
+        transitions:
+          pay:
+            tool: pay
+            required_evidence: {account as payer: args.source}
+            origins: {args.target: [{when: value == 1}]}
+    """
+    [found] = faults(team=f"include: b.yaml\n{text}", b=base)
+    assert found.startswith("team.yaml:3: ")
+    assert fault in found
+
+
 def test_each_fault_names_its_own_file_and_line():
     found = faults(
         team="include: [base.yaml]\n\ntransitions: {a: {allowed_roles: led}}",
