@@ -122,7 +122,7 @@ def _pinned(case: Case, paths: Sequence[tuple[str, ...]]) -> dict[str, Any]:
     for name in dict.fromkeys(path[0] for path in paths if path[0] not in (APPROVER, "now")):
         with suppress(Undecided):
             values[name] = _part(case.lookup(name), [p[1:] for p in paths if p[0] == name])
-    return values
+    return case.at.masker.hidden(values) if case.at.program.sensitive else values
 
 
 def _part(value: Any, paths: Iterable[tuple[str, ...]]) -> Any:

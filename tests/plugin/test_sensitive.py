@@ -270,6 +270,17 @@ def test_what_was_spent_before_a_key_was_sensitive_still_counts(agent, scope, ke
     assert CARD not in agent.answers[-1]
 
 
+def test_what_a_request_keeps_for_approver_if_repeats_no_secret(agent, tmp_path):
+    text = "fpf: 2\nfree_tools: '*'\nsensitive: card_number\ntransitions:\n"
+    text += "  pay: {tool: pay, approval: {approver_if: args.note.endsWith(approver.id)}}"
+    options = {"ledger": f"sqlite:///{tmp_path}/l.db", "approver": lambda runtime: runtime.context}
+    agent.build(text, bank_tools(agent.ran), **options).say(pay_call(note=f"{CARD} for ann"))
+    for name, runs in (("bob", 0), ("ann", 1)):
+        agent.invoke(agent.ask.approve(), context=name)
+        assert len(agent.runs_of("pay")) == runs
+    assert not any(CARD.encode() in file.read_bytes() for file in tmp_path.iterdir())
+
+
 def test_a_value_that_is_no_longer_held_fails_closed_until_it_is_looked_up(bank):
     agent = bank.agent
     agent.say(ACCOUNT)
