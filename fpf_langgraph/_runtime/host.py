@@ -124,18 +124,24 @@ class Host:
             except ValueError as error:
                 raise HostFault(_failure("evidence", error)) from error
 
+    def inherited(self, pin: Pin, at: Situation) -> Pin:
+        """Another agent's pin, for the settings that this host would have to read from the run."""
+        known = at.program.constants
+        constants = {name: v for name, v in pin.get("constants", {}).items() if name in known}
+        theirs: dict[str, Any] = {**pin, "constants": constants}
+        own = _unsaid(at, pin["caller"]) | {"time": pin["time"]}
+        for setting in self._settings:
+            name, given = setting.name, setting.given
+            own[name] = theirs[name] if callable(given) else self._readers[name](given)
+        return own  # type: ignore[return-value]
+
     async def read(self, io: IO, at: Situation, runtime: Any, pin: Pin | None) -> Pin:
         """Read every setting. Raises `HostFault`.
 
         In someone else's run, a setting that looks at who is calling keeps its pinned value.
         """
-        memory, caller = at.memory, await self._caller(io, runtime)
-        said: Any = {"caller": caller, "evidence": {}, "time": at.time}
-        said |= {
-            "actor": memory.actor,
-            "roles": list(memory.roles),
-            "risk_level": memory.risk_level,
-        }
+        caller = await self._caller(io, runtime)
+        said: Any = _unsaid(at, caller)
         someone_else = pin is not None and pin["caller"] != caller
         if pin and someone_else:
             said = dict(pin)
@@ -184,6 +190,13 @@ class Host:
             return person_of(await self._approver.read(io, runtime), wanted)
         except Exception as error:
             raise HostFault(_failure("approver", error)) from error
+
+
+def _unsaid(at: Situation, caller: Caller) -> dict[str, Any]:
+    """A pin in which the host has yet to say anything."""
+    memory = at.memory
+    held = {"actor": memory.actor, "roles": list(memory.roles), "risk_level": memory.risk_level}
+    return {"caller": caller, "evidence": {}, "time": at.time} | held
 
 
 def _failure(name: str, error: Exception) -> str:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from fpf_core._seam import Said, Situation, Turn, merged
 from fpf_core._seam.values import GuardWarning
@@ -21,6 +22,12 @@ _STATE_LOST = (
     " forgotten; give the graph a checkpointer (in a subgraph, checkpointer=True), or the guard"
     " shared_state=True"
 )
+
+
+@lru_cache(maxsize=4096)
+def _pin_of_run(thread_id: str | None, run: str) -> list[tuple[Pin, str]]:
+    """Where a resumed agent leaves its pin, with the checkpoint, for the agents that follow."""
+    return []
 
 
 @dataclass(slots=True, kw_only=True)
@@ -52,7 +59,7 @@ class Opening:
         elif notes.pin is None or (self.interval.person_wrote and notes.message != self.message.id):
             self.resumed = task.is_resumed
         elif notes.run == task.run:
-            self.resumed = notes.resumed
+            self.resumed = notes.resumed or task.is_resumed  # runs may share a `RunControl`
         else:
             since = notes.pinned_at
             self.resumed = task.is_resumed or not (since and await task.has_had_input_since(since))
@@ -67,10 +74,24 @@ class Opening:
         elif self.resumed and not (is_new and self.interval.person_wrote):
             self._pin = now.notes.pin
         at = Situation(self.policy.program, now.memory, self.policy.clock)
+        await self._share_the_pin(at)
         try:
             self._said = await self.policy.host.read(task.io, at, task.runtime, self._pin)
         except HostFault as fault:
             self._said = fault
+
+    async def _share_the_pin(self, at: Situation) -> None:
+        """An agent that begins in a resumed run works for the actor of the one that paused."""
+        task = self.task
+        left = _pin_of_run(task.thread_id, task.run)
+        if self._pin:
+            left[:] = [(self._pin, task.checkpoint)]
+        elif not task.agent:  # the outermost agent sees for itself when a person writes
+            left.clear()
+        elif left:
+            pin, checkpoint = left[0]
+            if not await task.has_had_input_since(checkpoint):
+                self._pin, self.resumed = self.policy.host.inherited(pin, at), True
 
     def __call__(self, draft: Draft) -> None:
         take_over_spares(draft, self.spares)

@@ -1,0 +1,84 @@
+"""An agent that begins after a yes works for the actor, and not for whoever said it."""
+
+from functools import partial
+
+import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.runtime import RunControl
+
+from fpf_langgraph import pending
+from fpf_langgraph.testing import DecisionLog, call
+from tests.teams.support import COUNT, WIPE_A, WIPE_B, member, shelf_tools
+
+pytestmark = pytest.mark.filterwarnings("ignore:someone other than the actor resumed")
+
+RULES = """
+fpf: 2
+roles: {boss: }
+free_tools: [delegate]
+transitions:
+  wipe: {tool: wipe, requires_human_authorization: true, self_approval: false}
+  count: {tool: count, allowed_roles: boss}
+"""
+CLERK, BOSS = {"id": "clerk", "roles": []}, {"id": "ann", "roles": ["boss"]}
+CONFIG = {"configurable": {"thread_id": "t"}}
+
+
+def team(kind, how, ran, last="done", **second_options):
+    log = DecisionLog()
+    options = {
+        "actor": lambda runtime: runtime.context["id"],
+        "roles": lambda runtime: runtime.context["roles"],
+        "approver": lambda runtime: runtime.context,
+        "on_decision": log,
+    }
+    script = [COUNT, WIPE_B, "done"]
+    second = member(kind, RULES, shelf_tools(ran), script, "second", **options | second_options)
+
+    def delegate():
+        """Hand the rest over."""
+        return second.invoke({"messages": ["Go on."]})["messages"][-1].text
+
+    script = [WIPE_A, call("delegate") if how == "subagent" else "done", last]
+    first = member(kind, RULES, [*shelf_tools(ran), delegate], script, "first", **options)
+    builder = StateGraph(MessagesState).add_node("first", first).add_edge(START, "first")
+    if how == "next node":
+        builder.add_node("second", second).add_edge("first", "second")
+    return builder.compile(InMemorySaver()), log
+
+
+@pytest.mark.parametrize("kind", ["node", "middleware", "batch"])
+@pytest.mark.parametrize("how", ["subagent", "next node"])
+@pytest.mark.parametrize("shares_a_control", [False, True])
+def test_it_has_neither_the_approvers_name_nor_their_roles(kind, how, shares_a_control):
+    ran = []
+    graph, log = team(kind, how, ran)
+    invoke = partial(
+        graph.invoke, config=CONFIG, control=RunControl() if shares_a_control else None
+    )
+    (ask,) = pending(invoke({"messages": ["Go."]}, context=CLERK))
+    (ask,) = pending(invoke(ask.approve(), context=BOSS))
+    (ask,) = pending(invoke(ask.approve(), context=CLERK))
+    assert "other than the actor" in ask.problem
+    invoke(ask.approve(), context=BOSS)
+    assert ran == [("wipe", "a"), ("wipe", "b")]
+    assert {decision["actor"] for decision in log} == {"clerk"}
+
+
+@pytest.mark.parametrize("thread_id", ["t", "another"])
+def test_the_next_user_is_the_actor_though_the_runs_share_a_control(thread_id):
+    graph, log = team("middleware", "subagent", [], last=WIPE_B)
+    invoke = partial(graph.invoke, control=RunControl(), durability="sync")
+    (ask,) = pending(invoke({"messages": ["Go."]}, CONFIG, context=CLERK))
+    invoke(ask.approve(), CONFIG, context=BOSS)
+    invoke({"messages": ["Again."]}, {"configurable": {"thread_id": thread_id}}, context=BOSS)
+    assert log.decisions[-1]["actor"] == "ann"
+
+
+def test_it_keeps_what_its_own_guard_was_given_outright():
+    ran = []
+    graph, log = team("middleware", "subagent", ran, actor="bot", roles=["boss"])
+    (ask,) = pending(graph.invoke({"messages": ["Go."]}, CONFIG, context=CLERK))
+    graph.invoke(ask.approve(), CONFIG, context=BOSS)
+    assert (ran[-1], log.decisions[-1]["actor"]) == (("count",), "bot")
