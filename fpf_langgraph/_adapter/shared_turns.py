@@ -43,4 +43,4 @@ class SharedTurns:
 
 
 def _key(task: GraphTask) -> Hashable:
-    return task.run, task.agent, task.config["metadata"]["langgraph_step"]
+    return task.thread_id, task.run, task.agent, task.config["metadata"]["langgraph_step"]

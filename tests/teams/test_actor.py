@@ -3,13 +3,15 @@
 from functools import partial
 
 import pytest
+from langchain.agents import create_agent
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.runtime import RunControl
 
-from fpf_langgraph import pending
-from fpf_langgraph.testing import DecisionLog, call
-from tests.teams.support import COUNT, WIPE_A, WIPE_B, member, shelf_tools
+from fpf_langgraph import GuardMiddleware, pending
+from fpf_langgraph.testing import DecisionLog, ScriptedModel, call
+from tests.plugin.harness import map_of
+from tests.teams.support import COUNT, SHELVES, WIPE_A, WIPE_B, member, shelf_tools
 
 pytestmark = pytest.mark.filterwarnings("ignore:someone other than the actor resumed")
 
@@ -82,3 +84,13 @@ def test_it_keeps_what_its_own_guard_was_given_outright():
     (ask,) = pending(graph.invoke({"messages": ["Go."]}, CONFIG, context=CLERK))
     graph.invoke(ask.approve(), CONFIG, context=BOSS)
     assert (ran[-1], log.decisions[-1]["actor"]) == (("count",), "bot")
+
+
+def test_threads_that_share_a_control_share_no_turn():
+    guard = GuardMiddleware(map_of(SHELVES), actor=lambda runtime: runtime.context["id"])
+    model = ScriptedModel([[WIPE_A, WIPE_B]] * 2)
+    graph = create_agent(model, shelf_tools([]), middleware=[guard], checkpointer=InMemorySaver())
+    invoke = partial(graph.invoke, {"messages": ["Go."]}, control=RunControl())
+    for who in (CLERK, BOSS):
+        asks = pending(invoke({"configurable": {"thread_id": who["id"]}}, context=who))
+        assert [ask.request["fpf"]["actor"] for ask in asks] == [who["id"]] * 2
