@@ -75,5 +75,5 @@ def test_bad_input(arguments, words):
 
 
 def test_an_included_file_is_not_taken_for_a_scenario():
-    Path("team.yaml").write_text("fpf: 1\ninclude: map.yaml")
+    Path("team.yaml").write_text("fpf: 2\ninclude: map.yaml")
     assert fpf_test("team.yaml", ".").exit_code == 0
