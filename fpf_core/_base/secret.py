@@ -91,6 +91,10 @@ def secrets_in(value: Any) -> dict[str, Any]:
     return {leaf: leaf.value for leaf in leaves_of(value) if isinstance(leaf, Secret)}
 
 
+def has_a_lost_secret(value: Any) -> bool:
+    return any(held is LOST for held in secrets_in(value).values())
+
+
 def revealed(value: Any, secrets: Mapping[str, Any]) -> Any:
     """Put each of these values where its mask stands. Any other secret becomes its mask's text."""
     return with_leaves(

@@ -53,7 +53,8 @@ def _check(
         bound |= own
     condition = expressions.compile(check.condition, (*path, "condition"), own)
     is_prose = isinstance(check.explain, str) and '"' not in check.explain
-    explain = expressions.compile(check.explain, (*path, "explain"), own, _ON_PROSE * is_prose)
+    advice = _ON_PROSE if is_prose else ""
+    explain = expressions.compile(check.explain, (*path, "explain"), own, advice)
     # The branches of `all_of` see each other's evidence, as checks do. Those of `any_of` do not.
     so_far = dict(own)
     return Check(

@@ -300,6 +300,10 @@ class Program:
                 if read.need and read.need.evidence.id in whole and not read.need.every:
                     yield check, read
 
+    def evidence_from_tools(self) -> set[str]:
+        """The ids of all evidence that has a source."""
+        return {each.evidence.id for sources in self.sources_by_tool.values() for each in sources}
+
     def covers(self, tool: str) -> bool:
         return (
             tool in self.moves_by_tool

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from fpf_core._base.conditions import Undecided, Unevaluable
 from fpf_core._base.json import canonical, plain
 from fpf_core._base.outcome import Lookup, OutcomeKind
-from fpf_core._base.secret import LOST, MASK, secrets_in
+from fpf_core._base.secret import MASK, has_a_lost_secret
 from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Evidence, Recipe
 from fpf_core._judge.case import Case, Fetch
 from fpf_core._judge.keys import key_value
@@ -106,6 +106,6 @@ def _secret_key(case: Case, key: str) -> Any:
     """Without its real value, the tool would be asked about the stars."""
     if case.at.program.sensitive:
         restored = case.at.memory.vault.restored(key_value(key))
-        if not any(value is LOST for value in secrets_in(restored).values()):
+        if not has_a_lost_secret(restored):
             return restored
     raise Undecided("key")

@@ -3,10 +3,10 @@
 from fpf_core._base.masking import Masker, SensitiveFields
 from fpf_core._base.secret import (
     KEY_VARIABLE,
-    LOST,
     MASK,
     STARS,
     Secret,
+    has_a_lost_secret,
     real,
     revealed,
     secrets_in,
@@ -17,7 +17,6 @@ from fpf_core._base.vault import Vault
 
 __all__ = [
     "KEY_VARIABLE",
-    "LOST",
     "MASK",
     "STARS",
     "Masker",
@@ -25,6 +24,7 @@ __all__ = [
     "SensitiveFields",
     "Unmatched",
     "Vault",
+    "has_a_lost_secret",
     "real",
     "revealed",
     "secrets_in",

@@ -79,17 +79,13 @@ class _Node:
         latest = next(turns_backwards(guard.messages_of(state)), None)
         if latest is None or not guard.policy.enforcing:
             return None
-        proposed = [
-            (position, call)
-            for position, call in enumerate(latest.message.tool_calls)
-            if call["id"] not in latest.answers
-        ]
-        if not any(_may_pause(guard, call["name"]) for _, call in proposed):
+        proposed = latest.unanswered()
+        if not any(_may_pause(guard, call["name"]) for call in proposed.values()):
             return None
         guard.coverage.check([*self._tools.values()], complete=False)
         preparer = Preparer(guard, self._middleware._offered | self._tools, complete=False)
         task = GraphTask(get_config(), io, only_asks=True)
-        calls = [preparer.call(*each) for each in proposed]
+        calls = [preparer.call(at, call) for at, call in proposed.items()]
         turn = await open_turn(guard, task, state, latest, calls)
         if guard.policy.fetches:
             task.fetcher = ToolFetcher(preparer, partial(self._look_up, guard, turn, task))

@@ -23,6 +23,12 @@ class ModelTurn:
     answers: dict[str, ToolMessage] = field(default_factory=dict)
     person_wrote_after: bool = False
 
+    def unanswered(self, *, malformed_too: bool = False) -> dict[int, Any]:
+        """The calls that have no answer yet, by their position in the message."""
+        malformed = self.message.invalid_tool_calls if malformed_too else ()
+        proposed: list[Any] = [*self.message.tool_calls, *malformed]
+        return {at: call for at, call in enumerate(proposed) if call["id"] not in self.answers}
+
 
 def turns_backwards(messages: Sequence[AnyMessage]) -> Iterator[ModelTurn]:
     answers: dict[str, ToolMessage] = {}

@@ -164,8 +164,7 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
 
         async def open_the_turn(guard: Guard) -> RecordedTurn:
             preparer = Preparer(guard, tools, complete=False)
-            proposed = enumerate(latest.message.tool_calls)
-            calls = [preparer.call(at, c) for at, c in proposed if c["id"] not in latest.answers]
+            calls = [preparer.call(at, call) for at, call in latest.unanswered().items()]
             turn = await open_turn(guard, task, state, latest, calls)
             if task.is_resumed and len(calls) > 1:
                 self._loose_ends.hold_those_done(task, turn)

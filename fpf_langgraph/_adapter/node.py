@@ -204,13 +204,9 @@ class GuardNode(GuardBase, ToolNode):
         if key_of(state, KEY) is None:
             raise TypeError(_NO_STATE)
         latest = latest_turn(guard.messages_of(state))
-        proposed: list[Any] = [*latest.message.tool_calls]
-        if guard.policy.enforcing:
-            proposed += latest.message.invalid_tool_calls
+        proposed = latest.unanswered(malformed_too=guard.policy.enforcing)
         preparer = Preparer(guard, self._tool_node.tools_by_name, complete=True)
-        calls = [
-            preparer.call(at, c) for at, c in enumerate(proposed) if c["id"] not in latest.answers
-        ]
+        calls = [preparer.call(at, call) for at, call in proposed.items()]
         if not calls:
             return {guard.messages_key: []}
         asked = {c: proposed[c.position] | {"name": c.name, "type": "tool_call"} for c in calls}

@@ -21,7 +21,7 @@ def is_one_call(given: Any) -> bool:
 
 
 def is_first(given: Any, latest: ModelTurn, config: RunnableConfig) -> bool:
-    waiting = [call for call in latest.message.tool_calls if call["id"] not in latest.answers]
+    waiting = list(latest.unanswered().values())
     if waiting.count(given["tool_call"]) > 1:  # only their tasks' order tells these apart
         return bool(config["metadata"]["langgraph_path"][1] == 0)
     return given["tool_call"] in waiting[:1]

@@ -26,6 +26,7 @@ from fpf_langgraph._ledger.queue import (
     voter_tag,
 )
 from fpf_langgraph._ledger.trail import Event, by_the_host
+from fpf_langgraph._runtime.decisions import approver_of
 
 
 class Missing(Exception):
@@ -140,8 +141,7 @@ class Desk:
                 return
 
     def _event(self, name: str, record: CallRecord, form: Form) -> Event:
-        by = {"id": self.person.id, "roles": list(self.person.roles)}
-        event = by_the_host(name, **record.about, vote=form.type, by=by)
+        event = by_the_host(name, **record.about, vote=form.type, by=approver_of(self.person))
         return event | {"time": self.clock().isoformat()}
 
     def _is_repeat(self, record: CallRecord, stamp: str, form: Form) -> bool:

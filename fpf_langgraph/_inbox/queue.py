@@ -69,7 +69,7 @@ class ApprovalQueue:
         self._graph, self._context = graph, context
         self._clock = clock or partial(datetime.now, UTC)
         self._store = self.ledger._queue
-        self._leases = Leases(self.ledger, self._store.renew)
+        self._leases = Leases(self.ledger._lease_seconds, self._store.renew)
         errands = Errands(self._store, self._thread_for, notify, self._clock)
         self._errands: dict[Kind, Callable[[Errand], Awaitable[Done]]] = {"wake": errands.wake}
         if notify:

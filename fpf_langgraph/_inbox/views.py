@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 from fpf_core._seam import Person, Request, described
@@ -12,7 +11,7 @@ from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._ledger.queue import is_open
 from fpf_langgraph._ledger.trail import Event
 from fpf_langgraph._runtime.changes import Json
-from fpf_langgraph._runtime.payloads import call_in
+from fpf_langgraph._runtime.payloads import call_in, iso_time
 
 _NEW_GROUNDS = ("asked", "edited", "started")
 
@@ -28,8 +27,8 @@ def summary(record: CallRecord, terms: Request | None, now: float) -> Json:
         "fields": _fields(record.args),
         "status": _status(record, terms, now),
         "actor": terms.actor if terms else None,
-        "asked_at": _time(record.paused.asked_at),
-        "expires_at": _time(terms.expires_at) if terms else None,
+        "asked_at": iso_time(record.paused.asked_at),
+        "expires_at": iso_time(terms.expires_at) if terms else None,
         "votes": _votes(record, terms),
         "quorums": [
             {"who": described(quorum, quorum.count), "count": quorum.count, "given": quorum.given}
@@ -82,7 +81,12 @@ def _status(record: CallRecord, terms: Request | None, now: float) -> str:
 
 def _votes(record: CallRecord, terms: Request | None) -> list[Json]:
     return [
-        {"by": _name(vote.by), "type": vote.type, "time": _time(vote.time), "message": vote.message}
+        {
+            "by": _name(vote.by),
+            "type": vote.type,
+            "time": iso_time(vote.time),
+            "message": vote.message,
+        }
         for vote in (terms.votes if terms else ())
     ] + [
         {"by": _name(posted.by), "type": posted.choice["type"], "time": None, "message": ""}
@@ -138,7 +142,3 @@ def _text(value: Any) -> str:
 
 def _name(person: Person | None) -> str | None:
     return person.id if person else None
-
-
-def _time(timestamp: float | None) -> str | None:
-    return None if timestamp is None else datetime.fromtimestamp(timestamp, UTC).isoformat()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Lock, Thread
 
-from fpf_langgraph._ledger.base import Ledger, LedgerError
+from fpf_langgraph._ledger.base import LedgerError
 
 _RENEWALS_PER_LEASE = 4
 
@@ -13,8 +13,8 @@ _RENEWALS_PER_LEASE = 4
 class Leases:
     """One thread renews them all, which a tool that blocks the event loop cannot starve."""
 
-    def __init__(self, ledger: Ledger, renew: Callable[[str, str], None] | None = None) -> None:
-        self._ledger, self._renew_one = ledger, renew
+    def __init__(self, lease_seconds: float, renew: Callable[[str, str], None]) -> None:
+        self._lease_seconds, self._renew_one = lease_seconds, renew
         self._held: set[tuple[str, str]] = set()
         self._lock = Lock()
         self._renewer: Thread | None = None
@@ -34,7 +34,7 @@ class Leases:
 
     def _renew(self) -> None:
         while True:
-            time.sleep(self._ledger._lease_seconds / _RENEWALS_PER_LEASE)
+            time.sleep(self._lease_seconds / _RENEWALS_PER_LEASE)
             with self._lock:
                 held = list(self._held)
                 if not held:
@@ -42,4 +42,4 @@ class Leases:
                     return
             for key, owner in held:
                 with suppress(LedgerError):
-                    (self._renew_one or self._ledger._renew)(key, owner)
+                    self._renew_one(key, owner)

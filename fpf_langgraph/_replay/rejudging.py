@@ -95,9 +95,7 @@ class _Unknowns:
         self._program, self._host = replayer.engine._program, replayer.host
         self._evidence: set[str] = set()
         self._position = False
-        from_tools = {
-            s.evidence.id for each in self._program.sources_by_tool.values() for s in each
-        }
+        from_tools = self._program.evidence_from_tools()
         self._from_the_host = self._program.evidence.keys() - from_tools - set(self._host.evidence)
 
     def add(self, decision: Decision) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fpf_core import Lookup, OutcomeKind
+from fpf_core import Blocker, Lookup, OutcomeKind
 from fpf_core._seam import MAX_DENIAL_CHARS, Cause, Check, Verdict
 from fpf_core._seam.values import cut, quoted
 from fpf_langgraph._runtime.wording import AGAINST_A_RULE, MAX_REFUSAL_CHARS, NOT_YET, refusal_text
@@ -26,10 +26,11 @@ def advice_on(verdict: Verdict, refusal: str) -> str:
         return advice
     if _has_expired(verdict):
         return f"{advice} Tell the user that it was not approved in time."
-    stored = refusal_text(verdict.outcome())
+    outcome = verdict.outcome()
+    stored = refusal_text(outcome)
     if _breaks_only_rules(verdict) and refusal.endswith(stored):  # after any notice of an edit
-        return refusal.removesuffix(stored) + _stating_the_rules(verdict)
-    if any(blocker.rule in _BEYOND_THE_MODEL for blocker in verdict.outcome().blockers):
+        return refusal.removesuffix(stored) + _stating_the_rules(tool, outcome.blockers)
+    if any(blocker.rule in _BEYOND_THE_MODEL for blocker in outcome.blockers):
         return f"{advice} Tell the user that you cannot do it now."
     return f"{advice} Correct the call, or tell the user that you cannot do it."
 
@@ -40,12 +41,11 @@ def _breaks_only_rules(verdict: Verdict) -> bool:
     return bool(move and all(b.guard != "scope_check" or b.rule == move.id for b in blockers))
 
 
-def _stating_the_rules(verdict: Verdict) -> str:
+def _stating_the_rules(tool: str, blockers: Sequence[Blocker]) -> str:
     """Without their ids: a small model reads `pending: Only...` as a fact about the order."""
-    blockers = verdict.outcome().blockers
     rules = dict.fromkeys(b.explanation.removeprefix(f"{b.rule}: ").rstrip(".") for b in blockers)
     return (
-        f"{verdict.proposal.tool} {AGAINST_A_RULE} {cut('; '.join(rules), MAX_REFUSAL_CHARS)}."
+        f"{tool} {AGAINST_A_RULE} {cut('; '.join(rules), MAX_REFUSAL_CHARS)}."
         " If you cannot follow it, say so."
     )
 

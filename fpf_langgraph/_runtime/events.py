@@ -1,7 +1,6 @@
 """Tells what a commit does as events for the trail, which are written in that same commit."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 from fpf_core._seam import Person, Request, Result, Vote
@@ -12,7 +11,7 @@ from fpf_langgraph._ledger.trail import Event
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.decisions import Approver, approver_of
 from fpf_langgraph._runtime.draft import Draft
-from fpf_langgraph._runtime.payloads import needed_by, subject_of
+from fpf_langgraph._runtime.payloads import iso_time, needed_by, subject_of
 from fpf_langgraph._runtime.policy import Policy
 from fpf_langgraph._runtime.task import Task
 
@@ -117,8 +116,7 @@ def _wanted(record: CallRecord) -> Event:
 
 def _terms(request: Request) -> Event:
     """What a request still wants, and by when."""
-    deadline = None if request.expires_at is None else _time(request.expires_at)
-    return {"needed": needed_by(request), "deadline": deadline}
+    return {"needed": needed_by(request), "deadline": iso_time(request.expires_at)}
 
 
 def _grounds(record: CallRecord, calls: Sequence[Call]) -> Event:
@@ -135,7 +133,7 @@ def _grounds(record: CallRecord, calls: Sequence[Call]) -> Event:
             {
                 "id": name,
                 "key": parsed(key),
-                "learned": _time(held.time),
+                "learned": iso_time(held.time),
                 "value": _value(verdict.at.displayed(held.value)),
             }
             for (name, key), held in evidence.items()
@@ -164,7 +162,7 @@ def _vote(vote: Vote) -> Event:
         "event": name,
         "vote": vote.type,
         "by": approver_of(vote.by),
-        "time": _time(vote.time),
+        "time": iso_time(vote.time),
     }
     said |= {"remember": True} if vote.grant else {}
     return said | {"message": vote.message} if vote.message else said
@@ -176,7 +174,3 @@ def _value(value: Any) -> Any:
     if len(text) <= MAX_VALUE_CHARS:
         return value
     return {"begins": cut(text, MAX_VALUE_CHARS // 10), "sha256": digest(value)}
-
-
-def _time(timestamp: float) -> str:
-    return datetime.fromtimestamp(timestamp, UTC).isoformat()

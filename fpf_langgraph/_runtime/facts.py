@@ -32,7 +32,7 @@ class Facts(TypedDict):
 
 
 def facts_of_the_turn(at: Situation, program: Program) -> Facts:
-    from_tools = {s.evidence.id for sources in program.sources_by_tool.values() for s in sources}
+    from_tools = program.evidence_from_tools()
     published = {m.publication.publication_id for m in program.moves.values() if m.publication}
     return Facts(
         roles=list(at.memory.roles),

@@ -84,7 +84,7 @@ def _details(call: Call, request: Request) -> Json:
             "id": evidence_id,
             "key": parsed(key),
             "summary": _summary(evidence_id, key, verdict.at.displayed(record.value)),
-            "deadline": _time(lapse_of(evidence, record, verdict.at)),
+            "deadline": iso_time(lapse_of(evidence, record, verdict.at)),
         }
         for (evidence_id, key), (evidence, record) in records.items()
     ]
@@ -94,7 +94,7 @@ def _details(call: Call, request: Request) -> Json:
         "move": move.id,
         "reasons": [reason.message for reason in verdict.reasons_to_ask],
         "evidence": basis,
-        "deadline": _time(request.expires_at),
+        "deadline": iso_time(request.expires_at),
         "votes": votes_on(request),
         "needed": needed_by(request),
         "may_remember": request.may_remember,
@@ -124,7 +124,7 @@ def _description(call: Call, request: Request, about: Json) -> str:
         ],
         "Why you are asked": about["reasons"],
         "Evidence": basis,
-        "Answer before": [_time(request.expires_at, "seconds")],
+        "Answer before": [iso_time(request.expires_at, "seconds")],
         "Warning": about["warnings"],
         "Denied earlier": [quoted(denial, MAX_DENIAL_CHARS) for denial in about["denials"]],
         **_progress(request),
@@ -156,7 +156,7 @@ def _likeness(call: Call) -> str:
     return f"for {calls} in this thread{span}"
 
 
-def _time(timestamp: float | None, precision: str = "auto") -> str | None:
+def iso_time(timestamp: float | None, precision: str = "auto") -> str | None:
     if timestamp is None:
         return None
     return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec=precision)

@@ -45,7 +45,7 @@ class Policy:
         self.ledger = open_ledger(options.get("ledger"))
         # Shadow mode promises to leave the ledger alone.
         self.ledger_in_use = self.ledger if self.enforcing else MemoryLedger()
-        self.leases = Leases(self.ledger_in_use)
+        self.leases = Leases(self.ledger_in_use._lease_seconds, self.ledger_in_use._renew)
         self.shares_state = bool(options.get("shared_state"))
         self.on_decision: OnDecision | None = options.get("on_decision")
         self.require_request_id: bool = options.get("require_request_id", False)

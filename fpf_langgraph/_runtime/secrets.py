@@ -13,13 +13,13 @@ from typing import Any
 
 from fpf_core._seam import objection
 from fpf_core._seam.sensitive import (
-    LOST,
     STARS,
     Masker,
     Secret,
     SensitiveFields,
     Unmatched,
     Vault,
+    has_a_lost_secret,
     real,
     secrets_in,
     unmasked,
@@ -116,8 +116,7 @@ class Secrets:
         if already and isinstance(args, dict):
             args |= {name: held for name, held in already.items() if real(held) == args.get(name)}
             shown = args
-        is_whole = not any(value is LOST for value in secrets_in(args).values())
-        flaw = proposal.objection or (None if is_whole else _NOT_HELD)
+        flaw = proposal.objection or (_NOT_HELD if has_a_lost_secret(args) else None)
         proposal = replace(proposal, args=args, objection=flaw)
         return prepared._replace(proposal=proposal, shown=masker.shown(shown))
 
@@ -147,7 +146,7 @@ class _Hiding:
     def __call__(self, name: str, args: Any, shown: Json | None) -> Prepared:
         if args is not self.call.args:  # an edit, from the record
             restored = self.secrets.vault.restored(args)
-            if any(value is LOST for value in secrets_in(restored).values()):
+            if has_a_lost_secret(restored):
                 lacking = self.secrets.hidden(self.prepare(name, args, None))
                 return lacking._replace(proposal=replace(lacking.proposal, objection=_NOT_HELD))
             args = real(restored)
