@@ -169,7 +169,8 @@ async def _page(request: Request) -> Response:
 def _page_of(desk: Desk, name: str, after: Cursor | None, thread_id: str | None) -> Json:
     now, unknown_calls = desk.clock().timestamp(), desk.unknown()
     if name == "unknown":
-        rows = [views.summary(record, record.request, now) for record in unknown_calls[:PAGE_SIZE]]
+        records = desk.records(unknown_calls[:PAGE_SIZE])
+        rows = [views.summary(record, record.request, now) for record in records]
         return {"requests": rows, "next": None, "unknown": len(unknown_calls)}
     lists: dict[str, Callable[[Cursor | None], Iterator[Entry]]] = {
         "waiting": partial(desk.waiting, thread_id=thread_id),

@@ -1,6 +1,6 @@
 """What one person may see and do in the inbox. It knows nothing of HTTP, and its methods block."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -77,15 +77,19 @@ class Desk:
 
         return entries(self.ledger._queue, keep, is_open=False, tags=tags, after=after)
 
-    def unknown(self) -> list[CallRecord]:
-        """The calls that they may settle, oldest first."""
-        keys = [each.key for each in self.ledger.unknown() if self._concerns(self._terms(each.key))]
+    def unknown(self) -> list[str]:
+        """The keys of the calls that they may settle, oldest first."""
+        keys = [each.key for each in self.ledger.unknown()]
+        terms = self._terms_of(keys) if keys else {}
+        return [key for key in keys if self._concerns(terms.get(key))]
+
+    def records(self, keys: Sequence[str]) -> list[CallRecord]:
         records = self.ledger._queue.records(keys)
         return [records[key] for key in keys if key in records]
 
     def look_at(self, key: str) -> tuple[CallRecord, Request | None]:
         """A call's record, and its request as that was last put to people."""
-        record, terms = self.ledger._queue.records([key]).get(key), self._terms(key)
+        record, terms = self.ledger._queue.records([key]).get(key), self._terms_of([key]).get(key)
         if record is None or not (self._concerns(terms) or has_answered(self.person, record)):
             raise Missing("There is no such request, or it is not for you.")
         return record, terms
@@ -177,9 +181,8 @@ class Desk:
         if isinstance(form, Approve) and form.remember and not request.may_remember:
             raise NotAllowed("A yes to this request cannot be remembered.")
 
-    def _terms(self, key: str) -> Request | None:
-        slot = self.ledger._queue.slot(key)
-        return slot.terms if slot else None
+    def _terms_of(self, keys: Sequence[str]) -> dict[str, Request | None]:
+        return {key: slot.terms for key, slot in self.ledger._queue.slots_of(keys).items()}
 
     def _concerns(self, terms: Request | None) -> bool:
         """Whether they have voted on it, or could have before anyone had."""

@@ -1,12 +1,14 @@
 """The little that the ledger asks of a database, and in which SQLite and Postgres differ."""
 
 import json
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from typing import Any, Protocol
 
 TIMEOUT_SECONDS = 4
+BATCH = 500  # rows that one statement names
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
@@ -43,6 +45,16 @@ class Database(Protocol):
 
 def row_id(*texts: str) -> str:
     return sha256(json.dumps(texts).encode()).hexdigest()
+
+
+def marks(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))
+
+
+def id_batches(keys: Sequence[str]) -> Iterator[list[str]]:
+    """The ids of these calls' rows, a statement's worth at a time."""
+    for start in range(0, len(keys), BATCH):
+        yield [row_id(key) for key in keys[start : start + BATCH]]
 
 
 def microseconds(moment: datetime) -> int:

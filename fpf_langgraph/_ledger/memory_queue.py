@@ -103,9 +103,9 @@ class MemoryQueue:
             tagged = (row.slot for row in rows if not tags or not row.tags.isdisjoint(tags))
             return list(islice(tagged, limit))
 
-    def slot(self, key: str) -> Slot | None:
-        row = self._rows.get(key)
-        return row.slot if row else None
+    def slots_of(self, keys: Sequence[str]) -> dict[str, Slot]:
+        with self._lock:
+            return {key: self._rows[key].slot for key in keys if key in self._rows}
 
     def records(self, keys: Sequence[str]) -> dict[str, CallRecord]:
         with self._lock:

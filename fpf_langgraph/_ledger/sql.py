@@ -27,11 +27,14 @@ from fpf_langgraph._ledger.base import (
     settled,
 )
 from fpf_langgraph._ledger.database import (
+    BATCH,
     EPOCH,
     MICROSECOND,
     Database,
     Transaction,
     database_time,
+    id_batches,
+    marks,
     row_id,
 )
 from fpf_langgraph._ledger.life import OVER, CallRecord
@@ -43,7 +46,6 @@ _COLUMNS = {"status", "revision", "owner", "claimed_at", "result"}  # the rest i
 _LAPSED = "status = 'running' AND leased_until <= {now}"
 _IS_OVER = f"status IN ({', '.join(map(repr, sorted(OVER)))})"
 # Pruning commits and pauses often, so that running calls can renew their leases meanwhile.
-_BATCH = 500
 _PRUNE_PAUSE_SECONDS = 0.01
 
 
@@ -79,7 +81,7 @@ class SqlLedger(Ledger):
         after = ("", 0)
         while True:
             with self._transaction() as tx:
-                page = sql_trail.page(tx, thread_id, after, _BATCH)
+                page = sql_trail.page(tx, thread_id, after, BATCH)
             if not page:
                 return
             yield from (event for _, event in page)
@@ -241,16 +243,15 @@ def _records(tx: Transaction, condition: str, *values: object) -> list[CallRecor
 
 def _with_keys(tx: Transaction, keys: Sequence[str]) -> dict[str, CallRecord]:
     found: dict[str, CallRecord] = {}
-    for start in range(0, len(keys), _BATCH):
-        ids = [row_id(key) for key in keys[start : start + _BATCH]]
-        found |= {record.key: record for record in _records(tx, f"id IN ({_marks(ids)})", *ids)}
+    for ids in id_batches(keys):
+        found |= {record.key: record for record in _records(tx, f"id IN ({marks(ids)})", *ids)}
     return found
 
 
 def _cells(tx: Transaction, thread_id: str, line_ids: Sequence[str], since: int) -> list[Cell]:
     rows = tx.run(
         "SELECT cell FROM fpf_ledger_cells"
-        f" WHERE thread = ? AND version > ? AND line IN ({_marks(line_ids)})",
+        f" WHERE thread = ? AND version > ? AND line IN ({marks(line_ids)})",
         thread_id,
         since,
         *line_ids,
@@ -273,13 +274,13 @@ def _advance(tx: Transaction, commit: Commit) -> bool:
 
 def _write_cells(tx: Transaction, commit: Commit) -> None:
     thread_id = row_id(commit.thread)
-    for start in range(0, len(commit.cells), _BATCH):
+    for start in range(0, len(commit.cells), BATCH):
         rows = [
             (thread_id, row_id(cell.line), row_id(*cell.path), commit.version, json.dumps(cell))
-            for cell in commit.cells[start : start + _BATCH]
+            for cell in commit.cells[start : start + BATCH]
         ]
         tx.run(
-            f"INSERT INTO fpf_ledger_cells VALUES {', '.join(f'({_marks(row)})' for row in rows)}"
+            f"INSERT INTO fpf_ledger_cells VALUES {', '.join(f'({marks(row)})' for row in rows)}"
             " ON CONFLICT (thread, line, id)"
             " DO UPDATE SET version = excluded.version, cell = excluded.cell",
             *(value for row in rows for value in row),
@@ -294,7 +295,7 @@ def _write_cells(tx: Transaction, commit: Commit) -> None:
 
 
 def _prune_charges(tx: Transaction, now: int) -> int:
-    charges = accounts.expired_charges(tx, now, _BATCH)
+    charges = accounts.expired_charges(tx, now, BATCH)
     tx.lock(*(charge[0] for charge in charges))
     accounts.remove(tx, charges)
     return len(charges)
@@ -303,13 +304,13 @@ def _prune_charges(tx: Transaction, now: int) -> int:
 def _prune_calls(tx: Transaction, cutoff: int) -> int:
     tx.lock("upkeep")
     old = f"{_IS_OVER} AND finished_at <= ?"
-    rows = tx.run(f"SELECT id FROM fpf_ledger_calls WHERE {old} LIMIT {_BATCH}", cutoff)
+    rows = tx.run(f"SELECT id FROM fpf_ledger_calls WHERE {old} LIMIT {BATCH}", cutoff)
     ids = [call_id for (call_id,) in rows]
     if not ids:
         return 0
     # A replay may claim the same key again, and must not take these charges for its own.
-    tx.run(f"UPDATE fpf_ledger_charges SET call_id = NULL WHERE call_id IN ({_marks(ids)})", *ids)
-    among = f"id IN ({_marks(ids)})"
+    tx.run(f"UPDATE fpf_ledger_charges SET call_id = NULL WHERE call_id IN ({marks(ids)})", *ids)
+    among = f"id IN ({marks(ids)})"
     count = tx.change(f"DELETE FROM fpf_ledger_calls WHERE {among} AND {old}", *ids, cutoff)
     tx.run(f"DELETE FROM fpf_ledger_queue WHERE {among} AND is_open = 0", *ids)
     return count
@@ -317,13 +318,9 @@ def _prune_calls(tx: Transaction, cutoff: int) -> int:
 
 def _prune_threads(tx: Transaction, cutoff: int) -> int:
     tx.lock("upkeep")
-    rows = tx.run(f"SELECT id FROM fpf_ledger_threads WHERE touched_at <= ? LIMIT {_BATCH}", cutoff)
+    rows = tx.run(f"SELECT id FROM fpf_ledger_threads WHERE touched_at <= ? LIMIT {BATCH}", cutoff)
     for (thread_id,) in rows:
         still_idle = "DELETE FROM fpf_ledger_threads WHERE id = ? AND touched_at <= ?"
         if tx.change(still_idle, thread_id, cutoff):
             tx.run("DELETE FROM fpf_ledger_cells WHERE thread = ?", thread_id)
     return len(rows)
-
-
-def _marks(values: Sequence[object]) -> str:
-    return ", ".join("?" * len(values))

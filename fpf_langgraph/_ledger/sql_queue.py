@@ -9,7 +9,14 @@ from pydantic import TypeAdapter
 
 from fpf_langgraph._ledger import sql_trail
 from fpf_langgraph._ledger.base import Outdated
-from fpf_langgraph._ledger.database import Row, Transaction, database_time, row_id
+from fpf_langgraph._ledger.database import (
+    Row,
+    Transaction,
+    database_time,
+    id_batches,
+    marks,
+    row_id,
+)
 from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._ledger.queue import (
     Cursor,
@@ -113,9 +120,12 @@ class SqlQueue:
             rows = tx.run(sql, *values, limit)
         return list(map(_slot, rows))
 
-    def slot(self, key: str) -> Slot | None:
+    def slots_of(self, keys: Sequence[str]) -> dict[str, Slot]:
+        rows: list[Row] = []
         with self.transaction() as tx:
-            return next(map(_slot, tx.run(f"{_SLOTS} WHERE id = ?", row_id(key))), None)
+            for ids in id_batches(keys):
+                rows += tx.run(f"{_SLOTS} WHERE id IN ({marks(ids)})", *ids)
+        return {slot.cursor.key: slot for slot in map(_slot, rows)}
 
     def records(self, keys: Sequence[str]) -> dict[str, CallRecord]:
         with self.transaction() as tx:

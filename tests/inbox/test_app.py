@@ -20,6 +20,7 @@ from tests.inbox.support import (
     at,
     by_header,
     die_in_the_tool,
+    eventually,
     never_sweeping,
     queue_of,
     reviewers,
@@ -227,6 +228,26 @@ class TestUnknownOutcomes:
     def queue(self, plain, tmp_path):
         ledger = SqliteLedger(tmp_path / "l.db", lease_seconds=0.2)
         return queue_of(die_in_the_tool(with_requests(plain, ledger, t=SMALL)))
+
+    def test_a_list_takes_no_more_queries_for_more_of_them(self, plain, queue, monkeypatch):
+        ledger, (bo,), opened = plain.guard.ledger, reviewers(queue, "bo"), []
+        database = type(ledger._database)
+        begin = database.transaction
+        monkeypatch.setattr(
+            database, "transaction", lambda *args, **how: opened.append(1) or begin(*args, **how)
+        )
+
+        def listed():
+            opened.clear()
+            return bo.http.get("/api/requests").json()["unknown"], len(opened)
+
+        count, queries = listed()
+        for thread_id in "uv":
+            plain.model.script.clear()
+            at(plain, thread_id).say(SMALL)
+            die_in_the_tool(plain)
+        eventually(lambda: len(ledger.unknown()) == 3)
+        assert (count, listed()) == (1, (3, queries))
 
     def test_whoever_could_approve_it_settles_it_once(self, plain, queue):
         bo, lee, ops = reviewers(queue, "bo", "lee", "ops")

@@ -156,7 +156,7 @@ def test_a_charge_leaves_its_window_on_the_dot(ledger):
 
 
 def test_prune_forgets_only_old_finished_calls(ledger, monkeypatch):
-    monkeypatch.setattr(sql, "_BATCH", 2)
+    monkeypatch.setattr(sql, "BATCH", 2)
     for key in "abcde":
         complete(ledger, key)
     claim(ledger, "running")
