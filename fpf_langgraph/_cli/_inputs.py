@@ -1,4 +1,4 @@
-"""What commands take from the user's project: a map, and tools."""
+"""What commands take from the user's project: a map, a tenant's constants, and tools."""
 
 import inspect
 import re
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from fpf_core import MapError, SemanticMap
+from fpf_core._seam.authoring import Document, Fault
 from fpf_core._seam.values import printable, unknown
 from fpf_langgraph._cli import BadInput
 
@@ -48,6 +49,31 @@ class _MapType(click.ParamType):  # type: ignore[type-arg]  # not generic in cli
 
 
 MAP = _MapType()
+
+constants_option = click.option(
+    "--constants",
+    metavar="FILE",
+    type=click.Path(dir_okay=False),
+    help="YAML or JSON with other values for some of the map's constants, as for one tenant.",
+)
+
+
+def constants_in(path: str | None, *maps: SemanticMap) -> dict[str, Any]:
+    """What `--constants` gives. A name need be declared by only one of the maps."""
+    if path is None:
+        return {}
+    document = Document.read(path)
+    if not isinstance(document.data, dict):
+        raise document.error([Fault((), "expected constants and their values, as in `limit: 500`")])
+    declared = dict.fromkeys(name for rules in maps for name in rules._settings.constants or ())
+    faults = document.faults + [
+        Fault((name,), unknown("constant", name, declared))
+        for name in document.data
+        if name not in declared
+    ]
+    if faults:
+        raise document.error(faults)
+    return document.data
 
 
 def imported_tools(target: str) -> list["Tool"]:

@@ -13,7 +13,7 @@ import click
 from fpf_core import SemanticMap
 from fpf_core._seam.values import parsed, quoted, unknown
 from fpf_langgraph._cli import BadInput
-from fpf_langgraph._cli._inputs import MAP
+from fpf_langgraph._cli._inputs import MAP, constants_in, constants_option
 from fpf_langgraph._replay.gaps import Gaps
 from fpf_langgraph._replay.judging import Host, Replayer
 from fpf_langgraph._replay.reading import Recording, read_recordings, run_of
@@ -62,6 +62,7 @@ def host_options(command: _Command) -> _Command:
             multiple=True,
             help="Evidence from the host or a person, held on every turn. Repeatable.",
         ),
+        constants_option,
     ]
     for parameter in reversed(parameters):
         command = parameter(command)
@@ -80,8 +81,9 @@ def replayers_for(
     actor: str | None,
     roles: tuple[str, ...],
     evidence: tuple[str, ...],
+    constants: str | None,
 ) -> list[Replayer]:
-    """A role or evidence need be known to only one of the maps."""
+    """A role, evidence or constant need be known to only one of the maps."""
     pairs = (entry.partition("=") for entry in evidence)
     held = {name: parsed(value) if given else None for name, given, value in pairs}
     for kind, names, valid in (
@@ -91,8 +93,9 @@ def replayers_for(
         for name in names:
             if name not in valid:
                 raise BadInput(f"--{kind}: {unknown(kind, name, dict.fromkeys(valid))}")
+    host = Host(now, actor, roles, held, constants_in(constants, *maps))
     try:
-        return [Replayer(rules, Host(now, actor, roles, held), detailed=detailed) for rules in maps]
+        return [Replayer(rules, host, detailed=detailed) for rules in maps]
     except ValueError as error:
         raise BadInput(f"--evidence: {error}") from None
 

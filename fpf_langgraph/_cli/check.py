@@ -5,7 +5,7 @@ import json
 import click
 
 from fpf_core._seam.values import printable
-from fpf_langgraph._cli._inputs import MAP, GivenMap, imported_tools
+from fpf_langgraph._cli._inputs import MAP, GivenMap, constants_in, constants_option, imported_tools
 
 
 @click.command("check")
@@ -15,8 +15,9 @@ from fpf_langgraph._cli._inputs import MAP, GivenMap, imported_tools
     metavar="MODULE:TOOLS",
     help="Also hold the map to the agent's real tools and the schemas of their arguments.",
 )
+@constants_option
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each finding.")
-def command(given: GivenMap, tools: str | None, as_json: bool) -> None:
+def command(given: GivenMap, tools: str | None, constants: str | None, as_json: bool) -> None:
     """Find a map's faults, and prove its claims.
 
     Explores every state that MAP can reach, taking each condition on data to be able to go either
@@ -27,15 +28,17 @@ def command(given: GivenMap, tools: str | None, as_json: bool) -> None:
     """
     from fpf_core._seam.authoring import check_map
 
+    rules = given.rules._with_constants(constants_in(constants, given.rules))
     about_tools = None
     if tools is not None:
         from fpf_langgraph._authoring.fitting import misfits
 
-        about_tools = list(misfits(given.rules, imported_tools(tools)))
-    report = check_map(given.rules, about_tools)
+        about_tools = list(misfits(rules, imported_tools(tools)))
+    report = check_map(rules, about_tools)
     for finding in report.findings:
         click.echo(json.dumps(finding.to_dict()) if as_json else f"{finding}\n")
     if not as_json:
-        click.echo(printable(f"{given.name}: {report.summary()}"))
+        name = f"{given.name} with {constants}" if constants else given.name
+        click.echo(printable(f"{name}: {report.summary()}"))
         click.echo("Not checked: what the tools really do, and which way conditions on data go.")
     raise SystemExit(1 if report.findings else 0)

@@ -1,11 +1,12 @@
 """The recorded calls to which two maps give different verdicts."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fpf_core._seam.values import cut, printable, quoted
-from fpf_langgraph._replay.runs import Run, standing_of
+from fpf_langgraph._replay.runs import Lack, Run, standing_of
 from fpf_langgraph._replay.summary import counted
 from fpf_langgraph._runtime.decisions import Decision
 
@@ -43,15 +44,16 @@ class Comparison:
 
     runs: int = 0
     calls: int = 0
-    unsettled: int = 0  # of an audit log's calls, those that one of the maps cannot judge
+    unsettled: Counter[Lack] = field(default_factory=Counter)  # calls that a map cannot judge
     _groups: dict[tuple[str, str], _Group] = field(default_factory=dict)
 
     def add(self, old: Run, new: Run) -> list[Difference]:
         differences = []
         for number, (before, after) in enumerate(zip(old.calls(), new.calls(), strict=True)):
             self.calls += 1
-            if before.is_unsettled or after.is_unsettled:
-                self.unsettled += 1
+            lack = before.log_lacks or after.log_lacks
+            if lack:
+                self.unsettled[lack] += 1
             elif before.decision["outcome"] != after.decision["outcome"]:
                 differences.append(Difference(self.runs, number, before.decision, after.decision))
         for difference in differences:
@@ -64,11 +66,10 @@ class Comparison:
         return differences
 
     def notes(self) -> Iterator[str]:
-        if self.unsettled:
+        for lack, calls in self.unsettled.items():
             yield (
-                f"Could not compare {self.unsettled:,} of {counted(self.calls, 'call')}: they rest "
-                "on results, roles, evidence or messages that the log does not hold. Transcripts "
-                "hold results and messages; a new log in shadow mode holds all but messages."
+                f"Could not compare {calls:,} of {counted(self.calls, 'call')}, because of "
+                f"{lack.value}. Transcripts hold results and messages in full."
             )
 
     def lines(self) -> Iterator[str]:
@@ -76,7 +77,7 @@ class Comparison:
         among = f"{counted(self.calls, 'call')} in {counted(self.runs, 'run')}"
         yield f"{changed:,} of {among} {'gets' if changed == 1 else 'get'} another verdict"
         if self.unsettled:
-            yield f"{self.unsettled:,} could not be compared"
+            yield f"{self.unsettled.total():,} could not be compared"
         for standings in filter(self._groups.__contains__, _HEADINGS):
             group = self._groups[standings]
             yield ""

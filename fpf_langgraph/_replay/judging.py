@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from fpf_core import ActiveState, RuntimeBinding, SemanticMap, ThinkingMapTraversal
 from fpf_core import _seam as core
 from fpf_core._seam.values import structured_in, value_of
-from fpf_langgraph._replay.authorship import is_the_users
+from fpf_langgraph._replay.authorship import Authorship
 from fpf_langgraph._replay.echoes import as_edited, status_told, without_news
 from fpf_langgraph._replay.formats.literals import data_in, is_a_printed_value, object_in
 from fpf_langgraph._replay.messages import Call, Message, Reply, Setting
@@ -33,6 +33,11 @@ class Host:
     actor: str | None = None
     roles: tuple[str, ...] = ()
     evidence: Mapping[str, Any] = field(default_factory=dict)
+    constants: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def says_anything(self) -> bool:
+        return bool(self.actor or self.roles or self.evidence or self.constants)
 
 
 class Replayer:
@@ -40,7 +45,9 @@ class Replayer:
 
     def __init__(self, semantic_map: SemanticMap, host: Host, *, detailed: bool = False) -> None:
         self.now = host.now  # which only an audit log moves
-        self.engine = ThinkingMapTraversal(semantic_map, lambda: self.now)
+        declared = semantic_map._settings.constants or {}
+        constants = {name: value for name, value in host.constants.items() if name in declared}
+        self.engine = ThinkingMapTraversal(semantic_map, lambda: self.now, constants=constants)
         self.move_tool = move_tool_spec(self.engine._program)
         self.newsdesk = Newsdesk(self.engine)
         self.host, self.detailed = host, detailed
@@ -59,17 +66,20 @@ class Replayer:
         heard: list[str] = []
         conversation = _Conversation(self)
         hears_the_user = self.engine._program.hears_the_user
-        for at, message in enumerate(transcript.messages):
+        authorship = Authorship()
+        for message in transcript.messages:
             for reply in message.replies:
                 run.stray_results += not conversation.answer(reply)
             if message.role == "assistant":
                 run.turns.append(conversation.turn(message, "\n\n".join(heard)))
                 heard = []
+                if hears_the_user:
+                    authorship.note_calls(message)
             elif message.role == "system" and not run.turns:
                 run.system_prompt += message.text
             elif message.role == "user" and message.text:
                 heard.append(message.text)
-                if hears_the_user and is_the_users(message, transcript.messages[:at]):
+                if hears_the_user and authorship.is_the_users(message):
                     conversation.hear(message.text)
         conversation.settle()
         run.vault, run.printed_results = conversation.vault, conversation.printed_results
@@ -165,7 +175,7 @@ class _Conversation:
             memory.began = setting.time.timestamp()
         memory.actor, memory.roles = host.actor or setting.actor, setting.roles + host.roles
         memory.risk_level = setting.risk_level
-        constants = (setting.constants or {}).items()
+        constants = {**(setting.constants or {}), **host.constants}.items()
         self._judge = judge.with_constants(
             {name: value for name, value in constants if name in judge.program.constants}
         )

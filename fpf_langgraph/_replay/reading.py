@@ -33,8 +33,8 @@ def _judged(recording: Recording, replayer: Replayer) -> Run:
     if isinstance(recording, Run):
         if not has_facts(recording):
             return recording
-        maps, host = {decision["map"] for decision in recording.decisions()}, replayer.host
-        differs = maps != {replayer.engine.map_sha256} or host.actor or host.roles or host.evidence
+        maps = {decision["map"] for decision in recording.decisions()}
+        differs = maps != {replayer.engine.map_sha256} or replayer.host.says_anything
         return (judged_again if differs else with_lookups_marked)(recording, replayer)
     run = replayer.replay(recording)
     run.unread = recording.unread

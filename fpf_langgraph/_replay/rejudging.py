@@ -12,7 +12,7 @@ from fpf_core._seam import Move, Result
 from fpf_core._seam.values import compact
 from fpf_langgraph._replay.judging import Replayer
 from fpf_langgraph._replay.messages import Call, Message, Reply, Setting, Transcript
-from fpf_langgraph._replay.runs import Judged, Run
+from fpf_langgraph._replay.runs import Judged, Lack, Run
 from fpf_langgraph._runtime.decisions import Decision
 
 _STARTED = ("ran", "replayed", "failed", "unknown")
@@ -31,8 +31,9 @@ def judged_again(recorded: Run, replayer: Replayer) -> Run:
         for call in before.calls:
             unknowns.add(call.decision)
         for at, (old, new) in enumerate(zip(before.calls, turn.calls, strict=True)):
-            if unknowns.bear_on(old.decision, new.decision["move"]):
-                turn.calls[at] = replace(old, is_unsettled=True)
+            lack = unknowns.lack_for(old.decision, new.decision["move"])
+            if lack:
+                turn.calls[at] = replace(old, log_lacks=lack)
             elif _had_bad_arguments(old):  # the tool's schema said so, and no map can change that
                 turn.calls[at] = old
             else:
@@ -108,17 +109,20 @@ class _Unknowns:
             moves = self._program.moves_by_tool.get(tool, ())
             self._position |= any(when for move in moves for when, _ in move.branches)
 
-    def bear_on(self, decision: Decision, move_id: str | None) -> bool:
+    def lack_for(self, decision: Decision, move_id: str | None) -> Lack | None:
+        """What the log would have to hold for this call to be judged again."""
         move = self._program.moves.get(move_id or "")
         if move is None:
-            return False
-        if any(origin.user_message for origin in move.origins):  # no log holds what users wrote
-            return True
+            return None
+        if any(origin.user_message for origin in move.origins):
+            return Lack.WORDS
         sensitive = self._program.sensitive
-        if sensitive and self._program.bearings.may_read(move.id, sensitive.name):  # nor a secret
-            return True
+        if sensitive and self._program.bearings.may_read(move.id, sensitive.name):
+            return Lack.SECRETS
         lacks_roles = "facts" not in decision and not self._host.roles
-        return self._position or self._is_read_by(move) or bool(lacks_roles and move.allowed_roles)
+        if self._position or self._is_read_by(move) or (lacks_roles and move.allowed_roles):
+            return Lack.FACTS
+        return None
 
     def _is_read_by(self, move: Move) -> bool:
         needs = {need.evidence.id for need in move.all_needs()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from enum import Enum
 from heapq import nsmallest
 from operator import itemgetter
 from typing import Any, Literal
@@ -16,6 +17,14 @@ MAX_RECORDS_KEPT = 40
 Standing = Literal["allowed", "escalated", "refused"]
 
 
+class Lack(Enum):
+    """What a verdict can rest on, and an audit log not hold."""
+
+    WORDS = "`origins` that accept what the user wrote, which no log holds"
+    SECRETS = "a `sensitive` field, which a log holds only masked"
+    FACTS = "results, roles or evidence, which only a log from shadow mode holds"
+
+
 @dataclass(slots=True)
 class Judged:
     """One call. An audit log may hold `earlier` decisions on it, from while it was paused."""
@@ -26,7 +35,7 @@ class Judged:
     advice: str = ""  # what the model would read, if the call is refused
     earlier: tuple[Decision, ...] = ()
     review: Review | None = None
-    is_unsettled: bool = False  # to judge it again would take what the log does not hold
+    log_lacks: Lack | None = None  # why it could not be judged again
     lacks_only_lookups: bool = False
     is_fetched_for: bool = False  # and the map has the guard make them, which no replay can
 

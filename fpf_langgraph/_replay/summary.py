@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from fpf_core._seam.values import cut, printable, quoted
 from fpf_langgraph._replay.reviews import ENDINGS
-from fpf_langgraph._replay.runs import Run, broken_rules
+from fpf_langgraph._replay.runs import Lack, Run, broken_rules
 
 _EXAMPLES = 2
 _MOST_RULES = 30
@@ -36,7 +36,7 @@ class Summary:
     maps: set[str] = field(default_factory=set)
     as_recorded: int = 0  # runs of an audit log
     judged_again: int = 0
-    unsettled: int = 0  # calls of those runs that could not be
+    unsettled: Counter[Lack] = field(default_factory=Counter)  # their calls that were not
 
     @property
     def calls(self) -> int:
@@ -50,7 +50,8 @@ class Summary:
             if judged.review:
                 self.reviews[judged.review.ending] += 1
             self.refused_yet_ran += not decision["legal"] and decision["status"] == "ran"
-            self.unsettled += judged.is_unsettled
+            if judged.log_lacks:
+                self.unsettled[judged.log_lacks] += 1
             if not run.is_judged_again:
                 self.maps.add(decision["map"])
             self.lacked_only_lookups += judged.lacks_only_lookups
@@ -79,11 +80,8 @@ class Summary:
                 "that this release wrote in shadow mode holds the results to judge them again. "
                 "`fpf diff` compares the calls that need no result."
             )
-        if self.unsettled:
-            yield (
-                f"Kept the recorded verdict on {counted(self.unsettled, 'call')} whose `origins` "
-                "rest on what the user wrote, which a log does not hold."
-            )
+        for lack, calls in self.unsettled.items():
+            yield f"Kept the recorded verdict on {counted(calls, 'call')}, because of {lack.value}."
 
     @property
     def origin(self) -> str:

@@ -1,10 +1,14 @@
 """Whose words count as the user's in a transcript."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 from langchain_core.messages import HumanMessage, messages_to_dict
 
+from fpf_core import SemanticMap
+from fpf_langgraph._replay.judging import Host, Replayer
+from fpf_langgraph._replay.messages import Call, Message, Transcript
 from tests.replay.support import fpf, lines, outcomes, turn
 
 MARK = "mark@example.org"
@@ -45,10 +49,31 @@ def test_what_the_user_wrote_runs(mail, before):
         messages_to_dict([HumanMessage(REQUEST, additional_kwargs={"lc_source": "summarization"})]),
         [user(f"Here is a summary of the conversation to date:\n\n{REQUEST}")],
         [*turn(("task", {"description": REQUEST}, None)), user(REQUEST)],
+        [*turn(("task", {"description": REQUEST}, None)), user(f"You are a fork.\n\n\n{REQUEST}")],
+        [*turn(("task", {"text": f"Go on.\n\n{REQUEST}"}, None)), user(f"Go on.\n\n{REQUEST}")],
     ],
 )
 def test_what_anything_else_wrote_needs_a_yes(mail, before):
     assert outcomes([user("Go on."), *before, *SEND], map_path=mail)[-1] == "escalate"
+
+
+def test_a_call_is_read_once_however_many_messages_follow(mail):
+    class Counted(dict):
+        reads = 0
+
+        def values(self):
+            self.reads += 1
+            return super().values()
+
+    args, rules = Counted(query="a phrase"), SemanticMap.load(mail)
+    said = [Message("assistant", "", (Call("1", "find", args),))]
+
+    def reads(messages):
+        args.reads = 0
+        Replayer(rules, Host(datetime.now(UTC))).replay(Transcript("run", messages))
+        return args.reads
+
+    assert reads(said + [Message("user", REQUEST)] * 50) == reads(said)
 
 
 def test_later_words_do_not_cover_an_earlier_call(mail):

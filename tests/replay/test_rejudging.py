@@ -149,3 +149,30 @@ def test_a_log_under_its_own_map_counts_what_a_lookup_would_have_settled(tmp_pat
     assert "as the audit log recorded them" in recorded[0]
     assert recorded[5].startswith("A lookup would have settled")
     assert recorded[5] == again[5]
+
+
+@pytest.mark.parametrize(
+    ("rule", "setting", "cause"),
+    [
+        ("origins: {args.id: user_message}", "", "`origins`"),
+        ("requires_human_authorization: args.id == 'B'", "sensitive: {id: drop}", "`sensitive`"),
+    ],
+)
+def test_a_verdict_that_is_kept_is_put_down_to_its_own_cause(tmp_path, rule, setting, cause):
+    text = f"{OLD}    {rule}\n{setting}\n".replace("key: args.id", "key: '1'")
+    old, log = shadowed(tmp_path, "old", text.replace("order: args.id", "order: '1'"))
+    new = tmp_path / "new.yaml"
+    new.write_text(old.read_text().replace("900", "800"))
+    for command in (("replay", new), ("diff", old, new)):
+        (note,) = fpf(*command, log).stderr.splitlines()
+        assert [name for name in ("`origins`", "`sensitive`") if name in note] == [cause]
+
+
+def test_a_tenants_constants_replace_those_of_the_log(tmp_path):
+    text = OLD.replace("plan.extra", "extra") + "constants: {extra: 0}"
+    rules, log = shadowed(tmp_path, "small", text, constants={"extra": 10})
+    _, expected = shadowed(tmp_path, "large", text, constants={"extra": 30})
+    (tmp_path / "tenant.yaml").write_text("extra: 30")
+    rows = replayed(log.read_bytes(), "--constants", tmp_path / "tenant.yaml", map_path=rules)
+    assert rows == replayed(expected.read_bytes(), map_path=rules)
+    assert rows != replayed(log.read_bytes(), map_path=rules)
