@@ -8,7 +8,7 @@ from typing import Any
 
 from langchain_core.messages import ToolCall
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, ToolException
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand, is_invalid_resume
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
@@ -52,8 +52,17 @@ def is_pause(error: BaseException) -> bool:
 
 def _is_a_lost_answer(error: Exception) -> bool:
     """Whether the far side may have acted. HTTP clients share no base class, only these words."""
-    names = [kind.__name__ for kind in type(error).__mro__]
+    names = [kind.__name__ for each in _with_its_causes(error) for kind in type(each).__mro__]
     return any(word in name for name in names for word in ("Timeout", "Connection", "Transport"))
+
+
+def _with_its_causes(error: BaseException) -> list[BaseException]:
+    errors = [error]
+    for each in errors:
+        cause = each.__cause__ if each.__suppress_context__ else each.__context__
+        members = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
+        errors += [other for other in (cause, *members) if other and other not in errors]
+    return errors
 
 
 def wrapped(wrap: Callable[..., Any] | None, run: Callable[..., Any]) -> Callable[..., Any]:
@@ -70,6 +79,7 @@ class Execution:
         self._has_run = False
         self._pause: Exception | None = None  # the tool's own, as when its subagent asks
         self._is_in_doubt = False  # some attempt may have had its effect, and did not say
+        self._attempts_out = 0  # that middleware has cancelled, or has stopped waiting for
         self._output: Output | None = None  # the tool's own, or the guard's in its place
         self._result: Result | None = Result(failed=True)
 
@@ -90,8 +100,16 @@ class Execution:
                 raise
             for message in messages_in(output, self._guard.messages_key):
                 mark_as_a_tools(message)
+            self._is_in_doubt |= self._middleware_says_it_is_done(output)
             await self._finish("done", self._with_notice_of_edit(output))
         return output
+
+    def _middleware_says_it_is_done(self, output: Output) -> bool:
+        """It may have made the move by other means, as on a remote worker."""
+        if self._has_run or self._output is not None:
+            return False
+        message = answer_in(output, self._call.id, self._guard.messages_key)
+        return message is None or message.status != "error"
 
     def _in_the_tools_place(self, asked: ToolCall) -> Output:
         call, record = self._call, self._turn.record_of(self._call)
@@ -143,15 +161,21 @@ class Execution:
                 return self._output
             tool_call = tool_call | {"args": tool_call["args"] | call.prepared.sent}
         self._has_run, self._output, self._result = True, None, Result(failed=True)
+        self._attempts_out += 1
         try:
             output, returned = await run(tool_call, self._with_own(config))
         except Exception as error:
+            self._attempts_out -= 1
             self._is_in_doubt |= _is_a_lost_answer(error)
             if isinstance(error, GraphInterrupt) and self._turn.policy.enforcing:
                 self._pause = error
             elif not is_pause(error) and call.verdict.request:
                 self._output = error_message(self._asked, wording.failure_text(error))
             raise
+        self._attempts_out -= 1
+        if isinstance(returned, ToolException):
+            self._is_in_doubt |= _is_a_lost_answer(returned)
+            returned = None
         self._output = output
         program = self._guard.policy.program
         self._result = result_of(output, call.id, self._guard.messages_key, program, returned)
@@ -162,7 +186,7 @@ class Execution:
 
     @property
     def _may_have_an_effect(self) -> bool:
-        policy, name = self._turn.policy, self._call.name
+        policy, name = self._turn.policy, self._call.prepared.proposal.tool
         is_only_read = name in policy.program.fetched_tools
         return policy.is_move(name) or (policy.gives_shared_evidence(name) and not is_only_read)
 
@@ -212,7 +236,7 @@ class Execution:
                 writes = masked_writes(secrets.masker, writes)
             kept = stored(output, writes, self._call.id, self._guard.messages_key)
         result = self._result
-        if self._is_in_doubt and result and self._may_have_an_effect:
+        if (self._is_in_doubt or self._attempts_out) and result and self._may_have_an_effect:
             result = result._replace(in_doubt=True)
         ending = Ending(stage=stage, result=result, stored=kept, bookmark=self._bookmark.to_json())
         await self._turn.finish(self._task, self._call, ending)

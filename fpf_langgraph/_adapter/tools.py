@@ -11,13 +11,14 @@ from operator import is_
 from typing import Any, NoReturn, get_type_hints
 
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, ToolException
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from fpf_langgraph._adapter.arguments import Signature
 from fpf_langgraph._runtime.io import awaitable, run_sync
 
-# Runs a call with a config. It gives the output, and the value that the tool's own code returned.
+# Runs a call with a config. It gives the output, and the value that the tool's own code returned or
+# the `ToolException` that LangChain has made the output of.
 Run = Callable[[Any, Any], Awaitable[tuple[Any, Any]]]
 Gate = Callable[[BaseTool, Any, Any, Run], Coroutine[Any, Any, Any]]
 
@@ -31,10 +32,18 @@ class KnownTool:
         self.tool, self._fields, self._map_format = tool, dict(vars(tool)), map_format
 
         def run(*args: Any, **kwargs: Any) -> Any:
-            return _noted(tool._run(*args, **kwargs))
+            try:
+                return _noted(tool._run(*args, **kwargs))
+            except ToolException as error:
+                _noted(error)
+                raise
 
         async def arun(*args: Any, **kwargs: Any) -> Any:
-            return _noted(await tool._arun(*args, **kwargs))
+            try:
+                return _noted(await tool._arun(*args, **kwargs))
+            except ToolException as error:
+                _noted(error)
+                raise
 
         spies = {"_run": _passing_for(tool._run, run), "_arun": _passing_for(tool._arun, arun)}
         self._spied = tool.model_copy(update=spies)
@@ -77,7 +86,7 @@ class KnownTool:
             _returned.reset(token)
         returned = values[-1] if values else None
         paired = self.tool.response_format == "content_and_artifact"
-        return output, returned[0] if paired and returned else returned
+        return output, returned[0] if paired and isinstance(returned, tuple | list) else returned
 
 
 def only_to_show(tool: BaseTool, why: str) -> BaseTool:

@@ -7,7 +7,7 @@ Judging happens inside a commit, where no tool may run. So a verdict that lacks 
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime, timedelta
 
-from fpf_core._seam import Clock, Fetched, Verdict, failure_of_lookup, next_lookups
+from fpf_core._seam import Clock, Fetched, Verdict, failure_of_lookup, footprint_of, next_lookups
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.io import IO
 from fpf_langgraph._runtime.task import Task
@@ -49,8 +49,7 @@ class Fetching:
         """Whether a call that reads live evidence has stood in a queue since it was fetched."""
         if not (self._last_made and verdict.fires and verdict.move):
             return False
-        is_live = any(need.evidence.live for need in verdict.move.all_needs())
-        return is_live and self._clock() - self._last_made > _JUST_NOW
+        return self._clock() - self._last_made > _JUST_NOW and bool(footprint_of(verdict).live)
 
     async def start_afresh(self) -> None:
         """Time has passed, so live evidence must be fetched again."""

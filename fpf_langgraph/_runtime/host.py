@@ -170,6 +170,11 @@ class Host:
                 said["time"] = at.time
         if pin and self._is_blind:
             said["roles"] = [role for role in said["roles"] if role in pin["roles"]]
+        if pin and "constants" in said:  # they may have been pinned under another map
+            try:
+                self._readers["constants"](said["constants"])
+            except ValueError as error:
+                raise HostFault(_failure("constants", error)) from error
         return said  # type: ignore[no-any-return]
 
     async def _caller(self, io: IO, runtime: Any) -> Caller:

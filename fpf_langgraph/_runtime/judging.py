@@ -179,7 +179,7 @@ class Judging:
                 why = f"an operator has stopped {tool or 'every move'}"
                 stop = objection("stopped", f"{why}: {quoted(reason, 300)}" if reason else why)
                 return replace(proposal, objection=stop)
-        if self.host_fault and self._policy.is_move(proposal.tool):
+        if self.host_fault and self._policy.needs_the_host(proposal.tool):
             return replace(proposal, objection=objection("host", self.host_fault))
         return proposal
 

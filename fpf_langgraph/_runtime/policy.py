@@ -74,6 +74,14 @@ class Policy:
     def gives_shared_evidence(self, tool: str) -> bool:
         return any(source.evidence.shared for source in self.program.sources_by_tool.get(tool, ()))
 
+    def needs_the_host(self, tool: str) -> bool:
+        """Whether it is a move, or what its result proves depends on the actor or a constant."""
+        sources = self.program.sources_by_tool.get(tool, ())
+        parts = [(s.when, s.each, s.key, s.value, s.valid_if, s.failed_if) for s in sources]
+        tests = [test for part in parts for test in (*part, self.program.failed_if) if test]
+        names = {"actor", *self.program.constants}
+        return self.is_move(tool) or any(t.is_python or names & {*t.reads} for t in tests)
+
     def is_move(self, tool: str) -> bool:
         return tool in self.program.moves_by_tool or tool == MOVE_TOOL
 

@@ -453,7 +453,7 @@ class RecordedTurn:
         while True:
             try:
                 result: _T = await self._in_ledger(
-                    task, self.thread.commit, with_events, by.key if by else None
+                    task, self.thread.commit, with_events, _author(by)
                 )
             except OverBudget as over:
                 self._judging.correct(over)
@@ -474,7 +474,7 @@ class RecordedTurn:
                 return await self._commit(task, work, by)
             except LedgerError as error:
                 self._go_offline(error)
-        result = self.thread.keep(work, by.key if by else None)
+        result = self.thread.keep(work, _author(by))
         if self.secrets:
             await self.secrets.save(task)
         return result
@@ -522,6 +522,11 @@ class RecordedTurn:
 async def _thread_of(policy: Policy, task: Task, copy: Json) -> Thread:
     place = Place(task.thread_id or "", await life_of(task, copy), task.agent, policy.shares_state)
     return Thread(policy.ledger_in_use, place, copy, policy.fresh_state)
+
+
+def _author(call: Call | None) -> str | None:
+    """Whose task hands a change to the checkpoint. A lookup has none, so it is the whole turn's."""
+    return call.key if call and not call.is_lookup else None
 
 
 def _in_use(clash: InUse) -> str:

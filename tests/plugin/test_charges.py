@@ -1,11 +1,15 @@
 """Budgets with an account, a limit that is worked out, and charges that are given back."""
 
+import asyncio
+import threading
 from contextlib import suppress
+from contextvars import copy_context
 from itertools import count
 
 import httpx
 import pytest
 from langchain.agents.middleware import ToolRetryMiddleware, wrap_tool_call
+from langchain_core.messages import ToolMessage
 from langchain_core.tools import StructuredTool, ToolException, tool
 from langgraph.types import interrupt
 
@@ -158,3 +162,92 @@ def test_a_tool_that_pauses_has_not_failed_and_keeps_its_charge(kind):
     paused = shop(ledger, lambda: interrupt("Which card?"), kind=kind)
     assert "__interrupt__" in paused.say(call("refund", id="A", amount=100))
     assert "has 0 of 100 left" in refund(shop(ledger), 100)
+
+
+def caused(error, cause):
+    error.__cause__ = cause
+    return error
+
+
+@pytest.mark.parametrize(
+    ("error", "is_given_back"),
+    [
+        (caused(RuntimeError("gateway"), TimeoutError()), False),
+        (caused(ToolException("gateway"), httpx.ReadTimeout("slow")), False),
+        (ExceptionGroup("tasks", [KeyError(), ConnectionResetError()]), False),
+        (caused(ToolException("declined"), KeyError()), True),
+    ],
+)
+def test_a_timeout_is_still_one_inside_another_error(error, is_given_back):
+    agent = shop(MemoryLedger(), error, handle_tool_errors=True)
+    refund(agent, 100)
+    assert (refund(agent, 100) == "paid") is is_given_back
+
+
+ONCE = """
+fpf: 2
+evidence: {paid: {sources: pay, max_age: 1h}}
+budgets: {once: {moves: pay, max: 1, over: deny, release_on: failure}}
+transitions:
+  pay: {tool: pay}
+  cancel: {tool: cancel, optional_evidence: [paid], checks: {unpaid: paid == null}}
+"""
+
+
+def is_taken_as_unpaid(agent, pay, wrapper):
+    cancel = StructuredTool.from_function(lambda: "cancelled", name="cancel", description="Cancel.")
+    agent.build(ONCE, [pay, cancel], inner=[wrap_tool_call(wrapper)])
+    agent.say(call("pay"), call("cancel"), call("pay"))
+    is_unspent = "budget once" not in agent.answers[2]
+    assert agent.answers[1].startswith("Refused") is not is_unspent
+    return is_unspent
+
+
+def reply(request, status):
+    return ToolMessage("from middleware", tool_call_id=request.tool_call["id"], status=status)
+
+
+def test_a_tool_that_middleware_cancels_may_have_had_its_effect():
+    begun = asyncio.Event()
+
+    @tool
+    async def pay():
+        """Pay."""
+        begun.set()
+        await asyncio.Future()
+
+    async def impatient(request, handler):
+        running = asyncio.ensure_future(handler(request))
+        await begun.wait()
+        running.cancel()
+        return reply(request, "error")
+
+    assert not is_taken_as_unpaid(Agent("middleware", is_async=True), pay, impatient)
+
+
+def test_so_may_one_that_it_leaves_running():
+    begun, over = threading.Event(), threading.Event()
+
+    @tool
+    def pay():
+        """Pay."""
+        begun.set()
+        return str(over.wait(30))
+
+    def impatient(request, handler):
+        threading.Thread(target=copy_context().run, args=(handler, request)).start()
+        assert begun.wait(30)
+        return reply(request, "error")
+
+    try:
+        assert not is_taken_as_unpaid(Agent("middleware", is_async=False), pay, impatient)
+    finally:
+        over.set()
+
+
+@pytest.mark.parametrize("status", ["success", "error"])
+def test_an_answer_in_the_tools_place_is_a_failure_only_if_it_says_so(status):
+    pay = StructuredTool.from_function(lambda: "paid", name="pay", description="Pay.")
+    agent = Agent("middleware", is_async=False)
+    is_unpaid = is_taken_as_unpaid(agent, pay, lambda request, handler: reply(request, status))
+    assert is_unpaid is (status == "error")

@@ -151,3 +151,47 @@ def test_the_hosts_functions_may_be_async(agent, form):
     agent.invoke(agent.ask.approve())
     last = agent.log.decisions[-1]
     assert (last["status"], last["actor"], last["approver"]["id"]) == ("ran", "ada", "bo")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "valid_if: result.rows <= limit",
+        "when: actor != 'ada'",
+        "failed_if: result.rows > limit",
+        "value: '{\"fits\": result.rows <= limit}'",
+    ],
+)
+def test_no_evidence_is_gained_under_the_defaults_while_the_host_is_down(agent, source):
+    text = f"""
+    fpf: 2
+    constants: {{limit: 100}}
+    evidence:
+      small:
+        sources:
+          tool: preview
+          {source}
+      listed: {{sources: list_tables}}
+    transitions: {{delete: {{tool: delete, required_evidence: [small]}}}}
+    """
+    tenants = {"north": {"limit": 10}}
+    agent.build(
+        text,
+        unmapped_tools="refuse",
+        actor="ada",
+        constants=lambda runtime: tenants[runtime.context],
+    )
+    agent.say([call("preview", table="logs"), call("list_tables")], context="unreachable")
+    agent.say(delete(50), context="north")
+    assert agent.ran == [("list_tables",)]
+    assert "the host's constants= failed" in agent.answers[0]
+
+
+@pytest.mark.filterwarnings("ignore:someone other than the actor")
+def test_a_pinned_constant_that_a_new_map_lacks_refuses_the_move(agent):
+    host = {"actor": lambda runtime: runtime.context}
+    host["constants"] = lambda runtime: TENANTS[runtime.context]
+    agent.build(LIMITED, **host).say(delete(200), context="north")
+    renamed = LIMITED.replace("<= limit", "<= most").replace("limit:", "most:")
+    agent.build(renamed, **host).invoke(agent.ask.approve(), context="south")
+    assert not agent.ran and "the host's constants= failed" in agent.answers[0]

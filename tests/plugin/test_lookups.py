@@ -15,7 +15,7 @@ from langgraph.prebuilt import InjectedState, ToolRuntime
 from langgraph.types import Command, interrupt
 from typing_extensions import TypedDict
 
-from fpf_langgraph import SqliteLedger
+from fpf_langgraph import MemoryLedger, SqliteLedger
 from fpf_langgraph.testing import call
 from tests.plugin.harness import Agent
 
@@ -512,3 +512,40 @@ def test_only_a_lookups_null_means_that_there_is_no_flag(agent):
     agent.build(text.replace("true}", "true}]"), [raise_flag, get_flag, pay])
     agent.say(call("pay", id="7"), call("raise_flag", id="7"), call("pay", id="7"))
     assert agent.answers[0] == "paid" and "clean" in agent.answers[2]
+
+
+def test_what_is_fetched_for_parallel_calls_reaches_the_checkpoint(shop):
+    agent = shop.open()
+    agent.say([call("archive", ids=["A"]), call("archive", ids=["B"])])
+    shop.open(ledger=MemoryLedger()).say(call("archive", ids=["A", "B"]))
+    assert sorted(agent.runs_of("get_order")) == [("A",), ("B",)]
+
+
+def test_a_queued_call_traces_an_origin_to_live_evidence_fetched_again(middleware):
+    agent = middleware
+    text = """
+    fpf: 2
+    evidence: {payee: {sources: {tool: find, key: args.iban, fetch: true}, live: true}}
+    transitions:
+      strike_off: {tool: strike_off}
+      pay: {tool: pay, origins: {args.iban: [payee]}}
+    """
+    payees = {"X1": "Acme"}
+
+    def strike_off():
+        """Remove every payee, slowly."""
+        payees.clear()
+        agent.clock.advance("5m")
+        return "done"
+
+    def find(iban: str):
+        """Find a payee."""
+        return payees.get(iban)
+
+    def pay(iban: str):
+        """Pay."""
+        return "paid"
+
+    agent.config["max_concurrency"] = 1
+    agent.build(text, [strike_off, find, pay]).say([call("strike_off"), call("pay", iban="X1")])
+    assert "did not come from payee" in agent.ask.description
