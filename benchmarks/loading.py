@@ -1,5 +1,6 @@
 """How the time to load a map file grows with its size: `python -m benchmarks.loading`."""
 
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
@@ -20,12 +21,14 @@ TRANSITION = """\
     from_state: s{n}
     to_state: s{after}
     required_evidence: {{order: args.id}}
-    checks: {{small: args.amount < {n}}}
+    checks: {{small: args.amount < {most}}}
 """
+_LIMITS = count()
 
 
 def seconds_to_load(path: Path, size: int) -> float:
-    path.write_text(HEADER + "".join(TRANSITION.format(n=n, after=n + 1) for n in range(size)))
+    transitions = (TRANSITION.format(n=n, after=n + 1, most=next(_LIMITS)) for n in range(size))
+    path.write_text(HEADER + "".join(transitions))
     began = process_time()
     SemanticMap.load(path)
     return process_time() - began

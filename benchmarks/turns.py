@@ -44,8 +44,7 @@ class Race:
     def run(self, rounds: int, runner: asyncio.Runner | None = None) -> Figures:
         """With a `runner`, the agents run async."""
         times = [
-            {name: self._ms_a_turn(graph, runner) for name, graph in self._graphs.items()}
-            for _ in range(rounds)
+            {name: self.ms_a_turn(name, runner) for name in self._graphs} for _ in range(rounds)
         ]
         return {
             guarded: {
@@ -56,7 +55,8 @@ class Race:
             for guarded, bare in BASELINES.items()
         }
 
-    def _ms_a_turn(self, graph: Any, runner: asyncio.Runner | None) -> float:
+    def ms_a_turn(self, agent: str, runner: asyncio.Runner | None = None) -> float:
+        graph = self._graphs[agent]
         self._model.script[:], self._model.requests[:] = script(TURNS), []
         thread_id = str(uuid4())
         run = {"messages": [HumanMessage("go")]}, {"configurable": {"thread_id": thread_id}}

@@ -1,5 +1,5 @@
 # The map of the turn benchmark: every second call needs keyed evidence, a check and a budget.
-fpf: 2
+fpf: 1
 evidence:
   order:
     sources: [{tool: get_order, key: args.order_id}]

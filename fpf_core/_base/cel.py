@@ -134,12 +134,13 @@ def _stray_character(source: str) -> str | None:
 
 def _evaluate(program: cel.Expression, scope: Mapping[str, Any], *functions: cel.Function) -> Any:
     try:
-        value = program.eval(data=scope, functions=functions or None)
+        value = program.eval(None, scope, functions or None)  # keywords would cost a tenth more
     except RuntimeError as error:  # such as too many iterations
         raise ValueError(_STATUS.sub("", str(error))) from None
-    if value.type() == cel.Type.ERROR:
+    result = value.plain_value()
+    if type(result) is not bool and value.type() == cel.Type.ERROR:
         raise ValueError(_STATUS.sub("", value.value()).replace(_SUBSTRING, "substring"))
-    return value.plain_value()
+    return result
 
 
 def _or_in_pieces(evaluate: _Evaluate, source: str) -> _Evaluate:

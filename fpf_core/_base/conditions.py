@@ -107,7 +107,10 @@ class Condition:
         try:
             if self.is_python:
                 return self.function(Scope(lookup, self.reads))
-            return self.function({name: lookup(name) for name in self.reads})
+            scope = {}
+            for name in self.reads:
+                scope[name] = lookup(name)
+            return self.function(scope)
         except Undecided:
             raise
         except Exception as error:

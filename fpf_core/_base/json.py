@@ -21,7 +21,10 @@ MEDIA_BLOCKS = (
     *("input_file", "input_image", "resource", "resource_link", "search_result"),
 )
 
-_INT64 = range(-(2**63), 2**63)
+# For `isinstance`, which is many times slower on an abstract class or a union made on the spot.
+MAPPING = (dict, Mapping)
+_SEQUENCE = (list, tuple)
+_LEAST_INT, _GREATEST_INT = -(2**63), 2**63 - 1  # that CEL can hold
 # CEL ends a string at a NUL, so "logs\0x" would equal "logs", and it rejects lone surrogates.
 _UNSAFE = re.compile("[\0\ud800-\udfff]")
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069]")
@@ -40,14 +43,16 @@ def plain(value: Any, depth: int = 0) -> Any:
     if type(value) is str:
         return value if value.isprintable() else _UNSAFE.sub(_escape, value)
     if type(value) is int:
-        return value if value in _INT64 else str(value)
+        return value if _LEAST_INT <= value <= _GREATEST_INT else str(value)
     if type(value) is float:
         return value if math.isfinite(value) else str(value)
-    if type(value) is Secret:
-        return value
-    if isinstance(value, list | tuple):
+    return value if type(value) is Secret else _plain_object(value, depth)
+
+
+def _plain_object(value: Any, depth: int) -> Any:
+    if isinstance(value, _SEQUENCE):
         return [plain(item, depth + 1) for item in value]
-    if isinstance(value, Mapping):
+    if isinstance(value, MAPPING):
         return {str(plain(key)): plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, Set):
         return in_order(value, depth)
@@ -68,7 +73,7 @@ def _rank(item: Any) -> tuple[float, str]:
 def _simpler(value: Any) -> Any:
     # Pydantic's JSON mode would make a Decimal text, and money has to stay a number.
     if isinstance(value, Decimal):
-        if not value.is_finite() or value.copy_abs() >= _INT64.stop:
+        if not value.is_finite() or value.copy_abs() >= -_LEAST_INT:
             return str(value)
         return int(value) if value == value.to_integral() else float(value)
     if isinstance(value, BaseModel):
@@ -104,7 +109,8 @@ def joined(value: Any) -> Any:
 
 def compact(value: Any) -> str:
     """One line of JSON, with nothing in it that a terminal or a reader would act on."""
-    return _UNPRINTABLE.sub(_escape, _encode(value))
+    text = _encode(value)
+    return text if text.isprintable() else _UNPRINTABLE.sub(_escape, text)
 
 
 def canonical(value: Any) -> str:

@@ -89,6 +89,8 @@ class Blocker:
 
 def worth_telling(blockers: Sequence[Blocker]) -> Sequence[Blocker]:
     """What the guard would have looked up is nobody's to mend."""
+    if len(blockers) < 2:
+        return blockers
     return [blocker for blocker in blockers if not blocker._awaits_a_lookup] or blockers
 
 

@@ -57,6 +57,7 @@ def _check(
     explain = expressions.compile(check.explain, (*path, "explain"), own, advice)
     # The branches of `all_of` see each other's evidence, as checks do. Those of `any_of` do not.
     so_far = dict(own)
+    has_a_test = check.condition is not None or check.all_of or check.any_of
     return Check(
         id=name,
         complaint=_complaint(name if is_whole else "", description, condition),
@@ -67,6 +68,7 @@ def _check(
         condition=condition,
         advisory=advisory,
         private=private,
+        only_repeats=not (has_a_test or private) and all(need.repeated for need in needs),
         gate_id=gate_id,
         inputs=inputs + expressions.inputs(check.condition, own),
         explain=explain,

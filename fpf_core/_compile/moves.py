@@ -139,4 +139,6 @@ class MoveCompiler:
     def _drop(self, evidence_id: str, at: int, drop: Invalidation, bound: list[str]) -> Drop:
         path = ("evidence", evidence_id, "invalidated_by", at)
         key = self._expressions.key(evidence_id, drop.key, (*path, "key"), bound)
-        return Drop(evidence_id, key, self._compile(drop.when, (*path, "when"), bound))
+        when = self._compile(drop.when, (*path, "when"), bound)
+        reads = {name for part in (key, when) if part for name in part.reads}
+        return Drop(evidence_id, key, when, reads_the_result=not reads.isdisjoint(OF_A_CALL))

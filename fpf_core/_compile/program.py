@@ -90,6 +90,7 @@ class Check:
     advisory: bool = False
     forbids: bool = False  # a true condition is the failure
     private: bool = False  # what it binds is not seen by later expressions
+    only_repeats: bool = False  # it asks for nothing but evidence that the move has looked up
     gate_id: str | None = None
     inputs: tuple[Input, ...] = ()  # of `when` and the condition
     explain: Condition | None = None
@@ -120,6 +121,7 @@ class Drop:
     evidence_id: str
     key: Condition | None
     when: Condition | None
+    reads_the_result: bool  # so it cannot be made until the call has finished
 
 
 @dataclass(frozen=True, slots=True)

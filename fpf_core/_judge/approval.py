@@ -41,8 +41,6 @@ def is_approved(case: Case, move: Move, request: Request | None) -> bool:
     """Weigh the call's own request or, with none, what was said before. Notes what falls short."""
     memory = case.at.memory
     if request is None:
-        if not case.escalations:
-            return True
         case.covered_by = granted(case) if memory.grants else None
         if case.covered_by:
             case.grant = case.covered_by.votes[-1].grant

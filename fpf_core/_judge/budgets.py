@@ -15,15 +15,17 @@ from fpf_core._state.memory import Memory
 
 GUARD = "autonomy_budget"
 
+_ZERO, _ONE = Decimal(0), Decimal(1)
+
 
 def weigh(case: Case, cap: Cap) -> None:
     budget = cap.budget
     try:
-        amount = _number(case, cap.amount, "amount") if cap.amount else Decimal(1)
+        amount = _number(case, cap.amount, "amount") if cap.amount else _ONE
         limit = cap.limit if isinstance(cap.limit, Decimal) else _number(case, cap.limit, "limit")
         key, clear = _keys(case, cap.key) if cap.key else (NO_KEY, NO_KEY)
-        in_clear = _spent(case, budget, clear) if clear != key else 0
-        room = limit - in_clear - _spent(case, budget, key)
+        own_limit = limit if clear == key else limit - _spent(case, budget, clear)
+        room = own_limit - _spent(case, budget, key)
     except Undecided:
         case.wait(GUARD, budget.budget_id)
         return
@@ -32,9 +34,9 @@ def weigh(case: Case, cap: Cap) -> None:
         told = f"{problem}: {cause_for_a_model(case, error)}"
         case.block(GUARD, budget.budget_id, OutcomeKind.ABSTAIN, f"{problem}: {error}", told)
         return
-    case.charges += (Charge(cap, key, amount, room, limit - in_clear),)
+    case.charges += (Charge(cap, key, amount, room, own_limit),)
     if amount > room:
-        left = f"{_figure(max(room, Decimal(0)))} of {_figure(limit)} left"
+        left = f"{_figure(max(room, _ZERO))} of {_figure(limit)} left"
         message = (
             f"budget {named(budget.budget_id, key)} has {left}, and this takes {_figure(amount)}"
         )
@@ -81,9 +83,11 @@ def _spent(case: Case, budget: Budget, key: str) -> Decimal:
         if total is None:
             raise Unusable("the ledger cannot be reached")
         return total
-    since = _window_start(at, budget)
-    charges = at.memory.spent.get(budget.budget_id, {}).get(key, ())
-    return sum((Decimal(n) for time, n in charges if since is None or time > since), Decimal(0))
+    since, spent = _window_start(at, budget), _ZERO
+    for time, amount in at.memory.spent.get(budget.budget_id, {}).get(key, ()):
+        if since is None or time > since:
+            spent += Decimal(amount)
+    return spent
 
 
 def spend(memory: Memory, budget_id: str, key: str, time: float, amount: str) -> None:

@@ -1,7 +1,7 @@
 """One move under judgement: the facts that the guards read, and the findings that they leave."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
@@ -56,6 +56,11 @@ class Fetched:
     # The keys under which each lookup gave some evidence, whatever has become of those records.
     found: dict[tuple[Fetch | None, str], set[str]] = field(default_factory=dict)
     finishing: Fetch | None = None  # the lookup whose result is being taken in
+
+    def readings_of(self, evidence_id: str, keys: Iterable[str]) -> dict[str, Record]:
+        """Its own, since a slower reader may have left an older one in the memory."""
+        own = self.records
+        return {key: own[evidence_id, key] for key in keys if (evidence_id, key) in own}
 
 
 # What the caller has got from the ledger. None stands for what could not be had.

@@ -19,7 +19,9 @@ _WORST_FIRST: tuple[Finding, ...] = ("fail", "error", "depends", "pass")
 
 def run_checks(case: Case, checks: Sequence[Check], guard: str) -> None:
     for check in checks:
-        if check.advisory:
+        if check.only_repeats:
+            case.decided.append(check)
+        elif check.advisory:
             _advise(case, check, guard)
         elif check.private:
             outer = case.bound
@@ -48,9 +50,7 @@ def decide(case: Case, check: Check, guard: str) -> Finding:
     try:
         if check.when and not check.when.test(case.lookup):
             return "not checked"
-        for need in check.needs:
-            if not need.repeated:
-                bind(case, need, guard)
+        bind(case, check.needs, guard)
         passed = check.condition.test(case.lookup) if check.condition else True
     except Undecided:
         case.wait(guard, check.id)

@@ -8,8 +8,8 @@ from fpf_core._base.freshness import CURRENT, FRESHNESS_NAMES, STALE, Record
 from fpf_core._base.json import cut
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Evidence, Need
-from fpf_core._judge.case import Case, Shared
-from fpf_core._judge.keys import Unusable, clear_keys, key_text, named
+from fpf_core._judge.case import Case, Shared, SharedRecords
+from fpf_core._judge.keys import Unusable, named, stored_keys
 from fpf_core._judge.lookups import search_for
 from fpf_core._judge.readings import cause_for_a_model, readings
 
@@ -23,16 +23,23 @@ _MOST_KEYS_NAMED = 5
 _MOST_KEYS_FAULTED = 20  # a model can send a list of any length
 
 
-def bind(case: Case, need: Need, guard: str) -> None:
-    """Make the evidence a variable of the case, or say what is lacking."""
-    if need.key:
-        value = _read_by_key(case, need, need.key, guard)
-    else:
-        value = _read_unkeyed(case, need, guard)
-    if value is _UNBOUND:
-        case.bound.pop(need.name, None)
-    else:
-        case.bound[need.name] = value
+def bind(case: Case, needs: Sequence[Need], guard: str) -> None:
+    """Make each piece of evidence a variable of the case, or say what is lacking."""
+    for need in needs:
+        evidence = need.evidence
+        if need.repeated:
+            continue
+        if need.key:
+            value = _read_by_key(case, need, need.key, guard)
+        elif need.every or evidence.shared or evidence.live:
+            value = _read_unkeyed(case, need, guard)
+        else:  # one record, and the memory alone says whether it is there
+            records = case.at.memory.evidence.get(evidence.id, _NO_RECORDS)
+            value = _read(case, need, NO_KEY, records, guard)
+        if value is _UNBOUND:
+            case.bound.pop(need.name, None)
+        else:
+            case.bound[need.name] = value
 
 
 def records_of(
@@ -40,9 +47,16 @@ def records_of(
 ) -> _Records | None:
     """The records that are held, with all under these keys. None if that is not known yet."""
     records = case.at.memory.evidence.get(evidence.id, _NO_RECORDS)
-    known = case.at.shared
-    if known is None or not evidence.shared:
+    if case.at.shared is None or not evidence.shared:
         return records
+    others = _of_every_thread(case, evidence, keys, case.at.shared, guard)
+    # What the memory holds has only just been learned, and is on its way to the ledger.
+    return None if others is None else {**others, **records}
+
+
+def _of_every_thread(
+    case: Case, evidence: Evidence, keys: Sequence[str | None], known: SharedRecords, guard: str
+) -> dict[str, Record] | None:
     wanted = [Shared(evidence.id, key) for key in keys]
     unknown = tuple(each for each in wanted if each not in known)
     if unknown:
@@ -54,38 +68,34 @@ def records_of(
         message = f"{evidence.id} cannot be read: the ledger cannot be reached"
         case.block(guard, evidence.id, OutcomeKind.ABSTAIN, message)
         return None
-    # What the memory holds has only just been learned, and is on its way to the ledger.
-    return {key: held[key] for held in (*found, records) if held for key in held}
+    return {key: held[key] for held in found if held for key in held}
 
 
 def usable_records(
     case: Case, evidence: Evidence, keys: Sequence[str | None], guard: str
 ) -> _Records | None:
     """Like `records_of`, but only those that a move may rely on now."""
-    records = records_of(case, evidence, keys, guard)
+    records = _readable(case, evidence, keys, guard)
     if records is None:
         return None
-    if evidence.live:
-        records = _just_fetched(case, evidence, records)
     return {key: record for key, record in records.items() if _usable(case, evidence, record)}
 
 
-def _just_fetched(case: Case, evidence: Evidence, records: _Records) -> _Records:
-    """Of live evidence, nothing else counts: a slower reader may have left an older reading."""
-    fetched = case.at.fetched
-    if fetched is None:
-        return records
-    own = fetched.records
-    return {key: own[evidence.id, key] for key in records if (evidence.id, key) in own}
+def _readable(
+    case: Case, evidence: Evidence, keys: Sequence[str | None], guard: str
+) -> _Records | None:
+    """Like `records_of`, but of live evidence only what has just been fetched."""
+    records, fetched = records_of(case, evidence, keys, guard), case.at.fetched
+    if records and evidence.live and fetched:
+        return fetched.readings_of(evidence.id, records)
+    return records
 
 
 def _read_unkeyed(case: Case, need: Need, guard: str) -> Any:
     evidence = need.evidence
-    records = records_of(case, evidence, [None if need.every else NO_KEY], guard)
+    records = _readable(case, evidence, [None if need.every else NO_KEY], guard)
     if records is None:
         return _UNBOUND
-    if evidence.live:
-        records = _just_fetched(case, evidence, records)
     if not need.every:
         return _read(case, need, NO_KEY, records, guard)
     keys = _usable_keys(case, evidence, records)
@@ -105,8 +115,7 @@ def _read_by_key(case: Case, need: Need, key: Condition, guard: str) -> Any:
         value = key.evaluate(case.lookup)
         if value == []:  # a tool may well read "none" as "all"
             raise Unusable("it is an empty list")
-        keys = list(map(key_text, value if isinstance(value, list) else [value]))
-        clear = clear_keys(value)
+        keys, clear = stored_keys(value)
     except Undecided:
         return _without_a_key(case, need, guard)
     except Unevaluable as error:
@@ -120,21 +129,21 @@ def _read_by_key(case: Case, need: Need, key: Condition, guard: str) -> Any:
             readings(case, need.inputs),
         )
         return _UNBOUND
-    records = records_of(case, evidence, _and_notes(need, [*keys, *clear.values()]), guard)
+    # A record is absent only if no result was lost that might have held it.
+    notes = [UNREADABLE_KEY] if need.optional else []
+    records = _readable(case, evidence, [*keys, *clear.values(), *notes], guard)
     if records is None:
         return _UNBOUND
     if clear:
-        keys = [clear[k] if k not in records and clear.get(k) in records else k for k in keys]
-    if evidence.live:
-        records = _just_fetched(case, evidence, records)
+        keys = _as_held(keys, clear, records)
     if isinstance(value, list):
         return _read_all(case, need, keys, records, guard)
     return _read(case, need, keys[0], records, guard)
 
 
-def _and_notes(need: Need, keys: Sequence[str]) -> Sequence[str]:
-    """A record is absent only if no result was lost that might have held it."""
-    return [*keys, UNREADABLE_KEY] if need.optional else keys
+def _as_held(keys: Sequence[str], clear: Mapping[str, str], records: _Records) -> list[str]:
+    """A secret's record is under its clear key if it came from a tool that does not hide it."""
+    return [clear[key] if key not in records and clear.get(key) in records else key for key in keys]
 
 
 def _without_a_key(case: Case, need: Need, guard: str) -> Any:
@@ -165,7 +174,8 @@ def _tolerance(case: Case, evidence: Evidence) -> int:
 
 
 def _is_recent(case: Case, evidence: Evidence, record: Record) -> bool:
-    return evidence.lifetime.freshness(record, case.at) <= _tolerance(case, evidence)
+    freshness = evidence.lifetime.freshness(record, case.at)
+    return freshness == CURRENT or freshness <= _tolerance(case, evidence)
 
 
 def _usable(case: Case, evidence: Evidence, record: Record) -> bool:
@@ -179,7 +189,7 @@ def _is_in_doubt(case: Case, evidence: Evidence, record: Record) -> bool:
 
 def _usable_keys(case: Case, evidence: Evidence, records: _Records) -> list[str]:
     # Sorted, because a store such as Postgres's jsonb does not keep the order of keys.
-    return sorted(key for key, record in records.items() if _usable(case, evidence, record))
+    return sorted([key for key, record in records.items() if _usable(case, evidence, record)])
 
 
 def _read_all(case: Case, need: Need, keys: Sequence[str], records: _Records, guard: str) -> Any:
@@ -267,9 +277,10 @@ def _lack(case: Case, evidence: Evidence, key: str | None, records: _Records, gu
         problem = f"{name} is {FRESHNESS_NAMES[evidence.lifetime.freshness(record, case.at)]}"
     elif others and not evidence.shared:  # which keys other threads hold is not this one's affair
         guard = "claim_scope"
-        held = ", ".join("no key" if k == NO_KEY else cut(k) for k in others[:_MOST_KEYS_NAMED])
-        more = f" and {len(others) - _MOST_KEYS_NAMED} more" * (len(others) > _MOST_KEYS_NAMED)
-        problem = f"missing {name} (held only for {held}{more})"
+        held = ", ".join(["no key" if k == NO_KEY else cut(k) for k in others[:_MOST_KEYS_NAMED]])
+        if len(others) > _MOST_KEYS_NAMED:
+            held += f" and {len(others) - _MOST_KEYS_NAMED} more"
+        problem = f"missing {name} (held only for {held})"
     else:
         problem = f"missing {name}"
     message = f"{problem}: {remedy}"

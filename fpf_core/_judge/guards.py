@@ -40,8 +40,7 @@ def context_invariants(case: Case, move: Move) -> None:
 
 def evidence_freshness(case: Case, move: Move) -> None:
     """Also `claim_scope`, which is the same look-up finding records under other keys only."""
-    for need in move.needs:
-        bind(case, need, "evidence_freshness")
+    bind(case, move.needs, "evidence_freshness")
 
 
 def gate_pass(case: Case, move: Move) -> None:

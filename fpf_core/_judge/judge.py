@@ -11,13 +11,13 @@ A move is decided from the program, the memory, the arguments and the time, and 
 Without arguments, whatever would read them is noted in `Case.depends` and left undecided.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any
 
-from fpf_core._base.json import plain, quoted
-from fpf_core._base.outcome import Outcome, OutcomeKind, explained, worth_telling
+from fpf_core._base.json import MAPPING, plain, quoted
+from fpf_core._base.outcome import Blocker, Outcome, OutcomeKind, explained, worth_telling
 from fpf_core._compile.program import Context, Move, Program
 from fpf_core._declare.declarations import overridden
 from fpf_core._judge.approval import is_approved, keep_the_deadline
@@ -78,11 +78,7 @@ class Judge:
     def call(self, at: Situation, tool: str, args: object, yes: Yes = False) -> Case:
         moves = self.program.moves_by_tool.get(tool)
         if moves:
-            context_id, state = at.memory.context, at.memory.state
-            nearest = max(
-                moves, key=lambda m: (m.starts_at(context_id, state), m.context_id == context_id)
-            )
-            return self.move(at, nearest, args, yes)
+            return self.move(at, _nearest(moves, at.memory), args, yes)
         case = _opened(at, None, args)
         if not self.program.covers(tool):
             message = f"the tool {quoted(tool)} is not allowed by the map"
@@ -180,13 +176,24 @@ class Judge:
         return None
 
 
+def _nearest(moves: Sequence[Move], memory: Memory) -> Move:
+    """Of one tool's moves, the first that starts here or, failing that, in this context."""
+    for move in moves:
+        if move.starts_at(memory.context, memory.state):
+            return move
+    for move in moves:
+        if move.context_id == memory.context:
+            return move
+    return moves[0]
+
+
 def _opened(at: Situation, move: Move | None, args: object) -> Case:
     if args is None:
         return Case(at, move, None)
     case = Case(at, move, {})
     try:
         if args != {}:
-            if not isinstance(args, Mapping):
+            if not isinstance(args, MAPPING):
                 raise ValueError("not a JSON object")
             case.args = plain(args)
             if at.program.sensitive:
@@ -204,22 +211,14 @@ def conclude(case: Case, yes: Yes = False) -> Case:
     if case.blockers:
         case.kind = case.gravest()
     elif case.move:
-        if yes is not True and not is_approved(case, case.move, request):
+        is_asked = request or case.escalations
+        if is_asked and yes is not True and not is_approved(case, case.move, request):
             case.kind = OutcomeKind.ESCALATE
         elif case.move.publication:
             case.kind = OutcomeKind.PUBLISH
     if case.at.program.sensitive:
         hide_secrets(case)
     return case
-
-
-def reason_of(case: Case) -> str:
-    found = case.blockers or (case.escalations if case.kind is OutcomeKind.ESCALATE else ())
-    return (
-        found[0].message
-        if len(found) == 1
-        else "; ".join([b.message for b in worth_telling(found)])
-    )
 
 
 def explanation_of(case: Case) -> str:
@@ -229,27 +228,46 @@ def explanation_of(case: Case) -> str:
 
 def outcome_of(case: Case) -> Outcome:
     move = case.move
-    warnings = [warning.message for warning in case.warnings] if case.warnings else []
-    outcome = Outcome(case.kind, "", move.id if move else None, [], [], [], warnings, lookups=[])
+    outcome = Outcome(case.kind, "", move.id if move else None, [], [], [], [], None, None, [])
+    for warning in case.warnings:
+        outcome.warnings.append(warning.message)
     if case.blockers:
-        outcome.reason, outcome.blockers = reason_of(case), [*worth_telling(case.blockers)]
-        if case.lacking and case.at.program.recipes:
-            outcome.lookups = case.at.displayed(lookups_for(case))
-        for evidence, _ in case.lacking:
-            if evidence.id not in outcome.missing_evidence:
-                outcome.missing_evidence.append(evidence.id)
-            if evidence.prompt and evidence.when_lacking is OutcomeKind.ASK:
-                outcome.question = outcome.question or evidence.prompt
-            elif evidence.prompt:
-                outcome.event = outcome.event or evidence.prompt
+        outcome.blockers += worth_telling(case.blockers)
+        outcome.reason = _reason(outcome.blockers)
+        if case.lacking:
+            _say_what_is_lacking(outcome, case)
         if move and move.rules:
-            routed = {b.rule for b in case.blockers if b.guard == "logic"}
-            outcome.alternatives = [r.to for r in move.rules if r.to and r.rule_id in routed]
+            outcome.alternatives = _routes(case, move)
     elif move:
         if case.escalations and case.kind is OutcomeKind.ESCALATE:
-            outcome.reason, outcome.blockers = reason_of(case), [*case.escalations]
+            outcome.blockers += case.escalations
+            outcome.reason = _reason(outcome.blockers)
             outcome.alternatives = [*move.alternatives]
         if case.depends:
             undecided = ", ".join(dict.fromkeys(case.depends))
             outcome.warnings.append(f"the arguments decide: {undecided}")
     return outcome
+
+
+def _reason(blockers: Sequence[Blocker]) -> str:
+    if len(blockers) == 1:
+        return blockers[0].message
+    return "; ".join(blocker.message for blocker in blockers)
+
+
+def _routes(case: Case, move: Move) -> list[str]:
+    """The moves that its rules send it to instead."""
+    fired = {blocker.rule for blocker in case.blockers if blocker.guard == "logic"}
+    return [rule.to for rule in move.rules if rule.to and rule.rule_id in fired]
+
+
+def _say_what_is_lacking(outcome: Outcome, case: Case) -> None:
+    if case.at.program.recipes:
+        outcome.lookups = case.at.displayed(lookups_for(case))
+    for evidence, _ in case.lacking:
+        if evidence.id not in outcome.missing_evidence:
+            outcome.missing_evidence.append(evidence.id)
+        if evidence.prompt and evidence.when_lacking is OutcomeKind.ASK:
+            outcome.question = outcome.question or evidence.prompt
+        elif evidence.prompt:
+            outcome.event = outcome.event or evidence.prompt

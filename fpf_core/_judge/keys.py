@@ -31,10 +31,17 @@ def key_text(key: Any) -> str:
     return text
 
 
-def clear_keys(value: Any) -> dict[str, str]:
-    """For each secret among some keys, the key that a tool which does not hide it would give."""
-    keys = value if isinstance(value, list) else [value]
-    return {key_text(key): key_text(key.value) for key in keys if type(key) is Secret}
+def stored_keys(value: Any) -> tuple[list[str], dict[str, str]]:
+    """One key or a list of them, as stored. Raises `Unusable`.
+
+    With them comes, for each secret among them, the key that a tool gives if it does not hide it.
+    """
+    texts, clear = [], {}
+    for key in value if isinstance(value, list) else [value]:
+        texts.append(key_text(key))
+        if type(key) is Secret:
+            clear[texts[-1]] = key_text(key.value)
+    return texts, clear
 
 
 def key_value(text: str) -> Any:

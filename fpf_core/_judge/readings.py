@@ -28,8 +28,8 @@ def readings(case: Case, inputs: Sequence[Input]) -> tuple[Reading, ...]:
         while depth < len(path) and isinstance(value, dict) and path[depth] in value:
             value, depth = value[path[depth]], depth + 1
         name = ".".join(path[:depth])
-        origin = (need.evidence.id, _key_of(case, need)) if need else (None, None)
-        found[name] = Reading(name, _abridged(value), *origin)
+        evidence_id, key = (need.evidence.id, _key_of(case, need)) if need else (None, None)
+        found[name] = Reading(name, _abridged(value), evidence_id, key)
     return tuple(found.values())
 
 
@@ -57,14 +57,14 @@ def _key_of(case: Case, need: Need) -> Any:
 
 
 def _abridged(value: Any, level: int = 0) -> Any:
-    if type(value) in (int, float, bool):
-        return value
     if isinstance(value, str):
         return cut(value, _MOST_CHARS)
-    if isinstance(value, datetime):
-        return value.isoformat()
-    if not isinstance(value, list | dict):
-        return value
+    if isinstance(value, (list, dict)):
+        return _abridged_collection(value, level)
+    return value.isoformat() if isinstance(value, datetime) else value
+
+
+def _abridged_collection(value: list[Any] | dict[str, Any], level: int) -> Any:
     if level == _MOST_LEVELS and value:
         return "…"
     more = f"{len(value) - MAX_LISTED} more" if len(value) > MAX_LISTED else None

@@ -1,11 +1,12 @@
 """What changes as a call starts, and as it finishes. Nothing here decides anything."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from fpf_core._base.freshness import EXPIRED, OPERATIONAL, Record, SourcesLifetime
 from fpf_core._compile.program import NO_KEY, Drop, Move
+from fpf_core._declare.primitives import PublicationPrimitive
 from fpf_core._judge import grants
 from fpf_core._judge.budgets import compact_charges, give_back, spend
 from fpf_core._judge.case import Case, Charge, Situation
@@ -28,14 +29,14 @@ class Receipt:
 
     step: int
     # The budget, key, time and amount of each.
-    charges: list[tuple[str, str, float, str]] = field(default_factory=list)
-    dropped: list[tuple[str, str, Record]] = field(default_factory=list)
-    speech_acts: list[str] = field(default_factory=list)
+    charges: tuple[tuple[str, str, float, str], ...] = ()
+    dropped: tuple[tuple[str, str, Record], ...] = ()
+    speech_acts: tuple[str, ...] = ()
 
     def without(self, given_back: Sequence[Charge]) -> "Receipt":
         """What the call still holds, so that no charge is given back twice."""
         budgets = {charge.cap.budget.budget_id for charge in given_back}
-        return replace(self, charges=[entry for entry in self.charges if entry[0] not in budgets])
+        return replace(self, charges=tuple(held for held in self.charges if held[0] not in budgets))
 
 
 def start(at: Situation, case: Case, key: str = "") -> Receipt:
@@ -48,18 +49,19 @@ def start(at: Situation, case: Case, key: str = "") -> Receipt:
     for charge in case.charges:
         entry = (charge.cap.budget.budget_id, charge.key, at.time, str(charge.amount))
         spend(memory, *entry)
-        receipt.charges.append(entry)
+        receipt.charges += (entry,)
     for drop in move.drops:
-        if _reads_the_result(drop):
+        if drop.reads_the_result:
             memory.doubts[key] = [*memory.doubts.get(key, ()), drop.evidence_id]
         else:
-            receipt.dropped += _drop(memory, drop, case.lookup)
+            receipt.dropped += tuple(_drop(memory, drop, case.lookup))
     if case.escalations:
         grant(memory, move.id)
     if case.covered_by and not case.grant:
         grants.remember(case, case.covered_by, memory)
-    receipt.speech_acts += case.speech_acts
-    _mark(memory, case.speech_acts, "is spent")
+    if case.speech_acts:
+        receipt.speech_acts = case.speech_acts
+        _mark(memory, case.speech_acts, "is spent")
     return receipt
 
 
@@ -85,10 +87,11 @@ def finish(
     """What a started call gives. With no result, it is a move that has no tool."""
     move = case.move
     sources = at.program.sources_by_tool.get(tool, ()) if tool else ()
-    lookup = _after(case, result)
+    lookup = _after(case, result) if result else case.lookup
     at.memory.doubts.pop(key, None)
-    for drop in filter(_reads_the_result, move.drops if move else ()):
-        _drop(at.memory, drop, lookup)
+    for drop in move.drops if move else ():
+        if drop.reads_the_result:
+            _drop(at.memory, drop, lookup)
     if result is not None and (result.failed or _signs_of_failure(case, tool, lookup) - {False}):
         if not _says_it_failed(case, tool, result):
             for source in sources:
@@ -116,21 +119,22 @@ def _says_it_failed(case: Case, tool: str | None, result: Result) -> bool:
     return result.failed or True in _signs_of_failure(case, tool, _after(case, result))
 
 
-def _after(case: Case, result: Result | None) -> Lookup:
-    if result is None:
-        return case.lookup
-    facts = {"result": result.value, "artifact": result.artifact}
+def _after(case: Case, result: Result) -> Lookup:
+    value, artifact = result.value, result.artifact
     if case.at.program.sensitive:
-        facts = {name: case.at.masker.concealed(value) for name, value in facts.items()}
-    return also(facts, case.lookup)
+        value, artifact = map(case.at.masker.concealed, (value, artifact))
+    return also({"result": value, "artifact": artifact}, case.lookup)
 
 
 def _signs_of_failure(case: Case, tool: str | None, lookup: Lookup) -> set[bool | None]:
     """What each `failed_if` makes of a result. None is that it cannot be evaluated."""
     program = case.at.program
     sources = program.sources_by_tool.get(tool, ()) if tool else ()
-    tests = [program.failed_if, case.move and case.move.failed_if, *(s.failed_if for s in sources)]
-    return {truth(test, lookup) for test in tests if test}
+    signs = set()
+    for part in (program, case.move, *sources):
+        if part and part.failed_if:
+            signs.add(truth(part.failed_if, lookup))
+    return signs
 
 
 def grant(memory: Memory, move_id: str) -> None:
@@ -143,11 +147,6 @@ def deny(memory: Memory, move_id: str, reason: str) -> None:
     memory.pending.discard(move_id)
     memory.denials[move_id] = reason
     grants.revoke(memory, move_id)
-
-
-def _reads_the_result(drop: Drop) -> bool:
-    reads = [name for part in (drop.when, drop.key) if part for name in part.reads]
-    return "result" in reads or "artifact" in reads
 
 
 def _drop(memory: Memory, drop: Drop, lookup: Lookup) -> list[tuple[str, str, Record]]:
@@ -188,13 +187,14 @@ def _arrive(at: Situation, case: Case, move: Move, lookup: Lookup) -> None:
         memory.work[move.id] = at.stamp()
     for plan in move.plans:
         advance(at, plan.plan_id, plan.moves, move.id)
-    publication = move.publication
-    if publication:
-        sources = [
-            [e.id, r.step, r.time] for e, _, r in case.relied_on if e.id in publication.sources
-        ]
-        released = at.stamp({"audience": publication.audience, "sources": sources})
-        memory.evidence[publication.publication_id] = {NO_KEY: released}
+    if move.publication:
+        _publish(at, case, move.publication)
+
+
+def _publish(at: Situation, case: Case, publication: PublicationPrimitive) -> None:
+    sources = [[e.id, r.step, r.time] for e, _, r in case.relied_on if e.id in publication.sources]
+    released = at.stamp({"audience": publication.audience, "sources": sources})
+    at.memory.evidence[publication.publication_id] = {NO_KEY: released}
 
 
 def advance(at: Situation, plan_id: str, order: Sequence[str], move_id: str) -> None:

@@ -8,7 +8,7 @@ from fpf_core._base.freshness import CURRENT, STALE, Record
 from fpf_core._base.json import digest, parsed, plain
 from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Source
 from fpf_core._judge.case import Situation
-from fpf_core._judge.keys import clear_keys, key_text
+from fpf_core._judge.keys import stored_keys
 from fpf_core._state.memory import NO_ROOM
 
 Lookup = Callable[[str], Any]
@@ -48,9 +48,8 @@ def truth(condition: Condition, lookup: Lookup) -> bool | None:
 
 def keys_of(key: Condition, lookup: Lookup, *, clear_too: bool = False) -> list[str] | None:
     try:
-        value = key.evaluate(lookup)
-        keys = list(map(key_text, value if isinstance(value, list) else [value]))
-        return [*keys, *clear_keys(value).values()] if clear_too else keys
+        keys, clear = stored_keys(key.evaluate(lookup))
+        return [*keys, *clear.values()] if clear_too else keys
     except _UNKNOWABLE:
         return None
 

@@ -28,6 +28,7 @@ _ORDER = (
     "warnings",
 )
 _RANK = {kind: rank for rank, kind in enumerate(OutcomeKind)}
+_NAME = {kind: kind.value for kind in OutcomeKind}
 _IDLE = OutcomeKind.IDLE
 
 
@@ -68,7 +69,7 @@ def slice_of(
     context, state = memory.context, memory.state
     position = f"{context}/{state}" if context and state else context or state
     view: dict[str, Any] = {"at": position} if position else {}
-    view["outcome"] = str(best.kind)
+    view["outcome"] = _NAME[best.kind]
     if best.move or best.kind is _IDLE or bridges:
         for case in moves:
             _show(view, case)
@@ -86,9 +87,13 @@ def slice_of(
         view["pending"] = [move_id] if move_id else sorted(memory.pending)
 
     if move_id is None or len(view) > 3:  # so small a view of one move is in order already
-        view = {key: shortened(view[key]) for key in _ORDER if key in view}
+        view = _tidied(view)
     view = view | details_of(at, moves) if full else view
     return at.displayed(view) if at.program.sensitive else view
+
+
+def _tidied(view: dict[str, Any]) -> dict[str, Any]:
+    return {key: shortened(view[key]) for key in _ORDER if key in view}
 
 
 def _show(view: dict[str, Any], case: Case) -> None:
