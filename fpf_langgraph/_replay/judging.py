@@ -130,6 +130,9 @@ class _Conversation:
             if verdict.lacks_only_lookups:
                 judged.lacks_only_lookups = True
                 judged.is_fetched_for = all(lack.fetched for lack, _ in verdict.case.lacking)
+            if self._judge.program.fetched_tools and not judged.is_fetched_for:
+                fetching = self._next_turn(core.Fetched())
+                judged.is_unfetched = bool(fetching.judge(verdict.proposal).fetches)
             turn.calls.append(judged)
             if_run = verdict if verdict.fires else self._turn.as_run(verdict.proposal)
             by_id.setdefault(call.id, []).append(_Open(self._calls, call, if_run, judged))
@@ -183,8 +186,9 @@ class _Conversation:
             with suppress(ValueError):  # under this map, it is not the host's to give
                 self._state.add_evidence(evidence_id, value, key=key)
 
-    def _next_turn(self) -> core.Turn:
-        return core.Turn(self._judge, self._state._memory, self._replayer.engine._clock)
+    def _next_turn(self, fetched: core.Fetched | None = None) -> core.Turn:
+        clock = self._replayer.engine._clock
+        return core.Turn(self._judge, self._state._memory, clock, fetched=fetched)
 
     def _proposal(self, call: Call) -> core.Proposal:
         if call.tool == MOVE_TOOL and self._replayer.move_tool is not None:

@@ -43,10 +43,12 @@ def judged_again(recorded: Run, replayer: Replayer) -> Run:
 
 def with_lookups_marked(recorded: Run, replayer: Replayer) -> Run:
     """As recorded. Only a fresh verdict says whether a lookup would have settled a call."""
-    if any("lookups" in decision for decision in recorded.decisions()):
+    fetches = replayer.engine._program.fetched_tools
+    if fetches or any("lookups" in decision for decision in recorded.decisions()):
         again = judged_again(recorded, replayer)
         for old, new in zip(recorded.calls(), again.calls(), strict=True):
             old.lacks_only_lookups, old.is_fetched_for = new.lacks_only_lookups, new.is_fetched_for
+            old.is_unfetched = new.is_unfetched
     return recorded
 
 

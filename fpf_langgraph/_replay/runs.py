@@ -38,6 +38,7 @@ class Judged:
     log_lacks: Lack | None = None  # why it could not be judged again
     lacks_only_lookups: bool = False
     is_fetched_for: bool = False  # and the map has the guard make them, which no replay can
+    is_unfetched: bool = False  # any other verdict that the guard would first have fetched for
 
     @classmethod
     def of(cls, decision: Decision) -> "Judged":

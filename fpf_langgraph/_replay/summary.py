@@ -32,6 +32,7 @@ class Summary:
     refused_yet_ran: int = 0
     lacked_only_lookups: int = 0
     fetched_for: int = 0
+    unfetched: int = 0
     by_rule: dict[str, Refusals] = field(default_factory=dict)
     maps: set[str] = field(default_factory=set)
     as_recorded: int = 0  # runs of an audit log
@@ -56,6 +57,7 @@ class Summary:
                 self.maps.add(decision["map"])
             self.lacked_only_lookups += judged.lacks_only_lookups
             self.fetched_for += judged.is_fetched_for
+            self.unfetched += judged.is_unfetched
             for rule, message in broken_rules(decision).items():
                 refusals = self.by_rule.setdefault(rule, Refusals(message))
                 refusals.calls += 1
@@ -96,13 +98,16 @@ class Summary:
         return sorted(self.by_rule.items(), key=lambda entry: (-entry[1].calls, entry[0]))
 
     def about_lookups(self) -> Iterator[str]:
-        unfetched = self.lacked_only_lookups - self.fetched_for
-        if unfetched:
-            refusals = counted(unfetched, "refusal")
+        without_fetch = self.lacked_only_lookups - self.fetched_for
+        if without_fetch:
+            refusals = counted(without_fetch, "refusal")
             yield f"A lookup would have settled {refusals}. With `fetch`, the guard makes it."
         if self.fetched_for:
             refusals = counted(self.fetched_for, "refusal")
             yield f"The map's own `fetch` would have settled {refusals}. A replay calls no tool."
+        if self.unfetched:
+            calls = counted(self.unfetched, "other call" if self.fetched_for else "call")
+            yield f"The verdict on {calls} may differ in a graph, where the guard fetches first."
 
     def lines(self) -> Iterator[str]:
         width, refused = len(f"{self.calls:,}"), self.verdicts["refused"]
@@ -113,7 +118,7 @@ class Summary:
         where = f", in {counted(self.runs_with_refusals, 'run')}" if refused else ""
         ran = f"; {self.refused_yet_ran:,} of them took effect" if self.refused_yet_ran else ""
         yield f"  {refused:>{width},} refused{where}{ran}"
-        if self.lacked_only_lookups:
+        if self.lacked_only_lookups or self.unfetched:
             yield ""
             yield from self.about_lookups()
         if self.reviews:

@@ -63,3 +63,36 @@ def test_a_json_row_lists_the_lookups(tmp_path):
         None,
         [{"tool": "get_user", "args": {"id": "ada"}}],
     ]
+
+
+BANK = """
+fpf: 2
+evidence:
+  payee: {sources: {tool: list_payees, each: result, key: item, fetch: {}}}
+  flag: {sources: {tool: get_flag, fetch: true}}
+  balance: {sources: {tool: get_balance, fetch: true}, live: true}
+transitions:
+  pay: {tool: pay, checks: {positive: args.amount > 0}, RULE}
+"""
+PAY = ("pay", {"to": "ada", "amount": 5}, "Paid.")
+BALANCE = ("get_balance", {}, 9)
+UNSURE = "The verdict on 1 call may differ in a graph"
+
+
+@pytest.mark.parametrize(
+    ("rule", "calls", "may_differ"),
+    [
+        ("origins: {args.to: payee}", [PAY], True),
+        ("origins: {args.to: payee}", [("list_payees", {}, ["ada"]), PAY], False),
+        ("optional_evidence: flag", [PAY], True),
+        ("optional_evidence: flag", [("get_flag", {}, "raised"), PAY], False),
+        ("optional_evidence: flag", [("pay", {"amount": 0}, "Paid.")], False),
+        ("required_evidence: balance", [BALANCE, PAY], True),
+    ],
+)
+def test_a_verdict_that_the_guards_lookup_could_change_is_counted(
+    tmp_path, rule, calls, may_differ
+):
+    (tmp_path / "map.yaml").write_text(BANK.replace("RULE", rule))
+    summary = fpf("replay", tmp_path / "map.yaml", "-", stdin=lines(turns(*calls))).stdout
+    assert (UNSURE in summary) is may_differ
