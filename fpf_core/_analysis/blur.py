@@ -76,6 +76,16 @@ def reads_data(program: Program, condition: Condition) -> bool:
     return condition.is_python or any(name not in program.constants for name in condition.reads)
 
 
+def banned_by(check: Check) -> Need | None:
+    """The record that fails a condition like `ban == null`. With no key, no data can sway that."""
+    needs = {read.path[0]: read.need for read in check.inputs}
+    source = "".join(check.condition.source.split()) if check.condition else ""
+    for name, need in needs.items():
+        if need and need.optional and source in (f"{name}==null", f"null=={name}"):
+            return None if need.key or need.every else need
+    return None
+
+
 def blurred(program: Program, choices: Choices) -> Program:
     return _Blur(program, choices).program()
 
@@ -180,16 +190,17 @@ class _Blur:
 
     def _check(self, check: Check, is_a_way: bool = False) -> Check:
         """It is kindest to skip a check, but to keep each way of an `any_of` open."""
+        ban = banned_by(check)
         blurred_check: Check = replace(
             check,
             needs=self._needs(check.needs),
             when=self._on_data(
                 check.when, lambda: is_a_way or self._choices.insisted is blurred_check
             ),
-            condition=self._fixed(check.condition, not check.forbids),
+            condition=check.condition if ban else self._fixed(check.condition, not check.forbids),
             all_of=tuple(self._check(branch) for branch in check.all_of),
             any_of=tuple(self._check(branch, is_a_way=True) for branch in check.any_of),
-            inputs=(),
+            inputs=check.inputs if ban else (),
             explain=None,
         )
         return blurred_check

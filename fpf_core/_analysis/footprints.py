@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from fpf_core._analysis.blur import SOME_KEY, Choices, blurred, reads_data, settled
+from fpf_core._analysis.blur import SOME_KEY, Choices, banned_by, blurred, reads_data, settled
 from fpf_core._base.conditions import Condition
 from fpf_core._base.freshness import OPERATIONAL, Lifetime, SourcesLifetime
 from fpf_core._compile.program import NO_KEY, Check, Move, Need, Program, Source
@@ -59,6 +59,7 @@ class Footprints:
         assert program.start_context is not None
         self.start = Position(program.start_context, program.start_state)
         self.hindering: set[Slot] = set()  # evidence whose presence can block a move
+        self._wanted: set[Slot] = set()  # evidence whose presence may let one through
         self._bounding = self._bounding_budgets()
         self._frames = {i: _restricting(c.rules) for i, c in program.contexts.items()}
         self._sourced = {s.evidence.id for ss in program.sources_by_tool.values() for s in ss}
@@ -99,7 +100,9 @@ class Footprints:
         evidence = self.program.evidence_named(slot.name)
         if isinstance(evidence.lifetime, SourcesLifetime):
             return False
-        if (evidence.shared or evidence.comes_with_a_fetch) and self.providers[slot]:
+        # Other threads are no help against a ban that no call lifts.
+        others_help = evidence.shared and (slot in self._wanted or self._spenders[slot])
+        if (others_help or evidence.comes_with_a_fetch) and self.providers[slot]:
             return True
         return bool(evidence.prompt) or slot.name not in self._sourced
 
@@ -167,15 +170,18 @@ class Footprints:
             self.hindering.update(*map(self._seen_by, _may_fire(rule.condition)))
         checks = (*move.checks, *move.commitments)
         self.hindering.update(_slots_in(check for check in checks if check.forbids))
+        bans = list(slots_of(_bans_in(move.checks)))
+        self.hindering.update(bans)
 
         plans = [Slot("plan", plan.plan_id) for plan in move.plans]
         budget_ids = [cap.budget.budget_id for cap in move.caps]
         budgets = [Slot("budget", name) for name in budget_ids if name in self._bounding]
-        # A condition on data is taken to be true, so optional evidence decides nothing here.
+        # A condition on data is taken to be true, so other optional evidence decides nothing here.
         required = [need for need in move.all_needs() if not need.optional]
-        reads = [*slots_of(required), *plans, *budgets]
+        reads = [*slots_of(required), *bans, *plans, *budgets]
         reads += [Slot("work", work) for work in move.required_work]
         reads += [slot for fact in facts for slot in self._seen_by(fact)]
+        self._wanted.update(slots_of(required), *map(self._seen_by, facts))
         gains = plans + [Slot("work", move.id)] * move.leaves_work_record
         if move.publication:
             gains.append(Slot("evidence", move.publication.publication_id))
@@ -224,6 +230,12 @@ def slots_of(needs: Iterable[Need]) -> Iterator[Slot]:
 
 def _slots_in(checks: Iterable[Check]) -> Iterator[Slot]:
     return slots_of(need for check in checks for need in check.all_needs())
+
+
+def _bans_in(checks: Iterable[Check]) -> Iterator[Need]:
+    for check in checks:
+        yield from filter(None, [banned_by(check)])
+        yield from _bans_in((*check.all_of, *check.any_of))
 
 
 def _slot_of(source: Source) -> Slot:

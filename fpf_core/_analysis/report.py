@@ -8,6 +8,7 @@ from fpf_core._analysis.borrowing import foreign_gates
 from fpf_core._analysis.causes import dead_ends
 from fpf_core._analysis.findings import Finding, is_waived, located
 from fpf_core._analysis.footprints import Footprints
+from fpf_core._analysis.keying import idle_keys
 from fpf_core._analysis.locks import open_doors
 from fpf_core._analysis.origins import self_made_origins
 from fpf_core._analysis.proofs import judge_claim
@@ -46,6 +47,7 @@ def check_map(semantic_map: Declarations, about_tools: list[Finding] | None = No
     reach = Reachability(footprints)
     found = [*dead_ends(reach), *open_doors(semantic_map, reach), *false_comforts(reach)]
     found += foreign_gates(semantic_map, program)
+    found += idle_keys(program)
     found += self_made_origins(program)
     found += about_tools or ()
     proved = []

@@ -58,3 +58,77 @@ def test_a_limit_bounds_a_count_only_if_it_is_constant(found, limit, is_proved):
         claims: {{c: {{move: go, at_most: 1}}}}
     """)
     assert (findings == []) is is_proved
+
+
+BAN = """
+    evidence: {flag: {sources: {tool: report, SOURCE}, EVIDENCE}}
+    transitions:
+      report: {tool: report}
+      lift: {tool: lift}
+      lend: {from_state: a, optional_evidence: NEED, checks: {clear: CHECK}}
+    claims: {open: {move: lend, always_reachable: true}}
+"""
+FOR_GOOD = {
+    "SOURCE": "",
+    "EVIDENCE": "floor: structural",
+    "NEED": "flag",
+    "CHECK": "flag == null",
+}
+
+
+def ban(**parts):
+    text = BAN
+    for name, part in (FOR_GOOD | parts).items():
+        text = text.replace(name, part)
+    return text
+
+
+@pytest.mark.parametrize(
+    ("parts", "is_a_trap"),
+    [
+        ({}, True),
+        ({"NEED": "[flag as held]", "CHECK": "{all_of: [null == held]}"}, True),
+        ({"EVIDENCE": "floor: structural, scope: shared"}, True),
+        ({"EVIDENCE": "floor: structural, scope: shared, invalidated_by: lift"}, False),
+        ({"EVIDENCE": "floor: structural, invalidated_by: lift"}, False),
+        ({"EVIDENCE": "max_age: 1h, scope: shared"}, False),
+        ({"EVIDENCE": "ttl_steps: 3"}, False),
+        ({"SOURCE": "key: args.id", "NEED": "{flag: args.id}"}, False),
+        ({"CHECK": "flag == null || flag.is_minor"}, False),
+        ({"CHECK": "{any_of: [flag == null, args.urgent]}"}, False),
+        ({"CHECK": "{condition: flag == null, advisory: true}"}, False),
+    ],
+)
+def test_a_record_that_forbids_for_good_is_a_trap(found, parts, is_a_trap):
+    assert found(ban(**parts)) == ["claim-violated open: report"] * is_a_trap
+
+
+@pytest.mark.parametrize(
+    ("life", "is_proved"), [("floor: structural", True), ("max_age: 1h", False)]
+)
+def test_a_record_of_the_first_call_bounds_a_count_while_it_lasts(found, life, is_proved):
+    findings = found(f"""
+        evidence: {{done: {{sources: go, {life}}}}}
+        transitions:
+          go: {{tool: go, from_state: a, optional_evidence: done, checks: {{c: done == null}}}}
+        claims: {{c: {{move: go, at_most: 1}}}}
+    """)
+    assert (findings == []) is is_proved
+
+
+@pytest.mark.parametrize(
+    ("parts", "told"),
+    [
+        ({"SOURCE": "key: args.id"}, "flag is always null for lend: it is read with no key"),
+        ({"NEED": "{flag: args.id}"}, "flag is always null for lend: it is read under a key"),
+        ({"EVIDENCE": "invalidated_by: {move: lift, key: args.id}"}, "lift does not drop flag"),
+    ],
+)
+def test_a_key_that_no_source_gives_makes_a_rule_idle(check, parts, told):
+    (finding,) = check(ban(**parts)).findings
+    assert (finding.code, finding.subjects[0]) == ("unobtainable-evidence", "flag")
+    assert finding.message.startswith(told)
+
+
+def test_every_record_may_be_read_whatever_its_key(found):
+    assert found(ban(SOURCE="key: args.id", NEED="{flag: '*'}")) == []

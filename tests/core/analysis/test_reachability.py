@@ -126,8 +126,9 @@ def test_evidence_that_cannot_be_had(check, green, cause):
 
 @pytest.mark.parametrize("drop", ["key: args.id", "when: args.clean"])
 def test_a_drop_that_may_miss_is_no_finding(found, drop):
-    green = f"{{sources: test, invalidated_by: {{move: build, {drop}}}}}"
-    assert found(PIPELINE, f"evidence: {{green: {green}}}") == []
+    green = f"{{sources: {{tool: test, key: args.id}}, invalidated_by: {{move: build, {drop}}}}}"
+    keyed = PIPELINE.replace("[green]", "{green: args.id}")
+    assert found(keyed, f"evidence: {{green: {green}}}") == []
 
 
 @pytest.mark.parametrize(

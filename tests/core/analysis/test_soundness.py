@@ -60,13 +60,17 @@ def random_map(seed, data):
         if data and seed % 3 == 0:
             absent = {"optional_evidence": needs(), "condition": "args.x"}
             check = {"any_of": [check, {"all_of": [{"required_evidence": needs()}, absent]}]}
+        if seed % 3 == 1:
+            banning = EVIDENCE[at % 3]
+            key = "args.k" if keyed[banning] else None
+            check = {"optional_evidence": {f"{banning} as ban": key}, "condition": "ban == null"}
         return some(
             {
                 "tool": (name != toolless, name),
                 "from_state": (0.9, origins),
                 "to_state": (at % 2 or 0.25, branches if data and rng.random() < 0.3 else onward),
                 "required_evidence": (0.15 * at, needs()),
-                "checks": (0.15 * data, {"c": check}),
+                "checks": (0.4 if seed % 3 == 1 else 0.15 * data, {"c": check}),
                 "required_work": (0.03 * at, rng.choice(MOVES[: at + 1])),
                 "allowed_roles": (0.1 * data, "lead"),
                 "requires_human_authorization": (0.25, "args.x" if data and at % 3 == 0 else True),
