@@ -87,6 +87,7 @@ class Builder:
         self._unread = {fault.path for fault in document.faults}
         self._faulty: set[KeyPath] = set()
         self._guesses: dict[KeyPath, str] = {}  # the misspelling that was read as each of these
+        self._classes: dict[KeyPath, Any] = {}  # what each entry is read as
 
     def top(self, noun: str, newest: int) -> dict[str, Any]:
         """The file's keys, less its format number. Raises if there is no sense in reading on."""
@@ -128,10 +129,16 @@ class Builder:
             self.fault(path, "expected a mapping, with a name before each colon")
         return value if isinstance(value, dict) else {}
 
-    def known(self, body: Mapping[str, Any], valid: list[str], path: KeyPath) -> dict[str, Any]:
+    def known(
+        self, body: Mapping[str, Any], valid: list[str], path: KeyPath, cls: Any = None
+    ) -> dict[str, Any]:
         """Report unknown keys, and read each as the missing key that is nearest to it."""
         kept = {key: value for key, value in body.items() if key in valid}
         for key in [key for key in body if key not in valid]:
+            home = cls and self._home_of(key, cls, path)
+            if home:
+                self.fault((*path, key), f"unknown key {key!r} here; it goes {home}")
+                continue
             # Nobody reads the advice on the thousandth fault, and finding it takes time.
             advised = valid if len(self.faults) < MOST_FAULTS_SHOWN else []
             self.fault((*path, key), unknown("key", key, advised))
@@ -140,6 +147,18 @@ class Builder:
                 kept[meant] = body[key]
                 self._guesses[*path, meant] = key
         return kept
+
+    def _home_of(self, key: str, cls: Any, path: KeyPath) -> str | None:
+        """Where a key belongs that is one level too far out or in."""
+        inner = {name: shape.nested for name, shape in shapes_of(cls).items() if shape.nested}
+        homes = [f"`{name}`" for name, nested in inner.items() if key in shapes_of(nested)]
+        if homes:
+            return f"in an entry of {' or '.join(homes)}"
+        for depth in reversed(range(len(path))):
+            if path[:depth] in self._classes:
+                is_outside = key in shapes_of(self._classes[path[:depth]])
+                return f"further out, beside `{path[depth]}`" if is_outside else None
+        return None
 
     def build(
         self, cls: type[_T], body: Any, path: KeyPath, **given: Any
@@ -158,7 +177,8 @@ class Builder:
     ) -> tuple[dict[str, Any], set[str]]:
         shapes, keys, left_out = shapes_of(cls), {}, set()
         valid = [key for key in shapes if key not in given]
-        for key, value in self.known(self.mapping(body, path), valid, path).items():
+        self._classes[path] = cls
+        for key, value in self.known(self.mapping(body, path), valid, path, cls).items():
             if value is not None:
                 keys[key] = self._value(shapes[key], value, (*path, key))
             elif not shapes[key].may_be_blank:

@@ -154,3 +154,17 @@ def test_a_spoiled_map_works_or_has_located_faults(spoil):
             assert error.faults and all(fault.file and fault.line for fault in error.faults)
         else:
             assert engine.build_active_state().slice(full=True)["outcome"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "advice"),
+    [
+        ("evidence: {e: {sources: get, fetch: true}}", "in an entry of `sources`"),
+        ("evidence: {e: {sources: [{tool: get, live: true}]}}", "further out, beside `sources`"),
+        ("transitions: {t: {when: args.x}}", "in an entry of `checks` or `approval`"),
+        ("transitions: {t: {checks: {c: {condition: args.x, tool: t}}}}", "beside `checks`"),
+    ],
+)
+def test_a_key_one_level_off_is_told_where_it_goes(entry, advice):
+    (fault,) = faults(f"fpf: 2\n{entry}")
+    assert "here; it goes" in fault and fault.endswith(advice)
