@@ -18,7 +18,7 @@ from fpf_langgraph._adapter.coverage import Coverage
 from fpf_langgraph._adapter.history import interval_since, with_every_call_answered
 from fpf_langgraph._adapter.move_tool import is_generated, move_tool
 from fpf_langgraph._adapter.prompt import Descriptions, with_notes_joined
-from fpf_langgraph._adapter.task import run_of
+from fpf_langgraph._adapter.runs import run_of
 from fpf_langgraph._adapter.tools import Toolbox
 from fpf_langgraph._ledger import Ledger
 from fpf_langgraph._runtime.changes import Json
@@ -130,7 +130,8 @@ class Guard:
         if policy.host.reads_the_runtime:
             with suppress(RuntimeError):  # the host is looking at a snapshot, outside any run
                 runtime = get_runtime()
-                pin = pin if notes.resumed or notes.run != run_of(runtime) else None
+                if notes.pin and notes.run == run_of(runtime).id:  # so nobody has written since
+                    pin = notes.pin if notes.resumed else None
         said = await policy.host.read(io, at, runtime, pin)
         policy.host.bind(at, said)
         at.program = policy.judge_under(said).program

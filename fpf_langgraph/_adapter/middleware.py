@@ -3,6 +3,7 @@
 A hook can be jumped past, so it enforces where tools are run. Only `batch_asks` adds a node.
 """
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,17 +15,19 @@ from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command, TracePolicy, omit_payload
 
+from fpf_core._seam.values import GuardWarning
 from fpf_langgraph._adapter.bookmarks import Bookmarks
 from fpf_langgraph._adapter.channel import LARGE_CHANNEL, GuardChannel
 from fpf_langgraph._adapter.execution import Execution, Handler
 from fpf_langgraph._adapter.guard import Guard, GuardBase, GuardOptions, MapSource
+from fpf_langgraph._adapter.held_handoffs import HeldHandoffs
 from fpf_langgraph._adapter.history import turns_backwards, under_another_name
 from fpf_langgraph._adapter.lookups import ToolFetcher, look_up_beside
-from fpf_langgraph._adapter.loose_ends import LooseEnds
 from fpf_langgraph._adapter.opening import latest_turn, open_turn, playing, update_after
 from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.results import Output
-from fpf_langgraph._adapter.shared_turns import SharedTurns
+from fpf_langgraph._adapter.runs import agent_in, run_of
+from fpf_langgraph._adapter.shared_turns import join_turn, leave_turn
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.telling import annotate
 from fpf_langgraph._adapter.tools import GatedRequest
@@ -51,6 +54,11 @@ try:
 except ModuleNotFoundError as error:
     raise ImportError("GuardMiddleware needs LangChain: install the `langchain` extra") from error
 
+_SWALLOWED = (
+    "the call of {tool!r} paused, but middleware before the guard caught the pause, so nobody was"
+    " asked and the call did not finish: let GraphBubbleUp through in that middleware, or put the"
+    " guard before it, or pass batch_asks=True"
+)
 _TWO_GUARDS = (
     "this agent has two guards, and can have only one: put both maps' rules in one map, with"
     " `include`"
@@ -99,7 +107,7 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
     def __init__(self, semantic_map: MapSource, **options: Unpack[GuardOptions]) -> None:
         self._guard = Guard(semantic_map, options, "messages")
         self._tools: Sequence[BaseTool] = self._guard.move_tools
-        self._turns, self._loose_ends = SharedTurns(), LooseEnds()
+        self._handoffs, self._has_paused = HeldHandoffs(), False
         self._asks_first = bool(options.get("batch_asks"))
         self._offered: dict[str, BaseTool] = {}  # to the model, so also by middleware at run time
         if self._asks_first:
@@ -135,9 +143,11 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
 
     async def _ask(self, io: IO, request: ModelRequest[Any], handler: ModelHandler) -> Any:
         guard = self._guard
-        if self._loose_ends:
+        if self._has_paused:
+            _warn_of_a_swallowed_pause(request.runtime)
+        if self._handoffs:
             latest = next(turns_backwards(guard.messages_of(request.state)), None)
-            self._loose_ends.tie_up(request.runtime, latest)
+            self._handoffs.let_go(request.runtime, latest)
         if guard.is_stuck(request.state):
             return AIMessage(STOPPED)
         if not guard.policy.enforcing:
@@ -167,26 +177,28 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
             calls = [preparer.call(at, call) for at, call in latest.unanswered().items()]
             turn = await open_turn(guard, task, state, latest, calls)
             if task.is_resumed and len(calls) > 1:
-                self._loose_ends.hold_those_done(task, turn)
+                self._handoffs.hold_those_done(task, turn)
             return turn
 
         is_alone = len(latest.message.tool_calls) == 1
         if is_alone:
             turn = await open_the_turn(guard)
         else:
-            guard, turn = await self._turns.get(task, guard, open_the_turn)
+            guard, turn = await join_turn(task, guard, open_the_turn)
         preparer = Preparer(guard, tools, complete=False)
         if guard.policy.fetches:
             run = partial(look_up_beside, guard, turn, task, request, handler)
             task.fetcher = ToolFetcher(preparer, run)
         call = await _own_call(turn, task, preparer, request)
-        output = await self._answer(guard, turn, task, call, request, handler)
+        try:
+            output = await self._answer(guard, turn, task, call, request, handler)
+        finally:
+            if not is_alone:
+                leave_turn(task, call)
         has_siblings = len(turn.calls) > 1
         can_hold = has_siblings and guard.policy.enforcing
-        held = self._loose_ends.hold(task, turn, request.tool_call, output) if can_hold else None
+        held = self._handoffs.hold(task, turn, request.tool_call, output) if can_hold else None
         output = held or output
-        if not is_alone and all(each.status for each in turn.calls):
-            self._turns.discard(task)
         annotate(guard, turn, state, {call: output})
         update = await update_after(turn, task, state, output, call if has_siblings else None)
         has_answered = guard.policy.enforcing and state.get("structured_response") is not None
@@ -213,8 +225,15 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
                 execution = Execution(guard, turn, Bookmarks(task, turn, [call]), call)
                 return await execution.answer(request, handler)
         except GraphInterrupt:
-            self._loose_ends.note_pause(task, turn, call)
+            self._has_paused, task.run.paused[agent_in(task.runtime)] = True, call.name
             raise
+
+
+def _warn_of_a_swallowed_pause(runtime: Any) -> None:
+    """A task cannot see whether its pause got through. If it had, no model would be called."""
+    tool = run_of(runtime).paused.pop(agent_in(runtime), None)
+    if tool:
+        warnings.warn(_SWALLOWED.format(tool=tool), GuardWarning, stacklevel=2)
 
 
 async def _own_call(

@@ -1,17 +1,18 @@
-"""An agent starts one task for each call. Those of one turn share it, so it is opened only once."""
+"""An agent starts one task for each call. Those of one turn share it, so it is opened only once.
 
-from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Hashable
-from dataclasses import dataclass
-from threading import Lock
+That is only a saving: a task that does not find its turn here opens it from the ledger.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 from fpf_langgraph._adapter.guard import Guard
+from fpf_langgraph._adapter.runs import agent_in
 from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._ledger.life import OVER
+from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.turn import RecordedTurn
-
-# Only a saving: a task that does not find its turn here opens it from the ledger.
-_MOST_TURNS = 64
 
 
 @dataclass(slots=True)
@@ -19,28 +20,35 @@ class _Entry:
     opening: Any  # a lock of the task's kind, sync or async
     guard: Guard  # as it was when the first task began, though a map may be reloaded since
     turn: RecordedTurn | None = None
+    awaited: set[Call] = field(default_factory=set)  # the calls whose tasks have yet to end
 
 
-class SharedTurns:
-    def __init__(self) -> None:
-        self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
-        self._lock = Lock()
-
-    async def get(
-        self, task: GraphTask, guard: Guard, open_turn: Callable[[Guard], Awaitable[RecordedTurn]]
-    ) -> tuple[Guard, RecordedTurn]:
-        with self._lock:
-            entry = self._entries.setdefault(_key(task), _Entry(task.io.lock(), guard))
-            if len(self._entries) > _MOST_TURNS:
-                self._entries.popitem(last=False)
-        async with entry.opening:
-            entry.turn = entry.turn or await open_turn(entry.guard)
-        return entry.guard, entry.turn
-
-    def discard(self, task: GraphTask) -> None:
-        with self._lock:
-            self._entries.pop(_key(task), None)
+async def join_turn(
+    task: GraphTask, guard: Guard, open_turn: Callable[[Guard], Awaitable[RecordedTurn]]
+) -> tuple[Guard, RecordedTurn]:
+    entry: _Entry = task.run.turns.setdefault(_key(task), _Entry(task.io.lock(), guard))
+    async with entry.opening:
+        if entry.turn is None:
+            turn = await open_turn(entry.guard)
+            ended = {call for call in turn.calls if task.is_resumed and _has_ended(turn, call)}
+            entry.turn, entry.awaited = turn, set(turn.calls) - ended
+    return entry.guard, entry.turn
 
 
-def _key(task: GraphTask) -> Hashable:
-    return task.thread_id, task.run, task.agent, task.config["metadata"]["langgraph_step"]
+def leave_turn(task: GraphTask, call: Call) -> None:
+    """A turn holds the whole conversation, so the last task to leave lets go of it."""
+    entry = task.run.turns.get(_key(task))
+    if entry and entry.turn:
+        entry.awaited.discard(call)
+        if not entry.awaited:
+            task.run.turns.pop(_key(task), None)
+
+
+def _has_ended(turn: RecordedTurn, call: Call) -> bool:
+    """LangGraph does not run again a task that finished before its siblings paused."""
+    record = turn.record_of(call)
+    return record.status in OVER if record else not call.verdict.is_open
+
+
+def _key(task: GraphTask) -> tuple[object, int]:
+    return agent_in(task.runtime), task.config["metadata"]["langgraph_step"]

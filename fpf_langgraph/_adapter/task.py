@@ -1,11 +1,10 @@
 """A task of a LangGraph run, as the runtime needs it."""
 
-from collections import OrderedDict
 from collections.abc import Callable
-from threading import Lock
+from functools import cached_property
 from time import monotonic
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple, empty_checkpoint
@@ -17,6 +16,7 @@ from langgraph.runtime import get_runtime
 from langgraph.types import Interrupt
 
 from fpf_langgraph._adapter.langgraph import Internals
+from fpf_langgraph._adapter.runs import GraphRun, run_of
 from fpf_langgraph._adapter.tracing import record_run
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.decisions import Decision
@@ -26,22 +26,6 @@ from fpf_langgraph._runtime.task import Fetcher
 _DOCUMENT = "fpf"
 _NO_TASK = str(UUID(int=0))  # under which a checkpointer keeps a run's input
 _SAVE_SECONDS, _POLL_SECONDS = 2, 0.005
-_RUNS_REMEMBERED = 4096
-
-# A run has no id unless the host gives one, but all its tasks share one `RunControl`.
-_runs: OrderedDict[int, tuple[object, str]] = OrderedDict()
-_runs_lock = Lock()
-
-
-def run_of(runtime: Any) -> str:
-    control = runtime.control
-    with _runs_lock:
-        if id(control) not in _runs:
-            _runs[id(control)] = control, uuid4().hex  # held, so that its id is not used again
-            if len(_runs) > _RUNS_REMEMBERED:
-                _runs.popitem(last=False)
-        _runs.move_to_end(id(control))
-        return _runs[id(control)][1]
 
 
 class GraphTask:
@@ -71,8 +55,8 @@ class GraphTask:
         self.version_1_answers: int = entry.get("end", 0)  # how many of the list were the guard's
         self.took_a_version_1_answer = False
 
-    @property
-    def run(self) -> str:
+    @cached_property
+    def run(self) -> GraphRun:
         return run_of(self.runtime)
 
     def emit(self, event: Any) -> None:

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 
 from fpf_core._seam import Said, Situation, Turn, merged
 from fpf_core._seam.values import GuardWarning
@@ -22,12 +21,6 @@ _STATE_LOST = (
     " forgotten; give the graph a checkpointer (in a subgraph, checkpointer=True), or the guard"
     " shared_state=True"
 )
-
-
-@lru_cache(maxsize=4096)
-def _pin_of_run(thread_id: str | None, run: str) -> list[tuple[Pin, str]]:
-    """Where a resumed agent leaves its pin, with the checkpoint, for the agents that follow."""
-    return []
 
 
 @dataclass(slots=True, kw_only=True)
@@ -52,26 +45,31 @@ class Opening:
         forgotten = is_first and notes.message is None and not self.policy.shares_state
         if forgotten and self.interval.has_results:
             warnings.warn(_STATE_LOST, GuardWarning, stacklevel=2)
-        if self.message.said_since and notes.heard_in != task.run:  # nobody writes during a run
+        is_new = notes.message != self.message.id
+        user_wrote = is_new and self.interval.person_wrote
+        if self.message.said_since and (user_wrote or notes.heard_in != task.run.id):
             self._heard = await self.message.said_since(notes.heard_at)
+        if user_wrote and notes.pinned_at and notes.resumed and notes.run == task.run.id:
+            # A node or middleware may add a human message, which must not end the actor's run.
+            user_wrote = await task.has_had_input_since(notes.pinned_at)
         if task.version_1_notes:
             self.resumed = True
-        elif notes.pin is None or (self.interval.person_wrote and notes.message != self.message.id):
+        elif notes.pin is None or user_wrote:
             self.resumed = task.is_resumed
-        elif notes.run == task.run:
+        elif notes.run == task.run.id:
             self.resumed = notes.resumed or task.is_resumed  # runs may share a `RunControl`
         else:
             since = notes.pinned_at
             self.resumed = task.is_resumed or not (since and await task.has_had_input_since(since))
         if self.policy.host.says_anything:
-            await self._ask_the_host(now)
+            await self._ask_the_host(now, user_wrote=user_wrote)
 
-    async def _ask_the_host(self, now: Draft) -> None:
+    async def _ask_the_host(self, now: Draft, *, user_wrote: bool) -> None:
         """Read the host's settings, as the actor even if this run is an approver's."""
         task, is_new = self.task, now.notes.message != self.message.id
         if is_new and task.version_1_notes:
             self._pin = task.version_1_notes["pin"]
-        elif self.resumed and not (is_new and self.interval.person_wrote):
+        elif self.resumed and not user_wrote:
             self._pin = now.notes.pin
         at = Situation(self.policy.program, now.memory, self.policy.clock)
         await self._share_the_pin(at)
@@ -82,14 +80,13 @@ class Opening:
 
     async def _share_the_pin(self, at: Situation) -> None:
         """An agent that begins in a resumed run works for the actor of the one that paused."""
-        task = self.task
-        left = _pin_of_run(task.thread_id, task.run)
+        task, run = self.task, self.task.run
         if self._pin:
-            left[:] = [(self._pin, task.checkpoint)]
+            run.pin = self._pin, task.checkpoint
         elif not task.agent:  # the outermost agent sees for itself when a person writes
-            left.clear()
-        elif left:
-            pin, checkpoint = left[0]
+            run.pin = None
+        elif run.pin:
+            pin, checkpoint = run.pin
             if not await task.has_had_input_since(checkpoint):
                 self._pin, self.resumed = self.policy.host.inherited(pin, at), True
 
@@ -111,7 +108,7 @@ class Opening:
             Turn(self.policy.judge, draft.memory, self.policy.clock).begin()
         if self._heard is not None:
             draft.memory.said = merged(draft.memory.said, self._heard)
-            notes.heard_in, notes.heard_at = self.task.run, self.task.checkpoint
+            notes.heard_in, notes.heard_at = self.task.run.id, self.task.checkpoint
         self._bind_host(draft)
         self._tidy_requests(draft)
         self.judging.give_up_on_lost_calls(draft)
@@ -141,7 +138,7 @@ class Opening:
             logger.warning("Every move is blocked: %s", fault, exc_info=fault.__cause__)
             self.judging.host_fault, notes.pin = str(fault), self._pin
         if notes.pin:
-            notes.pinned_at, notes.run = self.task.checkpoint, self.task.run
+            notes.pinned_at, notes.run = self.task.checkpoint, self.task.run.id
             notes.resumed = self.resumed
 
     def _tidy_requests(self, draft: Draft) -> None:

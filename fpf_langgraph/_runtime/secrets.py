@@ -8,7 +8,7 @@ Each save adds a document and none is replaced, so tasks that save at once lose 
 from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from fpf_core._seam import objection
@@ -37,17 +37,11 @@ _NAME = "secrets"
 _NOT_HELD = objection("arguments", "a sensitive argument is stars, and not its real value")
 
 
-@lru_cache(maxsize=256)
-def _vault_of_run(run: str) -> Vault:
-    """With no checkpointer a thread is one run, which never leaves this process."""
-    return Vault()
-
-
 class Secrets:
     """Only a turn whose map has sensitive fields has one."""
 
     def __init__(self, fields: SensitiveFields, task: Task) -> None:
-        self.vault = Vault() if task.can_pause else _vault_of_run(task.run)
+        self.vault = Vault() if task.can_pause else task.run.vault
         self.masker = Masker(fields, self.vault)
         self._saved: set[str] = set()
         self._former_keys: dict[Call, str] = {}

@@ -9,6 +9,7 @@ from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.decisions import Decision
 from fpf_langgraph._runtime.io import IO
+from fpf_langgraph._runtime.run import Run
 
 
 class Fetcher(Protocol):
@@ -39,7 +40,7 @@ class Task(Protocol):
     fetcher: Fetcher | None  # None if the map fetches nothing
 
     @property
-    def run(self) -> str:
+    def run(self) -> Run:
         """The same for every task of one invocation, in every subgraph."""
 
     async def load(self, name: str) -> Json | None:

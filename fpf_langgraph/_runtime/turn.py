@@ -242,7 +242,7 @@ class RecordedTurn:
 
     def _identify(self, task: Task, call: Call) -> None:
         # With no checkpointer nothing can be replayed, so no two runs are the same.
-        thread_key = (task.can_pause and task.thread_id) or task.run
+        thread_key = (task.can_pause and task.thread_id) or task.run.id
         if self.secrets:
             self.thread.watch(self.secrets.identify(call, thread_key, self.message.id))
         else:

@@ -4,11 +4,14 @@ from functools import partial
 
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import before_model
+from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.runtime import RunControl
 
 from fpf_langgraph import GuardMiddleware, pending
+from fpf_langgraph._adapter.runs import run_of
 from fpf_langgraph.testing import DecisionLog, ScriptedModel, call
 from tests.plugin.harness import map_of
 from tests.teams.support import COUNT, SHELVES, WIPE_A, WIPE_B, member, shelf_tools
@@ -94,3 +97,84 @@ def test_threads_that_share_a_control_share_no_turn():
     for who in (CLERK, BOSS):
         asks = pending(invoke({"configurable": {"thread_id": who["id"]}}, context=who))
         assert [ask.request["fpf"]["actor"] for ask in asks] == [who["id"]] * 2
+
+
+HOST = {
+    "actor": lambda runtime: runtime.context["id"],
+    "roles": lambda runtime: runtime.context["roles"],
+    "approver": lambda runtime: runtime.context,
+    "unmapped_tools": "refuse",
+}
+
+
+def test_a_human_message_that_middleware_adds_does_not_make_the_approver_the_actor(middleware):
+    @before_model
+    def critic(state, runtime):
+        has_worked = state["messages"][-1].type == "tool"
+        return {"messages": [HumanMessage("Check your work.")] * has_worked}
+
+    agent = middleware.build(
+        RULES, shelf_tools(middleware.ran), outer=[critic], hide_tools=True, **HOST
+    )
+    agent.say(WIPE_A, COUNT, COUNT, context=CLERK)
+    agent.invoke(agent.ask.approve(), context=BOSS)
+    assert agent.ran == [("wipe", "a")]
+    assert "count" not in agent.model.offered
+    agent.say(COUNT, context=BOSS)
+    assert agent.ran[-1] == ("count",)
+
+
+@pytest.mark.parametrize("how", ["outermost", "nested"])
+class TestRunsThatShareAControl:
+    def graph(self, how, kind, rules, ran, script, **options):
+        agent = member(kind, rules, shelf_tools(ran), script, "agent", **options)
+        if how == "nested":
+            agent.checkpointer = True
+            agent = StateGraph(MessagesState).add_node(agent).add_edge(START, "agent").compile()
+        agent.checkpointer = InMemorySaver()
+        return partial(agent.invoke, config=CONFIG, control=RunControl())
+
+    def test_a_role_that_is_lost_in_a_pause_is_noticed(self, how, kind, recwarn):
+        ran, roles = [], ["boss"]
+        rules = SHELVES.replace("wipe,", "wipe, allowed_roles: boss,") + "roles: {boss: }"
+        script = [[WIPE_A, COUNT], "done"]
+        invoke = self.graph(how, kind, rules, ran, script, roles=lambda runtime, actor: roles)
+        (ask,) = pending(invoke({"messages": ["Go."]}))
+        roles.clear()
+        invoke(ask.approve())
+        assert ran == [("count",)]
+        assert not [each for each in recwarn if "caught the pause" in str(each.message)]
+
+    def test_each_message_of_the_user_is_heard(self, how, kind):
+        ran = []
+        rules = SHELVES.replace(
+            "requires_human_authorization: true", "origins: {args.shelf: [user_message]}"
+        )
+        invoke = self.graph(how, kind, rules, ran, [WIPE_A, "done", WIPE_B, "done"])
+        for shelf in "ab":
+            invoke({"messages": [f"Wipe {shelf}."]})
+        assert ran == [("wipe", "a"), ("wipe", "b")]
+
+
+def test_with_no_checkpointer_runs_that_share_a_control_share_no_evidence(agent):
+    rules = "fpf: 2\nevidence: {stock: {sources: count}}\n"
+    rules += "transitions: {wipe: {tool: wipe, required_evidence: [stock]}}"
+    agent.checkpointer, agent.config, control = None, {}, RunControl()
+    agent.build(rules, shelf_tools(agent.ran))
+    agent.say(COUNT, WIPE_A, control=control)
+    agent.say(WIPE_B, control=control)
+    assert agent.ran == [("count",), ("wipe", "a")]
+
+
+def test_a_run_holds_no_turn_once_its_tasks_have_ended(middleware):
+    runs = []
+
+    def note(runtime):
+        runs.append(run_of(runtime))
+        return "clerk"
+
+    agent = middleware.build(SHELVES, shelf_tools([]), actor=note)
+    agent.say([WIPE_A, COUNT, WIPE_B, call("wipe")])
+    while agent.waiting:
+        agent.invoke(agent.waiting[0].approve())
+    assert len(set(runs)) == 3 and not any(run.turns for run in runs)
