@@ -91,6 +91,7 @@ class _Node:
             task.fetcher = ToolFetcher(preparer, partial(self._look_up, guard, turn, task))
         async with playing(turn, task, calls):
             await turn.clear(task, calls)
+        turn.hand_on_lookups(task)
         return await update_after(turn, task, state, None)
 
     async def _look_up(

@@ -179,8 +179,10 @@ class Execution:
         self._output = output
         program = self._guard.policy.program
         self._result = result_of(output, call.id, self._guard.messages_key, program, returned)
-        warn_of_a_wrapper(tool.name, self._result, program)
         message = answer_in(output, call.id, self._guard.messages_key)
+        if message is None and tool.name in program.fetched_tools:
+            self._result = Result(failed=True)  # its null would say that there is nothing to find
+        warn_of_a_wrapper(tool.name, self._result, program)
         warn_of_a_lost_list(tool.name, message, program)
         return output
 

@@ -111,7 +111,7 @@ class Asking:
         now = self._policy.clock().timestamp()
         held = [call for call in calls if _request_id(draft, call) == reply.request_id]
         still_open = [call for call in held if waits_for(draft, call)]
-        late = [call for call in still_open if _is_expired(draft, call, now)]
+        late = [call for call in still_open if has_expired(draft.records[call.key], now)]
         step.late = late if answers.has_decisions(reply.answer, reply.request_id) else ()
         if late == still_open:
             return
@@ -242,6 +242,10 @@ class Asking:
             )
             if waiting != record:
                 draft.records[call.key] = waiting
+            if not call.verdict.question:
+                draft.notes.set_aside.pop(call.key, None)
+            elif record.up_for_a_vote and record.request_id:
+                draft.notes.set_aside[call.key] = record.request_id
             draft.notes.waiting[call.key] = [self._message_id, call.position]
         step.request = joined(parts, step.problem)
         step.newly_asked = () if stands else calls
@@ -263,6 +267,10 @@ def waits_for(draft: Draft, call: Call) -> str | None:
         return None
     has_a_yes = record.status == "answered" and record.request and not record.request.no
     return record.request_id if record.status == "waiting" or has_a_yes else None
+
+
+def has_expired(record: CallRecord, now: float) -> bool:
+    return record.request is not None and record.request.is_expired(now)
 
 
 def alternatives_to(policy: Policy, call: Call) -> list[str]:
@@ -288,11 +296,6 @@ def _problem(shortfall: Shortfall) -> str:
 def _request_id(draft: Draft, call: Call) -> str | None:
     record = draft.records.get(call.key)
     return record.request_id if record and record.up_for_a_vote else None
-
-
-def _is_expired(draft: Draft, call: Call, now: float) -> bool:
-    request = draft.records[call.key].request
-    return request is not None and request.is_expired(now)
 
 
 def _has_tiers_of_its_own(call: Call) -> bool:

@@ -74,14 +74,20 @@ class Judging:
             has_moved and self.fetched and self.fetched.calls and footprint_of(verdict).live
         )
 
-    def give_up_on_lost_calls(self, draft: Draft) -> None:
-        """Forget the calls that no longer run. This turn's own are recalled instead."""
+    def give_up_on_lost_calls(self, draft: Draft, *, has_moved_on: bool = False) -> None:
+        """Forget the calls that no longer run. This turn's own are recalled instead.
+
+        One whose tool paused halfway is lost once the conversation `has_moved_on` to a new turn.
+        """
         for key, footprint in list(draft.notes.running.items()):
             record = draft.records.get(key)
             if record and (record.status == "running" or self.is_of_this_turn(key)):
                 continue
+            is_halfway = record and record.receipt and record.status not in STARTED
+            if is_halfway and not has_moved_on:
+                continue
             del draft.notes.running[key]
-            if record and record.is_lost:
+            if record and (record.is_lost or is_halfway):
                 self.turn(draft.memory).give_up_on(Footprint(*footprint))
 
     def is_of_this_turn(self, key: str) -> bool:

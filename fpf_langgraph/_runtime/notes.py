@@ -23,6 +23,8 @@ class Notes:
     refused_before: int = 0  # turns in a row, before that one, with every call refused
     rejections: dict[str, list[str]] = field(default_factory=dict)  # by digest of the call
     waiting: dict[str, list[Any]] = field(default_factory=dict)  # by call: its message and position
+    # By call: the id of the request that people voted on, before a question took its place.
+    set_aside: dict[str, str] = field(default_factory=dict)
     running: dict[str, list[Any]] = field(default_factory=dict)  # by call: its footprint
     live_move: str | None = None  # the last attempt to end, of a move that read live evidence
     edits: list[str] = field(default_factory=list)  # the host's latest, so that none is made twice

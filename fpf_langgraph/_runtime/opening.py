@@ -47,7 +47,10 @@ class Opening:
             warnings.warn(_STATE_LOST, GuardWarning, stacklevel=2)
         is_new = notes.message != self.message.id
         user_wrote = is_new and self.interval.person_wrote
-        if self.message.said_since and (user_wrote or notes.heard_in != task.run.id):
+        # Nobody writes during a run, but an inner agent cannot always tell two runs apart.
+        if self.message.said_since and (
+            notes.heard_in != task.run.id or (user_wrote and task.agent)
+        ):
             self._heard = await self.message.said_since(notes.heard_at)
         if user_wrote and notes.pinned_at and notes.resumed and notes.run == task.run.id:
             # A node or middleware may add a human message, which must not end the actor's run.
@@ -99,7 +102,7 @@ class Opening:
         if not seen:
             notes.refused_before = 0 if self.interval.person_wrote else notes.refused_turns
             notes.format, notes.message, notes.outcomes = NOTES_FORMAT, self.message.id, {}
-            notes.asker = None
+            notes.asker, notes.set_aside = None, {}
             if self.interval.person_wrote:
                 notes.rejections = {}
         if self.task.only_asks:
@@ -111,7 +114,7 @@ class Opening:
             notes.heard_in, notes.heard_at = self.task.run.id, self.task.checkpoint
         self._bind_host(draft)
         self._tidy_requests(draft)
-        self.judging.give_up_on_lost_calls(draft)
+        self.judging.give_up_on_lost_calls(draft, has_moved_on=not seen)
         self.judging.admit(draft)
 
     def _was_counted(self, draft: Draft, call: Call) -> bool:

@@ -10,7 +10,7 @@ from fpf_core._seam import Footprint, Proposal, Result, Verdict, footprint_of, o
 from fpf_core._seam.values import canonical
 from fpf_langgraph._ledger.life import STARTED, CallRecord, Stage
 from fpf_langgraph._runtime import wording
-from fpf_langgraph._runtime.asking import alternatives_to
+from fpf_langgraph._runtime.asking import alternatives_to, has_expired
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.charges import release, reserve
@@ -102,13 +102,13 @@ class Running:
         return False
 
     def finish(self, draft: Draft, call: Call, ending: Ending) -> None:
-        draft.notes.running.pop(call.key, None)
         record, result = draft.records.get(call.key), ending.result
         if result and record and record.in_doubt:
             result = result._replace(in_doubt=True)
         if record and record.footprint and record.footprint.live:
             draft.notes.live_move = call.owner
         if ending.stage != "suspended":
+            draft.notes.running.pop(call.key, None)
             if self._shared:
                 self._shared.finish(draft, call.key, footprint_of(call.verdict))
             turn = self._judging.turn(draft.memory)
@@ -174,7 +174,7 @@ class Running:
                     draft.notes.rejections[call.fingerprint] = [*earlier, no.message]
         elif self._judging.is_withdrawn:
             call.told = wording.WITHDRAWN
-        elif record and _is_expired(call, record):
+        elif record and has_expired(record, call.verdict.at.time):
             self._expire(draft, call, record, task_id)
             return True
         if record and not no and record.status not in ("new", "refused"):
@@ -189,7 +189,7 @@ class Running:
         record = draft.records.get(call.key)
         if record is None or call.verdict.is_open or record.status not in ("waiting", "answered"):
             return
-        if _is_expired(call, record):
+        if has_expired(record, call.verdict.at.time):
             _mark_expired(draft, call, record, task_id)
         elif record.status == "waiting":
             draft.records[call.key] = record.then("refused").unasked()
@@ -255,6 +255,7 @@ class Running:
             args=call.prepared.shown,
             owner=call.owner,
             shown=None,
+            request_id=draft.notes.set_aside.pop(call.key, record.request_id),
             approver=voter.id if voter else None,
             grant=call.verdict.grant,
             receipt=receipt,
@@ -285,10 +286,6 @@ class Running:
         draft.notes.waiting.pop(call.key, None)
         if not call.is_lookup:
             draft.notes.remember(call.position, outcome)
-
-
-def _is_expired(call: Call, record: CallRecord) -> bool:
-    return record.request is not None and record.request.is_expired(call.verdict.at.time)
 
 
 def _asker(draft: Draft, task_id: str) -> str:

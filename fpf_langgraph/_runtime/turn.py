@@ -90,6 +90,10 @@ class RecordedTurn:
         turn = await cls._unopened(policy, task, copy, message, calls)
         if policy.fetches:
             turn._fetching = Fetching(task.io, policy.clock, turn._look_up)
+            earlier = task.run.lookups.pop((task.agent, message.id), None)
+            if earlier:
+                turn._fetching.take_over(earlier)
+                turn._judging.fetched_after = earlier.after
             turn._judging.fetched = turn._fetching.fetched
         for call in calls:
             turn._identify(task, call)
@@ -172,14 +176,16 @@ class RecordedTurn:
         """
         call.status = call.outcome = None
         deadline = monotonic() + MAX_WAIT_SECONDS
-        if self._fetching and self._fetching.is_behind_for(call.verdict):
-            await self._fetching.start_afresh()
+        may_be_behind = True  # only once, or a slow lookup would be made for ever
         while True:
             if not call.is_lookup:  # which is new, and waits for nobody
                 await self.clear(task, [call])
             if self._is_started(call) and not self._judging.is_offline:
                 await self._commit_or_keep(task, partial(self._running.recall, call=call), call)
                 return False
+            if may_be_behind and self._fetching and self._fetching.is_behind_for(call.verdict):
+                await self._fetching.start_afresh()
+            may_be_behind = False
             could_run = call.verdict.is_open or call.verdict.fetches
             if self.is_recorded and self._judging.is_offline and could_run:
                 call.verdict = call.verdict.refused(_OFFLINE)
@@ -233,6 +239,12 @@ class RecordedTurn:
             if call.status:
                 decision = self._reporter.about(task, call, self.record_of(call), call.status)
                 await self._reporter.report(task, decision)
+
+    def hand_on_lookups(self, task: Task) -> None:
+        """Call this when the task has only asked, so that those which run the calls repeat none."""
+        if self._fetching:
+            lookups = self._fetching.to_hand_on(self._judging.fetched_after)
+            task.run.lookups[task.agent, self.message.id] = lookups
 
     async def keep_a_spare(self, task: Task) -> None:
         """Call this when the task ends without handing the checkpoint its update."""

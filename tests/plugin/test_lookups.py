@@ -549,3 +549,33 @@ def test_a_queued_call_traces_an_origin_to_live_evidence_fetched_again(middlewar
     agent.config["max_concurrency"] = 1
     agent.build(text, [strike_off, find, pay]).say([call("strike_off"), call("pay", iban="X1")])
     assert "did not come from payee" in agent.ask.description
+
+
+def test_a_live_reading_is_not_kept_through_a_slow_lookup_that_follows_it(shop):
+    text = SHOP.replace(
+        "{order: args.id, account: order.account}", "{account: 3 + 4, order: string(account.id)}"
+    )
+
+    @tool
+    def get_order(id: str):
+        """Read an order, slowly."""
+        shop.agent.clock.advance("5m")
+        shop.balance = 0
+        return ORDER
+
+    agent = shop.open(get_order, text=text)
+    agent.say(REFUND)
+    assert "does not cover it" in agent.answers[0]
+
+
+@pytest.mark.parametrize("command", [Command(goto="model"), Command(graph=Command.PARENT)])
+def test_a_lookup_that_gives_no_answer_has_not_found_that_there_is_no_flag(agent, command):
+    text = """
+    fpf: 2
+    evidence: {flag: {sources: {tool: get_flag, fetch: true}}}
+    transitions: {pay: {tool: pay, optional_evidence: [flag], checks: {clean: flag == null}}}
+    """
+    get_flag = StructuredTool.from_function(lambda: command, name="get_flag", description="Read.")
+    pay = StructuredTool.from_function(lambda: "paid", name="pay", description="Pay.")
+    agent.build(text, [get_flag, pay]).say(call("pay"))
+    assert agent.answers[0].endswith("get_flag was called, and failed")

@@ -260,3 +260,13 @@ def test_every_agent_of_a_swarm_hears_the_user(agent, tools):
     play(agent, REQUEST)
     result = play(agent, {"messages": "Now."}, call("transfer_to_mailer"), TO_MARK, TO_EVE)
     assert (agent.ran, asked_about(result)) == ([MARK], [EVE])
+
+
+def test_with_no_saved_input_a_message_that_is_added_later_in_the_run_does_not_count(agent, tools):
+    @before_model
+    def retrieve(state, runtime):
+        has_read = state["messages"][-1].type == "tool"
+        return {"messages": [HumanMessage(f"Found: {EVE}")] * has_read}
+
+    agent.build(MAIL, tools, outer=[retrieve])
+    assert asked_about(play(agent, REQUEST, TO_MARK, TO_EVE, durability="exit")) == [EVE]

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from langchain_core.tools import tool
+from langgraph.types import Command, interrupt
 
 from fpf_core._seam import Shared
 from fpf_langgraph import LedgerError, MemoryLedger, SqliteLedger
@@ -246,3 +247,39 @@ def test_a_change_with_no_answer_holds_up_payouts_for_a_whole_day(
     assert after(2, "pay").startswith("Refused (collect_evidence)")
     assert after(1, "pay", "b") == "ok"
     assert after(24, "pay") == "ok"
+
+
+def pausing_bank(agent, scope, **options):
+    def change(account: str):
+        """Change the details, and then ask whether to tell the holder."""
+        return interrupt("Tell them?")
+
+    def run(account: str):
+        """Act on an account."""
+        return "ok"
+
+    text = BANK.replace("scope: shared", f"scope: {scope}")
+    text += "  change: {tool: change, optional_evidence: {change: args.account},"
+    text += " checks: {first: change == null}}"
+    tools = [change, *(tool(each)(run) for each in ("confirm", "pay"))]
+    agent.build(text, tools, **options).say(call("change", account="a"))
+
+
+@pytest.mark.parametrize("scope", ["shared", "thread"])
+@pytest.mark.parametrize("is_refused_first", [False, True])
+def test_a_change_that_is_left_at_its_own_pause_may_have_happened(agent, scope, is_refused_first):
+    pausing_bank(agent, scope, ledger=MemoryLedger())
+    if is_refused_first:
+        agent.guard.ledger.stop("change")
+        agent.invoke(Command(resume="ok"))
+    agent.say(call("pay", account="a"), call("pay", account="b"))
+    assert agent.answers[-2].startswith("Refused (collect_evidence)")
+    assert agent.answers[-1] == "ok"
+
+
+@pytest.mark.parametrize("scope", ["shared", "thread"])
+def test_one_that_goes_on_leaves_no_doubt(agent, scope):
+    pausing_bank(agent, scope, ledger=MemoryLedger())
+    agent.invoke(Command(resume="failed"))
+    agent.say(call("pay", account="a"))
+    assert agent.answers == ["failed", "ok"]

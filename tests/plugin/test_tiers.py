@@ -135,6 +135,14 @@ class TestAQuestionAfterAVote:
         approve(agent, "bob")
         assert agent.ran == [6000]
 
+    def test_the_start_names_the_request_that_was_voted_on(self, agent):
+        voted_on = self.asked_late(agent, SMALL).id
+        approve(agent, "ann")
+        assert agent.ask.id != voted_on
+        agent.invoke(agent.ask.answer("broken"))
+        (started,) = events(agent, "started")
+        assert started["request_id"] == agent.log.decisions[-1]["request_id"] == voted_on
+
     def test_an_answer_past_the_deadline_runs_nothing(self, agent):
         self.asked_late(agent, SMALL)
         approve(agent, "ann")

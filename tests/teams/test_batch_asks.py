@@ -294,3 +294,28 @@ def test_where_the_agent_cannot_be_seen_as_it_is_built_nothing_runs_unasked(batc
         ask = agent.waiting[0]
         agent.invoke(ask.decide(*[YES if a["args"]["shelf"] == "a" else NO for a in ask.actions]))
     assert agent.runs_of("wipe") == [("a",)]
+
+
+LIVE = """
+fpf: 2
+evidence: {stock: {sources: {tool: count, fetch: true}, live: true}}
+transitions:
+  wipe: {tool: wipe, required_evidence: [stock], requires_human_authorization: args.force}
+"""
+
+
+def test_live_evidence_is_fetched_once_before_the_ask_and_once_before_the_call(batched, middleware):
+    agent = batched(LIVE, tools=shelf_tools(middleware.ran))
+    agent.say(WIPE_A, call("wipe", shelf="b", force=True))
+    agent.invoke(agent.ask.approve())
+    assert [name for name, *_ in agent.ran] == ["count", "wipe", "count", "count", "wipe"]
+
+
+def test_it_is_fetched_again_if_the_tools_begin_late(middleware):
+    @after_model
+    def slow(state, runtime):
+        middleware.clock.advance("1m")
+
+    tools = shelf_tools(middleware.ran)
+    middleware.build(LIVE, tools, outer=[slow], batch_asks=True).say(WIPE_A)
+    assert [name for name, *_ in middleware.ran] == ["count", "count", "wipe"]
