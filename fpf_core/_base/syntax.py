@@ -13,6 +13,7 @@ _LITERAL_OR_COMMENT = re.compile(
 _NAME = re.compile(r"(\.\s*\??\s*)?\b([A-Za-z_]\w*)\b(?!\s*\()")
 # A name and the fields after it, up to the first that is a method.
 _PATH = re.compile(r"(?<![\w.])(?<!\.\?)[A-Za-z_]\w*(?:\s*\.\??\s*\w+\b(?!\s*\())*")
+_WORD = re.compile(r"\w+")
 _BINDER = re.compile(rf"\.\s*({'|'.join(LOOPS)}|optMap|optFlatMap|bind)\s*\(\s*(\w+)\s*,")
 _PRESENCE_TEST = re.compile(
     r"""\bhas\([^()]*\.(\w+)\s*\)|\.\?(\w+)|\[\?["'](\w+)["']\]|["'](\w+)["']\s+in\s+args\b"""
@@ -29,6 +30,7 @@ class Binder(NamedTuple):
     end: int  # just past the closing bracket
 
 
+@lru_cache(maxsize=16)  # each reading of an expression begins with this
 def code_of(source: str) -> str:
     """The source with its literals and comments blanked, and everything else where it was."""
     return _LITERAL_OR_COMMENT.sub(lambda match: " " * len(match[0]), source)
@@ -42,7 +44,7 @@ def names_in(source: str) -> list[str]:
 @lru_cache(maxsize=1024)
 def paths_in(source: str) -> tuple[tuple[str, ...], ...]:
     """Of `size(a.b.c) > n`, that is `size`, `a.b.c` and `n`. The caller knows its variables."""
-    return tuple(tuple(re.findall(r"\w+", path)) for path in _PATH.findall(code_of(source)))
+    return tuple(tuple(_WORD.findall(path)) for path in _PATH.findall(code_of(source)))
 
 
 def with_names_replaced(source: str, expressions: Mapping[str, str]) -> str:

@@ -109,10 +109,12 @@ class Expressions:
 
     def inputs(self, source: Written, bound: Bound) -> tuple[Input, ...]:
         """What an expression reads. Of a Python function, only what it can see is known."""
+        if source is None:
+            return ()
         paths: Iterable[tuple[str, ...]] = ()
         if callable(source):
             paths = [(name,) for name in ("args", *bound)]
-        elif source:
+        else:
             with suppress(ValueError):  # compiling it has reported that
                 paths = dict.fromkeys(paths_in(self._definitions.expanded(source)))
         return tuple(

@@ -37,8 +37,10 @@ def requirements_in(declared: Declarations) -> Iterator[tuple[KeyPath, str]]:
     """Each piece of evidence that anything asks for, as it is written, with where that is."""
     transitions = [(("transitions", name), t) for name, t in declared.transitions.items()]
     for path, entry in (*transitions, *checks_in(declared)):
-        yield from _each((*path, "required_evidence"), entry.required_evidence)
-        yield from _each((*path, "optional_evidence"), entry.optional_evidence)
+        if entry.required_evidence:
+            yield from _each((*path, "required_evidence"), entry.required_evidence)
+        if entry.optional_evidence:
+            yield from _each((*path, "optional_evidence"), entry.optional_evidence)
     for name, commitment in declared.commitments.items():
         yield from _each(("commitments", name, "required_evidence"), commitment.required_evidence)
     for name, publication in declared.publications.items():
@@ -54,15 +56,12 @@ def evidence_that_may_forbid(declared: Declarations) -> set[str]:
         for section in ("transitions", "commitments")
         for name, entry in getattr(declared, section).items()
     ]
-    written = [
-        *(name for path, name in requirements_in(declared) if path[-2] == "optional_evidence"),
-        *(
-            name
-            for path, entry in (*owners, *checks_in(declared))
-            for name, key in entry.required_evidence.items()
-            if key == "*" or path[:2] in asked_gates
-        ),
-    ]
+    written: list[str] = []
+    for path, entry in (*owners, *checks_in(declared)):
+        written += getattr(entry, "optional_evidence", ())  # a commitment has none
+        for name, key in entry.required_evidence.items():
+            if key == "*" or path[:2] in asked_gates:
+                written.append(name)
     fresh = {fact.subject for fact in facts if isinstance(fact, EvidenceFresh)}
     return fresh | {evidence_and_name(name, declared.evidence)[0] for name in written}
 

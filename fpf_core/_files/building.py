@@ -164,18 +164,31 @@ class Builder:
         self, cls: type[_T], body: Any, path: KeyPath, **given: Any
     ) -> tuple[_T | None, set[str]]:
         """Returns what could be built, and the keys that had to be left out of it."""
-        keys, left_out = self._usable(cls, body, path, given)
-        if left_out & _INDISPENSABLE:
-            return None, left_out
+        keys, left_out = self._keys_in(cls, body, path, given)
         try:
-            return cls(**given, **keys), left_out
-        except ValidationError:  # a required key was left out
-            return None, left_out
+            built: _T | None = cls(**given, **keys)
+        except ValidationError as error:
+            left_out |= self._drop_invalid(error, cls, keys, body, path)
+            try:
+                built = cls(**given, **keys)
+            except ValidationError:  # a required key was left out
+                built = None
+        return None if left_out & _INDISPENSABLE else built, left_out
 
-    def _usable(
+    def _usable(self, cls: Any, body: Any, path: KeyPath, **given: Any) -> dict[str, Any]:
+        """The keys of a nested entry, less the faulty, for the entry around it to build it from."""
+        keys, _ = self._keys_in(cls, body, path, given)
+        try:
+            cls(**given, **keys)
+        except ValidationError as error:
+            self._drop_invalid(error, cls, keys, body, path)
+        return keys
+
+    def _keys_in(
         self, cls: Any, body: Any, path: KeyPath, given: Mapping[str, Any]
     ) -> tuple[dict[str, Any], set[str]]:
-        shapes, keys, left_out = shapes_of(cls), {}, set()
+        """The keys that have a value, and those that were wrongly left blank."""
+        shapes, keys, blank = shapes_of(cls), {}, set()
         valid = [key for key in shapes if key not in given]
         self._classes[path] = cls
         for key, value in self.known(self.mapping(body, path), valid, path, cls).items():
@@ -183,16 +196,22 @@ class Builder:
                 keys[key] = self._value(shapes[key], value, (*path, key))
             elif not shapes[key].may_be_blank:
                 self.fault((*path, key), _BLANK)  # it must not quietly mean "no restriction"
-                left_out.add(key)
-        try:
-            cls(**given, **keys)
-        except ValidationError as error:
-            for detail in error.errors():
-                key, where = str(detail["loc"][0]), (*path, *_where(keys, detail))
-                left_out.add(key)
-                if where not in self._faulty and isinstance(body, dict | None):
-                    self.fault(where, _cause(detail, shapes[key]))
-        return {key: keys[key] for key in keys if key not in left_out}, left_out
+                blank.add(key)
+        return keys, blank
+
+    def _drop_invalid(
+        self, error: ValidationError, cls: Any, keys: dict[str, Any], body: Any, path: KeyPath
+    ) -> set[str]:
+        """Report each fault, take its key out of `keys`, and say which those were."""
+        invalid = set()
+        for detail in error.errors():
+            key, where = str(detail["loc"][0]), (*path, *_where(keys, detail))
+            invalid.add(key)
+            if where not in self._faulty and isinstance(body, dict | None):
+                self.fault(where, _cause(detail, shapes_of(cls)[key]))
+        for key in invalid:
+            keys.pop(key, None)
+        return invalid
 
     def _value(self, shape: _Shape, value: Any, path: KeyPath) -> Any:
         if shape.is_data:
@@ -208,12 +227,12 @@ class Builder:
         id_field = KEYED.get(str(path[-1]))
         if id_field:
             return {
-                key: self._usable(shape.nested, item, (*path, key), {id_field: key})[0]
+                key: self._usable(shape.nested, item, (*path, key), **{id_field: key})
                 if isinstance(item, dict)
                 else item
                 for key, item in value.items()
             }
-        return self._usable(shape.nested, value, path, {})[0]
+        return self._usable(shape.nested, value, path)
 
 
 def _where(keys: Mapping[str, Any], detail: ErrorDetails) -> KeyPath:

@@ -5,8 +5,7 @@ trusted only with what the two read alike: a valid file with none of the raritie
 """
 
 import re
-from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -24,11 +23,10 @@ _RARITIES = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _AFTER_AN_ANCHOR = " \r\n,]}"  # libyaml ends the name at other signs too
-_KINDS: dict[type[yaml.Event], Any] = {
-    yaml.ScalarEvent: ScalarNode,
-    yaml.SequenceStartEvent: SequenceNode,
-    yaml.MappingStartEvent: MappingNode,
-}
+_RESOLVER = YAML(typ="safe", pure=True).resolver
+_TEXT, _MAPPING = _RESOLVER.DEFAULT_SCALAR_TAG, _RESOLVER.DEFAULT_MAPPING_TAG
+_SEQUENCE = _RESOLVER.DEFAULT_SEQUENCE_TAG
+_FIRST_SIGNS = frozenset(_RESOLVER.versioned_resolver)  # of all that is not simply text
 
 
 class _Rare(Exception):
@@ -53,8 +51,6 @@ class _Composer:
         self._text = text
         self._next: Any = yaml.CBaseLoader(text).get_event
         self._anchors: dict[str | None, Node] = {}
-        resolve = YAML(typ="safe", pure=True).resolver.resolve
-        self._tag_of = cache(lambda kind, text, is_plain: resolve(kind, text, (is_plain, False)))
 
     def document(self, max_depth: int) -> Node:
         self._next()  # the stream starts
@@ -68,33 +64,52 @@ class _Composer:
         if event.anchor:
             end = event.start_mark.index + 1 + len(event.anchor)
             _require(self._text[end : end + 1] in _AFTER_AN_ANCHOR)
-        if isinstance(event, yaml.AliasEvent):
+        if type(event) is yaml.AliasEvent:
             _require(event.anchor in self._anchors)
             return self._anchors[event.anchor]
         _require(depth_left and not event.tag)
-        kind, text = _KINDS[type(event)], getattr(event, "value", None)
-        is_plain = kind is ScalarNode and not event.style
+        if type(event) is yaml.ScalarEvent:
+            return self._scalar(event, may_be_blank)
+        if type(event) is yaml.MappingStartEvent:
+            return self._mapping(event, depth_left - 1)
+        return self._sequence(event, depth_left - 1)
+
+    def _scalar(self, event: Any, may_be_blank: bool) -> Node:
+        text, is_plain = event.value, not event.style
         if is_plain and not text:
             # The parsers put a blank on different lines. After a key, the key's line is shown.
             _require(may_be_blank and not event.anchor)
-        if kind is MappingNode and event.flow_style:
+        tag = _tag_of(text) if is_plain and text[:1] in _FIRST_SIGNS else _TEXT
+        return self._begun(ScalarNode(tag, text, event.start_mark), event)
+
+    def _mapping(self, event: Any, depth_left: int) -> Node:
+        if event.flow_style:
             _require(self._text[event.end_mark.index - 1] == "{")  # not a bare pair, as in [a: 1]
-        node: Node = kind(self._tag_of(kind, text, is_plain), text, event.start_mark, None)
-        if event.anchor:
-            self._anchors[event.anchor] = node
-        if kind is not ScalarNode:
-            node.value = list(self._parts(kind, depth_left - 1))
+        node = self._begun(MappingNode(_MAPPING, [], event.start_mark), event)
+        for first in iter(self._next, None):
+            if type(first) is yaml.MappingEndEvent:
+                break
+            key = self._node(first, depth_left)
+            node.value.append((key, self._node(self._next(), depth_left, key.value != "<<")))
         return node
 
-    def _parts(self, kind: type[Node], depth_left: int) -> Iterator[Node | tuple[Node, Node]]:
-        for event in iter(self._next, None):
-            if isinstance(event, yaml.CollectionEndEvent):
-                return
-            part = self._node(event, depth_left)
-            if kind is MappingNode:
-                yield part, self._node(self._next(), depth_left, may_be_blank=part.value != "<<")
-            else:
-                yield part
+    def _sequence(self, event: Any, depth_left: int) -> Node:
+        node = self._begun(SequenceNode(_SEQUENCE, [], event.start_mark), event)
+        for first in iter(self._next, None):
+            if type(first) is yaml.SequenceEndEvent:
+                break
+            node.value.append(self._node(first, depth_left))
+        return node
+
+    def _begun(self, node: Node, event: Any) -> Node:
+        if event.anchor:
+            self._anchors[event.anchor] = node
+        return node
+
+
+@lru_cache(maxsize=1024)
+def _tag_of(unquoted: str) -> Any:
+    return _RESOLVER.resolve(ScalarNode, unquoted, (True, False))
 
 
 def _require(is_ordinary: object) -> None:

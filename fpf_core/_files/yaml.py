@@ -27,6 +27,7 @@ MAX_NUMBER_CHARS = 100
 
 _MAX_SIZE = f"{MAX_BYTES // 2**20} MiB"
 _TAG = "tag:yaml.org,2002:"
+_MERGE = _TAG + "merge"
 _TYPED = {_TAG + name for name in ("null", "bool", "int", "float")}
 _TEXT = {_TAG + name for name in ("str", "timestamp", "value", "merge")}
 _KNOWN = _TYPED | _TEXT | {_TAG + "map", _TAG + "seq"}
@@ -273,8 +274,9 @@ class _Reader:
     def _mapping(self, node: MappingNode, path: KeyPath) -> dict[str, Any]:
         data = {}
         for name, (key, item) in self._entries(node, path).items():
-            self.lines[*path, name] = key.start_mark.line + 1
-            data[name] = self.value(item, (*path, name))
+            inner = (*path, name)
+            self.lines[inner] = key.start_mark.line + 1
+            data[name] = self.value(item, inner)
         return data
 
     def _entries(self, node: MappingNode, path: KeyPath) -> dict[str, tuple[Node, Node]]:
@@ -283,16 +285,16 @@ class _Reader:
         bases: list[Node] = []
         for key, item in node.value:
             tag = key.tag
-            if not isinstance(key, ScalarNode) or tag not in _KNOWN:
+            name = _text(key) if isinstance(key, ScalarNode) and tag in _KNOWN else None
+            if name is None:
                 self._fault(key, path, "a key must be a name")
-            elif tag == _TAG + "merge":
+            elif tag == _MERGE:
                 bases += item.value if isinstance(item, SequenceNode) else [item]
-            elif _text(key) in own:
-                name = _text(key)
+            elif name in own:
                 first = own[name][0].start_mark.line + 1
                 self._fault(key, path, f"the key {name!r} is repeated; it is also on line {first}")
             else:
-                own[_text(key)] = key, item
+                own[name] = key, item
         for base in bases:
             if isinstance(base, MappingNode):
                 for name, entry in self._entries(base, path).items():
