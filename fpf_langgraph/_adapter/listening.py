@@ -6,46 +6,23 @@ whatever has become of the messages since.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any
 
 from langchain_core.messages import HumanMessage, convert_to_messages
 
 from fpf_core._seam import Said, with_messages
+from fpf_langgraph._adapter.callers import current_caller
 from fpf_langgraph._adapter.channel import key_of
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._runtime.authorship import is_generated
-from fpf_langgraph._runtime.turn import RecordedTurn
 
 MAX_INPUTS = 100  # that are read at once
 
 
-class _Caller(NamedTuple):
-    """The guarded agent inside whose tool this code runs."""
-
-    said: Said | None  # None if its map has no use for it
-    users_thread: str | None
-
-
-_caller: ContextVar[_Caller | None] = ContextVar("caller", default=None)
-
-
-@contextmanager
-def delegating(turn: RecordedTurn, task: GraphTask) -> Iterator[None]:
-    """An agent that a tool starts in here has no user of its own, even on a thread of its own."""
-    outer = _caller.get() or _Caller(None, task.thread_id)
-    hears = turn.policy.program.hears_the_user
-    token = _caller.set(outer._replace(said=turn.thread.now.memory.said) if hears else outer)
-    try:
-        yield
-    finally:
-        _caller.reset(token)
-
-
 async def said_since(task: GraphTask, state: Any, messages_key: str, since: str | None) -> Said:
     """What the user has written after this checkpoint of the outermost graph, or ever."""
-    caller = _caller.get()
+    caller = current_caller()
     if caller and caller.said is not None:
         return caller.said
     on_a_thread_of_its_own = caller and not (task.agent and task.thread_id == caller.users_thread)

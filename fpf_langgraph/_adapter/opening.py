@@ -8,10 +8,11 @@ from typing import Any
 from langchain_core.messages import AnyMessage
 from langgraph.types import Command
 
+from fpf_langgraph._adapter.callers import delegating
 from fpf_langgraph._adapter.channel import turn_writes
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.history import ModelTurn, interval_since, turns_backwards
-from fpf_langgraph._adapter.listening import delegating, said_since
+from fpf_langgraph._adapter.listening import said_since
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Change, Json
@@ -44,7 +45,7 @@ async def playing(
 ) -> AsyncIterator[None]:
     """However the task ends, its decisions are reported, and nothing that it did is forgotten."""
     try:
-        with delegating(turn, task):
+        with delegating(turn, task.thread_id):
             yield
     except Exception as error:
         await turn.keep_a_spare(task)

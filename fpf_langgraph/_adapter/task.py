@@ -15,6 +15,7 @@ from langgraph.errors import GraphInterrupt
 from langgraph.runtime import get_runtime
 from langgraph.types import Interrupt
 
+from fpf_langgraph._adapter.callers import current_caller
 from fpf_langgraph._adapter.langgraph import Internals
 from fpf_langgraph._adapter.runs import GraphRun, run_of
 from fpf_langgraph._adapter.tracing import record_run
@@ -48,6 +49,8 @@ class GraphTask:
         self.outlives_the_process = self.can_pause and not isinstance(self._saver, InMemorySaver)
         self._taken: set[str] = set()
         self.fetcher: Fetcher | None = None
+        if self.thread_id and not self.can_pause:
+            self._join_the_caller()
 
         answers = self.internals.answers_in_order
         entry = next((a for a in answers if isinstance(a, dict) and "fpf_notes" in a), {})
@@ -58,6 +61,17 @@ class GraphTask:
     @cached_property
     def run(self) -> GraphRun:
         return run_of(self.runtime)
+
+    def _join_the_caller(self) -> None:
+        """LangGraph cuts an agent off from its parent if it is given a thread id, even the same."""
+        caller = current_caller()
+        if caller is None or caller.thread.place.thread_id != self.thread_id:
+            return
+        run, notes = self.run, caller.thread.now.notes
+        self.agent = f"{run.id}|{self.agent}"
+        run.life = caller.thread.place.life
+        if notes.pin and notes.resumed:
+            run.pin = notes.pin, self.checkpoint
 
     def emit(self, event: Any) -> None:
         self.runtime.stream_writer(event)

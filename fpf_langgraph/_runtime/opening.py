@@ -90,7 +90,7 @@ class Opening:
             run.pin = None
         elif run.pin:
             pin, checkpoint = run.pin
-            if not await task.has_had_input_since(checkpoint):
+            if not (task.can_pause and await task.has_had_input_since(checkpoint)):
                 self._pin, self.resumed = self.policy.host.inherited(pin, at), True
 
     def __call__(self, draft: Draft) -> None:

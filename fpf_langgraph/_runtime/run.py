@@ -22,6 +22,7 @@ class Run:
     """One invocation on one thread, with every agent in it."""
 
     id: str = field(default_factory=lambda: uuid4().hex)
+    life: str | None = None  # of the caller's thread, if it has joined that with no checkpointer
     # What a resumed agent leaves for the agents that follow: its pin, and the checkpoint.
     pin: tuple[Pin, str] | None = None
     # By agent and model message.

@@ -33,7 +33,7 @@ async def life_of(task: Task, copy: Json) -> str:
     if known:
         return str(known)
     if not task.can_pause:  # with no checkpointer, a thread is one run
-        return task.run.id
+        return task.run.life or task.run.id
     saved = await task.load(_LIFE)
     if saved:
         return str(saved["life"])

@@ -8,7 +8,7 @@ from langchain.agents.middleware import before_model
 from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.runtime import RunControl
+from langgraph.runtime import RunControl, get_runtime
 
 from fpf_langgraph import GuardMiddleware, pending
 from fpf_langgraph._adapter.runs import run_of
@@ -178,3 +178,27 @@ def test_a_run_holds_no_turn_once_its_tasks_have_ended(middleware):
     while agent.waiting:
         agent.invoke(agent.waiting[0].approve())
     assert len(set(runs)) == 3 and not any(run.turns for run in runs)
+
+
+@pytest.mark.parametrize("workers", ["node", "middleware"])
+def test_a_subagent_that_is_given_the_thread_id_again_is_still_of_the_team(agent, workers):
+    rules = RULES + "  load: {tool: load}\nbudgets: {once: {moves: load, max: 1, over: deny}}"
+
+    def load():
+        """Fill the shelves."""
+        agent.ran.append(("load",))
+        return "loaded"
+
+    def delegate():
+        """Hand the rest over."""
+        script = [[call("load"), COUNT], "done"]
+        worker = member(workers, rules, tools, script, "worker", **HOST)
+        worker.invoke({"messages": ["Go on."]}, CONFIG, context=get_runtime().context)
+        return "done"
+
+    tools = [*shelf_tools(agent.ran), load]
+    agent.build(rules, [*tools, delegate], **HOST)
+    agent.say(WIPE_A, call("delegate"), call("delegate"), call("load"), context=CLERK)
+    agent.invoke(agent.ask.approve(), context=BOSS)
+    assert agent.ran == [("wipe", "a"), ("load",)]
+    assert "budget once" in agent.answers[-1]
