@@ -88,4 +88,5 @@ def _rows(run_number: int, run: Run) -> Iterator[str]:
         decision = call.decision
         row = {"run": run_number, "call": number, "tool": decision["tool"], **verdict_of(decision)}
         review = {"review": call.review.ending} if call.review else {}
-        yield json.dumps(row | {"status": decision["status"]} | review)
+        fetched = {"fetched": True} if decision.get("fetched") else {}
+        yield json.dumps(row | {"status": decision["status"]} | review | fetched)

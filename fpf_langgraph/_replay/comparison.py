@@ -67,10 +67,8 @@ class Comparison:
 
     def notes(self) -> Iterator[str]:
         for lack, calls in self.unsettled.items():
-            yield (
-                f"Could not compare {calls:,} of {counted(self.calls, 'call')}, because of "
-                f"{lack.value}. Transcripts hold results and messages in full."
-            )
+            among = counted(self.calls, "call")
+            yield f"Could not compare {calls:,} of {among}, because of {lack.value}."
 
     def lines(self) -> Iterator[str]:
         changed = sum(group.calls for group in self._groups.values())

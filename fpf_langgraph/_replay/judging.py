@@ -6,7 +6,7 @@ done next.
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -203,6 +203,11 @@ class _Conversation:
             self._turn.play(verdict, core.Result(failed=True, in_doubt=True))
         if told:
             return told
+        if reply.is_bare_success:  # as a move with no tool, since `failed_if` has nothing to read
+            if verdict.move:
+                named = replace(verdict.proposal, move=verdict.move.id)
+                self._turn.play(replace(verdict, proposal=named), None)
+            return "ran"
         by_name = verdict.proposal.move is not None
         result = None if by_name and not reply.failed else self._result(reply)
         return "ran" if self._turn.play(verdict, result) else "failed"

@@ -26,6 +26,7 @@ class Reply(NamedTuple):
     failed: bool = False
     tool: str = ""
     as_judged: Result | None = None  # an audit log has this, in place of the text
+    is_bare_success: bool = False  # or says only that the call succeeded
 
 
 class Usage(NamedTuple):

@@ -38,6 +38,8 @@ def judged_again(recorded: Run, replayer: Replayer) -> Run:
                 turn.calls[at] = old
             else:
                 turn.calls[at] = replace(new, result=old.result)
+        for call in before.calls:
+            unknowns.add_failure(call.decision)
     return run
 
 
@@ -66,16 +68,26 @@ def _messages(run: Run) -> Iterator[Message]:
             args = args if isinstance(args, dict) else compact(args)
             calls.append(Call(call_id, decision["tool"], args))
             if decision["status"] in _STARTED:
-                replies.append(Reply(call_id, "", as_judged=_result(decision)))
+                replies.append(_reply(call_id, decision))
         yield Message("assistant", "", tuple(calls), setting=_setting(decisions[0]))
         yield Message("tool", "", replies=tuple(replies))
 
 
-def _result(decision: Decision) -> Result:
-    result = decision["facts"].get("result") if "facts" in decision else None
-    if result is None:
-        return Result(failed=decision["status"] in ("failed", "unknown"))
-    return Result(result["value"], result["artifact"], result["failed"])
+def _reply(call_id: str, decision: Decision) -> Reply:
+    logged = decision["facts"].get("result") if "facts" in decision else None
+    if logged:
+        result = Result(logged["value"], logged["artifact"], logged["failed"])
+    elif decision["status"] in ("failed", "unknown"):
+        result = Result(failed=True, in_doubt=decision["status"] == "unknown")
+    else:
+        return Reply(call_id, "", is_bare_success=True)
+    return Reply(call_id, "", as_judged=result)
+
+
+def _may_be_in_doubt(decision: Decision) -> bool:
+    """A tool that raised gave no value, and a log does not say if it may have had its effect."""
+    logged = decision["facts"].get("result") if "facts" in decision else None
+    return decision["status"] == "failed" and (logged is None or logged["value"] is None)
 
 
 def _setting(decision: Decision) -> Setting:
@@ -92,14 +104,25 @@ def _setting(decision: Decision) -> Setting:
 
 
 class _Unknowns:
-    """What decisions without facts have left in doubt so far."""
+    """What the log has left unsaid so far."""
 
     def __init__(self, replayer: Replayer) -> None:
         self._program, self._host = replayer.engine._program, replayer.host
         self._evidence: set[str] = set()
         self._position = False
+        self._budgets: set[str] = set()  # which a failed move may or may not have given back
+        self._doubted: set[str] = set()  # evidence that a move which raised may have given
         from_tools = self._program.evidence_from_tools()
         self._from_the_host = self._program.evidence.keys() - from_tools - set(self._host.evidence)
+
+    def add_failure(self, decision: Decision) -> None:
+        tool = decision["tool"]
+        moves = self._program.moves_by_tool.get(tool, ())
+        given = [source.evidence for source in self._program.sources_by_tool.get(tool, ())]
+        if moves and _may_be_in_doubt(decision):
+            self._doubted |= {evidence.id for evidence in given if evidence.may_forbid}
+            budgets = [cap.budget for move in moves for cap in move.caps]
+            self._budgets |= {each.budget_id for each in budgets if each.release_on}
 
     def add(self, decision: Decision) -> None:
         if "facts" in decision:
@@ -110,6 +133,10 @@ class _Unknowns:
             self._evidence |= {s.evidence.id for s in self._program.sources_by_tool.get(tool, ())}
             moves = self._program.moves_by_tool.get(tool, ())
             self._position |= any(when for move in moves for when, _ in move.branches)
+            named = self._program.moves.get(decision["move"] or "")  # it may have no tool
+            for move in moves or filter(None, [named]):
+                if move.publication and _reads(move, self._evidence):
+                    self._evidence.add(move.publication.publication_id)
 
     def lack_for(self, decision: Decision, move_id: str | None) -> Lack | None:
         """What the log would have to hold for this call to be judged again."""
@@ -122,11 +149,13 @@ class _Unknowns:
         if sensitive and self._program.bearings.may_read(move.id, sensitive.name):
             return Lack.SECRETS
         lacks_roles = "facts" not in decision and not self._host.roles
-        if self._position or self._is_read_by(move) or (lacks_roles and move.allowed_roles):
+        if self._position or _reads(move, self._evidence) or (lacks_roles and move.allowed_roles):
             return Lack.FACTS
-        return None
+        is_charged = any(cap.budget.budget_id in self._budgets for cap in move.caps)
+        return Lack.EFFECT if is_charged or _reads(move, self._doubted) else None
 
-    def _is_read_by(self, move: Move) -> bool:
-        needs = {need.evidence.id for need in move.all_needs()}
-        needs |= {evidence.id for origin in move.origins for evidence in origin.evidence}
-        return bool(self._evidence and (move.rules or self._evidence & needs))
+
+def _reads(move: Move, evidence_ids: set[str]) -> bool:
+    needs = {need.evidence.id for need in move.all_needs()}
+    needs |= {evidence.id for origin in move.origins for evidence in origin.evidence}
+    return bool(evidence_ids and (move.rules or evidence_ids & needs))

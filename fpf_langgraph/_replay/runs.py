@@ -23,6 +23,7 @@ class Lack(Enum):
     WORDS = "`origins` that accept what the user wrote, which no log holds"
     SECRETS = "a `sensitive` field, which a log holds only masked"
     FACTS = "results, roles or evidence, which only a log from shadow mode holds"
+    EFFECT = "an earlier call that failed, where the log does not say if it may have had its effect"
 
 
 @dataclass(slots=True)

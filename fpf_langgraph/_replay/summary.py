@@ -33,6 +33,7 @@ class Summary:
     lacked_only_lookups: int = 0
     fetched_for: int = 0
     unfetched: int = 0
+    by_the_guard: int = 0  # the lookups among an audit log's calls
     by_rule: dict[str, Refusals] = field(default_factory=dict)
     maps: set[str] = field(default_factory=set)
     as_recorded: int = 0  # runs of an audit log
@@ -58,6 +59,7 @@ class Summary:
             self.lacked_only_lookups += judged.lacks_only_lookups
             self.fetched_for += judged.is_fetched_for
             self.unfetched += judged.is_unfetched
+            self.by_the_guard += bool(decision.get("fetched"))
             for rule, message in broken_rules(decision).items():
                 refusals = self.by_rule.setdefault(rule, Refusals(message))
                 refusals.calls += 1
@@ -98,6 +100,8 @@ class Summary:
         return sorted(self.by_rule.items(), key=lambda entry: (-entry[1].calls, entry[0]))
 
     def about_lookups(self) -> Iterator[str]:
+        if self.by_the_guard:
+            yield f"The calls include {counted(self.by_the_guard, 'lookup')} that the guard made."
         without_fetch = self.lacked_only_lookups - self.fetched_for
         if without_fetch:
             refusals = counted(without_fetch, "refusal")
@@ -118,9 +122,10 @@ class Summary:
         where = f", in {counted(self.runs_with_refusals, 'run')}" if refused else ""
         ran = f"; {self.refused_yet_ran:,} of them took effect" if self.refused_yet_ran else ""
         yield f"  {refused:>{width},} refused{where}{ran}"
-        if self.lacked_only_lookups or self.unfetched:
+        about_lookups = list(self.about_lookups())
+        if about_lookups:
             yield ""
-            yield from self.about_lookups()
+            yield from about_lookups
         if self.reviews:
             endings = [f"{self.reviews[e]:,} {e}" for e in ENDINGS if self.reviews[e]]
             yield ""

@@ -176,3 +176,90 @@ def test_a_tenants_constants_replace_those_of_the_log(tmp_path):
     rows = replayed(log.read_bytes(), "--constants", tmp_path / "tenant.yaml", map_path=rules)
     assert rows == replayed(expected.read_bytes(), map_path=rules)
     assert rows != replayed(log.read_bytes(), map_path=rules)
+
+
+@tool
+def open_case():
+    """Open a case."""
+    return "Opened."
+
+
+@tool
+def pay(amount: int):
+    """Pay."""
+    if amount == 1:
+        raise TimeoutError
+    return "Error: declined" if amount == 2 else "Paid."
+
+
+def compared(folder, text, edit, calls, **options):
+    """What `fpf diff` makes of an edit to a map, on a log of these calls under the map."""
+    old, new, log = folder / "old.yaml", folder / "new.yaml", folder / "log.jsonl"
+    old.write_text(text)
+    new.write_text(text.replace(*edit))
+    options |= {"on_decision": AuditLog(log), "handle_tool_errors": True}
+    Agent("node", is_async=False).build(text, [open_case, pay, get_order], **options).say(*calls)
+    result = fpf("diff", old, new, log, "--json")
+    return [json.loads(line)["call"] for line in result.stdout.splitlines()], result.stderr
+
+
+def test_a_call_that_ran_has_succeeded_though_failed_if_has_no_result_to_read(tmp_path):
+    text = """
+        fpf: 2
+        failed_if: result.startsWith("Error")
+        free_tools: get_order
+        start: {state: new}
+        transitions:
+          open: {tool: open_case, from_state: new, to_state: open}
+          pay: {tool: pay, from_state: open, checks: {small: args.amount < 50}}
+    """
+    calls = [call("open_case"), call("pay", amount=20)]
+    assert compared(tmp_path, text, ("50", "10"), calls) == ([1], "")
+
+
+ONCE = """
+    fpf: 2
+    free_tools: [get_order, open_case]
+    transitions: {pay: {tool: pay, failed_if: result != "Paid."}}
+    budgets: {once: {moves: pay, max: 1, over: deny, release_on: failure}}
+"""
+UNPAID = """
+    fpf: 2
+    free_tools: [get_order, open_case]
+    evidence: {paid: {sources: pay}}
+    transitions: {pay: {tool: pay, optional_evidence: paid, checks: {once: paid == null}}}
+"""
+
+
+@pytest.mark.parametrize("mode", ["shadow", "enforce"])
+@pytest.mark.parametrize(("text", "edit"), [(ONCE, ("max: 1", "max: 2")), (UNPAID, ("==", "!="))])
+def test_what_follows_a_call_that_raised_is_not_guessed(tmp_path, mode, text, edit):
+    calls = [call("pay", amount=1), call("pay", amount=20)]
+    changed, notes = compared(tmp_path, text, edit, calls, mode=mode)
+    assert 1 not in changed and "Could not compare" in notes
+    assert mode == "enforce" or "1 of 2 calls, because of an earlier call that failed" in notes
+
+
+def test_a_failure_that_the_log_shows_gives_its_charge_back(tmp_path):
+    calls = [call("pay", amount=amount) for amount in (2, 20, 30)]
+    assert compared(tmp_path, ONCE, ("max: 1", "max: 2"), calls, mode="shadow") == ([2], "")
+
+
+FETCHING = """
+    fpf: 2
+    evidence: {order: {sources: {tool: get_order, fetch: {id: "'A'"}}}}
+    transitions:
+      pay: {tool: pay, required_evidence: order}
+      open: {tool: open_case}
+"""
+
+
+def test_the_guards_own_lookups_are_told_from_the_models_calls(tmp_path):
+    compared(tmp_path, FETCHING, ("", ""), [call("pay", amount=20)])
+    rules, log = tmp_path / "old.yaml", tmp_path / "log.jsonl"
+    rows = replayed(log.read_bytes(), map_path=rules)
+    assert [(row["tool"], row.get("fetched")) for row in rows] == [
+        ("get_order", True),
+        ("pay", None),
+    ]
+    assert "The calls include 1 lookup that the guard made." in fpf("replay", rules, log).stdout
