@@ -1,7 +1,7 @@
 """This checkout's speed against earlier commits: `python -m benchmarks.commits 0ff4ca9`.
 
 Each commit's packages run today's workloads in a process of their own. The processes take turns,
-so that a machine whose speed drifts treats them alike, and a time is the least of its rounds.
+so that a machine whose speed drifts treats them alike. A ratio is the median of the rounds' ratios.
 """
 
 import argparse
@@ -10,14 +10,17 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from operator import truediv
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("fpf_core", "fpf_langgraph")
 ROUNDS = 100
 
-Times = dict[str, list[float]]  # by workload: this checkout's, and then each commit's
+# By workload: each round's time, for this checkout and then for each commit.
+Times = dict[str, list[tuple[float, ...]]]
 
 
 class Worker:
@@ -56,22 +59,22 @@ def measure(commits: Sequence[str], rounds: int = ROUNDS, only: str = "") -> Tim
         folders = [ROOT, *(stack.enter_context(_checked_out(commit)) for commit in commits)]
         workers = [stack.enter_context(_worker_in(folder)) for folder in folders]
         return {
-            workload: _best(workers, workload, rounds)
+            workload: _in_turn(workers, workload, rounds)
             for workload in workers[0].workloads
             if only in workload
         }
 
 
-def _best(workers: Sequence[Worker], workload: str, rounds: int) -> list[float]:
+def _in_turn(workers: Sequence[Worker], workload: str, rounds: int) -> list[tuple[float, ...]]:
     taken = [[worker.microseconds(workload) for worker in workers] for _ in range(rounds)]
-    return [min(times) for times in zip(*taken, strict=True)]
+    return list(zip(*taken, strict=True))
 
 
 def table(commits: Sequence[str], times: Times) -> str:
     lines = [f"{'µs':<34}{'now':>10}" + "".join(f"{commit:>17}" for commit in commits)]
     for workload, (now, *earlier) in times.items():
-        cells = "".join(f"{before:>10,.1f} {now / before:5.2f}x" for before in earlier)
-        lines.append(f"{workload:<34}{now:>10,.1f}{cells}")
+        cells = [f"{median(old):>10,.1f} {median(map(truediv, now, old)):5.2f}x" for old in earlier]
+        lines.append(f"{workload:<34}{median(now):>10,.1f}{''.join(cells)}")
     return "\n".join(lines)
 
 

@@ -188,13 +188,14 @@ def _nearest(moves: Sequence[Move], memory: Memory) -> Move:
 
 
 def _opened(at: Situation, move: Move | None, args: object) -> Case:
+    """A case of these arguments, which is blocked already if they are not a JSON object."""
     if args is None:
         return Case(at, move, None)
     case = Case(at, move, {})
     try:
-        if args != {}:
-            if not isinstance(args, MAPPING):
-                raise ValueError("not a JSON object")
+        if not isinstance(args, MAPPING):
+            raise ValueError("not a JSON object")
+        if args:
             case.args = plain(args)
             if at.program.sensitive:
                 case.args = at.masker.concealed(case.args)
@@ -205,7 +206,7 @@ def _opened(at: Situation, move: Move | None, args: object) -> Case:
 
 def conclude(case: Case, yes: Yes = False) -> Case:
     """Name the outcome of what the guards have found."""
-    request = yes if isinstance(yes, Request) else None
+    request = yes if yes and isinstance(yes, Request) else None
     if request:
         keep_the_deadline(case, request)
     if case.blockers:

@@ -7,9 +7,9 @@ from fpf_core._base.fields import listed
 from fpf_core._base.json import canonical, compact, plain
 from fpf_core._base.outcome import FIRES, Outcome
 from fpf_core._scenarios.steps import Step
-from fpf_core._views.slice import _ORDER
+from fpf_core._views.slice import PARTS
 
-SLICE_KEYS = (*_ORDER, "gates", "ttl", "response_contract")
+SLICE_KEYS = ("at", "outcome", *PARTS, "gates", "ttl", "response_contract")
 KEYED_BY_MOVE = ("blocked", "depends", "requires_human_authorization", "gates")
 
 # Parts of the slice that hold sentences, of which a scenario need give only some words.

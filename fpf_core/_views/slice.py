@@ -15,9 +15,8 @@ from fpf_core._views.details import details_of
 
 MAX_REASON_CHARS = 400
 
-_ORDER = (
-    "at",
-    "outcome",
+# All that a slice may hold after `at` and `outcome`, in order.
+PARTS = (
     "can_fire",
     "blocked",
     "stale",
@@ -41,7 +40,7 @@ def survey(judge: Judge, at: Situation) -> tuple[Case, list[Case], list[Case]]:
     overall.kind = _IDLE
     moves = judge.offers(at, context.moves_from(at.memory.state))
     if not context.crossings:
-        return min(moves, key=_merit, default=overall), moves, []
+        return min(moves, key=_merit) if moves else overall, moves, []
     bridges = judge.offers(at, context.crossings)
     ways = [case.move.id for case in bridges if case.move and not case.blockers]
     if ways:
@@ -87,13 +86,17 @@ def slice_of(
         view["pending"] = [move_id] if move_id else sorted(memory.pending)
 
     if move_id is None or len(view) > 3:  # so small a view of one move is in order already
-        view = _tidied(view)
-    view = view | details_of(at, moves) if full else view
+        _tidy(view)
+    if full:
+        view |= details_of(at, moves)
     return at.displayed(view) if at.program.sensitive else view
 
 
-def _tidied(view: dict[str, Any]) -> dict[str, Any]:
-    return {key: shortened(view[key]) for key in _ORDER if key in view}
+def _tidy(view: dict[str, Any]) -> None:
+    """Put its parts in their order, and cut those that are long."""
+    for name in PARTS:
+        if name in view:
+            view[name] = shortened(view.pop(name))
 
 
 def _show(view: dict[str, Any], case: Case) -> None:
