@@ -60,6 +60,8 @@ class Blocker:
     values: tuple[Reading, ...] = field(default=(), compare=False)
     _told: str | None = field(default=None, compare=False, repr=False)
     _awaits_a_lookup: bool = field(default=False, compare=False, repr=False)
+    # Of a reason to ask: a digest of what the yes is for, where the arguments do not settle that.
+    _subject: str = field(default="", compare=False, repr=False)
 
     @property
     def explanation(self) -> str:

@@ -57,6 +57,8 @@ def _evidence(
         kind, remedy = OutcomeKind.COLLECT_EVIDENCE, f"call {' or '.join(tools)}"
     else:
         kind, remedy = OutcomeKind.COLLECT_EVIDENCE, FROM_THE_HOST
+    is_shared = evidence.scope == "shared"
+    needs_a_move = bool(tools) and all(tool in owners for tool in tools)
     return Evidence(
         evidence.evidence_id,
         _lifetime(evidence),
@@ -70,7 +72,8 @@ def _evidence(
         comes_with_a_fetch=any(fetched_tools.intersection(s.tool) for s in evidence.sources),
         may_forbid=may_forbid,
         live=evidence.live,
-        shared=evidence.scope == "shared",
+        shared=is_shared,
+        tells_of_an_effect=is_shared or (may_forbid and needs_a_move),
     )
 
 

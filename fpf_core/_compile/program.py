@@ -43,6 +43,7 @@ class Evidence:
     may_forbid: bool = False  # so a record that is lost could let a move through
     live: bool = False
     shared: bool = False
+    tells_of_an_effect: bool = False  # so a doubt about it is no reason to call its source again
 
 
 @dataclass(frozen=True, slots=True)

@@ -121,7 +121,8 @@ def _what_changed(case: Case, request: Request) -> Shortfall | None:
 
 
 def _reasons(case: Case) -> tuple[str, ...]:
-    return tuple(sorted({f"{reason.guard}:{reason.rule}" for reason in case.reasons_to_ask}))
+    parts = ((reason.guard, reason.rule, reason._subject) for reason in case.reasons_to_ask)
+    return tuple(sorted({":".join(filter(None, each)) for each in parts}))
 
 
 def _shortfall(case: Case, request: Request) -> Shortfall | None:

@@ -298,8 +298,11 @@ class Case:
                 return
         self.blockers += (Blocker(guard, rule, kind, message, values, told, awaits_a_lookup),)
 
-    def escalate(self, guard: str, rule: str, message: str, told: str | None = None) -> None:
-        self.escalations += (Blocker(guard, rule, OutcomeKind.ESCALATE, message, (), told),)
+    def escalate(
+        self, guard: str, rule: str, message: str, told: str | None = None, subject: str = ""
+    ) -> None:
+        kind = OutcomeKind.ESCALATE
+        self.escalations += (Blocker(guard, rule, kind, message, _told=told, _subject=subject),)
 
     def remark(self, guard: str, rule: str, message: str, told: str | None = None) -> None:
         self.escalate(guard, rule, message, told)

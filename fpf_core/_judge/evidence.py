@@ -268,8 +268,8 @@ def _lack(case: Case, evidence: Evidence, key: str | None, records: _Records, gu
     name, told = named(evidence.id, key), None
     record = records.get(key or NO_KEY) or records.get(UNREADABLE_KEY)
     others = () if record or not records else _usable_keys(case, evidence, records)
-    if record and record.is_unread and evidence.shared and not is_fetched:
-        remedy = "tell the user"  # the call was another thread's, and is not this one's to repeat
+    if record and record.is_unread and evidence.tells_of_an_effect and not is_fetched:
+        remedy = "tell the user"
         problem, told = f"{name} {record.problem}", f"{name} is in doubt: {remedy}"
     elif record and record.problem:
         problem, told = f"{name} {record.problem}", f"{name} was not accepted: {remedy}"

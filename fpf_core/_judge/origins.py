@@ -5,7 +5,7 @@ from typing import Any
 
 from fpf_core._base.conditions import Condition, Undecided, Unevaluable
 from fpf_core._base.freshness import Record
-from fpf_core._base.json import MAX_LISTED, canonical, plain, quoted
+from fpf_core._base.json import MAX_LISTED, canonical, digest, plain, quoted
 from fpf_core._base.secret import Secret, real
 from fpf_core._base.words import comparable
 from fpf_core._compile.expressions import VALUE
@@ -35,7 +35,13 @@ def trace_origins(case: Case, move: Move) -> None:
         else:
             if strangers:
                 message = f"{_listing(strangers)} in {rule} {_complaint(provenance)}"
-                case.escalate(GUARD, rule, message, _NEEDS)
+                case.escalate(GUARD, rule, message, _NEEDS, _subject(provenance, strangers))
+
+
+def _subject(provenance: Provenance, strangers: list[Any]) -> str:
+    """A value that is read from evidence can change in a pause, and no yes covers the new one."""
+    is_of_the_arguments = provenance.values.reads == ("args",) and not provenance.values.is_python
+    return "" if is_of_the_arguments else digest(sorted(map(canonical, strangers)))[:32]
 
 
 def _strangers(case: Case, provenance: Provenance) -> list[Any]:

@@ -86,6 +86,15 @@ def test_the_refusal_names_the_cause():
     )
 
 
+@pytest.mark.parametrize(
+    ("moves", "advice"), [("", "call screen"), ("\n  screen: {tool: screen}", "tell the user")]
+)
+def test_a_doubt_is_never_to_be_settled_by_repeating_a_move(moves, advice):
+    run = Run(SCREEN + FORBIDDING["optional evidence"] + moves)
+    run.record("screen", without("flagged"))
+    assert run.attempt("send", to="mallory").explanation.endswith(advice)
+
+
 BAN_LIST = """
 evidence:
   banned:

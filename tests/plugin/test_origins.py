@@ -270,3 +270,31 @@ def test_with_no_saved_input_a_message_that_is_added_later_in_the_run_does_not_c
 
     agent.build(MAIL, tools, outer=[retrieve])
     assert asked_about(play(agent, REQUEST, TO_MARK, TO_EVE, durability="exit")) == [EVE]
+
+
+@pytest.mark.parametrize(("later", "is_asked_again"), [(MARK, False), (EVE, True)])
+def test_a_yes_covers_a_value_from_evidence_only_as_it_was_shown(agent, later, is_asked_again):
+    text = """
+    fpf: 2
+    evidence: {owner: {sources: {tool: get_owner, fetch: true}, live: true}}
+    transitions:
+      notify: {tool: notify, required_evidence: [owner], origins: {owner.mail: [user_message]}}
+    """
+    owner = {"mail": MARK}
+
+    def get_owner():
+        """Look up the account's owner."""
+        return owner
+
+    def notify():
+        """Write to the account's owner."""
+        agent.ran.append(owner["mail"])
+
+    agent.build(text, [get_owner, notify]).say(call("notify"))
+    owner["mail"] = later
+    agent.invoke(agent.ask.approve())
+    if is_asked_again:
+        assert not agent.ran
+        assert later in agent.ask.description
+        agent.invoke(agent.ask.approve())
+    assert agent.ran == [later]
