@@ -130,7 +130,8 @@ class Guard:
         if policy.host.reads_the_runtime:
             with suppress(RuntimeError):  # the host is looking at a snapshot, outside any run
                 runtime = get_runtime()
-                if notes.pin and notes.run == run_of(runtime).id:  # so nobody has written since
+                run = run_of(runtime) if notes.pin and runtime.execution_info else None
+                if run and notes.run == run.id:  # so nobody has written since
                     pin = notes.pin if notes.resumed else None
         said = await policy.host.read(io, at, runtime, pin)
         policy.host.bind(at, said)
