@@ -13,13 +13,21 @@ import click
 
 from fpf_core import MapError, SemanticMap
 from fpf_core._seam.authoring import Document, Fault
-from fpf_core._seam.values import printable, unknown
+from fpf_core._seam.values import plain, printable, unknown
 from fpf_langgraph._cli import BadInput
 
 if TYPE_CHECKING:  # it imports LangGraph, which takes a second
     from fpf_langgraph._authoring.tools import Tool
 
 _IN_A_MODULE = re.compile(r"([\w.]+|.+\.py):[\w.]+")
+_KINDS: dict[type, str] = {
+    bool: "true or false",
+    int: "a number",
+    float: "a number",
+    str: "text",
+    list: "a list",
+    dict: "a mapping",
+}
 
 
 class GivenMap(NamedTuple):
@@ -65,7 +73,7 @@ def constants_in(path: str | None, *maps: SemanticMap) -> dict[str, Any]:
     document = Document.read(path)
     if not isinstance(document.data, dict):
         raise document.error([Fault((), "expected constants and their values, as in `limit: 500`")])
-    declared = dict.fromkeys(name for rules in maps for name in rules._settings.constants or ())
+    declared = {n: v for rules in maps for n, v in (rules._settings.constants or {}).items()}
     faults = document.faults + [
         Fault((name,), unknown("constant", name, declared))
         for name in document.data
@@ -73,7 +81,16 @@ def constants_in(path: str | None, *maps: SemanticMap) -> dict[str, Any]:
     ]
     if faults:
         raise document.error(faults)
+    for name, value in document.data.items():
+        given, default = _kind_of(value), _kind_of(declared[name])
+        if given != default and declared[name] is not None:  # a guard would take it all the same
+            slip = Fault((name,), f"this is {given}, and the map's own is {default}")
+            click.echo(f"Warning: {document.error([slip])}", err=True)
     return document.data
+
+
+def _kind_of(value: Any) -> str:
+    return _KINDS.get(type(plain(value)), "null")
 
 
 def imported_tools(target: str) -> list["Tool"]:

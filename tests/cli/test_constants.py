@@ -71,3 +71,12 @@ def test_a_slip_in_the_file_is_named(project, command, text, fault):
     result = fpf(command[0], "map.yaml", *command[1:], *TENANT, stdin=lines(RUN))
     assert result.exit_code == 2
     assert result.stderr.startswith(fault)
+
+
+@pytest.mark.parametrize(
+    ("value", "kind"), [("5,000", "text"), ("'500'", "text"), ("", "null"), ("0.5", None)]
+)
+def test_a_value_of_another_kind_than_the_maps_gets_a_warning(project, value, kind):
+    (project / "tenant.yaml").write_text(f"limit: {value}")
+    warning = f"Warning: tenant.yaml:1: limit: this is {kind}, and the map's own is a number\n"
+    assert fpf("check", "map.yaml", *TENANT).stderr == (warning if kind else "")
