@@ -109,6 +109,8 @@ def _call(call: Judged) -> _Json:
     proposed = call.earlier[0] if review and review.ending == "edited" and call.earlier else None
     return {key: decision.get(key) for key in (*copied, "warnings", "alternatives")} | {
         "standing": call.standing,
+        "isLookup": bool(decision.get("fetched")),
+        "isUnfetched": call.is_fetched_for or call.is_unfetched,
         "tool": cut(decision["tool"]),
         "args": _arguments(decision["args"]),
         "proposed": proposed and {"tool": proposed["tool"], "args": _arguments(proposed["args"])},
@@ -183,7 +185,7 @@ def _record(record: HeldEvidence) -> _Json:
     return {
         "name": named(record["id"], compact(record["key"])),
         "freshness": record["freshness"],
-        "age": record["age_steps"],
+        "age": max(0, record["age_steps"]),  # what a lookup gives is stamped with the next step
         "stepsLeft": record["steps_left"],
         "staleAt": record["stale_at"],
     }

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from fpf_langgraph._replay import report, runs
+from fpf_langgraph.testing import call
 from tests.replay.support import (
     CLAIM,
     MAP,
@@ -16,6 +17,7 @@ from tests.replay.support import (
     turns,
     unavailable,
 )
+from tests.replay.test_rejudging import FETCHING, compared
 
 # Chromium otherwise calls home as it starts.
 OFFLINE = [
@@ -318,3 +320,15 @@ def test_what_follows_the_last_call_is_in_the_conversation(open_report):
     ending = [{"role": "assistant", "content": "All done."}, {"role": "user", "content": "Bye."}]
     page = open_report(lines([*turns(CLAIM), *ending]))
     assert page.locator("#conversation .prose").all_inner_texts()[-2:] == ["All done.", "Bye."]
+
+
+def test_a_lookup_is_marked_and_so_is_a_verdict_that_lacked_one(open_report, tmp_path):
+    compared(tmp_path, FETCHING, ("", ""), [call("pay", amount=20)])
+    rules, log = tmp_path / "old.yaml", tmp_path / "log.jsonl"
+    page = open_report(log.read_text(), "#run=0&call=0", rules)
+    assert "the guard's lookup" in page.inner_text("#decision h2")
+    page.keyboard.press("ArrowRight")
+    assert "lookup" not in page.inner_text("#decision")
+    assert page.inner_text("#evidence i.now") == "0"
+    page = open_report(lines(turns(("pay", {"amount": 20}, "Paid."))), map_path=rules)
+    assert "the guard would fetch first" in page.inner_text(".verdict")
