@@ -3,7 +3,7 @@
 import time
 from bisect import insort
 from collections import OrderedDict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -52,6 +52,7 @@ class _Thread:
     version: int = 0
     size: int = 0
     lines: dict[str, dict[Path, _Stored]] = field(default_factory=dict)  # each oldest first
+    running: dict[str, "_Row"] = field(default_factory=dict)  # whichever ledger holds them
 
 
 class _Threads:
@@ -64,9 +65,14 @@ class _Threads:
     def get(self, name: str) -> _Thread:
         return self._threads.get(name) or _Thread()
 
-    def write(self, commit: Commit) -> None:
+    def write(self, commit: Commit, rows: Mapping[str, "_Row"]) -> None:
         thread = self._threads[commit.thread] = self.get(commit.thread)
         self._threads.move_to_end(commit.thread)
+        for record in commit.records:
+            if record.status == "running":
+                thread.running[record.key] = rows[record.key]
+            else:
+                thread.running.pop(record.key, None)
         thread.version, growth = commit.version, 0
         for cell in (*commit.forgotten, *commit.cells):
             replaced = thread.lines.setdefault(cell.line, {}).pop(cell.path, None)
@@ -226,7 +232,8 @@ class MemoryLedger(Ledger):
                     if stored.version <= since:
                         break
                     cells.append(stored.cell)
-            records = {key: self._calls[key].read() for key in keys if key in self._calls}
+            rows = (self._calls.get(key) or held.running.get(key) for key in keys)
+            records = {row.record.key: row.read() for row in rows if row}
             return Reading(held.version, lines[0] in held.lines, cells, records, self._stops)
 
     def _commit(self, commit: Commit) -> None:
@@ -253,7 +260,7 @@ class MemoryLedger(Ledger):
                 account.expire(charge.at)
                 account.add(charge)
                 self._calls[charge.call].charges.append(charge)
-            _THREADS.write(commit)
+            _THREADS.write(commit, self._calls)
             self._trail.append(commit.thread, commit.events)
             self._forget_the_oldest(self._others, MAX_CALL_BYTES)
             self._forget_the_oldest(self._waiting, MAX_WAITING_BYTES)

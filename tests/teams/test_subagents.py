@@ -5,6 +5,7 @@ from threading import Barrier, Event
 
 import pytest
 from langchain.agents import create_agent
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, Send
@@ -108,6 +109,25 @@ def test_of_parallel_subagents_only_one_makes_a_move_that_can_be_made_once(agent
 
     delegating(agent, workers, rules, at_once, shared_state=True).say(COUNT, jobs("abc"))
     assert len(agent.runs_of("wipe")) == 1
+
+
+def test_guards_that_each_have_the_default_ledger_wait_for_each_others_moves(workers):
+    ran, twice = [], Event()
+
+    def wipe(shelf: str):
+        """Empty a shelf."""
+        ran.append(shelf)
+        if len(ran) == 2:
+            twice.set()
+        twice.wait(0.5)  # time enough for the other agent to try
+
+    builder = StateGraph(MessagesState)
+    for name in "ab":
+        agent = member(workers, ONE_WAY, [wipe], [WIPE_A, "done"], name, shared_state=True)
+        builder.add_node(name, agent).add_edge(START, name)
+    graph = builder.compile(InMemorySaver())
+    graph.invoke({"messages": ["Go."]}, {"configurable": {"thread_id": "t"}})
+    assert ran == ["a"]
 
 
 def test_a_yes_to_two_subagents_does_not_spend_the_same_evidence_twice(middleware, workers):
