@@ -32,6 +32,7 @@ _LOOP_OVERLOADS = [[over, _INT, cel.Type.MAP] for over in (cel.Type.LIST, cel.Ty
 _FIELD = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+", re.ASCII)
 _Evaluate = Callable[[Mapping[str, Any]], Any]
 _STATUS = re.compile(r"^[A-Z_]+: | \[[A-Z_]+\]$")
+_PLAINER = {"Applying SELECT to non-message type": "it reads a field of null, or of no object"}
 
 
 def _sum(numbers: list[Any]) -> int | float:
@@ -139,7 +140,8 @@ def _evaluate(program: cel.Expression, scope: Mapping[str, Any], *functions: cel
         raise ValueError(_STATUS.sub("", str(error))) from None
     result = value.plain_value()
     if type(result) is not bool and value.type() == cel.Type.ERROR:
-        raise ValueError(_STATUS.sub("", value.value()).replace(_SUBSTRING, "substring"))
+        problem = _STATUS.sub("", value.value()).replace(_SUBSTRING, "substring")
+        raise ValueError(_PLAINER.get(problem, problem))
     return result
 
 

@@ -131,3 +131,8 @@ def test_a_function_that_cel_lacks_is_not_called_a_variable(condition, message):
     with pytest.raises(MapError) as caught:
         verdict(condition)
     assert str(caught.value).endswith(message)
+
+
+@pytest.mark.parametrize("order", [None, 3, ["a"]])
+def test_a_field_of_what_has_none_is_an_error_in_plain_words(order):
+    assert "it reads a field of null" in verdict("args.order.total > 1", order=order).reason

@@ -21,6 +21,8 @@ def date(value: object, layout: str | None = None) -> datetime:
         return value
     if type(value) not in (str, int, float):
         raise TypeError("date takes text or a number")
+    if layout is not None and "%" not in layout:
+        raise ValueError(f"the format {layout} has no codes; write them as in '%d/%m/%Y'")
     text = str(value).strip()
     moment = _recognized(text) if layout is None else _parsed(text, layout)
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

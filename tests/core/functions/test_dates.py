@@ -37,6 +37,11 @@ def test_a_format_says_which_way_to_read():
         value_of("date(x, '%d/%m/%Y')", x="2024-03-05")
 
 
+def test_a_format_in_another_languages_style_is_named_as_the_fault():
+    with pytest.raises(ValueError, match="the format DD/MM/YYYY has no codes"):
+        value_of("date(x, 'DD/MM/YYYY')", x="05/03/2024")
+
+
 def test_days_may_be_fractional_or_negative():
     assert value_of("days(1.5) == duration('36h') && days(n) == duration('-48h')", n=-2) is True
     with pytest.raises(ValueError, match="days takes a number"):
