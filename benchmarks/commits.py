@@ -47,7 +47,8 @@ def _worker_in(folder: Path) -> Iterator[Worker]:
 def _checked_out(commit: str) -> Iterator[Path]:
     with TemporaryDirectory() as name:
         folder, archive = Path(name), Path(name, "packages.zip")
-        subprocess.run(["git", "archive", "-o", archive, commit, *PACKAGES], cwd=ROOT, check=True)
+        if subprocess.call(["git", "archive", "-o", archive, commit, *PACKAGES], cwd=ROOT):
+            sys.exit(f"{commit} cannot be checked out")
         shutil.unpack_archive(archive, folder)
         shutil.copytree(ROOT / "benchmarks", folder / "benchmarks")
         yield folder
