@@ -187,9 +187,8 @@ def compile_condition(
 
     # If this scan missed a name, evaluation would fail closed.
     names = [name for name in names_in(source) if name in declared]
-    bound = {binder.variable for binder in binders_in(source)}
     for name in names:
-        if name not in visible and name not in bound:
+        if name not in visible and all(name != binder.variable for binder in binders_in(source)):
             fix = "it exists only after a call" if name in AFTER_A_CALL else "require it first"
             raise ValueError(f"{name!r} cannot be read here: {fix}")
     reads = tuple(name for name in names if name in visible)

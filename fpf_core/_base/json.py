@@ -29,6 +29,7 @@ _LEAST_INT, _GREATEST_INT = -(2**63), 2**63 - 1  # that CEL can hold
 _UNSAFE = re.compile("[\0\ud800-\udfff]")
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069]")
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_encode_sorted = json.JSONEncoder(sort_keys=True).encode
 
 
 def plain(value: Any, depth: int = 0) -> Any:
@@ -127,7 +128,7 @@ def _normalized(value: Any) -> Any:
 
 
 def digest(value: Any) -> str:
-    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    return sha256(_encode_sorted(value).encode()).hexdigest()
 
 
 def cut(text: str, length: int = MAX_QUOTED) -> str:

@@ -10,6 +10,7 @@ from fpf_core._base.fields import (
 )
 from fpf_core._base.formats import expects_a_wrapper
 from fpf_core._base.json import (
+    MAPPING,
     MAX_DEPTH,
     MAX_LISTED,
     MEDIA_BLOCKS,
@@ -26,6 +27,7 @@ from fpf_core._base.json import (
 from fpf_core._base.replies import is_a_wrapper, structured_in, value_of
 
 __all__ = [
+    "MAPPING",
     "MAX_DEPTH",
     "MAX_LISTED",
     "MEDIA_BLOCKS",

@@ -5,7 +5,7 @@ evidence goes under `fpf_evidence`, of which only the writes are saved. In its p
 record with no value, which opens no move.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, NotRequired, Self
 from uuid import UUID, uuid4
 
@@ -14,7 +14,7 @@ from langgraph.channels import BaseChannel, DeltaChannel
 from langgraph.graph import add_messages
 from typing_extensions import TypedDict
 
-from fpf_core._seam.values import compact, digest
+from fpf_core._seam.values import MAPPING, compact, digest
 from fpf_langgraph._runtime.changes import (
     NOTES,
     PLACE,
@@ -43,9 +43,7 @@ def copy_in(state: Any) -> Json | None:
 
 
 def key_of(state: Any, key: str) -> Any:
-    if not isinstance(state, Mapping):
-        return getattr(state, key, None)
-    return state.get(key)
+    return state.get(key) if isinstance(state, MAPPING) else getattr(state, key, None)
 
 
 def turn_writes(state: Any, updates: Sequence[Update]) -> Json:
@@ -101,6 +99,8 @@ class GuardChannel(BaseChannel[Json, Any, Json]):
         return self._state
 
     def update(self, values: Sequence[Any]) -> bool:
+        if not values:  # as after every step that is not the guard's
+            return False
         writes = [value for value in values if _is_sealed(value)]
         updates = [update for write in writes for update in write.get("updates", ())]
         if updates:

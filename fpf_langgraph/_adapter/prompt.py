@@ -12,6 +12,7 @@ from typing import Any, TypedDict, Unpack
 from langchain_core.messages import AnyMessage, ToolMessage
 from langchain_core.tools import BaseTool
 
+from fpf_langgraph._adapter.tools import still_has
 from fpf_langgraph._runtime.news import Changes
 from fpf_langgraph._runtime.wording import news_text
 
@@ -98,7 +99,7 @@ class Descriptions:
         if not addition:
             return tool
         fields, copy = self._copies.get(tool.name, (None, tool))
-        if fields is None or any(vars(tool).get(k) is not v for k, v in fields.items()):
+        if fields is None or not still_has(tool, fields):
             copy = tool.model_copy(update={"description": (tool.description + addition).strip()})
             self._copies[tool.name] = dict(vars(tool)), copy
         return copy

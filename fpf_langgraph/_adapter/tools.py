@@ -29,7 +29,7 @@ class KnownTool:
     """What is worth working out once about a tool."""
 
     def __init__(self, tool: BaseTool, map_format: int) -> None:
-        self.tool, self._fields, self._map_format = tool, dict(vars(tool)), map_format
+        self.tool, self.fields, self._map_format = tool, dict(vars(tool)), map_format
 
         def run(*args: Any, **kwargs: Any) -> Any:
             try:
@@ -54,11 +54,6 @@ class KnownTool:
     @cached_property
     def signature(self) -> Signature:
         return Signature(self.tool, self._map_format)
-
-    def is_current(self) -> bool:
-        """False once a field of the tool has been set to something else."""
-        fields = vars(self.tool)
-        return all(map(is_, map(fields.get, self._fields), self._fields.values()))
 
     def behind(self, gate: Gate) -> BaseTool:
         """A copy that other middleware cannot tell from the tool, but that goes through `gate`."""
@@ -87,6 +82,11 @@ class KnownTool:
         returned = values[-1] if values else None
         paired = self.tool.response_format == "content_and_artifact"
         return output, returned[0] if paired and isinstance(returned, tuple | list) else returned
+
+
+def still_has(tool: BaseTool, fields: dict[str, Any]) -> bool:
+    """False once one of these fields of the tool has been set to something else."""
+    return all(map(is_, map(vars(tool).get, fields), fields.values()))
 
 
 def only_to_show(tool: BaseTool, why: str) -> BaseTool:
@@ -123,7 +123,7 @@ class Toolbox:
 
     def __getitem__(self, tool: BaseTool) -> KnownTool:
         known = self._known.get(tool.name)
-        if known is None or known.tool is not tool or not known.is_current():
+        if known is None or known.tool is not tool or not still_has(tool, known.fields):
             known = self._known[tool.name] = KnownTool(tool, self._map_format)
         return known
 

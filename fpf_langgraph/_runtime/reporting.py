@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+from datetime import datetime
 from typing import Any
 
 from fpf_core import Outcome, OutcomeKind
@@ -44,11 +45,10 @@ class Reporter:
 
     def about(self, task: Task, call: Call, record: CallRecord | None, status: Status) -> Decision:
         outcome = call.outcome if call.status and call.outcome else call.verdict.outcome()
-        decision = self._decision(task, outcome, status)
+        decision = self._decision(task, outcome, status, call.verdict.at.now)
         decision["call_id"] = call.id
         decision["tool"] = call.prepared.proposal.tool
         decision["args"] = _showable(call.prepared.shown)
-        decision["time"] = call.verdict.at.now.isoformat()
         if call.is_lookup:
             decision["fetched"] = True
         if outcome.lookups:
@@ -85,7 +85,7 @@ class Reporter:
             "the conversation moved on before anyone answered",
             about["move"],
         )
-        decision = self._decision(task, outcome, "withdrawn")
+        decision = self._decision(task, outcome, "withdrawn", self._policy.clock())
         decision["call_id"], decision["request_id"] = about["call_id"], record.request_id
         decision["tool"], decision["args"] = record.tool, record.args
         _add_votes(decision, record.request)
@@ -110,11 +110,11 @@ class Reporter:
             # A tool may have run already, and raising would lose its result.
             logger.exception("on_decision failed")
 
-    def _decision(self, task: Task, outcome: Outcome, status: Status) -> Decision:
+    def _decision(self, task: Task, outcome: Outcome, status: Status, time: datetime) -> Decision:
         return Decision(
             type="fpf.decision",
             format=DECISION_FORMAT,
-            time=self._policy.clock().isoformat(),
+            time=time.isoformat(),
             mode=self._policy.mode,
             map=self._policy.engine.map_sha256,
             thread_id=task.thread_id,

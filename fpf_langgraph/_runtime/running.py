@@ -1,9 +1,9 @@
 """Writes down a call's start before its tool runs, and how it ended."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
-from uuid import uuid4
+from secrets import token_hex
 
 from fpf_core import Outcome, OutcomeKind
 from fpf_core._seam import Footprint, Proposal, Result, Verdict, footprint_of, objection, replan
@@ -49,7 +49,7 @@ class Running:
 
     def start(self, draft: Draft, call: Call, task_id: str, company: Collection[str]) -> Start:
         """Judge the call at this moment and, if it fires, take all that it costs."""
-        call.owner = uuid4().hex
+        call.owner = token_hex(16)
         if not self._policy.enforcing:
             call.outcome = call.verdict.outcome()
             turn = self._judging.turn(draft.memory)
@@ -71,7 +71,7 @@ class Running:
             return Start.BLOCKED
         if self._judging.is_overtaken(draft, call.verdict):
             return Start.OVERTAKEN
-        self._take(draft, call, replace(record, task=task_id), company)
+        self._take(draft, call, record, company, task_id)
         return Start.STARTED
 
     def restart(self, draft: Draft, call: Call, company: Collection[str], *, has_run: bool) -> bool:
@@ -91,7 +91,7 @@ class Running:
             verdict = verdict.refused(_BEGUN_OTHERWISE)
         if verdict.fires:
             call.verdict = verdict
-            self._take(draft, call, record, company)
+            self._take(draft, call, record, company, record.task)
             return True
         call.told = wording.refusal_text(verdict.outcome())
         if not has_run:
@@ -239,7 +239,14 @@ class Running:
         if clash:
             call.verdict = call.verdict.refused(replan("running", f"{clash}. Call it again later"))
 
-    def _take(self, draft: Draft, call: Call, record: CallRecord, company: Collection[str]) -> None:
+    def _take(
+        self,
+        draft: Draft,
+        call: Call,
+        record: CallRecord,
+        company: Collection[str],
+        task_id: str | None,
+    ) -> None:
         self._take_back(draft, record)
         if self._shared and self._recorded:
             self._shared.start(draft, call, footprint_of(call.verdict), company)
@@ -251,6 +258,7 @@ class Running:
         voter = request.votes[-1].by if request and request.votes else None
         draft.records[call.key] = record.then(
             "running",
+            task=task_id,
             tool=call.prepared.proposal.tool,
             args=call.prepared.shown,
             owner=call.owner,

@@ -230,7 +230,8 @@ class Thread:
     def _learn(self, changes: Sequence[Change], by: str | None = None) -> None:
         if changes:
             self._document = changed(self._document, changes)
-            self._updates.update((c.path, Update(self.seen, c, by)) for c in changes)
+            for change in changes:
+                self._updates[change.path] = Update(self.seen, change, by)
 
     def _rebuild(self, records: dict[str, CallRecord]) -> None:
         self.now = Draft(Memory.from_json(self._document), Notes.of(self._document), records)
