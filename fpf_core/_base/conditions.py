@@ -56,9 +56,6 @@ _HABITS = {
 class Undecided(Exception):
     """An expression reads something that is not there yet: the arguments, or missing evidence."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
-
 
 class Unevaluable(Exception):
     """An expression failed. The message says how, safely quoted."""

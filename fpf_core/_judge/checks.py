@@ -50,7 +50,8 @@ def decide(case: Case, check: Check, guard: str) -> Finding:
     try:
         if check.when and not check.when.test(case.lookup):
             return "not checked"
-        bind(case, check.needs, guard)
+        if check.needs:
+            bind(case, check.needs, guard)
         passed = check.condition.test(case.lookup) if check.condition else True
     except Undecided:
         case.wait(guard, check.id)

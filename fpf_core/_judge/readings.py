@@ -19,15 +19,15 @@ _MOST_LEVELS = 2
 def readings(case: Case, inputs: Sequence[Input]) -> tuple[Reading, ...]:
     """Where a field is not there, the reading is of what should have held it."""
     found = {}
-    for path, need in inputs:
+    for (name, *fields), need in inputs:
         try:
-            value = case.lookup(path[0])
+            value = case.lookup(name)
         except Undecided:
             continue
-        depth = 1
-        while depth < len(path) and isinstance(value, dict) and path[depth] in value:
-            value, depth = value[path[depth]], depth + 1
-        name = ".".join(path[:depth])
+        for field in fields:
+            if not isinstance(value, dict) or field not in value:
+                break
+            name, value = f"{name}.{field}", value[field]
         evidence_id, key = (need.evidence.id, _key_of(case, need)) if need else (None, None)
         found[name] = Reading(name, _abridged(value), evidence_id, key)
     return tuple(found.values())
