@@ -1,13 +1,15 @@
 """This checkout's speed against earlier commits: `python -m benchmarks.commits 0ff4ca9`.
 
 Each commit's packages run today's workloads in a process of their own. The processes take turns,
-so that a machine whose speed drifts treats them alike. A ratio is the median of the rounds' ratios.
+so that a machine whose speed drifts treats them alike. One process can be a few percent faster than
+its twin, so all are started afresh several times. A ratio is the median of the rounds' ratios.
 """
 
 import argparse
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from operator import truediv
@@ -17,7 +19,8 @@ from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("fpf_core", "fpf_langgraph")
-ROUNDS = 100
+STARTS = 10
+ROUNDS = 30  # after each start
 
 # By workload: each round's time, for this checkout and then for each commit.
 Times = dict[str, list[tuple[float, ...]]]
@@ -54,21 +57,28 @@ def _checked_out(commit: str) -> Iterator[Path]:
         yield folder
 
 
-def measure(commits: Sequence[str], rounds: int = ROUNDS, only: str = "") -> Times:
+def measure(
+    commits: Sequence[str], starts: int = STARTS, rounds: int = ROUNDS, only: str = ""
+) -> Times:
     """`only` keeps the workloads whose names hold that text."""
+    taken = defaultdict(list)
     with ExitStack() as stack:
         folders = [ROOT, *(stack.enter_context(_checked_out(commit)) for commit in commits)]
+        for _ in range(starts):
+            for workload, times in _rounds_in(folders, rounds, only):
+                taken[workload].append(times)
+    return {workload: list(zip(*rows, strict=True)) for workload, rows in taken.items()}
+
+
+def _rounds_in(
+    folders: Sequence[Path], rounds: int, only: str
+) -> Iterator[tuple[str, list[float]]]:
+    with ExitStack() as stack:
         workers = [stack.enter_context(_worker_in(folder)) for folder in folders]
-        return {
-            workload: _in_turn(workers, workload, rounds)
-            for workload in workers[0].workloads
-            if only in workload
-        }
-
-
-def _in_turn(workers: Sequence[Worker], workload: str, rounds: int) -> list[tuple[float, ...]]:
-    taken = [[worker.microseconds(workload) for worker in workers] for _ in range(rounds)]
-    return list(zip(*taken, strict=True))
+        for workload in workers[0].workloads:
+            if only in workload:
+                for _ in range(rounds):
+                    yield workload, [worker.microseconds(workload) for worker in workers]
 
 
 def table(commits: Sequence[str], times: Times) -> str:
@@ -82,7 +92,8 @@ def table(commits: Sequence[str], times: Times) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Time this checkout against earlier commits.")
     parser.add_argument("commits", nargs="+")
-    parser.add_argument("--rounds", type=int, default=ROUNDS)
+    parser.add_argument("--starts", type=int, default=STARTS)
+    parser.add_argument("--rounds", type=int, default=ROUNDS, help="after each start")
     parser.add_argument("--only", default="", help="the workloads whose names hold this text")
     options = parser.parse_args()
-    print(table(options.commits, measure(options.commits, options.rounds, options.only)))
+    print(table(options.commits, measure(**vars(options))))

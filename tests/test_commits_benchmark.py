@@ -4,7 +4,7 @@ from benchmarks.commits import measure, table
 
 
 def test_every_workload_runs_in_a_worker():
-    times = measure([], rounds=2)
+    times = measure([], starts=2, rounds=1)
     assert "a turn of GuardNode" in times
     assert {len(rounds) for (rounds,) in times.values()} == {2}
 
