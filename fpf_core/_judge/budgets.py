@@ -61,7 +61,7 @@ def _number(case: Case, expression: Condition, noun: str) -> Decimal:
         raise Unusable(f"the {noun} {quoted(number)} is not a number")
     if number < 0:
         raise Unusable(f"the {noun} {number} is negative")
-    return Decimal(number if type(number) is int else str(number))
+    return Decimal(str(number))
 
 
 def _figure(amount: Decimal) -> str:

@@ -5,7 +5,6 @@ ledger and the checkpoint both take changes, so a call costs what it changes and
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from fpf_langgraph._ledger.base import Path
@@ -32,7 +31,7 @@ def changes_between(old: Mapping[str, Any], new: Mapping[str, Any], at: Path = (
     if old == new:
         return changes
     differing = [name for name, value in new.items() if old.get(name, _ABSENT) != value]
-    for name in [*differing, *filterfalse(new.__contains__, old)]:
+    for name in differing + [name for name in old if name not in new]:
         before, after = old.get(name, _ABSENT), new.get(name, _ABSENT)
         path = (*at, name)
         if _is_table(path, before, after):

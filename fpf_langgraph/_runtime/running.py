@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum, auto
-from secrets import token_hex
+from uuid import uuid4
 
 from fpf_core import Outcome, OutcomeKind
 from fpf_core._seam import Footprint, Proposal, Result, Verdict, footprint_of, objection, replan
@@ -49,7 +49,7 @@ class Running:
 
     def start(self, draft: Draft, call: Call, task_id: str, company: Collection[str]) -> Start:
         """Judge the call at this moment and, if it fires, take all that it costs."""
-        call.owner = token_hex(16)
+        call.owner = uuid4().hex
         if not self._policy.enforcing:
             call.outcome = call.verdict.outcome()
             turn = self._judging.turn(draft.memory)
