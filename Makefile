@@ -37,23 +37,27 @@ stress: $(VENV)/.dev
 cassettes: $(VENV)/.dev
 	$(BIN)/python -m tests.recorded.record $(ARGS)
 
-$(VENV)/.base: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --editable .
+# $(call install,VENV) installs into that environment with its own uv, which is far quicker than pip.
+install = $(1)/bin/uv pip install --quiet --python $(1)
+
+$(VENV)/bin/uv $(FLOOR_VENV)/bin/uv $(BENCH_VENV)/bin/uv: %/bin/uv:
+	$(if $(filter $(BENCH_VENV),$*),$(BENCH_PYTHON),$(PYTHON)) -m venv $*
+	$*/bin/pip install --quiet uv
+
+$(VENV)/.base: pyproject.toml | $(VENV)/bin/uv
+	$(call install,$(VENV)) --editable .
 	touch $@
 
-$(VENV)/.dev: $(VENV)/.base
-	$(BIN)/pip install --quiet --editable '.[dev]'
+$(VENV)/.dev: pyproject.toml | $(VENV)/bin/uv
+	$(call install,$(VENV)) --editable '.[dev]'
 	touch $@
 
-$(BENCH_VENV)/.ready: pyproject.toml
-	$(BENCH_PYTHON) -m venv $(BENCH_VENV)
-	$(BENCH_VENV)/bin/pip install --quiet --editable '.[langchain,postgres,tiktoken]' \
+$(BENCH_VENV)/.ready: pyproject.toml | $(BENCH_VENV)/bin/uv
+	$(call install,$(BENCH_VENV)) --editable '.[langchain,postgres,tiktoken]' \
 		fpf-thinking-map langgraph-checkpoint-postgres matplotlib
 	touch $@
 
-$(FLOOR_VENV)/.ready: pyproject.toml
-	$(PYTHON) -m venv $(FLOOR_VENV)
-	$(FLOOR_VENV)/bin/pip install --quiet --editable '.[langchain,postgres]' $(FLOOR) \
-		langgraph-checkpoint-sqlite pytest pytest-xdist
+$(FLOOR_VENV)/.ready: pyproject.toml | $(FLOOR_VENV)/bin/uv
+	$(call install,$(FLOOR_VENV)) --editable '.[langchain,postgres]' $(FLOOR) \
+		langgraph-checkpoint-postgres langgraph-checkpoint-sqlite pytest pytest-xdist
 	touch $@

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-import yaml
 from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddleware
+from ruamel.yaml import YAML
 
 from benchmarks.live.desk import Desk
 from fpf_core import SemanticMap
@@ -19,7 +19,7 @@ def unguarded(desk: Desk) -> list[AgentMiddleware]:
 
 def fetching(desk: Desk) -> list[AgentMiddleware]:
     """The desk's map, with `fetch: true` on each source."""
-    document = yaml.safe_load(desk.map.read_text()) | {"fpf": 2}
+    document = YAML(typ="safe").load(desk.map) | {"fpf": 2}
     for evidence in document["evidence"].values():
         evidence["sources"]["fetch"] = True
     return [GuardMiddleware(SemanticMap.from_dict(document))]

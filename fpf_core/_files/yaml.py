@@ -17,7 +17,6 @@ from ruamel.yaml.scanner import Scanner, ScannerError
 
 from fpf_core._base.errors import Fault, KeyPath, MapError
 from fpf_core._base.json import plain
-from fpf_core._files import libyaml
 
 MAX_BYTES = 8 * 2**20
 MAX_NESTING = 40
@@ -119,7 +118,7 @@ def _composed(yaml: YAML, source: bytes | str, name: str) -> Node | None:
     if len(source) > MAX_BYTES:
         raise fatal(f"the file is larger than the limit of {_MAX_SIZE}")
     try:
-        root: Node | None = libyaml.composed(source, MAX_NESTING) or yaml.compose(source)
+        root: Node | None = yaml.compose(source)
     except MaxDepthExceededError as error:
         raise fatal(f"nested more than {MAX_NESTING} deep", error.problem_mark.line + 1) from None
     except MarkedYAMLError as error:
