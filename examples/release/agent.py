@@ -47,7 +47,7 @@ def promote(version: str) -> str:
 
 def post_notes(text: str) -> str:
     """Publish the release notes."""
-    return "Posted."
+    return "QueuedAnswer."
 
 
 TOOLS = [commit_fix, run_tests, tag_release, start_canary, roll_back, promote, post_notes]

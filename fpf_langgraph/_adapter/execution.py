@@ -30,7 +30,7 @@ from fpf_langgraph._adapter.results import (
     warn_of_a_wrapper,
 )
 from fpf_langgraph._adapter.tools import GatedRequest, Run
-from fpf_langgraph._ledger.life import Stage
+from fpf_langgraph._ledger.records import Stage
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.decisions import NOT_RUN

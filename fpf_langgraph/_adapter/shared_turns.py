@@ -10,7 +10,7 @@ from typing import Any
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.runs import agent_in
 from fpf_langgraph._adapter.task import GraphTask
-from fpf_langgraph._ledger.life import OVER
+from fpf_langgraph._ledger.records import OVER
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.turn import RecordedTurn
 

@@ -11,11 +11,10 @@ from fpf_core._seam.values import canonical
 from fpf_langgraph._inbox.forms import Approve, BadForm, Edit, Form, edited
 from fpf_langgraph._ledger import Ledger
 from fpf_langgraph._ledger.base import Outdated
-from fpf_langgraph._ledger.life import CallRecord, Posted
 from fpf_langgraph._ledger.queue import (
     Cursor,
     Entry,
-    Errand,
+    Job,
     entries,
     has_answered,
     has_voted,
@@ -25,6 +24,7 @@ from fpf_langgraph._ledger.queue import (
     tags_for,
     voter_tag,
 )
+from fpf_langgraph._ledger.records import CallRecord, QueuedAnswer
 from fpf_langgraph._ledger.trail import Event, by_the_host
 from fpf_langgraph._runtime.decisions import approver_of
 
@@ -99,7 +99,7 @@ class Desk:
 
     def is_stuck(self, record: CallRecord) -> bool:
         """Whether its thread has something to hear, and could not be resumed."""
-        return self.ledger._queue.failures(Errand.to_wake(record)) > 0
+        return self.ledger._queue.failures(Job.to_wake(record)) > 0
 
     def may_answer(self, record: CallRecord) -> bool:
         return is_open_to(self.person, self.clock().timestamp(), record)
@@ -137,11 +137,11 @@ class Desk:
             if self._is_repeat(record, stamp, form):
                 return
             self._check(record, stamp, form)
-            posted = Posted(stamp, _as_voter(self.person, record), _choice(record, form))
+            posted = QueuedAnswer(stamp, _as_voter(self.person, record), _choice(record, form))
             amended = replace(record, posted=(*record.posted, posted), revision=record.revision + 1)
             event = self._event("received", record, form)
             with suppress(Outdated):
-                self.ledger._queue.amend(amended, event, Errand.to_wake(record))
+                self.ledger._queue.amend(amended, event, Job.to_wake(record))
                 return
 
     def _event(self, name: str, record: CallRecord, form: Form) -> Event:

@@ -14,8 +14,8 @@ from typing import Any
 from fpf_core._seam import Clock
 from fpf_langgraph._inbox.threads import Standing, Thread, called
 from fpf_langgraph._ledger.base import Outdated
-from fpf_langgraph._ledger.life import CallRecord
-from fpf_langgraph._ledger.queue import Entry, Errand, Queue, pending_of
+from fpf_langgraph._ledger.queue import Entry, Job, Queue, pending_of
+from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import by_the_host
 from fpf_langgraph._pending import Pending
 
@@ -49,17 +49,17 @@ class ErrandFailed(Exception):
 @dataclass(frozen=True, slots=True)
 class Errands:
     queue: Queue
-    thread_for: Callable[[Errand], Awaitable[Thread]]
+    thread_for: Callable[[Job], Awaitable[Thread]]
     hook: Callable[[Pending], Any] | None
     clock: Clock
 
-    async def notify(self, errand: Errand) -> Done:
+    async def notify(self, errand: Job) -> Done:
         assert self.hook
         waiting = await self._waiting(errand)
         asked = [each for each in waiting if each.record.request_id == errand.request_id]
         if not asked or any(self._is_expired(each.record) for each in asked):
             return Done.NOTHING_TO_DO
-        thread = await self.thread_for(Errand.to_wake(asked[0].record))
+        thread = await self.thread_for(Job.to_wake(asked[0].record))
         standing = await thread.look()
         if errand.request_id in standing.interrupts and standing.is_at_rest:
             await called(self.hook, pending_of(asked))
@@ -76,7 +76,7 @@ class Errands:
             return Done.YES
         raise ErrandFailed("the thread waits for something else first")
 
-    async def wake(self, errand: Errand) -> Done:
+    async def wake(self, errand: Job) -> Done:
         thread = await self.thread_for(errand)
         # In this order, a request that is asked meanwhile cannot seem to have been left behind.
         waiting = [each.record for each in await self._waiting(errand)]
@@ -101,7 +101,7 @@ class Errands:
             raise ErrandFailed(_NOT_HEARD)
         return Done.YES
 
-    async def _cannot_find(self, errand: Errand, due: Sequence[CallRecord]) -> Done:
+    async def _cannot_find(self, errand: Job, due: Sequence[CallRecord]) -> Done:
         """A yes is kept until the thread turns up. What can no longer run need not be."""
         if errand.age_seconds < SAVING_SECONDS:
             return Done.NOT_YET
@@ -118,7 +118,7 @@ class Errands:
             with suppress(Outdated):  # the guard has got to it, or an answer has, which wakes it
                 await asyncio.to_thread(self.queue.amend, ended, event)
 
-    async def _waiting(self, errand: Errand) -> list[Entry]:
+    async def _waiting(self, errand: Job) -> list[Entry]:
         return await asyncio.to_thread(self.queue.waiting_in, errand.thread_id)
 
     def _is_due(self, record: CallRecord) -> bool:
@@ -139,7 +139,7 @@ def _has_left(standing: Standing, record: CallRecord) -> bool:
     return is_later and not may_return and record.request_id not in standing.interrupts
 
 
-def _was_cut_short(errand: Errand, standing: Standing, waiting: Sequence[CallRecord]) -> bool:
+def _was_cut_short(errand: Job, standing: Standing, waiting: Sequence[CallRecord]) -> bool:
     """Whether an earlier attempt got its answer heard, and then died or failed."""
     is_ours = standing.was_woken or standing.checkpoint == errand.checkpoint
     if not (is_ours and 1 < errand.attempts <= MOST_ATTEMPTS):

@@ -15,7 +15,7 @@ from fpf_langgraph._inbox.errands import Done, ErrandFailed, Errands
 from fpf_langgraph._inbox.threads import Thread, called, check_graph, thread_in
 from fpf_langgraph._ledger import Ledger, LedgerError, open_ledger
 from fpf_langgraph._ledger.leases import Leases
-from fpf_langgraph._ledger.queue import Errand, Kind
+from fpf_langgraph._ledger.queue import Job, Kind
 from fpf_langgraph._pending import Pending
 
 logger = logging.getLogger("fpf_langgraph")
@@ -71,7 +71,7 @@ class ApprovalQueue:
         self._store = self.ledger._queue
         self._leases = Leases(self.ledger._lease_seconds, self._store.renew)
         errands = Errands(self._store, self._thread_for, notify, self._clock)
-        self._errands: dict[Kind, Callable[[Errand], Awaitable[Done]]] = {"wake": errands.wake}
+        self._errands: dict[Kind, Callable[[Job], Awaitable[Done]]] = {"wake": errands.wake}
         if notify:
             self._errands["notify"] = errands.notify
         self._nudge: Callable[[], object] | None = None
@@ -159,7 +159,7 @@ class ApprovalQueue:
             task.add_done_callback(under_way.discard)
             yield task
 
-    async def _do(self, errand: Errand) -> Done:
+    async def _do(self, errand: Job) -> Done:
         done = Done.NOT_YET
         with self._leases.holding(errand.name, errand.holder):
             try:
@@ -175,21 +175,21 @@ class ApprovalQueue:
                 await asyncio.to_thread(release)
         return done
 
-    async def _thread_for(self, errand: Errand) -> Thread:
+    async def _thread_for(self, errand: Job) -> Thread:
         graph, thread_id = self._graph, errand.thread_id
         graph = await called(graph, thread_id) if callable(graph) else graph
         context = await called(self._context, thread_id) if self._context else None
         return thread_in(graph, thread_id, is_async=errand.is_async, context=context)
 
 
-def _delay(errand: Errand) -> float:
+def _delay(errand: Job) -> float:
     """The next sweep tries again, and later ones after 2, 4, 8... seconds."""
     if errand.attempts == 1:
         return _SOON_SECONDS
     return float(min(2 ** min(errand.attempts - 1, 16), _LONGEST_DELAY_SECONDS))
 
 
-def _log(errand: Errand, error: Exception) -> None:
+def _log(errand: Job, error: Exception) -> None:
     logger.warning(
         "Could not %s thread %s (attempt %d): %s",
         "resume" if errand.kind == "wake" else "notify anyone about",

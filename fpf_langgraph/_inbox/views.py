@@ -7,8 +7,8 @@ from typing import Any
 from fpf_core._seam import Person, Request, described
 from fpf_langgraph._inbox.desk import Desk
 from fpf_langgraph._inbox.forms import is_masked
-from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._ledger.queue import is_open
+from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import Event
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.payloads import call_in, iso_time

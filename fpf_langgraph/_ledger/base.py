@@ -1,6 +1,6 @@
 """What every ledger does: it keeps, outside the checkpoint, the record of what has happened.
 
-It holds three things. A *call record* is one call's life (see `life.py`). A *cell* is one small
+It holds three things. A *call record* is one call's life (see `records.py`). A *cell* is one small
 part of a thread's state, such as one piece of evidence. A *charge* is what a call has taken from a
 shared budget. The guard reads them, decides, and commits changes to all three at once. If another
 worker has committed meanwhile, nothing is written, and the guard reads and decides again.
@@ -19,9 +19,9 @@ from typing import Any, Literal, NamedTuple
 from fpf_core._seam import Shared
 from fpf_core._seam.sensitive import Masker, SensitiveFields, Vault
 from fpf_core._seam.values import plain
-from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._ledger.people import person_of
 from fpf_langgraph._ledger.queue import Queue, requests_for
+from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.sharing import Known, Sharing
 from fpf_langgraph._ledger.trail import Event, by_the_host
 from fpf_langgraph._pending import Pending

@@ -26,10 +26,10 @@ from fpf_langgraph._ledger.base import (
     entry_of,
     settled,
 )
-from fpf_langgraph._ledger.life import OVER, CallRecord
 from fpf_langgraph._ledger.memory_queue import MemoryQueue
 from fpf_langgraph._ledger.memory_sharing import MemorySharing
 from fpf_langgraph._ledger.memory_trail import MemoryTrail
+from fpf_langgraph._ledger.records import OVER, CallRecord
 from fpf_langgraph._ledger.sharing import Known
 from fpf_langgraph._ledger.trail import Event, settlement
 

@@ -9,18 +9,18 @@ from threading import Lock
 from typing import NamedTuple
 
 from fpf_langgraph._ledger.base import Outdated
-from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._ledger.memory_trail import MemoryTrail
 from fpf_langgraph._ledger.queue import (
     Cursor,
     Entry,
-    Errand,
+    Job,
     Kind,
     Slot,
     audience_of,
     is_open,
     tags_of,
 )
+from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import Event
 
 _MICROSECONDS = 1_000_000
@@ -29,14 +29,14 @@ _MICROSECONDS = 1_000_000
 class _Row(NamedTuple):
     slot: Slot
     tags: set[str]
-    wake: Errand
+    wake: Job
     deadline: float | None
     is_open: bool = True
 
 
 @dataclass(slots=True)
 class _Owed:
-    errand: Errand
+    errand: Job
     since: int
     due_at: int
 
@@ -71,7 +71,7 @@ class MemoryQueue:
             if waits:
                 slot = Slot(cursor, audience_of(record))
                 deadline = record.request.expires_at if record.request else None
-                self._open(_Row(slot, tags_of(record), Errand.to_wake(record), deadline), old)
+                self._open(_Row(slot, tags_of(record), Job.to_wake(record), deadline), old)
             elif old and old.is_open:
                 self._put(old._replace(slot=Slot(cursor, old.slot.audience), is_open=False))
 
@@ -85,7 +85,7 @@ class MemoryQueue:
             others = self._waiting[thread_id]
             request_id = others.pop(key)
             if request_id not in others.values():
-                errand = Errand(kind="notify", thread_id=thread_id, request_id=request_id)
+                errand = Job(kind="notify", thread_id=thread_id, request_id=request_id)
                 self._owed["notify"].pop(errand.name, None)
             if not others:
                 del self._waiting[thread_id]
@@ -116,7 +116,7 @@ class MemoryQueue:
             records = map(self._read, self._waiting.get(thread_id, ()))
             return [Entry(self._rows[record.key].slot, record) for record in records if record]
 
-    def amend(self, record: CallRecord, event: Event, errand: Errand | None = None) -> None:
+    def amend(self, record: CallRecord, event: Event, errand: Job | None = None) -> None:
         with self._lock:
             stored = self._read(record.key)
             if stored is None or stored.revision != record.revision - 1:
@@ -146,7 +146,7 @@ class MemoryQueue:
     def now(self) -> int:
         return time.time_ns() // 1000
 
-    def claim(self, kind: Kind, holder: str, due_by: int) -> Errand | None:
+    def claim(self, kind: Kind, holder: str, due_by: int) -> Job | None:
         with self._lock:
             owed = next((each for each in self._owed[kind].values() if each.due_at <= due_by), None)
             if owed is None:
@@ -161,7 +161,7 @@ class MemoryQueue:
                 if name in of_a_kind and of_a_kind[name].errand.holder == holder:
                     of_a_kind[name].due_at = self.now() + self._lease
 
-    def finish(self, errand: Errand) -> None:
+    def finish(self, errand: Job) -> None:
         with self._lock:
             owed = self._held(errand)
             if owed and owed.errand.revision == errand.revision:
@@ -170,7 +170,7 @@ class MemoryQueue:
                 owed.errand = replace(owed.errand, holder="", attempts=0)
                 owed.due_at = owed.since = self.now()
 
-    def put_off(self, errand: Errand, seconds: float, *, failed: bool) -> None:
+    def put_off(self, errand: Job, seconds: float, *, failed: bool) -> None:
         with self._lock:
             owed = self._held(errand)
             if owed:
@@ -180,7 +180,7 @@ class MemoryQueue:
                     owed.errand, holder="", attempts=errand.attempts - (not failed)
                 )
 
-    def failures(self, errand: Errand) -> int:
+    def failures(self, errand: Job) -> int:
         owed = self._owed[errand.kind].get(errand.name)
         return owed.errand.attempts - bool(owed.errand.holder) if owed else 0
 
@@ -191,7 +191,7 @@ class MemoryQueue:
             return
         self._put(row)
         self._waiting.setdefault(thread_id, {})[key] = request_id
-        self._owe(Errand(kind="notify", thread_id=thread_id, request_id=request_id))
+        self._owe(Job(kind="notify", thread_id=thread_id, request_id=request_id))
 
     def _put(self, row: _Row) -> None:
         cursor = row.slot.cursor
@@ -199,10 +199,10 @@ class MemoryQueue:
         self._rows[cursor.key] = row
         insort(self._order[row.is_open], cursor)
 
-    def _owe(self, errand: Errand) -> _Owed:
+    def _owe(self, errand: Job) -> _Owed:
         now = self.now()
         return self._owed[errand.kind].setdefault(errand.name, _Owed(errand, now, now))
 
-    def _held(self, errand: Errand) -> _Owed | None:
+    def _held(self, errand: Job) -> _Owed | None:
         owed = self._owed[errand.kind].get(errand.name)
         return owed if owed and owed.errand.holder == errand.holder else None

@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple, Protocol
 from pydantic import TypeAdapter
 
 from fpf_core._seam import Person, Request, may_answer
-from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import Event
 from fpf_langgraph._pending import Pending, joined
 
@@ -55,7 +55,7 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Errand:
+class Job:
     kind: Kind
     thread_id: str
     request_id: str = ""  # of which to tell people
@@ -69,11 +69,11 @@ class Errand:
     age_seconds: float = 0
 
     @classmethod
-    def to_notify(cls, record: CallRecord) -> "Errand":
+    def to_notify(cls, record: CallRecord) -> "Job":
         return cls(kind="notify", thread_id=record.thread_id, request_id=record.request_id or "")
 
     @classmethod
-    def to_wake(cls, record: CallRecord) -> "Errand":
+    def to_wake(cls, record: CallRecord) -> "Job":
         return cls(
             kind="wake",
             thread_id=record.thread_id,
@@ -101,7 +101,7 @@ class Queue(Protocol):
 
     def waiting_in(self, thread_id: str) -> list[Entry]: ...
 
-    def amend(self, record: CallRecord, event: Event, errand: Errand | None = None) -> None:
+    def amend(self, record: CallRecord, event: Event, errand: Job | None = None) -> None:
         """Write a record's next revision from outside its thread. Raises `Outdated`."""
 
     def note(self, record: CallRecord, event: Event) -> None:
@@ -113,17 +113,17 @@ class Queue(Protocol):
     def now(self) -> int:
         """The clock by which errands are due."""
 
-    def claim(self, kind: Kind, holder: str, due_by: int) -> Errand | None:
+    def claim(self, kind: Kind, holder: str, due_by: int) -> Job | None:
         """Take the errand that has been due for longest, on a lease."""
 
     def renew(self, name: str, holder: str) -> None: ...
 
-    def finish(self, errand: Errand) -> None:
+    def finish(self, errand: Job) -> None:
         """Drop it, unless it has been wanted again since it was claimed."""
 
-    def put_off(self, errand: Errand, seconds: float, *, failed: bool) -> None: ...
+    def put_off(self, errand: Job, seconds: float, *, failed: bool) -> None: ...
 
-    def failures(self, errand: Errand) -> int:
+    def failures(self, errand: Job) -> int:
         """How often it has failed, if it is still owed."""
 
 

@@ -37,7 +37,7 @@ from fpf_langgraph._ledger.database import (
     marks,
     row_id,
 )
-from fpf_langgraph._ledger.life import OVER, CallRecord
+from fpf_langgraph._ledger.records import OVER, CallRecord
 from fpf_langgraph._ledger.sharing import Known
 from fpf_langgraph._ledger.trail import HOST_CHAIN, Event, chain_of, settlement
 

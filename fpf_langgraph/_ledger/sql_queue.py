@@ -17,17 +17,17 @@ from fpf_langgraph._ledger.database import (
     marks,
     row_id,
 )
-from fpf_langgraph._ledger.life import CallRecord
 from fpf_langgraph._ledger.queue import (
     Cursor,
     Entry,
-    Errand,
+    Job,
     Kind,
     Slot,
     audience_of,
     is_open,
     tags_of,
 )
+from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import Event, chain_of
 
 TABLES = (
@@ -61,7 +61,7 @@ TABLES = (
     "CREATE INDEX fpf_ledger_errands_by_time ON fpf_ledger_errands (kind, due_at)",
 )
 
-_ERRAND = TypeAdapter(Errand)
+_ERRAND = TypeAdapter(Job)
 _SLOTS = "SELECT moment, request, call_key, terms FROM fpf_ledger_queue"
 _OWE = "INSERT INTO fpf_ledger_errands AS owed (id, kind, errand, owed_since, due_at)"
 _MICROSECONDS = 1_000_000
@@ -78,11 +78,11 @@ def follow(tx: Transaction, records: Sequence[CallRecord]) -> None:
         sql = "SELECT request FROM fpf_ledger_queue WHERE id = ? AND is_open = 1"
         before = next((request for (request,) in tx.run(sql, row_id(record.key))), None)
         if before and not (is_open(record) and before == record.request_id):
-            left.append(Errand(kind="notify", thread_id=record.thread_id, request_id=before))
+            left.append(Job(kind="notify", thread_id=record.thread_id, request_id=before))
         if is_open(record):
             _open(tx, record, now)
             if before != record.request_id:
-                _owe(tx, Errand.to_notify(record), "NOTHING")
+                _owe(tx, Job.to_notify(record), "NOTHING")
         elif before:
             sql = "UPDATE fpf_ledger_queue SET is_open = 0, moment = ? WHERE id = ?"
             tx.run(sql, now, row_id(record.key))
@@ -139,7 +139,7 @@ class SqlQueue:
         found = ((slot, records.get(slot.cursor.key)) for slot in slots)
         return [Entry(slot, record) for slot, record in found if record and is_open(record)]
 
-    def amend(self, record: CallRecord, event: Event, errand: Errand | None = None) -> None:
+    def amend(self, record: CallRecord, event: Event, errand: Job | None = None) -> None:
         with self.transaction() as tx:
             sql_trail.hold_chain(tx, record.thread)
             if not self.write(tx, record):
@@ -173,7 +173,7 @@ class SqlQueue:
         with self.transaction() as tx:
             return database_time(tx)
 
-    def claim(self, kind: Kind, holder: str, due_by: int) -> Errand | None:
+    def claim(self, kind: Kind, holder: str, due_by: int) -> Job | None:
         with self.transaction() as tx:
             tx.lock(f"errands to {kind}")
             due = "SELECT id FROM fpf_ledger_errands WHERE kind = ? AND due_at <= ? ORDER BY due_at"
@@ -194,7 +194,7 @@ class SqlQueue:
             sql = "UPDATE fpf_ledger_errands SET due_at = {now} + ? WHERE id = ? AND holder = ?"
             tx.run(sql, self.lease, row_id(name), holder)
 
-    def finish(self, errand: Errand) -> None:
+    def finish(self, errand: Job) -> None:
         held = row_id(errand.name), errand.holder
         with self.transaction() as tx:
             sql = "DELETE FROM fpf_ledger_errands WHERE id = ? AND holder = ? AND revision = ?"
@@ -205,7 +205,7 @@ class SqlQueue:
                     *held,
                 )
 
-    def put_off(self, errand: Errand, seconds: float, *, failed: bool) -> None:
+    def put_off(self, errand: Job, seconds: float, *, failed: bool) -> None:
         with self.transaction() as tx:
             tx.run(
                 "UPDATE fpf_ledger_errands SET holder = '', attempts = attempts - ?,"
@@ -218,7 +218,7 @@ class SqlQueue:
                 errand.holder,
             )
 
-    def failures(self, errand: Errand) -> int:
+    def failures(self, errand: Job) -> int:
         with self.transaction() as tx:
             sql = "SELECT attempts, holder FROM fpf_ledger_errands WHERE id = ?"
             rows = tx.run(sql, row_id(errand.name))
@@ -241,23 +241,23 @@ def _open(tx: Transaction, record: CallRecord, now: int) -> None:
         _tags(record),
         audience_of(record),
         _wake_id(record.thread_id),
-        _text_of(Errand.to_wake(record)),
+        _text_of(Job.to_wake(record)),
     )
 
 
-def _owe(tx: Transaction, errand: Errand, if_owed: str) -> None:
+def _owe(tx: Transaction, errand: Job, if_owed: str) -> None:
     sql = f"{_OWE} VALUES (?, ?, ?, {{now}}, {{now}}) ON CONFLICT (id) DO {if_owed}"
     tx.run(sql, row_id(errand.name), errand.kind, _text_of(errand))
 
 
-def _claimed(tx: Transaction, errand_id: str) -> Errand:
+def _claimed(tx: Transaction, errand_id: str) -> Job:
     [(text, holder, revision, attempts, age)] = tx.run(
         "SELECT errand, holder, revision, attempts, {now} - owed_since"
         " FROM fpf_ledger_errands WHERE id = ?",
         errand_id,
     )
     held = {"holder": holder, "revision": revision, "attempts": attempts}
-    return Errand(**json.loads(text), **held, age_seconds=age / _MICROSECONDS)
+    return Job(**json.loads(text), **held, age_seconds=age / _MICROSECONDS)
 
 
 def _slot(row: Row) -> Slot:
@@ -266,10 +266,10 @@ def _slot(row: Row) -> Slot:
 
 
 def _wake_id(thread_id: str) -> str:
-    return row_id(Errand(kind="wake", thread_id=thread_id).name)
+    return row_id(Job(kind="wake", thread_id=thread_id).name)
 
 
-def _text_of(errand: Errand) -> str:
+def _text_of(errand: Job) -> str:
     return json.dumps(_ERRAND.dump_python(errand, exclude_defaults=True))
 
 

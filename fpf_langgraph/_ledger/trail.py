@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from fpf_core._seam.values import digest, quoted
-from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.records import CallRecord
 
 TRAIL_FORMAT = 1
 HOST_CHAIN = "host"  # for what the host does to the ledger as a whole

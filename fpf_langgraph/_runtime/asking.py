@@ -21,7 +21,7 @@ from fpf_core._seam import (
     objection,
 )
 from fpf_core._seam.values import cut, digest, plain
-from fpf_langgraph._ledger.life import STARTED, CallRecord
+from fpf_langgraph._ledger.records import STARTED, CallRecord
 from fpf_langgraph._pending import joined
 from fpf_langgraph._runtime import answers, events, payloads, wording
 from fpf_langgraph._runtime.answers import VoidAnswer

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from fpf_core import Outcome
 from fpf_core._seam import Fetch, Proposal, Result, Verdict
 from fpf_core._seam.values import canonical, digest, plain
-from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.decisions import Status
 

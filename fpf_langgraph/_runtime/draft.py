@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from fpf_core._seam import Memory
 from fpf_langgraph._ledger.base import Path, Reservation
-from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.sharing import Sharing
 from fpf_langgraph._ledger.trail import Event
 from fpf_langgraph._runtime.changes import (

@@ -6,7 +6,7 @@ from typing import Any
 from fpf_core._seam import Person, Request, Result, Vote
 from fpf_core._seam.sensitive import Masker
 from fpf_core._seam.values import compact, cut, digest, parsed
-from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import Event
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.decisions import Approver, approver_of

@@ -21,7 +21,7 @@ from fpf_core._seam import (
 )
 from fpf_core._seam.values import quoted
 from fpf_langgraph._ledger.base import OverBudget
-from fpf_langgraph._ledger.life import STARTED, CallRecord
+from fpf_langgraph._ledger.records import STARTED, CallRecord
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.charges import account_of

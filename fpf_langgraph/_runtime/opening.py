@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from fpf_core._seam import Said, Situation, Turn, merged
 from fpf_core._seam.values import GuardWarning
-from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.draft import Draft
 from fpf_langgraph._runtime.host import HostFault, Pin

@@ -7,7 +7,7 @@ whoever wakes a thread lends it no authority. An answer is taken out in the comm
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from fpf_langgraph._ledger.life import Paused
+from fpf_langgraph._ledger.records import Paused
 from fpf_langgraph._runtime.asking import Reply, waits_for
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.draft import Draft

@@ -8,7 +8,7 @@ from typing import Any
 from fpf_core import Outcome, OutcomeKind
 from fpf_core._seam import Person, Request, Situation, slice_of
 from fpf_core._seam.values import plain
-from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime import payloads
 from fpf_langgraph._runtime.asking import Reply
 from fpf_langgraph._runtime.calls import Call

@@ -8,7 +8,7 @@ from uuid import uuid4
 from fpf_core import Outcome, OutcomeKind
 from fpf_core._seam import Footprint, Proposal, Result, Verdict, footprint_of, objection, replan
 from fpf_core._seam.values import canonical
-from fpf_langgraph._ledger.life import STARTED, CallRecord, Stage
+from fpf_langgraph._ledger.records import STARTED, CallRecord, Stage
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.asking import alternatives_to, has_expired
 from fpf_langgraph._runtime.calls import Call

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from fpf_core._seam import SECRETS
 from fpf_core._seam.values import digest
-from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime.changes import PLACE, Change, Json
 from fpf_langgraph._runtime.task import Task
 from fpf_langgraph._runtime.thread import Thread

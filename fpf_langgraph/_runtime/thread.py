@@ -17,7 +17,7 @@ from fpf_core._seam import SECRETS, Memory
 from fpf_core._seam.sensitive import Vault
 from fpf_langgraph._ledger import Ledger
 from fpf_langgraph._ledger.base import Cell, Commit, Outdated, Path, Stops
-from fpf_langgraph._ledger.life import CallRecord, thread_name
+from fpf_langgraph._ledger.records import CallRecord, thread_name
 from fpf_langgraph._runtime.changes import NOTES, PLACE, Change, Json, cells_of, changed, holds
 from fpf_langgraph._runtime.draft import Draft
 from fpf_langgraph._runtime.notes import Notes

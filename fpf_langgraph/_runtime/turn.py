@@ -18,7 +18,7 @@ from typing import TypeVar
 from fpf_core._seam import Program, attributes_read, objection, replan
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._ledger.base import OverBudget
-from fpf_langgraph._ledger.life import STARTED, CallRecord
+from fpf_langgraph._ledger.records import STARTED, CallRecord
 from fpf_langgraph._ledger.sharing import InUse
 from fpf_langgraph._pending import joined
 from fpf_langgraph._runtime import payloads, upgrading

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from fpf_core._seam import Person, Request, Vote
-from fpf_langgraph._ledger.life import STARTED, CallRecord
+from fpf_langgraph._ledger.records import STARTED, CallRecord
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.draft import Draft

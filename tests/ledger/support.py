@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from fpf_langgraph._ledger import PostgresLedger, SqliteLedger
 from fpf_langgraph._ledger.base import Commit, Outdated, OverBudget, Reservation
-from fpf_langgraph._ledger.life import STARTED, CallRecord
+from fpf_langgraph._ledger.records import STARTED, CallRecord
 
 NOON = datetime(2024, 5, 15, 12, tzinfo=UTC)
 DAY = timedelta(days=1)

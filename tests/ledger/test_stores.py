@@ -10,7 +10,7 @@ import pytest
 
 from fpf_langgraph._ledger import sql
 from fpf_langgraph._ledger.base import Cell, Commit, Outdated, OverBudget
-from fpf_langgraph._ledger.life import CallRecord
+from fpf_langgraph._ledger.records import CallRecord
 from tests.ledger.support import (
     CALL,
     DAY,

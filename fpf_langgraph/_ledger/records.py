@@ -82,7 +82,7 @@ _NEVER_PAUSED = Paused()
 
 
 @dataclass(frozen=True, slots=True)
-class Posted:
+class QueuedAnswer:
     """An answer that was left in the ledger, and that the guard has yet to hear."""
 
     stamp: str  # of the call as the person saw it
@@ -116,7 +116,7 @@ class CallRecord:
     approver: str | None = None
     grant: str | None = None  # the remembered yes that it ran on
     paused: Paused = _NEVER_PAUSED
-    posted: tuple[Posted, ...] = ()
+    posted: tuple[QueuedAnswer, ...] = ()
 
     # Running.
     owner: str = ""  # the attempt that holds the lease
