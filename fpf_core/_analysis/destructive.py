@@ -33,6 +33,11 @@ _WRITES = DESTROYS | _words(
 )
 # Too loose for a name, as in `get_run`, but a description that starts with one says what it does.
 _ACTS = _WRITES | _COSTS | _words("book buy change grant issue mark place post publish run sell")
+_CHANGES = _words(
+    "amend approve archive assign close complete edit modify patch reject reopen resolve restore"
+    " return ship update"
+)
+_MAKES = re.compile(r"(?i)creat|upsert|overwrit|insert|\ba new\b|not exist|missing")
 _UNDOES = _words("abort approve deny prevent reject restore skip soft undo")
 # These verbs are also nouns, so `refund_policy` gives back a policy; `delete_policy` destroys one.
 _NOUNS = _words("ban charge pay refund transfer")
@@ -76,6 +81,18 @@ def is_clearly_a_read(name: str) -> bool:
     rehearses = len(clauses) == 1 and not _REHEARSALS.isdisjoint(clauses[0][:1])
     only_looks = all(clause and clause[0] in _ONLY_LOOKS for clause in clauses)
     return only_looks and (rehearses or words.isdisjoint(_WRITES))
+
+
+def needs_what_exists(name: str, description: str) -> bool:
+    """`cancel_order` does. `write_file` and `update_or_create` may make something new."""
+    changes = destructive_word(name) or not _CHANGES.isdisjoint(_spaced(name).split())
+    return bool(changes) and not _MAKES.search(f"{_spaced(name)} {description}")
+
+
+def nouns_in(name: str) -> set[str]:
+    """What a tool is about: `order`, for both `cancel_orders` and `getOrder`."""
+    words = set(_spaced(name).split()) - _ACTS - _READS - _CHANGES
+    return {word.removesuffix("s") for word in words}
 
 
 def begins_with_a_write(sentence: str) -> bool:

@@ -60,7 +60,7 @@ class Footprints:
         self.start = Position(program.start_context, program.start_state)
         self.hindering: set[Slot] = set()  # evidence whose presence can block a move
         self._wanted: set[Slot] = set()  # evidence whose presence may let one through
-        self._bounding = self._bounding_budgets()
+        self.spendable = {Slot("budget", name) for name in self._bounding_budgets()}
         self._frames = {i: _restricting(c.rules) for i, c in program.contexts.items()}
         self._sourced = {s.evidence.id for ss in program.sources_by_tool.values() for s in ss}
 
@@ -93,6 +93,10 @@ class Footprints:
         context = self.program.contexts[position.context]
         return [*context.moves_from(position.state), *context.crossings]
 
+    def rules_on(self, move: Move) -> list[DecisionRule]:
+        """Those that can stop it."""
+        return [*self._frames[move.context_id], *_restricting(move.rules)]
+
     def is_supplied(self, slot: Slot) -> bool:
         """Whether the host, a person, an event, the guard or another thread can give it at will."""
         if slot.kind != "evidence":
@@ -108,6 +112,10 @@ class Footprints:
 
     def accepts_stale(self, slot: Slot) -> bool:
         return slot.kind == "evidence" and self.program.evidence_named(slot.name).accept_stale
+
+    def expires(self, slot: Slot) -> bool:
+        lifetime = self.lifetime(slot)
+        return bool(lifetime.steps or lifetime.seconds)
 
     def lifetime(self, slot: Slot) -> Lifetime:
         """For a publication, the longest that its sources allow."""
@@ -164,7 +172,7 @@ class Footprints:
         }
 
     def _calls(self, move: Move) -> list[Call]:
-        rules = [*self._frames[move.context_id], *_restricting(move.rules)]
+        rules = self.rules_on(move)
         facts = [fact for rule in rules for fact in logic.facts_in(rule.condition)]
         for rule in rules:
             self.hindering.update(*map(self._seen_by, _may_fire(rule.condition)))
@@ -174,8 +182,8 @@ class Footprints:
         self.hindering.update(bans)
 
         plans = [Slot("plan", plan.plan_id) for plan in move.plans]
-        budget_ids = [cap.budget.budget_id for cap in move.caps]
-        budgets = [Slot("budget", name) for name in budget_ids if name in self._bounding]
+        charged = (Slot("budget", cap.budget.budget_id) for cap in move.caps)
+        budgets = [slot for slot in charged if slot in self.spendable]
         # A condition on data is taken to be true, so other optional evidence decides nothing here.
         required = [need for need in move.all_needs() if not need.optional]
         reads = [*slots_of(required), *bans, *plans, *budgets]

@@ -73,7 +73,7 @@ def _ungated_move(
 ) -> Iterator[Finding]:
     limits = (move.needs, move.checks, move.commitments, move.caps, move.allowed_roles)
     routine = any(limits) or move.required_work or move.branches or move.id in claimed
-    for name in (*move.tools, move.id):
+    for name in move.tools or [move.id]:
         word = destructive_word(name)
         if word in DESTROYS or (word and move.tools and not routine):
             subject = move.id if name == move.id else f"{move.id}'s tool {name}"

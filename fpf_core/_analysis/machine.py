@@ -95,6 +95,7 @@ class Question:
 
     moves: tuple[Move, ...] = ()  # those whose legality is asked
     banned: str | None = None  # this move never succeeds
+    closed: frozenset[str] = frozenset()  # these moves are never made
     unaided: bool = False  # nobody says yes
     rooted: bool = False  # no call leaves the position
     counted: str | None = None  # this move's successes are counted
@@ -223,7 +224,7 @@ class Machine:
 
     def _effects(self, node: Node, call: Call, case: Case) -> tuple[Effect, ...]:
         question, choices, move = self.question, self.footprints.choices, call.move
-        if question.unaided and case.kind not in FIRES:
+        if (question.unaided and case.kind not in FIRES) or (move and move.id in question.closed):
             return ()
         written = [slot for slot in (*call.gains, *call.costs) if slot in self.tracked]
         # A failure is a wasted turn, unless what it drops or spends is of interest.

@@ -9,7 +9,7 @@ from fpf_core._analysis.findings import Finding, Step, listing, not_proved, step
 from fpf_core._analysis.footprints import Footprints, Slot
 from fpf_core._analysis.machine import CutShort, Machine, Node, Option, Question
 from fpf_core._analysis.search import Explorer, Test, Visit
-from fpf_core._analysis.traps import find_trap
+from fpf_core._analysis.traps import find_hazards, find_trap
 from fpf_core._declare.claims import Claim
 from fpf_core._declare.primitives import Budget
 
@@ -29,17 +29,26 @@ def judge_claim(footprints: Footprints, claim: Claim) -> Iterator[Finding]:
     attempts += [partial(prover.at_most, claim.at_most)] if claim.at_most is not None else []
     attempts += [prover.only_with_authorization] if claim.only_with_authorization else []
     attempts += [prover.always_reachable] if claim.always_reachable else []
-    cut_short = False
+    cut_short = is_false = False
     for attempt in attempts:
         try:
             breach = attempt()
             if breach:
+                is_false = True
                 message = f"the claim {name} is false: {breach.problem}"
                 yield Finding("claim-violated", path, (name,), message, breach.fix, breach.steps)
         except CutShort:
             cut_short = True
     if cut_short:
         yield not_proved(path, (name,), f"the claim {name} is true")
+    elif claim.always_reachable and not is_false and (reasons := prover.hazards()):
+        yield Finding(
+            "not-proved",
+            path,
+            (name,),
+            f"not proved that the claim {name} is true, as it rests on data: {listing(reasons)}",
+            "add a way there that does not, or cover this with a scenario and waive it",
+        )
 
 
 class _Prover:
@@ -121,6 +130,9 @@ class _Prover:
         last = next((step.move for step in reversed(steps) if step.move), None)
         fix = f"give {last} `requires_human_authorization: true`" if last else "start elsewhere"
         return _Breach(f"{self._happens} with nobody's yes", fix, steps)
+
+    def hazards(self) -> list[str]:
+        return [each.reason for each in find_hazards(self._footprints, self._moves, self._occurs)]
 
     def always_reachable(self) -> _Breach | None:
         trap = find_trap(self._explorer, self._moves, self._occurs)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fpf_core._analysis.alternatives import false_comforts
 from fpf_core._analysis.borrowing import foreign_gates
 from fpf_core._analysis.causes import dead_ends
+from fpf_core._analysis.constants import incomparable_constants
 from fpf_core._analysis.findings import Finding, is_waived, located
 from fpf_core._analysis.footprints import Footprints
 from fpf_core._analysis.keying import idle_keys
@@ -47,6 +48,7 @@ def check_map(semantic_map: Declarations, about_tools: list[Finding] | None = No
     reach = Reachability(footprints)
     found = [*dead_ends(reach), *open_doors(semantic_map, reach), *false_comforts(reach)]
     found += foreign_gates(semantic_map, program)
+    found += incomparable_constants(semantic_map)
     found += idle_keys(program)
     found += self_made_origins(program)
     found += about_tools or ()

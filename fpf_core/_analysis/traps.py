@@ -4,12 +4,13 @@ A model can always waste turns, so it is enough to ask of each state what could 
 everything in it has expired. What does not expire is explored in its absence as well.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 
 from fpf_core._analysis.findings import listing
-from fpf_core._analysis.footprints import Footprints, Slot
+from fpf_core._analysis.footprints import Footprints
+from fpf_core._analysis.hazards import Hazard, hazards_in
 from fpf_core._analysis.machine import CutShort, Machine, Node, Question
 from fpf_core._analysis.search import Explorer, Test, Visit, walk
 from fpf_core._analysis.turns import Filling, Rounds
@@ -18,21 +19,10 @@ from fpf_core._compile.program import Move
 
 def find_trap(explorer: Explorer, moves: tuple[Move, ...], goal: Test) -> tuple[Visit, str] | None:
     """The run, and what else must happen for it to be stuck. Raises `CutShort`."""
-    footprints = explorer.footprints
-    cone = explorer.cone(Question(moves=moves))
-    budgets = frozenset(slot for slot in cone if slot.kind == "budget")
-    lasting = frozenset(
-        slot
-        for slot in cone.difference(footprints.free)
-        if slot.kind == "evidence" and not _expires(footprints, slot)
-    )
-    # First as if even lasting evidence were lost: that is quick, and most maps survive it.
-    for pessimistic in dict.fromkeys([budgets, budgets | lasting]):
-        question = Question(moves=moves, pessimistic=pessimistic)
-        escape = _Escape(explorer, goal)
-        turns = explorer.turns(question)
-        if escape.always(turns):
-            return None
+    trapping = _trapping(explorer, moves, goal)
+    if not trapping:
+        return None
+    turns, escape = trapping
     visit = explorer.reaches(turns, escape.stuck)
     if not visit:
         return None
@@ -40,14 +30,46 @@ def find_trap(explorer: Explorer, moves: tuple[Move, ...], goal: Test) -> tuple[
     return visit, escape.what_must_pass(visit)
 
 
-def _expires(footprints: Footprints, slot: Slot) -> bool:
-    lifetime = footprints.lifetime(slot)
-    return bool(lifetime.steps or lifetime.seconds)
+def find_hazards(footprints: Footprints, moves: tuple[Move, ...], goal: Test) -> list[Hazard]:
+    """What some way to the goal must rely on: one hazard if one is enough, or else all."""
+    explorer, hazards = Explorer(footprints), hazards_in(footprints)
+
+    def may_trap(some: Sequence[Hazard]) -> bool:
+        with suppress(CutShort):
+            closes_the_goal = any(h.move == move.id for h in some for move in moves)
+            return closes_the_goal or _trapping(explorer, moves, goal, some) is not None
+        return True
+
+    if not hazards or not may_trap(hazards):
+        return []
+    return next(([hazard] for hazard in hazards if may_trap([hazard])), hazards)
+
+
+def _trapping(
+    explorer: Explorer, moves: tuple[Move, ...], goal: Test, hazards: Sequence[Hazard] = ()
+) -> "tuple[Rounds, _Escape] | None":
+    """The runs among which one may be stuck, if these hazards all come true. None if none can."""
+    footprints = explorer.footprints
+    cone = explorer.cone(Question(moves=moves))
+    budgets = frozenset(slot for slot in cone if slot.kind == "budget")
+    lasting = frozenset(
+        slot
+        for slot in cone.difference(footprints.free, (hazard.slot for hazard in hazards))
+        if slot.kind == "evidence" and not footprints.expires(slot)
+    )
+    closed = frozenset(hazard.move for hazard in hazards if hazard.move)
+    # First as if even lasting evidence were lost: that is quick, and most maps survive it.
+    for pessimistic in dict.fromkeys([budgets, budgets | lasting]):
+        escape = _Escape(explorer, goal, Question(closed=closed))
+        turns = explorer.turns(Question(moves=moves, pessimistic=pessimistic))
+        if escape.always(turns):
+            return None
+    return turns, escape
 
 
 class _Escape:
-    def __init__(self, explorer: Explorer, goal: Test) -> None:
-        self._explorer, self._goal = explorer, goal
+    def __init__(self, explorer: Explorer, goal: Test, allowed: Question) -> None:
+        self._explorer, self._goal, self._allowed = explorer, goal, allowed
         self._hopeful: dict[Machine, Rounds] = {}
         self._known: dict[Hashable, bool] = {}
         self._shared_limits = {
@@ -86,7 +108,7 @@ class _Escape:
         levels = {
             slot: level
             for slot, level in node.levels.items()
-            if slot in machine.exact and not _expires(footprints, slot)
+            if slot in machine.exact and not footprints.expires(slot)
         }
         for slot in machine.question.pessimistic:
             if slot.kind == "budget" and slot.name in self._shared_limits:
@@ -96,7 +118,7 @@ class _Escape:
     def _possible(self, machine: Machine, start: Node) -> bool:
         known = self._known
         if machine not in self._hopeful:
-            hopeful = Machine(machine.footprints, Question(), machine.tracked, machine.effort)
+            hopeful = Machine(machine.footprints, self._allowed, machine.tracked, machine.effort)
             self._hopeful[machine] = Rounds(hopeful)
 
         def arrives(hopeful: Machine, node: Node) -> bool:

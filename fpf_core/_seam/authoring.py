@@ -1,7 +1,13 @@
 """What the commands for a map's author need: its file, its checker and its scenarios."""
 
 from fpf_core._analysis.arguments import misread_arguments
-from fpf_core._analysis.destructive import begins_with_a_write, destructive_word, is_clearly_a_read
+from fpf_core._analysis.destructive import (
+    begins_with_a_write,
+    destructive_word,
+    is_clearly_a_read,
+    needs_what_exists,
+    nouns_in,
+)
 from fpf_core._analysis.findings import Finding, is_waived, located
 from fpf_core._analysis.report import check_map
 from fpf_core._base.errors import MOST_FAULTS_SHOWN, Fault, KeyPath, nearest
@@ -33,6 +39,8 @@ __all__ = [
     "map_schema",
     "misread_arguments",
     "nearest",
+    "needs_what_exists",
+    "nouns_in",
     "run_scenario",
     "scenario_report",
 ]

@@ -11,14 +11,19 @@ from fpf_core._seam.authoring import (
     begins_with_a_write,
     destructive_word,
     is_clearly_a_read,
+    needs_what_exists,
+    nouns_in,
 )
 from fpf_core._seam.values import cut, printable
 from fpf_langgraph._authoring.tools import Tool
 
 _BARE = re.compile(r"(?!(?i:true|false|null)\Z)[A-Za-z_][\w-]*", re.ASCII)
 _IDENTIFIER = re.compile(r"[A-Za-z]\w*", re.ASCII)
-_READS = re.compile(r"(?i:check|describe|fetch|find|get|inspect|look_?up|preview|read|show|view)")
+_READS = re.compile(
+    r"(?i)(?:^|[_.-])(?:check|describe|fetch|find|get|inspect|look_?up|preview|read|show|view)"
+)
 _PROGRAMS = frozenset({"cmd", "command", "script", "sql"})
+_SAYS_LITTLE = frozenset({"id", "ids", "key", "name", "number", "query", "title"})
 _LONGEST_COMMENT = 90
 
 _OPENING = f"""\
@@ -67,7 +72,7 @@ def draft(tools: Sequence[Tool]) -> str:
 def _reason_to_lock(tool: Tool) -> str | None:
     """A server's word frees a tool whose name says nothing, but not one that sounds destructive."""
     if tool.only_reads is False:
-        return "its server says that it writes"
+        return "its server does not say that it only reads"
     if destructive_word(tool.name):
         return "its name sounds destructive"
     if begins_with_a_write(tool.description):
@@ -89,11 +94,19 @@ class _Lookup(NamedTuple):
 
 
 def _lookup_for(locked: Tool, free: Sequence[Tool]) -> _Lookup | None:
-    for argument in filter(_IDENTIFIER.fullmatch, locked.arguments):
-        for tool in free:
-            if argument in tool.arguments and _READS.match(tool.name):
+    """None for a tool that may make something new, which no lookup could find beforehand."""
+    if not needs_what_exists(locked.name, locked.description):
+        return None
+    nouns = nouns_in(locked.name)
+    readers = [tool for tool in free if _READS.search(tool.name)]
+    readers.sort(key=lambda tool: nouns.isdisjoint(nouns_in(tool.name)))
+    for argument in filter(_IDENTIFIER.fullmatch, locked.schema.get("required", ())):
+        for tool in readers:
+            is_of_a_kind = argument not in _SAYS_LITTLE or nouns & nouns_in(tool.name)
+            if argument in tool.arguments and is_of_a_kind:
                 is_enough = set(tool.schema.get("required", ())) <= {argument}
-                return _Lookup(f"{argument}_seen", tool.name, f"args.{argument}", is_enough)
+                evidence = re.sub(r"\W", "_", f"{argument}_by_{tool.name}", flags=re.ASCII)
+                return _Lookup(evidence, tool.name, f"args.{argument}", is_enough)
     return None
 
 

@@ -4,7 +4,14 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from fpf_core import SemanticMap
-from fpf_core._seam.authoring import Finding, KeyPath, destructive_word, misread_arguments, nearest
+from fpf_core._seam.authoring import (
+    Finding,
+    KeyPath,
+    destructive_word,
+    is_clearly_a_read,
+    misread_arguments,
+    nearest,
+)
 from fpf_langgraph._adapter.coverage import mapped_tools
 from fpf_langgraph._authoring.tools import Tool
 
@@ -37,7 +44,9 @@ def _unguarded(rules: SemanticMap, tool: Tool, place: KeyPath | None) -> Iterato
             # Where the map spells the name out, that is found without the tools.
             why = "" if place or tool.name in freeing else "sounds destructive"
         else:
-            why = "writes, by its MCP annotations," if tool.only_reads is False else ""
+            # From a server that annotates nothing, the author's word and the name are enough.
+            writes = tool.only_reads is False and (tool.hints or not is_clearly_a_read(tool.name))
+            why = "may write, by its MCP annotations," if writes else ""
         if why:
             yield Finding(
                 "free-write",

@@ -94,15 +94,22 @@ def _kind_of(value: Any) -> str:
 
 
 def imported_tools(target: str) -> list["Tool"]:
-    from fpf_langgraph._authoring.tools import tools_in
+    """The tools of `module:NAME`, of what `module:NAME()` gives, or of a file such as mcp.json."""
+    from fpf_langgraph._authoring.tools import gives_tools, tools_in
 
-    if ":" not in target.strip(":"):
-        raise BadInput(f"expected MODULE:TOOLS, such as app:tools, not {target!r}")
-    found = imported(target)
-    if inspect.isfunction(found) and target.endswith("tools"):
-        raise BadInput(f"{target} is a function; name a list that holds the tools it returns")
+    if target.lower().endswith(".json") and not _IN_A_MODULE.fullmatch(target):
+        document = Document.read(target)
+        if document.faults:
+            raise document.error(document.faults)
+        found = document.data
+    elif ":" in target.strip(":"):
+        found = imported(target.removesuffix("()"))
+    else:
+        raise BadInput(f"expected MODULE:TOOLS, such as app:tools, or mcp.json, not {target!r}")
     with users_code(f"cannot read tools from {target}"):
-        tools = list(tools_in(found))
+        if target.endswith("()") or (inspect.isroutine(found) and gives_tools(found)):
+            found = found()
+        tools = tools_in(found)
     if not tools:
         raise BadInput(f"{target} holds no tools")
     return tools

@@ -22,8 +22,12 @@ def command(target: str, output: Path | None) -> None:
     """Draft a map from existing LangChain tools.
 
     MODULE is imported from the working directory, so its code runs. TOOLS names a list of tools
-    or functions, one of them, a toolkit, a ToolNode or a compiled agent. A tool is free only if it
-    is clearly a read, by its name or its MCP annotations. The rest wait for a person.
+    or functions, one of them, a toolkit, a ToolNode, a compiled agent, an MCP adapter or
+    configuration, or a function, sync or async, that gives any of these. A file such as mcp.json
+    may stand in for both, and its servers are started.
+
+    A tool is free only if it is clearly a read, by its name or its MCP annotations. The rest wait
+    for a person.
     """
     from fpf_langgraph._authoring.drafting import draft
 

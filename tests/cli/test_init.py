@@ -1,4 +1,6 @@
+import json
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -6,9 +8,12 @@ import pytest
 from click.testing import CliRunner
 
 from fpf_core import SemanticMap, ThinkingMapTraversal
+from fpf_langgraph._authoring.drafting import draft
+from fpf_langgraph._authoring.tools import Tool
 from fpf_langgraph._cli import main
 
 APP = '''
+from contextlib import asynccontextmanager
 from langchain_core.tools import BaseToolkit, StructuredTool, tool
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
@@ -28,6 +33,33 @@ class Kit(BaseToolkit):
 
 def make_tools():
     return tools
+
+async def load():
+    return tools
+
+def offered():
+    """What the agent may use."""
+    return kit
+
+@asynccontextmanager
+async def make_graph():
+    yield graph
+
+class Client:
+    async def get_tools(self):
+        return tools
+
+client = Client()
+
+def tenant_tools(tenant):
+    return tools
+
+def ping():
+    """Page whoever is on call."""
+    raise SystemExit("it ran")
+
+def wipe_all():
+    raise SystemExit("it ran")
 
 def get_line(order_id: str, line: int):
     """Look up one line of an order."""
@@ -55,15 +87,22 @@ def named(name, description="Does it.", **hints):
         lambda: None, name=name, description=description, metadata=metadata
     )
 
-FREE = [named(name) for name in ("get_payout", "listRefunds", "crm.find_user", "preview_delete")]
+def plain(name, description="Does it."):
+    return StructuredTool.from_function(lambda: None, name=name, description=description)
+
+FREE = [plain(name) for name in ("get_payout", "listRefunds", "crm.find_user", "preview_delete")]
 FREE += [named("weather", read_only_hint=True), named("tides", readOnlyHint=True)]
-LOCKED = [named(name) for name in ("create_payout", "update_bank_details", "send_wire", "ship")]
-LOCKED += [named("get_seat", "Creates a booking."), named("wipe", read_only_hint=True)]
+LOCKED = [plain(name) for name in ("create_payout", "update_bank_details", "send_wire", "ship")]
+LOCKED += [plain("get_seat", "Creates a booking."), named("wipe", read_only_hint=True)]
 LOCKED += [named("get_token", read_only_hint=False), named("get_next", destructiveHint=True)]
-LOCKED += [named("get_refund", "Issues a refund."), named("list_rows", "Run any query.")]
+LOCKED += [plain("get_refund", "Issues a refund."), plain("list_rows", "Run any query.")]
 LOCKED += [StructuredTool.from_function(lambda sql: None, name="read_rows", description="Rows.")]
+LOCKED += [named("get_plain"), named("get_more", destructive_hint=False)]
+LOCKED += [named("get_again", idempotentHint=True, readOnlyHint=None)]
 mixed = FREE + LOCKED
 '''
+HOLDERS = "tools with_builtin by_name kit node graph client"
+GIVERS = "make_tools load offered() make_graph client.get_tools"
 
 
 @pytest.fixture(autouse=True)
@@ -82,7 +121,7 @@ def drafted(target, edit=str):
     return lambda tool: engine.judge(engine.build_active_state(), tool, {"order_id": "1"}).kind
 
 
-@pytest.mark.parametrize("name", ["tools", "with_builtin", "by_name", "kit", "node", "graph"])
+@pytest.mark.parametrize("name", [*HOLDERS.split(), *GIVERS.split()])
 def test_the_draft_locks_what_sounds_destructive_and_frees_the_rest(name):
     outcomes = map(drafted(f"shop_app:{name}"), ["get_order", "cancel_order", "other"])
     assert list(outcomes) == ["continue", "escalate", "abstain"]
@@ -97,6 +136,7 @@ def test_only_what_is_clearly_a_read_is_free():
 def test_one_tool_or_function():
     assert drafted("shop_app:get_order")("get_order") == "continue"
     assert drafted("./shop_app.py:cancel_order")("cancel_order") == "escalate"
+    assert drafted("shop_app:wipe_all")("wipe_all") == "escalate"
 
 
 def test_the_suggestions_work_when_uncommented():
@@ -109,6 +149,64 @@ def test_the_suggestions_work_when_uncommented():
 def test_fetch_is_suggested_where_the_key_is_all_that_the_lookup_needs():
     assert "key: args.order_id, fetch: true}" in fpf("init", "shop_app:tools").stdout
     assert "key: args.order_id}" in fpf("init", "shop_app:by_line").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "argument", "is_suggested"),
+    [
+        ("delete_note", "Removes it.", "name", True),
+        ("edit_file", "Changes lines.", "path", True),
+        ("delete_user", "Removes them.", "name", False),
+        ("write_file", "Saves text.", "path", False),
+        ("create_directory", "Makes it.", "path", False),
+        ("save_note", "Keeps it.", "name", False),
+        ("update_note", "Changes it, or creates it.", "name", False),
+    ],
+)
+def test_a_lookup_is_suggested_only_for_what_must_already_exist(
+    name, description, argument, is_suggested
+):
+    def taking(argument):
+        return {"properties": {argument: {}}, "required": [argument]}
+
+    readers = [Tool("get_note", "", taking("name")), Tool("read_file", "", taking("path"))]
+    text = draft([*readers, Tool(name, description, taking(argument))])
+    assert ("required_evidence: {" in text) is is_suggested
+
+
+SERVER = """
+from mcp.server import MCPServer
+from mcp.types import ToolAnnotations
+
+server = MCPServer("shop", log_level="CRITICAL")
+
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+def order(order_id: str): ...
+
+@server.tool()
+def get_ticket(): ...
+
+if __name__ == "__main__":
+    server.run()
+"""
+
+
+def test_an_mcp_server_by_its_configuration_or_an_adapter():
+    Path("shop_server.py").write_text(SERVER)
+    Path("shop_client.py").write_text(
+        "from langchain.mcp import MCPAdapter\nfrom shop_server import server\n"
+        "adapter = MCPAdapter(server)"
+    )
+    shop = {"command": sys.executable, "args": ["shop_server.py"]}
+    Path("mcp.json").write_text(json.dumps({"mcpServers": {"shop": shop}}))
+    assert list(map(drafted("shop_client:adapter"), ["order", "get_ticket"])) == [
+        "continue",
+        "escalate",
+    ]
+    assert fpf("init", "shop_server:server").stdout == Path("map.yaml").read_text()
+    command = [sys.executable, "-c", "from fpf_langgraph._cli import main; main()"]
+    started = subprocess.run([*command, "init", "mcp.json"], capture_output=True, text=True)
+    assert started.stdout == Path("map.yaml").read_text(), started.stderr
 
 
 def test_hostile_names_and_descriptions_stay_text():
@@ -136,7 +234,9 @@ def test_a_file_is_written_once_and_never_overwritten():
         (["shop_app:nothing"], "holds no tools"),
         (["shop_app:number"], "is not a tool"),
         (["shop_app:Kit"], "is not a tool"),
-        (["shop_app:make_tools"], "is a function"),
+        (["shop_app:ping"], "add () to its name"),
+        (["shop_app:tenant_tools"], "it takes arguments"),
+        (["absent.json"], "cannot read it"),
         (["shop_app:tools", "-o", "absent/map.yaml"], "cannot write"),
     ],
 )

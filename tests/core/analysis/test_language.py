@@ -93,14 +93,24 @@ def ban(**parts):
         ({"EVIDENCE": "floor: structural, invalidated_by: lift"}, False),
         ({"EVIDENCE": "max_age: 1h, scope: shared"}, False),
         ({"EVIDENCE": "ttl_steps: 3"}, False),
-        ({"SOURCE": "key: args.id", "NEED": "{flag: args.id}"}, False),
-        ({"CHECK": "flag == null || flag.is_minor"}, False),
         ({"CHECK": "{any_of: [flag == null, args.urgent]}"}, False),
         ({"CHECK": "{condition: flag == null, advisory: true}"}, False),
     ],
 )
 def test_a_record_that_forbids_for_good_is_a_trap(found, parts, is_a_trap):
     assert found(ban(**parts)) == ["claim-violated open: report"] * is_a_trap
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"SOURCE": "key: args.id", "NEED": "{flag: args.id}"},
+        {"SOURCE": "key: args.id", "NEED": "{flag: '*'}"},
+        {"CHECK": "flag == null || flag.is_minor"},
+    ],
+)
+def test_a_record_that_may_forbid_for_good_leaves_the_claim_unproved(found, parts):
+    assert found(ban(**parts)) == ["not-proved open:"]
 
 
 @pytest.mark.parametrize(
@@ -125,10 +135,11 @@ def test_a_record_of_the_first_call_bounds_a_count_while_it_lasts(found, life, i
     ],
 )
 def test_a_key_that_no_source_gives_makes_a_rule_idle(check, parts, told):
-    (finding,) = check(ban(**parts)).findings
+    (finding,) = check(ban(**parts).partition("claims:")[0]).findings
     assert (finding.code, finding.subjects[0]) == ("unobtainable-evidence", "flag")
     assert finding.message.startswith(told)
 
 
 def test_every_record_may_be_read_whatever_its_key(found):
-    assert found(ban(SOURCE="key: args.id", NEED="{flag: '*'}")) == []
+    text = ban(SOURCE="key: args.id", NEED="{flag: '*'}")
+    assert found(text.partition("claims:")[0]) == []

@@ -28,6 +28,7 @@ def test_ungated_destructive(check, found, text, expected):
         "transitions: {delete: {requires_human_authorization: args.n > 1}}",
         "transitions: {refund: {tool: refund, checks: {small: args.n < 9}}}",
         "evidence: {e: {sources: preview_delete}}",
+        "transitions: {overwrite: {tool: save_draft}, remove_flag: {tool: set_flag}}",
     ],
 )
 def test_a_lock_or_a_harmless_name_is_no_finding(found, text):

@@ -160,3 +160,59 @@ def test_the_fix_for_a_count_names_what_is_wrong_with_its_budget(check, terms, f
     text = f"transitions: {{send: {{}}}}\nbudgets: {{b: {{moves: [send], {terms}}}}}"
     [finding] = check(text, claim("move: send, at_most: 1")).findings
     assert fix in finding.fix
+
+
+ORDER = "evidence: {order: {sources: {tool: get_order, key: args.id}, floor: structural}}\n"
+QUOTE = "evidence: {quote: {sources: open, floor: structural}}\n"
+SOME = "required_evidence: {order: args.id}, checks: {some: args.amount > 0}"
+
+
+def closing(terms, *others):
+    moves = [f"close: {{tool: close, from_state: b, to_state: closed, {terms}}}", *others]
+    opening = "open: {tool: open, from_state: a, to_state: b}"
+    return f"transitions: {{{', '.join([opening, *moves])}}}\n"
+
+
+def budget(terms):
+    return f"budgets: {{paid: {{moves: [close], over: deny, {terms}}}}}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (ORDER + closing(SOME) + budget("sum: args.amount, max: order.total"), "budget paid"),
+        (ORDER + closing(SOME) + budget("sum: args.amount, max: 100"), "budget paid"),
+        (ORDER + closing(SOME) + budget("key: args.id, max: 1"), "budget paid"),
+        (closing("checks: {early: 'now < date(\"2030-01-01\")'}"), "the time for close"),
+        (QUOTE + closing("required_evidence: quote, checks: {c: quote < 5}"), "of quote"),
+        (
+            ORDER + closing("optional_evidence: {order: '*'}, checks: {c: size(order) == 0}"),
+            "what order says",
+        ),
+        (
+            "evidence: {who: {sources: ask_who, write_once: true}}\n"
+            + closing("required_evidence: who, checks: {c: who.adult}"),
+            "what who says",
+        ),
+    ],
+)
+def test_a_way_out_that_data_can_close_for_good_proves_nothing(check, text, reason):
+    always = claim("state: closed, always_reachable: true")
+    [finding] = check(text, always).findings
+    assert (finding.code, reason in finding.message) == ("not-proved", True), finding.message
+    another_way = text.replace("transitions: {", "transitions: {quit: {to_state: closed}, ")
+    assert check(another_way, always).proved == ["it"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ORDER + closing("required_evidence: {order: args.id}, checks: {c: order.total < 5}"),
+        ORDER + closing(SOME) + budget("sum: args.amount, max: 100, window: 1d"),
+        closing("checks: {open: now.getHours() < 17}"),
+        "evidence: {quote: {sources: price, floor: structural}}\n"
+        + closing("required_evidence: quote, checks: {c: quote < 5}", "price: {tool: price}"),
+    ],
+)
+def test_data_that_can_be_replaced_closes_no_way_out(check, text):
+    assert check(text, claim("state: closed, always_reachable: true")).proved == ["it"]
