@@ -38,8 +38,9 @@ def command(given: GivenMap, file: BinaryIO, as_json: bool, page: Path | None, *
     """Show what a map would have refused in recorded runs.
 
     TRANSCRIPTS is JSON or JSON Lines, or "-" for standard input. It holds OpenAI, Anthropic,
-    Gemini, Bedrock Converse or LangChain messages, a LangGraph thread's state, LangSmith runs,
-    Langfuse traces, OpenTelemetry GenAI spans, tau-bench or tau2-bench results, or the guard's
+    Gemini, Bedrock Converse, LangChain, pydantic-ai or Vercel AI SDK messages, a LangGraph
+    thread's state, LangSmith runs, Langfuse traces, OpenTelemetry spans (GenAI, OpenInference or
+    OpenLLMetry), an Inspect log, ShareGPT data, tau-bench or tau2-bench results, or the guard's
     audit log. No tool or model is called.
     """
     map_path = Path(given.name)

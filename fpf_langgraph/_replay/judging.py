@@ -15,10 +15,9 @@ from fpf_core import _seam as core
 from fpf_core._seam.values import structured_in, value_of
 from fpf_langgraph._replay.authorship import Authorship
 from fpf_langgraph._replay.echoes import as_edited, status_told, without_news
-from fpf_langgraph._replay.formats.literals import data_in, is_a_printed_value, object_in
-from fpf_langgraph._replay.messages import Call, Message, Reply, Setting
+from fpf_langgraph._replay.formats.values import data_in, is_a_printed_value, object_in
+from fpf_langgraph._replay.messages import Call, Message, Reply, Setting, Transcript
 from fpf_langgraph._replay.runs import Judged, Run, Turn
-from fpf_langgraph._replay.transcripts import Transcript
 from fpf_langgraph._runtime.advice import advice_on
 from fpf_langgraph._runtime.decisions import DECISION_FORMAT, Decision, Status, held_evidence
 from fpf_langgraph._runtime.news import Newsdesk

@@ -53,6 +53,9 @@ def read_records(lines: Iterable[bytes]) -> Iterator[Record]:
 
 
 def _decoded(number: int, line: bytes) -> str:
+    if line.startswith(b"PK\x03\x04"):
+        cause = "this is a zip file. For an Inspect log, give the output of `inspect log dump FILE`"
+        raise BadRecord(number, cause)
     try:
         return line.decode("utf-8-sig")
     except UnicodeDecodeError:

@@ -11,7 +11,7 @@ from typing import Any
 
 from fpf_core._seam import Move, Program, named
 from fpf_core._seam.values import MAX_DEPTH, compact, cut, plain
-from fpf_langgraph._replay.formats.literals import data_in
+from fpf_langgraph._replay.formats.values import data_in
 from fpf_langgraph._replay.provenance import givers
 from fpf_langgraph._replay.reviews import ENDINGS
 from fpf_langgraph._replay.runs import Judged, Run, broken_rules

@@ -5,16 +5,14 @@ from contextlib import contextmanager
 from typing import Any
 
 from fpf_core._seam.values import quoted
-from fpf_langgraph._replay.formats.chat import Chat, is_message
-from fpf_langgraph._replay.formats.envelopes import is_envelope, opened
-from fpf_langgraph._replay.formats.spans import Span, spans_in
-from fpf_langgraph._replay.formats.traces import read_traces
+from fpf_langgraph._replay.formats.chat import Chat, is_envelope, is_message, opened
+from fpf_langgraph._replay.formats.spans import spans_in
+from fpf_langgraph._replay.formats.traces import Span, read_traces
+from fpf_langgraph._replay.formats.values import fields_of
 from fpf_langgraph._replay.messages import Transcript
 from fpf_langgraph._replay.records import BadRecord, Record
 
-__all__ = ["Transcript", "read_transcripts"]
-
-_COLLECTIONS = ("simulations", "runs", "traces", "spans", "data")
+_COLLECTIONS = ("simulations", "samples", "runs", "traces", "spans", "data")
 _NAME_KEYS = ("thread_id", "task_id", "id", "name")
 
 
@@ -80,7 +78,7 @@ def _found_in(value: Any) -> Iterator[Transcript | Span]:
         yield from spans
     elif is_envelope(value):
         name = next((f"{key} {quoted(value[key])}" for key in _NAME_KEYS if key in value), "")
-        yield _transcript(name, opened(value))
+        yield _with_calls_outside_it(_transcript(name, opened(value)), value.get("events"))
     elif collection:
         yield from _found_in_list(value[collection])
     else:
@@ -99,6 +97,17 @@ def _found_in_list(items: list[Any]) -> Iterator[Transcript | Span]:
             yield from _found_in(item)
         except ValueError as error:
             raise _BadItem("run", index, error) from None
+
+
+def _with_calls_outside_it(transcript: Transcript, events: Any) -> Transcript:
+    """Count the calls that an Inspect sample has only as events, such as a subagent's."""
+    ids = [call.id for message in transcript.messages for call in message.calls]
+    outside = [
+        f"{event.get('function')}, which is not among the messages"
+        for event in map(fields_of, events if isinstance(events, list) else ())
+        if event.get("event") == "tool" and event.get("id") not in ids
+    ]
+    return transcript._replace(unread=(*transcript.unread, *outside))
 
 
 def _transcript(name: str, messages: list[Any]) -> Transcript:

@@ -8,7 +8,7 @@ from uuid import UUID
 import pytest
 from langchain_core.messages import AIMessage
 
-from fpf_langgraph._replay.formats.literals import data_in
+from fpf_langgraph._replay.formats.values import data_in
 from tests.replay.support import (
     ARCHIVE,
     CLAIM,
@@ -99,7 +99,73 @@ def mcp_tool_use(call_id, tool, args, result):
     ]
 
 
+def written(tool, args):
+    return json.dumps({"name": tool, "arguments": args})
+
+
+def sharegpt(_call_id, tool, args, result):
+    return [
+        {"from": "function_call", "value": written(tool, args)},
+        {"from": "observation", "value": text(result)},
+    ]
+
+
+def hermes(_call_id, tool, args, result):
+    thought = "<think>I need a <tool_call> here.</think>"
+    answer = json.dumps({"name": tool, "content": result})
+    return [
+        {"from": "gpt", "value": f"{thought}<tool_call>\n{written(tool, args)}\n</tool_call>"},
+        {"from": "tool", "value": f"<tool_response>\n{answer}\n</tool_response>"},
+    ]
+
+
+def qwen(_call_id, tool, args, result):
+    return [
+        {"role": "assistant", "content": f"<tool_call>{written(tool, args)}</tool_call>"},
+        {"role": "user", "content": f"<tool_response>{text(result)}</tool_response>"},
+    ]
+
+
+def llama_factory(_call_id, tool, args, result):
+    return [
+        {"role": "assistant", "content": [{"type": "tool_call", "value": written(tool, args)}]},
+        {"role": "tool", "content": [{"type": "text", "value": text(result)}]},
+    ]
+
+
+def inspect(call_id, tool, args, result, **error):
+    call = {"id": call_id, "function": tool, "arguments": args, "type": "function"}
+    answer = {"content": text(result), "tool_call_id": call_id, "function": tool, **error}
+    return [
+        {"id": f"m{call_id}", "role": "assistant", "tool_calls": [call]},
+        {"role": "tool", **answer},
+    ]
+
+
+def pydantic_ai(call_id, tool, args, result):
+    call = {"tool_name": tool, "tool_call_id": call_id}
+    return [
+        {"kind": "response", "parts": [call | {"part_kind": "tool-call", "args": args}]},
+        {"kind": "request", "parts": [call | {"part_kind": "tool-return", "content": result}]},
+    ]
+
+
+def vercel(call_id, tool, args, result):
+    call, output = {"toolName": tool, "toolCallId": call_id}, {"type": "json", "value": result}
+    return [
+        {"role": "assistant", "content": [call | {"type": "tool-call", "input": args}]},
+        {"role": "tool", "content": [call | {"type": "tool-result", "output": output}]},
+    ]
+
+
 SAVED = {
+    "sharegpt": lambda: [{"conversations": each(sharegpt), "tools": "[]"}],
+    "hermes": lambda: {"conversations": each(hermes)},
+    "qwen": lambda: each(qwen),
+    "llama-factory": lambda: {"messages": each(llama_factory)},
+    "inspect": lambda: {"eval": {}, "samples": [{"id": 1, "messages": each(inspect)}]},
+    "pydantic-ai": lambda: each(pydantic_ai),
+    "vercel": lambda: each(vercel),
     "bedrock": lambda: {"system": [{"text": "Be careful."}], "messages": each(bedrock)},
     "gemini": lambda: {"contents": each(gemini)},
     "gemini's sdk": lambda: each(gemini_sdk),
@@ -129,13 +195,14 @@ def test_a_request_is_read_with_its_response():
     [
         bedrock("c", *PREVIEW, status="error"),
         tau2("c", *PREVIEW, error=True),
-        [mcp_call("c", *PREVIEW)[0] | {"output": None, "error": "timed out"}],
+        inspect("c", *PREVIEW[:2], "", error={"type": "unknown", "message": "no table"}),
+        [mcp_call("c", *PREVIEW)[0] | {"output": None, "error": "no table"}],
         [
             gemini("c", *PREVIEW)[0],
             {"parts": [{"functionResponse": {"name": PREVIEW[0], "response": {"error": "no"}}}]},
         ],
     ],
-    ids=["bedrock", "tau2", "mcp_call", "gemini"],
+    ids=["bedrock", "tau2", "inspect", "mcp_call", "gemini"],
 )
 def test_each_formats_failure_is_a_failure(saved):
     assert verdicts(saved) == [("preview_delete", "continue", "failed")]
@@ -168,11 +235,46 @@ def test_a_providers_own_tool_is_judged_under_its_kind():
         ({"type": "tool_invocation", "tool": "wipe"}, "tool_invocation"),
         ({"role": "assistant", "content": [{"callTool": {"name": "wipe"}}]}, "call_tool"),
         ({"role": "assistant", "toolInvocations": [{"toolName": "wipe"}]}, "tool_invocations"),
+        ({"role": "assistant", "content": "<function=wipe>{}</function>"}, "<function="),
+        ({"role": "assistant", "content": "<tool_call>wipe()</tool_call>"}, "a call with no"),
+        ({"role": "assistant", "tool_calls": [{"id": 1}]}, "a call with no"),
+        (
+            {"role": "assistant", "tool_calls": [{"name": "a", "params": {"b": 1}}]},
+            "a call with no",
+        ),
+        ({"from": "function_call", "value": "{oops"}, "a call with no"),
     ],
 )
 def test_what_may_be_a_call_is_never_dropped_in_silence(message, named):
     result = fpf("replay", MAP, "-", stdin=lines(turn(CLAIM), [message]))
-    assert f'Could not read 1 possible tool call, the first in run 1: "{named}"' in result.stderr
+    assert f'Could not read 1 possible tool call, the first in run 1: "{named}' in result.stderr
+    assert result.stdout.startswith("1 call in 2 runs")
+
+
+def test_an_unread_calls_result_is_not_taken_for_the_next_calls():
+    unread = [{"from": "function_call", "value": "?"}, {"from": "observation", "value": "Error"}]
+    asked, answered = sharegpt("", *PREVIEW)
+    saved = [unread[0], asked, unread[1], answered]
+    assert verdicts(saved) == [("preview_delete", "continue", "ran")]
+
+
+def test_a_list_of_calls_may_be_answered_by_one_list():
+    calls = f"[{written(*CLAIM[:2])}, {written(*PREVIEW[:2])}]"
+    results = json.dumps([CLAIM[2], PREVIEW[2]])
+    saved = [{"from": "function_call", "value": calls}, {"from": "observation", "value": results}]
+    assert outcomes([*saved, *sharegpt("", *ARCHIVE)])[-1] == "continue"
+
+
+def test_an_inspect_samples_output_is_no_second_call_and_a_subagents_is_counted():
+    asked, _ = messages = inspect("c", *CLAIM)
+    sample = {
+        "messages": messages,
+        "output": {"choices": [{"message": asked | {"source": "generate"}}]},
+        "events": [{"event": "tool", "id": name, "function": "dig"} for name in "cd"],
+    }
+    result = fpf("replay", MAP, "-", stdin=lines(sample))
+    assert result.stdout.startswith("1 call in 1 run")
+    assert '1 possible tool call, the first in run 0: "dig' in result.stderr
 
 
 @pytest.mark.parametrize(

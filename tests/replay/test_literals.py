@@ -8,7 +8,7 @@ import pytest
 from pydantic import BaseModel
 
 from fpf_core._base.json import plain
-from fpf_langgraph._replay.formats.literals import is_a_printed_value, object_in
+from fpf_langgraph._replay.formats.values import is_a_printed_value, object_in
 from tests.replay.support import fpf, lines, turns
 
 

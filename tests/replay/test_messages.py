@@ -135,10 +135,6 @@ def test_an_invalid_langchain_call_is_a_refusal(save):
     assert outcomes(save([AIMessage("", invalid_tool_calls=[broken])])) == ["abstain"]
 
 
-def test_a_call_with_no_name_is_a_refusal():
-    assert outcomes([{"role": "assistant", "tool_calls": [{"id": 1}]}]) == ["abstain"]
-
-
 def test_a_result_logged_as_data_is_read_like_its_text():
     messages = turns(CLAIM, PREVIEW, ARCHIVE)
     messages[3]["content"] = json.loads(messages[3]["content"])

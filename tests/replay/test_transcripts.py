@@ -50,9 +50,10 @@ def test_runs_are_found_however_they_are_wrapped(name):
         (lines([{"role": "assistant", "tool_calls": "x"}]), "tool_calls must be a list"),
         (lines(RUN).encode() + b'["caf\xe9"]', ":2: this is not UTF-8"),
         (lines(RUN).encode("utf-16"), ":1: this is not UTF-8"),
+        (b"PK\x03\x04\xff", "`inspect log dump FILE`"),
         ("[" * 200_000, ":1: this JSON is nested too deep"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_bad_record_is_named_by_its_line(content, expected):
     assert expected in complaint(content)
@@ -66,7 +67,8 @@ def test_json_lines_are_streamed():
 
 KEYS = (
     "role type content tool_calls invalid_tool_calls function function_call name arguments args "
-    "id data kwargs messages system usage text additional_kwargs tool_call_id artifact"
+    "id data kwargs messages system usage text additional_kwargs tool_call_id artifact "
+    "from value attributes events post gen_ai.prompt llm.output_messages output observations"
 )
 WORDS = ["assistant", "user", "tool", "ai", "tool_use", "tool_result", "text", "function_call", ""]
 JUNK = st.recursive(

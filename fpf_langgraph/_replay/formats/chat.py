@@ -1,35 +1,54 @@
-"""Joins a run's saved messages into a transcript, whichever provider or library saved them."""
+"""Joins a run's saved messages into a transcript, whichever provider or library saved them.
+
+It also finds those messages in their envelope: a request, a response or a graph's state.
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from fpf_core._seam.values import quoted
-from fpf_langgraph._replay.formats.fields import Fields, fields_of, first, listed, nested
-from fpf_langgraph._replay.formats.parts import Part, Unread, parts_in, read_call, read_reply
+from fpf_langgraph._replay.formats.parts import (
+    Part,
+    Unread,
+    calls_in,
+    parts_in,
+    read_call,
+    read_reply,
+    result_text,
+    tagged_results,
+    with_tagged_calls,
+)
+from fpf_langgraph._replay.formats.values import Fields, decoded, fields_of, first, listed, nested
 from fpf_langgraph._replay.messages import Call, Message, Reply, Role, Transcript, Usage
 from fpf_langgraph._runtime.authorship import is_generated
 
 # By `role` or `type`, or by LangChain's class name without "Message" or "MessageChunk".
 _ROLES: dict[str, Role] = {
-    "system": "system",
-    "developer": "system",
-    "user": "user",
-    "human": "user",
-    "assistant": "assistant",
-    "ai": "assistant",
-    "model": "assistant",
-    "tool": "tool",
-    "function": "tool",
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "model", "gpt"), "assistant"),
+    **dict.fromkeys(("tool", "function", "observation", "ipython"), "tool"),
 }
+# Training data has roles for what is elsewhere a type of item.
+_CALLING_ROLES = ("function_call", "tool_call")
+_ANSWERING_ROLES = ("function_response", "tool_response")
 _CALL_KEYS = ("tool_calls", "invalid_tool_calls", "function_call", "tool_call_chunks")
 
+_LISTS = ("messages", "traj", "contents", "conversations")
+_SENT = (*_LISTS, "values", "channel_values", "update", "input", "request")
+_ALTERNATIVES = ("choices", "candidates", "generations")
+_RECEIVED = (*_ALTERNATIVES, "output", "response")
+_SYSTEM = ("system", "system_instruction", "instructions")
+
+_UNREADABLE_CALL = "a call with no readable name or arguments"
 MADE_UP_ID = "#"  # starts the id that is given to a call with none
 
 
 def is_message(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
-    return any(key in value for key in ("role", "type", "parts")) or bool(_envelope(value))
+    is_marked = any(key in value for key in ("role", "type", "parts"))
+    return is_marked or value.keys() >= {"from", "value"} or bool(_envelope(value))
 
 
 def _envelope(fields: Fields) -> str | None:
@@ -41,7 +60,10 @@ def _envelope(fields: Fields) -> str | None:
 def _unwrapped(value: Any) -> tuple[Any, Fields]:
     """The word for a message's role, and its fields."""
     fields = fields_of(value)
-    kind = fields.get("type", "user" if "parts" in fields else None)
+    if "from" in fields and "role" not in fields:  # ShareGPT
+        fields = {**fields, "role": fields["from"], "content": fields.get("value")}
+    speaker = "assistant" if fields.get("kind") == "response" else "user"
+    kind = fields.get("type", speaker if "parts" in fields else None)
     if isinstance(fields.get("kwargs"), dict) and listed(fields, "id"):  # dumpd
         kind, fields = fields["id"][-1], nested(fields, "kwargs")
     elif isinstance(fields.get("data"), dict):  # messages_to_dict
@@ -61,6 +83,7 @@ class Chat:
         self._messages: list[Message] = []
         self._unread: list[str] = []
         self._waiting: list[Call] = []
+        self._listed_together = 0  # the calls that the latest message held as one list
 
     def transcript(self, name: str = "") -> Transcript:
         return Transcript(name, self._messages, tuple(self._unread))
@@ -72,18 +95,43 @@ class Chat:
         kind, fields = _unwrapped(value)
         role = _role(kind)
         if role is None and "role" in fields:
-            raise ValueError(f"unknown role {quoted(kind)}; choose system, user, assistant or tool")
-        if role is None:  # OpenAI's Responses API gives each call of a turn an item of its own
+            self._add_by_unusual_role(kind, fields)
+        elif role is None:  # OpenAI's Responses API gives each call of a turn an item of its own
             self._add_parts("assistant", parts_in([fields]))
         elif role == "tool":
-            self._add_parts(role, _tool_parts(fields))
+            self._add_parts(role, self._shared_out(list(_tool_parts(fields))))
         elif role == "assistant":
+            self._forget_calls_with_no_id()
             self._messages.append(Message(role, "", usage=_usage(fields)))
             self._add_parts(role, _assistant_parts(fields))
+        elif role == "user" and self._waiting and (results := tagged_results(_text_of(fields))):
+            self._add_parts("tool", results)
         else:
             generated = is_generated(fields.get("name"), nested(fields, "additional_kwargs"))
             self._messages.append(Message(role, "", is_generated=generated))
             self._add_parts(role, parts_in(first(fields, "content", "parts")))
+
+    def _add_by_unusual_role(self, role: Any, message: Fields) -> None:
+        if role in _CALLING_ROLES:
+            calls = calls_in(message.get("content"))
+            self._add_parts("assistant", calls)
+            self._listed_together = len(calls)
+        elif role in _ANSWERING_ROLES:
+            self._add_parts("tool", self._shared_out(list(_tool_parts(message))))
+        elif "tool_call_id" in message or any(call.tool == role for call in self._waiting):
+            # Langfuse's LangChain.js handler puts a tool's name in place of its role.
+            self._add_parts("tool", _tool_parts({"name": role, **message}))
+        else:
+            raise ValueError(f"unknown role {quoted(role)}; choose system, user, assistant or tool")
+
+    def _shared_out(self, parts: list[Part]) -> list[Part]:
+        """Split the one list with which training data answers a list of calls."""
+        calls, self._listed_together = self._listed_together, 0
+        if calls > 1 and len(parts) == 1 and isinstance(parts[0], Reply):
+            results = decoded(parts[0].text)
+            if isinstance(results, list) and len(results) == calls:
+                return [Reply("", result_text(result)) for result in results]
+        return parts
 
     def _add_parts(self, role: Role, found: Iterable[Part]) -> None:
         parts = list(found)
@@ -92,7 +140,11 @@ class Chat:
             if isinstance(part, Unread):
                 self._unread.append(part.kind)
             elif isinstance(part, Reply):
-                self._messages.append(Message("tool", "", replies=(self._paired(part),)))
+                self._add_reply(part)
+            elif isinstance(part, Call) and not part.tool:
+                self._messages.append(self._latest("assistant"))
+                self._unread.append(_UNREADABLE_CALL)
+                self._waiting.append(part._replace(id=part.id or MADE_UP_ID))
             elif isinstance(part, Call):
                 # A provider that had to ask first saves the call again, with its result.
                 if part.id not in answered or part not in self._waiting:
@@ -105,20 +157,25 @@ class Chat:
 
     def _latest(self, role: Role) -> Message:
         """Take the message being built. A result ends it, as the model has then read the result."""
-        continues = self._messages and self._messages[-1].role == role
-        return self._messages.pop() if continues else Message(role, "")
+        if self._messages and self._messages[-1].role == role:
+            return self._messages.pop()
+        if role == "assistant":
+            self._forget_calls_with_no_id()
+        return Message(role, "")
+
+    def _forget_calls_with_no_id(self) -> None:
+        """Once a new turn begins, their results could not be told from those of its calls."""
+        self._waiting = [call for call in self._waiting if not call.id.startswith(MADE_UP_ID)]
 
     def _add_call(self, call: Call) -> None:
         latest = self._latest("assistant")
-        if not latest.calls:  # an older call with no id can no longer be told from these
-            self._waiting = [old for old in self._waiting if not old.id.startswith(MADE_UP_ID)]
         if not call.id:
             call = call._replace(id=f"{MADE_UP_ID}{len(self._messages)}.{len(latest.calls)}")
         self._waiting.append(call)
         self._messages.append(latest._replace(calls=(*latest.calls, call)))
 
-    def _paired(self, reply: Reply) -> Reply:
-        """By id or, if the call or the result has none, by the tool's name and then by order."""
+    def _add_reply(self, reply: Reply) -> None:
+        """Pair a result with its call: by id or, if either has none, by name and then by order."""
 
         def could_answer(call: Call) -> bool:
             if call.id.startswith(MADE_UP_ID):
@@ -127,10 +184,16 @@ class Chat:
 
         by_id = [call for call in self._waiting if call.id == reply.call_id]
         candidates = by_id or list(filter(could_answer, self._waiting))
-        if not candidates:
-            return reply
-        self._waiting.remove(candidates[0])
-        return reply._replace(call_id=candidates[0].id)
+        if candidates:
+            self._waiting.remove(candidates[0])
+            reply = reply._replace(call_id=candidates[0].id)
+        # An unread call has been counted, and its result must not pass for another call's.
+        is_of_an_unread_call = candidates and not candidates[0].tool
+        self._messages.append(Message("tool", "", replies=() if is_of_an_unread_call else (reply,)))
+
+
+def _text_of(message: Fields) -> str:
+    return result_text(first(message, "content", "parts"))
 
 
 def _tool_parts(message: Fields) -> Iterator[Part]:
@@ -143,7 +206,8 @@ def _tool_parts(message: Fields) -> Iterator[Part]:
         for inner in listed(message, "tool_messages"):
             yield from _tool_parts(fields_of(inner))
     else:
-        yield from replies or [read_reply({"content": content, **message})]
+        tagged = [] if "tool_call_id" in message else tagged_results(_text_of(message))
+        yield from replies or tagged or [read_reply({"content": content, **message})]
 
 
 def _assistant_parts(message: Fields) -> Iterator[Part]:
@@ -152,13 +216,18 @@ def _assistant_parts(message: Fields) -> Iterator[Part]:
     blocks = list(parts_in(first(message, "content", "parts")))
     if not calls and not any(isinstance(block, Call) for block in blocks):
         calls = _listed_calls(provider)
+        if not calls:
+            split = (
+                with_tagged_calls(part) if isinstance(part, str) else [part] for part in blocks
+            )
+            blocks = [part for parts in split for part in parts]
     # LangChain keeps the provider's copy of each call beside its own.
     copies = {"", *(call.id for call in calls)} if calls else set()
     yield from parts_in(listed(provider, "tool_outputs"))
     yield from (part for part in blocks if not (isinstance(part, Call) and part.id in copies))
     yield from calls
     for key, value in message.items():
-        names_calls = key.startswith(("tool_", "function_")) or key.endswith("calls")
+        names_calls = key.startswith(("tool_", "function_")) or key.endswith(("calls", "arguments"))
         if names_calls and key not in _CALL_KEYS and value and isinstance(value, list | dict):
             yield Unread(key)
 
@@ -166,7 +235,7 @@ def _assistant_parts(message: Fields) -> Iterator[Part]:
 def _listed_calls(message: Fields) -> list[Call]:
     valid = listed(message, "tool_calls")
     if not valid and message.get("function_call"):
-        valid = [message["function_call"]]
+        valid = [decoded(message["function_call"])]
     invalid = listed(message, "invalid_tool_calls")
     for value in (*valid, *invalid):
         if not isinstance(value, dict):
@@ -189,3 +258,59 @@ def _usage(message: Fields) -> Usage | None:
     for details in ("input_token_details", "input_tokens_details", "prompt_tokens_details"):
         read += total(nested(usage, details), "cache_read", "cached_tokens")
     return Usage(sent, read, total(usage, "output_tokens", "completion_tokens"))
+
+
+def is_envelope(value: Any) -> bool:
+    keys = _LISTS if is_message(value) else (*_SENT, *_RECEIVED)
+    return isinstance(value, dict) and any(key in value for key in keys)
+
+
+def opened(envelope: Any) -> list[Any]:
+    """Its saved messages, unread. Raises `ValueError`."""
+    fields = fields_of(envelope)
+    sent = _first_found(fields, _SENT)
+    ids = [message["id"] for message in sent if "role" in fields_of(message) and message.get("id")]
+    received = [
+        message
+        for message in _first_found(fields, _RECEIVED)
+        if message not in sent and _unwrapped(message)[1].get("id") not in ids
+    ]
+    system = first(fields, *_SYSTEM)
+    prompt = [{"role": "system", "content": fields_of(system).get("parts", system)}]
+    return [*(prompt if system else []), *sent, *received]
+
+
+def _first_found(fields: Fields, keys: tuple[str, ...]) -> list[Any]:
+    for key in filter(fields.__contains__, keys):
+        value = fields[key]
+        if key in _LISTS and not isinstance(value, list):
+            raise ValueError(f'"{key}" must be a list, not {quoted(value)}')
+        if key in _LISTS:
+            return _flat(value)
+        found = messages_in(value)
+        if found:
+            return found[:1] if key in _ALTERNATIVES else found
+    return []
+
+
+def messages_in(value: Any) -> list[Any]:
+    """The saved messages in a value that may hold none."""
+    if isinstance(value, list):
+        return [message for item in value for message in messages_in(item)]
+    if is_envelope(value):
+        return opened(value)
+    return [value] if is_message(value) else []
+
+
+def _flat(messages: list[Any]) -> list[Any]:
+    """LangChain traces a model's messages as a batch of one, and takes a message as a pair."""
+    flat = []
+    for message in messages:
+        match message:
+            case [str(role), content]:
+                flat.append({"role": role, "content": content})
+            case list():
+                flat += message
+            case _:
+                flat.append(message)
+    return flat

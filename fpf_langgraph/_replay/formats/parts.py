@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from fpf_core._seam.values import MEDIA_BLOCKS, compact, plain
-from fpf_langgraph._replay.formats.fields import (
+from fpf_langgraph._replay.formats.values import (
     Fields,
+    decoded,
     fields_of,
     first,
     first_text,
@@ -25,11 +26,14 @@ class Unread(NamedTuple):
 
 Part = str | Call | Reply | Unread
 
-_TEXTS = ("text", "input_text", "output_text")
+_TEXTS = ("text", "input_text", "output_text", "user_prompt")
 # Providers add a kind for each tool that they run themselves, so kinds are known by their endings.
 _CALL = re.compile(r"(.*)_call|.*tool_use|mcp_approval_request")
-_RESULT = re.compile(r".*(tool_result|_call_output|_call_response)|(function|tool)_response")
+_RESULT = re.compile(
+    r".*(tool_result|tool_return|_call_output|_call_response)|(function|tool)_response"
+)
 _ABOUT_TOOLS = re.compile(r"tool|call|function")
+_ABOUT_ARGUMENTS = re.compile(r"arg|param|input")
 _LISTS_TOOLS = ("additional_tools", "mcp_list_tools", "mcp_tool_listing", "tool_search_output")
 
 # Gemini and Bedrock give a part no type. Its one key says what it is.
@@ -44,6 +48,16 @@ _MEDIA_KEYS = (
     *("image_url", "resource", "source", "uri", "url"),
 )
 _CALL_ID = ("tool_call_id", "tool_use_id", "call_id", "approval_request_id", "id")
+_TYPED_OUTPUTS = ("text", "json", "error-text", "error-json")  # of Vercel's AI SDK
+
+# Open models write a call in their text. Only the first two tags hold JSON.
+_TAGGED_CALL = re.compile(
+    r"<think>.*?(?:</think>|\Z)"
+    r"|<(?:tool_call|functioncall)>(?P<call>.*?)(?:</tool_call>|</functioncall>|<\|endoftext\|>|\Z)"
+    r"|(?P<other><function=|<invoke name=|\[TOOL_CALLS]|<\|python_tag\|>|<tool_calls>)",
+    re.DOTALL,
+)
+_TAGGED_RESULT = re.compile(r"<tool_response>(.*?)(?:</tool_response>|\Z)", re.DOTALL)
 
 
 def parts_in(content: Any) -> Iterator[Part]:
@@ -60,22 +74,26 @@ def parts_in(content: Any) -> Iterator[Part]:
 
 def _parts_of(block: Fields) -> Iterator[Part]:
     key = next((key for key in _KEYED if isinstance(block.get(key), dict)), None)
-    kind = key or snake_case(first_text(block, "type"))
+    kind = key or snake_case(first_text(block, "type", "part_kind"))
     fields = nested(block, key) if key else block
     if kind == "non_standard":  # LangChain's wrapping of a provider's own block
         yield from _parts_of(nested(block, "value"))
     elif kind in _TEXTS or (not kind and "text" in block):
-        yield "" if block.get("thought") else _as_text(first(block, "text", "content"))
+        yield "" if block.get("thought") else _as_text(first(block, "text", "content", "value"))
+    elif kind == "retry_prompt" and "tool_name" in block:  # pydantic-ai's word for an error
+        yield read_reply(block)._replace(failed=True)
     elif kind == "executable_code":
         yield Call(first_text(fields, "id"), "code_execution", plain(fields))
     elif kind == "function_response":
         yield _gemini_reply(fields)
     elif _RESULT.fullmatch(kind) or kind == "code_execution_result":
         yield read_reply(fields)
+    elif _CALL.fullmatch(kind) and "value" in fields:
+        yield from calls_in(fields["value"])
     elif _CALL.fullmatch(kind):
         yield from _call_and_result(kind, fields)
     elif kind not in _LISTS_TOOLS:
-        yield from map(Unread, filter(_ABOUT_TOOLS.search, [kind] if kind else block))
+        yield from map(Unread, [*filter(_ABOUT_TOOLS.search, [kind] if kind else block)][:1])
 
 
 def _call_and_result(kind: str, fields: Fields) -> Iterator[Part]:
@@ -90,15 +108,51 @@ def _call_and_result(kind: str, fields: Fields) -> Iterator[Part]:
     has_result = any(key in fields for key in ("error", *_RESULTS))
     has_ended = fields.get("status") in ("completed", "failed")
     run_by_provider = kind.endswith("_call") and not fields.keys() & {"call_id", "tool_call_id"}
-    if run_by_provider and (has_result or (has_ended and kind != "function_call")):
+    if (run_by_provider or "tool_type" in fields) and (
+        has_result or (has_ended and kind != "function_call")
+    ):
         yield read_reply(fields)
 
 
 def read_call(value: Any) -> Call:
+    """Read a call. Its `tool` is empty if it is in a shape that is not known here."""
     call = fields_of(value)
     named = nested(call, "function") or nested(call, "custom") or call
-    tool = first_text(named, "name", "tool_name", "tool_type")
-    return Call(first_text(call, *_CALL_ID), tool, read_arguments(first(named, *_ARGUMENTS)))
+    tool = first(named, "name", "tool_name", "function", "tool_type")
+    given = first(named, *_ARGUMENTS, "parameters")
+    if given is None and any(map(_ABOUT_ARGUMENTS.search, named)):
+        tool = None  # judged with no arguments, it would be another call
+    args = str(call["parse_error"]) if "parse_error" in call else read_arguments(given)
+    return Call(first_text(call, *_CALL_ID), plain(tool) if isinstance(tool, str) else "", args)
+
+
+def calls_in(value: Any) -> list[Call]:
+    """Read one call or a list of them, as training data holds them: usually as JSON text."""
+    found = decoded(value)
+    return [read_call(decoded(call)) for call in (found if isinstance(found, list) else [found])]
+
+
+def with_tagged_calls(text: str) -> Iterator[Part]:
+    """Split a model's text into its words and the calls that it wrote between tags."""
+    end = 0
+    for found in _TAGGED_CALL.finditer(text):
+        if found["other"]:
+            yield Unread(found["other"])
+        elif found["call"] is not None:
+            yield text[end : found.start()].strip()
+            yield from calls_in(found["call"])
+            end = found.end()
+    yield text[end:].strip() if end else text
+
+
+def tagged_results(text: str) -> list[Reply]:
+    """Read the results in a message that is nothing but `<tool_response>` tags."""
+    replies = []
+    for tagged in _TAGGED_RESULT.findall(text) if text.lstrip().startswith("<tool_resp") else ():
+        fields = fields_of(decoded(tagged))
+        is_labelled = {"content"} < fields.keys() <= {"content", "name", "tool_call_id"}
+        replies.append(read_reply(fields) if is_labelled else Reply("", tagged.strip()))
+    return replies
 
 
 def read_arguments(given: Any) -> dict[str, Any] | str:
@@ -112,15 +166,18 @@ def read_arguments(given: Any) -> dict[str, Any] | str:
 
 
 def read_reply(fields: Fields) -> Reply:
-    content = first(fields, *_RESULTS, "error")
-    provider_error = first_text(fields_of(content), "type").endswith("_tool_result_error")
+    content, error = first(fields, *_RESULTS), fields.get("error")
+    if content in (None, "") and isinstance(error, str | dict):
+        content = error
+    kind = first_text(fields_of(content), "type")
     return Reply(
         first_text(fields, *_CALL_ID),
         result_text(content),
         fields.get("artifact"),
-        failed=fields.get("status") in ("error", "failed")
-        or bool(fields.get("is_error") or fields.get("error") or provider_error),
-        tool=first_text(fields, "name", "tool_name"),
+        failed=first(fields, "status", "outcome") in ("error", "failed")
+        or bool(fields.get("is_error") or error)
+        or kind.endswith(("_tool_result_error", "error-text", "error-json")),
+        tool=first_text(fields, "name", "tool_name", "function"),
     )
 
 
@@ -136,6 +193,8 @@ def _gemini_reply(fields: Fields) -> Reply:
 
 def result_text(content: Any) -> str:
     """Content blocks are joined. Records like `{"type": "economy"}` only look like them."""
+    if _is_typed_output(content):
+        return _as_text(content["value"])
     if not isinstance(content, list) or not content:
         return _as_text(content)
     texts = [_block_text(block) for block in content]
@@ -145,12 +204,16 @@ def result_text(content: Any) -> str:
     return "".join(filter(None, texts))
 
 
+def _is_typed_output(content: Any) -> bool:
+    return fields_of(content).keys() == {"type", "value"} and content.get("type") in _TYPED_OUTPUTS
+
+
 def _block_text(block: Any) -> str | None:
     """None if this is no content block."""
     if not isinstance(block, dict):
         return block if isinstance(block, str) else None
     if block.get("type") in _TEXTS:
-        return _as_text(first(block, "text", "content"))
+        return _as_text(first(block, "text", "content", "value"))
     if list(block) in (["text"], ["json"]):  # Bedrock's
         return _as_text(*block.values())
     is_media = block.get("type") in MEDIA_BLOCKS and any(key in block for key in _MEDIA_KEYS)

@@ -1,15 +1,25 @@
-"""Reads text that stands for data: JSON, or what Python's `str()` made of a value."""
+"""Looks into values that other programs wrote, whose shape is never certain.
+
+These are JSON objects, and text that stands for data: JSON, or what Python's `str()` made of it.
+"""
 
 import ast
 import json
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
-from fpf_core._seam.values import in_order, parsed, plain
+from pydantic.alias_generators import to_snake
+
+from fpf_core._seam.values import in_order, parsed, plain, quoted
+
+Fields = Mapping[str, Any]
+
+snake_case = lru_cache(maxsize=1024)(to_snake)
 
 # LangChain falls back on `str()` exactly when a result holds something like these.
 _CONSTRUCTORS: dict[str, Callable[..., Any]] = {
@@ -29,6 +39,53 @@ _PRINTED = re.compile(r"[\[({].*|True|False|None", re.DOTALL)
 # A pydantic model prints as `rows=100 name='logs'`.
 _FIELDS = re.compile(r"\w+=")
 _TEXT_OR_GAP = re.compile(rf"{_TEXT}|(?<!,) (?=\w+=)")
+
+
+def fields_of(value: Any) -> Fields:
+    """An object's keys in snake case, without the nulls that SDKs write for what is absent."""
+    if not isinstance(value, dict):
+        return {}
+    return {snake_case(str(key)): item for key, item in value.items() if item is not None}
+
+
+def nested(fields: Fields, *path: str) -> Fields:
+    for key in path:
+        fields = fields_of(fields.get(key))
+    return fields
+
+
+def listed(fields: Fields, key: str) -> list[Any]:
+    found = decoded(fields.get(key)) or []
+    if not isinstance(found, list):
+        raise ValueError(f"{key} must be a list, not {quoted(found)}")
+    return found
+
+
+def first(fields: Fields, *keys: str) -> Any:
+    return next((fields[key] for key in keys if key in fields), None)
+
+
+def first_text(fields: Fields, *keys: str) -> str:
+    found = first(fields, *keys)
+    return "" if found is None else plain(str(found))
+
+
+def seconds(time: Any) -> float:
+    """Return a time given in ISO 8601 or since the epoch, or 0. It serves only to sort spans."""
+    try:
+        if str(time).isdigit():
+            return int(time) / 1e9
+        moment = datetime.fromisoformat(str(time))
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return 0
+
+
+def decoded(value: Any) -> Any:
+    """Return the data in a value that may be text. Langfuse's download encodes it twice."""
+    for _ in range(2):
+        value = data_in(value) if isinstance(value, str) else value
+    return value
 
 
 def data_in(text: str) -> Any:
