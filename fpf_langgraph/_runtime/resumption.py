@@ -1,0 +1,193 @@
+"""What it takes to resume the same run: its config, its context and its durability.
+
+LangGraph saves none of these with a pause. So the guard stores them with the request, and the queue
+gives them back. Only plain data that is no secret is stored. The rest is noted by name, and must
+come from the host, since a call that ran without it could act on the wrong system.
+"""
+
+import dataclasses
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, get_type_hints
+
+from pydantic import BaseModel, TypeAdapter
+from pydantic_core import to_jsonable_python
+
+from fpf_core._seam.values import plain
+
+Json = dict[str, Any]
+
+MAX_SETTING_CHARS = 16_384
+_LIMITS = ("recursion_limit", "max_concurrency")
+
+# What LangGraph, its server, LangChain or the queue sets afresh for each run.
+_PER_RUN = re.compile(
+    r"(thread|run|task|cron)_id|run_attempt|checkpoint_(id|ns|map)|baggage|__\w+__"
+    r"|(__event_streaming|langgraph|ls|lc|fpf)_.*|langsmith-.*"
+)
+_STEP_TAG = re.compile(r"(seq|graph):step:\d+|langsmith:.*")
+_SECRET_NAME = re.compile(
+    r"^__|(key|token|secret|passw(or)?d|passphrase|pwd|credential|cookie|jwt|bearer|signature"
+    r"|auth|authorization|dsn|(?<![a-z])pat)s?(?![a-z])"
+)
+_SECRET_TEXT = re.compile(
+    r"://[^/\s:@]*:[^/\s@]+@|(?i:(password|pwd|token|secret|key|sig)=|^(bearer|basic) \S{8})"
+    r"|^(sk[-_]|gh[a-z]_|xox[a-z]-|eyJ)\S{16}|PRIVATE KEY-----"
+)
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+
+class MissingSettingsError(Exception):
+    """The run had settings that were not stored, and the host has not given them."""
+
+
+def settings_of(
+    config: Mapping[str, Any], context: Any, durability: str | None, hide: Callable[[Any], Any]
+) -> Json:
+    """Return what may be stored of a run's settings, with the names of the rest under `missing`.
+
+    `config` is the outermost graph's, without LangGraph's private keys. `hide` masks the map's
+    sensitive fields, so a value that it changes is a secret.
+    """
+    missing: list[str] = []
+
+    def storable(part: str, values: Mapping[str, Any]) -> Json:
+        kept = {name: v for name, v in values.items() if _is_storable({name: v}, hide)}
+        missing.extend(f"{part}.{name}" for name in values if name not in kept)
+        return kept
+
+    settings: Json = {
+        part: storable(part, of_the_host(config.get(part) or {}))
+        for part in ("configurable", "metadata")
+    }
+    tags = [tag for tag in config.get("tags") or () if not _STEP_TAG.fullmatch(tag)]
+    settings["tags"] = [tag for tag in tags if _is_storable(tag, hide)]
+    settings |= {name: int(config[name]) for name in _LIMITS if config.get(name)}
+    settings["durability"] = durability
+    settings = {name: value for name, value in settings.items() if value}
+
+    if isinstance(context, BaseModel) or dataclasses.is_dataclass(type(context)):
+        fields = _fields_of(context)
+        encoded = _encoded(type(context), fields)
+        settings["context"] = storable("context", fields | encoded)
+        settings |= {"context_class": type(context).__qualname__, "encoded": sorted(encoded)}
+    elif type(context) is dict:
+        settings["context"] = storable("context", context)
+    elif not _is_storable(context, hide):
+        missing.append("context")
+    elif context is not None:
+        settings["context"] = context
+    return json.loads(json.dumps(settings | {"missing": missing}))  # type: ignore[no-any-return]
+
+
+def of_the_host(values: Mapping[str, Any]) -> Json:
+    """Return the part of a `configurable` or of metadata that the host chose."""
+    return {name: value for name, value in values.items() if not _PER_RUN.fullmatch(str(name))}
+
+
+def restored(settings: Json, config: Mapping[str, Any], context: Any) -> Json:
+    """Return the `config`, `context` and `durability` of a run, with the host's laid over them.
+
+    A context that was an object comes as a dict of its fields: see `rebuilt_context`.
+    Raises `MissingSettingsError`.
+    """
+    whole = {name: settings[name] for name in ("tags", *_LIMITS) if name in settings}
+    whole |= config
+    for part in ("configurable", "metadata"):
+        whole[part] = settings.get(part, {}) | dict(config.get(part) or {})
+    stored = settings.get("context")
+    if context is None:
+        context = stored
+    elif type(context) is dict and isinstance(stored, dict):
+        context = stored | context
+
+    def is_given(path: str) -> bool:
+        part, _, name = path.partition(".")
+        if part != "context":
+            return name in whole[part]
+        return name in context if name and type(context) is dict else context is not None
+
+    if lacking := [path for path in settings.get("missing", ()) if not is_given(path)]:
+        options = {"context=" if path.startswith("context") else "config=" for path in lacking}
+        raise MissingSettingsError(
+            f"the run had {', '.join(lacking)}, which is secret or cannot be stored: give it with"
+            f" the queue's {' and '.join(sorted(options))}"
+        )
+    return {"config": whole, "context": context, "durability": settings.get("durability")}
+
+
+def rebuilt_context(settings: Json, fields: Json, schema: Any) -> Any:
+    """Return the object that a context was, from its fields. Raises `MissingSettingsError`."""
+    if getattr(schema, "__qualname__", None) != settings["context_class"]:
+        raise MissingSettingsError(
+            f"the run's context was a {settings['context_class']}, which is not the graph's"
+            " context_schema: give one with the queue's context="
+        )
+    still_encoded = [n for n in settings["encoded"] if fields[n] is settings["context"].get(n)]
+    fields = fields | {name: _decoded(schema, name, fields[name]) for name in still_encoded}
+    return schema.model_construct(**fields) if issubclass(schema, BaseModel) else schema(**fields)
+
+
+def _fields_of(context: Any) -> Json:
+    if isinstance(context, BaseModel):
+        return dict(context)
+    return {f.name: getattr(context, f.name) for f in dataclasses.fields(context) if f.init}
+
+
+def _encoded(schema: type, fields: Json) -> Json:
+    """Return as JSON each field, such as a UUID or an enum, that its annotation can bring back."""
+    encoded = {}
+    for name, value in fields.items():
+        if _is_json(value) or isinstance(value, Iterator):  # which encoding would use up
+            continue
+        try:
+            data = to_jsonable_python(value)
+            back = _decoded(schema, name, data)
+            if type(back) is type(value) and back == value:
+                encoded[name] = data
+        except Exception:  # it is the host's own class, and anything may go wrong in it
+            continue
+    return encoded
+
+
+def _decoded(schema: type, name: str, data: Any) -> Any:
+    return TypeAdapter(get_type_hints(schema)[name]).validate_python(data)
+
+
+def _is_storable(value: Any, hide: Callable[[Any], Any]) -> bool:
+    if not _is_json(value) or len(json.dumps(value)) > MAX_SETTING_CHARS:
+        return False
+    return not _holds_a_secret(value) and hide(value) == value
+
+
+def _is_json(value: Any) -> bool:
+    """Whether it would come back from storage as it is, with the same types."""
+
+    def is_exact(each: Any) -> bool:
+        if type(each) is dict:
+            return all(type(k) is str and is_exact(v) for k, v in each.items())
+        if type(each) is list:
+            return all(is_exact(item) for item in each)
+        return each is None or type(each) in (str, int, float, bool)
+
+    try:
+        return is_exact(value) and bool(plain(value) == value)
+    except (RecursionError, ValueError):
+        return False
+
+
+def _holds_a_secret(value: Any, *, is_named_so: bool = False) -> bool:
+    """Only text counts, so that `max_tokens=100` is kept."""
+    if isinstance(value, dict):
+        return any(
+            _holds_a_secret(item, is_named_so=is_named_so or _is_a_secrets_name(name))
+            for name, item in value.items()
+        )
+    if isinstance(value, list):
+        return any(_holds_a_secret(item, is_named_so=is_named_so) for item in value)
+    return isinstance(value, str) and bool(value and (is_named_so or _SECRET_TEXT.search(value)))
+
+
+def _is_a_secrets_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(_WORD_BREAK.sub("_", name).lower()))
