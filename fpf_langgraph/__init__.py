@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fpf_core._seam.values import GuardWarning
     from fpf_langgraph._adapter.channel import GuardState
+    from fpf_langgraph._adapter.execution import idempotency_key
     from fpf_langgraph._adapter.middleware import GuardMiddleware as GuardMiddleware
     from fpf_langgraph._adapter.node import GuardNode
     from fpf_langgraph._inbox.queue import ApprovalQueue
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     )
     from fpf_langgraph._pending import Pending, pending
     from fpf_langgraph._runtime.decisions import AuditLog, Decision
+    from fpf_langgraph._runtime.lifecycle import ThreadBusyError
 
 # GuardMiddleware is left out, so that `import *` works without the `langchain` extra.
 __all__ = [
@@ -35,6 +37,8 @@ __all__ = [
     "Pending",
     "PostgresLedger",
     "SqliteLedger",
+    "ThreadBusyError",
+    "idempotency_key",
     "pending",
 ]
 
@@ -43,7 +47,9 @@ _MODULES = {
     "_pending": ("Pending", "pending"),
     "_inbox.queue": ("ApprovalQueue",),
     "_runtime.decisions": ("AuditLog", "Decision"),
-    "_runtime.policy": ("GuardWarning",),
+    "_runtime.host": ("GuardWarning",),
+    "_runtime.lifecycle": ("ThreadBusyError",),
+    "_adapter.execution": ("idempotency_key",),
     "_ledger": tuple(name for name in __all__ if "Ledger" in name),
     "_adapter.middleware": ("GuardMiddleware",),
     "_adapter.node": ("GuardNode",),

@@ -111,7 +111,7 @@ def pending(source: Any) -> list[Pending]:
     ]
     return [
         Pending(interrupt_id, value)
-        for interrupt_id, value in pairs
+        for interrupt_id, value in dict(pairs).items()
         if isinstance(value, Mapping) and "fpf" in value
     ]
 

@@ -44,7 +44,7 @@ def create_guarded_deep_agent(guard: GuardMiddleware, *args: Any, **kwargs: Any)
     """`create_deep_agent`, with `guard` on the parent, `general-purpose` and each subagent.
 
     ```python
-    guard = GuardMiddleware("map.yaml", shared_state=True, batch_asks=True)
+    guard = GuardMiddleware("map.yaml", shared_state=True)
     agent = create_guarded_deep_agent(guard, model=model, tools=tools, checkpointer=saver)
     ```
 

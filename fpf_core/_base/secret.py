@@ -5,6 +5,8 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, ClassVar, NoReturn, Self
 
 KEY_VARIABLE = "FPF_FINGERPRINT_KEY"
@@ -13,6 +15,7 @@ MASK = re.compile(r"\*{10}([#~][0-9a-f]{32})?")
 
 _SECRET, _ECHO = "#", "~"
 _MASK_CHARS = len(STARS) + 33
+_own_key = ContextVar("fingerprint_key", default="")
 
 
 class Secret(str):
@@ -74,7 +77,18 @@ LOST = _Lost()
 
 
 def fingerprint(text: str) -> bytes:
-    return hmac.digest(os.environ.get(KEY_VARIABLE, "").encode(), text.encode(), "sha256")
+    key = os.environ.get(KEY_VARIABLE) or _own_key.get()
+    return hmac.digest(key.encode(), text.encode(), "sha256")
+
+
+@contextmanager
+def fingerprints_keyed_by(key: str) -> Iterator[None]:
+    """Use this key where the host has set none. Such fingerprints match no other thread's."""
+    token = _own_key.set(key)
+    try:
+        yield
+    finally:
+        _own_key.reset(token)
 
 
 def is_mask(value: Any) -> bool:

@@ -32,6 +32,7 @@ from fpf_core._judge.voters import described, may_answer, why_not
 from fpf_core._state.memory import SECRETS, Memory
 from fpf_core._state.said import Said, merged, with_messages
 from fpf_core._turn.conflicts import Footprint, replan
+from fpf_core._turn.doubt import IN_DOUBT, Repeat, TurnInDoubt, Unsettled
 from fpf_core._turn.effects import Receipt, released, supply
 from fpf_core._turn.fetching import failure_of_lookup, next_lookups
 from fpf_core._turn.gains import Result
@@ -42,6 +43,7 @@ __all__ = [
     "CURRENT",
     "FRESHNESS_NAMES",
     "FROM_THE_HOST",
+    "IN_DOUBT",
     "MAX_DENIAL_CHARS",
     "MAX_REASON_CHARS",
     "MOVE_TOOL",
@@ -66,6 +68,7 @@ __all__ = [
     "Proposal",
     "Receipt",
     "Record",
+    "Repeat",
     "Request",
     "Result",
     "Said",
@@ -74,6 +77,8 @@ __all__ = [
     "Situation",
     "Total",
     "Turn",
+    "TurnInDoubt",
+    "Unsettled",
     "Verdict",
     "VoidVote",
     "Vote",

@@ -1,20 +1,19 @@
 """Works out a call's arguments as its tool will receive them, because those are what is judged."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
-from pydantic import BaseModel, ValidationError, create_model
+from pydantic import BaseModel, PydanticUserError, ValidationError, create_model
 
 from fpf_core._seam.sensitive import MASK, STARS, Secret, revealed, secrets_in
 from fpf_core._seam.values import cut, plain, quoted
 from fpf_langgraph._adapter.json_schema import Schema
-from fpf_langgraph._adapter.langgraph import injected_arguments
-from fpf_langgraph._adapter.pydantic_models import Reader, by_alias
-from fpf_langgraph._adapter.schemas import argument_schema
-from fpf_langgraph._runtime.changes import Json
+from fpf_langgraph._adapter.internals import injected_arguments
+from fpf_langgraph._adapter.pydantic_models import by_alias, read_arguments
+from fpf_langgraph._runtime.state import Json
 
 _MOST_PROBLEMS_NAMED = 5
 
@@ -26,6 +25,7 @@ class BadArguments(ValueError):
 class Arguments(NamedTuple):
     sent: Json  # what LangChain is given
     received: Json  # what the tool then gets, as plain JSON
+    made_up: Sequence[tuple[str | int, ...]] = ()  # the paths of defaults that are new each time
 
 
 _Parse = Callable[[Json], Arguments]
@@ -34,16 +34,16 @@ _Parse = Callable[[Json], Arguments]
 class Signature:
     """What one tool accepts."""
 
-    def __init__(self, tool: BaseTool, map_format: int = 1) -> None:
+    def __init__(self, tool: BaseTool) -> None:
         schema = tool.args_schema
         self._injected = injected_arguments(tool)
         if isinstance(schema, type) and issubclass(schema, BaseModel):
             injected = self._injected & schema.model_fields.keys()
-            self._parse = _by_model(tool, schema, injected, Reader(map_format))
+            self._parse = _by_model(tool, schema, injected)
         elif isinstance(schema, type):
-            self._parse = _by_v1_model(schema, Reader(map_format))
+            self._parse = _by_v1_model(schema)
         else:
-            self._parse = _by_json_schema(tool, map_format)
+            self._parse = _by_json_schema(tool)
 
     def own(self, args: Mapping[str, Any]) -> Json:
         """The arguments that are the caller's to give."""
@@ -57,8 +57,9 @@ class Signature:
         given = self.own(proposed)
         try:
             arguments = self._parse(given)
-            if shown is None and arguments.received != given:
-                shown = self._parse(given).received
+            again = arguments.received if arguments.received == given else self._parse(given).received
+            made_up = list(_differences(arguments.received, again))
+            shown = again if shown is None else shown
             if shown is not None and shown != arguments.received:
                 arguments = self._parse(_pinned(given, shown, arguments.received))
         except BadArguments:
@@ -68,7 +69,26 @@ class Signature:
         secrets = secrets_in(arguments.received).values() if Secret.in_use else ()
         if any(MASK.fullmatch(str(secret)) for secret in secrets):
             raise BadArguments("the stars that stand for a secret were given as its value")
-        return arguments
+        return arguments._replace(made_up=made_up)
+
+
+def argument_schema(tool: BaseTool) -> Mapping[str, Any]:
+    """A JSON Schema. Where none can be made it is empty, and so admits anything."""
+    schema = tool.args_schema
+    if isinstance(schema, dict):
+        return schema
+    if not (isinstance(schema, type) and issubclass(schema, BaseModel)):
+        return {}
+    try:
+        own = tool.tool_call_schema
+        assert isinstance(own, type) and issubclass(own, BaseModel)
+        by_name = own.model_json_schema(by_alias=False)
+    except PydanticUserError:  # a field of a type that JSON Schema cannot describe
+        return {}
+    takes_more = schema.model_config.get("extra") == "allow" or "kwargs" in schema.model_fields
+    # A field may be left out of the schema, and still reach the tool.
+    properties = {name: by_name.get("properties", {}).get(name, {}) for name in own.model_fields}
+    return by_name | {"properties": properties, "additionalProperties": takes_more}
 
 
 def unmasked(edited: Json, proposed: Arguments) -> Json:
@@ -82,6 +102,16 @@ def with_secrets_hidden(tool: BaseTool, refused: Json) -> Json:
         return Schema(dict(argument_schema(tool))).with_secrets(refused)
     except Exception:  # a schema that cannot be followed, which is why they were refused
         return refused
+
+
+def _differences(one: Any, other: Any, at: tuple[str | int, ...] = ()) -> Iterator[tuple[str | int, ...]]:
+    kinds = {type(one), type(other)}
+    if kinds == {dict} and one.keys() == other.keys():
+        yield from (path for name in one for path in _differences(one[name], other[name], (*at, name)))
+    elif kinds == {list} and len(one) == len(other):
+        yield from (p for i, pair in enumerate(zip(one, other, strict=True)) for p in _differences(*pair, at=(*at, i)))
+    elif one != other:
+        yield at
 
 
 def _pinned(given: Any, shown: Any, fresh: Any) -> Any:
@@ -103,7 +133,7 @@ def _real(value: Any) -> Any:
 
 
 def _by_model(
-    tool: BaseTool, schema: type[BaseModel], injected: set[str], reader: Reader
+    tool: BaseTool, schema: type[BaseModel], injected: set[str]
 ) -> _Parse:
     if injected:
         optional: Json = dict.fromkeys(injected, (Any, None))
@@ -122,7 +152,7 @@ def _by_model(
         except ValidationError as error:
             raise _bad((detail["loc"], detail["msg"]) for detail in error.errors()) from None
         values = {name: value for name, value in model if name not in not_passed}
-        return Arguments(given, reader.arguments(model, values | own_defaults))
+        return Arguments(given, read_arguments(model, values | own_defaults))
 
     return parse
 
@@ -133,15 +163,15 @@ def _defaults_of(tool: BaseTool, names: set[str]) -> Json:
     return {p.name: p.default for p in parameters if p.name in names and p.default is not p.empty}
 
 
-def _by_v1_model(schema: Any, reader: Reader) -> _Parse:
+def _by_v1_model(schema: Any) -> _Parse:
     def parse(given: Json) -> Arguments:
         model = schema.parse_obj(given)
-        return Arguments(given, reader.arguments(model, dict(model)))
+        return Arguments(given, read_arguments(model, dict(model)))
 
     return parse
 
 
-def _by_json_schema(tool: BaseTool, map_format: int) -> _Parse:
+def _by_json_schema(tool: BaseTool) -> _Parse:
     """LangChain passes these through unchecked, so the guard checks them and fills in defaults.
 
     A default is only a note: sending it makes it true. One that the schema forbids is not sent.
@@ -151,12 +181,8 @@ def _by_json_schema(tool: BaseTool, map_format: int) -> _Parse:
         described = convert_to_openai_tool(tool)["function"]["parameters"]
     schema = Schema(described)
 
-    def is_null(described: Json) -> bool:
-        return described["default"] is None
-
     def is_sent(described: Json) -> bool:
-        is_absent = is_null(described) and map_format > 1
-        return not is_absent and schema.allows(described["default"], described)
+        return described["default"] is not None and schema.allows(described["default"], described)
 
     def parse(given: Json) -> Arguments:
         given = schema.without_default_nulls(given)
@@ -167,8 +193,7 @@ def _by_json_schema(tool: BaseTool, map_format: int) -> _Parse:
         sent = schema.with_defaults(given, is_sent)
         if sent != given and schema.errors(sent):  # the defaults do not go together
             sent = given
-        received = schema.with_defaults(sent, is_null) if map_format == 1 else sent
-        return Arguments(sent, plain(schema.with_secrets(received)))
+        return Arguments(sent, plain(schema.with_secrets(sent)))
 
     return parse
 

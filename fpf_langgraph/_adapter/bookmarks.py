@@ -5,34 +5,32 @@ counting. A node runs many calls in one task, so each call gets counters of its 
 in its record says where they began.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain, count
 from typing import Any
 from uuid import uuid4
 
 from langgraph.checkpoint.serde.types import RESUME
 
-from fpf_langgraph._adapter.langgraph import Write
+from fpf_langgraph._adapter.internals import Write
 from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime.calls import Call
-from fpf_langgraph._runtime.changes import Json
-from fpf_langgraph._runtime.turn import RecordedTurn
+from fpf_langgraph._runtime.migrations import notes_of_a_paused_task
+from fpf_langgraph._runtime.state import Json
 
 
 class Bookmarks:
-    """Those of the calls that one task runs."""
+    """Those of the calls that one task runs, from their records as the task begins."""
 
-    def __init__(self, task: GraphTask, turn: RecordedTurn, calls: Sequence[Call]) -> None:
-        records = [(call, turn.record_of(call)) for call in calls]
+    def __init__(
+        self, task: GraphTask, calls: Sequence[Call], records: Mapping[str, CallRecord] | None = None
+    ) -> None:
+        held = [(call, records[call.key]) for call in calls if records and call.key in records]
         self.task, self.is_shared = task, len(calls) > 1
-        self.earlier = {
-            call.key: record.bookmark
-            for call, record in records
-            if record and record.bookmark and record.task == task.id
-        }
+        self.earlier = {c.key: r.bookmark for c, r in held if r.bookmark and r.task == task.id}
         # Of the calls that paused, the run showed the question of the first.
-        paused = (call for call, record in records if record and record.status == "suspended")
-        self.asker = next(paused, None)
+        self.asker = next((call for call, record in held if record.status == "suspended"), None)
         taken = {number for bookmark in self.earlier.values() for number in bookmark["subgraphs"]}
         self.free_numbers = filter(lambda number: number not in taken, count())
 
@@ -42,33 +40,32 @@ class Bookmark:
 
     def __init__(self, bookmarks: Bookmarks, call: Call) -> None:
         task = self._task = bookmarks.task
-        earlier = bookmarks.earlier.get(call.key, {})
-        self._is_shared, self._is_lookup = bookmarks.is_shared, call.is_lookup
+        earlier, answers = bookmarks.earlier.get(call.key, {}), task.internals.answers_in_order
+        self._is_shared, self._is_lookup = bookmarks.is_shared, call.lookup is not None
         self._hears_answers = call is bookmarks.asker or not bookmarks.is_shared
-        if self._hears_answers:
-            self._first_answer: int = earlier.get("first_answer", task.version_1_answers)
-        else:
-            self._first_answer = len(task.internals.answers_in_order)
+        self._old_notes, self._old_answers = notes_of_a_paused_task(answers) or (None, 0)
+        first = earlier.get("first_answer", self._old_answers)
+        self._first_answer: int = first if self._hears_answers else len(answers)
         self._numbers = chain(earlier.get("subgraphs", ()), bookmarks.free_numbers)
         self._subgraphs: list[int] = []
         self.writes: list[Write] = []
 
     def configurable(self) -> dict[str, Any]:
-        task = self._task
+        internals = self._task.internals
         if self._is_lookup:  # it takes no other call's answer or checkpoint, and leaves no writes
-            return task.internals.for_a_tool(
+            return internals.for_a_tool(
                 send=lambda writes: None,
                 answers=[],
                 next_answer=count().__next__,
                 next_subgraph=lambda: uuid4().int,
                 hears_answers=False,
             )
-        if not (self._is_shared or task.version_1_notes):
-            return task.internals.for_a_tool(send=self._send)
-        answers = task.internals.answers_in_order
-        return task.internals.for_a_tool(
+        if not (self._is_shared or self._old_notes):
+            return internals.for_a_tool(send=self._send)
+        is_the_guards = self._old_notes and self._old_notes["shown"] in self._task.run.answered - {None}
+        return internals.for_a_tool(
             send=self._send,
-            answers=answers[: task.version_1_answers] if task.took_a_version_1_answer else None,
+            answers=internals.answers_in_order[: self._old_answers] if is_the_guards else None,
             next_answer=count(self._first_answer).__next__,
             next_subgraph=self._next_subgraph,
             hears_answers=self._hears_answers,

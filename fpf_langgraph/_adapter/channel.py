@@ -1,72 +1,89 @@
-"""The guard's keys in a graph's state, which only the guard can write.
+"""The guard's key in a graph's state, which only the guard can write.
 
-`fpf` holds the checkpoint's copy of the thread, and is saved whole after every turn. So large
-evidence goes under `fpf_evidence`, of which only the writes are saved. In its place `fpf` has a
-record with no value, which opens no move.
+The thread's state is in the ledger. `fpf` only points to it, and has what the graph's own edges
+need to know of the last turn. It also carries the host's edits until the next turn takes them in.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, NotRequired, Self
-from uuid import UUID, uuid4
+from collections.abc import Sequence
+from dataclasses import field, is_dataclass, make_dataclass
+from typing import Annotated, Any, NotRequired, Self, get_type_hints
+from uuid import UUID
 
 from langchain_core.messages import AnyMessage
-from langgraph.channels import BaseChannel, DeltaChannel
+from langgraph.channels import BaseChannel
 from langgraph.graph import add_messages
+from pydantic import BaseModel, Field, create_model
 from typing_extensions import TypedDict
 
-from fpf_core._seam.values import MAPPING, compact, digest
-from fpf_langgraph._runtime.changes import (
-    NOTES,
-    PLACE,
-    Change,
-    Json,
-    changed,
-    changes_between,
-    value_at,
-)
-from fpf_langgraph._runtime.thread import Update
+from fpf_core import Blocker, Outcome, OutcomeKind
+from fpf_core._seam.values import MAPPING
+from fpf_langgraph._runtime import migrations
+from fpf_langgraph._runtime.state import NOTES_FORMAT, Json
 
-KEY, LARGE = "fpf", "fpf_evidence"
-MAX_INLINE_CHARS = 2000
+KEY = "fpf"
 
 # Not a secret. A UUID object survives a checkpoint, and JSON from a client or model cannot be one.
 _SEAL = UUID("f9f00000-0000-4000-8000-000000000001")
-_ELSEWHERE = f"is kept under {LARGE}, and was not found there"
-_WRITES_BETWEEN_SNAPSHOTS = 250
 
 
-def copy_in(state: Any) -> Json | None:
-    """The checkpoint's copy, whole, or None if this state does not show it."""
-    copy: Json | None = key_of(state, KEY)
-    large = key_of(state, LARGE)
-    return changed(copy, _found_elsewhere(copy, large)) if copy and large else copy
+class Pointer(TypedDict, total=False):
+    """The value of `fpf`. Field names are the stored format's keys."""
+
+    format: int
+    thread_id: str
+    generation: str
+    salt: str
+    is_legacy: bool
+    agent: str
+    version: int  # of the thread in the ledger
+    message: str  # the model's message of the last turn
+    outcomes: dict[str, Json]  # of its calls, by position
+    refused_before: int  # turns in a row, before that one, with every call refused
+    edits: list[Json]  # see `opening.edited`
 
 
 def key_of(state: Any, key: str) -> Any:
     return state.get(key) if isinstance(state, MAPPING) else getattr(state, key, None)
 
 
-def turn_writes(state: Any, updates: Sequence[Update]) -> Json:
-    """The update that a task returns. Those of tasks that run side by side add up."""
-    held, small, large = key_of(state, LARGE) or {}, [], []
-    for version, (path, value, deleted), _ in updates:
-        if path[0] == "evidence":
-            if not deleted and len(compact(value[0])) > MAX_INLINE_CHARS:
-                large.append([list(path[1:]), value, False])
-                value = [None, *value[1:3], _ELSEWHERE]
-            elif value_at(held, path[1:]):
-                large.append([list(path[1:]), None, True])
-        small.append([version, list(path), value, deleted])
-    writes = {KEY: {"seal": _SEAL, "updates": small}}
-    return writes | {LARGE: {"seal": _SEAL, "changes": large}} if large else writes
+def pointer_in(state: Any) -> Pointer | None:
+    """The pointer, in today's format. It is empty at first, and None if this state hides it."""
+    held = key_of(state, KEY)
+    if not held or held.get("format", NOTES_FORMAT) == NOTES_FORMAT:
+        return held  # type: ignore[no-any-return]
+    return migrations.pointer_for(held)  # type: ignore[return-value]
 
 
-def host_writes(state: Any, new: Json, fresh: Json) -> Json:
-    """The update that puts `new` in place of the engine's state, or of `fresh` if it has none."""
-    copy, large = key_of(state, KEY), key_of(state, LARGE) or {}
-    unchanged = [c.path for c in _found_elsewhere(copy, large) if value_at(new, c.path) == c.value]
-    new = changed(new, [Change(path, value_at(copy, path)) for path in unchanged])
-    return {KEY: {"seal": _SEAL, "id": uuid4().hex, "state": new, "fresh": fresh, "changes": []}}
+def turn_update(pointer: Pointer, applied: Sequence[Json]) -> Json:
+    """The update that a task returns. Those of one turn's tasks add up."""
+    return {KEY: {"seal": _SEAL, "pointer": pointer, "applied": [edit["id"] for edit in applied]}}
+
+
+def host_update(edit: Json) -> Json:
+    return {KEY: {"seal": _SEAL, "edit": edit}}
+
+
+def stored_outcome(outcome: Outcome) -> Json:
+    kept = {key: value for key, value in outcome.to_dict().items() if value}
+    return kept | {"legal": outcome.legal}
+
+
+def last_outcomes(pointer: Pointer) -> list[Outcome]:
+    outcomes = pointer.get("outcomes", {})
+    return [_outcome(outcomes[position]) for position in sorted(outcomes, key=int)]
+
+
+def refused_turns(pointer: Pointer) -> int:
+    """How many turns in a row, up to the last that the guard saw, had every call refused."""
+    refused = [not outcome["legal"] for outcome in pointer.get("outcomes", {}).values()]
+    return pointer.get("refused_before", 0) + 1 if refused and all(refused) else 0
+
+
+def _outcome(stored: Json) -> Outcome:
+    values: Json = {key: value for key, value in stored.items() if key != "legal"}
+    values["blockers"] = [Blocker._from_dict(blocker) for blocker in stored.get("blockers", ())]
+    values["kind"] = OutcomeKind(stored["kind"])
+    return Outcome(**values)
 
 
 class GuardChannel(BaseChannel[Json, Any, Json]):
@@ -99,38 +116,30 @@ class GuardChannel(BaseChannel[Json, Any, Json]):
         return self._state
 
     def update(self, values: Sequence[Any]) -> bool:
-        if not values:  # as after every step that is not the guard's
-            return False
-        writes = [value for value in values if _is_sealed(value)]
-        updates = [update for write in writes for update in write.get("updates", ())]
-        if updates:
-            updates.sort(key=lambda update: update[0])
-            changes = (Change(tuple(path), value, gone) for _, path, value, gone in updates)
-            self._state = changed(self._state, changes)
+        writes = [each for each in values if isinstance(each, dict) and each.get("seal") == _SEAL]
         for write in writes:
-            if "state" in write:
-                self._state = _edited(self._state, write)
+            self._state = _after(self._state, write)
         return bool(writes)
 
 
-class LargeEvidenceChannel(DeltaChannel[Json]):
-    """It too ignores every write that is not sealed."""
-
-    __slots__ = ()
-
-    def update(self, values: Sequence[Any]) -> bool:
-        return super().update([value for value in values if _is_sealed(value)])
-
-    def replay_writes(self, writes: Sequence[Any]) -> None:
-        super().replay_writes([write for write in writes if _is_sealed(write[2])])
-
-
-def _with_writes(held: Json, writes: Sequence[Json]) -> Json:
-    changes = (Change(tuple(path), *rest) for write in writes for path, *rest in write["changes"])
-    return changed(held, changes)
+def _after(held: Json, write: Json) -> Json:
+    if "edit" in write:
+        return held | {"edits": [*held.get("edits", ()), write["edit"]]}
+    if "pointer" not in write:
+        return migrations.with_old_write(held, write)
+    new = write["pointer"]
+    edits = [edit for edit in held.get("edits", ()) if edit["id"] not in write["applied"]]
+    if held.get("message") == new["message"]:  # a sibling's, whose call may have ended later
+        later = max(new, held, key=_progress)
+        new = later | {"outcomes": held["outcomes"] | new["outcomes"]}
+    carried = [edit for edit in new.get("edits", ()) if "document" in edit]
+    edits = [*carried, *(edit for edit in edits if not (carried and "document" in edit))]
+    return {key: value for key, value in (new | {"edits": edits}).items() if value != []}
 
 
-LARGE_CHANNEL = LargeEvidenceChannel(_with_writes, snapshot_frequency=_WRITES_BETWEEN_SNAPSHOTS)
+def _progress(pointer: Json) -> tuple[int, int]:
+    carried = [edit.get("version", 0) for edit in pointer.get("edits", ())]
+    return pointer.get("version", 0), max(carried, default=0)
 
 
 class GuardState(TypedDict):
@@ -144,39 +153,22 @@ class GuardState(TypedDict):
 
     messages: Annotated[list[AnyMessage], add_messages]
     fpf: NotRequired[Annotated[Json, GuardChannel]]
-    fpf_evidence: NotRequired[Annotated[Json, LARGE_CHANNEL]]
 
 
-def _is_sealed(write: Any) -> bool:
-    return isinstance(write, dict) and write.get("seal") == _SEAL
+def with_the_guards_key(schema: type[Any]) -> type[Any]:
+    """A graph's state type, with `fpf` beside the user's keys.
 
-
-def _found_elsewhere(copy: Json, large: Json) -> Iterator[Change]:
-    for evidence_id, records in large.items():
-        for key, record in records.items():
-            path = ("evidence", evidence_id, key)
-            if value_at(copy, path) == [None, *record[1:3], _ELSEWHERE]:
-                yield Change(path, record)
-
-
-def _edited(copy: Json, write: Json) -> Json:
-    """Take in a write that the ledger has not seen, and keep it for the next turn to pass on.
-
-    It is the host's or, from a thread that paused under format 1, a finished sibling's.
+    A graph gains a key only through the input type of a node, and LangGraph then shows that node,
+    and any plain edge out of it, the keys of that type alone.
     """
-    before = copy or write.get("fresh") or (write["state"] if write["changes"] else {})
-    after = before if write["changes"] else _guards_own(before) | write["state"]
-    for action, path, value in write["changes"]:
-        whole = [*value_at(after, path, []), *value] if action == "extend" else value
-        after = changed(after, [Change(tuple(path), whole, action == "delete")])
-    changes = [c for c in changes_between(before, after) if c.path[0] not in (NOTES, PLACE)]
-    edit = {
-        "id": write.get("id") or digest([write["state"], write["changes"]]),
-        "changes": [[list(path), value, deleted] for path, value, deleted in changes],
-    }
-    place = before.get(PLACE, {})
-    return after | {PLACE: place | {"edits": [*place.get("edits", ()), edit]}}
-
-
-def _guards_own(copy: Json) -> Json:
-    return {NOTES: copy[NOTES]} if NOTES in copy else {}
+    hints, hint = get_type_hints(schema, include_extras=True), Annotated[Json, GuardChannel]
+    if KEY in hints:
+        return schema
+    if is_dataclass(schema):
+        added: Any = (KEY, hint, field(default_factory=dict, kw_only=True))
+        frozen = schema.__dataclass_params__.frozen  # type: ignore[attr-defined]
+        return make_dataclass(schema.__name__, [added], bases=(schema,), frozen=frozen)
+    if BaseModel in schema.__mro__:
+        own: Json = {KEY: (hint, Field(default_factory=dict, exclude=True))}
+        return create_model(schema.__name__, __base__=schema, **own)
+    return TypedDict(schema.__name__, hints | {KEY: hint})  # type: ignore[no-any-return,operator]

@@ -1,68 +1,89 @@
-"""Answers one call: through LangGraph's own machinery if it may run, and otherwise with why not."""
+"""Answers one call: through LangGraph's own machinery if it may run, and otherwise with why not.
 
-from collections.abc import Awaitable, Callable
+Whatever middleware does around the tool, the record gets what the tool itself did. Every way to the
+tool leads through `Execution._gate`.
+"""
+
+from collections.abc import Awaitable, Callable, Sequence
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
+from threading import Lock
 from time import monotonic
 from typing import Any
 
 from langchain_core.messages import ToolCall
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import RunnableConfig, run_in_executor
 from langchain_core.tools import BaseTool, ToolException
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand, is_invalid_resume
 from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.types import Interrupt
 
 from fpf_core._seam import Result
+from fpf_core._seam.values import cut
+from fpf_langgraph._adapter import results
 from fpf_langgraph._adapter.bookmarks import Bookmark, Bookmarks
-from fpf_langgraph._adapter.guard import Guard
-from fpf_langgraph._adapter.history import error_message, mark_as_a_tools
-from fpf_langgraph._adapter.masking import masked, masked_writes
-from fpf_langgraph._adapter.preparing import Preparer
-from fpf_langgraph._adapter.results import (
-    Output,
-    answer,
-    answer_in,
-    messages_in,
-    recalled,
-    result_of,
-    stored,
-    warn_of_a_lost_list,
-    warn_of_a_wrapper,
-)
-from fpf_langgraph._adapter.tools import GatedRequest, Run
-from fpf_langgraph._ledger.records import Stage
+from fpf_langgraph._adapter.failures import is_a_lost_answer, is_an_answer
+from fpf_langgraph._adapter.gate import GatedRequest, KnownTool
+from fpf_langgraph._adapter.messages import error_message, mark_as_a_tools, note_on
+from fpf_langgraph._adapter.results import Output, answer, answer_in, messages_in
+from fpf_langgraph._adapter.task import Caller, GraphTask, current_caller
+from fpf_langgraph._adapter.turn import GuardedTurn
+from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._runtime import wording
-from fpf_langgraph._runtime.calls import Call
-from fpf_langgraph._runtime.decisions import NOT_RUN
+from fpf_langgraph._runtime.calls import Call, Lookup
+from fpf_langgraph._runtime.io import IO, SYNC, run_sync
+from fpf_langgraph._runtime.lifecycle import (
+    Action,
+    Ask,
+    Done,
+    Finish,
+    Propose,
+    Recheck,
+    Refuse,
+    Replay,
+    Run,
+    ThreadBusyError,
+    idempotency_key_of,
+)
 from fpf_langgraph._runtime.reporting import logger
-from fpf_langgraph._runtime.running import Ending
-from fpf_langgraph._runtime.turn import RecordedTurn
+from fpf_langgraph._runtime.snapshot import Report
 
 Handler = Callable[[ToolCallRequest], Awaitable[Any]]
 
-# A call that middleware holds back for longer than this is judged again at its tool.
-_VERDICT_SECONDS = 1
+_VERDICT_SECONDS = 1  # a call that is held up for longer on its way to its tool is judged again
+_MAX_ERROR_CHARS = 300
+_PAUSED = "it paused to ask something, which it can do only if you call it yourself"
+
+
+class Pause(GraphInterrupt):
+    """The guard's own interrupt. Its id is that of its request, so an answer names the request."""
+
+    def __init__(self, request: dict[str, Any] | None) -> None:
+        super().__init__([Interrupt(request, id=request["fpf"]["request_id"])] if request else ())
+
+
+def idempotency_key() -> str:
+    """Return the key under which the running tool should make its request to another system.
+
+    ```python
+    def pay(amount: int) -> str:
+        return bank.pay(amount, idempotency_key=idempotency_key())
+    ```
+
+    It stays the same when the call is retried or resumed, and when a model proposes it again
+    without having seen it succeed. Raises `RuntimeError` outside a tool that a guard is running.
+    """
+    caller = current_caller.get()
+    if caller is None:
+        raise RuntimeError("idempotency_key() works only inside a tool that the guard is running")
+    return caller.idempotency_key
 
 
 def is_pause(error: BaseException) -> bool:
     """Whether a tool has only stopped for now, and goes on at the next resume."""
     paused = isinstance(error, GraphBubbleUp) and not isinstance(error, ParentCommand)
-    return paused or is_invalid_resume(error)
-
-
-def _is_a_lost_answer(error: Exception) -> bool:
-    """Whether the far side may have acted. HTTP clients share no base class, only these words."""
-    names = [kind.__name__ for each in _with_its_causes(error) for kind in type(each).__mro__]
-    return any(word in name for name in names for word in ("Timeout", "Connection", "Transport"))
-
-
-def _with_its_causes(error: BaseException) -> list[BaseException]:
-    errors = [error]
-    for each in errors:
-        cause = each.__cause__ if each.__suppress_context__ else each.__context__
-        members = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
-        errors += [other for other in (cause, *members) if other and other not in errors]
-    return errors
+    return paused or (isinstance(error, Exception) and is_invalid_resume(error))
 
 
 def wrapped(wrap: Callable[..., Any] | None, run: Callable[..., Any]) -> Callable[..., Any]:
@@ -70,144 +91,263 @@ def wrapped(wrap: Callable[..., Any] | None, run: Callable[..., Any]) -> Callabl
     return run if wrap is None else lambda request: wrap(request, run)
 
 
+@dataclass(slots=True)
+class _Attempts:
+    """What the tool itself has done, over all the times that middleware has called it."""
+
+    is_near: bool = False  # the call has reached the gate
+    count: int = 0
+    under_way: int = 0
+    is_closed: bool = False  # the task has gone on, so none may begin, and one that ends is late
+    is_in_doubt: bool = False  # one may have had its effect, and did not say
+    pause: BaseException | None = None  # the tool's own, as when its subagent asks
+    output: Output | None = None
+    result: Result | None = None
+    error: str | None = None
+
+
 class Execution:
-    """Whatever middleware does around the tool, the record gets what the tool itself did."""
+    """One task's work on one call. `request` and `handler` are as for `wrap_tool_call`."""
 
-    def __init__(self, guard: Guard, turn: RecordedTurn, bookmarks: Bookmarks, call: Call) -> None:
-        self._guard, self._turn, self._bookmarks, self._call = guard, turn, bookmarks, call
-        self._task = bookmarks.task
-        self._has_run = False
-        self._pause: Exception | None = None  # the tool's own, as when its subagent asks
-        self._is_in_doubt = False  # some attempt may have had its effect, and did not say
-        self._attempts_out = 0  # that middleware has cancelled, or has stopped waiting for
-        self._output: Output | None = None  # the tool's own, or the guard's in its place
-        self._result: Result | None = Result(failed=True)
+    def __init__(
+        self,
+        turn: GuardedTurn,
+        task: GraphTask,
+        request: ToolCallRequest | None,
+        handler: Handler | None,
+    ) -> None:
+        self._turn, self._task, self._guard = turn, task, turn.guard
+        self._request, self._handler = request, handler
+        self._attempts, self._lock = _Attempts(), Lock()
+        self.report: Report | None = None  # once the call has ended
 
-    async def answer(self, request: ToolCallRequest, handler: Handler) -> Output:
-        """Raises `Pause`, and whatever the tool does."""
-        call, turn = self._call, self._turn
-        if not await turn.start(self._task, call):
-            return self._in_the_tools_place(request.tool_call)
-        self._started_at, self._bookmark = monotonic(), Bookmark(self._bookmarks, call)
-        self._asked = request.tool_call
-        with turn.running(call):
-            try:
-                output = await self._run(request, handler)
-                if self._pause:  # middleware caught it, and would leave the question unasked
-                    raise self._pause
-            except Exception as error:
-                await self._finish_after(error)
-                raise
-            for message in messages_in(output, self._guard.messages_key):
-                mark_as_a_tools(message)
-            self._is_in_doubt |= self._middleware_says_it_is_done(output)
-            await self._finish("done", self._with_notice_of_edit(output))
+    async def ask(self, calls: Sequence[Call]) -> None:
+        """Return once none of these calls waits for anyone. Raises `Pause`."""
+        await self._propose(None, calls)
+
+    async def answer(self, call: Call, together: Sequence[Call], bookmarks: Bookmarks) -> Output:
+        """Raises `Pause` if the call or one of `together` waits, and whatever the tool raises."""
+        assert self._request
+        self._asked = self._request.tool_call
+        action = await self._propose(call, together)
+        if not isinstance(action, Run):
+            return self._in_the_tools_place(action)
+        self._run, self._bookmark = action, Bookmark(bookmarks, call)
+        token = current_caller.set(self._as_a_caller())
+        try:
+            output = await self._through_middleware()
+            if self._attempts.pause:  # middleware caught it, and would leave the question unasked
+                raise self._attempts.pause
+        except BaseException as error:
+            await self._end(None, error)
+            raise
+        finally:
+            current_caller.reset(token)
+        for message in messages_in(output, self._guard.messages_key):
+            mark_as_a_tools(message)
+        await self._end(output, None)
         return output
 
-    def _middleware_says_it_is_done(self, output: Output) -> bool:
-        """It may have made the move by other means, as on a remote worker."""
-        if self._has_run or self._output is not None:
-            return False
-        message = answer_in(output, self._call.id, self._guard.messages_key)
-        return message is None or message.status != "error"
+    async def _propose(self, call: Call | None, together: Sequence[Call]) -> Action:
+        task, caller = self._task, current_caller.get()
+        self._callers = caller.keys if caller else ()
+        resume = await self._turn.resume(task)
+        event = Propose(call=call, together=together, resume=resume, task=task.id, callers=self._callers)
+        action = await self._handle(event)
+        if isinstance(action, Ask):
+            await task.discard_answer_with_no_id()
+            raise Pause(action.request)
+        return action
 
-    def _in_the_tools_place(self, asked: ToolCall) -> Output:
-        call, record = self._call, self._turn.record_of(self._call)
-        if call.status in NOT_RUN:
+    async def _handle(self, event: Any, io: IO | None = None) -> Action:
+        action = await self._turn.handle(self._task, event, self._look_up, io)
+        if isinstance(action, Refuse | Replay | Done) and not getattr(event, "has_run", False):
+            self.report = action.report
+        return action
+
+    def _as_a_caller(self) -> Caller:
+        """An agent that the tool starts has no user of its own, even on a thread of its own."""
+        run, outer = self._run, current_caller.get()
+        hears = self._guard.policy.program.hears_the_user
+        key = run.record.key if run.record else run.call.key
+        return Caller(
+            task=self._task,
+            keys=(*self._callers, key),
+            idempotency_key=(run.record and run.record.idempotency_key) or idempotency_key_of(key),
+            said=run.verdict.at.memory.said if hears else outer and outer.said,
+            users_thread=outer.users_thread if outer else self._task.thread_id,
+        )
+
+    def _in_the_tools_place(self, action: Action) -> Output:
+        assert isinstance(action, Refuse | Replay)
+        report, record = action.report, action.report.record
+        if isinstance(action, Refuse):
             no = record and record.request and record.request.no
-            is_reply = bool(no and no.type == "respond")
-            return self._with_notice_of_edit(answer(asked, call.told or "", failed=not is_reply))
+            refusal = answer(self._asked, report.told or "", failed=not (no and no.type == "respond"))
+            return self._with_notice_of_edit(refusal, report)
         assert record
-        if call.status == "unknown":
-            logger.warning("The outcome of call %s is unknown; settle it in the ledger", call.key)
-        output, writes = recalled(record.result, asked)
+        if report.status == "unknown":
+            logger.warning("The outcome of call %s is unknown; settle it in the ledger", record.key)
+        output, writes = results.recalled(record, self._asked, self._guard.messages_key)
         self._task.internals.send(writes)
+        message = answer_in(output, report.call.id, self._guard.messages_key)
+        if message and record.key != report.call.key and report.status == "replayed":
+            note_on(message, self._guard.policy.sha256, news=[wording.NOT_REPEATED])
         return output
 
-    async def _run(self, request: ToolCallRequest, handler: Handler) -> Output:
-        prepared, verdict = self._call.prepared, self._call.verdict
+    # On the way to the tool.
+
+    async def _through_middleware(self) -> Output:
+        assert self._request and self._handler
+        request, prepared, verdict = self._request, self._run.prepared, self._run.verdict
         if verdict.move and not verdict.move.tools:
-            self._result = None
             told = " ".join([f"Done: {verdict.move.id}.", *verdict.warnings_for_a_model])
-            return answer(request.tool_call, told)
+            self._attempts.count, self._attempts.output = 1, answer(request.tool_call, told)
+            return self._attempts.output
         tool_call, runtime = request.tool_call, request.runtime
-        if self._turn.policy.enforcing:
+        if self._guard.policy.enforcing:
             # A copy, so that middleware which edits it in place cannot edit the verdict too.
-            tool_call = tool_call | {
-                "name": prepared.proposal.tool,
-                "args": deepcopy(prepared.sent),
-            }
-        self._own = self._bookmark.configurable() if self._turn.is_recorded else {}
+            tool_call = tool_call | {"name": prepared.proposal.tool, "args": deepcopy(prepared.sent)}
+        self._own = self._bookmark.configurable() if self._run.record else {}
         if self._own:
             runtime = replace(runtime, config=self._with_own(runtime.config))
-        gated = GatedRequest(
-            tool_call, prepared.tool, request.state, runtime, put_behind_gate=self._gated
-        )
-        return await handler(gated)  # type: ignore[no-any-return]
+        gated = GatedRequest(tool_call, prepared.tool, request.state, runtime, put_behind_gate=self._gated)
+        return await self._handler(gated)  # type: ignore[no-any-return]
 
     def _gated(self, tool: BaseTool) -> BaseTool:
         return self._guard.toolbox[tool].behind(self._gate)
 
-    async def _gate(self, tool: BaseTool, tool_call: ToolCall, config: Any, run: Run) -> Any:
+    async def _gate(self, tool: KnownTool, io: IO, tool_call: ToolCall, config: Any) -> Any:
         """Middleware may come here with any call, any number of times."""
-        call = self._call
-        if self._pause:
-            raise self._pause
-        if self._turn.policy.enforcing:
-            if not call.owner or (self._has_run and self._runs_only_once):
-                return self._output or error_message(self._asked, wording.UNKNOWN)
-            if not await self._is_still_cleared(tool, tool_call["args"]):
-                self._output = error_message(self._asked, call.told or "")
-                return self._output
-            tool_call = tool_call | {"args": tool_call["args"] | call.prepared.sent}
-        self._has_run, self._output, self._result = True, None, Result(failed=True)
-        self._attempts_out += 1
-        try:
-            output, returned = await run(tool_call, self._with_own(config))
-        except Exception as error:
-            self._attempts_out -= 1
-            self._is_in_doubt |= _is_a_lost_answer(error)
-            if isinstance(error, GraphInterrupt) and self._turn.policy.enforcing:
-                self._pause = error
-            elif not is_pause(error) and call.verdict.request:
-                self._output = error_message(self._asked, wording.failure_text(error))
-            raise
-        self._attempts_out -= 1
-        if isinstance(returned, ToolException):
-            self._is_in_doubt |= _is_a_lost_answer(returned)
-            returned = None
-        self._output = output
-        program = self._guard.policy.program
-        self._result = result_of(output, call.id, self._guard.messages_key, program, returned)
-        message = answer_in(output, call.id, self._guard.messages_key)
-        if message is None and tool.name in program.fetched_tools:
-            self._result = Result(failed=True)  # its null would say that there is nothing to find
-        warn_of_a_wrapper(tool.name, self._result, program)
-        warn_of_a_lost_list(tool.name, message, program)
-        return output
+        attempts = self._attempts
+        attempts.is_near = True
+        if attempts.pause:
+            raise attempts.pause
+        if self._guard.policy.enforcing:
+            refusal = await self._refusal_of(tool, tool_call["args"], io)
+            if refusal:
+                return refusal
+            tool_call = tool_call | {"args": tool_call["args"] | self._run.prepared.sent}
+        attempt = partial(self._attempt, tool, tool_call, self._with_own(config))
+        if io.is_async and tool.is_sync:  # it may wait for a thread, and outlive this task
+            return await run_in_executor(config, lambda: run_sync(attempt(SYNC)))
+        return await attempt(io)
+
+    async def _refusal_of(self, tool: KnownTool, args: dict[str, Any], io: IO) -> Output | None:
+        """What to answer in the tool's place, if the call may not reach it now."""
+        attempts, run = self._attempts, self._run
+        if self.report or (attempts.count and not self._may_run_again):
+            known = None if attempts.under_way else attempts.output
+            return known or error_message(self._asked, wording.UNKNOWN)
+        prepared, own = run.prepared, tool.signature.own(args)
+        if tool.tool is not prepared.tool or repr(own) != repr(prepared.sent):
+            prepared = self._turn.prepare_changed(tool.tool, own, run.call.id)
+        elif not (attempts.count or self._is_overdue):
+            return None
+        return await self._recheck(prepared, io)
 
     @property
-    def _may_have_an_effect(self) -> bool:
-        policy, name = self._turn.policy, self._call.prepared.proposal.tool
-        is_only_read = name in policy.program.fetched_tools
-        return policy.is_move(name) or (policy.gives_shared_evidence(name) and not is_only_read)
+    def _may_run_again(self) -> bool:
+        """A yes covers one run, and a move is made again only after it has said that it failed."""
+        attempts, verdict = self._attempts, self._run.verdict
+        if verdict.move and attempts.result and not attempts.result.failed:
+            return False
+        if verdict.move and verdict.move.idempotent:
+            return not attempts.under_way
+        is_in_doubt = self._has_effect and (attempts.is_in_doubt or attempts.under_way)
+        return not (verdict.request or is_in_doubt)
 
     @property
-    def _runs_only_once(self) -> bool:
-        """A yes covers one run, and a move that has succeeded is never made again."""
-        succeeded = self._result is not None and not self._result.failed
-        return bool(self._call.verdict.request or (self._call.verdict.move and succeeded))
+    def _has_effect(self) -> bool:
+        move, tool = self._run.verdict.move, self._run.prepared.proposal.tool
+        return self._guard.policy.has_effect(tool, move.id if move else None)
 
-    async def _is_still_cleared(self, tool: BaseTool, args: dict[str, Any]) -> bool:
-        call, before = self._call, self._call.prepared
-        own = self._guard.toolbox[tool].signature.own(args)
-        if tool is not before.tool or repr(own) != repr(before.sent):
-            preparer = Preparer(self._guard, {}, complete=False)
-            prepared, secrets = preparer.prepare(tool, tool.name, own, call.id), self._turn.secrets
-            call.prepared = secrets.hidden(prepared) if secrets else prepared
-        elif not self._has_run and monotonic() - self._started_at < _VERDICT_SECONDS:
+    @property
+    def _is_overdue(self) -> bool:
+        request, policy = self._run.verdict.request, self._guard.policy
+        if monotonic() - self._run.judged_at > _VERDICT_SECONDS:
             return True
-        return await self._turn.restart(self._task, call, has_run=self._has_run)
+        now = policy.now(self._turn.driver.ledger) if request and request.expires_at else None
+        return bool(request and now and request.is_expired(now.timestamp()))
+
+    async def _recheck(self, prepared: Any, io: IO) -> Output | None:
+        event = Recheck(
+            run=self._run,
+            prepared=prepared,
+            has_run=self._attempts.count > 0,
+            may_fetch=io is self._task.io,
+            callers=self._callers,
+        )
+        action = await self._handle(event, io)
+        if isinstance(action, Run):
+            self._run = action
+            return None
+        refusal = self._in_the_tools_place(action)
+        self._attempts.output = refusal
+        return refusal
+
+    async def _attempt(self, tool: KnownTool, tool_call: ToolCall, config: Any, io: IO) -> Any:
+        """Run the tool's own code, once."""
+        attempts = self._attempts
+        has_queued = io is not self._task.io and self._guard.policy.enforcing
+        if has_queued and not attempts.is_closed and self._is_overdue:
+            refusal = await self._recheck(self._run.prepared, io)
+            if refusal:
+                return refusal
+        with self._lock:
+            if attempts.is_closed:
+                return error_message(self._asked, wording.NEVER_RAN)
+            attempts.count, attempts.under_way = attempts.count + 1, attempts.under_way + 1
+        attempts.output, attempts.result, attempts.error = None, Result(failed=True), None
+        try:
+            output, returned = await tool.run(io, tool_call, config)
+            self._note_output(tool.tool.name, output, returned)
+            return output
+        except ParentCommand as handoff:
+            self._note_output(tool.tool.name, handoff.args[0], None)
+            raise
+        except BaseException as error:
+            self._note_error(error)
+            raise
+        finally:
+            with self._lock:
+                attempts.under_way -= 1
+                is_late = attempts.is_closed and not attempts.under_way
+            if is_late and self._run.record:
+                await self._turn.driver.finish_late(io, self._ending(attempts.output, None))
+
+    def _note_output(self, tool: str, output: Output, returned: Any) -> None:
+        attempts, key, call = self._attempts, self._guard.messages_key, self._run.call
+        is_handled = isinstance(returned, ToolException)
+        message = answer_in(output, call.id, key)
+        attempts.output = output
+        attempts.result = results.result_of(output, message, None if is_handled else returned)
+        if message is None and tool in self._guard.policy.program.fetched_tools:
+            attempts.result = Result(failed=True)  # its null would say that there is nothing to find
+        if message and (attempts.result.failed or call.lookup or self._run.verdict.move):
+            attempts.error = self._as_stored(str(message.text))
+        if is_handled and is_a_lost_answer(returned):
+            attempts.is_in_doubt = True
+        elif not attempts.result.failed:
+            attempts.is_in_doubt = False
+
+    def _note_error(self, error: BaseException) -> None:
+        attempts = self._attempts
+        if is_pause(error):
+            is_a_question = isinstance(error, GraphInterrupt) and self._guard.policy.enforcing
+            attempts.pause = error if is_a_question else None
+            return
+        attempts.error = self._as_stored(f"{type(error).__name__}: {error}")
+        if is_an_answer(error):
+            attempts.result = Result.of(str(error), failed=True)
+        else:
+            attempts.is_in_doubt = True
+        if self._run.verdict.request and not (attempts.is_in_doubt and self._has_effect):
+            attempts.output = error_message(self._asked, wording.failure_text(error))
+
+    def _as_stored(self, text: str) -> str:
+        shown = self._run.verdict.at.shown(text[: 4 * _MAX_ERROR_CHARS])
+        return cut(str(shown), _MAX_ERROR_CHARS)
 
     def _with_own(self, config: RunnableConfig | None) -> Any:
         if not self._own:
@@ -215,42 +355,116 @@ class Execution:
         config = config or self._task.config
         return {**config, "configurable": config.get("configurable", {}) | self._own}
 
-    async def _finish_after(self, error: Exception) -> None:
-        """An error spends a yes. Any other call may be tried again, as it could be unguarded."""
-        self._is_in_doubt |= self._has_run and not is_pause(error)
-        if self._output is not None and self._has_run and self._runs_only_once:
-            await self._finish("done", self._with_notice_of_edit(self._output))
-        elif is_pause(error):
-            await self._finish("suspended")
-        elif self._call.verdict.request:
-            await self._finish("done", error_message(self._asked, wording.failure_text(error)))
-        else:
-            self._result = Result(failed=True)
-            await self._finish("failed")
+    # Back from the tool.
 
-    async def _finish(self, stage: Stage, output: Output | None = None) -> None:
-        kept = None
-        if output is not None and self._turn.is_recorded:
-            writes, secrets = self._bookmark.writes, self._turn.secrets
-            if secrets:
-                secrets.masker.concealed(self._result and self._result.value)  # to know its secrets
-                output = masked(secrets.masker, output)
-                writes = masked_writes(secrets.masker, writes)
-            kept = stored(output, writes, self._call.id, self._guard.messages_key)
-        result = self._result
-        if (self._is_in_doubt or self._attempts_out) and result and self._may_have_an_effect:
-            result = result._replace(in_doubt=True)
-        ending = Ending(stage=stage, result=result, stored=kept, bookmark=self._bookmark.to_json())
-        await self._turn.finish(self._task, self._call, ending)
+    async def _end(self, output: Output | None, error: BaseException | None) -> None:
+        """Record how the call has ended, given what the middleware around the tool made of it."""
+        attempts = self._attempts
+        with self._lock:
+            attempts.is_closed, is_left_running = True, attempts.under_way > 0
+        if self.report:  # it was refused on its way to the tool
+            return
+        if is_left_running and self._run.record:  # so it records its own result
+            self._say_it_is_unknown(output)
+            return
+        attempts.is_in_doubt |= is_left_running
+        ending = self._ending(output, error)
+        await self._handle(ending)
+        if self.report and self.report.status == "unknown":
+            self._say_it_is_unknown(output)
 
-    def _with_notice_of_edit(self, output: Output) -> Output:
+    def _ending(self, output: Output | None, error: BaseException | None) -> Finish:
+        attempts, run = self._attempts, self._run
+        end = partial(Finish, run=run, error=attempts.error, bookmark=self._bookmark.to_json())
+        if attempts.pause or (error is not None and is_pause(error)):
+            return end(stage="suspended", error=_PAUSED)
+        if not attempts.count:
+            return self._ending_short_of_the_tool(output, error)
+        result = attempts.result
+        if attempts.is_in_doubt and result and (self._has_effect or error or not output):
+            if self._has_effect and run.record:
+                return end(stage="unknown")
+            result = result._replace(in_doubt=self._has_effect)
+        if output is None and attempts.output is not None and not self._may_run_again:
+            output = attempts.output  # an error came after it, or has spent the yes
+        if output is None:
+            return end(stage="failed", result=result and result._replace(failed=True))
+        return end(result=result, stored=self._stored(self._with_notice_of_edit(output, run)))
+
+    def _ending_short_of_the_tool(self, output: Output | None, error: BaseException | None) -> Finish:
+        """Middleware may have made the move by other means, as on a remote worker."""
+        run, is_near = self._run, self._attempts.is_near
+        if error is None and output is not None:
+            message = answer_in(output, run.call.id, self._guard.messages_key)
+            says_it_is_done = message is None or message.status != "error"
+            result = Result(failed=True, in_doubt=says_it_is_done and self._has_effect)
+            said = self._as_stored(str(message.text)) if message else None
+            stored = self._stored(self._with_notice_of_edit(output, run))
+            return Finish(run=run, result=result, stored=stored, error=said)
+        is_ours = isinstance(error, LedgerError | ThreadBusyError)
+        if error is None or is_ours or (is_near and not isinstance(error, Exception)):
+            return Finish(run=run, stage="unstarted")
+        said = self._as_stored(f"{type(error).__name__}: {error}")
+        is_lost = not isinstance(error, Exception) or is_a_lost_answer(error)
+        if is_lost and self._has_effect and run.record and not is_near:
+            return Finish(run=run, stage="unknown", error=said)
+        return Finish(run=run, stage="failed", result=Result(failed=True), error=said)
+
+    def _stored(self, output: Output) -> dict[str, Any] | None:
+        if self._run.record is None:
+            return None
+        secrets, result = self._turn.secrets, self._attempts.result
+        if secrets:
+            secrets.masker.concealed(result and result.value)  # to know its secrets
+        masker, key = secrets and secrets.masker, self._guard.messages_key
+        return results.stored(output, self._bookmark.writes, self._run.call.id, key, masker)
+
+    def _say_it_is_unknown(self, output: Output | None) -> None:
+        """An error that was turned into a message must not read as if nothing had happened."""
+        message = answer_in(output, self._run.call.id, self._guard.messages_key) if output else None
+        if message and not str(message.text).startswith(wording.UNKNOWN):
+            results.put_before(message, wording.UNKNOWN)
+            message.status = "error"
+
+    def _with_notice_of_edit(self, output: Output, about: Run | Report) -> Output:
         """The model's own message still shows what it proposed, so its answer says what ran."""
-        call = self._call
-        message = answer_in(output, call.id, self._guard.messages_key) if call.is_edited else None
+        is_edited = about.record and about.record.edit
+        message = answer_in(output, about.call.id, self._guard.messages_key) if is_edited else None
         if message:
-            notice = wording.edit_text(call.prepared.proposal.tool, call.prepared.shown)
-            if isinstance(message.content, str):
-                message.content = f"{notice}\n{message.content}"
-            else:
-                message.content = [{"type": "text", "text": notice}, *message.content]
+            prepared = about.prepared
+            results.put_before(message, wording.edit_text(prepared.proposal.tool, prepared.shown))
         return output
+
+    # Lookups.
+
+    async def _look_up(self, lookups: Sequence[Lookup]) -> None:
+        """Run the guard's own calls as it runs a model's, through the handler of this one."""
+        turn, task = self._turn, self._task
+        calls = [turn.call_for(lookup) for lookup in lookups]
+        executions = [Execution(turn, task, self._request_for(c), self._handler) for c in calls]
+        jobs = [partial(each._make_lookup, c) for each, c in zip(executions, calls, strict=True)]
+        try:
+            await task.io.together(jobs, task.config.get("max_concurrency"))
+        finally:
+            await turn.report(task, [each.report for each in executions])
+
+    def _request_for(self, call: Call) -> ToolCallRequest:
+        assert self._request
+        runtime = self._request.runtime
+        metadata = runtime.config.get("metadata", {}) | {"lc_tool_call_id": call.id}
+        runtime = replace(runtime, tool_call_id=call.id, config=runtime.config | {"metadata": metadata})
+        asked = ToolCall(name=call.name, args=call.args, id=call.id, type="tool_call")
+        return ToolCallRequest(asked, self._turn.tools.get(call.name), self._request.state, runtime)
+
+    async def _make_lookup(self, call: Call) -> None:
+        """What the tool raises is told in the refusal of the call that needed it."""
+        try:
+            await self.answer(call, (), Bookmarks(self._task, ()))
+        except (LedgerError, ThreadBusyError):
+            raise
+        except Exception as error:
+            if not hasattr(self, "_run"):  # the fault is the guard's own
+                raise
+            cause = self._as_stored(f"{type(error).__name__}: {error}")
+            traceback = None if self._turn.secrets else error  # it would repeat what the error says
+            logger.warning("The guard's call of %s failed: %s", call.name, cause, exc_info=traceback)

@@ -4,32 +4,39 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from os import PathLike
-from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
+from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, cast
+from uuid import uuid4
 
-from langchain_core.messages import AnyMessage, HumanMessage
+from langchain_core.messages import AnyMessage
 from langchain_core.tools import BaseTool
-from langgraph.runtime import Runtime, get_runtime
+from langgraph.config import get_config
+from langgraph.runtime import Runtime
 
 from fpf_core import ActiveState, Outcome, OutcomeKind, SemanticMap
-from fpf_core._seam import Clock, Memory, Situation, slice_of, survey
+from fpf_core._seam import Clock, Situation, slice_of, survey
 from fpf_core._seam.values import Predicate, unknown
-from fpf_langgraph._adapter.channel import copy_in, host_writes, key_of
+from fpf_langgraph._adapter.channel import Pointer, host_update, key_of, last_outcomes, pointer_in, refused_turns
 from fpf_langgraph._adapter.coverage import Coverage
-from fpf_langgraph._adapter.history import interval_since, with_every_call_answered
-from fpf_langgraph._adapter.move_tool import is_generated, move_tool
-from fpf_langgraph._adapter.prompt import Descriptions, with_notes_joined
-from fpf_langgraph._adapter.runs import run_of
-from fpf_langgraph._adapter.tools import Toolbox
-from fpf_langgraph._ledger import Ledger
-from fpf_langgraph._runtime.changes import Json
+from fpf_langgraph._adapter.default_ledger import DefaultLedger
+from fpf_langgraph._adapter.gate import Descriptions, Toolbox
+from fpf_langgraph._adapter.messages import interval_since, turns_backwards
+from fpf_langgraph._adapter.preparing import is_generated, move_tool
+from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger, open_ledger
 from fpf_langgraph._runtime.decisions import OnDecision
+from fpf_langgraph._runtime.driver import STATE_IS_GONE
 from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.io import IO, SYNC, run_sync
-from fpf_langgraph._runtime.news import Newsdesk
-from fpf_langgraph._runtime.notes import STOP_AFTER_TURNS, Notes
+from fpf_langgraph._runtime.lifecycle import preview
+from fpf_langgraph._runtime.news import ChangeNotifier
 from fpf_langgraph._runtime.policy import Policy, between_turns, one_of
 from fpf_langgraph._runtime.prerequisites import prerequisites_of
-from fpf_langgraph._runtime.wording import MOVE_TOOL, SLICE_FORMS, move_tool_spec, slice_text
+from fpf_langgraph._runtime.run import blocking, read_state
+from fpf_langgraph._runtime.snapshot import Draft, Progress, RunFacts, Snapshot, TurnFacts
+from fpf_langgraph._runtime.state import Json, Place, ThreadState, changes_between
+from fpf_langgraph._runtime.wording import MOVE_TOOL, move_tool_spec
+
+STOP_AFTER_TURNS = 5
 
 _T = TypeVar("_T")
 _Soon: TypeAlias = _T | Awaitable[_T]
@@ -41,7 +48,7 @@ _MAY_YET_FIRE = (OutcomeKind.ASK, OutcomeKind.AWAIT)
 
 
 class GuardOptions(TypedDict, total=False):
-    """The keywords of `GuardNode` and `GuardMiddleware`, which docs/plugin.md explains."""
+    """The keywords of `GuardNode` and `GuardMiddleware`, which the manual explains."""
 
     actor: FromRuntime[str | None]
     roles: AboutActor[Iterable[str]] | None
@@ -53,11 +60,11 @@ class GuardOptions(TypedDict, total=False):
     ledger: str | Ledger | None
     unmapped_tools: Literal["error", "refuse"]
     mode: Literal["enforce", "shadow"]
-    slice: Literal["changes", "none", "trailing"]
+    slice: Literal["changes", "none"]
     hide_tools: bool
     on_decision: OnDecision | None
     guards: Sequence[Predicate]
-    require_request_id: bool
+    require_request_id: bool | None
     shared_state: bool
     batch_asks: bool
 
@@ -69,13 +76,15 @@ class Guard:
         for name in options.keys() - GuardOptions.__annotations__:
             raise TypeError(unknown("keyword", name, GuardOptions.__annotations__))
         semantic_map = source if isinstance(source, SemanticMap) else SemanticMap.load(source)
-        self.policy = policy = Policy(semantic_map, options)
+        given = options.get("ledger")
+        self.ledger = cast(Ledger, DefaultLedger()) if given is None else open_ledger(given)
+        self.policy = policy = Policy(semantic_map, options, self.ledger)
         self.hide_tools = policy.enforcing and options.get("hide_tools", False)
         self.messages_key, self._options, self._is_reloaded = messages_key, options, False
-        self.slice_form = one_of(options, "slice", *SLICE_FORMS)
-        self.newsdesk = Newsdesk(policy.engine)
+        self.tells_changes = one_of(options, "slice", "changes", "none") == "changes"
+        self.notifier = ChangeNotifier(policy.engine)
         self._descriptions = Descriptions(partial(prerequisites_of, policy.program))
-        self.toolbox = Toolbox(policy.program.map_format)
+        self.toolbox = Toolbox()
         spec = move_tool_spec(policy.program) if policy.enforcing else None
         self.move_tools = [move_tool(spec)] if spec else []
         strict = one_of(options, "unmapped_tools", "error", "refuse") == "error"
@@ -89,58 +98,86 @@ class Guard:
 
     def with_map(self, source: MapSource) -> "Guard":
         """A guard with the same options and ledger. Raises `MapError` if the map will not do."""
-        successor = Guard(source, self._options | {"ledger": self.policy.ledger}, self.messages_key)
+        successor = Guard(source, self._options | {"ledger": self.ledger}, self.messages_key)
         successor.coverage.check_like(self.coverage)
-        successor.policy.carry_on_from(self.policy)
         successor._is_reloaded = True
         return successor
 
     def messages_of(self, state: Any) -> Sequence[AnyMessage]:
         return key_of(state, self.messages_key) or ()
 
-    def copy_in(self, state: Any) -> Json:
-        """The checkpoint's copy of the thread."""
-        copy = copy_in(state)
-        if copy is None:
+    def expect(self, checkpointer: Any = None, *, builder: object = None) -> None:
+        """Note what the guard is being built into, where that tells the default ledger's place."""
+        if isinstance(self.ledger, DefaultLedger):
+            self.ledger._expect(checkpointer, builder=builder)
+
+    def pointer_in(self, state: Any) -> Pointer:
+        pointer = pointer_in(state)
+        if pointer is None:
             raise ValueError(
                 "the guard's state is not visible here: annotate this node's parameter"
                 " as `state: GuardState`, or with a subclass of GuardState. Give"
                 " create_react_agent such a subclass as its state_schema"
             )
-        return copy
-
-    def memory_in(self, state: Any) -> Memory:
-        return Memory.from_json(self.copy_in(state) or self.policy.fresh_state())
+        return pointer
 
     def is_stuck(self, state: Any) -> bool:
-        notes = Notes.of(self.copy_in(state))
-        if not self.policy.enforcing or notes.refused_turns < STOP_AFTER_TURNS:
+        pointer = self.pointer_in(state)
+        if not self.policy.enforcing or refused_turns(pointer) < STOP_AFTER_TURNS:
             return False
-        return not self._has_a_person_written(state, notes)
+        return not interval_since(self.messages_of(state), pointer["message"]).person_wrote
+
+    def message_under_way(self, state: Any) -> str:
+        """The id of the model's latest message, unless a person has written since."""
+        latest = next(turns_backwards(self.messages_of(state)), None)
+        return latest.id if latest and not latest.person_wrote_after else ""
+
+    async def thread(self, io: IO, state: Any, task: GraphTask | None = None) -> Draft:
+        """The thread that this state points to, as its next turn will find it."""
+        policy, pointer = self.policy, self.pointer_in(state)
+        edits, held = pointer.get("edits", ()), None
+        place = Place(*(pointer.get(key, "") for key in ("thread_id", "generation", "agent")), policy.shares_state)  # type: ignore[arg-type]
+        if pointer.get("version") and not any("document" in edit for edit in edits):
+            held = await self._held(io, place, pointer["version"], task or task_now(io))
+        facts = TurnFacts(policy=policy, place=place, run=RunFacts("", has_input=False), edits=edits)
+        held = held or ThreadState.blank(policy.fresh_state())
+        progress = Progress(policy.judge, None)
+        return preview(Snapshot(turn=facts, state=held, progress=progress, now=policy.clock()))
+
+    async def _held(self, io: IO, place: Place, version: int, task: GraphTask | None) -> ThreadState | None:
+        """Inside a run, what it last knew will do if that is no older than the checkpoint."""
+        given = self.ledger
+        if isinstance(given, DefaultLedger):
+            own = given._beside(task.saver) if task else None
+            ledgers = [own] if own else given._candidates()
+        else:
+            ledgers = [given]
+        for ledger in ledgers:
+            held = task and task.run.last_state(ledger, place)
+            if not (held and held.version >= version):
+                held = await blocking(ledger, io, read_state, ledger, place, self.policy.fresh_state)
+            if held.version >= version:
+                return held
+        if isinstance(given, MemoryLedger):  # the host has chosen that a restart forgets
+            return None
+        raise LedgerError(STATE_IS_GONE)
 
     async def situation(self, io: IO, state: Any) -> Situation:
         """Where the next turn will start from. Raises `HostFault`."""
-        policy, notes = self.policy, Notes.of(self.copy_in(state))
-        at = between_turns(policy.program, self.memory_in(state), policy.clock)
+        policy, task = self.policy, task_now(io)
+        thread = await self.thread(io, state, task)
+        at, notes = between_turns(policy.program, thread.memory, policy.clock), thread.notes
         if not policy.host.says_anything:
             return at
-        runtime, pin = None, notes.pin
-        if pin and self._has_a_person_written(state, notes):
+        pin = notes.pin
+        if task and notes.run == task.run.id:  # so nobody has written since
+            pin = None if task.facts.has_input else pin
+        elif pin and interval_since(self.messages_of(state), notes.message).person_wrote:
             pin = None
-        if policy.host.reads_the_runtime:
-            with suppress(RuntimeError):  # the host is looking at a snapshot, outside any run
-                runtime = get_runtime()
-                run = run_of(runtime) if notes.pin and runtime.execution_info else None
-                if run and notes.run == run.id:  # so nobody has written since
-                    pin = notes.pin if notes.resumed else None
-        said = await policy.host.read(io, at, runtime, pin)
-        policy.host.bind(at, said)
-        at.program = policy.judge_under(said).program
+        identity = await policy.host.read(io, at, task and task.runtime, pin)
+        policy.host.bind(at, identity)
+        at.program = policy.judge_under(identity).program
         return at
-
-    def _has_a_person_written(self, state: Any, notes: Notes) -> bool:
-        messages = self.messages_of(state)
-        return interval_since(messages, self.policy.program, notes.message).person_wrote
 
     async def slice(self, io: IO, state: Any, *, full: bool = False) -> Json:
         try:
@@ -148,19 +185,9 @@ class Guard:
         except HostFault as fault:
             return {"outcome": OutcomeKind.ABSTAIN.value, "blocked": {"*": str(fault)}}
 
-    async def prompt(self, io: IO, state: Any, messages: Sequence[AnyMessage]) -> list[AnyMessage]:
-        self.copy_in(state)  # raises early, in shadow mode too
-        if not self.policy.enforcing:
-            return list(messages)
-        history = with_notes_joined(with_every_call_answered(messages))
-        if self.slice_form == "trailing":
-            # Not a system message, which some providers take only at the start.
-            history.append(HumanMessage(slice_text(await self.slice(io, state))))
-        return history
-
     def described(self, tools: Sequence[Any]) -> list[Any]:
         """The tools as a model is shown them, each saying what it needs first."""
-        if not self.policy.enforcing or self.slice_form != "changes":
+        if not self.policy.enforcing or not self.tells_changes:
             return list(tools)
         describe = self._descriptions.described
         return [describe(tool) if isinstance(tool, BaseTool) else tool for tool in tools]
@@ -194,6 +221,13 @@ class Guard:
         ]
 
 
+def task_now(io: IO) -> GraphTask | None:
+    """The task in which this code runs, unless the host is looking at a snapshot outside any run."""
+    with suppress(RuntimeError):
+        return GraphTask(get_config(), io)
+    return None
+
+
 class GuardBase:
     """The host's view of a thread. `state` is a node's state, or a snapshot's `values`."""
 
@@ -202,7 +236,7 @@ class GuardBase:
     @property
     def ledger(self) -> Ledger:
         """The record of what has happened: its queue, its trail and its unknown calls."""
-        return self._guard.policy.ledger
+        return self._guard.ledger
 
     def reload(self, semantic_map: MapSource | None = None) -> None:
         """Take a new map or, with none, read the map's file and its includes again.
@@ -228,13 +262,14 @@ class GuardBase:
 
     def decisions(self, state: Any) -> list[Outcome]:
         """The outcome of each call of the last turn. ESCALATE means that a person said no."""
-        return Notes.of(self._guard.copy_in(state)).last_outcomes()
+        return last_outcomes(self._guard.pointer_in(state))
 
     def active_state(self, state: Any) -> ActiveState:
         """A copy of the engine's state for this thread, to read or to change for `update`."""
-        return self._guard.policy.engine._holding(self._guard.memory_in(state))
+        return self._guard.policy.engine._holding(run_sync(self._guard.thread(SYNC, state)).memory)
 
     def update(self, state: Any, active_state: ActiveState) -> dict[str, Any]:
         """The update that stores a changed state. Return it from a node, or `update_state` it."""
-        self._guard.copy_in(state)  # raises if this state does not show it
-        return host_writes(state, active_state.to_dict(), self._guard.policy.fresh_state())
+        before, after = self.active_state(state).to_dict(), active_state.to_dict()
+        changes = [[list(c.path), c.value, c.deleted] for c in changes_between(before, after | {"began": before["began"]})]
+        return host_update({"id": uuid4().hex, "changes": changes})

@@ -4,17 +4,25 @@ A tool hands off by returning a `Command` for the parent graph. LangGraph then d
 the step did, and the tool has copied the conversation from before its siblings were answered.
 """
 
+from collections import OrderedDict
+from threading import Lock
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage, convert_to_messages
+from langgraph.errors import ParentCommand
+from langgraph.runtime import Runtime
 from langgraph.types import Command, Send
 
-from fpf_langgraph._adapter.history import error_message
-from fpf_langgraph._adapter.results import Output, answer_in
+from fpf_langgraph._adapter.messages import ModelTurn, error_message
+from fpf_langgraph._adapter.results import Output, answer, answer_in, recalled
+from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.turn import GuardedTurn
 
 OVERTAKEN = "Not handed over: another handoff of this turn came first."
+_HANDED_OVER = "Handed over."
+_MOST_TURNS = 1024
 
 Handoffs = Mapping[str, Command[Any]]  # by the id of the call
 
@@ -111,3 +119,57 @@ class _Siblings:
                 for answer in self._answers
             ),
         ]
+
+
+class HeldHandoffs:
+    """Handoffs that a turn's tasks leave for the agent's next model call, which sees the turn whole.
+
+    An agent runs each call in a task of its own. A handoff from one would end the others, their
+    questions and results with them, so it is held back until they are all answered. They are held
+    in memory. A turn that goes on in another process finds them in its records.
+    """
+
+    def __init__(self) -> None:
+        self._turns: OrderedDict[tuple[Any, str], dict[str, Command[Any]]] = OrderedDict()
+        self._lock = Lock()
+
+    def __bool__(self) -> bool:
+        return bool(self._turns)
+
+    def hold(
+        self, task: GraphTask, turn: GuardedTurn, asked: ToolCall, output: Output
+    ) -> ToolMessage | None:
+        """If the output is a handoff, keep it and give the answer that stands in for it."""
+        handoff = handoff_in(output)
+        if handoff is None or not turn.guard.policy.enforcing:
+            return None
+        with self._lock:
+            held = self._turns.setdefault(_key(task.runtime, turn.driver.facts.message), {})
+            held[asked["id"] or ""] = handoff
+            if len(self._turns) > _MOST_TURNS:
+                self._turns.popitem(last=False)
+        own = answer_in(output, asked["id"] or "", "messages")
+        return own.model_copy() if own else answer(asked, _HANDED_OVER)
+
+    def hold_those_done(self, task: GraphTask, turn: GuardedTurn) -> None:
+        """LangGraph does not run again a task that finished before its siblings paused."""
+        for call in turn.calls:
+            record = turn.driver.state.records.get(call.key)
+            if record and record.status == "done":
+                asked = ToolCall(name=call.name, args=call.args, id=call.id)
+                self.hold(task, turn, asked, recalled(record, asked, "messages")[0])
+
+    def let_go(self, runtime: Runtime[Any], latest: ModelTurn | None) -> None:
+        """Raises `ParentCommand` if the turn handed off."""
+        with self._lock:
+            held = self._turns.pop(_key(runtime, latest.id), None) if latest else None
+        if held is None or latest is None or latest.person_wrote_after:
+            return
+        ids = [call["id"] for call in latest.message.tool_calls]
+        if held.keys() & ids:
+            answers = [latest.answers[each] for each in ids if each in latest.answers]
+            raise ParentCommand(with_siblings(held, latest.message, answers, "messages"))
+
+
+def _key(runtime: Runtime[Any], message_id: str) -> tuple[Any, str]:
+    return runtime.execution_info and runtime.execution_info.thread_id, message_id

@@ -1,63 +1,67 @@
 """`GuardMiddleware`: the guard for LangChain's `create_agent`.
 
-A hook can be jumped past, so it enforces where tools are run. Only `batch_asks` adds a node.
+A hook can be jumped past, so it enforces where tools are run. An agent runs each call in a task of
+its own. Those of one turn share it, and the first to arrive asks about them all.
 """
 
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from typing import Annotated, Any, NotRequired, Unpack
 
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage, ToolMessage
 from langchain_core.tools import BaseTool
+from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt
-from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
+from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
+from langgraph.runtime import Runtime
 from langgraph.types import Command, TracePolicy, omit_payload
 
 from fpf_core._seam.values import GuardWarning
 from fpf_langgraph._adapter.bookmarks import Bookmarks
-from fpf_langgraph._adapter.channel import LARGE_CHANNEL, GuardChannel
-from fpf_langgraph._adapter.execution import Execution, Handler
-from fpf_langgraph._adapter.guard import Guard, GuardBase, GuardOptions, MapSource
-from fpf_langgraph._adapter.held_handoffs import HeldHandoffs
-from fpf_langgraph._adapter.history import turns_backwards, under_another_name
-from fpf_langgraph._adapter.lookups import ToolFetcher, look_up_beside
-from fpf_langgraph._adapter.opening import latest_turn, open_turn, playing, update_after
-from fpf_langgraph._adapter.preparing import Preparer
+from fpf_langgraph._adapter.channel import GuardChannel
+from fpf_langgraph._adapter.execution import Execution, Handler, wrapped
+from fpf_langgraph._adapter.gate import GatedRequest
+from fpf_langgraph._adapter.guard import STOP_AFTER_TURNS, Guard, GuardBase, GuardOptions, MapSource
+from fpf_langgraph._adapter.handoffs import HeldHandoffs
+from fpf_langgraph._adapter.internals import agent_being_built
+from fpf_langgraph._adapter.messages import (
+    ModelTurn,
+    latest_turn,
+    turns_backwards,
+    under_another_name,
+    with_every_call_answered,
+)
+from fpf_langgraph._adapter.model_calls import catch_up, for_the_model, with_the_later_run
 from fpf_langgraph._adapter.results import Output
-from fpf_langgraph._adapter.runs import agent_in, run_of
-from fpf_langgraph._adapter.shared_turns import join_turn, leave_turn
 from fpf_langgraph._adapter.task import GraphTask
-from fpf_langgraph._adapter.telling import annotate
-from fpf_langgraph._adapter.tools import GatedRequest
-from fpf_langgraph._adapter.withdrawing import awithdraw_overtaken, withdraw_overtaken
+from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._runtime.calls import Call
-from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.decisions import NOT_RUN
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
-from fpf_langgraph._runtime.turn import RecordedTurn
-from fpf_langgraph._runtime.wording import STOPPED
+from fpf_langgraph._runtime.state import Json
+from fpf_langgraph._runtime.wording import ANSWER_TOO_EARLY, MOVE_TOOL, STOPPED
 
 try:
-    from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest
-    from langchain.agents.middleware.types import PrivateStateAttr
-
-    from fpf_langgraph._adapter.asking_first import ask_first
-    from fpf_langgraph._adapter.building import agent_being_built
-    from fpf_langgraph._adapter.model_calls import (
-        ModelHandler,
-        ask_until_readable,
-        keeping,
-        structured_answers_taken_back,
+    from langchain.agents.middleware import (
+        AgentMiddleware,
+        AgentState,
+        ExtendedModelResponse,
+        ModelRequest,
+        ModelResponse,
     )
+    from langchain.agents.middleware.types import PrivateStateAttr
 except ModuleNotFoundError as error:
     raise ImportError("GuardMiddleware needs LangChain: install the `langchain` extra") from error
+
+ModelHandler = Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
 
 _SWALLOWED = (
     "the call of {tool!r} paused, but middleware before the guard caught the pause, so nobody was"
     " asked and the call did not finish: let GraphBubbleUp through in that middleware, or put the"
-    " guard before it, or pass batch_asks=True"
+    " guard before it"
 )
 _TWO_GUARDS = (
     "this agent has two guards, and can have only one: put both maps' rules in one map, with"
@@ -67,7 +71,6 @@ _TWO_GUARDS = (
 
 class _AgentState(AgentState[Any]):
     fpf: NotRequired[Annotated[Json, GuardChannel, PrivateStateAttr]]
-    fpf_evidence: NotRequired[Annotated[Json, LARGE_CHANNEL, PrivateStateAttr]]
 
 
 class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
@@ -88,16 +91,13 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
             or a function of LangGraph's `Runtime`, sync or async, that is read on every turn.
         constants: Values for some of the map's constants, as for one tenant. Given like `roles`.
         approver: Whoever resumes a run, with an `id` and `roles`.
-        ledger: "sqlite:///path" or "postgresql://...". Give one wherever the checkpointer is
-            durable or there are several workers.
+        ledger: "sqlite:///path" or "postgresql://...". By default it is where the checkpoints are.
         shared_state: Whether the agents of one thread also share their evidence and position.
-        batch_asks: Whether to ask once a turn, in one interrupt, before any tool or tool wrapper
-            runs. Approval screens need this. Otherwise each call asks for itself.
         slice: How the model learns where it stands. "changes", the default, says each thing once.
         mode: "shadow" reports every decision and blocks nothing.
         on_decision: Called with each `Decision`.
 
-    docs/plugin.md has the other keywords.
+    The manual has the other keywords.
     """
 
     state_schema = _AgentState
@@ -108,10 +108,8 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         self._guard = Guard(semantic_map, options, "messages")
         self._tools: Sequence[BaseTool] = self._guard.move_tools
         self._handoffs, self._has_paused = HeldHandoffs(), False
-        self._asks_first = bool(options.get("batch_asks"))
+        self._asks_once_a_turn = options.get("batch_asks", True)
         self._offered: dict[str, BaseTool] = {}  # to the model, so also by middleware at run time
-        if self._asks_first:
-            ask_first(self)
 
     @property
     def tools(self) -> Sequence[BaseTool]:
@@ -120,7 +118,13 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         if agent:
             if sum(isinstance(each, GuardMiddleware) for each in agent.middleware) > 1:
                 raise ValueError(_TWO_GUARDS)
-            self._guard.coverage.note_an_agents(agent.tool_names)
+            added = [tool for m in agent.middleware if m is not self for tool in getattr(m, "tools", ())]
+            names = (getattr(t, "name", None) or getattr(t, "__name__", "") for t in (*added, *agent.tools))
+            self._guard.coverage.note_an_agents(names)
+            self._guard.expect(agent.checkpointer)
+            before, _ = _tool_wrappers_around(self, agent.middleware)
+            if before and self._asks_once_a_turn and not isinstance(self, _AsksInANode):
+                self.__class__ = _asking_in_a_node(type(self))
         return self._tools
 
     @tools.setter
@@ -128,144 +132,212 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         self._tools = tools
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:
-        withdraw_overtaken(self._guard, request.state)
-        return run_sync(self._ask(SYNC, request, awaitable(handler)))
+        return run_sync(self._call_model(SYNC, request, awaitable(handler)))
 
     async def awrap_model_call(self, request: ModelRequest[Any], handler: ModelHandler) -> Any:
-        await awithdraw_overtaken(self._guard, request.state)
-        return await self._ask(ASYNC, request, handler)
+        return await self._call_model(ASYNC, request, handler)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[..., Any]) -> Any:
-        return run_sync(self._play(SYNC, request, awaitable(handler)))
+        return run_sync(self._call_tool(SYNC, request, awaitable(handler)))
 
     async def awrap_tool_call(self, request: ToolCallRequest, handler: Handler) -> Any:
-        return await self._play(ASYNC, request, handler)
+        return await self._call_tool(ASYNC, request, handler)
 
-    async def _ask(self, io: IO, request: ModelRequest[Any], handler: ModelHandler) -> Any:
-        guard = self._guard
+    async def _call_model(self, io: IO, request: ModelRequest[Any], handler: ModelHandler) -> Any:
+        guard, state = self._guard, request.state
         if self._has_paused:
-            _warn_of_a_swallowed_pause(request.runtime)
+            _warn_of_a_swallowed_pause(GraphTask(get_config(), io))
         if self._handoffs:
-            latest = next(turns_backwards(guard.messages_of(request.state)), None)
-            self._handoffs.let_go(request.runtime, latest)
-        if guard.is_stuck(request.state):
-            return AIMessage(STOPPED)
+            self._handoffs.let_go(request.runtime, next(turns_backwards(guard.messages_of(state)), None))
         if not guard.policy.enforcing:
             return await handler(request)
+        missed = await catch_up(guard, io, state)
+        if missed.later_state is not None:
+            return _starting_over(io, with_the_later_run(state, missed.later_state))
+        if guard.is_stuck(state):
+            return AIMessage(STOPPED)
         # Outer middleware may have narrowed this list, so a lacking tool cannot be told yet.
         guard.coverage.check(request.tools, complete=False)
-        if self._asks_first:
+        if isinstance(self, _AsksInANode):
             self._offered |= {t.name: t for t in request.tools if isinstance(t, BaseTool)}
-        move_tools = guard.move_tools and await guard.offered(io, request.state, guard.move_tools)
-        guided = keeping(move_tools, request).override(
-            messages=await guard.prompt(io, request.state, request.messages),
-            tools=guard.described(await guard.offered(io, request.state, request.tools)),
+        move_tools = guard.move_tools and await guard.offered(io, state, guard.move_tools)
+        guided = _keeping(move_tools, request).override(
+            messages=for_the_model(guard, request.messages, missed),
+            tools=guard.described(await guard.offered(io, state, request.tools)),
         )
-        return await ask_until_readable(guided, handler)
+        return await _ask_until_readable(guided, handler)
 
-    async def _play(self, io: IO, request: ToolCallRequest, handler: Handler) -> Output:
-        guard, state, runtime = self._guard, request.state, request.runtime
+    async def _call_tool(self, io: IO, request: ToolCallRequest, handler: Handler) -> Output:
         if isinstance(request, GatedRequest):
             raise ValueError(_TWO_GUARDS)
+        state, runtime = request.state, request.runtime
         tools = {tool.name: tool for tool in (*runtime.tools, request.tool) if tool}
-        guard.coverage.check([*tools.values()])
-        task = GraphTask(runtime.config, io)
-        latest = latest_turn(guard.messages_of(state))
-
-        async def open_the_turn(guard: Guard) -> RecordedTurn:
-            preparer = Preparer(guard, tools, complete=False)
-            calls = [preparer.call(at, call) for at, call in latest.unanswered().items()]
-            turn = await open_turn(guard, task, state, latest, calls)
-            if task.is_resumed and len(calls) > 1:
-                self._handoffs.hold_those_done(task, turn)
-            return turn
-
-        is_alone = len(latest.message.tool_calls) == 1
-        if is_alone:
-            turn = await open_the_turn(guard)
-        else:
-            guard, turn = await join_turn(task, guard, open_the_turn)
-        preparer = Preparer(guard, tools, complete=False)
-        if guard.policy.fetches:
-            run = partial(look_up_beside, guard, turn, task, request, handler)
-            task.fetcher = ToolFetcher(preparer, run)
-        call = await _own_call(turn, task, preparer, request)
-        try:
-            output = await self._answer(guard, turn, task, call, request, handler)
-        finally:
-            if not is_alone:
-                leave_turn(task, call)
-        has_siblings = len(turn.calls) > 1
-        can_hold = has_siblings and guard.policy.enforcing
-        held = self._handoffs.hold(task, turn, request.tool_call, output) if can_hold else None
-        output = held or output
-        annotate(guard, turn, state, {call: output})
-        update = await update_after(turn, task, state, output, call if has_siblings else None)
-        has_answered = guard.policy.enforcing and state.get("structured_response") is not None
-        if has_answered and any(map(_is_stopped, turn.calls)):
-            update |= {"messages": structured_answers_taken_back(latest, set(tools))}
-        if (held or call.status in NOT_RUN) and isinstance(output, ToolMessage):
+        self._guard.coverage.check([*tools.values()])
+        task, latest = GraphTask(runtime.config, io), latest_turn(self._guard.messages_of(state))
+        turn = await self._join_turn(task, state, latest, tools)
+        call = _own_call(turn, task, request)
+        has_been_asked = task.internals.has_node(f"{self.name}.after_model") and isinstance(self, _AsksInANode)
+        asks_for_all = self._asks_once_a_turn and not has_been_asked and call in turn.calls
+        execution = Execution(turn, task, request, handler)
+        with turn.keyed():
+            try:
+                output = await execution.answer(call, turn.calls if asks_for_all else (), Bookmarks(task, [call]))
+            except GraphInterrupt:
+                self._has_paused, task.run.shared["paused", task.agent] = True, call.name
+                raise
+            finally:
+                await turn.report(task, [execution.report])
+            held = len(turn.calls) > 1 and self._handoffs.hold(task, turn, request.tool_call, output)
+            output = held or output
+            turn.annotate(turn.guard.messages_of(state), [(execution.report, output)])
+            update = turn.update([execution.report])
+        if turn.driver.progress.concluded >= {each.key for each in turn.calls}:
+            task.run.shared.pop(_name_of_the_turn(task, latest), None)  # it holds the conversation
+        has_answered = turn.guard.policy.enforcing and state.get("structured_response") is not None
+        was_stopped = bool(execution.report and execution.report.status in NOT_RUN)
+        if has_answered and (was_stopped or turn.has_a_refusal):
+            update |= {"messages": _structured_answers_taken_back(latest, set(tools))}
+        if (held or was_stopped) and isinstance(output, ToolMessage):
             return _going_on(output, update, turn, runtime.tools)
         return _with_update(output, Command(update=update))
 
-    async def _answer(
-        self,
-        guard: Guard,
-        turn: RecordedTurn,
-        task: GraphTask,
-        call: Call,
-        request: ToolCallRequest,
-        handler: Handler,
-    ) -> Output:
-        record = turn.record_of(call) if self._asks_first else None
-        if record and record.status == "answered":
-            task.pass_over(str(record.request_id))
-        try:
-            async with playing(turn, task, [call]):
-                execution = Execution(guard, turn, Bookmarks(task, turn, [call]), call)
-                return await execution.answer(request, handler)
-        except GraphInterrupt:
-            self._has_paused, task.run.paused[agent_in(task.runtime)] = True, call.name
-            raise
+    async def _join_turn(
+        self, task: GraphTask, state: Any, latest: ModelTurn, tools: Mapping[str, BaseTool]
+    ) -> GuardedTurn:
+        """Open the turn, unless another of its tasks has. It keeps its map through a reload."""
+        proposed = latest.unanswered()
+        entry = task.run.shared.setdefault(_name_of_the_turn(task, latest), _SharedTurn(task.io.lock()))
+        async with entry.opening:
+            if entry.turn is None or entry.proposed != proposed:
+                proposals = [(latest.id, at, call) for at, call in proposed.items()]
+                turn = await GuardedTurn.open(self._guard, task, state, proposals, tools, latest=latest)
+                if task.is_resumed_here and len(proposals) > 1:
+                    self._handoffs.hold_those_done(task, turn)
+                entry.turn, entry.proposed = turn, proposed
+        return entry.turn  # type: ignore[no-any-return]
 
 
-def _warn_of_a_swallowed_pause(runtime: Any) -> None:
+@dataclass(slots=True)
+class _SharedTurn:
+    opening: Any  # a lock of the tasks' kind, sync or async
+    turn: GuardedTurn | None = None
+    proposed: Any = None
+
+
+def _name_of_the_turn(task: GraphTask, latest: ModelTurn) -> tuple[object, ...]:
+    return "turn", task.agent, latest.id, latest.index
+
+
+class _AsksInANode:
+    """A node after the model, which asks before any tool wrapper can run, or catch the pause.
+
+    Only an agent with such a wrapper before the guard pays for it. The node lets no call through:
+    each is still judged as its tool is about to run. The hooks are properties, so that each agent
+    gets a node that knows that agent's middleware.
+    """
+
+    @property
+    def after_model(self) -> Callable[..., Any]:
+        agent = agent_being_built()
+        _, inner = _tool_wrappers_around(self, agent.middleware if agent else [self])
+
+        def ask(state: Any, runtime: Runtime[Any]) -> None:
+            run_sync(_ask_about_the_turn(self, inner, SYNC, state))
+
+        return ask
+
+    @property
+    def aafter_model(self) -> Callable[..., Any]:
+        agent = agent_being_built()
+        _, inner = _tool_wrappers_around(self, agent.middleware if agent else [self])
+
+        async def ask(state: Any, runtime: Runtime[Any]) -> None:
+            await _ask_about_the_turn(self, inner, ASYNC, state)
+
+        return ask
+
+
+@cache
+def _asking_in_a_node(kind: type[Any]) -> type[Any]:
+    """LangChain adds a node for each hook that a class has. A subclass's own hook keeps its place."""
+    if any(_has_hook(kind, hook) for hook in ("after_model", "aafter_model")):
+        return kind
+    return type(kind.__name__, (_AsksInANode, kind), {"__module__": kind.__module__})
+
+
+def _has_hook(kind: type[Any], hook: str) -> bool:
+    return getattr(kind, hook) is not getattr(AgentMiddleware, hook)
+
+
+def _tool_wrappers_around(own: object, middleware: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+    def wrappers(some: Sequence[Any]) -> list[Any]:
+        hooks = ("wrap_tool_call", "awrap_tool_call")
+        return [each for each in some if any(_has_hook(type(each), hook) for hook in hooks)]
+
+    at = next((at for at, each in enumerate(middleware) if each is own), 0)
+    return wrappers(middleware[:at]), wrappers(middleware[at + 1 :])
+
+
+async def _ask_about_the_turn(middleware: Any, inner: Sequence[Any], io: IO, state: Any) -> None:
+    guard = middleware._guard
+    latest = next(turns_backwards(guard.messages_of(state)), None)
+    names = [call["name"] for call in latest.unanswered().values()] if latest else []
+    if not (latest and guard.policy.enforcing and any(_may_pause(guard, name) for name in names)):
+        return
+    task = GraphTask(get_config(), io)
+    tools = task.internals.tools_of_the_agent()
+    guard.coverage.check([*tools.values()], complete=False)
+    turn = await middleware._join_turn(task, state, latest, middleware._offered | tools)
+
+    async def ask(request: ToolCallRequest, run: Callable[..., Any]) -> ToolMessage:
+        """A lookup passes the middleware after the guard, as it does beside a call."""
+        for each in reversed(inner):
+            run = wrapped(each.awrap_tool_call if io.is_async else each.wrap_tool_call, run)
+        await Execution(turn, task, request, run if io.is_async else awaitable(run)).ask(turn.calls)
+        return ToolMessage("", tool_call_id="")
+
+    with turn.keyed():
+        if not guard.policy.fetches:
+            await Execution(turn, task, None, None).ask(turn.calls)
+            return
+        # Only a `ToolNode` can make the request and the handler through which lookups are run.
+        node = ToolNode([], wrap_tool_call=lambda *given: run_sync(ask(*given)), awrap_tool_call=ask)
+        invoke = node.ainvoke if io.is_async else awaitable(node.invoke)
+        await invoke([{"name": "", "args": {}, "id": "", "type": "tool_call"}], task.config)
+
+
+def _may_pause(guard: Guard, tool: str) -> bool:
+    moves = guard.policy.program.moves_by_tool.get(tool, ())
+    return tool == MOVE_TOOL or any(
+        move.may_need_a_person or any(need.evidence.prompt for need in move.all_needs())
+        for move in moves
+    )
+
+
+def _warn_of_a_swallowed_pause(task: GraphTask) -> None:
     """A task cannot see whether its pause got through. If it had, no model would be called."""
-    tool = run_of(runtime).paused.pop(agent_in(runtime), None)
+    tool = task.run.shared.pop(("paused", task.agent), None)
     if tool:
         warnings.warn(_SWALLOWED.format(tool=tool), GuardWarning, stacklevel=2)
 
 
-async def _own_call(
-    turn: RecordedTurn, task: GraphTask, preparer: Preparer, request: ToolCallRequest
-) -> Call:
+def _own_call(turn: GuardedTurn, task: GraphTask, request: ToolCallRequest) -> Call:
     """The call that this task is for, as the middleware before the guard has left it."""
     asked = request.tool_call
     same_id = [call for call in turn.calls if call.id == (asked["id"] or "")]
     if not same_id:  # middleware made it up, or changed its id
-        call = preparer.call(max((each.position for each in turn.calls), default=0) + 1, asked)
-        await turn.adopt(task, call)
-        return call
+        return turn.as_changed(None, asked, request.tool)
     call = same_id[-1]
     if len(same_id) > 1:  # the tasks are in the order of their calls
         index = int(task.config["metadata"]["langgraph_path"][1])
         call = next((each for each in turn.calls[index : index + 1] if each in same_id), call)
-    other_tool = request.tool is not call.prepared.tool and not call.is_edited
-    if other_tool or (call.name, call.args) != (asked["name"], asked["args"]):
-        call.name, call.args = asked["name"], asked["args"]
-        call.prepare = preparer.call(call.position, asked).prepare
-        await turn.adopt(task, call)
-    return call
+    is_as_proposed = (call.name, call.args) == (asked["name"], asked["args"])
+    if is_as_proposed and request.tool is turn.tools.get(call.name):
+        return call
+    return turn.as_changed(call, asked, request.tool)
 
 
-def _is_stopped(call: Call) -> bool:
-    """A sibling may not have ended yet, and then its verdict tells."""
-    return call.status in NOT_RUN if call.status else not call.verdict.is_open
-
-
-def _going_on(
-    answer: ToolMessage, update: Json, turn: RecordedTurn, tools: Sequence[BaseTool]
-) -> Output:
+def _going_on(answer: ToolMessage, update: Json, turn: GuardedTurn, tools: Sequence[BaseTool]) -> Output:
     """An agent stops after a turn of `return_direct` tools, even if one was refused or held back.
 
     It goes by the name on each answer, and going straight to the model would skip other
@@ -295,3 +367,63 @@ def _with_update(output: Output, guards: Command[Any]) -> Output:
     ):
         return replace(output, update=output.update | guards.update)
     return [*output, guards] if isinstance(output, list) else [output, guards]
+
+
+# Where `create_agent` would cut a model off from the guard: its answers, or its move tool.
+
+
+def _starting_over(io: IO, messages: Sequence[AnyMessage]) -> ExtendedModelResponse[Any]:
+    """Put these in place of the thread's messages, and come back to the model through every hook."""
+    GraphTask(get_config(), io).run.has_lost = False
+    update = {"messages": [RemoveMessage(REMOVE_ALL_MESSAGES), *messages], "jump_to": "model"}
+    return ExtendedModelResponse(ModelResponse([]), Command(update=update))
+
+
+@dataclass(init=False)
+class _KeepingRequest(ModelRequest[Any]):
+    """A request that still offers some tools after `override(tools=...)`, unless it offers none."""
+
+    kept: Sequence[BaseTool] = field(default=(), repr=False)
+
+    def __init__(self, *, kept: Sequence[BaseTool], tools: list[Any], **others: Any) -> None:
+        names = {tool.name for tool in tools if isinstance(tool, BaseTool)}
+        lost = [tool for tool in kept if tool.name not in names] if names else []
+        super().__init__(tools=[*tools, *lost], **others)
+        vars(self)["kept"] = kept
+
+
+def _keeping(tools: Sequence[BaseTool], request: ModelRequest[Any]) -> ModelRequest[Any]:
+    """A tool selector goes by the user's question, and cannot know that the map needs a move."""
+    if not tools:
+        return request
+    return _KeepingRequest(
+        kept=tools, **{f.name: getattr(request, f.name) for f in fields(ModelRequest)}
+    )
+
+
+async def _ask_until_readable(request: ModelRequest[Any], ask: ModelHandler) -> ModelResponse[Any]:
+    """An agent takes a reply whose only calls are broken JSON for a final answer."""
+    exchange: list[Any] = []
+    for _ in range(STOP_AFTER_TURNS):
+        response = await ask(request)
+        reply = response.result[-1] if response.result else None
+        if not isinstance(reply, AIMessage) or reply.tool_calls or not reply.invalid_tool_calls:
+            return replace(response, result=[*exchange, *response.result]) if exchange else response
+        answered = with_every_call_answered([reply])
+        exchange += [*response.result[:-1], *answered]
+        request = request.override(messages=[*request.messages, *answered])
+    return ModelResponse([*exchange, AIMessage(STOPPED)])
+
+
+def _structured_answers_taken_back(latest: ModelTurn, tools: set[str]) -> list[AnyMessage]:
+    """Errors to replace the receipts for a structured answer, which would end the agent's run.
+
+    The agent writes such a receipt itself, before any tool runs, and for none of its `tools`.
+    """
+    return [
+        ToolMessage(
+            ANSWER_TOO_EARLY, id=receipt.id, name=receipt.name, tool_call_id=call_id, status="error"
+        )
+        for call_id, receipt in latest.answers.items()
+        if receipt.name not in tools and receipt.status != "error"
+    ]

@@ -1,65 +1,125 @@
-"""Where `create_agent` would cut a model off from the guard: its answers, or its move tool."""
+"""The conversation as a model is sent it: every call answered with what the ledger knows of it."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field, fields, replace
-from typing import Any
+import asyncio
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from langchain.agents.middleware import ModelRequest, ModelResponse
-from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
-from langchain_core.tools import BaseTool
+from langchain_core.messages import AnyMessage, ToolMessage
 
-from fpf_langgraph._adapter.history import ModelTurn, with_every_call_answered
-from fpf_langgraph._runtime.notes import STOP_AFTER_TURNS
-from fpf_langgraph._runtime.wording import ANSWER_TOO_EARLY, STOPPED
+from fpf_langgraph._adapter import results
+from fpf_langgraph._adapter.channel import KEY
+from fpf_langgraph._adapter.guard import Guard, task_now
+from fpf_langgraph._adapter.messages import (
+    error_message,
+    turns_backwards,
+    unanswered_calls,
+    with_every_call_answered,
+    with_notes_joined,
+)
+from fpf_langgraph._adapter.turn import GuardedTurn
+from fpf_langgraph._ledger.records import STARTED
+from fpf_langgraph._runtime import repeats, wording
+from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, run_sync
+from fpf_langgraph._runtime.lifecycle import OVERTAKEN, CatchUp, ThreadBusyError
+from fpf_langgraph._runtime.reporting import logger
 
-ModelHandler = Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
-
-
-@dataclass(init=False)
-class _KeepingRequest(ModelRequest[Any]):
-    """A request that still offers some tools after `override(tools=...)`, unless it offers none."""
-
-    kept: Sequence[BaseTool] = field(default=(), repr=False)
-
-    def __init__(self, *, kept: Sequence[BaseTool], tools: list[Any], **others: Any) -> None:
-        names = {tool.name for tool in tools if isinstance(tool, BaseTool)}
-        lost = [tool for tool in kept if tool.name not in names] if names else []
-        super().__init__(tools=[*tools, *lost], **others)
-        vars(self)["kept"] = kept
-
-
-def keeping(tools: Sequence[BaseTool], request: ModelRequest[Any]) -> ModelRequest[Any]:
-    """A tool selector goes by the user's question, and cannot know that the map needs a move."""
-    if not tools:
-        return request
-    return _KeepingRequest(
-        kept=tools, **{f.name: getattr(request, f.name) for f in fields(ModelRequest)}
-    )
+_MOST_CALLS = 64  # with no answer, that are looked up; older ones read as withdrawn
+_under_way: set[asyncio.Task[Any]] = set()  # an event loop holds its tasks only weakly
 
 
-async def ask_until_readable(request: ModelRequest[Any], ask: ModelHandler) -> ModelResponse[Any]:
-    """An agent takes a reply whose only calls are broken JSON for a final answer."""
-    exchange: list[Any] = []
-    for _ in range(STOP_AFTER_TURNS):
-        response = await ask(request)
-        reply = response.result[-1] if response.result else None
-        if not isinstance(reply, AIMessage) or reply.tool_calls or not reply.invalid_tool_calls:
-            return replace(response, result=[*exchange, *response.result]) if exchange else response
-        answered = with_every_call_answered([reply])
-        exchange += [*response.result[:-1], *answered]
-        request = request.override(messages=[*request.messages, *answered])
-    return ModelResponse([*exchange, AIMessage(STOPPED)])
+class Missed(NamedTuple):
+    """What has happened that a run's own messages do not show."""
+
+    answers: Mapping[tuple[str, str], ToolMessage] = {}  # by the ids of a message and its call
+    later_state: Mapping[str, Any] | None = None  # that another run has saved meanwhile
 
 
-def structured_answers_taken_back(latest: ModelTurn, tools: set[str]) -> list[AnyMessage]:
-    """Errors to replace the receipts for a structured answer, which would end the agent's run.
+def for_the_model(guard: Guard, messages: Sequence[AnyMessage], missed: Missed) -> list[AnyMessage]:
+    if not guard.policy.enforcing:
+        return list(messages)
+    if missed.later_state is not None:
+        raise ThreadBusyError(OVERTAKEN)
+    return with_notes_joined(with_every_call_answered(messages, missed.answers))
 
-    The agent writes such a receipt itself, before any tool runs, and for none of its `tools`.
+
+async def catch_up(guard: Guard, io: IO, state: Any) -> Missed:
+    """Wait out any run that a person has written past, and withdraw what it left waiting.
+
+    It costs one reading of the ledger in a run, and only if the conversation shows a need.
     """
-    return [
-        ToolMessage(
-            ANSWER_TOO_EARLY, id=receipt.id, name=receipt.name, tool_call_id=call_id, status="error"
-        )
-        for call_id, receipt in latest.answers.items()
-        if receipt.name not in tools and receipt.status != "error"
-    ]
+    calls = _calls_to_look_into(guard, state)
+    task = None if calls is None else task_now(io)
+    if calls is None or task is None or task.saver is None:
+        return Missed()
+    name = ("missed", task.agent)
+    if name not in task.run.shared:
+        turn = await GuardedTurn.open(guard, task, state, calls, {})
+        with turn.keyed():
+            await turn.handle(task, CatchUp(), _no_lookups)
+        if turn.later_checkpoint and task.facts.has_input:
+            return Missed(later_state=turn.later_checkpoint.checkpoint["channel_values"])
+        task.run.shared[name] = Missed(_answers(guard, turn, calls))
+    return task.run.shared[name]  # type: ignore[no-any-return]
+
+
+def catch_up_from_sync_code(guard: Guard, state: Any) -> Missed:
+    """On an event loop, which must not block, it goes on beside the model's call."""
+    try:
+        loop = asyncio.get_running_loop()
+    except RuntimeError:
+        return run_sync(catch_up(guard, SYNC, state))
+    calls = _calls_to_look_into(guard, state)
+    if calls is None:
+        return Missed()
+    task = loop.create_task(_catch_up_quietly(guard, state))
+    _under_way.add(task)
+    task.add_done_callback(_under_way.discard)
+    return Missed({(asker, c["id"] or ""): error_message(c, wording.UNHEARD) for asker, _, c in calls})
+
+
+def with_the_later_run(state: Mapping[str, Any], later: Mapping[str, Any]) -> list[AnyMessage]:
+    """The messages of the run that this one has waited for, and then this one's own new ones.
+
+    Raises `ThreadBusyError` if that run has changed anything else, which this one would undo.
+    """
+    others = (state.keys() | later.keys()) - {"messages", KEY, "jump_to", "structured_response"}
+    is_changed = any(state.get(key) != later.get(key) for key in others if key in state)
+    if is_changed or not isinstance(later.get("messages"), list):
+        raise ThreadBusyError(OVERTAKEN)
+    theirs = {message.id for message in later["messages"]}
+    return [*later["messages"], *(each for each in state["messages"] if each.id not in theirs)]
+
+
+def _calls_to_look_into(guard: Guard, state: Any) -> list[tuple[str, int, Any]] | None:
+    """None unless some call has no answer, or a person has written in the middle of a run."""
+    if not guard.policy.enforcing:
+        return None
+    messages = guard.messages_of(state)
+    calls, latest = unanswered_calls(messages), next(turns_backwards(messages), None)
+    is_cut_short = latest and latest.person_wrote_after and latest.message.tool_calls
+    return calls[:_MOST_CALLS] if calls or is_cut_short else None
+
+
+def _answers(
+    guard: Guard, turn: GuardedTurn, calls: Sequence[tuple[str, int, Any]]
+) -> dict[tuple[str, str], ToolMessage]:
+    records, answers = turn.driver.state.records, {}
+    for call, (asker, _, proposed) in zip(turn.calls, calls, strict=True):
+        record = records.get(call.key)
+        record = records.get(repeats.original_of(record) or "", record)
+        if record and record.status in STARTED:
+            answers[asker, call.id] = results.answer_from(record, proposed, guard.messages_key)
+        elif record and record.status == "failed":
+            answers[asker, call.id] = error_message(proposed, f"Error: {record.error}")
+    return answers
+
+
+async def _no_lookups(lookups: object) -> None:
+    raise AssertionError("catching up judges nothing")
+
+
+async def _catch_up_quietly(guard: Guard, state: Any) -> None:
+    try:
+        await catch_up(guard, ASYNC, state)
+    except Exception:  # the next turn does the same
+        logger.warning("An ask could not be withdrawn", exc_info=True)

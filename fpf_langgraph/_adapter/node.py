@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NoReturn, Unpack
 from uuid import uuid4
 
-from langchain_core.messages import AIMessage, AnyMessage
+from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig, ensure_config, run_in_executor
 from langchain_core.tools import BaseTool
 from langgraph.graph import END
@@ -18,29 +18,24 @@ from langgraph.prebuilt.tool_node import (
 )
 from langgraph.types import Command
 
-from fpf_langgraph._adapter import sends
 from fpf_langgraph._adapter.bookmarks import Bookmarks
-from fpf_langgraph._adapter.channel import KEY, LARGE, key_of
-from fpf_langgraph._adapter.execution import Execution, Handler, is_pause, wrapped
+from fpf_langgraph._adapter.channel import KEY, GuardState, key_of, with_the_guards_key
+from fpf_langgraph._adapter.execution import Execution, Handler, Pause, is_pause, wrapped
+from fpf_langgraph._adapter.gate import only_to_show
 from fpf_langgraph._adapter.guard import Guard, GuardBase, GuardOptions, MapSource
 from fpf_langgraph._adapter.handoffs import as_one_handoff
-from fpf_langgraph._adapter.history import error_message
-from fpf_langgraph._adapter.input_type import state_of_the_graph_being_built  # noqa: F401
-from fpf_langgraph._adapter.lookups import ToolFetcher, look_up, tool_call_of
-from fpf_langgraph._adapter.opening import latest_turn, open_turn, playing, update_after
-from fpf_langgraph._adapter.preparing import Preparer
+from fpf_langgraph._adapter.internals import graph_being_built
+from fpf_langgraph._adapter.messages import ModelTurn, error_message, latest_turn
+from fpf_langgraph._adapter.model_calls import catch_up, catch_up_from_sync_code, for_the_model
 from fpf_langgraph._adapter.task import GraphTask
-from fpf_langgraph._adapter.telling import annotate
-from fpf_langgraph._adapter.tools import only_to_show
-from fpf_langgraph._adapter.withdrawing import withdraw_overtaken
+from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
-from fpf_langgraph._runtime.task import Pause
-from fpf_langgraph._runtime.turn import RecordedTurn
+from fpf_langgraph._runtime.snapshot import Report
 from fpf_langgraph._runtime.wording import MOVE_TOOL
 
-# An annotation, which LangGraph evaluates as it adds a node or an edge. See `input_type.py`.
-_STATE = "state_of_the_graph_being_built()"
+# An annotation, which LangGraph evaluates as it adds a node or an edge.
+_STATE = "_state_of_the_graph_being_built()"
 
 _NO_STATE = (
     "GuardNode needs a graph with the guard's state: add it with add_node(name, guard) and reach it"
@@ -57,12 +52,12 @@ _NO_COPY = (
 class _Batch:
     """The calls that `ToolNode` is running for the guard."""
 
-    guard: Guard
-    turn: RecordedTurn
+    turn: GuardedTurn
     bookmarks: Bookmarks
     state: Any  # as the tools are to see it
     calls: dict[int, Call]  # by the identity of what `ToolNode` is given
     outputs: dict[str, Any] = field(default_factory=dict)  # by the call's key
+    reports: dict[str, Report | None] = field(default_factory=dict)
     errors: list[tuple[int, Exception]] = field(default_factory=list)
 
 
@@ -140,8 +135,15 @@ class GuardNode(GuardBase, ToolNode):
 
     def messages(self, state: Any) -> list[AnyMessage]:
         """The history to send to the model: every call answered, with advice and news."""
-        withdraw_overtaken(self._guard, state)
-        return run_sync(self._guard.prompt(SYNC, state, self._guard.messages_of(state)))
+        guard = self._guard
+        guard.pointer_in(state)  # raises early, in shadow mode too
+        return for_the_model(guard, guard.messages_of(state), catch_up_from_sync_code(guard, state))
+
+    async def amessages(self, state: Any) -> list[AnyMessage]:
+        """Like `messages`, for an async node. It can wait for a call that is still running."""
+        guard = self._guard
+        guard.pointer_in(state)
+        return for_the_model(guard, guard.messages_of(state), await catch_up(guard, ASYNC, state))
 
     def propose(self, move: str, args: Mapping[str, Any] | None = None) -> AIMessage:
         """Turn a choice of move, bridge or tool into a message for this node to judge."""
@@ -197,51 +199,44 @@ class GuardNode(GuardBase, ToolNode):
         config: RunnableConfig | None,
     ) -> Any:
         guard, config = self._guard, config or ensure_config()
-        if sends.is_one_call(state):
-            if not sends.is_first(state, latest_turn(guard.messages_of(state["state"])), config):
+        if _is_one_call(state):
+            if not _is_first(state, latest_turn(guard.messages_of(state["state"])), config):
                 return {}
-            state = await sends.whole_state(io, config)
+            state = await _whole_state(io, config)
         if key_of(state, KEY) is None:
             raise TypeError(_NO_STATE)
-        latest = latest_turn(guard.messages_of(state))
+        messages = guard.messages_of(state)
+        latest = latest_turn(messages)
         proposed = latest.unanswered(malformed_too=guard.policy.enforcing)
-        preparer = Preparer(guard, self._tool_node.tools_by_name, complete=True)
-        calls = [preparer.call(at, call) for at, call in proposed.items()]
-        if not calls:
+        if not proposed:
             return {guard.messages_key: []}
+        task, tools = GraphTask(config, io), self._tool_node.tools_by_name
+        proposals = [(latest.id, at, call) for at, call in proposed.items()]
+        turn = await GuardedTurn.open(guard, task, state, proposals, tools, latest=latest, has_all_tools=True)
+        calls = turn.calls
         asked = {c: proposed[c.position] | {"name": c.name, "type": "tool_call"} for c in calls}
-        task = GraphTask(config, io)
-        turn = await open_turn(guard, task, state, latest, calls)
+        bookmarks = Bookmarks(task, calls, turn.driver.state.records)
+        batch = _Batch(turn, bookmarks, _users_part(state), {id(v): c for c, v in asked.items()})
 
-        async def answer(calls: Sequence[Call], batch: _Batch) -> Any:
-            message = latest.message.model_copy(update={"tool_calls": [asked[c] for c in calls]})
-            token = _batch.set(batch)
-            try:
-                outputs = await run_tools({guard.messages_key: [message]}, config)
-            finally:
-                _batch.reset(token)
+        async def answer(some: Sequence[Call]) -> Any:
+            message = latest.message.model_copy(update={"tool_calls": [asked[c] for c in some]})
+            outputs = await run_tools({guard.messages_key: [message]}, config)
             if batch.errors:
                 raise min(batch.errors, key=_precedence)[1]
             return outputs
 
-        async def fetch(lookups: Sequence[Call]) -> None:
-            asked.update((call, tool_call_of(call)) for call in lookups)
-            by_identity = {id(asked[call]): call for call in lookups}
-            bookmarks = Bookmarks(task, turn, ())
-            await answer(lookups, _Batch(guard, turn, bookmarks, _users_part(state), by_identity))
-
-        if guard.policy.fetches:
-            task.fetcher = ToolFetcher(preparer, fetch)
-        async with playing(turn, task, calls):
-            await turn.clear(task, calls)
-            bookmarks = Bookmarks(task, turn, calls)
-            by_identity = {id(each): call for call, each in asked.items()}
-            batch = _Batch(guard, turn, bookmarks, _users_part(state), by_identity)
-            if bookmarks.asker and len(calls) > 1:  # it must take its answer before another asks
-                await answer([bookmarks.asker], batch)
-            outputs = await answer(calls, batch)
-        annotate(guard, turn, state, {call: batch.outputs[call.key] for call in calls})
-        update = await update_after(turn, task, state, outputs)
+        token = _batch.set(batch)
+        with turn.keyed():
+            try:
+                if bookmarks.asker and len(calls) > 1:  # it must take its answer before another asks
+                    await answer([bookmarks.asker])
+                outputs = await answer(calls)
+            finally:
+                _batch.reset(token)
+                reports = [batch.reports.get(call.key) for call in calls]
+                await turn.report(task, reports)
+            turn.annotate(messages, [(batch.reports[c.key], batch.outputs[c.key]) for c in calls])
+            update = turn.update(reports)
         if isinstance(outputs, dict):
             return outputs | update
         if len(calls) > 1 and guard.policy.enforcing:
@@ -251,33 +246,74 @@ class GuardNode(GuardBase, ToolNode):
         return [*outputs, Command(update=update)]
 
 
+def _state_of_the_graph_being_built() -> type[Any]:
+    """LangGraph evaluates an annotation inside `add_node`, and does not say for which graph."""
+    found = graph_being_built()
+    if found is None:
+        return GuardState
+    builder, given = found
+    for node in given:
+        if isinstance(node, GuardNode):
+            node._guard.expect(builder=builder)
+    return with_the_guards_key(builder.state_schema)
+
+
 def _users_part(state: Any) -> Any:
-    if not isinstance(state, dict):
-        return state
-    return {key: value for key, value in state.items() if key not in (KEY, LARGE)}
+    return {k: value for k, value in state.items() if k != KEY} if isinstance(state, dict) else state
 
 
-def _precedence(failure: tuple[int, Exception]) -> tuple[bool, bool, int]:
+def _precedence(failure: tuple[int, Exception]) -> tuple[bool, bool, bool, int]:
     """What a turn raises: an error, else the guard's pause, else a tool's; of equals, the first."""
     position, error = failure
-    return is_pause(error), isinstance(error, Pause), position
+    is_ours = isinstance(error, Pause)
+    return is_pause(error), is_ours and not error.args[0], is_ours, position
 
 
 async def _answer(request: ToolCallRequest, handler: Handler) -> Any:
     batch = _batch.get()
-    call = batch.calls[id(request.tool_call)]
+    call, turn = batch.calls[id(request.tool_call)], batch.turn
     if call.key not in batch.outputs:
         runtime = replace(request.runtime, state=batch.state)
         request = ToolCallRequest(request.tool_call, request.tool, batch.state, runtime)
-        if call.is_lookup:
-            task = batch.bookmarks.task
-            return await look_up(batch.guard, batch.turn, task, call, request, handler)
-        execution = Execution(batch.guard, batch.turn, batch.bookmarks, call)
+        execution = Execution(turn, batch.bookmarks.task, request, handler)
         try:
-            batch.outputs[call.key] = await execution.answer(request, handler)
+            batch.outputs[call.key] = await execution.answer(call, turn.calls, batch.bookmarks)
         except Exception as error:
             # Raised once every sibling has finished and stored its result. From here, `ToolNode`
             # would also turn errors into messages that `handle_tool_errors` does not name.
             batch.errors.append((call.position, error))
             return error_message(request.tool_call, "")
+        finally:
+            batch.reports[call.key] = execution.report
     return batch.outputs[call.key]
+
+
+# `create_react_agent` sends its tool node one task for each call, and this node takes whole turns.
+# So the task of the first call plays the turn, and the others do nothing.
+
+
+def _is_one_call(given: Any) -> bool:
+    """Whether this is a `ToolCallWithContext`, and not a graph's state."""
+    return isinstance(given, dict) and KEY not in given and {"tool_call", "state"} <= given.keys()
+
+
+def _is_first(given: Any, latest: ModelTurn, config: RunnableConfig) -> bool:
+    waiting = list(latest.unanswered().values())
+    if waiting.count(given["tool_call"]) > 1:  # only their tasks' order tells these apart
+        return bool(config["metadata"]["langgraph_path"][1] == 0)
+    return given["tool_call"] in waiting[:1]
+
+
+async def _whole_state(io: IO, config: RunnableConfig) -> Any:
+    """The state that came with the call lacks the guard's keys. `ToolNode` can read them all."""
+    invoke: Callable[..., Awaitable[Any]]
+    invoke = _READER.ainvoke if io is ASYNC else awaitable(_READER.invoke)
+    output = await invoke([{"name": "", "args": {}, "id": "", "type": "tool_call"}], config)
+    return output["messages"][0].artifact
+
+
+def _with_the_state(request: ToolCallRequest, run: object) -> ToolMessage:
+    return ToolMessage("", tool_call_id="", artifact=request.state)
+
+
+_READER = ToolNode([], wrap_tool_call=_with_the_state)

@@ -11,55 +11,50 @@ from fpf_core._seam.values import MAX_DEPTH, in_order, plain
 Model = BaseModel | v1.BaseModel
 
 
-class Reader:
-    """Takes models apart by attribute, as a dump leaves fields out, renames and rewrites them."""
+def read_arguments(model: Model, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return these fields of a model as plain JSON, less each null that is only a default.
 
-    def __init__(self, map_format: int) -> None:
-        self._format = map_format
+    It takes models apart by attribute, since a dump leaves fields out, renames and rewrites them.
+    """
+    nulls = {name for name, field in _fields_of(model).items() if _defaults_to_null(field)}
+    return dict(plain(_without(nulls, values, depth=0)))
 
-    def arguments(self, model: Model, values: Mapping[str, Any]) -> dict[str, Any]:
-        """A function cannot tell a null from an omission, where null is the default."""
-        nulls = {name for name, field in _fields_of(model).items() if _defaults_to_null(field)}
-        return dict(plain(self._without(nulls, values, depth=0)))
 
-    def _read(self, value: Any, depth: int) -> Any:
-        if depth > MAX_DEPTH:
-            raise ValueError(f"nested more than {MAX_DEPTH} deep")
-        if isinstance(value, RootModel):
-            return self._read(value.root, depth + 1)
-        if isinstance(value, Model):
-            # A model does know which fields were given, so a null that was given stays.
-            unset = _fields_of(value).keys() - _given_to(value)
-            return self._without(unset, dict(self._attributes(value)), depth)
-        if is_dataclass(value):
-            nulls = {field.name for field in fields(value) if field.default is None}
-            attributes = {field.name: getattr(value, field.name) for field in fields(value)}
-            return self._without(nulls, attributes, depth)
-        if isinstance(value, Mapping):
-            return self._without(set(), value, depth)
-        if isinstance(value, list | tuple):
-            return [self._read(item, depth + 1) for item in value]
-        if isinstance(value, set | frozenset):
-            return in_order(self._read(item, depth + 1) for item in value)
-        return value
+def _read(value: Any, depth: int) -> Any:
+    if depth > MAX_DEPTH:
+        raise ValueError(f"nested more than {MAX_DEPTH} deep")
+    if isinstance(value, RootModel):
+        return _read(value.root, depth + 1)
+    if isinstance(value, Model):
+        # A model does know which fields were given, so a null that was given stays.
+        unset = _fields_of(value).keys() - _given_to(value)
+        return _without(unset, dict(_attributes(value)), depth)
+    if is_dataclass(value):
+        nulls = {field.name for field in fields(value) if field.default is None}
+        attributes = {field.name: getattr(value, field.name) for field in fields(value)}
+        return _without(nulls, attributes, depth)
+    if isinstance(value, Mapping):
+        return _without(set(), value, depth)
+    if isinstance(value, list | tuple):
+        return [_read(item, depth + 1) for item in value]
+    if isinstance(value, set | frozenset):
+        return in_order(_read(item, depth + 1) for item in value)
+    return value
 
-    def _without(self, nulls: set[str], values: Mapping[str, Any], depth: int) -> dict[str, Any]:
-        """Leave out each of `nulls` that is null, except in format 1."""
-        return {
-            name: self._read(value, depth + 1)
-            for name, value in values.items()
-            if self._format == 1 or value is not None or name not in nulls
-        }
 
-    def _attributes(self, model: Model) -> Iterator[tuple[str, Any]]:
-        yield from model
-        if isinstance(model, BaseModel):
-            computed = type(model).model_computed_fields
-            yield from ((name, getattr(model, name)) for name in computed)
-            if self._format == 1 and model.model_config.get("serialize_by_alias"):
-                # A map of format 1 may know such a field by its alias.
-                for name, field in type(model).model_fields.items():
-                    yield field.serialization_alias or name, getattr(model, name)
+def _without(nulls: set[str], values: Mapping[str, Any], depth: int) -> dict[str, Any]:
+    """Leave out each of `nulls` that is null."""
+    return {
+        name: _read(value, depth + 1)
+        for name, value in values.items()
+        if value is not None or name not in nulls
+    }
+
+
+def _attributes(model: Model) -> Iterator[tuple[str, Any]]:
+    yield from model
+    if isinstance(model, BaseModel):
+        yield from ((name, getattr(model, name)) for name in type(model).model_computed_fields)
 
 
 def by_alias(given: Any, parsed: Any) -> Any:

@@ -1,39 +1,35 @@
 """Reads what a tool gave, and keeps it in the ledger so that it can be given again."""
 
-import warnings
 from base64 import b64decode, b64encode
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import BaseMessage, ToolCall, ToolMessage, convert_to_messages
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
-from langgraph.types import Command
+from langgraph.types import Command, Overwrite, Send
 
-from fpf_core._seam import Program, Result
-from fpf_core._seam.values import (
-    GuardWarning,
-    compact,
-    expects_a_wrapper,
-    is_a_wrapper,
-    plain,
-    structured_in,
-    value_of,
-)
-from fpf_langgraph._adapter.history import error_message
-from fpf_langgraph._adapter.langgraph import Write
+from fpf_core._seam import Result
+from fpf_core._seam.sensitive import STARS, Masker
+from fpf_core._seam.values import compact, plain, structured_in, value_of
+from fpf_langgraph._adapter.internals import Write
+from fpf_langgraph._adapter.messages import error_message
+from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime import wording
-from fpf_langgraph._runtime.changes import Json
+from fpf_langgraph._runtime.state import Json
 
 RESULT_FORMAT = 2
+MAX_STORED_BYTES = 2**20  # of a larger result, only the beginning is kept
+MAX_READ_CHARS = 16 * 2**20  # the map sees a longer one as text that is cut short
 
 Output = ToolMessage | Command[Any] | list[ToolMessage | Command[Any]]
 
-_WRAPPED = (
-    'the MCP tool {tool} gave {{"result": ...}}, which a map of format 1 does not unwrap for'
-    " {reader}: write `fpf: 2`, or read {variable}.result"
-)
-_LOST_LIST = "{tool} gave a list, which a map of format 1 reads as one text: write `fpf: 2`"
+_CHARS_KEPT_OF_A_LARGE_ONE = 2000
 _SERIALIZER = JsonPlusSerializer(allowed_msgpack_modules=None)
+_MESSAGE_DATA = (
+    *("content", "artifact", "tool_calls", "invalid_tool_calls"),
+    *("additional_kwargs", "response_metadata"),
+)
 
 
 def messages_in(output: Output, messages_key: str) -> Iterator[BaseMessage]:
@@ -53,45 +49,33 @@ def answer_in(output: Output, call_id: str, messages_key: str) -> ToolMessage | 
     )
 
 
-def result_of(
-    output: Output, call_id: str, messages_key: str, program: Program, returned: Any = None
-) -> Result:
-    """`returned` is the tool's own value, of which LangChain may have kept only the `str()`."""
-    message = answer_in(output, call_id, messages_key)
+def answer(call: ToolCall, text: str, *, failed: bool = False) -> ToolMessage:
+    message = error_message(call, text)
+    message.status = "error" if failed else "success"
+    return message
+
+
+def put_before(message: ToolMessage, notice: str) -> None:
+    if isinstance(message.content, str):
+        message.content = f"{notice}\n{message.content}"
+    else:
+        message.content = [{"type": "text", "text": notice}, *message.content]
+
+
+def result_of(output: Output, message: ToolMessage | None, returned: Any = None) -> Result:
+    """What the map sees of an output, whose answer is `message`.
+
+    `returned` is the tool's own value, of which LangChain may have kept only the `str()`.
+    """
     if message is None:
         return Result()
-    text, artifact = str(message.text), message.artifact
+    text, artifact, failed = str(message.text), message.artifact, message.status == "error"
+    if len(text) > MAX_READ_CHARS:  # still too long to be kept as evidence
+        return Result(text[: 2 * MAX_STORED_BYTES], None, failed)
     is_own = message is output and isinstance(message.content, str) and _is_data(returned)
     if is_own and structured_in(artifact) is None:
-        value = returned
-    elif program.map_format > 1 and _holds_a_list(message):
-        value = message.content
-    else:
-        value = value_of(text, artifact, program.map_format)
-    return Result.of(value, artifact, failed=message.status == "error")
-
-
-def warn_of_a_wrapper(tool: str, result: Result, program: Program) -> None:
-    """In format 1, `result.startsWith("Error")` never sees the text that an MCP tool gave."""
-    if program.map_format > 1 or not is_a_wrapper(structured_in(result.artifact)):
-        return
-    for condition in program.readers_of_result(tool):
-        if not condition.is_python and not expects_a_wrapper(condition.source):
-            message = _WRAPPED.format(tool=tool, reader=f"`{condition.source}`", variable="result")
-            warnings.warn(message, GuardWarning, stacklevel=2)
-    for check, ((variable, *fields), _) in program.checks_of_result(tool):
-        is_python = any(test and test.is_python for test in (check.when, check.condition))
-        if not is_python and fields[:1] != ["result"]:
-            message = _WRAPPED.format(tool=tool, reader=f"the check {check.id}", variable=variable)
-            warnings.warn(message, GuardWarning, stacklevel=2)
-
-
-def warn_of_a_lost_list(tool: str, message: ToolMessage | None, program: Program) -> None:
-    """In format 1, `size(files) == 0` is true of any number of files."""
-    if program.map_format == 1 and message and message.content and _holds_a_list(message):
-        has_each = any(source.each for source in program.sources_by_tool.get(tool, ()))
-        if has_each or any(program.checks_of_result(tool)):
-            warnings.warn(_LOST_LIST.format(tool=tool), GuardWarning, stacklevel=2)
+        return Result.of(returned, artifact, failed)
+    return Result.of(message.content if _holds_a_list(message) else value_of(text, artifact), artifact, failed)
 
 
 def _is_data(returned: Any) -> bool:
@@ -105,34 +89,52 @@ def _holds_a_list(message: ToolMessage) -> bool:
     return not any(isinstance(b, dict) and b.get("type") == "text" for b in message.content)
 
 
-def stored(output: Output, writes: Sequence[Write], call_id: str, messages_key: str) -> Json:
-    """What the ledger keeps of a call, so that it can be given again."""
-    try:
-        return {
-            "format": RESULT_FORMAT,
-            "output": _dumped(output),
-            "writes": writes and _dumped(writes),
-        }
-    except TypeError:  # an artifact that cannot be stored; the text will have to do
-        message = answer_in(output, call_id, messages_key)
-        failed = message is not None and message.status == "error"
-        return {
-            "format": RESULT_FORMAT,
-            "text": str(message.text) if message else "",
-            "failed": failed,
-        }
+def stored(
+    output: Output, writes: Sequence[Write], call_id: str, messages_key: str, masker: Masker | None
+) -> Json:
+    """What the ledger keeps of a call, so that it can be given again. It holds no secret."""
+    message = answer_in(output, call_id, messages_key)
+    text, kept = str(message.text) if message else "", {"format": RESULT_FORMAT, "call_id": call_id}
+    if len(text) <= MAX_STORED_BYTES:
+        if masker:
+            output = _masked_twice(masker, output)
+            writes = [w for key, value in writes for w in _masked_twice(masker, {key: value}).items()]
+        dumped = _dumped(output), _dumped(writes) if writes else []
+        if None not in dumped:
+            return kept | {"output": dumped[0], "writes": dumped[1]}
+    else:
+        text = f"{text[:_CHARS_KEPT_OF_A_LARGE_ONE]}{wording.CUT_SHORT}"
+    failed = message is not None and message.status == "error"
+    return kept | {"text": masker.shown(text) if masker else text, "failed": failed}
 
 
-def recalled(kept: Json | None, call: ToolCall) -> tuple[Output, list[Write]]:
+def recalled(record: CallRecord, call: ToolCall, messages_key: str) -> tuple[Output, list[Write]]:
     """The answer to a call that has been started before, and its tool's writes to the state."""
-    if kept is None:
+    kept = record.result
+    if kept is None or record.status != "done":
         return error_message(call, wording.UNKNOWN), []
+    if kept.get("pruned"):
+        return answer(call, wording.RAN_LONG_AGO), []
     if kept.get("settled"):
         return _settled(kept, call), []
     if "output" not in kept:
         return answer(call, kept["text"], failed=kept["failed"]), []
-    writes = _loaded(kept["writes"]) if kept.get("writes") else []
-    return _loaded(kept["output"]), [(channel, value) for channel, value in writes]
+    output, writes = _loaded(kept["output"]), _loaded(kept["writes"]) if kept.get("writes") else []
+    message = answer_in(output, kept.get("call_id", ""), messages_key)
+    if message and "call_id" in kept and message.tool_call_id != (call["id"] or ""):
+        message.tool_call_id, message.id = call["id"] or "", None  # it answers a later message
+    return output, [(channel, value) for channel, value in writes]
+
+
+def answer_from(record: CallRecord, call: ToolCall, messages_key: str) -> ToolMessage:
+    """The same, as the one message that a model reads."""
+    output, _ = recalled(record, call, messages_key)
+    return answer_in(output, call["id"] or "", messages_key) or answer(call, wording.RAN)
+
+
+def gist_of(record: CallRecord, messages_key: str) -> str:
+    call = ToolCall(name=record.tool, args={}, id=(record.result or {}).get("call_id"))
+    return str(answer_from(record, call, messages_key).text) if record.result else record.error or ""
 
 
 def _settled(kept: Json, call: ToolCall) -> ToolMessage:
@@ -144,9 +146,13 @@ def _settled(kept: Json, call: ToolCall) -> ToolMessage:
     return answer(call, value if isinstance(value, str) else compact(plain(value)))
 
 
-def _dumped(value: Any) -> list[str]:
-    kind, data = _SERIALIZER.dumps_typed(value)
-    return [kind, b64encode(data).decode()]
+def _dumped(value: Any) -> list[str] | None:
+    """None for what cannot be stored, as an odd artifact, or is too large. The text must then do."""
+    try:
+        kind, data = _SERIALIZER.dumps_typed(value)
+    except TypeError:
+        return None
+    return [kind, b64encode(data).decode()] if len(data) <= 2 * MAX_STORED_BYTES else None
 
 
 def _loaded(dumped: list[str]) -> Any:
@@ -154,7 +160,48 @@ def _loaded(dumped: list[str]) -> Any:
     return _SERIALIZER.loads_typed((kind, b64decode(data)))
 
 
-def answer(call: ToolCall, text: str, *, failed: bool = False) -> ToolMessage:
-    message = error_message(call, text)
-    message.status = "error" if failed else "success"
-    return message
+def _masked_twice(masker: Masker, output: Any) -> Any:
+    """A copy of messages, commands or writes. The first pass learns what the second may echo."""
+    _masked(masker, output)
+    return _masked(masker, output)
+
+
+def _masked(masker: Masker, value: Any) -> Any:
+    if isinstance(value, BaseMessage):
+        held = {name: getattr(value, name) for name in _MESSAGE_DATA if hasattr(value, name)}
+        return value.model_copy(update={name: _masked(masker, v) for name, v in held.items()})
+    if isinstance(value, Command):
+        parts = {name: _masked(masker, getattr(value, name)) for name in ("update", "resume")}
+        is_a_name = isinstance(value.goto, str)
+        return replace(
+            value, **parts, goto=value.goto if is_a_name else _masked(masker, value.goto)
+        )
+    if isinstance(value, Send):
+        return Send(value.node, _masked(masker, value.arg))
+    if isinstance(value, Overwrite):
+        return Overwrite(_masked(masker, value.value))
+    if isinstance(value, list | tuple):
+        items = [_masked(masker, item) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    if isinstance(value, dict):
+        return dict(pair for field in value.items() for pair in _field(masker, *field).items())
+    if isinstance(value, bytes):
+        text = value.decode("latin-1")
+        return value if masker.shown(text) == text else STARS.encode()
+    return _data(masker, value)
+
+
+def _field(masker: Masker, name: Any, value: Any) -> dict[Any, Any]:
+    if masker.fields.masking_of(name):
+        return dict(_data(masker, {name: value}, too_deep={}))
+    return {_data(masker, name): _masked(masker, value)}
+
+
+def _data(masker: Masker, value: Any, too_deep: Any = STARS) -> Any:
+    """An object keeps its type unless it has something to hide."""
+    try:
+        data = plain(value)
+    except ValueError:
+        return too_deep
+    shown = masker.shown(data)
+    return value if shown == data else shown

@@ -1,153 +1,213 @@
-"""A task of a LangGraph run, as the runtime needs it."""
+"""One task of a LangGraph run: where it stands, what it was given, and its thread's checkpoints.
 
-from collections.abc import Callable
-from functools import cached_property
+Beside those the guard saves a few small documents, each kind in a namespace of its own, as a
+subgraph's checkpoints are. They go when the thread is deleted.
+"""
+
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from contextvars import ContextVar
+from functools import partial
 from time import monotonic
-from typing import Any
-from uuid import UUID
+from typing import Any, NamedTuple
+from uuid import UUID, uuid4
 
+from langchain_core.callbacks import AsyncCallbackManager, BaseCallbackManager, CallbackManager
+from langchain_core.messages import HumanMessage, convert_to_messages
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple, empty_checkpoint
-from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.types import RESUME
 from langgraph.constants import START
-from langgraph.errors import GraphInterrupt
 from langgraph.runtime import get_runtime
-from langgraph.types import Interrupt
 
-from fpf_langgraph._adapter.callers import current_caller
-from fpf_langgraph._adapter.langgraph import Internals
-from fpf_langgraph._adapter.runs import GraphRun, run_of
-from fpf_langgraph._adapter.tracing import record_run
-from fpf_langgraph._runtime.changes import Json
+from fpf_core._seam import Said, with_messages
+from fpf_core._seam.values import cut
+from fpf_langgraph._adapter.channel import Pointer, key_of
+from fpf_langgraph._adapter.internals import Internals
+from fpf_langgraph._runtime.authorship import is_generated
 from fpf_langgraph._runtime.decisions import Decision
-from fpf_langgraph._runtime.io import ASYNC, IO
-from fpf_langgraph._runtime.task import Fetcher
+from fpf_langgraph._runtime.io import IO
+from fpf_langgraph._runtime.run import GraphRun
+from fpf_langgraph._runtime.snapshot import RunFacts
+from fpf_langgraph._runtime.state import Json
 
-_DOCUMENT = "fpf"
+GENERATION_FORMAT = 2
+MAX_INPUTS = 100  # that are read at once
+
+_DOCUMENT, _GENERATION = "fpf", "life"  # stored names
 _NO_TASK = str(UUID(int=0))  # under which a checkpointer keeps a run's input
 _SAVE_SECONDS, _POLL_SECONDS = 2, 0.005
 
 
+class Generation(NamedTuple):
+    """One life of a thread's id, which may be deleted and used again."""
+
+    name: str
+    salt: str  # for digests that the ledger holds, and so is itself kept only with the checkpoints
+    is_legacy: bool = False  # an earlier release began it
+    is_new: bool = False  # this run has named it
+
+
+class Caller(NamedTuple):
+    """The guarded call inside whose tool some code runs."""
+
+    task: "GraphTask"
+    keys: tuple[str, ...]  # its own, and those of the calls around it
+    idempotency_key: str
+    said: Said | None  # None if neither its map nor that of an agent around it has a use for it
+    users_thread: str | None
+
+
+current_caller: ContextVar[Caller | None] = ContextVar("caller", default=None)
+
+
 class GraphTask:
-    def __init__(self, config: RunnableConfig, io: IO, *, only_asks: bool = False) -> None:
-        self.internals, self.only_asks = Internals(config), only_asks
-        self.io, self.config, self.runtime = io, config, get_runtime()
-        given, info = config["configurable"], self.runtime.execution_info
-        assert info
-        self._saver = self.internals.checkpointer
-        self._checkpoints: dict[str, str] = given["checkpoint_map"]  # of each graph around it
-        self.id = info.task_id
+    """After a pause or an error, a task starts again from its top."""
+
+    def __init__(self, config: RunnableConfig, io: IO) -> None:
+        self.io, self.config, self.internals = io, config, Internals(config)
+        given, self.runtime, internals = config["configurable"], get_runtime(), self.internals
+        assert self.runtime.execution_info
+        self.id = self.runtime.execution_info.task_id
         self.thread_id = None if given.get("thread_id") is None else str(given["thread_id"])
-        self.agent = info.checkpoint_ns.rpartition("|")[0]
+        self.agent = internals.namespace
         self.agent_name: str | None = config.get("metadata", {}).get("lc_agent_name") or (
             self.agent.rpartition("|")[2].partition(":")[0] or None
         )
-        self.checkpoint = self._checkpoints.get("", info.checkpoint_id)
-        self.can_pause = bool(self._saver) and self.thread_id is not None
-        self.is_resumed = self.internals.is_resumed
-        self.outlives_the_process = self.can_pause and not isinstance(self._saver, InMemorySaver)
-        self._taken: set[str] = set()
-        self.fetcher: Fetcher | None = None
-        if self.thread_id and not self.can_pause:
-            self._join_the_caller()
+        self.saver = internals.checkpointer if self.thread_id is not None else None
+        self.can_pause = internals.can_pause and self.thread_id is not None
+        self._checkpoints: dict[str, str] = given["checkpoint_map"]  # of each graph around it
+        self.facts = RunFacts(
+            id="",
+            is_saved=self.saver is not None,
+            has_input=internals.has_input,
+            is_replay=bool(internals.addressed) and not internals.has_an_answer,
+            addressed=internals.addressed,
+            checkpoint=self._checkpoints.get("", self.runtime.execution_info.checkpoint_id),
+            is_async=io.is_async,
+            steps=internals.steps,
+            first_steps=internals.first_steps,
+        )
+        # It may have been begun by an earlier run.
+        self.is_resumed_here = not self.facts.has_input and self.facts.steps[1] <= self.facts.first_steps[1] + 1
+        caller = current_caller.get()
+        parent = caller.task if caller and caller.task.thread_id == self.thread_id else None
+        self.run: GraphRun = internals.of_the_run(partial(self._begin_run, parent))
+        if parent and self.thread_id and self.saver is None and self.run is not parent.run:
+            self._join(parent)
+        self.facts = self.facts._replace(id=self.run.id)
 
-        answers = self.internals.answers_in_order
-        entry = next((a for a in answers if isinstance(a, dict) and "fpf_notes" in a), {})
-        self.version_1_notes: Json | None = entry.get("fpf_notes")
-        self.version_1_answers: int = entry.get("end", 0)  # how many of the list were the guard's
-        self.took_a_version_1_answer = False
+    def _begin_run(self, parent: "GraphTask | None") -> GraphRun:
+        """A run inside a tool, on the same thread, must not wait for the run around it."""
+        run = GraphRun(parent.run.id if parent and self.thread_id else uuid4().hex)
+        run.has_paused = self.internals.pause_detector()
+        self.internals.when_the_run_ends(run.end, run.end_off_the_loop)
+        return run
 
-    @cached_property
-    def run(self) -> GraphRun:
-        return run_of(self.runtime)
-
-    def _join_the_caller(self) -> None:
+    def _join(self, parent: "GraphTask") -> None:
         """LangGraph cuts an agent off from its parent if it is given a thread id, even the same."""
-        caller = current_caller()
-        if caller is None or caller.thread.place.thread_id != self.thread_id:
-            return
-        run, notes = self.run, caller.thread.now.notes
-        self.agent = f"{run.id}|{self.agent}"
-        run.life = caller.thread.place.life
-        if notes.pin and notes.resumed:
-            run.pin = notes.pin, self.checkpoint
+        own = self.run.shared.setdefault("namespace", uuid4().hex)
+        self.agent, self.run, self.saver = f"{own}|{self.agent}", parent.run, parent.saver
+        self.facts, self._checkpoints = parent.facts, parent._checkpoints
 
-    def emit(self, event: Any) -> None:
-        self.runtime.stream_writer(event)
+    # Decisions.
+
+    def emit(self, decision: Decision) -> None:
+        self.runtime.stream_writer(decision)
 
     async def trace(self, decision: Decision) -> None:
-        await record_run(self.config, self.io, decision)
+        """Show a decision as a run in LangChain's tracing, under the node that made it."""
+        parent = self.config.get("callbacks")
+        if not isinstance(parent, BaseCallbackManager):
+            return
+        # Handlers that feed a stream are left out: the `custom` stream has the decision already.
+        handlers = [each for each in parent.handlers if not hasattr(each, "tap_output_iter")]
+        if not handlers:
+            return
+        place: Json = {
+            "parent_run_id": parent.parent_run_id,
+            "tags": [*parent.inheritable_tags, decision["type"], f"fpf.{decision['status']}"],
+            "metadata": parent.inheritable_metadata,
+        }
+        name = f"guard: {cut(decision['tool'])} {decision['status']}"
+        call = {"tool": decision["tool"], "args": decision["args"]}
+        if self.io.is_async:
+            manager = AsyncCallbackManager(handlers, **place)
+            await (await manager.on_chain_start(None, call, name=name)).on_chain_end(dict(decision))
+        else:
+            run = CallbackManager(handlers, **place).on_chain_start(None, call, name=name)
+            run.on_chain_end(dict(decision))
 
-    async def load(self, name: str) -> Json | None:
-        saved = await self._get(self._address(f"fpf-{name}"))
-        return saved.checkpoint["channel_values"].get(_DOCUMENT) if saved else None
+    # The thread.
 
-    async def load_all(self, name: str) -> list[Json]:
-        saved = await self._list(self._address(f"fpf-{name}"))
+    async def generation(self, pointer: Pointer, *, is_legacy: bool) -> Generation:
+        """The generation that all the thread's agents and runs agree on."""
+        shared = self.run.shared
+        if _GENERATION in shared:
+            return shared[_GENERATION]  # type: ignore[no-any-return]
+        if self.saver is None:  # with no checkpointer, a thread is one run
+            found = Generation(self.run.id, secrets.token_hex(16), is_new=True)
+        elif "salt" in pointer and pointer["thread_id"] == self.thread_id:
+            found = Generation(pointer["generation"], pointer["salt"], "is_legacy" in pointer)
+        else:
+            found = await self._saved_generation(pointer.get("generation"), is_legacy)
+        return shared.setdefault(_GENERATION, found)  # type: ignore[no-any-return]
+
+    async def _saved_generation(self, name: str | None, is_legacy: bool) -> Generation:
+        """Runs that race to name it each save a name, and then all take the first."""
+        saved, own = await self.load_all(_GENERATION), None
+        if not any("salt" in each for each in saved):
+            earlier = saved[0]["life"] if saved else name if is_legacy else None
+            proposal = {
+                "format": GENERATION_FORMAT,
+                "life": earlier or self.facts.checkpoint,
+                "salt": secrets.token_hex(16),
+                "is_legacy": is_legacy or bool(saved),
+            }
+            own = self.run.shared.setdefault("proposed generation", proposal)
+            await self.save(_GENERATION, own)
+            saved = await self.load_all(_GENERATION)
+        first = [each for each in saved if "salt" in each][-1]
+        is_new = first == own and not first["is_legacy"]
+        return Generation(first["life"], first["salt"], first["is_legacy"], is_new)
+
+    async def load_all(self, name: str, limit: int | None = None) -> list[Json]:
+        """The documents that `save` has stored under this name, the latest first."""
+        saved = await self._list(self._address(f"fpf-{name}"), limit=limit)
         return [each.checkpoint["channel_values"][_DOCUMENT] for each in saved]
 
-    async def save(self, name: str, document: Callable[[], Json]) -> None:
-        """It goes in a namespace of its own, as a subgraph's checkpoint does."""
-        checkpoint = empty_checkpoint()  # first, so that the later id has the later document
-        checkpoint["channel_values"] = {_DOCUMENT: document()}
+    async def save(self, name: str, document: Json) -> None:
+        checkpoint = empty_checkpoint()
+        checkpoint["channel_values"] = {_DOCUMENT: document}
         versions = checkpoint["channel_versions"] = {_DOCUMENT: checkpoint["id"]}
         metadata = {"source": "update", "step": 0, "parents": {}}
         await self._use("put", self._address(f"fpf-{name}"), checkpoint, metadata, versions)
 
-    async def has_had_input_since(self, checkpoint: str) -> bool:
-        if not self.can_pause:
-            return True
-        return bool(await self._inputs_after(checkpoint, limit=1))
+    async def history(self) -> list[CheckpointTuple]:
+        """Every checkpoint of this task's graph, the latest first."""
+        return await self._list(self._address(self.agent))
 
-    async def inputs_since(self, checkpoint: str | None, most: int) -> list[Any]:
-        """What the host has passed to the root graph, from the oldest."""
-        latest = self._address("", checkpoint_id=self.checkpoint)
-        deadline = monotonic() + _SAVE_SECONDS  # LangGraph saves in the background, and in order
-        while not await self._get(latest) and monotonic() < deadline:
-            await self.io.sleep(_POLL_SECONDS)
-        # Each holds a whole state, and there is seldom more than one that is new.
-        inputs = await self._inputs_after(checkpoint or "", limit=2)
-        if len(inputs) == 2:
-            inputs = await self._inputs_after(checkpoint or "", limit=most)
-        return [each.checkpoint["channel_values"].get(START) for each in reversed(inputs)]
+    async def later_checkpoint(self) -> CheckpointTuple | None:
+        """One that another run has saved since those at which this task's graphs stand."""
+        for namespace, own in self._checkpoints.items():
+            latest = await self._get(self._address(namespace))
+            if latest and latest.checkpoint["id"] > own:
+                return latest
+        return None
 
-    def pass_over(self, request_id: str) -> None:
-        """An earlier task has heard this run's answer to the request."""
-        self._taken.add(request_id)
+    async def discard_answer_with_no_id(self) -> None:
+        """LangGraph hands such an answer to every later run from the same checkpoint.
 
-    async def take_answer(self, request_id: str) -> Any:
-        by_id = self.internals.answers_by_id
-        if request_id in self._taken:
-            return None
-        self._taken.add(request_id)
-        if by_id is None:
-            return await self._take_answer_with_no_id()
-        in_order = self.internals.answers_in_order[self.version_1_answers :]
-        if in_order and self.version_1_notes and self.version_1_notes["shown"] == request_id:
-            self.took_a_version_1_answer = True
-            return in_order[0]
-        return by_id.get(request_id)
-
-    async def interruption(self, request: Json) -> GraphInterrupt:
-        """What `interrupt()` would raise, but under the request's own id."""
-        if await self._take_answer_with_no_id() is None:
-            await self._erase_saved_answer()
-        return GraphInterrupt([Interrupt(request, id=request["fpf"]["request_id"])])
-
-    async def _take_answer_with_no_id(self) -> Any:
+        A yes must not pass to a tool's own question, or to whoever resumes next.
+        """
         answer = self.internals.take_answer_with_no_id()
-        if answer is not None and self.internals.saves_answers:
+        if answer is not None and self.internals.durability != "exit":
             deadline = monotonic() + _SAVE_SECONDS  # LangGraph saves it in the background
             while not await self._erase_saved_answer() and monotonic() < deadline:
                 await self.io.sleep(_POLL_SECONDS)
-        return answer
 
     async def _erase_saved_answer(self) -> bool:
-        """LangGraph hands an answer with no id to every later run from the same checkpoint.
-
-        A yes must not pass to a question that came after it, or to whoever resumes next.
-        """
         for namespace, checkpoint in self._checkpoints.items():
             address = self._address(namespace, checkpoint_id=checkpoint)
             saved = await self._get(address)
@@ -157,10 +217,46 @@ class GraphTask:
                     return True
         return False
 
-    async def _inputs_after(self, checkpoint: str, limit: int) -> list[CheckpointTuple]:
-        query = {"filter": {"source": "input"}, "limit": limit}
-        inputs = await self._list(self._address(""), **query)
-        return [each for each in inputs if each.checkpoint["id"] > checkpoint]
+    # The user's words.
+
+    async def said_since(self, checkpoint: str | None, state: Any, messages_key: str) -> Said:
+        """What the user has written after this checkpoint of the outermost graph, or ever.
+
+        The messages in a state cannot tell: a subagent's task, a summary and whatever a node adds
+        all look like the user's. What the host passed to the outermost graph can.
+        """
+        caller = current_caller.get()
+        if caller and caller.said is not None:
+            return caller.said
+        if not self.is_on_the_users_thread:
+            return ()
+        if self.can_pause and self.internals.durability != "exit":
+            inputs = await self._inputs_since(checkpoint or "")
+        else:  # no input is saved, so the state must do, where it is the outermost graph's
+            inputs = [] if self.agent else [state]
+        return with_messages((), [t for each in inputs for t in users_texts(each, messages_key)])
+
+    @property
+    def is_on_the_users_thread(self) -> bool:
+        """False in an agent that a tool runs on a thread of its own, or deepagents on a server."""
+        caller, metadata = current_caller.get(), self.config.get("metadata", {})
+        if caller and not (self.agent and self.thread_id == caller.users_thread):
+            return False
+        return not ("deepagents_parent" in self.config["configurable"] or "parent_thread_id" in metadata)
+
+    async def _inputs_since(self, checkpoint: str) -> list[Any]:
+        latest = self._address("", checkpoint_id=self.facts.checkpoint)
+        deadline = monotonic() + _SAVE_SECONDS  # LangGraph saves in the background, and in order
+        while not await self._get(latest) and monotonic() < deadline:
+            await self.io.sleep(_POLL_SECONDS)
+        for limit in (2, MAX_INPUTS):  # each holds a whole state, and seldom are two of them new
+            saved = await self._list(self._address(""), filter={"source": "input"}, limit=limit)
+            inputs = [each for each in saved if each.checkpoint["id"] > checkpoint]
+            if len(inputs) < limit:
+                break
+        return [each.checkpoint["channel_values"].get(START) for each in reversed(inputs)]
+
+    # The checkpointer, sync or async.
 
     def _address(self, namespace: str, **more: str) -> RunnableConfig:
         return {"configurable": {"thread_id": self.thread_id, "checkpoint_ns": namespace, **more}}
@@ -169,11 +265,29 @@ class GraphTask:
         return await self._use("get_tuple", address)  # type: ignore[no-any-return]
 
     async def _list(self, address: RunnableConfig, **query: Any) -> list[CheckpointTuple]:
-        if self.io is ASYNC:
-            return [each async for each in self._saver.alist(address, **query)]
-        return list(self._saver.list(address, **query))
+        saver: Any = self.saver
+        if self.io.is_async:
+            return [each async for each in saver.alist(address, **query)]
+        return list(saver.list(address, **query))
 
     async def _use(self, method: str, *args: Any) -> Any:
-        if self.io is ASYNC:
-            return await getattr(self._saver, f"a{method}")(*args)
-        return getattr(self._saver, method)(*args)
+        use: Callable[..., Any] = getattr(self.saver, f"a{method}" if self.io.is_async else method)
+        return await use(*args) if self.io.is_async else use(*args)
+
+
+def users_texts(given: Any, messages_key: str) -> Iterator[str]:
+    """The texts that a person wrote, in an input of one message or a list, in any form."""
+    messages = key_of(given, messages_key)
+    for each in messages if isinstance(messages, list) else [messages]:
+        with suppress(ValueError, TypeError, NotImplementedError):
+            (message,) = convert_to_messages([each])
+            generated = is_generated(message.name, message.additional_kwargs)
+            if isinstance(message, HumanMessage) and not generated:
+                yield _text_of(message.content)
+
+
+def _text_of(content: str | list[Any]) -> str:
+    """Blocks are kept apart, or the end of one and the start of the next would make a word."""
+    blocks = [content] if isinstance(content, str) else content
+    texts = (b if isinstance(b, str) else b.get("type") == "text" and b.get("text") for b in blocks)
+    return "\n".join(text for text in texts if isinstance(text, str))

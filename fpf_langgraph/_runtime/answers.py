@@ -1,13 +1,12 @@
 """What a person may answer. Anything else is void: it runs nothing, and it is no denial."""
 
 import re
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Final, Literal, NotRequired
 
 from pydantic import Field, StrictBool, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from fpf_core._seam.values import plain
-from fpf_langgraph._runtime import screens
+from fpf_core._seam.values import parsed, plain
 
 
 class EditedAction(TypedDict):
@@ -49,6 +48,9 @@ class VoidAnswer(Exception):
     """The message tells the person why they are being asked again."""
 
 
+_CANCELLED: Final = object()
+_AG_UI_CANCELLED, _AG_UI_SEVERAL = "__agui_cancelled__", "__agui_resume_map__"
+_INBOX_TYPES = ("accept", "edit", "response", "ignore")
 _ANSWER = TypeAdapter(_Answer)
 _INTERRUPT_ID = re.compile("[0-9a-f]{16}")
 
@@ -57,7 +59,7 @@ def choices_in(
     answer: Any, request_id: str, expected: int, require_request_id: bool, at_first: int = 0
 ) -> list[Choice]:
     """One decision for each action that the request has, or had `at_first`. Raises `VoidAnswer`."""
-    answer = _unless_cancelled(screens.as_review(answer, request_id))
+    answer = _unless_cancelled(_as_review(answer, request_id))
     try:
         read = _ANSWER.validate_python(answer)
     except ValidationError:
@@ -71,7 +73,7 @@ def choices_in(
 
 def has_decisions(answer: Any, request_id: str) -> bool:
     """Whether it approves, edits or rejects, in whatever form a screen sent that."""
-    return _is_review(screens.as_fact(answer, request_id))
+    return _is_review(_as_fact(answer, request_id))
 
 
 def _is_review(answer: Any) -> bool:
@@ -79,14 +81,17 @@ def _is_review(answer: Any) -> bool:
 
 
 def _unless_cancelled(answer: Any) -> Any:
-    if answer is screens.CANCELLED:
+    if answer is _CANCELLED:
         raise VoidAnswer("It was cancelled, which is no answer. To say no, reject it.")
     return answer
 
 
 def _check_addressee(named: Any, request_id: str, required: bool) -> None:
     if named is None and required:
-        raise VoidAnswer("The answer must carry this request's request_id.")
+        raise VoidAnswer(
+            "The answer must carry this request's request_id, since nothing else shows that it was"
+            " meant for this request."
+        )
     if named not in (None, request_id):
         raise VoidAnswer("The answer was for another request.")
 
@@ -97,7 +102,7 @@ def _is_wrapped(answer: Any) -> bool:
 
 def evidence_in(answer: Any, request_id: str, require_request_id: bool) -> Any:
     """The answer to a question, or an event's payload, bare or wrapped. Raises `VoidAnswer`."""
-    answer, named = _unless_cancelled(screens.as_fact(answer, request_id)), None
+    answer, named = _unless_cancelled(_as_fact(answer, request_id)), None
     if answer is None:
         raise VoidAnswer("The answer was empty.")
     if _is_wrapped(answer):
@@ -114,3 +119,61 @@ def evidence_in(answer: Any, request_id: str, require_request_id: bool) -> Any:
         return plain(answer)
     except ValueError as error:
         raise VoidAnswer(f"The answer is {error}.") from None
+
+
+# What approval screens send, where that is not LangChain's `{"decisions": [...]}`.
+
+
+def _as_review(sent: Any, request_id: str) -> Any:
+    """The answer to a request for a yes in LangChain's format if it can be, or that it was cancelled."""
+    answer = _from_ag_ui(sent, request_id)
+    if isinstance(answer, str):  # some AG-UI clients can send only text
+        return parsed(answer)
+    if not _is_agent_inboxs(answer):
+        return answer
+    if any(response["type"] == "ignore" for response in answer):
+        return _CANCELLED
+    return {"decisions": [_decision(response["type"], response["args"]) for response in answer]}
+
+
+def _as_fact(sent: Any, request_id: str) -> Any:
+    """The answer to a question without the screen's wrapping, or that it was cancelled."""
+    answer = _from_ag_ui(sent, request_id)
+    read = parsed(answer) if isinstance(answer, str) else None
+    if isinstance(read, dict) and read.keys() & {"decisions", "request_id"}:
+        return read
+    if not _is_agent_inboxs(answer):
+        return answer
+    is_reply = [response["type"] for response in answer] == ["response"]
+    return answer[0]["args"] if is_reply else _as_review(answer, request_id)
+
+
+def _from_ag_ui(sent: Any, request_id: str) -> Any:
+    if not isinstance(sent, dict):
+        return sent
+    if _AG_UI_CANCELLED in sent:
+        return _CANCELLED
+    if _AG_UI_SEVERAL not in sent:
+        return sent
+    entries = sent[_AG_UI_SEVERAL]
+    entry = entries.get(request_id) if isinstance(entries, dict) else None
+    is_resolved = isinstance(entry, dict) and entry.get("status") == "resolved"
+    return entry.get("payload") if entry and is_resolved else _CANCELLED
+
+
+def _is_agent_inboxs(answer: Any) -> bool:
+    def is_response(item: Any) -> bool:
+        has_the_keys = isinstance(item, dict) and item.keys() == {"type", "args"}
+        return has_the_keys and item["type"] in _INBOX_TYPES
+
+    return isinstance(answer, list) and bool(answer) and all(map(is_response, answer))
+
+
+def _decision(kind: str, args: Any) -> dict[str, Any]:
+    if kind == "accept":
+        return {"type": "approve"}
+    if kind == "response":  # it offers this box where `reject` is allowed
+        return {"type": "reject", "message": args}
+    action = args if isinstance(args, dict) else {}
+    edited = {"name": action.get("action"), "args": action.get("args")}
+    return {"type": "edit", "edited_action": edited}

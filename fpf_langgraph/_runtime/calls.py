@@ -1,15 +1,13 @@
-"""One call of a turn, as this process works on it. What is lasting about it is in its record."""
+"""One call of a turn, and what makes it that call and no other."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import hmac
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from fpf_core import Outcome
-from fpf_core._seam import Fetch, Proposal, Result, Verdict
-from fpf_core._seam.values import canonical, digest, plain
-from fpf_langgraph._ledger.records import CallRecord
-from fpf_langgraph._runtime.changes import Json
-from fpf_langgraph._runtime.decisions import Status
+from fpf_core._seam import Fetch, Proposal
+from fpf_core._seam.values import canonical, compact, digest, plain
+from fpf_langgraph._runtime.state import Json
 
 
 class Prepared(NamedTuple):
@@ -19,56 +17,61 @@ class Prepared(NamedTuple):
     sent: Any  # the arguments to give the framework
     shown: Any  # and to show people
     tool: Any = None
+    made_up: Sequence[Sequence[str | int]] = ()  # the paths of defaults that are new each time
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for calls that the tool takes as the same, apart from defaults made afresh."""
+        proposal = self.proposal
+        stable = None if proposal.objection else _without(plain(proposal.args), self.made_up)
+        return digest([proposal.move or proposal.tool, canonical(stable)])[:16]
+
+
+def _without(value: Any, paths: Sequence[Sequence[str | int]]) -> Any:
+    if not paths or not isinstance(value, dict | list):
+        return value
+    return {
+        str(name): _without(each, [path[1:] for path in paths if path[0] == name])
+        for name, each in (value.items() if isinstance(value, dict) else enumerate(value))
+        if all(list(path) != [name] for path in paths)
+    }
 
 
 # Takes a tool's name, its arguments, and any that were shown before, which fix fresh defaults.
 Prepare = Callable[[str, Any, Json | None], Prepared]
 
 
-@dataclass(eq=False, slots=True)
+class Lookup(NamedTuple):
+    """What the guard wants to know by a call of its own, and for which round of readings."""
+
+    fetch: Fetch
+    round: int
+
+
+@dataclass(frozen=True, eq=False, slots=True, kw_only=True)
 class Call:
+    """A call as it was proposed. What becomes of it is in its record."""
+
+    key: str
     position: int
     id: str
     name: str
     args: Any
     prepare: Prepare
+    lookup: Lookup | None = None  # if the guard makes it, and no model has proposed it
+    # Makes a person's edit of the prepared call fit to be stored. Raises `VoidAnswer`.
+    accept_edit: Callable[[Json, Prepared], Json] = lambda edit, _: edit
 
-    key: str = field(init=False)
-    prepared: Prepared = field(init=False)
-    verdict: Verdict = field(init=False)
-    is_edited: bool = False
-    fetch: Fetch | None = None  # if the guard makes it, and no model has proposed it
-    owner: str = ""  # the attempt that has started it, if one has
-    # How it ended: the outcome to report, and what to say if no tool answered.
-    status: Status | None = None
-    outcome: Outcome | None = None
-    told: str | None = None
-    result: Result | None = None
-    # Makes a person's edit fit to be stored. Raises `VoidAnswer`.
-    accept_edit: Callable[[Json], Json] = dict
 
-    def key_in(self, thread_key: str, message_id: str, read: Callable[[Any], Any] = plain) -> str:
-        """Work out what makes it this call and no other. An id will not do: models reuse them."""
-        try:
-            args = read(self.args)
-        except ValueError:  # too deep to judge, so it will never run
-            args = None
-        return digest([thread_key, message_id, self.position, self.id, self.name, args])[:40]
+def call_key(salt: str, message_id: str, position: int, call_id: str, name: str, args: Any) -> str:
+    """Return a call's identity. Its id alone will not do, since models reuse those.
 
-    def ready(self, record: CallRecord | None) -> None:
-        """Prepare it as it now stands: with a person's edit, and the defaults that were shown."""
-        edit = record.edit if record else None
-        name, args = (edit["name"], edit["args"]) if edit else (self.name, self.args)
-        fixed = record.args if record and (record.request or record.receipt) else None
-        self.prepared, self.is_edited = self.prepare(name, args, fixed), bool(edit)
-
-    @property
-    def is_lookup(self) -> bool:
-        return self.fetch is not None
-
-    @property
-    def fingerprint(self) -> str:
-        """Equal for calls that the tool takes as the same, apart from defaults made afresh."""
-        made_up = self.prepared.sent.keys() - self.args.keys()
-        stable = {name: value for name, value in self.prepared.shown.items() if name not in made_up}
-        return digest([self.prepared.proposal.tool, canonical(stable)])[:16]
+    No rule of the map bears on it. The salt is the thread's, and is kept out of the ledger, so a
+    key there is no way to test a guess at an argument.
+    """
+    try:
+        readable = plain(args)
+    except ValueError:  # too deep to judge, so it will never run
+        readable = None
+    text = compact([message_id, position, call_id, name, digest(readable)])
+    return hmac.digest(salt.encode(), text.encode("utf-8", "surrogatepass"), "sha256")[:20].hex()

@@ -9,9 +9,8 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from fpf_core._seam import FRESHNESS_NAMES, Person, Request, Situation
+from fpf_core._seam import FRESHNESS_NAMES, Person, Program, Request, Result, Situation
 from fpf_core._seam.values import parsed
-from fpf_langgraph._runtime.facts import Facts
 
 DECISION_FORMAT = 1
 
@@ -52,6 +51,32 @@ class HeldEvidence(TypedDict):
     age_steps: int
     steps_left: int | None
     stale_at: float | None
+
+
+class GivenEvidence(TypedDict):
+    id: str
+    key: Any
+    value: Any
+
+
+class ToolResult(TypedDict):
+    value: Any
+    artifact: Any
+    failed: bool  # as the tool said, before any `failed_if`
+
+
+class Facts(TypedDict):
+    """What shadow mode keeps, so that a call can be judged again under another map.
+
+    It is what the host said on the call's turn, its `position` there, and what its tool gave.
+    """
+
+    roles: list[str]
+    risk_level: str
+    constants: dict[str, Any]  # those that the host set for this turn
+    evidence: list[GivenEvidence]
+    position: NotRequired[int]
+    result: NotRequired[ToolResult]
 
 
 class Decision(TypedDict):
@@ -128,6 +153,36 @@ def held_evidence(at: Situation) -> list[HeldEvidence]:
                     )
                 )
     return held
+
+
+def facts_of_the_turn(at: Situation, program: Program) -> Facts:
+    from_tools = program.evidence_from_tools()
+    published = {m.publication.publication_id for m in program.moves.values() if m.publication}
+    return Facts(
+        roles=list(at.memory.roles),
+        risk_level=at.memory.risk_level,
+        constants={n: v for n, v in at.program.constants.items() if v != program.constants[n]},
+        evidence=[
+            GivenEvidence(
+                id=evidence_id, key=at.displayed(parsed(key)), value=at.displayed(record.value)
+            )
+            for evidence_id, records in at.memory.evidence.items()
+            if evidence_id not in from_tools and evidence_id not in published
+            for key, record in records.items()
+            if record.step == at.step and not record.problem
+        ],
+    )
+
+
+def facts_of_the_call(
+    of_its_turn: Facts, at: Situation, position: int, result: Result | None
+) -> Facts:
+    facts = of_its_turn.copy()
+    facts["position"] = position
+    if result is not None:
+        value, artifact = at.shown([result.value, result.artifact])
+        facts["result"] = ToolResult(value=value, artifact=artifact, failed=result.failed)
+    return facts
 
 
 class AuditLog:

@@ -1,106 +1,95 @@
-"""Tells what a commit does as events for the trail, which are written in that same commit."""
+"""What a step does, as events for the audit trail. They are written in the step's own commit."""
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fpf_core._seam import Person, Request, Result, Vote
+from fpf_core._seam import Person, Request, Situation, Verdict, Vote
 from fpf_core._seam.sensitive import Masker
-from fpf_core._seam.values import compact, cut, digest, parsed
+from fpf_core._seam.values import compact, cut, digest, parsed, plain
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import Event
-from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.calls import Call, Prepared
 from fpf_langgraph._runtime.decisions import Approver, approver_of
-from fpf_langgraph._runtime.draft import Draft
-from fpf_langgraph._runtime.payloads import iso_time, needed_by, subject_of
-from fpf_langgraph._runtime.policy import Policy
-from fpf_langgraph._runtime.task import Task
+from fpf_langgraph._runtime.payloads import call_in, iso_time, needed_by, subject_of
+from fpf_langgraph._runtime.snapshot import Draft, Report, Snapshot
 
 MAX_VALUE_CHARS = 2000
 
-_STAGES_TOLD = ("suspended", "withdrawn")
+
+def in_context(snapshot: Snapshot, draft: Draft) -> list[Event]:
+    """The draft's events, each with its time, thread, actor and map, and with no secret."""
+    facts = snapshot.turn
+    context = {
+        "time": snapshot.now.isoformat(),
+        "thread_id": facts.place.thread_id or None,
+        "agent": facts.agent_name,
+        "actor": draft.memory.actor,
+        "map": facts.policy.sha256,
+    }
+    events = [context | event for event in draft.events]
+    sensitive = facts.policy.program.sensitive
+    return Masker(sensitive, draft.memory.vault).displayed(events) if sensitive else events
 
 
-def complete_events(
-    policy: Policy, task: Task, calls: Sequence[Call], before: Draft, draft: Draft
-) -> None:
-    """Follow the events that the work itself has noted with what the records' changes show."""
-    events = [
-        {"call": key, "tool": record.tool} | event
-        for key, record in draft.records.items()
-        if record is not before.records.get(key)
-        for event in _changes(before.records.get(key), record, calls)
-    ]
-    if events or draft.events:
-        context = {
-            "time": policy.clock().isoformat(),
-            "thread_id": task.thread_id,
-            "agent": task.agent_name,
-            "actor": draft.memory.actor,
-            "map": policy.engine.map_sha256,
-        }
-        draft.events = [context | event for event in (*draft.events, *events)]
-        if policy.program.sensitive:
-            masker = Masker(policy.program.sensitive, draft.memory.vault)
-            draft.events = masker.displayed(draft.events)
+def asked(record: CallRecord, prepared: Prepared, verdict: Verdict) -> Event:
+    terms = _terms(record.up_for_a_vote) if record.up_for_a_vote else {"wanted": _wanted(record)}
+    named = {"event": "asked", "request_id": record.request_id}
+    return _about(record.key, prepared, verdict) | named | terms | _grounds(verdict)
 
 
-def conclusion(call: Call, result: Result | None = None) -> Event:
+def started(record: CallRecord, call: Call, prepared: Prepared, verdict: Verdict) -> Event:
+    event = _about(record.key, prepared, verdict, call) | {"event": "started"} | _grounds(verdict)
+    if record.request:
+        return event | {"request_id": record.request_id}
+    return event | {"grant": record.grant} if record.grant else event
+
+
+def conclusion(key: str, report: Report) -> Event:
     """How a call ended. The event is named as its decision's status is."""
-    assert call.outcome
-    event = _about(call) | {"event": call.status, "outcome": call.outcome.kind.value}
-    if call.outcome.reason:
-        event["reason"] = call.outcome.reason
-    if result:
-        event["result"] = _value(call.verdict.at.shown(result.value))
-    failed = call.status == "failed"
-    return event | {"in_doubt": True} if result and result.in_doubt and failed else event
+    event = _about(key, report.prepared, report.verdict, report.call)
+    event |= {"event": report.status, "outcome": report.outcome.kind.value}
+    if report.outcome.reason:
+        event["reason"] = report.outcome.reason
+    if report.result:
+        event["result"] = abridged(report.verdict.at.shown(report.result.value))
+    if report.record and report.record.error and report.status in ("failed", "unknown"):
+        event["error"] = report.record.error
+    is_in_doubt = report.status == "failed" and report.result and report.result.in_doubt
+    return event | {"in_doubt": True} if is_in_doubt else event
+
+
+def change_of(record: CallRecord, name: str) -> Event:
+    """Something that has happened to a call with no verdict on it, as that it was withdrawn."""
+    about = {"call": record.key, "tool": record.tool, "args": record.args}
+    return about | {"event": name, "request_id": record.request_id}
 
 
 def vote_on(record: CallRecord, vote: Vote) -> Event:
-    """A vote that counted. It is told as it is heard, since the next request may drop it."""
-    about = {"call": record.key, "tool": record.tool, "request_id": record.request_id}
-    return about | _vote(vote) | {"args": record.args}
+    """A vote that counted. It is told as it is applied, since the next request may drop it."""
+    return change_of(record, "voted") | _vote(vote)
 
 
-def fact_for(call: Call, record: CallRecord, by: object, value: Any) -> Event:
+def fact_for(record: CallRecord, call: Call, by: object, value: Any, at: Situation) -> Event:
     """The answer to a question, or the event that was awaited."""
     wanted = _wanted(record)
-    shown = call.verdict.at.shown({wanted["id"]: value})  # the evidence may itself be sensitive
-    return _about(call) | {
-        "event": "answered",
-        "request_id": record.request_id,
-        "by": _person(by),
-        "wanted": wanted,
-        "value": _value(next(iter(shown.values()), None)),
-    }
+    shown = at.shown({wanted["id"]: plain(value)})  # the evidence may itself be sensitive
+    given = {"wanted": wanted, "value": abridged(next(iter(shown.values()), None))}
+    return _answer(record, call, "answered", by) | given
 
 
-def void_answer(call: Call, request_id: str, by: object, problem: str | None) -> Event:
-    return _about(call) | {
-        "event": "void",
-        "request_id": request_id,
-        "by": _person(by),
-        "reason": problem,
-    }
+def void(record: CallRecord, call: Call, request_id: str, by: object, problem: str) -> Event:
+    return _answer(record, call, "void", by) | {"request_id": request_id, "reason": problem}
 
 
-def _changes(old: CallRecord | None, new: CallRecord, calls: Sequence[Call]) -> Iterator[Event]:
-    asked = {"request_id": new.request_id}
-    is_new_request = old is None or old.shown is None or old.request_id != new.request_id
-    if new.status == "waiting" and is_new_request:
-        terms = _terms(new.up_for_a_vote) if new.up_for_a_vote else {"wanted": _wanted(new)}
-        yield {"event": "asked"} | asked | terms | _grounds(new, calls)
-    elif new.status == "running" and (old is None or old.receipt is not new.receipt):
-        covered = asked if new.request else {"grant": new.grant} if new.grant else {}
-        yield {"event": "started"} | covered | _grounds(new, calls)
-    elif new.status in _STAGES_TOLD and (old is None or old.status != new.status):
-        yield {"event": new.status, "args": new.args} | asked
-
-
-def expiry(call: Call, record: CallRecord) -> Event:
+def expiry(record: CallRecord, prepared: Prepared, verdict: Verdict) -> Event:
     assert record.request
     said = {"request_id": record.request_id, "votes": list(map(_vote, record.request.votes))}
-    return _about(call) | {"event": "expired"} | said | _terms(record.request)
+    event = _about(record.key, prepared, verdict) | {"event": "expired"}
+    return event | said | _terms(record.request)
+
+
+def _answer(record: CallRecord, call: Call, name: str, by: object) -> Event:
+    move = call_in(record.shown)["move"] if record.shown else record.request and record.request.move
+    return change_of(record, name) | {"call_id": call.id, "move": move, "by": _person(by)}
 
 
 def _person(by: object) -> Approver | None:
@@ -119,22 +108,18 @@ def _terms(request: Request) -> Event:
     return {"needed": needed_by(request), "deadline": iso_time(request.expires_at)}
 
 
-def _grounds(record: CallRecord, calls: Sequence[Call]) -> Event:
-    """What a call was judged on. A record that was taken over from a spare has no verdict here."""
-    call = next((call for call in calls if call.key == record.key), None)
-    if call is None or not hasattr(call, "verdict"):
-        return {"args": record.args}
-    verdict, request = call.verdict, call.verdict.request
+def _grounds(verdict: Verdict) -> Event:
+    """What a call was judged on."""
     evidence = {(evidence.id, key): record for evidence, key, record in verdict.relied_on}
-    return _about(call) | {
+    return {
         "reasons": [reason.message for reason in verdict.reasons_to_ask],
-        "votes": [_vote(vote) for vote in request.votes] if request else [],
+        "votes": [_vote(vote) for vote in verdict.request.votes] if verdict.request else [],
         "evidence": [
             {
                 "id": name,
                 "key": parsed(key),
                 "learned": iso_time(held.time),
-                "value": _value(verdict.at.displayed(held.value)),
+                "value": abridged(verdict.at.displayed(held.value)),
             }
             for (name, key), held in evidence.items()
         ],
@@ -145,21 +130,21 @@ def _grounds(record: CallRecord, calls: Sequence[Call]) -> Event:
     }
 
 
-def _about(call: Call) -> Event:
-    move, proposal = call.verdict.move, call.prepared.proposal
-    # Arguments that did not parse may not be JSON at all.
-    shown = call.prepared.shown
-    args = cut(repr(shown), MAX_VALUE_CHARS) if proposal.objection else shown
-    about = {"call": call.key, "call_id": call.id, "tool": proposal.tool}
-    if call.is_lookup:
-        return about | {"move": None, "args": args, "fetched": True}
-    return about | {"move": move.id if move else None, "args": args}
+def _about(key: str, prepared: Prepared, verdict: Verdict, call: Call | None = None) -> Event:
+    proposal, args = prepared.proposal, prepared.shown
+    if proposal.objection:  # arguments that did not parse may not be JSON at all
+        args = cut(repr(args), MAX_VALUE_CHARS)
+    elif not (verdict.move and verdict.is_open):  # only a move's have a limit on their size
+        args = abridged(args)
+    about = {"call": key, "call_id": proposal.id, "tool": proposal.tool, "args": args}
+    if call and call.lookup:
+        return about | {"move": None, "fetched": True}
+    return about | {"move": verdict.move.id if verdict.move else None}
 
 
 def _vote(vote: Vote) -> Event:
-    name = "edited" if vote.type == "edit" else "voted"
     said: Event = {
-        "event": name,
+        "event": "edited" if vote.type == "edit" else "voted",
         "vote": vote.type,
         "by": approver_of(vote.by),
         "time": iso_time(vote.time),
@@ -168,7 +153,7 @@ def _vote(vote: Vote) -> Event:
     return said | {"message": vote.message} if vote.message else said
 
 
-def _value(value: Any) -> Any:
+def abridged(value: Any) -> Any:
     """A long value is kept as its beginning, and a digest by which the whole can be recognised."""
     text = compact(value)
     if len(text) <= MAX_VALUE_CHARS:

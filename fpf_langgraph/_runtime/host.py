@@ -28,7 +28,7 @@ class Caller(TypedDict):
     has_context: bool
 
 
-class Pin(TypedDict):
+class Identity(TypedDict):
     """What the host said of the actor, kept for runs that someone else resumes."""
 
     caller: Caller
@@ -111,12 +111,16 @@ class Host:
             if not callable(value):
                 self._readers[name](value)
 
-    def bind(self, at: Situation, said: Pin) -> None:
+    def bind(self, at: Situation, said: Identity) -> None:
         """Put what the host has said into the state. Raises `HostFault`."""
-        memory = at.memory
-        memory.actor, memory.roles = said["actor"], tuple(said["roles"])
-        memory.risk_level = said["risk_level"]
-        if at.program.sensitive:  # the pin goes to the ledger
+        memory, given = at.memory, {setting.name for setting in self._settings}
+        if "actor" in given:
+            memory.actor = said["actor"]
+        if "roles" in given:
+            memory.roles = tuple(said["roles"])
+        if "risk_level" in given:
+            memory.risk_level = said["risk_level"]
+        if at.program.sensitive:  # the identity is saved in the ledger
             said["evidence"] = at.masker.for_storage(said["evidence"])
         for name, value in said["evidence"].items():
             try:
@@ -124,7 +128,7 @@ class Host:
             except ValueError as error:
                 raise HostFault(_failure("evidence", error)) from error
 
-    def inherited(self, pin: Pin, at: Situation) -> Pin:
+    def inherited(self, pin: Identity, at: Situation) -> Identity:
         """Another agent's pin, for the settings that this host would have to read from the run."""
         known = at.program.constants
         constants = {name: v for name, v in pin.get("constants", {}).items() if name in known}
@@ -135,7 +139,7 @@ class Host:
             own[name] = theirs[name] if callable(given) else self._readers[name](given)
         return own  # type: ignore[return-value]
 
-    async def read(self, io: IO, at: Situation, runtime: Any, pin: Pin | None) -> Pin:
+    async def read(self, io: IO, at: Situation, runtime: Any, pin: Identity | None) -> Identity:
         """Read every setting. Raises `HostFault`.
 
         In someone else's run, a setting that looks at who is calling keeps its pinned value.

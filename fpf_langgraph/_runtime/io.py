@@ -29,6 +29,11 @@ class _BlockingLock:
 class SyncIO:
     """Blocks where it would wait, so a coroutine that uses it never suspends."""
 
+    is_async = False
+
+    async def uninterrupted(self, work: Awaitable[_T], *, can_wait: bool) -> tuple[_T, None]:
+        return await work, None
+
     async def call(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
         return work(*args, **kwargs)
 
@@ -51,6 +56,24 @@ class SyncIO:
 
 class AsyncIO:
     """Keeps blocking work off the event loop."""
+
+    is_async = True
+
+    async def uninterrupted(
+        self, work: Awaitable[_T], *, can_wait: bool
+    ) -> tuple[_T, asyncio.CancelledError | None]:
+        """Finish some work though the task is cancelled, and return the cancellation with it."""
+        if not can_wait:  # so it cannot be cancelled either
+            return await work, None
+        future, cancellation = asyncio.ensure_future(work), None
+        while not future.done():
+            try:
+                await asyncio.wait([future])
+            except asyncio.CancelledError as error:
+                cancellation = error
+        if cancellation and (future.cancelled() or future.exception()):
+            raise cancellation
+        return future.result(), cancellation
 
     async def call(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
         return await asyncio.to_thread(work, *args, **kwargs)

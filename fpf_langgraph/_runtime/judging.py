@@ -1,225 +1,266 @@
-"""Puts a turn's calls to the engine, and gets what its verdicts still want."""
+"""Puts a turn's calls to the engine, as each stands in its record.
 
-from collections.abc import Callable, Iterable, Sequence
+The engine knows the map. Here it is also told what only the runtime knows: an operator's stops, the
+host's faults, other threads' spending, and calls whose outcome is unknown.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC
 from decimal import Decimal
+from typing import Any
 
 from fpf_core import OutcomeKind
 from fpf_core._seam import (
-    Fetched,
     Footprint,
     Memory,
     Proposal,
+    Receipt,
+    Result,
     Shared,
     Total,
     Turn,
+    TurnInDoubt,
+    Unsettled,
     Verdict,
     footprint_of,
     objection,
     replan,
 )
-from fpf_core._seam.values import quoted
-from fpf_langgraph._ledger.base import OverBudget
+from fpf_core._seam.values import compact, quoted
 from fpf_langgraph._ledger.records import STARTED, CallRecord
-from fpf_langgraph._runtime import wording
-from fpf_langgraph._runtime.calls import Call
-from fpf_langgraph._runtime.charges import account_of
-from fpf_langgraph._runtime.draft import Draft, copied
-from fpf_langgraph._runtime.fetching import LookupsFirst
-from fpf_langgraph._runtime.notes import NUDGE_FROM_TURN
-from fpf_langgraph._runtime.policy import Policy
+from fpf_langgraph._runtime import repeats, wording
+from fpf_langgraph._runtime.calls import Call, Prepared
 from fpf_langgraph._runtime.sharing import SharedEvidence
-from fpf_langgraph._runtime.thread import Thread
+from fpf_langgraph._runtime.snapshot import Draft, Needs, Snapshot, Unread
+from fpf_langgraph._runtime.state import copied
 
-_Totals = dict[Total, Decimal | None]
+NUDGE_FROM_TURN = 3
+MAX_ARGUMENT_CHARS = 4 * 2**20  # of a move, whose record must hold them
 
+_DENIALS_BEFORE_SILENCE = 2
 _HAS_STARTED = objection("started", "it has been started already")
 _WITHDRAWN = objection("withdrawn", "a person has written since it was proposed")
+_TOO_LARGE = objection("arguments", f"the arguments are over {MAX_ARGUMENT_CHARS:,} characters")
+DENIED_TWICE = objection(
+    "denied_twice", "a person has said no to this call twice", "speech_act_validity"
+)
 
 
 class Judging:
-    def __init__(self, policy: Policy, calls: Sequence[Call], thread: Thread) -> None:
-        self._policy, self._calls, self._thread = policy, calls, thread
-        self.place = thread.place
-        self.engine = policy.judge  # with this turn's constants, once the host has given them
-        self.host_fault: str | None = None
-        self.is_offline = False
-        self.is_withdrawn = False
-        # A total may go stale. A start then fails in the ledger, which gives the true one.
-        self.totals: _Totals = {}
-        self.fetched: Fetched | None = None  # None if the guard makes no lookups
-        self.fetched_after: str | None = None  # the notes' `live_move` as those lookups began
-        self.awaits_lookups = False  # the calls must be admitted again, once those are made
-        self.shared = SharedEvidence(policy, calls) if policy.shared_evidence else None
+    """For one step. Whatever judges may raise `Unread`."""
 
-    def turn(self, memory: Memory, totals: _Totals | None = None) -> Turn:
-        """The engine's turn, which has been counted already."""
-        policy = self._policy
-        known = (self.totals if totals is None else totals) if policy.enforcing else None
-        return Turn(
-            self.engine,
-            memory,
-            policy.clock,
-            step=memory.step - 1,
-            totals=known,
-            fetched=self.fetched,
-            shared=self.shared.for_the_judge if self.shared else None,
+    def __init__(self, snapshot: Snapshot, draft: Draft) -> None:
+        self.snapshot, self.draft, self.facts = snapshot, draft, snapshot.turn
+        self.policy = snapshot.turn.policy
+        self.shared = SharedEvidence(snapshot, draft) if self.policy.shared_evidence else None
+        self._prepared: dict[Call, tuple[CallRecord | None, Prepared]] = {}
+
+    # Records.
+
+    def find(self, call: Call) -> CallRecord | None:
+        """The call's record or, if it only repeats an earlier call, that one's."""
+        record = self.draft.records.get(call.key)
+        earlier = repeats.original_of(record)
+        if earlier is None:
+            return record
+        if earlier not in self.draft.records and earlier not in self.snapshot.keys_read:
+            raise Unread(Needs(keys=[earlier]))
+        return self.draft.records.get(earlier, record)
+
+    def record(self, call: Call) -> CallRecord:
+        """Like `find`, but `new` if none has been written."""
+        blank = CallRecord(key=call.key, thread_id=self.facts.place.thread_id, tool="", args=None)
+        return self.find(call) or blank
+
+    def write(self, record: CallRecord, **changes: Any) -> CallRecord:
+        """Put down the record of one of this turn's calls."""
+        place, facts = self.facts.place, self.facts
+        own = {"life": place.generation, "agent": place.agent, "message": facts.message}
+        record = self.draft.records[record.key] = replace(
+            record, **own, run=facts.run.id, **changes
         )
+        return record
 
-    def is_overtaken(self, draft: Draft, verdict: Verdict) -> bool:
-        """Whether a move has ended, and so may have changed live evidence, since it was fetched."""
-        has_moved = draft.notes.live_move != self.fetched_after
-        return bool(
-            has_moved and self.fetched and self.fetched.calls and footprint_of(verdict).live
-        )
+    def prepared(self, call: Call) -> Prepared:
+        """The call as it now stands: with a person's edit, and the defaults that were shown."""
+        record, known = self.find(call), self._prepared.get(call)
+        if known is None or known[0] is not record:
+            edit = record.edit if record else None
+            name, args = (edit["name"], edit["args"]) if edit else (call.name, call.args)
+            fixed = record.args if record and (record.request or record.receipt) else None
+            known = self._prepared[call] = record, call.prepare(name, args, fixed)
+        return known[1]
 
-    def give_up_on_lost_calls(self, draft: Draft, *, has_moved_on: bool = False) -> None:
-        """Forget the calls that no longer run. This turn's own are recalled instead.
+    def is_ours(self, record: CallRecord) -> bool:
+        """Whether it acts on this agent's position and evidence."""
+        place = self.facts.place
+        return place.shares_state or record.agent in (None, place.agent)
 
-        One whose tool paused halfway is lost once the conversation `has_moved_on` to a new turn.
-        """
-        for key, footprint in list(draft.notes.running.items()):
-            record = draft.records.get(key)
-            if record and (record.status == "running" or self.is_of_this_turn(key)):
-                continue
-            is_halfway = record and record.receipt and record.status not in STARTED
-            if is_halfway and not has_moved_on:
-                continue
-            del draft.notes.running[key]
-            if record and (record.is_lost or is_halfway):
-                self.turn(draft.memory).give_up_on(Footprint(*footprint))
+    # Verdicts.
 
-    def is_of_this_turn(self, key: str) -> bool:
-        return any(call.key == key for call in self._calls)
-
-    def record(self, draft: Draft, call: Call) -> CallRecord:
-        """The call's record, which is `new` if none has been written."""
-        return draft.records.get(call.key) or self.blank(call)
-
-    def blank(self, call: Call) -> CallRecord:
-        thread_id, life = self.place.thread_id, self.place.life
-        return CallRecord(key=call.key, thread_id=thread_id, life=life, tool=call.name, args=None)
-
-    def get_facts_for(self, draft: Draft, proposal: Proposal) -> None:
-        """Get all that the engine will want when it judges this. Raises `LookupsFirst`."""
-        turn = self.turn(draft.memory)
-        self._unless_it_fetches(*self._with_totals(lambda: [turn.judge(proposal)], self.totals))
-
-    def correct(self, over: OverBudget) -> None:
-        for budget_id, budget in self._policy.program.budgets.items():
-            if budget.scope == "shared" and account_of(budget) == over.reservation.budget_id:
-                self.totals[Total(budget_id, over.reservation.key)] = over.spent
-
-    def admit(self, draft: Draft) -> None:
-        """Give every call its first verdict. Those that are refused now stay refused."""
-        records = [draft.records.get(call.key) for call in self._calls]
-        proposals = []
-        for call, record in zip(self._calls, records, strict=True):
-            call.ready(record)
-            proposal = self._proposal(call, record)
-            begun = record and (record.status in STARTED or record.receipt)
-            proposals.append(replace(proposal, objection=_HAS_STARTED) if begun else proposal)
-        turn = self.turn(draft.memory)
-        verdicts = self._with_totals(lambda: turn.admit(proposals), self.totals)
-        started = [r.footprint for r in records if r and r.footprint and r.receipt]
-        for call, record, verdict in zip(self._calls, records, verdicts, strict=True):
-            if record and record.status in STARTED:
-                call.verdict = turn.as_run(verdict.proposal)
-            elif record and record.receipt:
-                call.verdict = self._judge(draft, call)
-            else:
-                call.verdict = _beside(verdict, started)
-        self.awaits_lookups = bool(self.fetched) and any(c.verdict.fetches for c in self._calls)
-        if not self.awaits_lookups:
-            self._nudge_if_stuck(draft)
-
-    def admit_after_lookups(self, draft: Draft) -> None:
-        """Only with their evidence can it be told which calls conflict. Raises `LookupsFirst`."""
-        if self.awaits_lookups:
-            self.admit(draft)
-        if self.awaits_lookups:
-            raise LookupsFirst([call.verdict for call in self._calls])
-
-    def judge(self, draft: Draft, call: Call) -> Verdict:
-        """Judge one call now. Raises `LookupsFirst`."""
-        return self._unless_it_fetches(self._judge(draft, call))
-
-    def _unless_it_fetches(self, verdict: Verdict) -> Verdict:
-        if self.fetched and verdict.fetches and not self.is_offline:
-            raise LookupsFirst([verdict])
-        return verdict
-
-    def _judge(self, draft: Draft, call: Call) -> Verdict:
-        """If the call was started before, that does not count against it."""
-        record = draft.records.get(call.key)
-        proposal = self._proposal(call, record)
-        if record is None or not record.owner:
-            turn = self.turn(draft.memory)
-            return self._with_totals(lambda: [turn.judge(proposal)], self.totals)[0]
-        totals: _Totals = {}
-        again = self.turn(copied(draft.memory), totals)
-        if record.receipt:
-            again.take_back(record.receipt)
-        return self._with_totals(lambda: [again.judge(proposal)], totals, excluding=call.key)[0]
-
-    def judge_changed(self, draft: Draft, call: Call) -> Verdict:
-        """Judge a call that is no longer the one admitted. It must fit in with the others."""
-        others = [other for other in self._calls if other is not call]
-        records = [draft.records.get(other.key) for other in others]
-        footprints = [
-            record.footprint if record and record.footprint else footprint_of(other.verdict)
-            for other, record in zip(others, records, strict=True)
-            if other.verdict.is_open or (record and record.footprint)
+    def turn(
+        self,
+        *judged: Prepared,
+        memory: Memory | None = None,
+        totals: Mapping[Total, Decimal] | None = None,
+        apart_from: str | None = None,
+    ) -> Turn:
+        """The engine's turn, which has been counted already, for judging these calls."""
+        unsettled = [
+            unsettled_of(record)
+            for record in self.draft.records.values()
+            if repeats.is_in_doubt(record) and self.is_ours(record) and record.key != apart_from
         ]
-        return _beside(self.judge(draft, call), footprints)
+        repeated = [r for each in judged if (r := repeats.repeat_in(self.draft, each, apart_from))]
+        if not (unsettled or repeated):
+            return self._turn(Turn, memory, totals)
+        turn = self._turn(TurnInDoubt, memory, totals)
+        turn.unsettled, turn.repeats = unsettled, repeated
+        return turn  # type: ignore[no-any-return]
 
-    def _proposal(self, call: Call, record: CallRecord | None) -> Proposal:
-        proposal = call.prepared.proposal
+    def in_doubt(self) -> TurnInDoubt:
+        return self._turn(TurnInDoubt, None, None)  # type: ignore[no-any-return]
+
+    def _turn(self, kind: type[Turn], memory: Memory | None, totals: Any) -> Any:
+        memory, progress, now = memory or self.draft.memory, self.draft.progress, self.snapshot.now
+        return kind(
+            progress.judge,
+            memory,
+            lambda: now,
+            step=memory.step - 1,
+            totals=(totals or self.snapshot.totals) if self.policy.enforcing else None,
+            fetched=progress.fetched,
+            shared=self.shared.for_the_judge() if self.shared else None,
+        )
+
+    def admit(self) -> dict[str, Verdict]:
+        """Judge all the turn's calls at one instant. Of two that conflict, the later is refused."""
+        calls = self.facts.calls
+        records = [self.find(call) for call in calls]
+        begun = [bool(r and (r.status in STARTED or r.receipt)) for r in records]
+        prepared = [self.prepared(call) for call in calls]
+        proposals = [
+            replace(each.proposal, objection=_HAS_STARTED) if has else self.proposal(each, record)
+            for each, record, has in zip(prepared, records, begun, strict=True)
+        ]
+        turn = self.turn(*(each for each, has in zip(prepared, begun, strict=True) if not has))
+        verdicts = self._complete(lambda: turn.admit(proposals))
+        started = [r.footprint for r in records if r and r.footprint and r.receipt]
+        admitted = {
+            call.key: self.judge(call) if has else _beside(verdict, started)
+            for call, verdict, has in zip(calls, verdicts, begun, strict=True)
+        }
+        is_stuck = self.policy.enforcing and self.facts.refused_before + 1 >= NUDGE_FROM_TURN
+        if is_stuck and not any(records) and not any(map(_may_yet_run, admitted.values())):
+            return {k: v.refused(replan("stuck", wording.STUCK)) for k, v in admitted.items()}
+        return admitted
+
+    def judge(
+        self, call: Call, prepared: Prepared | None = None, *, unasked: bool = False
+    ) -> Verdict:
+        """Judge one call now. If it was started before, that does not count against it."""
+        record, prepared = self.find(call), prepared or self.prepared(call)
+        if record and record.status == "done":
+            return Verdict(prepared.proposal, self.turn().as_run(prepared.proposal).case)
+        memory = totals = None
+        if record and record.receipt:
+            memory, totals = copied(self.draft.memory), self._totals_without(record.receipt)
+            self.take_back(record, memory)
+        key = record.key if record else None
+        turn = self.turn(prepared, memory=memory, totals=totals, apart_from=key)
+        proposal = self.proposal(prepared, None if unasked else record)
+        return self._complete(lambda: [turn.judge(proposal)])[0]
+
+    def judge_beside_the_others(
+        self, call: Call, prepared: Prepared | None = None, *, unasked: bool = False
+    ) -> Verdict:
+        """Judge a call that is no longer the one admitted. It must still fit in with its turn."""
+        admitted, footprints = self.draft.progress.admitted or {}, []
+        for other in self.facts.calls:
+            record, verdict = self.find(other), admitted.get(other.key)
+            if other.key != call.key and record and record.footprint:
+                footprints.append(record.footprint)
+            elif other.key != call.key and verdict and verdict.is_open:
+                footprints.append(footprint_of(verdict))
+        return _beside(self.judge(call, prepared, unasked=unasked), footprints)
+
+    def as_run(self, call: Call) -> Verdict:
+        """What to record of a call that has run, whatever the verdict on it would be."""
+        return self._complete(lambda: [self.turn().as_run(self.prepared(call).proposal)])[0]
+
+    def succeeds(self, verdict: Verdict, result: Result | None) -> bool:
+        """Whether the map takes this result for a success. It changes nothing."""
+        return self._turn(Turn, copied(self.draft.memory), None).finish(verdict, result)  # type: ignore[no-any-return]
+
+    def with_lookups(self, *verdicts: Verdict) -> None:
+        """Raise `Unread` if these verdicts do not count until the guard has made some lookups."""
+        if self.draft.progress.fetched and any(verdict.fetches for verdict in verdicts):
+            raise Unread(Needs(lookups_of=verdicts))
+
+    def unless_denied_twice(self, call: Call, verdict: Verdict) -> Verdict:
+        if verdict.kind is not OutcomeKind.ESCALATE or verdict.proposal.request:
+            return verdict
+        noes = self.draft.notes.rejections.get(self.prepared(call).fingerprint, ())
+        return verdict.refused(DENIED_TWICE) if len(noes) >= _DENIALS_BEFORE_SILENCE else verdict
+
+    def take_back(self, record: CallRecord, memory: Memory) -> None:
+        """Undo a call's start in this memory. One in doubt gets back even what it dropped long ago."""
+        assert record.receipt
+        receipt = record.receipt
+        if record.status == "unknown":
+            receipt = replace(receipt, step=memory.step)
+        self._turn(Turn, memory, None).take_back(receipt)
+
+    def proposal(self, prepared: Prepared, record: CallRecord | None) -> Proposal:
+        """The call with its request, and any reason against it that the map does not know of."""
+        proposal, policy = prepared.proposal, self.policy
         if record and record.request:
             proposal = replace(proposal, request=record.request)
-        if self.is_withdrawn:
+        if self.facts.is_withdrawn:
             return replace(proposal, objection=_WITHDRAWN)
-        for tool, reason in self._thread.stops.items():
-            if tool == proposal.tool or (tool is None and self._policy.is_move(proposal.tool)):
+        for tool, reason in self.snapshot.state.stops.items():
+            if tool == proposal.tool or (tool is None and policy.is_move(proposal.tool)):
                 why = f"an operator has stopped {tool or 'every move'}"
                 stop = objection("stopped", f"{why}: {quoted(reason, 300)}" if reason else why)
                 return replace(proposal, objection=stop)
-        if self.host_fault and self._policy.needs_the_host(proposal.tool):
-            return replace(proposal, objection=objection("host", self.host_fault))
+        host_fault = self.draft.progress.host_fault
+        if host_fault and policy.needs_the_host(proposal.tool):
+            return replace(proposal, objection=objection("host", host_fault))
+        is_stored = policy.is_move(proposal.tool) and not proposal.objection
+        if is_stored and len(compact(prepared.shown)) > MAX_ARGUMENT_CHARS:
+            return replace(proposal, objection=_TOO_LARGE)
         return proposal
 
-    def _with_totals(
-        self, ask: Callable[[], list[Verdict]], totals: _Totals, excluding: str = ""
-    ) -> list[Verdict]:
-        while True:
-            verdicts = ask()
-            wanted = {want for verdict in verdicts for want in verdict.wants}
-            if not wanted:
-                return verdicts
-            for want in wanted:
-                if isinstance(want, Shared):
-                    assert self.shared
-                    self.shared.learn(want)
-                else:
-                    totals[want] = None if self.is_offline else self._spent(want, excluding)
+    def _totals_without(self, receipt: Receipt) -> dict[Total, Decimal]:
+        totals, now = dict(self.snapshot.totals), self.snapshot.now.timestamp()
+        for budget_id, key, time, amount in receipt.charges:
+            if Total(budget_id, key) in totals:
+                span = self.policy.program.budgets[budget_id].span
+                if span is None or time > now - span.total_seconds():
+                    totals[Total(budget_id, key)] -= Decimal(amount)
+        return totals
 
-    def _spent(self, total: Total, excluding: str) -> Decimal:
-        policy = self._policy
-        budget = policy.program.budgets[total.budget_id]
-        since = policy.clock().astimezone(UTC) - budget.window if budget.window else None
-        return policy.ledger_in_use._spent(account_of(budget), total.key, since, excluding)
+    def _complete(self, ask: Callable[[], Sequence[Verdict]]) -> Sequence[Verdict]:
+        verdicts = ask()
+        wanted: set[Total | Shared] = {want for verdict in verdicts for want in verdict.wants}
+        if wanted:
+            raise Unread(Needs(facts=wanted))
+        return verdicts
 
-    def _nudge_if_stuck(self, draft: Draft) -> None:
-        if draft.notes.refused_before + 1 < NUDGE_FROM_TURN or not self._policy.enforcing:
-            return
-        if not any(call.verdict.is_open or call.key in draft.records for call in self._calls):
-            for call in self._calls:
-                call.verdict = call.verdict.refused(replan("stuck", wording.STUCK))
+
+def unsettled_of(record: CallRecord) -> Unsettled:
+    """A record of format 1 has neither a receipt nor a footprint."""
+    receipt = record.receipt or Receipt(0)
+    footprint = record.footprint or Footprint(record.tool, None, False, (), (), None, *[()] * 4)
+    return Unsettled(record.key, record.args, receipt, footprint, record.started_in)
 
 
 def needs_a_person(verdict: Verdict) -> bool:
     return verdict.kind is OutcomeKind.ESCALATE or verdict.question is not None
+
+
+def _may_yet_run(verdict: Verdict) -> bool:
+    return verdict.is_open or bool(verdict.fetches)
 
 
 def _beside(verdict: Verdict, others: Iterable[Footprint]) -> Verdict:

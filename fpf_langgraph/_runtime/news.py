@@ -43,7 +43,7 @@ class News(NamedTuple):
     sentences: list[str]  # not every change is worth one
 
 
-class Newsdesk:
+class ChangeNotifier:
     def __init__(self, engine: ThinkingMapTraversal) -> None:
         self._engine = engine
 

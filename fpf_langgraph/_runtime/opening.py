@@ -1,188 +1,197 @@
-"""The first commit of a turn: it counts the turn, binds the host, and tidies what came before."""
+"""What a turn does before it judges anything: it takes in what has happened since the last one."""
 
-import warnings
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from decimal import Decimal
+from math import inf
+from typing import Any
 
-from fpf_core._seam import Said, Situation, Turn, merged
-from fpf_core._seam.values import GuardWarning
+from fpf_core._seam import SECRETS, Memory, Result, Turn, merged
+from fpf_core._seam.sensitive import Secret
 from fpf_langgraph._ledger.records import CallRecord
-from fpf_langgraph._runtime.calls import Call
-from fpf_langgraph._runtime.draft import Draft
-from fpf_langgraph._runtime.host import HostFault, Pin
-from fpf_langgraph._runtime.judging import Judging
-from fpf_langgraph._runtime.notes import NOTES_FORMAT
-from fpf_langgraph._runtime.policy import Policy
-from fpf_langgraph._runtime.reporting import logger
-from fpf_langgraph._runtime.task import Interval, ModelMessage, Task
+from fpf_langgraph._runtime import events, repeats
+from fpf_langgraph._runtime.host import HostFault
+from fpf_langgraph._runtime.judging import Judging, unsettled_of
+from fpf_langgraph._runtime.state import NOTES_FORMAT, Change, Json, Notes, changed, document_of, value_at
 
-_STATE_LOST = (
-    "this conversation has tool results but the guard's state is empty, so earlier evidence is"
-    " forgotten; give the graph a checkpointer (in a subgraph, checkpointer=True), or the guard"
-    " shared_state=True"
-)
+_EDITS_REMEMBERED = 16
 
 
-@dataclass(slots=True, kw_only=True)
-class Opening:
-    policy: Policy
-    judging: Judging
-    task: Task
-    message: ModelMessage
-    calls: Sequence[Call]
-    interval: Interval
-    spares: Sequence[CallRecord]
-
-    resumed: bool = False  # the run carries on an earlier one, so its caller may not be the actor
-    withdrawn: list[CallRecord] = field(default_factory=list)
-    _pin: Pin | None = None  # what the host said of the actor, if this run may be someone else's
-    _said: Pin | HostFault | None = None
-    _heard: Said | None = None  # what the user has written, if this turn is the one to take it in
-
-    async def prepare(self, now: Draft, *, is_first: bool) -> None:
-        """Find out what the commit needs and cannot wait for."""
-        task, notes = self.task, now.notes
-        forgotten = is_first and notes.message is None and not self.policy.shares_state
-        if forgotten and self.interval.has_results:
-            warnings.warn(_STATE_LOST, GuardWarning, stacklevel=2)
-        is_new = notes.message != self.message.id
-        user_wrote = is_new and self.interval.person_wrote
-        # Nobody writes during a run, but an inner agent cannot always tell two runs apart.
-        if self.message.said_since and (
-            notes.heard_in != task.run.id or (user_wrote and task.agent)
-        ):
-            self._heard = await self.message.said_since(notes.heard_at)
-        if user_wrote and notes.pinned_at and notes.resumed and notes.run == task.run.id:
-            # A node or middleware may add a human message, which must not end the actor's run.
-            user_wrote = await task.has_had_input_since(notes.pinned_at)
-        if task.version_1_notes:
-            self.resumed = True
-        elif notes.pin is None or user_wrote:
-            self.resumed = task.is_resumed
-        elif notes.run == task.run.id:
-            self.resumed = notes.resumed or task.is_resumed  # runs may share a `RunControl`
-        else:
-            since = notes.pinned_at
-            self.resumed = task.is_resumed or not (since and await task.has_had_input_since(since))
-        if self.policy.host.says_anything:
-            await self._ask_the_host(now, user_wrote=user_wrote)
-
-    async def _ask_the_host(self, now: Draft, *, user_wrote: bool) -> None:
-        """Read the host's settings, as the actor even if this run is an approver's."""
-        task, is_new = self.task, now.notes.message != self.message.id
-        if is_new and task.version_1_notes:
-            self._pin = task.version_1_notes["pin"]
-        elif self.resumed and not user_wrote:
-            self._pin = now.notes.pin
-        at = Situation(self.policy.program, now.memory, self.policy.clock)
-        await self._share_the_pin(at)
-        try:
-            self._said = await self.policy.host.read(task.io, at, task.runtime, self._pin)
-        except HostFault as fault:
-            self._said = fault
-
-    async def _share_the_pin(self, at: Situation) -> None:
-        """An agent that begins in a resumed run works for the actor of the one that paused."""
-        task, run = self.task, self.task.run
-        if self._pin:
-            run.pin = self._pin, task.checkpoint
-        elif not task.agent:  # the outermost agent sees for itself when a person writes
-            run.pin = None
-        elif run.pin:
-            pin, checkpoint = run.pin
-            if not (task.can_pause and await task.has_had_input_since(checkpoint)):
-                self._pin, self.resumed = self.policy.host.inherited(pin, at), True
-
-    def __call__(self, draft: Draft) -> None:
-        take_over_spares(draft, self.spares)
-        for call in self.calls:
-            self._forget_another_lifes(draft, call)
-        notes = draft.notes
-        seen = notes.message == self.message.id
-        if not seen:
-            notes.refused_before = 0 if self.interval.person_wrote else notes.refused_turns
-            notes.format, notes.message, notes.outcomes = NOTES_FORMAT, self.message.id, {}
-            notes.asker, notes.set_aside = None, {}
-            if self.interval.person_wrote:
-                notes.rejections = {}
-        if self.task.only_asks:
-            notes.asker = self.task.id
-        if not seen and not any(self._was_counted(draft, call) for call in self.calls):
-            Turn(self.policy.judge, draft.memory, self.policy.clock).begin()
-        if self._heard is not None:
-            draft.memory.said = merged(draft.memory.said, self._heard)
-            notes.heard_in, notes.heard_at = self.task.run.id, self.task.checkpoint
-        self._bind_host(draft)
-        self._tidy_requests(draft)
-        self.judging.give_up_on_lost_calls(draft, has_moved_on=not seen)
-        self.judging.admit(draft)
-
-    def _was_counted(self, draft: Draft, call: Call) -> bool:
-        """Format 1 counted a turn only as it ended, and its records name no task."""
-        return call.key in draft.records and draft.records[call.key].task is not None
-
-    def _forget_another_lifes(self, draft: Draft, call: Call) -> None:
-        """A deleted thread's id may be used again, and a cached model then says the same."""
-        record = draft.records.get(call.key)
-        if record and record.life not in (None, self.judging.place.life):
-            draft.records[call.key] = replace(self.judging.blank(call), revision=record.revision)
-
-    def _bind_host(self, draft: Draft) -> None:
-        host, notes, said = self.policy.host, draft.notes, self._said
-        notes.pin = None
-        try:
-            if isinstance(said, HostFault):
-                raise said
-            if said:
-                host.bind(self.judging.turn(draft.memory).situation(), said)
-                self.judging.engine = self.policy.judge_under(said)
-                notes.pin = said if host.reads_the_runtime else None
-        except HostFault as fault:
-            logger.warning("Every move is blocked: %s", fault, exc_info=fault.__cause__)
-            self.judging.host_fault, notes.pin = str(fault), self._pin
-        if notes.pin:
-            notes.pinned_at, notes.run = self.task.checkpoint, self.task.run.id
-            notes.resumed = self.resumed
-
-    def _tidy_requests(self, draft: Draft) -> None:
-        """Withdraw what an earlier turn left waiting. Follow a call that the host has rewritten."""
-        self.withdrawn = []
-        at_position = {call.position: call for call in self.calls}
-        for key, (message_id, position) in list(draft.notes.waiting.items()):
-            ours = message_id == self.message.id
-            heir = at_position.get(position) if ours else None
-            if heir and heir.key == key:
-                continue
-            # Agents that run in parallel may share these notes, and wait for answers of their own.
-            if (
-                not ours
-                and message_id not in self.interval.passed
-                and not self.interval.person_wrote
-            ):
-                continue
-            record = withdraw(draft, key)
-            if record is None:
-                continue
-            if heir and heir.key not in draft.records:
-                draft.records[heir.key] = replace(record, key=heir.key, args=None, revision=0)
-                draft.notes.waiting[heir.key] = [message_id, position]
-            elif record.shown:
-                self.withdrawn.append(record)
+def open_turn(judging: Judging) -> None:
+    """Count the turn, bind what the host says, and end what earlier turns left unfinished."""
+    draft, facts, now = judging.draft, judging.facts, judging.snapshot.now
+    catch_up(judging)
+    notes = draft.notes
+    if notes.message != facts.message:
+        if facts.since(notes.message).person_wrote:
+            notes.rejections = {}
+        notes.format, notes.message, notes.asker = NOTES_FORMAT, facts.message, None
+        records = filter(None, (draft.records.get(call.key) for call in facts.calls))
+        if not any(record.run or record.task for record in records):  # else it is a replay
+            Turn(draft.progress.judge, draft.memory, lambda: now).begin()
+    if facts.heard is not None:
+        draft.memory.said = merged(draft.memory.said, facts.heard)
+        notes.heard_in, notes.heard_at = facts.run.id, facts.run.checkpoint
+    _bind_host(judging)
+    repeats.find_lost_moves(notes, facts)
+    if facts.old_turn:
+        facts.old_turn.convert(judging)
+    draft.progress.is_open = True
 
 
-def take_over_spares(draft: Draft, spares: Sequence[CallRecord]) -> None:
-    for spare in spares:
-        held = draft.records.get(spare.key)
-        if held is None or held.revision < spare.revision:
-            revision = held.revision if held else spare.revision - 1
-            draft.records[spare.key] = replace(spare, revision=revision)
+def catch_up(judging: Judging, *, leaves_its_calls: bool = False) -> None:
+    """Take in the checkpoint's imports and any settled calls, and withdraw what was left behind."""
+    facts, draft = judging.facts, judging.draft
+    if facts.edits:
+        is_new = judging.snapshot.state.is_new
+        draft.memory, draft.notes = edited(draft.memory, draft.notes, facts.edits, is_new=is_new)
+    if facts.old_turn:
+        facts.old_turn.take_in_records(judging)
+    own = {call.key for call in facts.calls}
+    if leaves_its_calls:
+        own = {key for key, record in draft.records.items() if record.message == facts.message}
+    for record in list(draft.records.values()):
+        if record.status in ("waiting", "answered", "suspended") and record.key not in own:
+            _withdraw_if_left_behind(judging, record)
+    take_in_outcomes(judging)
 
 
-def withdraw(draft: Draft, key: str) -> CallRecord | None:
-    """End the wait of a call. Gives its record as it was, if it still waited."""
-    del draft.notes.waiting[key]
-    record = draft.records.get(key)
-    if record is None or record.status not in ("waiting", "answered"):
-        return None
-    draft.records[key] = record.then("withdrawn").unasked()
-    return record
+def edited(
+    memory: Memory, notes: Notes, edits: Sequence[Json], *, is_new: bool
+) -> tuple[Memory, Notes]:
+    """The state with a checkpoint's edits made. It may change the notes that it is given.
+
+    An edit with `changes` is the host's, and is made once. One with a whole `document` comes from a
+    thread that had no ledger, as in shadow mode, and counts if it is ahead of the ledger's.
+    """
+    if not is_new and all(e.get("document", {}).get("step", inf) <= memory.step for e in edits):
+        return memory, notes
+    vault, document = memory.vault, document_of(memory)
+    for edit in edits:
+        if "document" in edit and (is_new or edit["document"].get("step", 0) > document.get("step", 0)):
+            spent = _greater(document.get("spent", {}), edit["document"].get("spent", {}))
+            document = edit["document"] | {"spent": spent}
+            notes = notes.with_an_agents(Notes.of(document))
+        elif "changes" in edit and edit["id"] not in notes.edits:
+            notes.edits = [*notes.edits, edit["id"]][-_EDITS_REMEMBERED:]
+            changes = _keyed_for_this_thread(edit)
+            document = changed(document, (Change(tuple(path), *rest) for path, *rest in changes))
+            for path, rows in edit.get("additions", ()):
+                whole = [*value_at(document, path, []), *rows]
+                document = changed(document, [Change(tuple(path), whole)])
+    vault.take_in(document.get(SECRETS, {}))
+    memory = Memory.from_json(document)
+    memory.vault = vault
+    return memory, notes
+
+
+def _greater(ours: Json, theirs: Json) -> Json:
+    """Of each budget and key, the charges that come to more. A fork gives nothing back."""
+
+    def total(charges: Sequence[Sequence[Any]]) -> Decimal:
+        return sum((Decimal(amount) for _, amount in charges), Decimal(0))
+
+    return {
+        budget: {
+            key: max((side.get(budget, {}).get(key, []) for side in (ours, theirs)), key=total)
+            for key in ours.get(budget, {}) | theirs.get(budget, {})
+        }
+        for budget in ours | theirs
+    }
+
+
+def _keyed_for_this_thread(edit: Json) -> list[Any]:
+    """The host makes an edit outside any turn, so its masks may lack the thread's own key."""
+    held = [(path[1], value) for path, value, gone in edit["changes"] if path[0] == SECRETS and not gone]
+    text = json.dumps(edit["changes"])
+    for mask, (value, shown) in held:
+        text = text.replace(mask, Secret.of(value, shown, echo=Secret.under(mask, value).is_echo))
+    return json.loads(text)  # type: ignore[no-any-return]
+
+
+def take_in_outcomes(judging: Judging) -> None:
+    """Take in what has become of calls whose workers did not say."""
+    draft = judging.draft
+    for record in list(draft.records.values()):
+        if record.status == "unknown" and record.is_a_read:
+            draft.records[record.key] = record.then("failed")
+        elif record.status == "unknown":  # what its result might drop is judged both ways instead
+            draft.memory.doubts.pop(record.key, None)
+        elif record.status == "done" and not record.applied and record.life:
+            apply_settlement(judging, record)
+
+
+def apply_settlement(judging: Judging, record: CallRecord) -> None:
+    """Bring position, evidence and budgets into line with the host's word on a call."""
+    draft, call, stored = judging.draft, unsettled_of(record), record.result or {}
+    ran = stored.get("ran") is not False and not stored.get("failed")
+    has_no_place = not (call.footprint.leaves or call.footprint.gains or call.receipt.dropped)
+    if not (judging.is_ours(record) or has_no_place):  # only its budgets are this agent's too
+        if not ran and call.receipt.charges:
+            judging.turn().take_back(replace(call.receipt, step=-1))
+            draft.records[record.key] = replace(record, receipt=replace(call.receipt, charges=()))
+        return
+    if judging.shared:
+        judging.shared.finish(record.key, call.footprint)
+    judging.in_doubt().settle(call, _result_in(stored), ran=ran)
+    receipt = record.receipt if ran else None
+    draft.records[record.key] = record.then("done", applied=True, untold=True, receipt=receipt)
+
+
+def _result_in(stored: dict[str, object]) -> Result | None:
+    if stored.get("settled"):
+        return None if stored["result"] is None else Result.of(stored["result"])
+    return Result(stored["value"], stored["artifact"]) if "value" in stored else None
+
+
+def _withdraw_if_left_behind(judging: Judging, record: CallRecord) -> None:
+    """Agents that run in parallel wait for answers of their own, so not every request is."""
+    draft, facts = judging.draft, judging.facts
+    is_own = record.agent == facts.place.agent
+    if is_own and record.message == facts.message and record.status != "suspended":
+        _follow_a_rewritten_call(judging, record)
+    elif not ((facts.run.has_input or facts.run.is_replay) and record.run != facts.run.id):
+        interval = facts.since(record.message) if is_own else None
+        if not (interval and interval.is_found and record.message != facts.message):
+            return
+    if record.status == "suspended":
+        leave_halfway(judging, record)
+    else:
+        draft.records[record.key] = record.then("withdrawn").unasked()
+        draft.events.append(events.change_of(record, "withdrawn"))
+        draft.withdrawn += [record] if record.shown else []
+
+
+def _follow_a_rewritten_call(judging: Judging, record: CallRecord) -> None:
+    """The host has changed a waiting call's arguments. A no to it must still stand."""
+    for call in judging.facts.calls:
+        if call.position == record.paused.position and call.key not in judging.draft.records:
+            judging.write(record, key=call.key, args=None, revision=0)
+
+
+def leave_halfway(judging: Judging, record: CallRecord) -> None:
+    """End a call whose tool has paused and will not go on. A move may have had its effect."""
+    footprint = record.footprint
+    has_effect = footprint and judging.policy.has_effect(footprint.tool, footprint.move)
+    left = record.then("unknown", in_doubt=True) if has_effect else record.then("withdrawn")
+    judging.draft.records[record.key] = left
+    judging.draft.events.append(events.change_of(record, left.status))
+
+
+def _bind_host(judging: Judging) -> None:
+    facts, draft = judging.facts, judging.draft
+    policy, notes, identity = facts.policy, draft.notes, facts.identity
+    try:
+        if isinstance(identity, HostFault):
+            raise identity
+        if identity:
+            identity = identity.copy()
+            policy.host.bind(judging.turn().situation(), identity)
+            draft.progress.judge = policy.judge_under(identity)
+        notes.pin = identity if policy.host.reads_the_runtime else None
+    except HostFault as fault:
+        draft.progress.host_fault = str(fault)
+        notes.pin = None if facts.run.has_input else notes.pin
+    if notes.pin:
+        notes.run = facts.run.id

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from fpf_core import OutcomeKind
-from fpf_core._seam import MAX_DENIAL_CHARS, NO_KEY, Request, described, lapse_of, named
+from fpf_core._seam import MAX_DENIAL_CHARS, NO_KEY, Request, Verdict, described, lapse_of, named
 from fpf_core._seam.values import canonical, parsed, quoted, spelled_duration
-from fpf_langgraph._runtime.calls import Call
-from fpf_langgraph._runtime.changes import Json
+from fpf_langgraph._runtime.calls import Prepared
+from fpf_langgraph._runtime.state import Json
 from fpf_langgraph._runtime.decisions import votes_on
 
 REQUEST_FORMAT = 1
@@ -18,9 +18,11 @@ _MAX_EVIDENCE_CHARS = 300
 _MOST_RECORDS_SHOWN = 20
 
 
-def request_about(call: Call, request: Request | None, request_id: str, map_sha256: str) -> Json:
+def request_about(
+    prepared: Prepared, verdict: Verdict, request: Request | None, request_id: str, map_sha256: str
+) -> Json:
     """One call's part of a request: for a yes, or an ASK for a person, or an AWAIT for an event."""
-    verdict, tool, args = call.verdict, call.prepared.proposal.tool, call.prepared.shown
+    tool, args = prepared.proposal.tool, prepared.shown
     assert verdict.move
     header = {
         "format": REQUEST_FORMAT,
@@ -35,11 +37,11 @@ def request_about(call: Call, request: Request | None, request_id: str, map_sha2
             "question" if verdict.kind is OutcomeKind.ASK else "event": evidence.prompt,
             "fpf": header
             | {"evidence": evidence.id, "key": parsed(key or NO_KEY), "move": verdict.move.id}
-            | {"call_id": call.id, "tool": tool, "args": args},
+            | {"call_id": verdict.proposal.id, "tool": tool, "args": args},
         }
     assert request
-    about, allowed = verdict.at.displayed(_details(call, request)), _on_offer(call, request)
-    description = _description(call, request, about)
+    about, allowed = verdict.at.displayed(_details(verdict, request)), _on_offer(verdict, request)
+    description = _description(prepared, verdict, request, about)
     return {
         "action_requests": [{"name": tool, "args": args, "description": description}],
         "review_configs": [{"action_name": tool, "allowed_decisions": allowed}],
@@ -67,14 +69,14 @@ def needed_by(request: Request) -> list[Json]:
     ]
 
 
-def _on_offer(call: Call, request: Request) -> list[str]:
+def _on_offer(verdict: Verdict, request: Request) -> list[str]:
     """A reply in the tool's place is taken unless `allow` forbids it, and offered if it says so."""
-    is_chosen = any(tier.allow for tier in call.verdict.case.tiers)
+    is_chosen = any(tier.allow for tier in verdict.case.tiers)
     return [answer for answer in request.allow if is_chosen or answer != "respond"]
 
 
-def _details(call: Call, request: Request) -> Json:
-    verdict, move = call.verdict, call.verdict.move
+def _details(verdict: Verdict, request: Request) -> Json:
+    move = verdict.move
     assert move
     records = {
         (evidence.id, key): (evidence, record) for evidence, key, record in verdict.relied_on
@@ -90,7 +92,7 @@ def _details(call: Call, request: Request) -> Json:
     ]
     denial = verdict.at.memory.denials.get(move.id)
     return {
-        "call_id": call.id,
+        "call_id": verdict.proposal.id,
         "move": move.id,
         "reasons": [reason.message for reason in verdict.reasons_to_ask],
         "evidence": basis,
@@ -98,7 +100,7 @@ def _details(call: Call, request: Request) -> Json:
         "votes": votes_on(request),
         "needed": needed_by(request),
         "may_remember": request.may_remember,
-        "remembered": _likeness(call) if request.may_remember else None,
+        "remembered": _likeness(verdict) if request.may_remember else None,
         "alternatives": list(move.alternatives),
         "denials": [] if denial is None else [denial],
         "authorizer_roles": list(move.authorizer_roles or ()),
@@ -111,16 +113,16 @@ def _summary(evidence_id: str, key: str, value: Any) -> str:
     return name if value is None else f"{name}: {quoted(value, _MAX_EVIDENCE_CHARS)}"
 
 
-def _description(call: Call, request: Request, about: Json) -> str:
+def _description(prepared: Prepared, verdict: Verdict, request: Request, about: Json) -> str:
     """Plain text, one fact a line. Outside data is quoted, so it cannot add a line of its own."""
-    assert call.verdict.move
+    assert verdict.move
     basis = [record["summary"] for record in about["evidence"]]
     hidden = len(basis) - _MOST_RECORDS_SHOWN
     if hidden > 0:
         basis[_MOST_RECORDS_SHOWN:] = [f"{hidden} more records"]
     facts = {
         "Will run": [
-            f"{call.prepared.proposal.tool} {quoted(call.prepared.shown, _MAX_ARGUMENT_CHARS)}"
+            f"{prepared.proposal.tool} {quoted(prepared.shown, _MAX_ARGUMENT_CHARS)}"
         ],
         "Why you are asked": about["reasons"],
         "Evidence": basis,
@@ -132,7 +134,7 @@ def _description(call: Call, request: Request, about: Json) -> str:
         "Safe alternatives": [", ".join(about["alternatives"])],
     }
     lines = [f"{topic}: {fact}" for topic, each in facts.items() for fact in each if fact]
-    return "\n".join([" ".join(call.verdict.move.label.split()) or about["move"], *lines])
+    return "\n".join([" ".join(verdict.move.label.split()) or about["move"], *lines])
 
 
 def _progress(request: Request) -> dict[str, list[str]]:
@@ -146,9 +148,9 @@ def _progress(request: Request) -> dict[str, list[str]]:
     }
 
 
-def _likeness(call: Call) -> str:
+def _likeness(verdict: Verdict) -> str:
     """What a person agrees to, if they ask for their yes to be remembered."""
-    tiers = call.verdict.case.tiers
+    tiers = verdict.case.tiers
     keys = dict.fromkeys(tier.remember_key.source for tier in tiers if tier.remember_key)
     calls = f"calls with the same {' and '.join(keys)}" if keys else "any call of this move"
     spans = [tier.remember_for for tier in tiers if tier.remember_for]

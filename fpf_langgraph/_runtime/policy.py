@@ -1,71 +1,51 @@
 """A compiled map and the host's options. It holds no conversation, so one serves every thread."""
 
-import logging
-import warnings
 from collections.abc import Mapping
-from os import environ
+from datetime import datetime
 from typing import Any
 
 from fpf_core import SemanticMap, ThinkingMapTraversal
 from fpf_core._seam import MOVE_TOOL, Clock, Fetched, Judge, Memory, Program, Situation
-from fpf_core._seam.sensitive import KEY_VARIABLE
-from fpf_core._seam.values import GuardWarning
-from fpf_langgraph._ledger import MemoryLedger, open_ledger
-from fpf_langgraph._ledger.leases import Leases
-from fpf_langgraph._runtime.changes import Json
+from fpf_langgraph._ledger import Ledger
 from fpf_langgraph._runtime.decisions import OnDecision
-from fpf_langgraph._runtime.host import Host, Pin
-from fpf_langgraph._runtime.task import Task
-
-_GUESSABLE = (
-    f"{KEY_VARIABLE} is not set, so whoever reads the ledger can find a short sensitive value, such"
-    " as a card's number, by trying them all. Set it to one long random text on every worker"
-)
-_WEAKER_LEDGER = (
-    "the checkpointer outlives this process and the guard's ledger does not, so an approved call"
-    " could run twice, and what threads or agents share could be forgotten; pass"
-    ' ledger="sqlite:///..." or "postgresql://..."'
-)
+from fpf_langgraph._runtime.host import Host, Identity
+from fpf_langgraph._runtime.state import Json
 
 
 class Policy:
-    def __init__(self, semantic_map: SemanticMap, options: Mapping[str, Any]) -> None:
-        self.map = semantic_map
-        self.engine = ThinkingMapTraversal(
-            semantic_map, options.get("clock"), guards=options.get("guards", ())
-        )
+    def __init__(self, semantic_map: SemanticMap, options: Mapping[str, Any], ledger: Ledger) -> None:
+        self.map, self._own_clock = semantic_map, options.get("clock")
+        self.clock: Clock = self._own_clock or ledger._now
+        self.engine = ThinkingMapTraversal(semantic_map, self.clock, guards=options.get("guards", ()))
         self.program, self.judge = self.engine._program, self.engine._judge
-        self.clock = self.engine._clock
         self.host = Host(options, self.program.constants)
         self.mode = one_of(options, "mode", "enforce", "shadow")
         self.enforcing = self.mode == "enforce"
         self.fetches = self.enforcing and bool(self.program.fetched_tools)
         shared = {name: each for name, each in self.program.evidence.items() if each.shared}
         self.shared_evidence = shared if self.enforcing else {}
-        self.ledger = open_ledger(options.get("ledger"))
-        # Shadow mode promises to leave the ledger alone.
-        self.ledger_in_use = self.ledger if self.enforcing else MemoryLedger()
-        self.leases = Leases(self.ledger_in_use._lease_seconds, self.ledger_in_use._renew)
+        budgets = self.program.budgets.values() if self.enforcing else ()
+        self.shares_between_threads = bool(self.shared_evidence) or any(
+            budget.scope == "shared" for budget in budgets
+        )
         self.shares_state = bool(options.get("shared_state"))
         self.on_decision: OnDecision | None = options.get("on_decision")
-        self.require_request_id: bool = options.get("require_request_id", False)
-        self._warned_of_ledger = False
-        if self.program.sensitive and self.ledger_in_use._durable and not environ.get(KEY_VARIABLE):
-            logging.getLogger("fpf_langgraph").warning(_GUESSABLE)
+        self.require_request_id: bool | None = options.get("require_request_id")
 
-    def carry_on_from(self, earlier: "Policy") -> None:
-        """Keep what outlives a map. The two must have been given the same ledger."""
-        self.ledger_in_use, self.leases = earlier.ledger_in_use, earlier.leases
-        self._warned_of_ledger = earlier._warned_of_ledger
+    @property
+    def sha256(self) -> str:
+        return self.engine.map_sha256
 
-    def warn_if_the_ledger_is_weaker(self, task: Task) -> None:
-        if task.outlives_the_process and not (self.ledger._durable or self._warned_of_ledger):
-            self._warned_of_ledger = True
-            warnings.warn(_WEAKER_LEDGER, GuardWarning, stacklevel=2)
+    def now(self, ledger: Ledger) -> datetime:
+        """The time by the host's clock or, with none, by the ledger's: workers' clocks differ."""
+        now = self._own_clock() if self._own_clock else ledger._now()
+        if not isinstance(now, datetime) or now.utcoffset() is None:
+            raise ValueError(f"the clock must give a datetime with a time zone, not {now!r}")
+        return now
 
-    def judge_under(self, said: Pin) -> Judge:
+    def judge_under(self, identity: Identity) -> Judge:
         """The judge, with the constants that the host has given."""
-        constants = said.get("constants")
+        constants = identity.get("constants")
         return self.judge.with_constants(constants) if constants else self.judge
 
     def fresh_state(self) -> Json:
@@ -73,6 +53,17 @@ class Policy:
 
     def gives_shared_evidence(self, tool: str) -> bool:
         return any(source.evidence.shared for source in self.program.sources_by_tool.get(tool, ()))
+
+    def has_effect(self, tool: str, move_id: str | None) -> bool:
+        """Whether a call may change the world: it is a move, or reports an event to all threads."""
+        if move_id is None:
+            return self.gives_shared_evidence(tool) and tool not in self.program.fetched_tools
+        move = self.program.moves.get(move_id)
+        return move is None or not move.read_only
+
+    def needs_a_ledger(self, tool: str) -> bool:
+        """Whether a call of it must be on record before it runs."""
+        return self.is_move(tool) or self.gives_shared_evidence(tool)
 
     def needs_the_host(self, tool: str) -> bool:
         """Whether it is a move, or what its result proves depends on the actor or a constant."""

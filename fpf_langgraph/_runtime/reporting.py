@@ -3,138 +3,149 @@
 import inspect
 import logging
 from datetime import datetime
-from typing import Any
+from os import environ
+from typing import Any, Protocol
+
+from opentelemetry import trace
+from opentelemetry.util.types import AttributeValue
 
 from fpf_core import Outcome, OutcomeKind
-from fpf_core._seam import Person, Request, Situation, slice_of
-from fpf_core._seam.values import plain
+from fpf_core._seam import Request
+from fpf_core._seam.values import compact, cut, plain
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime import payloads
-from fpf_langgraph._runtime.asking import Reply
-from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.decisions import (
     DECISION_FORMAT,
     Decision,
     Status,
     approver_of,
-    held_evidence,
+    facts_of_the_call,
     votes_on,
 )
-from fpf_langgraph._runtime.facts import Facts, facts_of_the_call, facts_of_the_turn
-from fpf_langgraph._runtime.policy import Policy
-from fpf_langgraph._runtime.spans import record_span
-from fpf_langgraph._runtime.task import Task
+from fpf_langgraph._runtime.io import IO
+from fpf_langgraph._runtime.snapshot import Draft, Report, TurnFacts
+from fpf_langgraph._runtime.state import Json
 
 logger = logging.getLogger("fpf_langgraph")
 
+# OpenTelemetry's GenAI conventions have no operation for a guard, and allow one's own.
+# `execute_tool` would count each tool twice wherever LangChain is instrumented too.
+_OPERATION = "run_guardrail"
+_CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+_CAPTURING = ("true", "span_only", "span_and_event")
+_tracer = trace.get_tracer("fpf_langgraph")
 
-class Reporter:
-    def __init__(self, policy: Policy) -> None:
-        self._policy = policy
-        self._view: Any = {}
-        self._facts: Facts | None = None
 
-    def look(self, at: Situation) -> None:
-        """Note what the calls are judged on, before their results change it."""
-        self._step, self._actor = at.step, at.memory.actor
-        if self._policy.on_decision:
-            view = slice_of(self._policy.judge, at, None, None, False)
-            self._view = {"slice": view, "evidence": at.displayed(held_evidence(at))}
-            if not self._policy.enforcing:
-                self._facts = facts_of_the_turn(at, self._policy.program)
+class Audience(Protocol):
+    """The framework's ways to show a decision."""
 
-    def about(self, task: Task, call: Call, record: CallRecord | None, status: Status) -> Decision:
-        outcome = call.outcome if call.status and call.outcome else call.verdict.outcome()
-        decision = self._decision(task, outcome, status, call.verdict.at.now)
-        decision["call_id"] = call.id
-        decision["tool"] = call.prepared.proposal.tool
-        decision["args"] = _showable(call.prepared.shown)
-        if call.is_lookup:
-            decision["fetched"] = True
-        if outcome.lookups:
-            decision["lookups"] = [dict(lookup) for lookup in outcome.lookups]
-        if self._facts:
-            decision["facts"] = facts_of_the_call(
-                self._facts, call.verdict.at, call.position, call.result
-            )
-        request = (record and record.request) or call.verdict.request
-        _add_votes(decision, request)
-        if record and (request or status == "asked"):
-            decision["request_id"] = record.request_id
-        grant = call.verdict.grant or (record and record.grant)
-        if grant:
-            decision["grant"] = grant
-        if record and record.approver and not request and status in ("replayed", "unknown"):
-            decision["approver"] = {"id": record.approver, "roles": []}
-        return decision
+    io: IO
 
-    def about_void(self, task: Task, call: Call, reply: Reply, problem: str) -> Decision:
-        """An answer that did not count."""
-        decision = self.about(task, call, None, "void")
-        decision["reason"], decision["request_id"] = problem, reply.request_id
-        decision["approver"] = approver_of(reply.by if isinstance(reply.by, Person) else None)
-        return decision
+    def emit(self, decision: Decision) -> None:
+        """Put it on the run's stream."""
 
-    def about_withdrawn(self, task: Task, record: CallRecord) -> Decision:
-        """An earlier turn's request, of which only the record is left."""
-        assert record.shown
-        about = payloads.call_in(record.shown)
-        kind = record.shown["fpf"]["kind"]
-        outcome = Outcome(
-            OutcomeKind.ESCALATE if kind == "authorize" else OutcomeKind(kind),
-            "the conversation moved on before anyone answered",
-            about["move"],
-        )
-        decision = self._decision(task, outcome, "withdrawn", self._policy.clock())
-        decision["call_id"], decision["request_id"] = about["call_id"], record.request_id
-        decision["tool"], decision["args"] = record.tool, record.args
-        _add_votes(decision, record.request)
-        return decision
+    async def trace(self, decision: Decision) -> None:
+        """Show it in the framework's own tracing."""
 
-    async def report(self, task: Task, decision: Decision) -> None:
-        streamed = _without_facts(decision) if self._facts else decision
-        task.emit(streamed)
-        try:
-            record_span(streamed)
-            await task.trace(streamed)
-        except Exception:
-            logger.exception("A decision could not be traced")
-        callback = self._policy.on_decision
-        if callback is None:
-            return
-        try:
-            done = await task.io.call(callback, decision | self._view)
-            if inspect.isawaitable(done):
-                await done
-        except Exception:
-            # A tool may have run already, and raising would lose its result.
-            logger.exception("on_decision failed")
 
-    def _decision(self, task: Task, outcome: Outcome, status: Status, time: datetime) -> Decision:
-        return Decision(
-            type="fpf.decision",
-            format=DECISION_FORMAT,
-            time=time.isoformat(),
-            mode=self._policy.mode,
-            map=self._policy.engine.map_sha256,
-            thread_id=task.thread_id,
-            agent=task.agent_name,
-            step=self._step,
-            call_id="",
-            tool="",
-            args=None,
-            move=outcome.move,
-            outcome=outcome.kind.value,
-            legal=outcome.legal,
-            reason=outcome.reason,
-            blockers=outcome.to_dict()["blockers"] if outcome.blockers else [],
-            warnings=outcome.warnings,
-            alternatives=outcome.alternatives,
-            status=status,
-            actor=self._actor,
-            approver=None,
-            request_id=None,
-        )
+async def report_step(audience: Audience, facts: TurnFacts, draft: Draft) -> None:
+    """Report what a committed step has decided about calls that it has not ended."""
+    view = draft.progress.view
+    for record in draft.withdrawn:
+        await _send(audience, facts, _about_withdrawn(facts, draft, record), view)
+    for each in draft.reports:
+        await report(audience, facts, each, view)
+
+
+async def report(audience: Audience, facts: TurnFacts, about: Report, view: Json | None) -> None:
+    """Report one decision. `view` is what its turn was judged on."""
+    call, verdict, record, outcome = about.call, about.verdict, about.record, about.outcome
+    decision = _decision(facts, outcome, about.status, verdict.at.now)
+    decision["step"], decision["actor"] = verdict.at.step, verdict.at.memory.actor
+    decision["call_id"], decision["tool"] = call.id, about.prepared.proposal.tool
+    decision["args"] = _showable(about.prepared.shown)
+    if call.lookup:
+        decision["fetched"] = True
+    if outcome.lookups:
+        decision["lookups"] = [dict(lookup) for lookup in outcome.lookups]
+    request = (record and record.request) or verdict.request
+    _add_votes(decision, request)
+    if record and (request or about.status == "asked"):
+        decision["request_id"] = record.request_id
+    grant = verdict.grant or (record and record.grant)
+    if grant:
+        decision["grant"] = grant
+    if record and record.approver and not request and about.status in ("replayed", "unknown"):
+        decision["approver"] = {"id": record.approver, "roles": []}
+    if about.void:
+        decision["request_id"], by, decision["reason"] = about.void
+        decision["approver"] = approver_of(by)
+    if view and "facts" in view:
+        own = facts_of_the_call(view["facts"], verdict.at, call.position, about.result)
+        view = view | {"facts": own}
+    await _send(audience, facts, decision, view)
+
+
+def _about_withdrawn(facts: TurnFacts, draft: Draft, record: CallRecord) -> Decision:
+    """An earlier turn's request, of which only the record is left."""
+    assert record.shown
+    about, kind = payloads.call_in(record.shown), record.shown["fpf"]["kind"]
+    outcome = Outcome(
+        OutcomeKind.ESCALATE if kind == "authorize" else OutcomeKind(kind),
+        "the conversation moved on before anyone answered",
+        about["move"],
+    )
+    decision = _decision(facts, outcome, "withdrawn", facts.policy.clock())
+    decision["step"], decision["actor"] = draft.memory.step - 1, record.shown["fpf"]["actor"]
+    decision["call_id"], decision["request_id"] = about["call_id"], record.request_id
+    decision["tool"], decision["args"] = record.tool, record.args
+    _add_votes(decision, record.request)
+    return decision
+
+
+async def _send(audience: Audience, facts: TurnFacts, decision: Decision, view: Any) -> None:
+    audience.emit(decision)
+    try:
+        _record_span(decision)
+        await audience.trace(decision)
+    except Exception:
+        logger.exception("A decision could not be traced")
+    callback = facts.policy.on_decision
+    if callback is None:
+        return
+    try:
+        done = await audience.io.call(callback, decision | (view or {"slice": {}, "evidence": []}))
+        if inspect.isawaitable(done):
+            await audience.io.result_of(done)
+    except Exception:  # a tool may have run already, and raising would lose its result
+        logger.exception("on_decision failed")
+
+
+def _decision(facts: TurnFacts, outcome: Outcome, status: Status, time: datetime) -> Decision:
+    return Decision(
+        type="fpf.decision",
+        format=DECISION_FORMAT,
+        time=time.isoformat(),
+        mode=facts.policy.mode,
+        map=facts.policy.sha256,
+        thread_id=facts.place.thread_id or None,
+        agent=facts.agent_name,
+        step=0,
+        call_id="",
+        tool="",
+        args=None,
+        move=outcome.move,
+        outcome=outcome.kind.value,
+        legal=outcome.legal,
+        reason=outcome.reason,
+        blockers=outcome.to_dict()["blockers"] if outcome.blockers else [],
+        warnings=outcome.warnings,
+        alternatives=outcome.alternatives,
+        status=status,
+        actor=None,
+        approver=None,
+        request_id=None,
+    )
 
 
 def _add_votes(decision: Decision, request: Request | None) -> None:
@@ -143,14 +154,42 @@ def _add_votes(decision: Decision, request: Request | None) -> None:
         decision["votes"] = votes_on(request)
 
 
-def _without_facts(decision: Decision) -> Decision:
-    streamed = decision.copy()
-    streamed.pop("facts", None)
-    return streamed
-
-
 def _showable(args: Any) -> Any:
     try:
         return plain(args)
     except ValueError:
         return None
+
+
+def _record_span(decision: Decision) -> None:
+    span = _tracer.start_span(_OPERATION)
+    if span.is_recording():
+        span.update_name(f"{_OPERATION} {cut(decision['tool'])}")
+        span.set_attributes(_attributes(decision))
+    span.end()
+
+
+def _attributes(decision: Decision) -> dict[str, AttributeValue]:
+    approver = decision["approver"]
+    attributes: dict[str, AttributeValue | None] = {
+        "gen_ai.operation.name": _OPERATION,
+        "gen_ai.tool.name": decision["tool"],
+        "gen_ai.tool.call.id": decision["call_id"],
+        "gen_ai.conversation.id": decision["thread_id"],
+        "gen_ai.agent.name": decision.get("agent"),
+        "fpf.status": decision["status"],
+        "fpf.outcome": decision["outcome"],
+        "fpf.move": decision["move"],
+        "fpf.rules": list(dict.fromkeys(blocker["rule"] for blocker in decision["blockers"])),
+        "fpf.mode": decision["mode"],
+        "fpf.map": decision["map"],
+        "fpf.actor": decision["actor"],
+        "fpf.approver": approver["id"] if approver else None,
+        "fpf.request_id": decision["request_id"],
+        "fpf.fetched": decision.get("fetched"),
+    }
+    # The conventions leave content out unless it is asked for, and a reason quotes arguments.
+    if environ.get(_CAPTURE, "").lower() in _CAPTURING:
+        attributes["gen_ai.tool.call.arguments"] = compact(decision["args"])
+        attributes["fpf.reason"] = decision["reason"]
+    return {name: value for name, value in attributes.items() if value}

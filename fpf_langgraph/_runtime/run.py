@@ -1,31 +1,190 @@
-"""What the tasks of one run leave for each other, in this process."""
+"""What outlasts one turn in this process: the run, its leases, and the states last seen.
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
-from uuid import uuid4
+All of it is either a cache or belongs to one run. Another process, which has none of it, comes to
+the same decisions from the ledger.
+"""
 
-from fpf_core._seam import Fetched
+import logging
+import time
+from collections import OrderedDict, deque
+from collections.abc import Callable, Collection, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from threading import Lock, Thread
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary, WeakValueDictionary
+
 from fpf_core._seam.sensitive import Vault
-from fpf_langgraph._runtime.host import Pin
+from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger
+from fpf_langgraph._ledger.base import UnusableLedger
+from fpf_langgraph._ledger.transactions import Query
+from fpf_langgraph._runtime.host import Identity
+from fpf_langgraph._runtime.io import IO
+from fpf_langgraph._runtime.state import Json, Place, ThreadState
+
+_T = TypeVar("_T")
+
+logger = logging.getLogger("fpf_langgraph")
+
+_STATES_CACHED = 128  # for each ledger, beside those that live runs hold
+_RETRY_SECONDS = 0.5
+_LEASES_OF_PATIENCE = 2  # for a ledger that keeps failing
+FIRST_PAUSE, LONGEST_PAUSE = 0.005, 0.25  # seconds between looks, and between retries
+
+_states: WeakKeyDictionary[Ledger, OrderedDict[Place, ThreadState]] = WeakKeyDictionary()
+_holders: "WeakValueDictionary[str, GraphRun]" = WeakValueDictionary()
 
 
-class Lookups(NamedTuple):
-    """Those that the guard made as it asked about a turn whose calls other tasks run."""
+@dataclass(eq=False)
+class GraphRun:
+    """One invocation of a graph, with every agent in it."""
 
-    fetched: Fetched
-    made_at: float
-    after: str | None  # the notes' `live_move` as they began
+    id: str
+    has_paused: Callable[[], bool] = lambda: False  # though its caller may have yet to let it end
+    has_lost: bool = False  # another run has moved the thread on, so this one makes no move
+    pin: Identity | None = None  # what a resumed agent leaves for the agents that follow it
+    answered: set[str | None] = field(default_factory=set)  # its answers that have been applied
+    shared: dict[Hashable, Any] = field(default_factory=dict)  # what its tasks leave each other
+    unsaved: set[tuple[Ledger, str]] = field(default_factory=set)  # threads that end with it
+    _states: dict[tuple[Ledger, Place], ThreadState] = field(default_factory=dict)
+    _leases: set[tuple[Ledger, str]] = field(default_factory=set)
+
+    @cached_property
+    def vault(self) -> Vault:
+        """For a run with no checkpointer, whose thread never leaves this process."""
+        return Vault()
+
+    @cached_property
+    def scratch(self) -> Ledger:
+        """A ledger for turns that must leave the real one alone."""
+        return MemoryLedger()
+
+    def last_state(self, ledger: Ledger, place: Place) -> ThreadState | None:
+        return self._states.get((ledger, place)) or last_state(ledger, place)
+
+    def remember(self, ledger: Ledger, place: Place, state: ThreadState) -> None:
+        self._states[ledger, place] = state
+        if (ledger, place.thread) in self.unsaved:
+            return
+        cached = _states.setdefault(ledger, OrderedDict())
+        cached.pop(place, None)
+        cached[place] = state
+        if len(cached) > _STATES_CACHED:
+            cached.popitem(last=False)
+
+    def holds(self, ledger: Ledger, thread: str) -> bool:
+        return (ledger, thread) in self._leases
+
+    def hold(self, ledger: Ledger, thread: str) -> None:
+        """Keep this run's lease on the thread alive."""
+        self._leases.add((ledger, thread))
+        _holders[self.id] = self
+        ledger._leases.hold("thread", thread, self.id)
+
+    def end(self) -> None:
+        for ledger in {ledger for ledger, _ in [*self._leases]}:
+            self.release(ledger)
+        for ledger, thread in self.unsaved:
+            ledger._discard(thread)
+        self.shared.clear()
+
+    async def end_off_the_loop(self) -> None:
+        for ledger in {ledger for ledger, _ in [*self._leases]}:
+            await ledger._off_loop(self.release, ledger)
+        self.end()
+
+    def release(self, ledger: Ledger) -> None:
+        """Let go of this run's threads in one ledger. It blocks if the ledger does."""
+        for thread in [thread for its, thread in [*self._leases] if its is ledger]:
+            self._leases.discard((ledger, thread))
+            ledger._leases.drop("thread", thread, self.id)
+            try:
+                ledger._release(thread, self.id)
+            except LedgerError as error:
+                logger.warning("A thread's lease is left to lapse: %s", error)
+        for (its, place), state in [*self._states.items()]:
+            if its is ledger and state.holder == self.id and last_state(ledger, place) is state:
+                self.remember(ledger, place, replace(state, holder=None))
 
 
-@dataclass(eq=False, slots=True)
-class Run:
-    """One invocation on one thread, with every agent in it."""
+def last_state(ledger: Ledger, place: Place) -> ThreadState | None:
+    cached = _states.get(ledger)
+    return cached.get(place) if cached else None
 
-    id: str = field(default_factory=lambda: uuid4().hex)
-    life: str | None = None  # of the caller's thread, if it has joined that with no checkpointer
-    # What a resumed agent leaves for the agents that follow: its pin, and the checkpoint.
-    pin: tuple[Pin, str] | None = None
-    # By agent and model message.
-    lookups: dict[tuple[str, str], Lookups | None] = field(default_factory=dict)
-    # Used only with no checkpointer, when a thread is one run and never leaves this process.
-    vault: Vault = field(default_factory=Vault)
+
+def read_state(
+    ledger: Ledger, place: Place, fresh: Callable[[], Json], keys: Collection[str] = ()
+) -> ThreadState:
+    """Read a thread outside any turn. It blocks if the ledger does."""
+    reading = ledger._read(Query(thread=place.thread, scopes=place.scopes, keys=keys))
+    return ThreadState.blank(fresh()).after(reading, place, fresh)
+
+
+def release_if_paused(ledger: Ledger, holder: str) -> None:
+    """A host may resume a thread from inside the loop that still streams its paused run."""
+    run = _holders.get(holder)
+    if run and run.has_paused():
+        run.release(ledger)
+
+
+def persistently(ledger: Ledger, use: Callable[..., _T], *args: Any) -> _T:
+    """Use the ledger, and again while it is out of reach. Sending a commit twice is safe."""
+    give_up_at, pause = None, FIRST_PAUSE
+    while True:
+        try:
+            return use(*args)
+        except UnusableLedger:
+            raise
+        except LedgerError:
+            give_up_at = give_up_at or time.monotonic() + _LEASES_OF_PATIENCE * ledger._lease_seconds
+            if time.monotonic() > give_up_at:
+                raise
+        time.sleep(pause)
+        pause = min(pause * 2, LONGEST_PAUSE)
+
+
+async def blocking(ledger: Ledger, io: IO, work: Callable[..., _T], *args: Any) -> _T:
+    """Do work that uses the ledger, off the event loop if it would block that."""
+    if io.is_async and ledger._durable:
+        return await ledger._off_loop(work, *args)
+    return work(*args)
+
+
+class Backlog:
+    """Commits that must still be made, though the ledger was out of reach for too long.
+
+    A thread of its own retries them. So does the next turn on the same conversation, first.
+    """
+
+    def __init__(self) -> None:
+        self._jobs: dict[tuple[Ledger, str], deque[Callable[[], None]]] = {}
+        self._lock = Lock()
+
+    def add(self, ledger: Ledger, thread: str, job: Callable[[], None]) -> None:
+        self._jobs.setdefault((ledger, thread), deque()).append(job)
+        Thread(target=self._retry, args=(ledger, thread), name="fpf-backlog", daemon=True).start()
+
+    def flush(self, ledger: Ledger, thread: str) -> None:
+        """Raises `LedgerError`, and keeps the job, if the ledger is still out of reach."""
+        if (ledger, thread) not in self._jobs:
+            return
+        with self._lock:
+            jobs = self._jobs.get((ledger, thread), ())
+            while jobs:
+                try:
+                    jobs[0]()
+                except UnusableLedger:
+                    logger.exception("The end of a call cannot be recorded")
+                jobs.popleft()
+            self._jobs.pop((ledger, thread), None)
+
+    def _retry(self, ledger: Ledger, thread: str) -> None:
+        while (ledger, thread) in self._jobs:
+            time.sleep(_RETRY_SECONDS)
+            try:
+                self.flush(ledger, thread)
+            except LedgerError:
+                continue
+
+
+backlog = Backlog()

@@ -5,17 +5,15 @@ checkpoints, where its messages already are, so every worker and every agent of 
 Each save adds a document and none is replaced, so tasks that save at once lose nothing.
 """
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from fpf_core._seam import objection
 from fpf_core._seam.sensitive import (
     STARS,
     Masker,
-    Secret,
     SensitiveFields,
     Unmatched,
     Vault,
@@ -23,81 +21,53 @@ from fpf_core._seam.sensitive import (
     real,
     secrets_in,
     unmasked,
-    with_leaves,
 )
 from fpf_core._seam.values import plain
 from fpf_langgraph._runtime.answers import VoidAnswer
-from fpf_langgraph._runtime.calls import Call, Prepare, Prepared
-from fpf_langgraph._runtime.changes import Json
-from fpf_langgraph._runtime.task import Task
+from fpf_langgraph._runtime.calls import Call, Prepared
+from fpf_langgraph._runtime.state import Json
 
 SECRETS_FORMAT = 1
 
-_NAME = "secrets"
 _NOT_HELD = objection("arguments", "a sensitive argument is stars, and not its real value")
 
 
 class Secrets:
     """Only a turn whose map has sensitive fields has one."""
 
-    def __init__(self, fields: SensitiveFields, task: Task) -> None:
-        self.vault = Vault() if task.can_pause else task.run.vault
-        self.masker = Masker(fields, self.vault)
+    def __init__(self, fields: SensitiveFields, vault: Vault, saved: Iterable[Json] = ()) -> None:
+        """`saved` is every document that `unsaved` has given for the thread, the latest first."""
+        self.vault, self.masker = vault, Masker(fields, vault)
         self._saved: set[str] = set()
-        self._former_keys: dict[Call, str] = {}
         # By call: sensitive defaults that its tool makes afresh, and that no message holds.
         self._defaults: dict[str, Json] = {}
-
-    @classmethod
-    async def of(cls, fields: SensitiveFields, task: Task) -> "Secrets":
-        secrets = cls(fields, task)
-        await secrets._load(task)
-        return secrets
-
-    async def _load(self, task: Task) -> None:
-        for saved in await task.load_all(_NAME) if task.can_pause else ():
-            if saved["format"] != SECRETS_FORMAT:
-                found = saved["format"]
+        for document in saved:
+            if document["format"] != SECRETS_FORMAT:
+                found = document["format"]
                 raise ValueError(f"this release reads secrets format {SECRETS_FORMAT}, not {found}")
-            self.vault.take_in(saved["secrets"])
-            self._defaults = saved["defaults"] | self._defaults
-            self._saved.update(saved["secrets"], saved["defaults"])
+            vault.take_in(document["secrets"])
+            self._defaults = document["defaults"] | self._defaults
+            self._saved.update(document["secrets"], document["defaults"])
 
-    async def save(self, task: Task) -> None:
+    def unsaved(self) -> Json | None:
+        """A document with what has been learned since the last, for the caller to save."""
         masks = [mask for mask in [*self.vault.kept] if mask not in self._saved]
         defaults = {key: made for key, made in [*self._defaults.items()] if key not in self._saved}
-        if task.can_pause and (masks or defaults):
-            secrets = self.vault.to_json(masks)
-            document = {"format": SECRETS_FORMAT, "secrets": secrets, "defaults": defaults}
-            await task.save(_NAME, lambda: document)
-            self._saved.update(masks, defaults)
+        if not (masks or defaults):
+            return None
+        self._saved.update(masks, defaults)
+        return {"format": SECRETS_FORMAT, "secrets": self.vault.to_json(masks), "defaults": defaults}
 
-    def watch_over(self, call: Call) -> None:
-        """From now on, the call is prepared with its sensitive arguments hidden."""
-        if isinstance(call.prepare, _Hiding):
-            return
-        of_a_lookup = self.vault.restored(call.args) if call.is_lookup else {}
-        if call.is_lookup:
-            call.args = real(self.masker.concealed(of_a_lookup))
-        call.prepare = _Hiding(self, call, call.prepare, of_a_lookup, self._defaults)
-        call.accept_edit = partial(self._edit_of, call)
+    def hiding(self, call: Call) -> Call:
+        """The same call, which is prepared with its sensitive arguments hidden."""
+        prepare = _Hiding(self, call, {}, self._defaults)
+        return replace(call, prepare=prepare, accept_edit=self._edit_of)
 
-    def identify(self, call: Call, thread_key: str, message_id: str) -> list[str]:
-        """Give the call a key that is no way to test a guess at a secret. Returns keys to read."""
-        self.watch_over(call)
-        call.key = call.key_in(thread_key, message_id, self._starred)
-        self._former_keys[call] = call.key_in(thread_key, message_id)
-        return [call.key, self._former_keys[call]]
-
-    def recognise(self, records: Container[str]) -> None:
-        """A call that was recorded before its fields became sensitive is still that call."""
-        for call, key in list(self._former_keys.items()):
-            if key in records:
-                call.key = key
-
-    def _starred(self, args: Any) -> Any:
-        concealed = self.masker.concealed(plain(args))
-        return with_leaves(concealed, lambda leaf: STARS if isinstance(leaf, Secret) else leaf)
+    def hiding_lookup(self, masked: Json, make: Callable[[Json], Call]) -> Call:
+        """A lookup for arguments that may be masks. Its tool gets their real values."""
+        restored = self.vault.restored(masked)
+        call = make(real(self.masker.concealed(restored)))
+        return replace(call, prepare=_Hiding(self, call, restored, self._defaults))
 
     def hidden(self, prepared: Prepared, already: Json | None = None) -> Prepared:
         """`already` has secrets that the call was made of, under whatever names."""
@@ -114,10 +84,10 @@ class Secrets:
         proposal = replace(proposal, args=args, objection=flaw)
         return prepared._replace(proposal=proposal, shown=masker.shown(shown))
 
-    def _edit_of(self, call: Call, edit: Json) -> Json:
+    def _edit_of(self, edit: Json, prepared: Prepared) -> Json:
         """A person's edit, whole and as it may be stored. Raises `VoidAnswer`."""
-        proposal = call.prepared.proposal
-        was = proposal.args if proposal.move is None else call.prepared.sent
+        proposal = prepared.proposal
+        was = proposal.args if proposal.move is None else prepared.sent
         try:
             # What nobody was shown is never handed to another tool.
             same_tool = edit["name"] == proposal.tool
@@ -133,7 +103,6 @@ class _Hiding:
 
     secrets: Secrets
     call: Call
-    prepare: Prepare
     of_a_lookup: Json
     defaults: dict[str, Json]
 
@@ -141,11 +110,11 @@ class _Hiding:
         if args is not self.call.args:  # an edit, from the record
             restored = self.secrets.vault.restored(args)
             if has_a_lost_secret(restored):
-                lacking = self.secrets.hidden(self.prepare(name, args, None))
+                lacking = self.secrets.hidden(self.call.prepare(name, args, None))
                 return lacking._replace(proposal=replace(lacking.proposal, objection=_NOT_HELD))
             args = real(restored)
         prepared = self._with_defaults_as_shown(
-            lambda fixed: self.prepare(name, args, fixed), shown
+            lambda fixed: self.call.prepare(name, args, fixed), shown
         )
         if not prepared.proposal.objection:
             self._note_defaults(prepared, args)

@@ -9,27 +9,26 @@ from typing import Any
 
 from fpf_core import Outcome
 from fpf_core._seam import MAX_DENIAL_CHARS, Move, Program
-from fpf_core._seam.values import compact, cut, quoted, shortened
+from fpf_core._seam.values import cut, quoted, shortened
 
 MOVE_TOOL = "take_move"
-SLICE_FORMS = ("changes", "none", "trailing")  # the default comes first
 MAX_REFUSAL_CHARS = 2000
 MAX_MOVES_DESCRIBED = 50
 
 WITHDRAWN = "Withdrawn: the conversation moved on before this call finished. Do not assume it ran."
 MALFORMED = "Refused (abstain): the arguments are not valid JSON"
 UNKNOWN = "Outcome unknown: it was started and may have taken effect. Check before you retry it."
+UNHEARD = "No result: the conversation moved on before this call answered. It may or may not have run."
+NOT_REPEATED = "That is the result of the same call, made earlier. It was not made again."
 RAN = "Done."
+RAN_LONG_AGO = "It was run long ago, and its result is no longer kept."
+CUT_SHORT = "… (the rest was too large to keep)"
 NOT_YET = "Not done yet."
 AGAINST_A_RULE = "was NOT done, because of this rule:"
 NEVER_RAN = "Not run: it was cut off before it took effect. You may propose it again."
 ANSWER_TOO_EARLY = "Not accepted: a call beside this answer was NOT done. Answer again."
 STUCK = "every call has been refused for several turns: take another way, or tell the user"
 STOPPED = "I have stopped, because every tool call in my last five turns was refused."
-
-
-def slice_text(view: Mapping[str, Any]) -> str:
-    return f"Tool guard status: {compact(view)}"
 
 
 def refusal_text(outcome: Outcome) -> str:
@@ -76,6 +75,10 @@ def failure_text(error: BaseException) -> str:
     return (
         f"Error: {quoted(repr(error), MAX_DENIAL_CHARS)}. It was not retried: a yes covers one run."
     )
+
+
+def late_text(tool: str, answer: str) -> str:
+    return f"The earlier call of {tool} has ended: {quoted(answer, MAX_DENIAL_CHARS)}."
 
 
 def edit_text(tool: str, args: Mapping[str, Any]) -> str:

@@ -1,26 +1,23 @@
 """The last check, inside every other middleware: what runs is what was judged, and it runs once."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property, partial, update_wrapper
+from functools import cache, cached_property, update_wrapper
 from operator import is_
 from typing import Any, NoReturn, get_type_hints
 
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool, ToolException
+from langchain_core.tools import BaseTool, StructuredTool, Tool, ToolException
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from fpf_langgraph._adapter.arguments import Signature
-from fpf_langgraph._runtime.io import awaitable, run_sync
+from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, run_sync
 
-# Runs a call with a config. It gives the output, and the value that the tool's own code returned or
-# the `ToolException` that LangChain has made the output of.
-Run = Callable[[Any, Any], Awaitable[tuple[Any, Any]]]
-Gate = Callable[[BaseTool, Any, Any, Run], Coroutine[Any, Any, Any]]
+Gate = Callable[["KnownTool", IO, Any, Any], Coroutine[Any, Any, Any]]
 
 _returned: ContextVar[list[Any]] = ContextVar("returned")
 
@@ -28,8 +25,8 @@ _returned: ContextVar[list[Any]] = ContextVar("returned")
 class KnownTool:
     """What is worth working out once about a tool."""
 
-    def __init__(self, tool: BaseTool, map_format: int) -> None:
-        self.tool, self.fields, self._map_format = tool, dict(vars(tool)), map_format
+    def __init__(self, tool: BaseTool) -> None:
+        self.tool, self.fields = tool, dict(vars(tool))
 
         def run(*args: Any, **kwargs: Any) -> Any:
             try:
@@ -53,30 +50,36 @@ class KnownTool:
 
     @cached_property
     def signature(self) -> Signature:
-        return Signature(self.tool, self._map_format)
+        return Signature(self.tool)
+
+    @cached_property
+    def is_sync(self) -> bool:
+        """Whether an async run can only hand it to a thread."""
+        tool, kind = self.tool, type(self.tool)
+        if kind in (StructuredTool, Tool):
+            return getattr(tool, "coroutine", None) is None
+        return all(getattr(kind, way) is getattr(BaseTool, way) for way in ("_arun", "arun", "ainvoke"))
 
     def behind(self, gate: Gate) -> BaseTool:
         """A copy that other middleware cannot tell from the tool, but that goes through `gate`."""
 
-        def invoke(call: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-            run = partial(self._run, awaitable(self._spied.invoke), kwargs)
-            return run_sync(gate(self.tool, call, config, run))
+        def invoke(call: Any, config: RunnableConfig | None = None, **_: Any) -> Any:
+            return run_sync(gate(self, SYNC, call, config))
 
-        async def ainvoke(call: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-            run = partial(self._run, self._spied.ainvoke, kwargs)
-            return await gate(self.tool, call, config, run)
+        async def ainvoke(call: Any, config: RunnableConfig | None = None, **_: Any) -> Any:
+            return await gate(self, ASYNC, call, config)
 
         gated = copy(self.tool)
         vars(gated).update(invoke=invoke, ainvoke=ainvoke)
         return gated
 
-    async def _run(
-        self, invoke: Callable[..., Awaitable[Any]], kwargs: Any, call: Any, config: Any
-    ) -> tuple[Any, Any]:
+    async def run(self, io: IO, call: Any, config: Any) -> tuple[Any, Any]:
+        """Return the output, and what the tool's own code returned or raised as `ToolException`."""
         values: list[Any] = []
         token = _returned.set(values)
         try:
-            output = await invoke(call, config, **kwargs)
+            spied = self._spied
+            output = await spied.ainvoke(call, config) if io.is_async else spied.invoke(call, config)
         finally:
             _returned.reset(token)
         returned = values[-1] if values else None
@@ -114,17 +117,34 @@ def _noted(value: Any) -> Any:
     return value
 
 
+class Descriptions:
+    """Adds to tools' descriptions. Copies are kept, because each must build its schema anew."""
+
+    def __init__(self, addition_for: Callable[[str], str]) -> None:
+        self._addition_for = cache(addition_for)
+        self._copies: dict[str, tuple[dict[str, Any], BaseTool]] = {}
+
+    def described(self, tool: BaseTool) -> BaseTool:
+        addition = self._addition_for(tool.name)
+        if not addition:
+            return tool
+        fields, copy = self._copies.get(tool.name, (None, tool))
+        if fields is None or not still_has(tool, fields):
+            copy = tool.model_copy(update={"description": (tool.description + addition).strip()})
+            self._copies[tool.name] = dict(vars(tool)), copy
+        return copy
+
+
 class Toolbox:
     """Remembers the latest tool seen under each name, since tools can be made at run time."""
 
-    def __init__(self, map_format: int) -> None:
-        self._map_format = map_format
+    def __init__(self) -> None:
         self._known: dict[str, KnownTool] = {}
 
     def __getitem__(self, tool: BaseTool) -> KnownTool:
         known = self._known.get(tool.name)
         if known is None or known.tool is not tool or not still_has(tool, known.fields):
-            known = self._known[tool.name] = KnownTool(tool, self._map_format)
+            known = self._known[tool.name] = KnownTool(tool)
         return known
 
 

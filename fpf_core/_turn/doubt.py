@@ -1,0 +1,168 @@
+"""A turn in which some earlier move may or may not have taken effect.
+
+Such a move has been started, so the memory has its charges and lacks the evidence that it drops. It
+has not been finished. Until someone says what became of it, a call is legal only if it is legal in
+each state that the thread may really be in.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+from fpf_core._base.outcome import Blocker, OutcomeKind
+from fpf_core._judge.case import Case, Situation
+from fpf_core._judge.judge import conclude
+from fpf_core._judge.verdict import Proposal, Verdict, objection
+from fpf_core._state.memory import Memory
+from fpf_core._turn import effects
+from fpf_core._turn.conflicts import Footprint
+from fpf_core._turn.effects import Receipt
+from fpf_core._turn.gains import Result, doubt
+from fpf_core._turn.turn import Turn
+
+MAX_STATES = 64
+IN_DOUBT = "in_doubt"  # the rule that such a refusal names
+
+Position = tuple[str | None, str | None]  # a context and a state
+
+
+class Unsettled(NamedTuple):
+    """A move that was started, and has given no result."""
+
+    key: str
+    args: Any
+    receipt: Receipt
+    footprint: Footprint
+    started_in: Position | None
+
+
+class Repeat(NamedTuple):
+    """A call that is the same as an earlier one, and so runs only if a person says so."""
+
+    proposal: Proposal
+    of: str  # the earlier call's key
+    why: str
+
+
+class TurnInDoubt(Turn):
+    """Set `unsettled` and `repeats`, and use it as any turn."""
+
+    unsettled: Sequence[Unsettled] = ()
+    repeats: Sequence[Repeat] = ()
+
+    def settle(self, call: Unsettled, result: Result | None, *, ran: bool) -> None:
+        """Take in what became of a move. Give no `result` if it ran and nobody knows what it gave."""
+        self.memory.doubts.pop(call.key, None)
+        if not ran:
+            self.take_back(replace(call.receipt, step=self._after().step))
+        elif result is None:
+            self._arrive(self.memory, call)
+        else:
+            case = self._case_of(self.situation(), call)
+            self.finish(Verdict(Proposal(call.footprint.tool, call.args), case), result, call.key)
+
+    def _verdict(self, at: Situation, proposal: Proposal) -> Verdict:
+        same = (r for r in self.repeats if r.proposal.args == proposal.args)
+        repeat = next((r for r in same if r.proposal.tool == proposal.tool), None)
+        verdict = self._judged(at, proposal, repeat)
+        if not (verdict.move and verdict.is_open):
+            return verdict
+        # Whoever approves a retry has decided that the first attempt did not run.
+        others = [call for call in self.unsettled if not (repeat and repeat.of == call.key)]
+        states = list(islice(self._states(at.memory, others), MAX_STATES + 1))
+        if len(states) > MAX_STATES:
+            return verdict.refused(objection(IN_DOUBT, _unknown(others)))
+        for memory in states[1:]:
+            there = Situation(
+                at.program, memory, self._clock, at.totals, at.step, at.fetched, at.shared
+            )
+            other = self._judged(there, proposal, repeat)
+            if other.wants or other.fetches:
+                return other
+            if not other.is_open:
+                return _on_account_of(others, other)
+            if other.move is not verdict.move:
+                return verdict.refused(objection(IN_DOUBT, _unknown(others)))
+            if _hurdles(other) > _hurdles(verdict):
+                verdict = other
+        return verdict
+
+    def _judged(self, at: Situation, proposal: Proposal, repeat: Repeat | None) -> Verdict:
+        if repeat is None:
+            return super()._verdict(at, proposal)
+        case = super()._verdict(at, replace(proposal, request=None)).case
+        move = case.move
+        if move and not move.may_need_a_person:  # so the host may have nobody to ask
+            return Verdict(proposal, Case(at, move, None)).refused(objection(IN_DOUBT, repeat.why))
+        if move and not case.blockers:
+            case.covered_by = case.grant = None
+            case.speech_acts = ()
+            case.escalate("call_plan", IN_DOUBT, repeat.why)
+        return Verdict(proposal, conclude(case, proposal.request or False))
+
+    def _states(self, memory: Memory, calls: Sequence[Unsettled]) -> Iterator[Memory]:
+        """Each state that these calls may have left. The first is `memory` itself."""
+        states = [memory]
+        yield memory
+        for call in calls:
+            for possible in [each for state in states for each in self._outcomes(state, call)]:
+                if possible not in states:
+                    states.append(possible)
+                    yield possible
+
+    def _outcomes(self, memory: Memory, call: Unsettled) -> Iterator[Memory]:
+        untouched, finished = _copy(memory), _copy(memory)
+        for evidence_id, key, record in call.receipt.dropped:
+            untouched.evidence.setdefault(evidence_id, {}).setdefault(key, record)
+        yield untouched
+        case = self._arrive(finished, call)
+        yield finished
+        for when, state in case.move.branches if case.move else ():
+            if when is not None:  # the result would have chosen
+                yield _copy(finished, state=state)
+
+    def _arrive(self, memory: Memory, call: Unsettled) -> Case:
+        """Finish a move with no result. What that would have shown is no longer known."""
+        at = Situation(self._judge.program, memory, self._clock, None, self._after().step)
+        case = self._case_of(at, call)
+        for evidence_id, key in call.footprint.gains:
+            held = memory.evidence.get(evidence_id, {})
+            is_read_since = key in held and held[key].step > call.receipt.step
+            for older in [k for k in held if key in (None, k) and held[k].step <= call.receipt.step]:
+                del held[older]
+            if not is_read_since:
+                doubt(at, evidence_id, key)
+        effects.finish(at, case, None, None)
+        return case
+
+    def _case_of(self, at: Situation, call: Unsettled) -> Case:
+        """A move leads nowhere once the thread has gone on from where it began."""
+        move = at.program.moves.get(call.footprint.move or "")
+        here = at.memory.context, at.memory.state
+        if move and not (call.started_in in (None, here) and move.starts_at(*here)):
+            move = replace(move, branches=())
+        return Case(at, move, call.args)
+
+
+def _copy(memory: Memory, **changes: Any) -> Memory:
+    twin = Memory.from_json(memory.to_json() | changes)
+    twin.vault = memory.vault
+    return twin
+
+
+def _hurdles(verdict: Verdict) -> tuple[bool, bool, int]:
+    return verdict.question is not None, not verdict.fires, len(verdict.reasons_to_ask)
+
+
+def _unknown(calls: Sequence[Unsettled]) -> str:
+    tools = " and ".join(dict.fromkeys(call.footprint.tool for call in calls))
+    return f"it is not known whether the earlier call of {tools} took effect"
+
+
+def _on_account_of(calls: Sequence[Unsettled], refused: Verdict) -> Verdict:
+    """The refusal that holds in one possible state, with the reason that this state counts."""
+    case = refused.case
+    if case.kind is not OutcomeKind.COLLECT_EVIDENCE:  # else a new reading decides it
+        case.blockers = (Blocker("call_plan", IN_DOUBT, case.kind, _unknown(calls)), *case.blockers)
+    return refused

@@ -1,0 +1,143 @@
+"""The ledger of a guard that is given none: it lives where the checkpoints do.
+
+A ledger that is less durable than the checkpoints lets a resumed thread repeat a move. So with a
+SQLite or Postgres checkpointer it is in the same database, and with one in memory, in memory. Of
+any other the guard cannot tell, and then no move starts.
+"""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from threading import RLock
+from typing import Any
+from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
+
+from langgraph.checkpoint.memory import InMemorySaver
+
+from fpf_langgraph._adapter.internals import checkpointers_of, identity_of, sqlite_file_of
+from fpf_langgraph._ledger import Ledger, MemoryLedger, PostgresLedger, SqliteLedger
+
+CANNOT_TELL = (
+    "the guard must keep its ledger as long as the checkpoints last, and cannot tell where a {kind}"
+    ' keeps those. Pass ledger="postgresql://..." or "sqlite:///path" to the guard or, to have a'
+    " restart forget what has run, ledger=MemoryLedger()"
+)
+
+_of_checkpointers: WeakKeyDictionary[Any, Ledger] = WeakKeyDictionary()
+_in_databases: WeakValueDictionary[str, Ledger] = WeakValueDictionary()
+_in_use: WeakSet[Ledger] = WeakSet()
+_lock = RLock()
+
+
+@Ledger.register
+class DefaultLedger:
+    """Passes everything on to the ledger of the checkpointer that the guard has met last."""
+
+    def __init__(self) -> None:
+        self._own = MemoryLedger()  # for runs with no checkpointer; it also keeps every stop
+        self._met: list[Ledger] = []
+        self._hints: list[Callable[[], list[Any]]] = []
+        self._lacks_stops: list[Ledger] = []
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._current, name)
+
+    def stop(self, tool: str | None = None, *, reason: str = "", by: str | None = None) -> None:
+        for ledger in dict.fromkeys([self._current, *self._met, self._own]):
+            ledger.stop(tool, reason=reason, by=by)
+
+    def lift_stop(self, tool: str | None = None, *, by: str | None = None) -> None:
+        self._current.lift_stop(tool, by=by)
+        for ledger in [*self._met, self._own]:
+            with suppress(ValueError):
+                ledger.lift_stop(tool, by=by)
+
+    def _now(self) -> datetime:
+        return (self._met[-1] if self._met else self._own)._now()
+
+    def _expect(self, checkpointer: Any = None, *, builder: object = None) -> None:
+        """Note where runs will come from, for a host that uses the ledger before there is one."""
+        if builder is not None:
+            self._hints.append(lambda: checkpointers_of(builder))
+        elif not isinstance(checkpointer, bool | None):
+            self._hints.append(lambda: [checkpointer])
+        del self._hints[:-1]
+
+    def _beside(self, checkpointer: Any) -> Ledger | None:
+        """The ledger for this checkpointer's threads, or None if there is no telling."""
+        if checkpointer is None:
+            return self._met[-1] if self._met else self._meet(self._own)
+        with _lock:
+            identity = identity_of(checkpointer)
+            ledger = _of_checkpointers.get(identity) or _ledger_for(checkpointer, self._own)
+            if ledger is not None:
+                _of_checkpointers[identity] = self._meet(ledger)
+            return ledger
+
+    def _meet(self, ledger: Ledger) -> Ledger:
+        if ledger not in self._met[-1:]:
+            if ledger not in self._met and ledger is not self._own and self._own.stops():
+                self._lacks_stops.append(ledger)
+            self._met, self._hints = [*(e for e in self._met if e is not ledger), ledger], []
+            _in_use.add(ledger)
+        return ledger
+
+    def _carry_stops(self) -> None:
+        """A stop that was made before the guard knew its ledger holds there too. It blocks."""
+        while self._lacks_stops:
+            for tool, reason in self._own.stops().items():
+                self._lacks_stops[0].stop(tool, reason=reason)
+            del self._lacks_stops[0]
+
+    def _candidates(self) -> list[Ledger]:
+        """Where a thread may be that this guard has not run, the likeliest first."""
+        in_memory = [each for each in _in_use if not each._durable]
+        return list(dict.fromkeys([self._current, *reversed(self._met), *in_memory]))
+
+    @property
+    def _current(self) -> Ledger:
+        for hint in self._hints:
+            for checkpointer in hint():
+                self._beside(checkpointer)
+        self._carry_stops()
+        return self._met[-1] if self._met else self._own
+
+
+def _ledger_for(saver: Any, in_memory: Ledger) -> Ledger | None:
+    if isinstance(saver, InMemorySaver):
+        return in_memory
+    if _is_a(saver, "sqlite", "SqliteSaver") or _is_a(saver, "sqlite.aio", "AsyncSqliteSaver"):
+        path = sqlite_file_of(saver)
+        if not path:
+            return None if path is None else in_memory
+        return _in_database(str(Path(path).absolute()), SqliteLedger)
+    if _is_a(saver, "postgres.base", "BasePostgresSaver"):
+        conninfo = _conninfo_of(saver.conn)
+        return _in_database(conninfo, PostgresLedger) if conninfo else None
+    return None
+
+
+def _is_a(saver: Any, module: str, name: str) -> bool:
+    """Each kind is a package of its own, which the host has imported if it uses that kind."""
+    kind = getattr(sys.modules.get(f"langgraph.checkpoint.{module}"), name, None)
+    return kind is not None and isinstance(saver, kind)
+
+
+def _in_database(address: str, kind: Callable[[str], Ledger]) -> Ledger:
+    return _in_databases.get(address) or _in_databases.setdefault(address, kind(address))
+
+
+def _conninfo_of(connection: Any) -> str | None:
+    """How to connect as a psycopg connection, or a pool of them, does."""
+    from psycopg.conninfo import make_conninfo
+    from psycopg.pq import Conninfo
+
+    if hasattr(connection, "info"):
+        return make_conninfo(connection.info.dsn, password=connection.info.password or None)
+    conninfo, options = connection.conninfo, connection.kwargs or {}
+    if callable(conninfo) or callable(options):  # its credentials change, and only it knows how
+        return None
+    known = {each.keyword.decode() for each in Conninfo.get_defaults()}
+    return make_conninfo(conninfo, **{k: v for k, v in options.items() if k in known})

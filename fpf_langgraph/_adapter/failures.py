@@ -1,0 +1,93 @@
+"""Tells a tool's own answer that it failed from an error that leaves its outcome unknown.
+
+A tool answers by returning, by raising `ToolException`, or by passing on a server's refusal of the
+request. Anything else, such as a timeout, a lost connection, a gateway's error or a bug halfway,
+may have come after the effect.
+"""
+
+import asyncio
+import sys
+from collections.abc import Iterator
+from functools import cache
+from http import HTTPStatus
+
+from langchain_core.tools import ToolException
+
+# The errors of transport in common clients, which share no base class.
+_TRANSPORT_ERRORS = {
+    "httpx": ("TransportError", "DecodingError"),
+    "httpx2": ("TransportError", "DecodingError"),
+    "httpcore": ("TimeoutException", "NetworkError", "ProtocolError"),
+    "requests": ("Timeout", "ConnectionError"),
+    "requests.exceptions": ("ChunkedEncodingError", "RetryError"),
+    "urllib3.exceptions": ("HTTPError",),
+    "http.client": ("HTTPException",),
+    "ssl": ("SSLError",),
+    "aiohttp": ("ClientConnectionError", "ClientPayloadError"),
+    "anyio": ("BrokenResourceError", "ClosedResourceError", "EndOfStream"),
+    "botocore.exceptions": ("HTTPClientError", "ConnectionError"),
+    "psycopg": ("OperationalError",),
+    "subprocess": ("TimeoutExpired",),
+    "grpc": ("RpcError",),
+}
+# JSON-RPC's codes for a request that was not understood, so that nothing was done about it.
+_NOT_UNDERSTOOD = (-32700, -32600, -32601, -32602)
+_MCP_ERRORS = {"mcp": ("MCPError", "McpError")}
+
+
+def is_an_answer(error: BaseException) -> bool:
+    """Whether the tool has said that the call failed, so that it is known to have had no effect."""
+    is_a_refusal = isinstance(error, ToolException) or _is_a_refusal(error)
+    return is_a_refusal and not is_a_lost_answer(error)
+
+
+def is_a_lost_answer(error: BaseException) -> bool:
+    """Whether this error, or one that led to it, says that the far side was not heard from."""
+    lost = (TimeoutError, ConnectionError, asyncio.CancelledError, *_loaded(_TRANSPORT_ERRORS))
+    for each in _with_its_causes(error):
+        status = _http_status(each)
+        if isinstance(each, lost) or (status and status >= 500) or status == HTTPStatus.REQUEST_TIMEOUT:
+            return True
+        if isinstance(each, _loaded(_MCP_ERRORS)) and not _is_a_refusal(each):
+            return True  # the SDK reports a gateway's 504 as an internal error
+    return False
+
+
+def _is_a_refusal(error: BaseException) -> bool:
+    if isinstance(error, _loaded(_MCP_ERRORS)):
+        return getattr(getattr(error, "error", error), "code", None) in _NOT_UNDERSTOOD
+    return 400 <= (_http_status(error) or 0) < 500
+
+
+def _http_status(error: BaseException) -> int | None:
+    """HTTP clients put it on the error or on its response, under one of a few names."""
+    if isinstance(error, _loaded({"urllib.error": ("HTTPError",)})):
+        return int(error.code)  # type: ignore[attr-defined]
+    for holder in (error, getattr(error, "response", None)):
+        for name in ("status_code", "http_status", "status"):
+            status = getattr(holder, name, None)
+            if isinstance(status, int) and 100 <= status < 600:
+                return status
+    return None
+
+
+def _loaded(names: dict[str, tuple[str, ...]]) -> tuple[type[BaseException], ...]:
+    """A library that has not been imported cannot have raised anything."""
+    modules = [module for module in names if module in sys.modules]
+    return tuple(kind for module in modules for kind in _classes(module, names[module]))
+
+
+@cache
+def _classes(module: str, names: tuple[str, ...]) -> list[type[BaseException]]:
+    found = (vars(sys.modules[module]).get(name) for name in names)
+    return [kind for kind in found if isinstance(kind, type)]
+
+
+def _with_its_causes(error: BaseException) -> Iterator[BaseException]:
+    """With `raise ... from None` too: that hides a cause from a reader, and does not undo it."""
+    errors = [error]
+    for each in errors:
+        yield each
+        members = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
+        others = (each.__cause__, each.__context__, *members)
+        errors += [other for other in others if other and other not in errors]

@@ -1,0 +1,314 @@
+"""All that leans on LangGraph's internals, or on the call stack, each with its reason.
+
+`tests/plugin/test_internals.py` holds each in place, so look there first when an upgrade fails. If
+one has gone, no call runs.
+"""
+
+import gc
+import inspect
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+from weakref import finalize
+
+from langchain_core.callbacks import AsyncCallbackHandler, BaseCallbackHandler
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.types import INTERRUPT
+from langgraph.graph import StateGraph
+from langgraph.prebuilt.tool_node import _get_all_injected_args
+from langgraph.pregel import Pregel
+from langgraph.types import Command
+
+_T = TypeVar("_T")
+
+_PRIVATE = "__pregel"
+# It leads to the loop that runs the task. Nothing public says which run a task is part of, what
+# that run was given, or when it ends.
+_CALL = "__pregel_call"
+# It holds an answer that was given with no id. It also numbers the questions and subgraphs of a
+# node's tools, which must keep their numbers when a finished call is not run again.
+_SCRATCHPAD = "__pregel_scratchpad"
+# Tools write to the state through this. A call that is not run again must still make its writes.
+_SEND = "__pregel_send"
+# A run that only carries on may be an approver's, who must not become the actor.
+_RESUMING = "__pregel_resuming"
+# `interrupt()` pairs answers with questions by their order, so a yes could reach a later question.
+# The guard pairs them by id, from here.
+_RESUME_MAP = "__pregel_resume_map"
+# The queue resumes a run with the context that the outermost graph was given.
+_RUNTIME = "__pregel_runtime"
+
+_GONE = (
+    "the guard runs only as part of a LangGraph graph, and this run lacks {key}. If it is in one,"
+    " this version of langgraph is not supported: install an earlier one, or upgrade fpf-langgraph"
+)
+
+Write = tuple[str, Any]
+
+
+class OutsideARun(RuntimeError):
+    """The config is not that of a task of a LangGraph run."""
+
+
+class Internals:
+    """Access to LangGraph's private state for one task."""
+
+    def __init__(self, config: RunnableConfig) -> None:
+        given = config.get("configurable", {})
+        for key in (_CALL, _SCRATCHPAD, _SEND):
+            if key not in given:
+                raise OutsideARun(_GONE.format(key=key))
+        self._scratchpad = given[_SCRATCHPAD]
+        self.send: Callable[[Sequence[Write]], None] = given[_SEND]
+        self.answers_by_id: dict[str, Any] | None = given.get(_RESUME_MAP)
+        self._loop = self._root = _loop_in(given)
+        self.can_pause = bool(self._loop.checkpointer)
+        self.checkpointer: Any = self._loop.checkpointer or None  # or else an outer graph's
+        while self._root.is_nested:
+            self._root = _loop_in(self._root.config["configurable"])
+            self.checkpointer = self.checkpointer or self._root.checkpointer or None
+
+    # Of the task's own graph.
+
+    @property
+    def namespace(self) -> str:
+        """Tells the agents of one thread apart. It is empty in the outermost graph."""
+        return "|".join(self._loop.checkpoint_ns)
+
+    @property
+    def steps(self) -> tuple[int, int]:
+        """The step that the outermost graph is at, and this one."""
+        return self._root.step, self._loop.step
+
+    @property
+    def first_steps(self) -> tuple[int, int]:
+        """The steps at which they began, in this run."""
+        return _first_step(self._root), _first_step(self._loop)
+
+    def has_node(self, name: str) -> bool:
+        return name in self._loop.nodes
+
+    def tools_of_the_agent(self) -> dict[str, BaseTool]:
+        """Those that `create_agent` has given its tool node."""
+        node = self._loop.nodes.get("tools")
+        return dict(node.bound.tools_by_name) if node else {}
+
+    def is_cached(self, task_id: str) -> bool:
+        """Whether what the task returns may be given to another thread's."""
+        task = self._loop.tasks.get(task_id)
+        return bool(task and task.cache_key and self._loop.cache is not None)
+
+    @property
+    def answers_in_order(self) -> list[Any]:
+        """What `interrupt()` has been given in this task."""
+        return self._scratchpad.resume  # type: ignore[no-any-return]
+
+    def answers_of_each_task(self) -> Iterator[list[Any]]:
+        """The same for every task of this step. The first release kept its notes there."""
+        for task in [*self._loop.tasks.values()]:
+            yield task.config["configurable"][_SCRATCHPAD].resume
+
+    def take_answer_with_no_id(self) -> Any:
+        return self._scratchpad.get_null_resume(True)
+
+    def for_a_tool(
+        self,
+        *,
+        send: Callable[[Sequence[Write]], None],
+        answers: list[Any] | None = None,
+        next_answer: Callable[[], int] | None = None,
+        next_subgraph: Callable[[], int] | None = None,
+        hears_answers: bool = True,
+    ) -> dict[str, Any]:
+        """What to add to the `configurable` of one tool, so that it has these of its own."""
+        own = {
+            "resume": answers,
+            "interrupt_counter": next_answer,
+            "subgraph_counter": next_subgraph,
+            "get_null_resume": None if hears_answers else lambda consume=False: None,
+        }
+        given = {name: value for name, value in own.items() if value is not None}
+        return {_SEND: send} | ({_SCRATCHPAD: replace(self._scratchpad, **given)} if given else {})
+
+    # Of the whole run.
+
+    @property
+    def has_input(self) -> bool:
+        """Whether the run was given new input, and does not only carry on."""
+        return not self._root.config["configurable"].get(_RESUMING)
+
+    @property
+    def input(self) -> Any:
+        return self._root.input
+
+    @property
+    def has_an_answer(self) -> bool:
+        return isinstance(self._root.input, Command) and self._root.input.resume is not None
+
+    @property
+    def answer_with_no_id(self) -> Any:
+        """The one that this run was given, until a task takes it. An earlier run's is not it."""
+        is_given = self.has_an_answer and self.answers_by_id is None
+        is_there = is_given and self._scratchpad.get_null_resume(False) is not None
+        return self._root.input.resume if is_there else None
+
+    @property
+    def addressed(self) -> str | None:
+        """The checkpoint that the host named, if it named one."""
+        return self._root.config["configurable"].get("checkpoint_id")  # type: ignore[no-any-return]
+
+    @property
+    def durability(self) -> str:
+        return self._root.durability  # type: ignore[no-any-return]
+
+    def settings(self) -> tuple[dict[str, Any], Any]:
+        """The config and the context that the outermost graph was given."""
+        given = self._root.config["configurable"]
+        public = {key: value for key, value in given.items() if not key.startswith(_PRIVATE)}
+        return {**self._root.config, "configurable": public}, given[_RUNTIME].context
+
+    def of_the_run(self, make: Callable[[], _T]) -> _T:
+        """The one object that all tasks of this run get. It lives as long as the run."""
+        held = vars(self._root)
+        return held["fpf_run"] if "fpf_run" in held else held.setdefault("fpf_run", make())  # type: ignore[no-any-return]
+
+    def pause_detector(self) -> Callable[[], bool]:
+        """A test of whether a task has raised an interrupt since now, which ends the run."""
+        loop, before = self._root, list(self._root.checkpoint_pending_writes)
+        return lambda: any(
+            write[1] == INTERRUPT and not any(write is each for each in before)
+            for write in [*loop.checkpoint_pending_writes]
+        )
+
+    def when_the_run_ends(
+        self, work: Callable[[], None], async_work: Callable[[], Awaitable[None]]
+    ) -> None:
+        """Do one of these once the run has saved its last checkpoint, however it ends."""
+        manager = self._root.manager
+        is_async = inspect.iscoroutinefunction(manager.on_chain_end)
+        ending = _AsyncEnding(async_work) if is_async else _Ending(work)
+        manager.handlers = [*manager.handlers, ending]
+
+
+class _Ending(BaseCallbackHandler):
+    def __init__(self, work: Callable[[], None]) -> None:
+        self._work = work
+
+    def on_chain_end(self, *args: Any, **kwargs: Any) -> None:
+        self._work()
+
+    on_chain_error = on_chain_end
+
+
+class _AsyncEnding(AsyncCallbackHandler):
+    run_inline = True
+
+    def __init__(self, work: Callable[[], Awaitable[None]]) -> None:
+        self._work = work
+
+    async def on_chain_end(self, *args: Any, **kwargs: Any) -> None:
+        await self._work()
+
+    on_chain_error = on_chain_end
+
+
+def _loop_in(configurable: Mapping[str, Any]) -> Any:
+    try:
+        call = configurable[_CALL]
+        while not isinstance(call, partial):  # a node with a timeout has it in a closure
+            call = inspect.getclosurevars(call).nonlocals["call"]
+        return call.keywords["schedule_task"].__self__
+    except (KeyError, AttributeError, TypeError):
+        raise OutsideARun(_GONE.format(key=_CALL)) from None
+
+
+def _first_step(loop: Any) -> int:
+    return int(loop.stop - loop.config["recursion_limit"] - 1)
+
+
+def injected_arguments(tool: BaseTool) -> set[str]:
+    """The arguments that `ToolNode` supplies itself. They must not be judged as the model's."""
+    injected = _get_all_injected_args(tool)
+    return {*injected.all_injected_keys, *filter(None, [injected.store, injected.runtime])}
+
+
+# What is being built. LangChain tells a middleware nothing of its agent, nor LangGraph a node of its
+# graph. But each reads an attribute as it builds, and its own arguments are then on the stack.
+
+
+class AgentParts(NamedTuple):
+    middleware: Sequence[Any]
+    tools: Sequence[Any]
+    checkpointer: Any
+
+
+def agent_being_built() -> AgentParts | None:
+    """Call this from a property. It gives None unless `create_agent` is what reads the property."""
+    frame = inspect.currentframe()
+    for _ in range(2):  # this function, and the property
+        frame = frame and frame.f_back
+    while frame and frame.f_globals.get("__name__") == "langchain.agents.factory":
+        if frame.f_code.co_name == "create_agent":
+            given = frame.f_locals
+            return AgentParts(given["middleware"], given["tools"] or (), given["checkpointer"])
+        frame = frame.f_back
+    return None
+
+
+def graph_being_built() -> tuple[StateGraph[Any, Any, Any, Any], list[Any]] | None:
+    """The builder that is evaluating an annotation, as `add_node` does, and what it was given."""
+    frame = inspect.currentframe()
+    while frame:
+        if isinstance(frame.f_locals.get("self"), StateGraph):
+            return frame.f_locals["self"], [frame.f_locals.get(name) for name in ("node", "action")]
+        frame = frame.f_back
+    return None
+
+
+def checkpointers_of(builder: object) -> list[Any]:
+    """Those with which a graph has been compiled. A builder keeps no note of that.
+
+    It searches the whole heap, so it is only for a host that uses the ledger before any run.
+    """
+    holders = [each for each in gc.get_referrers(builder) if isinstance(each, dict | Pregel)]
+    fields = [each if isinstance(each, dict) else vars(each) for each in holders]
+    found = [each.get("checkpointer") for each in fields if each.get("builder") is builder]
+    return [each for each in found if not isinstance(each, bool | None)]
+
+
+# Where a checkpointer keeps its checkpoints, which the default ledger must know.
+
+
+def identity_of(saver: Any) -> Any:
+    """An object that can be a weak key, and that the copies which LangGraph makes of it share."""
+    return saver.stack if isinstance(saver, InMemorySaver) else getattr(saver, "lock", saver)
+
+
+def sqlite_file_of(saver: Any) -> str | None:
+    """The path of a SQLite checkpointer's database, "" if that is in memory, or None if unknown."""
+    connector = getattr(saver.conn, "_connector", None)  # aiosqlite answers only on its own loop
+    if connector is None:
+        with saver.lock:
+            return str(saver.conn.execute("PRAGMA database_list").fetchone()[2])
+    path = inspect.getclosurevars(connector).nonlocals.get("database")
+    if path is None or str(path).startswith("file:"):
+        return None
+    return "" if str(path) == ":memory:" else str(path)
+
+
+class _Anchor(list[Any]):
+    """An empty blob that can be watched. A checkpointer that is saved or copied gets a plain one."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (tuple(self),)
+
+
+def when_the_thread_goes(saver: InMemorySaver, thread_id: str, work: Callable[[], None]) -> None:
+    """Do this once the thread has been deleted, or its checkpointer has. It may be in any thread."""
+    anchor = _Anchor(("empty", b""))
+    blobs: Any = saver.blobs
+    if blobs.setdefault((thread_id, "fpf-ledger", "", str(id(anchor))), anchor) is anchor:
+        finalize(anchor, work).atexit = False

@@ -1,0 +1,232 @@
+"""Reads a conversation's messages, and builds from them what a model is sent.
+
+Messages say what was proposed, and are never evidence. The guard's words on a tool's result are
+written once, as a note in the `response_metadata` of the stored message, which no provider's client
+sends. A request joins each note to its message. So each request extends the one before it, and a
+pause, a restart or a new release cannot change it.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import dropwhile
+from typing import Any, TypedDict, Unpack
+
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolCall, ToolMessage
+
+from fpf_core._seam import Program
+from fpf_langgraph._runtime.news import Changes
+from fpf_langgraph._runtime.snapshot import Interval
+from fpf_langgraph._runtime.wording import MALFORMED, WITHDRAWN, news_text
+
+NOTE_FORMAT = 1
+
+_KEY, _OWN_NAME = "fpf", "fpf_name"  # in a message's `response_metadata`
+
+
+@dataclass(slots=True)
+class ModelTurn:
+    """A model's message, and what follows it up to the next."""
+
+    id: str
+    index: int
+    message: AIMessage
+    answers: dict[str, ToolMessage] = field(default_factory=dict)
+    person_wrote_after: bool = False
+
+    def unanswered(self, *, malformed_too: bool = False) -> dict[int, Any]:
+        """The calls that have no answer yet, by their position in the message."""
+        malformed = self.message.invalid_tool_calls if malformed_too else ()
+        proposed: list[Any] = [*self.message.tool_calls, *malformed]
+        return {at: call for at, call in enumerate(proposed) if call["id"] not in self.answers}
+
+
+def turns_backwards(messages: Sequence[AnyMessage]) -> Iterator[ModelTurn]:
+    answers: dict[str, ToolMessage] = {}
+    person_wrote = False
+    for index in reversed(range(len(messages))):
+        message = messages[index]
+        if isinstance(message, AIMessage):
+            yield ModelTurn(message.id or f"#{index}", index, message, answers, person_wrote)
+            answers, person_wrote = {}, False
+        elif isinstance(message, ToolMessage):
+            answers[message.tool_call_id] = message
+        elif is_from_a_person(message):
+            person_wrote = True
+
+
+def latest_turn(messages: Sequence[AnyMessage]) -> ModelTurn:
+    latest = next(turns_backwards(messages), None)
+    if latest is None:
+        raise ValueError("the guard needs a model's message, and the state holds none")
+    return latest
+
+
+def interval_since(messages: Sequence[AnyMessage], message_id: str | None) -> Interval:
+    """What was said from one of the model's messages on, or in all of them if it is gone."""
+    person_wrote = False
+    for turn in turns_backwards(messages):
+        person_wrote |= turn.person_wrote_after
+        if turn.id == message_id:
+            return Interval(is_found=True, person_wrote=person_wrote)
+    return Interval(person_wrote=person_wrote or any(map(is_from_a_person, messages)))
+
+
+def has_earlier_results(messages: Sequence[AnyMessage], program: Program) -> bool:
+    """Whether an earlier run had an answer from a tool that the map draws on.
+
+    A run loses no state, so if the guard has not seen one of its own results, middleware made it.
+    """
+    latest, *earlier = turns_backwards(messages)
+
+    def is_of_this_run(turn: ModelTurn) -> bool:
+        is_own = turn.message.name == latest.message.name
+        return is_own and bool(turn.message.tool_calls) and not turn.person_wrote_after
+
+    return any(
+        call["name"] in program.moves_by_tool or call["name"] in program.sources_by_tool
+        for turn in dropwhile(is_of_this_run, earlier)
+        for call in turn.message.tool_calls
+        if call["id"] in turn.answers and turn.answers[call["id"]].status != "error"
+    )
+
+
+def is_from_a_person(message: AnyMessage) -> bool:
+    # LangChain's summaries are human messages too, and say so under this key.
+    return isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs
+
+
+def mark_as_a_tools(message: object) -> None:
+    """A tool may add a human message, say to show an image. That is no person writing."""
+    if isinstance(message, HumanMessage):
+        message.additional_kwargs.setdefault("lc_source", "tool")
+
+
+def error_message(call: ToolCall | dict[str, Any], text: str) -> ToolMessage:
+    return ToolMessage(text, tool_call_id=call["id"] or "", name=call["name"], status="error")
+
+
+def under_another_name(message: ToolMessage, name: str) -> ToolMessage:
+    """It gets its own name back on its way to the model."""
+    metadata = message.response_metadata | {_OWN_NAME: message.name}
+    return message.model_copy(update={"name": name, "response_metadata": metadata})
+
+
+def unanswered_calls(messages: Sequence[AnyMessage]) -> list[tuple[str, int, Any]]:
+    """The calls that the conversation has gone on without, each after its message and position."""
+    turns = list(turns_backwards(messages))
+    passed = turns if turns and turns[0].person_wrote_after else turns[1:]
+    return [
+        (turn.id, at, call)
+        for turn in passed
+        if len(turn.answers) < len(turn.message.tool_calls)
+        for at, call in turn.unanswered().items()
+    ]
+
+
+def with_every_call_answered(
+    messages: Sequence[AnyMessage], known: Mapping[tuple[str, str], ToolMessage] | None = None
+) -> list[AnyMessage]:
+    """Providers reject a request unless each call is directly followed by its answer.
+
+    `known` has answers for some calls that lack one, by the ids of the message and of the call.
+    """
+    mended: list[AnyMessage] = []
+    waiting: list[Any] = []  # not by id, as some providers leave every id empty
+    held_back: list[AnyMessage] = []
+    asker = ""
+
+    def close_turn() -> None:
+        for call in waiting:
+            text = WITHDRAWN if isinstance(call.get("args"), dict) else MALFORMED
+            mended.append((known or {}).get((asker, call["id"] or "")) or error_message(call, text))
+        mended.extend(held_back)
+        waiting.clear()
+        held_back.clear()
+
+    for index, message in enumerate(messages):
+        if isinstance(message, ToolMessage):
+            for at, call in enumerate(waiting):
+                if (call["id"] or "") == message.tool_call_id:
+                    del waiting[at]
+                    break
+            name = message.response_metadata.get(_OWN_NAME)
+            mended.append(message.model_copy(update={"name": name}) if name else message)
+        elif isinstance(message, AIMessage):
+            if waiting or held_back:
+                close_turn()
+            mended.append(message)
+            asker = message.id or f"#{index}"
+            waiting += message.tool_calls
+            waiting += message.invalid_tool_calls
+        else:
+            (held_back if waiting or held_back else mended).append(message)
+    close_turn()
+    return mended
+
+
+class Note(TypedDict, total=False):
+    """The guard's words on one message. Field names are the stored format's keys."""
+
+    refusal: str  # the message's text, for as long as `advice` stands in for it
+    advice: str
+    changes: Changes
+    news: list[str]
+
+
+def note_on(message: ToolMessage, map_sha256: str, **note: Unpack[Note]) -> None:
+    """Add to the message's note."""
+    earlier = message.response_metadata.get(_KEY, {})
+    if "news" in note:
+        note["news"] = [*earlier.get("news", ()), *note["news"]]
+    whole = {**earlier, **note, "format": NOTE_FORMAT, "map": map_sha256[:12]}
+    message.response_metadata = message.response_metadata | {_KEY: whole}
+
+
+def changes_told(messages: Sequence[AnyMessage], map_sha256: str) -> Changes:
+    """What these messages say about one map. So what was trimmed away is news again."""
+    changes: dict[str, str | None] = {}
+    for note in _notes_in(messages).values():
+        if map_sha256.startswith(note["map"]):
+            changes |= note.get("changes", {})
+    return changes
+
+
+def with_notes_joined(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+    """A turn's news follows its last answer, whichever of its calls was the last to end."""
+    joined = list(messages)
+    news: dict[int, list[str]] = {}
+    for index, note in _notes_in(messages).items():
+        # Other middleware may have cleared or redacted the refusal since, and that must hold.
+        if messages[index].content == note.get("refusal"):
+            joined[index] = messages[index].model_copy(update={"content": note["advice"]})
+        if note.get("news"):
+            news.setdefault(_last_answer_from(index, messages), []).extend(note["news"])
+    for index, sentences in news.items():
+        joined[index] = _followed_by(joined[index], news_text(list(dict.fromkeys(sentences))))
+    return joined
+
+
+def _notes_in(messages: Sequence[AnyMessage]) -> dict[int, dict[str, Any]]:
+    """By index. Each turn reads the whole history for them, so the first test is the cheapest."""
+    found = {
+        index: message.response_metadata[_KEY]
+        for index, message in enumerate(messages)
+        if _KEY in getattr(message, "response_metadata", ()) and isinstance(message, ToolMessage)
+    }
+    return {
+        index: note
+        for index, note in found.items()
+        if isinstance(note, dict) and note.get("format") == NOTE_FORMAT
+    }
+
+
+def _last_answer_from(index: int, messages: Sequence[AnyMessage]) -> int:
+    while index + 1 < len(messages) and isinstance(messages[index + 1], ToolMessage):
+        index += 1
+    return index
+
+
+def _followed_by(message: AnyMessage, text: str) -> AnyMessage:
+    old = message.content
+    new = old + text if isinstance(old, str) else [*old, {"type": "text", "text": text}]
+    return message.model_copy(update={"content": new})

@@ -1,0 +1,398 @@
+"""Applies what people have said of a turn's calls, and decides what to ask them next.
+
+Each request is written to its calls' records before the run pauses. An answer applies to what was
+written and to nothing else, whichever process receives it and whatever has changed meanwhile.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from fpf_core import OutcomeKind
+from fpf_core._seam import (
+    MAX_DENIAL_CHARS,
+    NO_KEY,
+    Cause,
+    Person,
+    Request,
+    Shortfall,
+    Verdict,
+    VoidVote,
+    Vote,
+    attributes_read,
+)
+from fpf_core._seam.values import cut, digest, plain
+from fpf_langgraph._ledger.records import CallRecord, Paused, QueuedAnswer
+from fpf_langgraph._pending import joined
+from fpf_langgraph._runtime import answers, events, payloads
+from fpf_langgraph._runtime.answers import VoidAnswer
+from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.decisions import Status
+from fpf_langgraph._runtime.host import HostFault
+from fpf_langgraph._runtime.judging import Judging
+from fpf_langgraph._runtime.snapshot import Report
+from fpf_langgraph._runtime.state import Json
+
+_TOO_LATE = "The answer came after the deadline."
+_OUTDATED = "The request had changed or ended by the time the answer was heard."
+_PROBLEMS = {
+    Cause.RULES_CHANGED: "The map changed after you were asked.",
+    Cause.ARGUMENTS_CHANGED: "The arguments changed after you were asked.",
+    Cause.NEW_REASON: "There is a new reason to ask.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Resume:
+    """The answers that a run has brought, and who brought them."""
+
+    by_id: Mapping[str, Any] = field(default_factory=dict)
+    with_no_id: Any = None
+    by: Person | HostFault | None = None
+
+
+class _Answer(NamedTuple):
+    request_id: str
+    value: Any
+    by: Person | HostFault | None
+    time: float
+    calls: Sequence[Call]  # that it may be about
+    must_name_it: bool = False  # nothing else shows that it is meant for this request
+
+
+_Decision = tuple[Call, answers.Choice, Vote]
+
+
+class Approvals:
+    """For one step, and some calls that have not started. `judge` gives each one's verdict now."""
+
+    def __init__(
+        self, judging: Judging, calls: Sequence[Call], judge: Callable[[Call], Verdict]
+    ) -> None:
+        self._judging, self._calls, self._judge = judging, calls, judge
+        self._draft, self._facts = judging.draft, judging.facts
+        self._now = judging.snapshot.now.timestamp()
+        self._problem: str | None = None
+
+    def decide(self, resume: Resume) -> Json | None:
+        """Apply the queued answers and then the run's. Return the request to pause at, if any."""
+        request, has_answers = None, False
+        for answer in self._answers(resume):
+            self._problem, has_answers = None, True
+            voted = self._apply(answer)
+            self._remember_nothing_denied()
+            request = self._next_request(voted)
+        return request if has_answers else self._next_request(())
+
+    def _answers(self, resume: Resume) -> Iterator[_Answer]:
+        for call in self._calls:
+            while (record := self._judging.record(call)).posted:
+                self._judging.write(record, posted=record.posted[1:])
+                yield from self._if_it_still_applies(call, record, record.posted[0])
+        waiting = [r for r in map(self._judging.record, self._calls) if _waits_for(r)]
+        # In the order in which they are asked, since an answer with no id is for the one shown.
+        waiting.sort(key=lambda record: (record.status != "waiting", bool(record.up_for_a_vote)))
+        ids = list(dict.fromkeys(str(record.request_id) for record in waiting))
+        required = self._facts.policy.require_request_id
+        for request_id in ids:
+            self._count_request(request_id)
+        for request_id in filter(resume.by_id.__contains__, ids):
+            self._draft.heard.append(request_id)
+            value = resume.by_id[request_id]
+            yield _Answer(request_id, value, resume.by, self._now, self._calls, bool(required))
+        if ids and resume.with_no_id is not None:
+            self._draft.heard.append(None)
+            must_name_it = not self._is_the_only_one(ids[0]) if required is None else required
+            value = resume.with_no_id
+            yield _Answer(ids[0], value, resume.by, self._now, self._calls, must_name_it)
+
+    def _if_it_still_applies(
+        self, call: Call, record: CallRecord, queued: QueuedAnswer
+    ) -> Iterator[_Answer]:
+        """A yes is for the call as it was shown. A no stands whatever has changed."""
+        request_id, choice = str(record.request_id), queued.choice
+        if _waits_for(record) and (queued.stamp == record.request_digest or queued.is_no):
+            is_a_fact = choice["type"] == "answer"
+            value = {"answer": choice["value"]} if is_a_fact else {"decisions": [choice]}
+            time = min(queued.time or self._now, self._now)
+            yield _Answer(request_id, value | {"request_id": request_id}, queued.by, time, [call])
+        else:
+            self._draft.events.append(events.void(record, call, request_id, queued.by, _OUTDATED))
+
+    def _is_the_only_one(self, request_id: str) -> bool:
+        """Whether the thread has had no other request or, at a checkpoint that the host named."""
+        notes, addressed = self._draft.notes, self._facts.run.addressed
+        is_addressed = addressed is not None and addressed == notes.paused_at
+        return (notes.requests_there if is_addressed else notes.requests) == [request_id]
+
+    def _count_request(self, request_id: str) -> None:
+        notes, checkpoint = self._draft.notes, self._facts.run.checkpoint
+        there = notes.requests_there if notes.paused_at == checkpoint else []
+        notes.requests = list(dict.fromkeys([*notes.requests, request_id]))[:2]
+        notes.requests_there = list(dict.fromkeys([*there, request_id]))[:2]
+        notes.paused_at = checkpoint
+
+    # Applying an answer.
+
+    def _apply(self, answer: _Answer) -> list[Call]:
+        """Return the calls for which it counted as a vote."""
+        record = self._judging.record
+        asked = [call for call in answer.calls if _waits_for(record(call)) == answer.request_id]
+        try:
+            if asked and record(asked[0]).up_for_a_vote:
+                return self._apply_votes(answer, asked)
+            if asked:
+                self._apply_fact(asked[0], answer)
+        except VoidAnswer as void:
+            self._void(answer, [call for call in asked if _waits_for(record(call))], str(void))
+        return []
+
+    def _apply_votes(self, answer: _Answer, asked: Sequence[Call]) -> list[Call]:
+        """A no always stands. An answer that comes after the deadline is not even read."""
+        record = self._judging.record
+        late = [call for call in asked if has_expired(record(call), answer.time)]
+        for call in late if answers.has_decisions(answer.value, answer.request_id) else ():
+            void = events.void(record(call), call, answer.request_id, answer.by, _TOO_LATE)
+            self._draft.events.append(void)
+        if late == asked:
+            return []
+        # Some calls may have had all their votes since the person was shown the request.
+        held = [c for c in answer.calls if record(c).up_for_a_vote]
+        held = [call for call in held if record(call).request_id == answer.request_id]
+        shown = [call for call in held if record(call).status == "waiting"] or held
+        choices = answers.choices_in(
+            answer.value, answer.request_id, len(shown), answer.must_name_it, len(held)
+        )
+        meant, yeses = shown if len(choices) == len(shown) else held, []
+        for call, choice in zip(meant, choices, strict=True):
+            vote = self._vote(choice, answer)
+            if call in late or call not in asked:
+                continue
+            if not vote.is_yes:
+                self._count(answer, [(call, choice, vote)])
+            elif record(call).status == "waiting":  # it has not had all its votes
+                yeses.append((call, choice, vote))
+        if yeses and isinstance(answer.by, HostFault):
+            raise VoidAnswer(f"The approver is not known: {answer.by}.")
+        # Tiers may want different people for each call. Otherwise all the yeses count or none does.
+        one_by_one = any(_has_tiers_of_its_own(self._judge(call)) for call, _, _ in yeses)
+        groups = [[yes] for yes in yeses] if one_by_one else [yeses]
+        return [call for together in groups for call in self._count(answer, together)]
+
+    def _count(self, answer: _Answer, decisions: Sequence[_Decision]) -> list[Call]:
+        calls = [call for call, _, _ in decisions]
+        try:
+            records = [self._voted(*decision) for decision in decisions]
+        except VoidVote as void:
+            self._void(answer, calls, _problem(void.shortfall))
+            return []
+        for record, (_, _, vote) in zip(records, decisions, strict=True):
+            self._draft.events.append(events.vote_on(self._judging.write(record), vote))
+        return calls
+
+    def _vote(self, choice: answers.Choice, answer: _Answer) -> Vote:
+        message = self._judging.turn().situation().shown(plain(choice.get("message") or ""))
+        return Vote(
+            type=choice["type"],
+            by=answer.by if isinstance(answer.by, Person) else None,
+            time=answer.time,
+            message=message if choice["type"] == "respond" else cut(message, MAX_DENIAL_CHARS),
+            grant=answer.request_id if choice.get("remember") else None,
+        )
+
+    def _voted(self, call: Call, choice: answers.Choice, vote: Vote) -> CallRecord:
+        judging = self._judging
+        record, asked = judging.record(call), judging.prepared(call)
+        proposal, edited = replace(asked.proposal, request=record.request), None
+        if choice["type"] == "edit":
+            edit = call.accept_edit(dict(choice["edited_action"]), asked)
+            edited = call.prepare(edit["name"], edit["args"], None)
+            verdict = judging.judge_beside_the_others(call, edited, unasked=True)
+            judging.with_lookups(verdict)
+            # What was shown is no longer the call, so whatever is asked next is a new request.
+            record = replace(record, edit=edit, tool=edit["name"], args=edited.shown, shown=None)
+        turn = judging.turn(asked, *filter(None, [edited]), apart_from=record.key)
+        voted = turn.vote(proposal, vote, edited and edited.proposal)
+        if edited and not verdict.is_open:
+            raise VoidAnswer(f"The edit cannot run: {verdict.outcome().reason}.")
+        approver = vote.by.id if vote.by else None
+        return record.then("answered", request=voted.request, approver=approver, problem=None)
+
+    def _apply_fact(self, call: Call, answer: _Answer) -> None:
+        record, request_id = self._judging.record(call), answer.request_id
+        assert record.shown
+        if answers.has_decisions(answer.value, request_id):
+            (choice,) = answers.choices_in(answer.value, request_id, 1, answer.must_name_it)
+            if choice["type"] != "reject":
+                raise VoidAnswer("This is a question, and the answer was an approval.")
+            no = self._vote(choice, answer)
+            declined = Request(move=None, args="", asked_at=no.time, votes=(no,))
+            self._judging.write(record.then("answered", request=declined))
+            self._draft.events.append(events.vote_on(record, no))
+            return
+        value = answers.evidence_in(answer.value, request_id, answer.must_name_it)
+        turn = self._judging.turn()
+        try:
+            turn.answer(*payloads.subject_of(record.shown), value)
+        except ValueError as error:
+            raise VoidAnswer(f"The answer cannot be kept: {error}.") from None
+        # What people had said of the call before the question, an edit included, still holds.
+        self._judging.write(record.then("answered", shown=None, round=record.round + 1))
+        answered = events.fact_for(record, call, answer.by, value, turn.situation())
+        self._draft.events.append(answered)
+
+    def _void(self, answer: _Answer, calls: Sequence[Call], problem: str) -> None:
+        self._problem, by = problem, answer.by if isinstance(answer.by, Person) else None
+        for call in calls:
+            void = events.void(self._judging.record(call), call, answer.request_id, by, problem)
+            self._draft.events.append(void)
+            self._report("void", call, void=(answer.request_id, by, problem))
+
+    def _remember_nothing_denied(self) -> None:
+        """A no ends a move's grants, and so too those that its siblings would make as they start."""
+        asked = [(r, r.request) for r in map(self._judging.record, self._calls) if r.request]
+        denied = {request.move for _, request in asked if request.no and request.no.type == "reject"}
+        for record, request in asked:
+            if request.move in denied and any(vote.grant for vote in request.votes):
+                votes = tuple(replace(vote, grant=None) for vote in request.votes)
+                self._judging.write(record, request=replace(request, votes=votes))
+
+    # Asking.
+
+    def _next_request(self, voted: Sequence[Call]) -> Json | None:
+        verdicts = {call: self._judge(call) for call in self._calls}
+        waiting = [call for call in self._calls if not no_to(self._judging.record(call))]
+        # Questions go first, because a person is asked to approve only what is otherwise legal.
+        asked = [call for call in waiting if verdicts[call].question][:1]
+        asked = asked or [call for call in waiting if verdicts[call].kind is OutcomeKind.ESCALATE]
+        if not asked:
+            return None
+        return self._ask({call: verdicts[call] for call in asked}, voted)
+
+    def _ask(self, verdicts: Mapping[Call, Verdict], voted: Sequence[Call]) -> Json:
+        records = {call: self._judging.record(call) for call in verdicts}
+        requests = {call: self._request(call, verdict) for call, verdict in verdicts.items()}
+        request_id = next(iter(records.values())).request_id
+        stands = all(
+            record.status in ("waiting", "answered")
+            and record.shown
+            and record.request_id == request_id
+            and _terms(requests[call]) == _terms(record.request)
+            and payloads.subject_of(record.shown) == _subject(verdicts[call])
+            for call, record in records.items()
+        )
+        if not (stands and request_id):
+            about = [_identity(records[c], verdicts[c], requests[c]) for c in verdicts]
+            request_id = digest([about, self._draft.memory.actor])[:32]
+        self._count_request(request_id)
+        parts = [self._put(c, verdicts[c], requests[c], request_id) for c in verdicts]
+        for call, verdict in verdicts.items():
+            if call in voted:
+                self._report("voted", call, verdict)
+            if not stands:
+                record = self._judging.record(call)
+                self._draft.events.append(events.asked(record, self._judging.prepared(call), verdict))
+                self._report("asked", call, verdict)
+        return joined(parts, self._problem)
+
+    def _request(self, call: Call, verdict: Verdict) -> Request | None:
+        """The call's request, if it still asks what must be asked, or else a new one."""
+        if verdict.question:
+            return verdict.proposal.request
+        if verdict.shortfall and verdict.shortfall.cause is not Cause.UNANSWERED:
+            self._problem = _problem(verdict.shortfall)
+        return self._judging.turn().ask(verdict)
+
+    def _put(self, call: Call, verdict: Verdict, request: Request | None, request_id: str) -> Json:
+        """Write down one call's part of the request, and return it."""
+        record, prepared, facts = self._judging.record(call), self._judging.prepared(call), self._facts
+        program = facts.policy.program
+        shown = payloads.request_about(prepared, verdict, request, request_id, facts.policy.sha256)
+        wanted = attributes_read(program.moves.values())
+        is_new = record.request_id != request_id
+        paused = Paused(
+            checkpoint=facts.run.checkpoint,
+            is_async=facts.run.is_async,
+            position=call.position,
+            has_siblings=len(self._calls) > 1,
+            label=verdict.move.label if verdict.move else "",
+            asked_at=request.asked_at if request else self._now if is_new else record.paused.asked_at,
+            attributes=None if wanted is None else tuple(sorted(wanted)),
+            # A later run may be an approver's, with settings of their own.
+            settings=record.paused.settings if record.paused.checkpoint else facts.run_settings(),
+        )
+        takes_a_votes_place = verdict.question and record.up_for_a_vote and record.request_id
+        waiting = record.then(
+            "waiting",
+            tool=prepared.proposal.tool,
+            args=prepared.shown,
+            shown=shown,
+            request=request,
+            request_id=request_id,
+            set_aside=(takes_a_votes_place or record.set_aside) if verdict.question else None,
+            problem=self._problem or (None if is_new else record.problem),
+            paused=paused,
+            sensitive=program.sensitive and program.sensitive.declared,
+        )
+        if waiting != record:
+            self._judging.write(waiting)
+        return shown
+
+    def _report(
+        self, status: Status, call: Call, verdict: Verdict | None = None, **more: Any
+    ) -> None:
+        verdict = verdict or self._judge(call)
+        report = Report(
+            status=status,
+            call=call,
+            prepared=self._judging.prepared(call),
+            verdict=verdict,
+            outcome=verdict.outcome(),
+            record=None if status == "void" else self._judging.find(call),
+            **more,
+        )
+        self._draft.reports.append(report)
+
+
+def is_asked(record: CallRecord | None) -> bool:
+    """Whether there may be an answer to apply to it."""
+    return record is not None and bool(record.posted or _waits_for(record))
+
+
+def has_expired(record: CallRecord, now: float) -> bool:
+    return record.request is not None and record.request.is_expired(now)
+
+
+def no_to(record: CallRecord) -> Vote | None:
+    return record.request.no if record.request else None
+
+
+def _waits_for(record: CallRecord) -> str | None:
+    """The id of the request about this call that is open. Until it starts, a no can end it."""
+    has_a_yes = record.status == "answered" and record.request and not record.request.no
+    return record.request_id if record.status == "waiting" or has_a_yes else None
+
+
+def _problem(shortfall: Shortfall) -> str:
+    return _PROBLEMS.get(shortfall.cause, f"The approval {shortfall.text}.")
+
+
+def _has_tiers_of_its_own(verdict: Verdict) -> bool:
+    move = verdict.move
+    return move is not None and any(tier.id != move.id for tier in move.tiers)
+
+
+def _terms(request: Request | None) -> tuple[object, ...] | None:
+    """What people are asked to agree to. A request keeps its id for as long as this stays."""
+    return (request.args, request.rules, request.reasons) if request else None
+
+
+def _subject(verdict: Verdict) -> tuple[str, str]:
+    question = verdict.question
+    return (question[0].id, question[1] or NO_KEY) if question else payloads.A_YES
+
+
+def _identity(record: CallRecord, verdict: Verdict, request: Request | None) -> list[object]:
+    """One call's part of a request's id: the same in every worker, and new for anything new."""
+    before_the_edit = record.request_id if record.edit else None  # another edit may undo this one
+    return [record.key, record.round, _subject(verdict), _terms(request), before_the_edit]

@@ -1,0 +1,841 @@
+"""The life of a tool call, as one pure function: `step(snapshot, event)`.
+
+Theory of operation
+-------------------
+A *turn* is one model message with its calls. The driver tells this module an *event*, and gets back
+a draft to commit and an *action* to take. Nothing here does I/O or reads a clock.
+
+    event      what it says                            actions that may follow
+    Propose    a call wants to run                     Run, Refuse, Replay, Ask, Fetch, Wait
+    Recheck    it was held up, changed or is retried   Run, Refuse, Fetch
+    Finish     its tool has ended, or never will       Done
+    CatchUp    a person has written past some calls    Done, Wait
+
+Any event may also get `Read` or `Verify`: the snapshot lacks something, so the driver fetches that
+and tells the same event again. So does it after `Fetch` and `Wait`, and if the commit finds that
+the thread has changed. A step therefore never depends on being run only once.
+
+Four rules make "a move never repeats" true:
+
+1. Start before run. `Run` comes only with a commit that holds the call's record, its charges, the
+   yes that it spends and the thread's lease. A call that has a record is answered from it.
+2. Doubt blocks. A move that gives no answer of its own is `unknown`. It is not made again, and
+   other moves must be legal whether it ran or not, until its result comes or the host settles it.
+3. One run holds a thread. Another waits for it, and makes no move on a history that it has missed.
+4. No verdict without the ledger. What was decided on an old snapshot counts only once a commit or
+   a new reading has shown that snapshot to be true.
+"""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+from uuid import uuid4
+
+from fpf_core import Outcome, OutcomeKind
+from fpf_core._seam import (
+    Fetched,
+    Footprint,
+    Result,
+    Verdict,
+    failure_of_lookup,
+    footprint_of,
+    next_lookups,
+    objection,
+    released,
+    replan,
+    slice_of,
+)
+from fpf_core._seam.values import digest
+from fpf_langgraph._ledger.records import OVER, STARTED, CallRecord
+from fpf_langgraph._runtime import events, opening, repeats, wording
+from fpf_langgraph._runtime.approvals import Approvals, Resume, has_expired, is_asked, no_to
+from fpf_langgraph._runtime.calls import Call, Lookup, Prepared
+from fpf_langgraph._runtime.decisions import Status, facts_of_the_turn, held_evidence
+from fpf_langgraph._runtime.judging import DENIED_TWICE, Judging, needs_a_person
+from fpf_langgraph._runtime.payloads import call_in
+from fpf_langgraph._runtime.sharing import reservations_for
+from fpf_langgraph._runtime.snapshot import Draft, Needs, Progress, Report, Snapshot, Unread
+from fpf_langgraph._runtime.state import Json
+
+MAX_WAIT_SECONDS = 60  # for the thread, or for a call that conflicts with this one
+_SHORT_WAIT_SECONDS = 2  # for a change to shared evidence, which is likely to end in a refusal
+_JUST_NOW_SECONDS = 1  # for so long, live evidence counts as fetched just before a call
+
+_BEGUN_OTHERWISE = objection("changed", "this call was already begun with other arguments")
+_CHANGED = objection("changed", "middleware changed the call after it was cleared")
+_NO_CHECKPOINTER = (
+    "the move {move} has to pause and wait for an answer, and a graph cannot resume without a"
+    " checkpointer: compile it with checkpointer=InMemorySaver() or a durable one, and pass a"
+    " thread_id"
+)
+_HELD = f"another run has held this thread for {MAX_WAIT_SECONDS} seconds; try again when it ends"
+OVERTAKEN = (
+    "another run has moved this thread on since this one began, so this one stops here. Read the"
+    " thread's state, and send this run's message again if it had one"
+)
+
+
+class ThreadBusyError(RuntimeError):
+    """Another run has the thread, or has had it since this one began. This one made no move."""
+
+
+# Actions.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Run:
+    """Run the tool now. The call has been judged, paid for and recorded."""
+
+    call: Call
+    prepared: Prepared
+    verdict: Verdict
+    outcome: Outcome  # which differs from the verdict's only in shadow mode
+    attempt: str
+    record: CallRecord | None  # None of a call that may simply be made again
+    judged_at: float = 0  # by the driver's monotonic clock
+
+
+class Refuse(NamedTuple):
+    """Tell the model that the call was not run."""
+
+    report: Report
+
+
+class Replay(NamedTuple):
+    """The call has been started before: answer it from its record."""
+
+    report: Report
+
+
+class Ask(NamedTuple):
+    """Pause the run. With no `request`, another call's task shows it."""
+
+    request: Json | None
+
+
+class Fetch(NamedTuple):
+    """Make these lookups."""
+
+    lookups: Sequence[Lookup]
+    is_afresh: bool = False
+
+
+class Wait(NamedTuple):
+    """Something else is under way: a call or, if `holder` is given, a whole run."""
+
+    holder: str | None = None
+
+
+class Read(NamedTuple):
+    """Read the ledger."""
+
+    needs: Needs
+
+
+class Verify(NamedTuple):
+    """Find out whether another run has saved a later checkpoint than this one's."""
+
+
+class Done(NamedTuple):
+    report: Report | None = None
+
+
+Action = Run | Refuse | Replay | Ask | Fetch | Wait | Read | Verify | Done
+
+
+# Events.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Event:
+    """The driver keeps these up to date as it tells one event again."""
+
+    waited: float = 0  # seconds
+    was_held_up: bool = False  # by another run
+    has_refreshed: bool = False  # live evidence, so a slow lookup is not made for ever
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Propose(Event):
+    """Start `call`, once none of `together` waits for anyone. With no call, only ask."""
+
+    call: Call | None
+    together: Sequence[Call] = ()
+    resume: Resume = field(default_factory=Resume)
+    task: str | None = None
+    callers: Collection[str] = ()  # the calls inside whose tools this one is made
+    attempt: str = field(default_factory=lambda: uuid4().hex)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Recheck(Event):
+    """A started call is about to reach its tool, as `prepared`."""
+
+    run: Run
+    prepared: Prepared
+    has_run: bool
+    may_fetch: bool = True
+    callers: Collection[str] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Finish(Event):
+    """An attempt has ended. `unstarted` says that it never reached its tool."""
+
+    run: Run
+    stage: Literal["done", "failed", "suspended", "unknown", "unstarted"] = "done"
+    result: Result | None = None  # None for a move that has no tool
+    stored: Json | None = None  # what a replay gives back
+    error: str | None = None
+    bookmark: Json | None = None
+    is_late: bool = False  # the run has gone on, or ended, without it
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CatchUp(Event):
+    """The turn's calls have no answers, and the conversation has gone on."""
+
+
+class Step(NamedTuple):
+    action: Action
+    draft: Draft | None = None  # to commit first
+    progress: Progress | None = None  # to keep, if there is no draft
+
+
+def step(snapshot: Snapshot, event: Event) -> Step:
+    """Decide what an event does. Raises `ThreadBusyError`."""
+    judging = Judging(snapshot, Draft.of(snapshot))
+    try:
+        return _Transition(judging, event).make()
+    except Unread as unread:
+        needs = unread.needs
+    return _fetch(snapshot, needs) if needs.lookups_of or needs.afresh else Step(Read(needs))
+
+
+def preview(snapshot: Snapshot) -> Draft:
+    """The state as the next turn will find it, with the host's edits and settlements taken in."""
+    judging = Judging(snapshot, Draft.of(snapshot))
+    with suppress(Unread):  # of shared evidence, which is no part of it
+        opening.catch_up(judging)
+    return judging.draft
+
+
+def _fetch(snapshot: Snapshot, needs: Needs) -> Step:
+    progress = Draft.of(snapshot).progress
+    assert progress.fetched
+    if needs.afresh:
+        progress.round, progress.fetched = progress.round + 1, Fetched()
+        progress.fetched_at = progress.fetched_after = None
+    fetches = next_lookups(progress.fetched, needs.lookups_of)
+    if fetches and progress.fetched_after is None:
+        progress.fetched_after = (snapshot.state.notes.live_move,)
+    lookups = [Lookup(fetch, progress.round) for fetch in fetches]
+    return Step(Fetch(lookups, needs.afresh), progress=progress)
+
+
+class _Transition:
+    """One step. It works on a draft, which is dropped if the step needs anything first."""
+
+    def __init__(self, judging: Judging, event: Event) -> None:
+        self._judging, self._event = judging, event
+        self._snapshot, self._draft, self._facts = judging.snapshot, judging.draft, judging.facts
+        self._policy, self._progress = judging.policy, judging.draft.progress
+        self._judged_now: dict[Call, tuple[CallRecord | None, Verdict]] = {}
+
+    def make(self) -> Step:
+        event, draft = self._event, self._draft
+        if isinstance(event, Propose):
+            if self._progress.request and len(event.together) > 1:
+                return Step(self._carried(event.call, self._progress.request))
+            action = self._propose(event)
+        elif isinstance(event, Recheck):
+            action = self._recheck(event)
+        elif isinstance(event, Finish):
+            action = self._finish(event)
+        else:
+            action = self._catch_up()
+        if isinstance(action, Wait | Verify):
+            return Step(action)
+        if self._judging.shared:
+            self._judging.shared.collect()
+        is_only_a_look = isinstance(event, CatchUp) or (
+            isinstance(action, Run) and self._policy.enforcing and action.record is None
+        )
+        if is_only_a_look and not draft.events and draft.records == self._snapshot.state.records:
+            self._require_a_fresh_snapshot()
+            return Step(action)  # whatever it has taken in, the next commit takes in again
+        draft.events = events.in_context(self._snapshot, draft) if self._policy.enforcing else []
+        return Step(action, draft)
+
+    def _require_a_fresh_snapshot(self) -> None:
+        if not self._snapshot.is_fresh:
+            raise Unread(Needs())
+
+    # Before a call starts.
+
+    def _propose(self, event: Propose) -> Action:
+        judging, call = self._judging, event.call
+        calls = [c for c in event.together if c.key not in self._progress.cleared]
+        calls = [call if call and c.key == call.key else c for c in calls]
+        calls += [call] if call and call not in calls else []
+        held_up = self._await_the_thread() or self._await_earlier_attempts(calls)
+        if held_up:
+            return held_up
+        if self._progress.is_open:
+            opening.take_in_outcomes(judging)
+        else:
+            opening.open_turn(judging)
+        if not self._policy.enforcing:
+            assert call
+            return self._only_watch(call, event)
+        if call and call.lookup:
+            return self._start(call, judging.judge(call), event)
+        if self._progress.admitted is None:
+            for each in self._facts.calls:
+                self._forget_if_replayed(each)
+                self._answer_from_an_earlier_call(each)
+        request = self._await_approval(calls, event)
+        if request:
+            if len(calls) > 1:
+                self._progress.request = request
+                return self._carried(call, request)
+            self._draft.notes.asker = call.key if call else None
+            return Ask(request)
+        if call is None:
+            return Done()
+        record = judging.record(call)
+        if record.status in STARTED:
+            verdict = self._verdict(call) if self._is_safe_to_retry(record) else None
+            if not (verdict and verdict.fires):
+                return self._replay(call, record)
+        return self._start(call, self._verdict(call), event)
+
+    def _await_the_thread(self) -> Action | None:
+        """Wait while another run has the thread. Raise if this one's history is then out of date."""
+        snapshot, run = self._snapshot, self._facts.run
+        if snapshot.state.holder not in (None, run.id):
+            self._require_a_fresh_snapshot()
+            if self._event.waited > MAX_WAIT_SECONDS:
+                raise ThreadBusyError(_HELD)
+            return Wait(snapshot.state.holder)
+        if self._progress.is_open or run.is_replay or not run.is_saved:
+            return None
+        records = (self._draft.records.get(call.key) for call in self._facts.calls)
+        is_contested = self._event.was_held_up or any(
+            r and r.run != run.id and r.status in STARTED | OVER for r in records
+        )
+        if is_contested and snapshot.is_superseded is None:
+            return Verify()
+        has_missed_turns = run.has_input or self._draft.notes.message != self._facts.message
+        if snapshot.is_superseded and has_missed_turns and isinstance(self._event, Propose):
+            raise ThreadBusyError(OVERTAKEN)
+        return None
+
+    def _await_earlier_attempts(self, calls: Sequence[Call]) -> Wait | None:
+        """Wait for the result of any of these calls, or of one just like it, that is running."""
+        judging = self._judging
+        is_any_running = any(r.status == "running" for r in self._draft.records.values())
+        for call in calls if is_any_running and self._event.waited < MAX_WAIT_SECONDS else ():
+            record = judging.find(call)
+            if record is None and isinstance(self._event, Propose):
+                record = repeats.unseen_twin(self._snapshot, self._draft, judging.prepared(call))
+            if record and record.status == "running" and not self._is_a_team_mates(record, call):
+                return Wait()
+        return None
+
+    def _is_a_team_mates(self, record: CallRecord, call: Call) -> bool:
+        """Agents of one run may each make the same call, and only the map says if they can."""
+        is_anothers = record.key != call.key and record.agent != self._facts.place.agent
+        return is_anothers and record.run == self._facts.run.id
+
+    def _forget_if_replayed(self, call: Call) -> None:
+        """A replay asks anew what got no yes, and makes a read anew."""
+        record, run = self._judging.find(call), self._facts.run
+        if record and run.is_replay and record.run != run.id:
+            if record.status in ("rejected", "expired"):
+                self._judging.write(record.then("refused").unasked())
+            elif record.status == "done" and record.is_a_read and not self._makes_a_move():
+                self._judging.write(record.again())
+
+    def _answer_from_an_earlier_call(self, call: Call) -> None:
+        """Point a call that only repeats one which the model has not seen succeed to that one."""
+        judging = self._judging
+        if judging.find(call):
+            return
+        twin = repeats.unseen_twin(self._snapshot, self._draft, judging.prepared(call))
+        # A person who approved the call is asked again, and told that it has run.
+        has_run = twin and repeats.has_run(twin) and (twin.untold or not twin.request)
+        if twin and (has_run or self._is_safe_to_retry(twin)):
+            pointer = {"status": "done", "applied": True, "result": repeats.pointing_to(twin)}
+            judging.write(judging.record(call), tool=twin.tool, **pointer)
+
+    def _is_safe_to_retry(self, record: CallRecord) -> bool:
+        move = self._policy.program.moves.get((record.footprint and record.footprint.move) or "")
+        return record.status == "unknown" and move is not None and move.idempotent
+
+    def _await_approval(self, calls: Sequence[Call], event: Propose) -> Json | None:
+        """Apply any answers. Return the request to pause at, unless none of these calls waits."""
+        judging = self._judging
+        undecided = [call for call in calls if judging.record(call).status not in STARTED]
+        request = None
+        if any(is_asked(judging.find(call)) for call in undecided) or any(
+            [needs_a_person(self._verdict(call)) for call in undecided]
+        ):
+            request = Approvals(judging, undecided, self._verdict).decide(event.resume)
+            self._look()
+        if request and not self._facts.can_pause:
+            raise RuntimeError(_NO_CHECKPOINTER.format(move=call_in(request)["move"]))
+        if request and self._snapshot.has_lost:
+            raise ThreadBusyError(OVERTAKEN)
+        for call in undecided if request or event.call is None else ():
+            self._leave_the_request(call)
+        if not request:
+            self._progress.cleared |= {call.key for call in calls}
+            self._draft.notes.asker = None
+        return request
+
+    def _leave_the_request(self, call: Call) -> None:
+        """Take a call that can no longer run out of the queue, though it is answered only later."""
+        record, verdict = self._judging.record(call), self._verdict(call)
+        if not verdict.is_open and record.status in ("waiting", "answered"):
+            if has_expired(record, verdict.at.time):
+                self._expire(call, record, verdict)
+            elif record.status == "waiting":
+                self._judging.write(record.then("refused").unasked())
+
+    def _carried(self, call: Call | None, request: Json) -> Ask:
+        """A turn has one interrupt, and the same task raises it each time."""
+        notes = self._draft.notes
+        if call and notes.asker is None:
+            notes.asker = call.key
+        return Ask(request if call is None or notes.asker == call.key else None)
+
+    def _verdict(self, call: Call) -> Verdict:
+        """The call's verdict now. One that was refused as its turn was admitted stays refused."""
+        judging, progress = self._judging, self._progress
+        if progress.admitted is None:
+            admitted = judging.admit()
+            if self._policy.enforcing:
+                judging.with_lookups(*admitted.values())
+            progress.admitted = admitted
+            self._judged_now = {c: (judging.find(c), admitted[c.key]) for c in self._facts.calls}
+            self._look()
+        record, known = judging.find(call), self._judged_now.get(call)
+        verdict = progress.admitted.get(call.key) if call in self._facts.calls else None
+        if known and known[0] is record and not self._draft.heard:
+            verdict = known[1]
+        elif verdict is None or (record and record.edit):
+            verdict = judging.judge_beside_the_others(call)
+        elif verdict.is_open and self._policy.enforcing:
+            verdict = judging.judge(call)
+        judging.with_lookups(verdict)
+        verdict = judging.unless_denied_twice(call, verdict)
+        self._judged_now[call] = record, verdict
+        if not verdict.is_open or (record and record.edit):
+            progress.admitted = {**progress.admitted, call.key: verdict}
+        return verdict
+
+    def _look(self) -> None:
+        """Note for `on_decision` what the calls are judged on, before their results change it."""
+        policy = self._policy
+        if policy.on_decision:
+            at = self._judging.turn().situation()
+            at.totals = {} if policy.enforcing else None
+            view = {"evidence": at.displayed(held_evidence(at))}
+            view["slice"] = slice_of(policy.judge, at, None, None, False)
+            if not policy.enforcing:
+                view["facts"] = facts_of_the_turn(at, policy.program)
+            self._progress.view = view
+
+    # Starting a call.
+
+    def _only_watch(self, call: Call, event: Propose) -> Run:
+        """Shadow mode: the call runs whatever its verdict, and the state follows what really ran."""
+        prepared, judged, turn = self._judging.prepared(call), self._verdict(call), self._judging.turn()
+        verdict = judged if judged.fires else turn.as_run(prepared.proposal)
+        turn.start(verdict, call.key)
+        run = {"outcome": judged.outcome(), "attempt": event.attempt, "record": None}
+        return Run(call=call, prepared=prepared, verdict=verdict, **run)  # type: ignore[arg-type]
+
+    def _start(self, call: Call, verdict: Verdict, event: Propose) -> Action:
+        record, prepared = self._judging.record(call), self._judging.prepared(call)
+        if verdict.fires and record.receipt and not repeats.is_like(record, prepared):
+            verdict = verdict.refused(_BEGUN_OTHERWISE)
+        if verdict.fires and self._facts.is_recorded:
+            obstacle, patience = self._obstacle(call, prepared, verdict, event.callers)
+            if obstacle and event.waited < patience:
+                return Wait()
+            if obstacle:
+                verdict = verdict.refused(replan("running", f"{obstacle}. Call it again later"))
+        if not verdict.fires:
+            is_in_doubt = record.status in STARTED
+            return self._replay(call, record) if is_in_doubt else self._refuse(call, verdict)
+        if self._has_old_readings(verdict):
+            raise Unread(Needs(afresh=True))
+        run = Run(
+            call=call,
+            prepared=prepared,
+            verdict=verdict,
+            outcome=verdict.outcome(),
+            attempt=event.attempt,
+            record=None,
+        )
+        return self._take(run, record, event.task, event.callers) if self._facts.is_recorded else run
+
+    def _obstacle(
+        self, call: Call, prepared: Prepared, verdict: Verdict, callers: Collection[str]
+    ) -> tuple[str | None, float]:
+        """Say which running call this one must wait for, and for how long it may."""
+        judging, own, key = self._judging, footprint_of(verdict), self._judging.record(call).key
+        exempt = self._exempt_call_keys(callers)
+        for record in self._draft.records.values():
+            if record.status != "running" or not record.footprint or record.key == key:
+                continue
+            other, is_apart = record.footprint, record.key not in exempt
+            # A lookup may be made for a sibling that is running, so it never waits for one.
+            is_a_sibling = not is_apart and record.key not in callers and not call.lookup
+            why = own.clash([other]) if is_apart and judging.is_ours(record) else None
+            why = why or (own.race([other]) if is_apart or is_a_sibling else None)
+            if not why and is_apart and own.move and repeats.is_like(record, prepared):
+                why = None if self._is_a_team_mates(record, call) else "it is running already"
+            if why:
+                return why, MAX_WAIT_SECONDS
+        clash = judging.shared and judging.shared.obstacle(key, own, exempt)
+        if not clash:
+            return None, 0
+        wanted, held = clash
+        doing = "relies on" if held.use == "reads" else "may change"
+        loses_no_yes = wanted.use == "reads" and not verdict.request
+        why = f"a call that {doing} {held.evidence_id} is still running"
+        return why, _SHORT_WAIT_SECONDS if loses_no_yes else MAX_WAIT_SECONDS
+
+    def _exempt_call_keys(self, callers: Collection[str]) -> set[str]:
+        """Return the calls that this one must not wait for: its siblings and its callers."""
+        return {*callers, *(self._judging.record(call).key for call in self._facts.calls)}
+
+    def _has_old_readings(self, verdict: Verdict) -> bool:
+        """Whether live evidence may have changed since it was fetched, by a move or with time."""
+        progress = self._progress
+        if not (progress.fetched and progress.fetched_at and verdict.move):
+            return False
+        live = footprint_of(verdict).live
+        if live and progress.fetched_after != (self._draft.notes.live_move,):
+            return True
+        times = [record.time for held, record in progress.fetched.records.items() if held in live]
+        age = self._snapshot.now.timestamp() - max(times, default=progress.fetched_at)
+        has_waited = self._event.waited or isinstance(self._event, Recheck)
+        return bool(live and (has_waited or age > _JUST_NOW_SECONDS)) and not self._event.has_refreshed
+
+    def _take(
+        self, run: Run, record: CallRecord, task: str | None, callers: Collection[str]
+    ) -> Run:
+        """Take all that the call costs, and write down that it has started."""
+        judging, draft, verdict, prepared = self._judging, self._draft, run.verdict, run.prepared
+        footprint, memory = footprint_of(verdict), self._draft.memory
+        has_effect = self._policy.has_effect(footprint.tool, footprint.move)
+        if has_effect and self._snapshot.has_lost:
+            raise ThreadBusyError(OVERTAKEN)
+        twin = repeats.unseen_twin(self._snapshot, draft, prepared) if has_effect else None
+        self._take_back(record)
+        if judging.shared:
+            judging.shared.start(record.key, footprint, self._exempt_call_keys(callers))
+        self._keep_dropped_for_good(footprint)
+        voter = verdict.request.votes[-1].by if verdict.request and verdict.request.votes else None
+        sensitive = self._policy.program.sensitive
+        record = judging.write(
+            record.then("running"),
+            task=task,
+            tool=prepared.proposal.tool,
+            args=prepared.shown if footprint.move else events.abridged(prepared.shown),
+            owner=run.attempt,
+            shown=None,
+            request_id=record.set_aside or record.request_id,
+            set_aside=None,
+            approver=voter.id if voter else None,
+            grant=verdict.grant,
+            fingerprint=prepared.fingerprint,
+            idempotency_key=(twin or record).idempotency_key or idempotency_key_of(record.key),
+            started_in=record.started_in or (memory.context, memory.state),
+            receipt=judging.turn().start(verdict, record.key),
+            footprint=footprint,
+            sensitive=sensitive and sensitive.declared,
+            is_a_read=not has_effect and bool(footprint.move or run.call.lookup or not self._makes_a_move()),
+            in_doubt=record.in_doubt or record.status == "unknown",
+            applied=False,
+        )
+        draft.reservations += reservations_for(record.key, verdict, verdict.charges, must_fit=True)
+        draft.events.append(events.started(record, run.call, prepared, verdict))
+        if has_effect and self._facts.run.is_saved:
+            if twin and twin.status == "done":
+                draft.notes.moves.pop(twin.key, None)
+            repeats.note_move(draft.notes, self._facts, record)
+            draft.takes_the_thread, draft.notes.holder = True, self._facts.run.id
+        return replace(run, record=record)
+
+    def _take_back(self, record: CallRecord) -> None:
+        if self._judging.shared and record.footprint:
+            self._judging.shared.finish(record.key, record.footprint)
+        if record.receipt:
+            self._judging.take_back(record, self._draft.memory)
+        if record.owner:
+            self._draft.refunds.append(record.key)
+
+    def _keep_dropped_for_good(self, footprint: Footprint) -> None:
+        """What this move drops must not come back if one in doubt turns out not to have run."""
+        for record in list(self._draft.records.values()) if footprint.drops else ():
+            if record.status == "unknown" and record.receipt and self._judging.is_ours(record):
+                dropped = tuple(
+                    (name, key, held)
+                    for name, key, held in record.receipt.dropped
+                    if (name, key) not in footprint.drops and (name, None) not in footprint.drops
+                )
+                if dropped != record.receipt.dropped:
+                    receipt = replace(record.receipt, dropped=dropped)
+                    self._draft.records[record.key] = replace(record, receipt=receipt)
+
+    def _makes_a_move(self) -> bool:
+        return any(self._policy.is_move(call.name) for call in self._facts.calls)
+
+    def _recheck(self, event: Recheck) -> Action:
+        """Judge a started call again. If its tool has never run, a refusal gives back all it took."""
+        self._require_a_fresh_snapshot()
+        judging, run, prepared = self._judging, event.run, event.prepared
+        if not self._progress.is_open:
+            opening.open_turn(judging)
+        record = judging.record(run.call)
+        if run.record and (record.owner != run.attempt or record.status == "done"):
+            return self._replay(run.call, record)
+        verdict = judging.judge_beside_the_others(run.call, prepared)
+        if not event.may_fetch and verdict.fetches:
+            return run
+        if event.may_fetch and verdict.fires and self._has_old_readings(verdict):
+            raise Unread(Needs(afresh=True))
+        judging.with_lookups(verdict)
+        has_run = event.has_run or record.in_doubt
+        is_changed = bool(run.record) and not repeats.is_like(record, prepared)
+        if is_changed and (record.request or verdict.is_open) and not verdict.fires:
+            verdict = verdict.refused(_CHANGED)
+        elif is_changed and has_run and verdict.move:
+            verdict = verdict.refused(_BEGUN_OTHERWISE)
+        elif is_changed and verdict.fires:
+            obstacle, _ = self._obstacle(run.call, prepared, verdict, event.callers)
+            verdict = verdict.refused(replan("running", obstacle)) if obstacle else verdict
+        elif not run.record and verdict.move:  # a move runs only on a record of its own
+            verdict = verdict.refused(_CHANGED)
+        if verdict.fires:
+            run = replace(run, prepared=prepared, verdict=verdict, outcome=verdict.outcome())
+            must_be_written = run.record and (is_changed or record.status != "running")
+            if must_be_written:  # a lease that has only lapsed leaves no doubt in its own worker
+                record = replace(record, status="running")
+                return self._take(run, record, record.task, event.callers)
+            return run
+        if has_run:
+            told = wording.refusal_text(verdict.outcome())
+            return Refuse(self._report("refused", run.call, verdict, told=told))
+        if run.record:
+            self._unstart(record)
+        return self._refuse(run.call, verdict, prepared)
+
+    def _unstart(self, record: CallRecord) -> CallRecord:
+        self._take_back(record)
+        self._draft.notes.moves.pop(record.key, None)
+        self._draft.memory.doubts.pop(record.key, None)
+        stage: Literal["answered", "refused"] = "answered" if record.request else "refused"
+        return self._judging.write(record.then(stage), receipt=None, owner="", footprint=None)
+
+    # Ending a call.
+
+    def _finish(self, event: Finish) -> Action:
+        judging, run = self._judging, event.run
+        if not self._progress.is_open:
+            opening.open_turn(judging)
+            self._look()
+        record = self._draft.records.get(run.record.key) if run.record else None
+        if run.record and not (record and record.owner == run.attempt):
+            return Done()  # another attempt has taken it over, and answers for it
+        if record and record.footprint and record.footprint.live:
+            self._draft.notes.live_move = run.attempt
+        if record and record.status == "done":
+            return self._finish_after_settlement(event, record)
+        if record and (event.stage == "unknown" or self._stays_in_doubt(event, record)):
+            record = judging.write(record.then("unknown"), in_doubt=True, error=event.error)
+            self._draft.memory.doubts.pop(record.key, None)
+            return Done(self._conclude("unknown", run.call, run.verdict, run=run))
+        if event.stage == "unstarted":
+            if record:
+                self._draft.events.append(events.change_of(self._unstart(record), "released"))
+            return Done()
+        if event.stage == "suspended":
+            if record:
+                record = judging.write(record.then("suspended"), bookmark=event.bookmark)
+                self._draft.events.append(events.change_of(record, "suspended"))
+            self._note_lookup(run.call, failure_of_lookup(event.error))
+            return Done()
+        return self._take_in_result(event, record)
+
+    def _stays_in_doubt(self, event: Finish, record: CallRecord) -> bool:
+        """Only a success clears the doubt about an earlier attempt."""
+        if not record.in_doubt or event.stage == "suspended":
+            return False
+        return event.stage != "done" or not self._judging.succeeds(event.run.verdict, event.result)
+
+    def _finish_after_settlement(self, event: Finish, record: CallRecord) -> Action:
+        """The host has said what became of the call, and then its worker says so too."""
+        run, draft = event.run, self._draft
+        has_run = event.stage == "done" and self._judging.succeeds(run.verdict, event.result)
+        if not has_run or (record.applied and repeats.has_run(record)):
+            status: Status = "ran" if has_run else "failed"
+            return Done(self._conclude(status, run.call, run.verdict, run=run, result=event.result))
+        if not repeats.has_run(record):  # the host was wrong, so it costs what it did before
+            charges = run.verdict.charges
+            draft.reservations += reservations_for(record.key, run.verdict, charges, must_fit=False)
+            if record.receipt is None:
+                record = replace(record, receipt=self._judging.turn().start(run.verdict))
+        return self._take_in_result(event, record)
+
+    def _take_in_result(self, event: Finish, record: CallRecord | None) -> Action:
+        judging, draft, run, result = self._judging, self._draft, event.run, event.result
+        verdict, key, lookup = run.verdict, record.key if record else run.call.key, run.call.lookup
+        if judging.shared:
+            judging.shared.finish(key, footprint_of(verdict))
+        fetch = lookup.fetch if lookup and lookup.round == self._progress.round else None
+        succeeded = judging.turn().finish(verdict, result, key, fetch)
+        self._note_lookup(run.call, None if succeeded else failure_of_lookup(event.error))
+        if record:
+            given_back = released(verdict.case, verdict.proposal.tool, result) if result else []
+            if any(charge.cap.budget.scope == "shared" for charge in given_back):
+                kept = [charge for charge in verdict.charges if charge not in given_back]
+                draft.refunds.append(key)  # which is of all its charges, so take the rest again
+                draft.reservations += reservations_for(key, verdict, kept, must_fit=False)
+            judging.write(
+                record.then("done" if event.stage == "done" else "failed"),
+                result=event.stored,
+                error=None if succeeded else event.error or "it failed",
+                bookmark=event.bookmark,
+                receipt=record.receipt and record.receipt.without(given_back),
+                in_doubt=False,
+                applied=True,
+                untold=event.is_late and not record.is_a_read,
+            )
+        status: Status = "ran" if succeeded else "failed"
+        return Done(self._conclude(status, run.call, verdict, run=run, result=result))
+
+    def _note_lookup(self, call: Call, failure: str | None) -> None:
+        progress = self._progress
+        if call.lookup and call.lookup.round == progress.round and progress.fetched:
+            progress.fetched.calls[call.lookup.fetch] = failure
+            progress.fetched_at = self._snapshot.now.timestamp()
+            self._look()
+
+    def _replay(self, call: Call, record: CallRecord) -> Replay:
+        judging = self._judging
+        if record.status == "done" and not record.applied:  # its record has just been converted
+            opening.apply_settlement(judging, record)
+        record = judging.record(call)
+        if record.untold:
+            record = self._draft.records[record.key] = replace(record, untold=False)
+        if record.key in self._draft.notes.moves:
+            repeats.note_move(self._draft.notes, self._facts, record)
+        verdict = judging.turn().as_run(judging.prepared(call).proposal)
+        move = verdict.move  # it was legal when it was started
+        kind = OutcomeKind.PUBLISH if move and move.publication else OutcomeKind.CONTINUE
+        status: Status = "replayed" if record.status == "done" else "unknown"
+        outcome = Outcome(kind, move=move.id if move else None)
+        return Replay(self._conclude(status, call, verdict, outcome=outcome))
+
+    def _refuse(self, call: Call, verdict: Verdict, prepared: Prepared | None = None) -> Action:
+        judging, outcome = self._judging, verdict.outcome()
+        record, prepared = judging.record(call), prepared or judging.prepared(call)
+        ways = wording.ways_to_make(self._policy.program, verdict.move.alternatives if verdict.move else ())
+        no, status, told = no_to(record), "refused", wording.refusal_text(outcome)
+        if record.status == "suspended":
+            opening.leave_halfway(judging, record)
+        elif no and record.request:
+            said = wording.rejection_text(no.message, ways if record.request.move else [])
+            status, told = "rejected", no.message if no.type == "respond" else said
+            if record.status != "rejected":
+                judging.write(record.then("rejected"), shown=None)
+                if no.type == "reject" and record.request.move:
+                    noes = self._draft.notes.rejections
+                    noes[prepared.fingerprint] = [*noes.get(prepared.fingerprint, ()), no.message]
+        elif has_expired(record, verdict.at.time) and not self._facts.is_withdrawn:
+            if record.status != "expired":
+                self._expire(call, record, verdict)
+            if outcome.kind is not OutcomeKind.COLLECT_EVIDENCE:  # which the model can put right
+                status, told = "expired", wording.expiry_text(outcome.reason, ways)
+        elif record.status not in ("new", "refused"):
+            judging.write(record.then("refused").unasked())
+        if self._facts.is_withdrawn and not no:
+            told = wording.WITHDRAWN
+        elif any(blocker.rule == DENIED_TWICE.rule for blocker in outcome.blockers):
+            last = self._draft.notes.rejections[prepared.fingerprint][-1]
+            told = wording.rejection_text(last, ways, final=True)
+        self._note_lookup(call, f"could not be called: {outcome.explanation}")
+        return Refuse(self._conclude(status, call, verdict, told=told, prepared=prepared))  # type: ignore[arg-type]
+
+    def _expire(self, call: Call, record: CallRecord, verdict: Verdict) -> None:
+        """The record keeps its request, so the call stays expired however often it is resumed."""
+        self._judging.write(record.then("expired"), shown=None)
+        self._draft.events.append(events.expiry(record, self._judging.prepared(call), verdict))
+
+    def _report(
+        self,
+        status: Status,
+        call: Call,
+        verdict: Verdict,
+        *,
+        run: Run | None = None,
+        prepared: Prepared | None = None,
+        outcome: Outcome | None = None,
+        result: Result | None = None,
+        told: str | None = None,
+    ) -> Report:
+        return Report(
+            status=status,
+            call=call,
+            prepared=run.prepared if run else prepared or self._judging.prepared(call),
+            verdict=verdict,
+            outcome=run.outcome if run else outcome or verdict.outcome(),
+            record=self._judging.find(call),
+            result=result,
+            told=told,
+        )
+
+    def _conclude(self, status: Status, call: Call, verdict: Verdict, **about: object) -> Report:
+        """Report how a call has ended. The step that ends a turn's last call ends the turn."""
+        report, progress = self._report(status, call, verdict, **about), self._progress  # type: ignore[arg-type]
+        if status != "expired":  # that has an event of its own
+            key = report.record.key if report.record else call.key
+            self._draft.events.append(events.conclusion(key, report))
+        if call.lookup or (isinstance(self._event, Finish) and self._event.is_late):
+            return report
+        progress.concluded |= {call.key}
+        if all(map(self._has_ended, self._facts.calls)):
+            self._judging.turn().end()
+            late = [record for record in self._draft.records.values() if record.untold]
+            self._draft.records.update((r.key, replace(r, untold=False)) for r in late)
+            progress.is_over, progress.late = True, (*progress.late, *late)
+        return report
+
+    def _has_ended(self, call: Call) -> bool:
+        """A sibling may have ended in an earlier run, or be refused by a task that is yet to come."""
+        if call.key in self._progress.concluded:
+            return True
+        record, verdict = self._judging.find(call), (self._progress.admitted or {}).get(call.key)
+        return record.status in OVER | {"unknown"} if record else not (verdict and verdict.is_open)
+
+    # After the conversation has moved on.
+
+    def _catch_up(self) -> Action:
+        held_up = self._await_the_thread() or self._await_earlier_attempts(self._facts.calls)
+        if held_up:
+            return held_up
+        opening.catch_up(self._judging, leaves_its_calls=True)
+        for call in self._facts.calls:
+            self._judging.find(call)  # so that the record of any call that it repeats is read
+        return Done()
+
+
+def idempotency_key_of(call_key: str) -> str:
+    return digest(["idempotency", call_key])[:32]

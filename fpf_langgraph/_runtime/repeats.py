@@ -1,0 +1,125 @@
+"""Recognises a call that has been made before, though the model's message is a new one.
+
+A model proposes a call again when it has not seen what became of it: the outcome is unknown, the
+result came late, or a crash or a fork has lost the messages that showed it. Running that call would
+repeat its effect. A call that the model has seen succeed, and asks for again, is a new one.
+
+So the notes list the latest moves, each with the step of the graph at which it was made. A run that
+begins at an earlier step does not have that move in its conversation.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fpf_core._seam import Repeat
+from fpf_core._seam.values import canonical
+from fpf_langgraph._ledger.records import CallRecord
+from fpf_langgraph._runtime.calls import Prepared
+from fpf_langgraph._runtime.snapshot import Draft, Needs, Snapshot, TurnFacts, Unread
+from fpf_langgraph._runtime.state import Notes
+
+_MOST_MOVES = 256
+_SAME_AS = "same_as"
+_UNKNOWN = "the same call was made before, and it is not known whether it took effect"
+_RAN = "the same call has run already, in a part of the conversation that is no longer here"
+
+
+class _Move(NamedTuple):
+    """A row of `Notes.moves`."""
+
+    fingerprint: str
+    agent: str
+    steps: list[int]
+    run: str  # the last to have it in its conversation, or to find that it was lost
+    is_lost: bool = False
+
+
+def note_move(notes: Notes, turn: TurnFacts, record: CallRecord) -> None:
+    """Note that this run's conversation has the move."""
+    if turn.run.is_saved and record.fingerprint:
+        notes.moves.pop(record.key, None)
+        move = _Move(record.fingerprint, turn.place.agent, list(turn.run.steps), turn.run.id)
+        notes.moves[record.key] = list(move)
+        if len(notes.moves) > _MOST_MOVES:
+            del notes.moves[min(notes.moves, key=lambda key: _Move(*notes.moves[key]).steps)]
+
+
+def find_lost_moves(notes: Notes, turn: TurnFacts) -> None:
+    """Mark the moves that this run began before. New input ends the memory of all the others."""
+    run = turn.run
+    for key, row in list(notes.moves.items()):
+        move = _Move(*row)
+        if move.run == run.id:
+            continue
+        is_later = move.steps[0] > run.first_steps[0] or (
+            move.agent == turn.place.agent and move.steps[1] > run.first_steps[1]
+        )
+        if is_later and not move.is_lost:
+            notes.moves[key] = list(move._replace(run=run.id, is_lost=True))
+        elif run.has_input:
+            del notes.moves[key]
+
+
+def unseen_twin(snapshot: Snapshot, draft: Draft, prepared: Prepared) -> CallRecord | None:
+    """An earlier call like this one, which the model has not seen succeed. Raises `Unread`."""
+    if prepared.proposal.objection or not snapshot.turn.policy.is_move(prepared.proposal.tool):
+        return None
+    lost = list(_lost_like(draft, prepared))
+    unread = [key for key in lost if key not in draft.records and key not in snapshot.keys_read]
+    if unread:
+        raise Unread(Needs(keys=unread))
+    candidates = [
+        *(r for r in draft.records.values() if r.untold or r.status in ("running", "unknown")),
+        *(draft.records[key] for key in lost if key in draft.records),
+    ]
+    others = [record for record in candidates if record.message != snapshot.turn.message]
+    like = [record for record in others if is_like(record, prepared)]
+    return next((record for record in like if record.status != "done" or has_run(record)), None)
+
+
+def repeat_in(draft: Draft, prepared: Prepared, apart_from: str | None) -> Repeat | None:
+    """Why this call may run only if a person says so, if it is such a call."""
+    unknown = [record for record in draft.records.values() if is_in_doubt(record)]
+    if prepared.proposal.objection or not (unknown or draft.notes.moves):
+        return None
+    for record in unknown:
+        if is_like(record, prepared) and record.key != apart_from:
+            return Repeat(prepared.proposal, record.key, _UNKNOWN)
+    for key in _lost_like(draft, prepared):
+        if key != apart_from and key in draft.records and has_run(draft.records[key]):
+            return Repeat(prepared.proposal, key, _RAN)
+    return None
+
+
+def is_like(record: CallRecord, prepared: Prepared) -> bool:
+    """Whether a tool would take this call for the one that was started under the record."""
+    if record.tool != prepared.proposal.tool or prepared.proposal.objection:
+        return False
+    if record.fingerprint is None:  # an earlier release started it
+        return canonical(record.args) == canonical(prepared.shown)
+    return record.fingerprint == prepared.fingerprint
+
+
+def is_in_doubt(record: CallRecord) -> bool:
+    """Whether it is a move that may or may not have taken effect."""
+    return record.status == "unknown" and bool(record.footprint is None or record.footprint.move)
+
+
+def has_run(record: CallRecord) -> bool:
+    result = record.result or {}
+    return record.status == "done" and not record.error and result.get("ran") is not False
+
+
+def pointing_to(original: CallRecord) -> dict[str, str]:
+    """The result of a call that is answered by another's record."""
+    return {_SAME_AS: original.key}
+
+
+def original_of(record: CallRecord | None) -> str | None:
+    return record.result.get(_SAME_AS) if record and record.result else None
+
+
+def _lost_like(draft: Draft, prepared: Prepared) -> Iterator[str]:
+    lost = {key: row for key, row in draft.notes.moves.items() if row[-1]}
+    fingerprint = prepared.fingerprint if lost else None
+    return (key for key, row in lost.items() if _Move(*row).fingerprint == fingerprint)
