@@ -31,11 +31,10 @@ from fpf_core._seam.authoring import (
     scenario_report,
 )
 from fpf_core._seam.values import unknown
-from fpf_langgraph._replay.gaps import Gaps
 from fpf_langgraph._replay.judging import Host, Replayer
 from fpf_langgraph._replay.reading import read_runs
 from fpf_langgraph._replay.records import BadRecord
-from fpf_langgraph._replay.summary import Summary
+from fpf_langgraph._replay.summary import Gaps, Summary
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson")
 # The build copies these pages of the manual into the wheel. A checkout has them in docs/.

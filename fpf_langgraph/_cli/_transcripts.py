@@ -14,12 +14,11 @@ from fpf_core import SemanticMap
 from fpf_core._seam.values import parsed, quoted, unknown
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli._inputs import MAP, constants_in, constants_option
-from fpf_langgraph._replay.gaps import Gaps
 from fpf_langgraph._replay.judging import Host, Replayer
 from fpf_langgraph._replay.reading import Recording, read_recordings, run_of
 from fpf_langgraph._replay.records import BadRecord
 from fpf_langgraph._replay.runs import Run
-from fpf_langgraph._replay.summary import counted
+from fpf_langgraph._replay.summary import Gaps, counted
 
 PROGRESS_SECONDS = 2.0
 

@@ -18,10 +18,9 @@ from fpf_langgraph._cli._transcripts import (
     tell,
 )
 from fpf_langgraph._replay.comparison import Comparison, Difference
-from fpf_langgraph._replay.gaps import Gaps
 from fpf_langgraph._replay.reading import judged_under_each
 from fpf_langgraph._replay.runs import verdict_of
-from fpf_langgraph._replay.summary import counted
+from fpf_langgraph._replay.summary import Gaps, counted
 
 
 @click.command("diff")

@@ -18,10 +18,9 @@ from fpf_langgraph._cli._transcripts import (
     runs_in,
     tell,
 )
-from fpf_langgraph._replay.gaps import Gaps
 from fpf_langgraph._replay.report import Report
 from fpf_langgraph._replay.runs import Run, verdict_of
-from fpf_langgraph._replay.summary import Summary
+from fpf_langgraph._replay.summary import Gaps, Summary
 
 
 @click.command("replay")
@@ -34,7 +33,22 @@ from fpf_langgraph._replay.summary import Summary
     type=click.Path(dir_okay=False, path_type=Path),
     help="Also write a report to step through in a browser.",
 )
-def command(given: GivenMap, file: BinaryIO, as_json: bool, page: Path | None, **host: Any) -> None:
+@click.option(
+    "--run",
+    "wanted",
+    metavar="NUMBER",
+    type=click.IntRange(0),
+    multiple=True,
+    help="Put this run in the report, even if the report is full. Repeatable.",
+)
+def command(
+    given: GivenMap,
+    file: BinaryIO,
+    as_json: bool,
+    page: Path | None,
+    wanted: tuple[int, ...],
+    **host: Any,
+) -> None:
     """Show what a map would have refused in recorded runs.
 
     TRANSCRIPTS is JSON or JSON Lines, or "-" for standard input. It holds OpenAI, Anthropic,
@@ -44,10 +58,12 @@ def command(given: GivenMap, file: BinaryIO, as_json: bool, page: Path | None, *
     audit log. No tool or model is called.
     """
     map_path = Path(given.name)
+    if wanted and not page:
+        raise BadInput("--run chooses runs for the report, so give --html too")
     if page:
         _check_destination(page, inputs=(map_path, Path(name_of(file))))
     replayer = replayer_for(given.rules, detailed=bool(page), **host)
-    summary, gaps, report = Summary(), Gaps(), Report(replayer.engine._program)
+    summary, gaps, report = Summary(), Gaps(), Report(replayer.engine._program, wanted)
     for run in runs_in(file, replayer, gaps):
         if as_json and not echo(_rows(summary.runs, run)) and not page:
             return
@@ -89,5 +105,5 @@ def _rows(run_number: int, run: Run) -> Iterator[str]:
         decision = call.decision
         row = {"run": run_number, "call": number, "tool": decision["tool"], **verdict_of(decision)}
         review = {"review": call.review.ending} if call.review else {}
-        fetched = {"fetched": True} if decision.get("fetched") else {}
-        yield json.dumps(row | {"status": decision["status"]} | review | fetched)
+        marks = {key: decision.get(key) for key in ("fetched", "grant") if key in decision}
+        yield json.dumps(row | {"status": decision["status"]} | review | marks)

@@ -11,7 +11,6 @@ from fpf_langgraph._cli._inputs import GivenMap
 from fpf_langgraph._cli._transcripts import name_of, replay_inputs, replayer_for, runs_in
 from fpf_langgraph._replay.summary import counted
 from fpf_langgraph._replay.tokens import NoTokenizer, TokenReport, count_tokens, tokenizer
-from fpf_langgraph._runtime.wording import SLICE_FORMS
 
 _METHOD = """\
 Every assistant message is one model call. Refusals and news count on every later call of
@@ -24,8 +23,8 @@ not the few tokens with which a provider frames each message."""
 @click.option(
     "--slice",
     "form",
-    type=click.Choice(SLICE_FORMS),
-    default=SLICE_FORMS[0],
+    type=click.Choice(["changes", "none"]),
+    default="changes",
     show_default=True,
     help="Count for this value of the guard's `slice` keyword.",
 )
@@ -42,18 +41,18 @@ def command(given: GivenMap, file: BinaryIO, form: str, as_json: bool, **host: A
         raise BadInput(str(error)) from None
     except ValueError as error:
         raise BadInput(f"{name_of(file)}: {error}") from None
-    click.echo(json.dumps(report) if as_json else "\n".join(_table(report, form)))
+    click.echo(json.dumps(report) if as_json else "\n".join(_table(report)))
     if not report["model_calls"]:
         click.echo(f"{name_of(file)}: no assistant message was recognised", err=True)
 
 
-def _table(report: TokenReport, form: str) -> Iterator[str]:
+def _table(report: TokenReport) -> Iterator[str]:
     calls, runs = counted(report["model_calls"], "model call"), counted(report["runs"], "run")
     yield f"Mean tokens for each of {calls} in {runs}, by {report['encoding']}"
     yield ""
     yield _row("Added by the guard", report["added"]) + f"  (at most {report['most_added']:,})"
     yield _row("  not cacheable", report["not_cacheable"])
-    yield _row("    the slice" if form == "trailing" else "    news", report["slice"])
+    yield _row("    news", report["slice"])
     yield _row("    new refusals", report["new_refusals"])
     yield _row("  cacheable", report["cacheable"])
     yield _row("    earlier refusals", report["earlier_refusals"])

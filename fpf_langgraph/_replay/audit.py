@@ -102,6 +102,8 @@ def _decision(record: Record) -> Decision:
 def _damage(decision: Decision) -> str | None:
     """What its types do not rule out."""
     for blocker in decision["blockers"]:
+        if not isinstance(blocker.get("cites", []), list):
+            return "blockers: what each cites is a list"
         if not all(isinstance(blocker.get(key), str) for key in ("rule", "message")):
             return "blockers: each has a rule and a message"
         try:

@@ -13,8 +13,13 @@ from typing import Any, NamedTuple
 from fpf_core import ActiveState, RuntimeBinding, SemanticMap, ThinkingMapTraversal
 from fpf_core import _seam as core
 from fpf_core._seam.values import structured_in, value_of
-from fpf_langgraph._replay.authorship import Authorship
-from fpf_langgraph._replay.echoes import as_edited, status_told, without_news
+from fpf_langgraph._replay.authorship import (
+    Authorship,
+    as_edited,
+    got_no_answer,
+    status_told,
+    without_news,
+)
 from fpf_langgraph._replay.formats.values import data_in, is_a_printed_value, object_in
 from fpf_langgraph._replay.messages import Call, Message, Reply, Setting, Transcript
 from fpf_langgraph._replay.runs import Judged, Run, Turn
@@ -198,6 +203,8 @@ class _Conversation:
         call, reply = as_edited(opened.call, without_news(reply))
         verdict = opened.if_run if call is opened.call else self._turn.as_run(self._proposal(call))
         told = status_told(reply)
+        if not told and verdict.move and got_no_answer(reply):
+            told = "unknown"
         if told == "unknown":  # it started, so its costs are owed
             self._turn.play(verdict, core.Result(failed=True, in_doubt=True))
         if told:

@@ -2,7 +2,7 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
 from importlib.resources import files
 from itertools import count, repeat
@@ -10,13 +10,12 @@ from string import Template
 from typing import Any
 
 from fpf_core._seam import Move, Program, named
-from fpf_core._seam.values import MAX_DEPTH, compact, cut, plain
+from fpf_core._seam.values import MAX_DEPTH, canonical, compact, cut, plain
 from fpf_langgraph._replay.formats.values import data_in
-from fpf_langgraph._replay.provenance import givers
-from fpf_langgraph._replay.reviews import ENDINGS
+from fpf_langgraph._replay.reviews import ENDINGS, name_of, versions
 from fpf_langgraph._replay.runs import Judged, Run, broken_rules
 from fpf_langgraph._replay.summary import Summary, counted
-from fpf_langgraph._runtime.decisions import HeldEvidence
+from fpf_langgraph._runtime.decisions import Decision, HeldEvidence
 
 MAX_RUNS_OF_A_KIND = 500  # with a refusal, and without: past that a browser struggles
 MAX_VALUE_CHARS = 2000  # of each argument
@@ -24,7 +23,7 @@ MAX_TEXT_CHARS = 20_000  # of each message and result
 
 _ONE_LINE = 60
 # In the order in which they are joined into one script.
-_SCRIPTS = ("dom", "view", "overview", "call", "conversation", "map", "evidence", "main")
+_SCRIPTS = ("dom", "view", "overview", "call", "map", "main")
 
 _Json = dict[str, Any]
 
@@ -32,19 +31,19 @@ _Json = dict[str, Any]
 class Report:
     """Collects runs as they stream by. The page's totals come from a `Summary` of them all."""
 
-    def __init__(self, program: Program) -> None:
-        self._program = program
+    def __init__(self, program: Program, wanted: Collection[int] = ()) -> None:
+        self._program, self._wanted = program, wanted
         self._runs: list[_Json] = []
         self._room = dict.fromkeys((True, False), MAX_RUNS_OF_A_KIND)
 
     def add(self, number: int, run: Run) -> None:
         clean = all(decision["legal"] for decision in run.decisions())
-        if self._room[clean]:
+        if self._room[clean] > 0 or number in self._wanted:
             self._room[clean] -= 1
             self._runs.append(_run(self._program, number, run))
 
     def html(self, summary: Summary, *, title: str, source: str, notes: Sequence[str]) -> str:
-        if 0 in self._room.values() and len(self._runs) < summary.runs:
+        if len(self._runs) < summary.runs:
             shown = f"{len(self._runs):,} of them can be stepped through"
             notes = [*notes, f"The totals cover all {summary.runs:,} runs; {shown}."]
         data = {
@@ -53,6 +52,7 @@ class Report:
             "notes": [*notes, *summary.about_lookups()],
             "totals": {"runs": summary.runs, "calls": summary.calls, **summary.verdicts},
             "reviews": {e: summary.reviews[e] for e in ENDINGS if summary.reviews[e]},
+            "remembered": summary.remembered,
             "rules": [
                 {"name": name, "message": r.message, "calls": r.calls, "runs": r.runs}
                 for name, r in summary.ranked()
@@ -106,14 +106,23 @@ def _call(call: Judged) -> _Json:
     decision, result, review = call.decision, call.result, call.review
     view, held = decision.get("slice"), decision.get("evidence")
     copied = ("step", "time", "mode", "move", "outcome", "legal", "status", "actor")
-    proposed = call.earlier[0] if review and review.ending == "edited" and call.earlier else None
+    votes = decision.get("votes", ()) if "grant" in decision else ()
     return {key: decision.get(key) for key in (*copied, "warnings", "alternatives")} | {
         "standing": call.standing,
         "isLookup": bool(decision.get("fetched")),
         "isUnfetched": call.is_fetched_for or call.is_unfetched,
         "tool": cut(decision["tool"]),
         "args": _arguments(decision["args"]),
-        "proposed": proposed and {"tool": proposed["tool"], "args": _arguments(proposed["args"])},
+        "versions": [
+            {
+                "tool": cut(old["tool"]),
+                "args": _arguments(old["args"]),
+                "by": name_of(old["approver"]),
+            }
+            for old in versions([*call.earlier, decision])[:-1]
+        ],
+        "isRemembered": "grant" in decision,
+        "remembered": [{"who": name_of(vote["by"]), "when": vote["time"]} for vote in votes],
         "review": review and review.ending,
         "events": [event._asdict() for event in review.events] if review else [],
         "rules": list(broken_rules(decision)),
@@ -129,7 +138,7 @@ def _blockers(program: Program, calls: Sequence[Judged], position: int) -> Itera
 
     def value(reading: _Json) -> _Json:
         evidence, key = reading["evidence"], reading["key"]
-        sources = givers(program, calls[:position], decision, evidence, key) if evidence else []
+        sources = _givers(program, calls[:position], decision, evidence, key) if evidence else []
         return {"name": cut(reading["name"]), "text": _shown(reading["value"]), "from": sources}
 
     blockers: list[Any] = decision["blockers"]
@@ -138,6 +147,7 @@ def _blockers(program: Program, calls: Sequence[Judged], position: int) -> Itera
         yield {
             "rule": blocker["rule"],
             "message": cut(blocker["message"], MAX_VALUE_CHARS),
+            "cites": [_cut(str(passage), MAX_VALUE_CHARS) for passage in blocker.get("cites", ())],
             "values": sorted(values, key=lambda each: "\n" in each["text"]),  # the short ones first
         }
 
@@ -213,3 +223,39 @@ def _move(move: Move) -> _Json:
         "needs": [need.evidence.id for need in move.needs],
         "checks": [{"id": check.id, "text": check.complaint} for check in checks],
     }
+
+
+def _givers(
+    program: Program, earlier: Sequence[Judged], decision: Decision, evidence_id: str, key: Any
+) -> list[int]:
+    """The numbers of the `earlier` calls that gave the records read. The host's have none.
+
+    `key` is one key, a list of them, or None for every record that is held. A record's age gives
+    the turn in which it was gained, and its key tells apart the calls of that turn. So the
+    decisions alone are enough, and this serves an audit log as well as a replay.
+    """
+    candidates = [
+        number
+        for number, call in enumerate(earlier)
+        if call.decision["status"] in ("ran", "replayed")
+        and any(
+            source.evidence.id == evidence_id
+            for source in program.sources_by_tool.get(call.decision["tool"], ())
+        )
+    ]
+    held = [record for record in decision.get("evidence", ()) if record["id"] == evidence_id]
+    steps = {canonical(r["key"]): decision["step"] - r["age_steps"] - 1 for r in held}
+    keys = [record["key"] for record in held] if key is None else key
+    found = set()
+    for each in keys if isinstance(keys, list) else [keys]:
+        step = steps.get(canonical(each))
+        in_turn = [number for number in candidates if earlier[number].decision["step"] == step]
+        naming = [number for number in in_turn or candidates if _names(earlier[number], each)]
+        found.update((naming or in_turn)[-1:])
+    return sorted(found)
+
+
+def _names(call: Judged, key: Any) -> bool:
+    parts = key.values() if isinstance(key, dict) else [key]
+    text = compact(call.decision["args"]) + (call.result or "")
+    return all(compact(part) in text for part in parts)

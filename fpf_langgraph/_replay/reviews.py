@@ -1,6 +1,8 @@
 """What people made of a call that paused for them, from the decisions that an audit log holds."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple, get_args
 
 Ending = Literal["approved", "edited", "answered", "rejected", "expired", "withdrawn", "waiting"]
@@ -17,6 +19,7 @@ class Event(NamedTuple):
     what: str
     who: str | None
     when: str
+    is_dropped: bool = False  # a vote that an edit, or a new request, has left behind
 
 
 class Review(NamedTuple):
@@ -25,7 +28,11 @@ class Review(NamedTuple):
 
 
 def review_of(decisions: Sequence[_Logged], *, overtaken: bool) -> Review | None:
-    """Of one call's decisions, oldest first. It is `overtaken` if its thread has moved on."""
+    """Sum up one call's decisions, oldest first. It is `overtaken` if its thread has moved on.
+
+    None if nobody was asked, as for a call under a remembered yes.
+    """
+    decisions = list(map(_without_a_remembered_yes, decisions))
     last = decisions[-1]
     if len(decisions) == 1 and not (last["request_id"] or last["approver"] or _is_pause(last)):
         return None
@@ -33,12 +40,24 @@ def review_of(decisions: Sequence[_Logged], *, overtaken: bool) -> Review | None
     return Review(ending, list(dict.fromkeys(_events(decisions, ending))))
 
 
+def _without_a_remembered_yes(decision: _Logged) -> _Logged:
+    """The votes that a decision has with its `grant` were cast on another call."""
+    no_votes = {"votes": (), "approver": None, "request_id": None}
+    return {**decision, **no_votes} if decision.get("grant") else decision
+
+
+def versions(decisions: Sequence[_Logged]) -> list[_Logged]:
+    """Return the first decision on a call as it was proposed, and on each edit of it."""
+    counted = [decision for decision in decisions if decision["status"] != "void"]
+    return [next(same) for _, same in groupby(counted, itemgetter("tool", "args"))]
+
+
 def _is_pause(decision: _Logged) -> bool:
     return decision["status"] in (*WAITING, "rejected", "expired", "withdrawn")
 
 
 def _ending(decisions: Sequence[_Logged], overtaken: bool) -> Ending:
-    first, last = decisions[0], decisions[-1]
+    last = decisions[-1]
     votes = [vote["type"] for vote in last.get("votes", ())]
     if last["status"] in WAITING:
         return "withdrawn" if overtaken else "waiting"
@@ -47,7 +66,7 @@ def _ending(decisions: Sequence[_Logged], overtaken: bool) -> Ending:
     for ending in ("rejected", "expired", "withdrawn"):
         if last["status"] == ending:
             return ending
-    if "edit" in votes or (first["tool"], first["args"]) != (last["tool"], last["args"]):
+    if "edit" in votes or len(versions(decisions)) > 1:
         return "edited"
     if all(decision["outcome"] in ("ask", "await") for decision in decisions[:-1] or [last]):
         return "answered"
@@ -56,19 +75,23 @@ def _ending(decisions: Sequence[_Logged], overtaken: bool) -> Ending:
 
 
 def _events(decisions: Sequence[_Logged], ending: Ending) -> Iterator[Event]:
+    # Each decision repeats the votes that count so far.
+    standing = next((d["votes"] for d in reversed(decisions) if d.get("votes")), ())
     for decision in decisions:
         for vote in decision.get("votes", ()):
-            yield Event(_VOTES[vote["type"]], _name(vote["by"]), vote["time"])
+            yield Event(
+                _VOTES[vote["type"]], name_of(vote["by"]), vote["time"], vote not in standing
+            )
         status = decision["status"]
         if status in ("asked", "expired", "withdrawn"):
             yield Event(status, None, decision["time"])
         elif status == "void":
-            yield Event("not counted", _name(decision["approver"]), decision["time"])
+            yield Event("not counted", name_of(decision["approver"]), decision["time"])
         elif not decision.get("votes") and status not in WAITING:  # a log from before votes
-            yield Event(ending, _name(decision["approver"]), decision["time"])
+            yield Event(ending, name_of(decision["approver"]), decision["time"])
 
 
-def _name(person: _Logged | None) -> str | None:
+def name_of(person: _Logged | None) -> str | None:
     if not person or person["id"] is None:
         return None
     return (

@@ -54,6 +54,7 @@ class Judged:
     def standing(self) -> Standing:
         """A call that ran on a person's yes is logged as `continue`, and yet it needed that yes."""
         had_a_yes = self.review is not None and self.review.ending in ("approved", "edited")
+        had_a_yes = had_a_yes or "grant" in self.decision
         return "escalated" if had_a_yes and self.decision["legal"] else standing_of(self.decision)
 
 

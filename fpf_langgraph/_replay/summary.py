@@ -9,6 +9,7 @@ from fpf_langgraph._replay.reviews import ENDINGS
 from fpf_langgraph._replay.runs import Lack, Run, broken_rules
 
 _EXAMPLES = 2
+_KINDS_NAMED = 3
 _MOST_RULES = 30
 _WIDTH = 100
 
@@ -29,6 +30,7 @@ class Summary:
     runs_with_refusals: int = 0
     verdicts: Counter[str] = field(default_factory=Counter)
     reviews: Counter[str] = field(default_factory=Counter)
+    remembered: int = 0  # calls that an earlier yes covered
     refused_yet_ran: int = 0
     lacked_only_lookups: int = 0
     fetched_for: int = 0
@@ -51,6 +53,7 @@ class Summary:
             self.verdicts[judged.standing] += 1
             if judged.review:
                 self.reviews[judged.review.ending] += 1
+            self.remembered += "grant" in decision
             self.refused_yet_ran += not decision["legal"] and decision["status"] == "ran"
             if judged.log_lacks:
                 self.unsettled[judged.log_lacks] += 1
@@ -130,6 +133,8 @@ class Summary:
             endings = [f"{self.reviews[e]:,} {e}" for e in ENDINGS if self.reviews[e]]
             yield ""
             yield f"Put to a person: {', '.join(endings)}"
+        if self.remembered:
+            yield f"Covered by a remembered yes, and put to nobody: {self.remembered:,}"
         if self.by_rule:
             yield ""
             yield "Refusals by rule (a call can break several)"
@@ -147,3 +152,60 @@ class Summary:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@dataclass(slots=True)
+class Gaps:
+    """What a file held that replay could not use. The counters are by run number."""
+
+    runs: int = 0
+    has_calls: bool = False
+    stray_results: Counter[int] = field(default_factory=Counter)
+    unread: Counter[int] = field(default_factory=Counter)
+    unread_kinds: Counter[str] = field(default_factory=Counter)
+    late_runs: int = 0
+    printed_results: int = 0
+
+    def add(self, run: Run) -> None:
+        if run.stray_results:
+            self.stray_results[self.runs] = run.stray_results
+        if run.unread:
+            self.unread[self.runs] = len(run.unread)
+            self.unread_kinds.update(run.unread)
+        self.late_runs += run.begins_late
+        self.printed_results += run.printed_results
+        self.has_calls = self.has_calls or any(run.decisions())
+        self.runs += 1
+
+    def notes(self) -> Iterator[str]:
+        if self.unread:
+            kinds = [quoted(kind) for kind, _ in self.unread_kinds.most_common(_KINDS_NAMED)]
+            yield (
+                f"Could not read {counted(self.unread.total(), 'possible tool call')}, the first "
+                f"in run {min(self.unread)}: {', '.join(kinds)}. What is not read is not judged."
+            )
+        if self.stray_results:
+            yield (
+                f"Ignored {counted(self.stray_results.total(), 'tool result')} with no matching "
+                f"call id, the first in run {min(self.stray_results)}. Calls may be refused for "
+                "evidence that was in them."
+            )
+        if self.printed_results:
+            yield (
+                f"Read {counted(self.printed_results, 'result')} printed by Python as data. "
+                "A guard sees data only if the tool returns the value, and not its `str()`."
+            )
+        if self.late_runs:
+            yield (
+                f"The log lacks the first turns of {counted(self.late_runs, 'run')}. Calls may be "
+                "refused for evidence that was gained in them."
+            )
+
+    def fault(self) -> str | None:
+        """A file with no call must not pass for one in which nothing was refused."""
+        if self.has_calls:
+            return None
+        return (
+            f"No tool call was recognised in {counted(self.runs, 'run')}. "
+            "`fpf replay --help` lists the formats that are read."
+        )

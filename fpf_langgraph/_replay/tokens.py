@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import TypedDict
 
-from fpf_core import Outcome, OutcomeKind
 from fpf_core._seam.values import compact
 from fpf_langgraph._replay.judging import Replayer
-from fpf_langgraph._replay.runs import Run, Turn
+from fpf_langgraph._replay.runs import Run
 from fpf_langgraph._runtime.prerequisites import prerequisites_of
-from fpf_langgraph._runtime.wording import MOVE_TOOL, refusal_text, slice_text
+from fpf_langgraph._runtime.wording import MOVE_TOOL
 
 ENCODING = "o200k_base"
 
@@ -33,7 +32,7 @@ class Billed(TypedDict):
 class TokenReport(TypedDict):
     """Tokens are means for each model call. `added` is `cacheable` plus `not_cacheable`.
 
-    `slice` is what a call is newly told of where it stands: the news, or a trailing slice.
+    `slice` is the news: what a call is newly told of where it stands.
     """
 
     encoding: str
@@ -130,25 +129,16 @@ def _changing(run: Run, count: Count, form: str) -> Iterator[dict[str, int]]:
     """The other parts, for each call of a run."""
     new_refusals = earlier_refusals = earlier_news = 0
     for turn in run.turns:
-        assert turn.slice is not None
         news = count(turn.news) if form == "changes" else 0
         yield {
-            "slice": count(slice_text(turn.slice)) if form == "trailing" else news,
+            "slice": news,
             "new_refusals": new_refusals,
             "earlier_refusals": earlier_refusals,
             "earlier_news": earlier_news,
         }
         earlier_news += news
         earlier_refusals += new_refusals
-        new_refusals = sum(map(count, _refusals(turn, form)))
-
-
-def _refusals(turn: Turn, form: str) -> Iterator[str]:
-    for call in turn.calls:
-        decision = call.decision
-        if not decision["legal"]:
-            stored = refusal_text(Outcome(OutcomeKind(decision["outcome"]), decision["reason"]))
-            yield stored if form == "trailing" else call.advice
+        new_refusals = sum(count(call.advice) for call in turn.calls)
 
 
 def _mean(total: int, count: int) -> float:

@@ -49,6 +49,35 @@ def test_an_approved_call_is_not_counted_as_plainly_allowed():
     assert "Put to a person: 1 approved" in summary
 
 
+def voted(*votes, **fields):
+    """A decision with its votes so far, each a type and a person."""
+    cast = [{"type": kind, "by": {"id": who, "roles": []}, "time": who} for kind, who in votes]
+    return decision(request_id="r", votes=cast, approver=cast[-1]["by"]) | fields
+
+
+REMEMBERED = [
+    ASKED,
+    voted(("approve", "ann"), outcome="continue"),
+    voted(("approve", "ann"), outcome="continue", step=1, grant="r", request_id=None),
+]
+EDITED_TWICE_THEN_REJECTED = [
+    ASKED | {"args": {"rows": 900}},
+    voted(("approve", "ann"), status="voted", args={"rows": 900}),
+    voted(("edit", "bob"), status="voted", args={"rows": 500}),
+    voted(("edit", "cat"), status="voted", args={"rows": 400}),
+    voted(("edit", "cat"), ("reject", "dan"), status="rejected", args={"rows": 400}),
+]
+
+
+def test_a_call_under_a_remembered_yes_was_put_to_nobody():
+    covered = replayed(lines(*REMEMBERED))[1]
+    assert (covered.get("review"), covered["grant"]) == (None, "r")
+    summary = fpf("replay", MAP, "-", stdin=lines(*REMEMBERED)).stdout
+    assert (
+        "Put to a person: 1 approved\nCovered by a remembered yes, and put to nobody: 1" in summary
+    )
+
+
 def test_paused_calls_with_no_id_stay_apart():
     log = lines(*(ASKED | {"call_id": "", "args": {"table": name}} for name in "ab"))
     assert len(replayed(log)) == 2

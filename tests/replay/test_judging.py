@@ -1,7 +1,7 @@
 import pytest
 
 from fpf_core import Outcome, OutcomeKind
-from fpf_langgraph._replay.echoes import status_told
+from fpf_langgraph._replay.authorship import status_told
 from fpf_langgraph._replay.messages import Reply
 from fpf_langgraph._runtime.wording import (
     MOVE_TOOL,
@@ -118,6 +118,24 @@ def test_a_budget_is_charged_only_for_a_call_that_started(write_map, result, cha
     )
     rows = replayed(turns(("pay", {}, result), ("pay", {}, "Paid.")), map_path=path)
     assert rows[1]["legal"] is not charged
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "status"),
+    [
+        ("The request timed out.", {"status": "error"}, "unknown"),
+        ("", {"error": {"type": "timeout", "message": "Too slow."}}, "unknown"),
+        ("Error: ReadTimeout('')\n Please fix your mistakes.", {}, "unknown"),
+        ("The card was declined.", {"status": "error"}, "failed"),
+    ],
+)
+def test_a_timeout_gives_no_charge_back(write_map, text, flags, status):
+    budget = "{moves: [pay], max: 1, over: deny, release_on: failure}"
+    path = write_map(f"transitions: {{pay: {{tool: pay}}}}\nbudgets: {{once: {budget}}}")
+    messages = turns(("pay", {}, text), ("pay", {}, "Paid."))
+    messages[1] |= flags
+    first, second = replayed(messages, map_path=path)
+    assert (first["status"], second["legal"]) == (status, status == "failed")
 
 
 def test_the_state_follows_a_call_as_a_person_edited_it():

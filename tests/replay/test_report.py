@@ -17,6 +17,7 @@ from tests.replay.support import (
     turns,
     unavailable,
 )
+from tests.replay.test_audit import EDITED_TWICE_THEN_REJECTED, REMEMBERED
 from tests.replay.test_rejudging import FETCHING, compared
 
 # Chromium otherwise calls home as it starts.
@@ -52,10 +53,13 @@ def open_report(browser, tmp_path):
     page.on("console", lambda message: problems.append(message.text))
     page.on("request", lambda r: r.url.startswith(path.as_uri()) or problems.append(r.url))
 
-    def open_(content=None, link="", map_path=MAP, size=None):
+    def open_(content=None, link="", map_path=MAP, size=None, options=()):
         page.set_viewport_size(size or page.viewport_size)
         source = SCRIPTED if content is None else "-"
-        assert fpf("replay", map_path, source, "--html", path, stdin=content).exit_code == 0
+        assert (
+            fpf("replay", map_path, source, "--html", path, *options, stdin=content).exit_code == 0
+        )
+        page.goto("about:blank")
         page.goto(path.as_uri() + link)
         return page
 
@@ -171,6 +175,15 @@ def test_a_large_map_is_drawn_around_the_position(open_report, tmp_path):
     assert "33 more states" in page.inner_text("#map")
 
 
+def test_a_run_that_a_full_page_left_out_is_not_denied(open_report, monkeypatch):
+    monkeypatch.setattr(report, "MAX_RUNS_OF_A_KIND", 2)
+    content = lines(*[turns(CLAIM)] * 5)
+    page = open_report(content, "#run=3&q=nowhere")
+    assert "Run 3 is in the file" in page.inner_text("#missing")
+    assert "Not searched: 3 runs" in page.inner_text("#matches")
+    assert where(open_report(content, "#run=3", options=["--run", 3])) == "Run 3, call 0"
+
+
 def test_it_fits_a_phone_and_so_does_the_evidence(open_report):
     page = open_report()
     page.set_viewport_size({"width": 375, "height": 700})
@@ -183,11 +196,15 @@ def is_on_the_screen(page, selector):
     return 0 <= box["y"] <= page.viewport_size["height"] - box["height"]
 
 
-def test_on_a_phone_a_link_or_a_tap_on_a_run_shows_its_verdict(open_report):
+def test_on_a_phone_a_link_or_a_tap_on_a_run_or_a_call_shows_its_verdict(open_report):
     page = open_report(link="#run=0&call=5", size={"width": 390, "height": 700})
     assert is_on_the_screen(page, ".verdict strong")
     page.evaluate("scrollTo(0, 0)")
-    page.click("#run-1")
+    for tapped in ("#run-1", "#line-2"):
+        page.click(tapped)
+        assert is_on_the_screen(page, ".verdict strong")
+    page.locator("#call-0").evaluate("chip => chip.scrollIntoView(false)")
+    page.click("#call-0")
     assert is_on_the_screen(page, ".verdict strong")
 
 
@@ -235,6 +252,65 @@ def test_runs_are_searched_by_tool_and_by_text(open_report):
     assert where(page) == "Run 1, call 1"
     page.fill("#q", "nowhere")
     assert page.is_visible("#nothing")
+
+
+def test_a_search_for_a_tool_and_an_id_finds_and_counts_only_those_calls(open_report):
+    asked = {"role": "user", "content": "It is about A1."}
+    calls = [("look", "A1"), ("pay", "B2"), ("pay", "A17"), ("pay", "A1")]
+    made = [(tool, {"id": name}, "ok") for tool, name in calls]
+    page = open_report(lines([asked, *turns(*made[:3])], turns(*made)))
+    page.fill("#q", "  a1 ")
+    assert page.inner_text("#matches") == "3 calls in 2 runs."
+    assert "2 calls match" in page.inner_text("#run-1")
+    page.select_option("#tool", "pay")
+    assert (where(page), page.inner_text("#matches")) == ("Run 1, call 3", "1 call in 1 run.")
+    page.click("#clear")
+    page.locator("#q").press_sequentially("pay A1")
+    assert page.locator("#timeline .match").evaluate_all("all => all.map(e => e.id)") == ["call-3"]
+
+
+def test_a_match_deep_in_a_result_is_in_sight(open_report):
+    page = open_report(lines(turns(("list_tables", {}, "line\n" * 300 + "needle"))), "#q=needle")
+    assert is_on_the_screen(page, "#match mark")
+    box, mark = (page.locator(each).bounding_box() for each in (".result", ".result mark"))
+    assert box["y"] <= mark["y"] < box["y"] + box["height"]
+
+
+def test_the_keys_work_after_a_search(open_report):
+    page = open_report(lines(*[turns(CLAIM, PREVIEW)] * 3))
+    for leave, expected in (("Enter", "Run 1, call 1"), ("Escape", "Run 2, call 1")):
+        page.keyboard.type("/locked")
+        page.keyboard.press(leave)
+        page.keyboard.press("n")
+        assert where(page) == expected
+    page.focus("#tool")
+    page.keyboard.press("p")
+    assert (where(page), page.input_value("#tool")) == ("Run 1, call 1", "")
+
+
+def test_a_remembered_yes_is_not_an_approval_of_this_call(open_report):
+    page = open_report(lines(*REMEMBERED), "#run=0&call=1")
+    assert page.inner_text(".verdict strong") == "Covered by a remembered yes"
+    assert page.inner_text(".events span") == "Remembered from an earlier yes by ann"
+    assert page.inner_text("#reviews").split() == ["✓✓", "Approved", "1", "call"]
+
+
+def test_every_version_of_an_edited_call_is_shown_and_so_are_the_votes_it_lost(open_report):
+    page = open_report(lines(*EDITED_TWICE_THEN_REJECTED))
+    shown = page.locator("#decision :is(h3, dd)").all_inner_texts()
+    assert shown == [
+        *("Arguments", "400"),
+        *("As edited by bob: delete_records", "500"),
+        *("As first proposed: delete_records", "900"),
+    ]
+    assert page.locator(".events s").all_inner_texts() == ["Approved by ann", "Edited by bob"]
+
+
+@pytest.mark.parametrize("width", [375, 1366])
+def test_a_long_actor_id_leaves_the_heading_whole(open_report, width):
+    page = open_report(lines(decision(actor="a1b2" * 50)), size={"width": width, "height": 700})
+    assert page.locator("#decision h2 code").bounding_box()["height"] < 30
+    assert page.evaluate("document.documentElement.scrollWidth") == width
 
 
 def test_json_is_laid_out_and_each_argument_is_cut_by_itself(open_report):

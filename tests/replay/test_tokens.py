@@ -38,24 +38,24 @@ def o200k():
         unavailable(str(error))
 
 
-def test_each_part_of_the_trailing_form_is_counted_on_the_calls_that_read_it():
+def test_each_part_is_counted_on_the_calls_that_read_it():
     replayer = Replayer(SemanticMap.load(MAP), Host(datetime.now(UTC)), detailed=True)
     billed = BYE | {"usage": {"prompt_tokens": 50, "completion_tokens": 2}}
     messages = [{"role": "system", "content": "Rules."}, *turns(CLAIM, CLAIM), BYE, BYE, billed]
     prices = {"Rules.": 1000, compact(replayer.move_tool): 1}
 
     def count(text):
-        return prices.get(text, 100 if text.startswith("Refused") else 10)
+        return prices.get(text, 100 if "was NOT done" in text else 0)
 
     runs = read_runs([lines(messages).encode()], replayer)
-    assert count_tokens(runs, replayer, count, "trailing") == {
+    assert count_tokens(runs, replayer, count) == {
         "encoding": "o200k_base",
         "runs": 1,
         "model_calls": 5,
-        "added": 71,
-        "most_added": 111,
-        "not_cacheable": 30,
-        "slice": 10,
+        "added": 61,
+        "most_added": 101,
+        "not_cacheable": 20,
+        "slice": 0,
         "new_refusals": 20,  # the second call's refusal is new to the third
         "cacheable": 41,
         "earlier_refusals": 40,  # and is read again by the fourth and fifth

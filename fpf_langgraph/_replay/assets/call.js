@@ -9,18 +9,34 @@ const FATES = {
 
 function drawTimeline() {
   const { run } = view;
+  const matching = found.calls.get(run) ?? [];
   const chip = (call, number) =>
-    html("button", { id: `call-${number}`, class: lookOf(call).tone, title: lookOf(call).words, "aria-current": number === view.call, onclick: () => go(run, number) },
+    html("button", { id: `call-${number}`, class: `${lookOf(call).tone} ${matching.includes(number) ? "match" : ""}`, title: lookOf(call).words, "aria-current": number === view.call, onclick: () => openCall(number) },
       `${lookOf(call).mark} ${call.tool}`);
   fill("where",
     run.calls.length ? `Run ${run.number}, call ${view.call}` : `Run ${run.number}`,
     html("small", {}, counted(run.calls.length, "call")));
   fill("timeline", run.calls.map(chip));
   reveal(byId(`call-${view.call}`));
+  drawMatch(matching.includes(view.call));
   byId("previous").disabled = view.call === 0;
   byId("next").disabled = view.call >= run.calls.length - 1;
   byId("next-stop").disabled = !isFiltered() && !report.rules.length;
   fill("stop", isFiltered() ? "match" : "refusal");
+}
+
+// The match may be deep in a long result, so it is also shown above the verdict.
+function drawMatch(isAMatch) {
+  const hit = found.pattern && (isAMatch
+    ? textsOf(view.run.calls[view.call]).find(({ text }) => found.pattern.test(text))
+    : found.said.get(view.run));
+  byId("match").hidden = !hit;
+  if (!hit) return;
+  const { index, 0: { length } } = found.pattern.exec(hit.text);
+  const [start, end] = [Math.max(0, index - 40), index + length + 60];
+  fill("match",
+    html("small", {}, `In ${hit.place ?? (hit.who ? `the ${hit.who}'s message` : "the run's name")}: `),
+    html("bdi", {}, start && "…", marked(hit.text.slice(start, end)), end < hit.text.length && "…"));
 }
 
 function fateOf(call) {
@@ -34,27 +50,33 @@ const valueList = (entries) =>
     html("div", {},
       html("dt", {},
         html("code", {}, html("bdi", {}, marked(name))),
-        from.map((number) => linkTo(number, { onclick: scrollToTheCall }, `from call ${number}, ${view.run.calls[number].tool}`))),
+        from.map((number) => linkTo(number, {}, `from call ${number}, ${view.run.calls[number].tool}`))),
       html("dd", {}, html("pre", {}, isolated(text))))));
 
-function blockerOf({ rule, message, values }) {
+function blockerOf({ rule, message, cites, values }) {
   const words = withoutPrefix(message, rule);
   return html("div", { class: "blocker" },
     html("p", {}, words !== message && html("code", {}, `${rule}: `), html("bdi", {}, isolated(words))),
+    cites.map((passage) => html("blockquote", { class: "prose" }, html("small", {}, "The policy says: "), marked(passage))),
     values.length && valueList(values));
 }
 
-function eventOf({ what, who, when }) {
+function eventOf({ what, who, when, is_dropped: isDropped }) {
   const time = new Date(when);
+  const link = { "not counted": ": the answer of ", remembered: " from an earlier yes by " }[what] ?? " by ";
+  const words = [capitalized(what), who && [link, html("bdi", {}, marked(who))]];
   return html("li", {},
-    html("span", {}, capitalized(what), who && [what === "not counted" ? ": the answer of " : " by ", html("bdi", {}, marked(who))]),
+    html("span", {}, isDropped ? [html("s", {}, words), " (no longer counts)"] : words),
     html("time", { datetime: when }, isNaN(time) ? when : `${time.toISOString().slice(0, 19).replace("T", " ")} UTC`));
 }
 
 function drawDecision(call) {
   const { tone, words } = lookOf(call);
   const part = (title, node) => [html("h3", {}, title), node];
-  const { result, proposed } = call;
+  const { result } = call;
+  const events = [...call.events, ...call.remembered.map((vote) => ({ what: "remembered", ...vote }))];
+  const version = ({ tool, args, by }, number) =>
+    part([number ? ["As edited", by && [" by ", html("bdi", {}, by)]] : "As first proposed", `: ${tool}`], valueList(args));
   fill("decision",
     html("h2", { class: "spread" },
       html("code", {}, call.tool),
@@ -64,17 +86,90 @@ function drawDecision(call) {
       call.blockers.map(blockerOf),
       call.warnings.map((warning) => html("p", {}, "Warning: ", isolated(warning))),
       call.alternatives.length && html("p", {}, `Alternatives: ${call.alternatives.join(", ")}`),
-      call.events.length && html("ol", { class: "events" }, call.events.map(eventOf)),
+      events.length && html("ol", { class: "events" }, events.map(eventOf)),
       call.isUnfetched && quiet("In a graph the guard would fetch first, so the verdict may differ."),
       quiet(fateOf(call))),
     call.args.length && part("Arguments", valueList(call.args)),
-    proposed && part(`Before the edit: ${proposed.tool}`, valueList(proposed.args)),
+    call.versions.map(version).reverse(),
     result?.text && part("Result",
       html("pre", { class: result.isJson ? "result" : "result prose", tabindex: 0 },
         (result.isJson ? isolated : marked)(result.text))));
+  for (const box of byId("decision").querySelectorAll("pre")) reveal(box.querySelector("mark"), box.clientHeight / 2);
 }
 
 function drawSlice({ slice }) {
   const lines = Object.entries(slice ?? {}).map(([key, value]) => `${key}: ${JSON.stringify(value, null, 1).replace(/\n */g, " ")}`);
   fill("slice", slice ? html("pre", { tabindex: 0 }, isolated(lines.join("\n"))) : quiet("It was not recorded."));
+}
+
+// The whole run, with its calls in their places.
+
+function speechOf({ who, text }) {
+  return who === "system"
+    ? html("details", {}, html("summary", {}, "System prompt"), html("p", { class: "prose" }, text))
+    : html("div", { class: who }, html("small", {}, who), html("p", { class: "prose" }, marked(text)));
+}
+
+function callLineOf(number) {
+  const call = view.run.calls[number];
+  const { mark, tone } = lookOf(call);
+  const args = call.args.map(({ name, text }) => `${name}: ${text.slice(0, 80)}`).join(", ");
+  return linkTo(number, { id: `line-${number}`, class: `line ${tone}`, "aria-current": number === view.call },
+    html("b", {}, `${mark} ${number} ${call.tool} `), isolated(args.replace(/\s+/g, " ")));
+}
+
+function drawConversation() {
+  const list = byId("conversation");
+  const { conversation, number } = view.run;
+  const scrolled = list.dataset.run === String(number) ? list.scrollTop : 0;
+  fill("conversation",
+    conversation.map((entry) => (entry.who ? speechOf(entry) : callLineOf(entry.call))),
+    !conversation.some(({ who }) => who) && quiet("The file does not hold what was said."));
+  list.dataset.run = number;
+  list.scrollTop = scrolled;
+  const onlySaid = found.said.has(view.run) && !found.calls.get(view.run).includes(view.call);
+  reveal((onlySaid && list.querySelector(".prose mark")) || byId(`line-${view.call}`), 80);
+}
+
+// The evidence held at the call on view, and its age at the calls around it.
+
+const AGE_COLUMNS = 12;
+
+function lifeOf(record, call) {
+  if (!record) return "no longer held";
+  if (record.freshness !== "current") return record.freshness;
+  const minutes = (record.staleAt - Date.parse(call.time) / 1000) / 60;
+  const time = minutes < 120 ? `${Math.ceil(minutes)} min` : `${Math.round(minutes / 60)} h`;
+  const left = present([
+    record.stepsLeft !== null && counted(record.stepsLeft, "step"),
+    record.staleAt !== null && time,
+  ]);
+  return left.length ? `${left.join(", ")} left` : "does not age";
+}
+
+function drawEvidence(call) {
+  if (!call.evidence) return fill("evidence", quiet("It was not recorded."));
+  const { calls } = view.run;
+  const first = Math.max(0, Math.min(view.call - AGE_COLUMNS + 3, calls.length - AGE_COLUMNS));
+  const columns = calls.slice(first, first + AGE_COLUMNS);
+  const sofar = calls.slice(first, view.call + 1).reverse();
+  const names = new Set(sofar.flatMap(({ evidence }) => (evidence ?? []).map(({ name }) => name)));
+  const held = ({ evidence }, name) => evidence?.find((record) => record.name === name);
+  const cell = (name) => (column, offset) => {
+    const record = held(column, name);
+    const when = ["", "now", "later"][Math.sign(first + offset - view.call) + 1];
+    const title = `call ${first + offset}: ${record ? `${record.freshness}, age ${record.age}` : "not held"}`;
+    const age = record && (record.age > 99 ? "…" : String(record.age));
+    return html("i", { class: `${record?.freshness ?? "neutral"} ${when}`, title }, age);
+  };
+  // A record missing from a list that was cut short may still be held.
+  const omitted = call.recordsLeftOut;
+  const rows = [...names].filter((name) => !omitted || held(call, name)).map((name) =>
+    html("li", {},
+      html("code", {}, isolated(name)),
+      html("span", { class: "ages" }, columns.map(cell(name))),
+      html("span", { class: `life ${held(call, name)?.freshness ?? "neutral"}` }, lifeOf(held(call, name), call))));
+  fill("evidence",
+    rows.length ? html("ul", { class: "records", tabindex: 0 }, rows) : quiet("None is held."),
+    omitted && quiet(`${counted(omitted, "older record")} not shown.`));
 }

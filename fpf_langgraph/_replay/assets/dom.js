@@ -25,10 +25,8 @@ const withoutPrefix = (message, rule) =>
 
 // Text with what is being searched for marked.
 function marked(text) {
-  if (!view.q) return text;
-  const literal = view.q.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  return text.split(new RegExp(`(${literal})`, "i"))
-    .map((piece, index) => (index % 2 ? html("mark", {}, piece) : piece));
+  if (!found.pattern) return text;
+  return text.split(found.pattern).map((piece, index) => (index % 2 ? html("mark", {}, piece) : piece));
 }
 
 // Each quoted string keeps its direction to itself. Otherwise two Hebrew or Arabic values in a row
@@ -38,18 +36,21 @@ function isolated(text) {
     .map((piece, index) => (index % 2 ? ['"', html("bdi", {}, marked(piece)), '"'] : marked(piece)));
 }
 
-// On a phone the call is a screen below the list of runs, and a link deep in a call leads to another.
-function scrollToTheCall() {
+// On a phone the verdict is a screen away from the lists that lead to it.
+function showTheVerdict() {
   const main = document.querySelector("main");
-  const { top } = main.getBoundingClientRect();
-  if (top < 0 || top > innerHeight / 2) main.scrollIntoView();
+  const verdict = (view.run?.calls.length && main.querySelector(".verdict strong")) || byId("where");
+  for (const anchor of [main, byId("decision"), verdict]) {
+    const { top, bottom } = verdict.getBoundingClientRect();
+    if (top >= 0 && bottom <= innerHeight * 0.8) return;
+    anchor.scrollIntoView();
+  }
 }
 
 // Scrolls the node's own list and not the page, as scrollIntoView would.
 function reveal(node, margin = 0) {
-  if (!node) return;
-  const list = node.offsetParent;
-  if (!list) return;
+  const list = node?.offsetParent;
+  if (!list || list === document.body) return;
   const lowest = node.offsetTop + node.offsetHeight + margin - list.clientHeight;
   list.scrollTop = Math.min(node.offsetTop, Math.max(list.scrollTop, lowest));
 }

@@ -7,7 +7,10 @@ const KEYS = {
   k: () => stepRun(-1),
   n: () => stepStop(1),
   p: () => stepStop(-1),
-  "/": () => byId("q").focus(),
+  "/": () => {
+    byId("q").focus();
+    byId("q").select();
+  },
 };
 
 function draw() {
@@ -24,17 +27,27 @@ function draw() {
   if (focused) byId(focused)?.focus({ preventScroll: true }); // it was drawn anew
 }
 
-byId("previous").onclick = KEYS.arrowleft;
-byId("next").onclick = KEYS.arrowright;
-byId("next-stop").onclick = KEYS.n;
+for (const [id, key] of [["previous", "arrowleft"], ["next", "arrowright"], ["next-stop", "n"]]) {
+  byId(id).onclick = () => {
+    KEYS[key]();
+    showTheVerdict();
+  };
+}
 byId("tool").onchange = ({ target }) => setFilters({ tool: target.value });
 // One search is one step back, however many letters it has.
-byId("q").oninput = ({ target }) => setFilters({ q: target.value }, { replace: Boolean(view.q) });
+byId("q").oninput = ({ target }) => setFilters({ q: target.value.trim() }, { replace: Boolean(view.q) });
+// Leaving the box gives the keys back to the page, and keeps the search.
+byId("q").onkeydown = (event) => {
+  if (!["Enter", "Escape"].includes(event.key) || event.isComposing) return;
+  event.preventDefault();
+  event.target.blur();
+  if (view.run) showTheVerdict();
+};
 byId("clear").onclick = () => setFilters(Object.fromEntries(FILTERS.map((name) => [name, ""])));
 addEventListener("popstate", readAddress);
 addEventListener("keydown", (event) => {
   const action = KEYS[event.key.toLowerCase()];
-  const isTyping = event.target.matches("input, select");
+  const isTyping = event.target.matches("input");
   if (!action || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   action();
@@ -42,4 +55,4 @@ addEventListener("keydown", (event) => {
 
 drawHeader();
 readAddress();
-if (location.hash && !view.missing) scrollToTheCall();
+if (location.hash && view.run && !view.missing) showTheVerdict();

@@ -13,11 +13,12 @@ const REVIEWS = {
   expired: { mark: "◷", tone: "neutral", words: "Expired" },
   withdrawn: { mark: "–", tone: "neutral", words: "Withdrawn" },
   waiting: { mark: "…", tone: "escalated", words: "Waiting for an answer" },
+  remembered: { mark: "↻", tone: "reviewed", words: "Covered by a remembered yes" },
 };
 
+const lookName = (call) => call.review ?? (call.isRemembered ? "remembered" : null);
 // A yes does not settle a call that the map then refused.
-const lookOf = (call) =>
-  call.review && call.status !== "refused" ? REVIEWS[call.review] : STANDINGS[call.standing];
+const lookOf = (call) => (call.status !== "refused" && REVIEWS[lookName(call)]) || STANDINGS[call.standing];
 
 function drawHeader() {
   document.title = `fpf replay: ${report.title}`;
@@ -40,8 +41,16 @@ function drawSearch() {
   const tools = TOOLS.includes(view.tool) ? TOOLS : present([TOOLS, view.tool]);
   fill("tool", html("option", { value: "" }, "Any tool"), tools.map((tool) => html("option", { value: tool }, tool)));
   byId("tool").value = view.tool;
-  if (byId("q").value !== view.q) byId("q").value = view.q;
+  if (byId("q").value.trim() !== view.q) byId("q").value = view.q;
   byId("clear").hidden = !isFiltered();
+  const calls = [...found.calls.values()].flat().length;
+  const onlySaid = [...found.said.keys()].filter((run) => !found.calls.get(run).length).length;
+  const elsewhere = report.totals.runs - report.runs.length;
+  fill("matches", isFiltered() && present([
+    `${counted(calls, "call")} in ${counted(found.calls.size - onlySaid, "run")}.`,
+    onlySaid && `In ${counted(onlySaid, calls ? "other run" : "run")}, only a message or the name matches.`,
+    elsewhere && `Not searched: ${counted(elsewhere, "run")} that this page had no room for.`,
+  ]).join(" "));
 }
 
 function drawRules() {
@@ -62,24 +71,35 @@ function drawReviews() {
         html("span", {}, `${REVIEWS[ending].mark} ${capitalized(ending)}`),
         html("span", { class: "quiet" }, counted(calls, "call"))));
   fill("reviews", Object.entries(report.reviews).map(row));
-  byId("reviews").parentNode.hidden = !byId("reviews").children.length;
+  fill("remembered", report.remembered && row(["remembered", report.remembered]));
+  for (const list of ["reviews", "remembered"]) byId(list).parentNode.hidden = !byId(list).children.length;
 }
 
 function drawRuns() {
+  const list = byId("runs");
+  if (list.dataset.key !== found.key) drawListedRuns();
+  list.dataset.key = found.key;
+  list.querySelector("[aria-pressed=true]")?.setAttribute("aria-pressed", false);
+  byId(`run-${view.run?.number}`)?.setAttribute("aria-pressed", true);
+  reveal(byId(`run-${view.run?.number}`));
+}
+
+function drawListedRuns() {
   const row = (run) => {
+    const matching = found.calls.get(run)?.length;
     const refused = run.calls.filter((call) => !call.legal).length;
     const onclick = () => {
       openRun(run);
-      scrollToTheCall();
+      showTheVerdict();
     };
-    return html("button", { id: `run-${run.number}`, "aria-pressed": run === view.run, onclick },
+    return html("button", { id: `run-${run.number}`, "aria-pressed": false, onclick },
       html("span", { class: "spread" },
         html("span", {}, `Run ${run.number} `, html("span", { class: "quiet" }, isolated(run.name))),
         refused ? html("span", { class: "tag refused" }, `${refused} refused`) : html("small", {}, !run.calls.length && "no call")),
-      html("span", { class: "strip" }, run.calls.map((call) => html("i", { class: lookOf(call).tone }))));
+      html("span", { class: "strip" }, run.calls.map((call) => html("i", { class: lookOf(call).tone }))),
+      matching && html("small", {}, `${counted(matching, "call")} ${matching === 1 ? "matches" : "match"}`));
   };
   const listed = listedRuns();
   fill("runs-title", "Runs", isFiltered() && html("small", {}, `${listed.length} of ${report.runs.length} match`));
-  fill("runs", listed.length ? listed.map(row) : quiet("No run matches."));
-  reveal(byId(`run-${view.run?.number}`));
+  fill("runs", listed.length ? listed.map(row) : quiet("No run on this page matches."));
 }
