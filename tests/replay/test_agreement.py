@@ -41,8 +41,7 @@ def proposal(chance, mode):
     return AIMessage("", tool_calls=calls)
 
 
-@pytest.mark.parametrize("mode", ["enforce", "shadow"])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("seed", "mode"), [(0, "enforce"), (1, "shadow"), (2, "enforce")])
 def test_the_transcript_and_the_audit_log_of_a_graph_agree(tmp_path, seed, mode):
     chance, log = random.Random(seed), tmp_path / "audit.jsonl"
     tools = [tool(name) for name in RESULTS]

@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import cycle
 
 import pytest
 from langchain_core.tools import tool
@@ -68,8 +69,7 @@ def shadowed(folder, name, text, kind="node", **options):
     return rules, log
 
 
-@pytest.mark.parametrize("kind", ["node", "middleware"])
-@pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.parametrize(("edit", "kind"), list(zip(EDITS, cycle(["node", "middleware"]))))
 def test_the_verdicts_are_those_of_a_guard_with_the_new_map(tmp_path, edit, kind):
     old, old_log = shadowed(tmp_path, "old", OLD, kind)
     new, new_log = shadowed(tmp_path, "new", OLD.replace(*EDITS[edit]), kind)

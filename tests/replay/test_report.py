@@ -32,7 +32,8 @@ OFFLINE = [
 
 
 @pytest.fixture(scope="module")
-def browser():
+def page():
+    """One page for all the tests, as opening one takes longer than most of them."""
     try:
         from playwright.sync_api import sync_playwright
     except ImportError:
@@ -41,30 +42,37 @@ def browser():
     if not chromium:
         unavailable("chromium is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE).new_page(
+            offline=True
+        )
 
 
 @pytest.fixture
-def open_report(browser, tmp_path):
+def open_report(page, tmp_path):
     """Every page must also load nothing but itself, and log no error."""
-    page = browser.new_page(offline=True)
     path, problems = tmp_path / "report.html", []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("request", lambda r: r.url.startswith(path.as_uri()) or problems.append(r.url))
+    listeners = {
+        "pageerror": lambda error: problems.append(error),
+        "console": lambda message: problems.append(message.text),
+        "request": lambda r: r.url.startswith(path.as_uri()) or problems.append(r.url),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
 
     def open_(content=None, link="", map_path=MAP, size=None, options=()):
-        page.set_viewport_size(size or page.viewport_size)
+        page.set_viewport_size(size or {"width": 1280, "height": 720})
         source = SCRIPTED if content is None else "-"
         assert (
             fpf("replay", map_path, source, "--html", path, *options, stdin=content).exit_code == 0
         )
-        page.goto("about:blank")
+        if page.url.startswith(path.as_uri()):  # or only the address would change
+            page.goto("about:blank")
         page.goto(path.as_uri() + link)
         return page
 
     yield open_
-    page.close()
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
     assert not problems
 
 
