@@ -32,8 +32,7 @@ OFFLINE = [
 
 
 @pytest.fixture(scope="module")
-def page():
-    """One page for all the tests, as opening one takes longer than most of them."""
+def browser():
     try:
         from playwright.sync_api import sync_playwright
     except ImportError:
@@ -42,9 +41,13 @@ def page():
     if not chromium:
         unavailable("chromium is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE).new_page(
-            offline=True
-        )
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture(scope="module")
+def page(browser):
+    """One for all the tests, as opening a page takes longer than most of them."""
+    return browser.new_page(offline=True)
 
 
 @pytest.fixture
