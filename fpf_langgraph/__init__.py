@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from fpf_langgraph._adapter.channel import GuardState
     from fpf_langgraph._adapter.middleware import GuardMiddleware as GuardMiddleware
     from fpf_langgraph._adapter.node import GuardNode
+    from fpf_langgraph._inbox.answers import AnswerError
     from fpf_langgraph._inbox.queue import ApprovalQueue
     from fpf_langgraph._ledger import (
         Ledger,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 # GuardMiddleware is left out, so that `import *` works without the `langchain` extra.
 __all__ = [
+    "AnswerError",
     "ApprovalQueue",
     "AuditLog",
     "Decision",
@@ -41,6 +43,7 @@ __all__ = [
 # Imported on first use, so that commands such as `fpf check` never load LangGraph.
 _MODULES = {
     "_pending": ("Pending", "pending"),
+    "_inbox.answers": ("AnswerError",),
     "_inbox.queue": ("ApprovalQueue",),
     "_runtime.decisions": ("AuditLog", "Decision"),
     "_runtime.policy": ("GuardWarning",),

@@ -41,7 +41,7 @@ from fpf_langgraph import (
     PostgresLedger,
     pending,
 )
-from fpf_langgraph._inbox import errands
+from fpf_langgraph._inbox import jobs as queue_jobs
 from fpf_langgraph.inbox import Inbox
 
 
@@ -181,7 +181,7 @@ def serve(driver: Connection, settings: Settings, url: str) -> None:
     opening = AsyncPostgresSaver.from_conn_string(url)
     with (
         # As shipped, the queue waits a minute before it takes a half-saved run for dead.
-        patch.object(errands, "PATIENCE_SECONDS", 2 * settings.lease_seconds),
+        patch.object(queue_jobs, "PATIENCE_SECONDS", 2 * settings.lease_seconds),
         asyncio.Runner() as runner,
         PostgresSaver.from_conn_string(url) as saver,
     ):

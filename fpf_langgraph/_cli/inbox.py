@@ -12,8 +12,8 @@ from contextlib import (
     suppress,
 )
 from importlib.util import find_spec
-from ipaddress import ip_address, ip_network
-from typing import TYPE_CHECKING, Any
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from typing import Any
 
 import click
 
@@ -21,10 +21,12 @@ from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli._inputs import imported, users_code
 from fpf_langgraph._cli.ledger import existing_ledger
 
-if TYPE_CHECKING:
-    from fpf_langgraph._inbox.serving import Proxy
-
 LOOPBACK = "127.0.0.1"
+# oauth2-proxy's X-Forwarded-User is an opaque subject, and an app seldom has that as its actor.
+ALIAS_HEADERS = (
+    *("X-Forwarded-Email", "X-Forwarded-Preferred-Username", "X-Forwarded-User"),
+    *("X-Auth-Request-Email", "X-Auth-Request-Preferred-Username"),
+)
 
 
 @click.command()
@@ -42,6 +44,9 @@ LOOPBACK = "127.0.0.1"
 @click.option("--as", "name", metavar="ID", help="Who holds the token.  [default: your login]")
 @click.option("--role", "roles", metavar="ROLE", multiple=True, help="A role of theirs.")
 @click.option(
+    "--operator", is_flag=True, help="Let them see every request, and settle any unknown call."
+)
+@click.option(
     "--attribute",
     "attributes",
     metavar="NAME=VALUE",
@@ -56,6 +61,14 @@ LOOPBACK = "127.0.0.1"
     help="Take identity from the headers of a proxy at this address or network, with no token.",
 )
 @click.option("--user-header", metavar="NAME", default="X-Forwarded-User", show_default=True)
+@click.option(
+    "--alias-header",
+    "alias_headers",
+    metavar="NAME",
+    multiple=True,
+    help="A header with another name of the user, such as the one that the guard's actor= gives."
+    f"  [always: {', '.join(ALIAS_HEADERS)}]",
+)
 @click.option("--roles-header", metavar="NAME", default="X-Forwarded-Groups", show_default=True)
 @click.option("--host", default=LOOPBACK, show_default=True, help="Any other needs --trust-proxy.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8400, show_default=True)
@@ -67,9 +80,11 @@ def command(
     notify: str | None,
     name: str | None,
     roles: Sequence[str],
+    operator: bool,
     attributes: Sequence[str],
     proxies: Sequence[str],
     user_header: str,
+    alias_headers: Sequence[str],
     roles_header: str,
     host: str,
     port: int,
@@ -84,28 +99,31 @@ def command(
     """
     if (graph is None) == (server is None):
         raise BadInput("say what runs the threads: --graph MODULE:NAME or --server URL")
-    if proxies and (name or roles):
-        raise BadInput("with --trust-proxy the proxy says who is there, so drop --as and --role")
+    if proxies and (name or roles or operator):
+        raise BadInput("the proxy says who is there, so drop --as, --role and --operator")
     if not proxies and not _is_loopback(host):
         raise BadInput(f"--host {host} needs --trust-proxy: a token is only for this machine")
     require_the_extra()
     known = _pairs("--attribute", attributes, "=")
-    proxy = _proxy(proxies, user_header, roles_header, known) if proxies else None
+    networks = _networks(proxies)
 
     from fpf_langgraph._inbox.app import OPERATOR, Inbox
     from fpf_langgraph._inbox.queue import ApprovalQueue
-    from fpf_langgraph._inbox.serving import TokenGate, address_of, serve
+    from fpf_langgraph._inbox.serving import Proxy, TokenGate, address_of, serve
 
     async def run(listener: socket.socket) -> None:
         async with AsyncExitStack() as stack:
             runner = await _graph(graph, stack) if graph else _client(str(server), server_headers)
             with users_code(f"cannot use {graph or server}"):
                 queue = ApprovalQueue(ledger, runner, notify=_hook(notify) if notify else None)
-            if proxy:
+            if networks:
+                aliases = [*ALIAS_HEADERS, *alias_headers]
+                proxy = Proxy(networks, user_header, roles_header, known, aliases)
                 click.echo(f"The inbox is at {address_of(listener)}/, for {', '.join(proxies)}.")
                 await serve(Inbox(queue, identify=proxy), listener)
                 return
-            person = known | {"id": name or getpass.getuser(), "roles": [*roles, OPERATOR]}
+            held = [*roles, OPERATOR] if operator else roles
+            person = known | {"id": name or getpass.getuser(), "roles": held}
             gate = TokenGate(Inbox(queue, identify=lambda _: person), listener.getsockname()[1])
             click.echo(f"The inbox of {person['id']}: {address_of(listener)}/?token={gate.token}")
             if not roles:
@@ -141,14 +159,11 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _proxy(addresses: Sequence[str], user: str, roles: str, attributes: dict[str, str]) -> "Proxy":
-    from fpf_langgraph._inbox.serving import Proxy
-
+def _networks(addresses: Sequence[str]) -> list[IPv4Network | IPv6Network]:
     try:
-        networks = [ip_network(address.strip()) for address in addresses]
+        return [ip_network(address.strip()) for address in addresses]
     except ValueError as error:
         raise BadInput(f"--trust-proxy takes an address such as 10.0.0.0/24: {error}") from None
-    return Proxy(networks, user, roles, attributes)
 
 
 async def _graph(target: str, stack: AsyncExitStack) -> Any:

@@ -3,8 +3,9 @@
 import json
 import logging
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -23,12 +24,18 @@ from starlette.types import Message, Receive, Scope, Send
 
 from fpf_core._seam.values import unknown
 from fpf_langgraph._inbox import forms, views
-from fpf_langgraph._inbox.desk import Desk, Missing, NotAllowed, Overtaken
+from fpf_langgraph._inbox.answers import (
+    AnswerError,
+    NotAllowedError,
+    NotFoundError,
+    RequestChangedError,
+    Reviewer,
+)
 from fpf_langgraph._inbox.queue import ApprovalQueue
+from fpf_langgraph._inbox.session import LISTS, MOST_COUNTED, ReviewerSession, Search
 from fpf_langgraph._inbox.threads import called
 from fpf_langgraph._ledger import LedgerError
-from fpf_langgraph._ledger.people import person_of
-from fpf_langgraph._ledger.queue import Cursor, Entry
+from fpf_langgraph._ledger.queue import Cursor
 from fpf_langgraph._runtime.changes import Json
 
 logger = logging.getLogger("fpf_langgraph")
@@ -38,9 +45,14 @@ PAGE_SIZE = 50
 MAX_BODY_BYTES = 2**20
 
 _ASSETS = Path(__file__).with_name("assets")
-_LISTS = ("waiting", "answered", "history", "unknown")
+_MOST_WORDS = 16
 _CURSOR = re.compile(r"(\d{1,18})\.([\w-]+)\.([\w-]+)", re.ASCII)
-_STATUSES = {forms.BadForm: 400, NotAllowed: 403, Missing: 404, Overtaken: 409}
+_STATUSES: dict[type[Exception], int] = {
+    AnswerError: 400,
+    NotAllowedError: 403,
+    NotFoundError: 404,
+    RequestChangedError: 409,
+}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
@@ -68,7 +80,8 @@ class Inbox:
         queue: The requests to show, and the graph that is resumed.
         identify: A function, sync or async, from a Starlette `Request` to the person who sent it:
             a mapping or an object with an `id`, `roles` and what `approver_if` reads. None is
-            nobody, who sees nothing.
+            nobody, who sees nothing. If the guard's `actor=` knows them by another name, give
+            that as `email` or among `aliases`.
         operators: The roles that see the whole history and may settle any unknown outcome. Others
             have that only for calls that they could have approved.
     """
@@ -90,6 +103,7 @@ class Inbox:
             Route("/", _page),
             Route("/api/requests", self._list),
             Route("/api/requests/{id}", self._show),
+            Route("/api/requests/{id}/conversation", self._conversation),
             Route("/api/requests/{id}/answer", self._answer, methods=["POST"]),
             Route("/api/requests/{id}/settle", self._settle, methods=["POST"]),
             Mount("/assets", StaticFiles(directory=_ASSETS)),
@@ -116,44 +130,52 @@ class Inbox:
             yield
 
     async def _list(self, request: Request) -> Response:
-        desk, asked = await self._desk(request), request.query_params
+        session, asked = await self._session(request), request.query_params
         name, after = asked.get("list", "waiting"), _cursor(asked.get("after"))
-        if name not in _LISTS:
-            raise HTTPException(400, unknown("list", name, _LISTS))
-        page = await run_in_threadpool(_page_of, desk, name, after, asked.get("thread_id"))
-        person = {"id": desk.person.id, "roles": desk.person.roles}
-        return self._reply(page | {"person": person, "now": desk.clock().isoformat()})
+        if name not in LISTS:
+            raise HTTPException(400, unknown("list", name, LISTS))
+        words = tuple(asked.get("q", "").split())
+        if len(words) > _MOST_WORDS:
+            raise HTTPException(400, f"A search can have at most {_MOST_WORDS} words.")
+        exact = {name: asked.get(name) or None for name in ("tool", "thread_id", "request_id")}
+        search = Search(words=words, **exact)
+        return self._reply(await run_in_threadpool(_page_of, session, name, search, after))
 
     async def _show(self, request: Request) -> Response:
-        desk = await self._desk(request)
-        return self._reply(await run_in_threadpool(_details, desk, _id_in(request)[0]))
+        session = await self._session(request)
+        return self._reply(await run_in_threadpool(_details, session, _id_in(request)[0]))
+
+    async def _conversation(self, request: Request) -> Response:
+        session = await self._session(request)
+        record, _ = await run_in_threadpool(session.look_at, _id_in(request)[0])
+        return _json(await self._queue._conversation(record), 200)
 
     async def _answer(self, request: Request) -> Response:
-        desk, (key, stamp) = await self._desk(request), _id_in(request)
+        session, (key, request_digest) = await self._session(request), _id_in(request)
         form = forms.read(forms.ANSWER, await _body_of(request))
-        await run_in_threadpool(desk.answer, key, stamp, form)
+        await run_in_threadpool(session.answer, key, request_digest, form)
         return self._reply({"status": "received"}, 202)
 
     async def _settle(self, request: Request) -> Response:
-        desk, (key, _) = await self._desk(request), _id_in(request)
+        session, (key, _) = await self._session(request), _id_in(request)
         form = forms.read(forms.SETTLEMENT, await _body_of(request))
-        await run_in_threadpool(desk.settle, key, ran=form.ran, note=form.note)
+        await run_in_threadpool(session.settle, key, ran=form.ran, note=form.note)
         return self._reply({"status": "settled"})
 
-    async def _desk(self, request: Request) -> Desk:
+    async def _session(self, request: Request) -> ReviewerSession:
         if request.method == "POST" and not _is_from_the_page(request):
             raise HTTPException(403, "Only the inbox's own page can answer.")
         as_the_host_sees_it = Request({**request.scope, "app": request.scope["fpf.host"]})
         try:
-            person = person_of(await called(self._identify, as_the_host_sees_it))
+            reviewer = Reviewer.of(await called(self._identify, as_the_host_sees_it))
         except HTTPException:
             raise
         except Exception:
             logger.exception("The inbox's identify= failed")
             raise HTTPException(500, "The inbox could not tell who you are.") from None
-        if person is None or not person.id:
+        if reviewer is None:
             raise HTTPException(401, "You are not signed in.")
-        return Desk(self._queue.ledger, self._queue._clock, person, self._operators)
+        return ReviewerSession(self._queue.ledger, self._queue._clock, reviewer, self._operators)
 
     def _reply(self, content: Json, status: int = 200) -> Response:
         attend: Callable[[], Awaitable[None]] = partial(self._queue._attend, at_once=status == 202)
@@ -166,28 +188,34 @@ async def _page(request: Request) -> Response:
     return FileResponse(_ASSETS / "inbox.html")
 
 
-def _page_of(desk: Desk, name: str, after: Cursor | None, thread_id: str | None) -> Json:
-    now, unknown_calls = desk.clock().timestamp(), desk.unknown()
-    if name == "unknown":
-        records = desk.records(unknown_calls[:PAGE_SIZE])
-        rows = [views.summary(record, record.request, now) for record in records]
-        return {"requests": rows, "next": None, "unknown": len(unknown_calls)}
-    lists: dict[str, Callable[[Cursor | None], Iterator[Entry]]] = {
-        "waiting": partial(desk.waiting, thread_id=thread_id),
-        "answered": desk.answered,
-        "history": desk.history,
-    }
-    page = list(islice(lists[name](after), PAGE_SIZE + 1))
-    page, more = page[:PAGE_SIZE], page[PAGE_SIZE:]
-    return {
-        "requests": [views.summary(record, slot.terms, now) for slot, record in page],
+def _page_of(session: ReviewerSession, name: str, search: Search, after: Cursor | None) -> Json:
+    """Return one page of a list. The first also has the counts of every list, and of each tool."""
+    now, person = session.clock(), session.reviewer.person
+    found = list(islice(session.find(name, search, after), PAGE_SIZE + 1))
+    page, more = found[:PAGE_SIZE], found[PAGE_SIZE:]
+    listed = {
+        "requests": [views.summary(record, slot.terms, now.timestamp()) for slot, record in page],
         "next": ".".join(map(str, page[-1].slot.cursor)) if more else None,
-        "unknown": len(unknown_calls),
+    }
+    if after:
+        return listed
+    tools = session.count(name, replace(search, tool=None))
+    in_any_thread = replace(search, thread_id=None, request_id=None)
+    others = {
+        each: session.count(each, in_any_thread) for each in LISTS if each not in (name, "all")
+    }
+    own = session.count(name, search) if search.tool else tools
+    return listed | {
+        "counts": {each: count.total() for each, count in (others | {name: own}).items()},
+        "tools": dict(sorted(tools.items())),
+        "most_counted": MOST_COUNTED,
+        "person": {"name": person.id, "roles": person.roles},
+        "now": now.isoformat(),
     }
 
 
-def _details(desk: Desk, key: str) -> Json:
-    return views.details(desk, *desk.look_at(key))
+def _details(session: ReviewerSession, key: str) -> Json:
+    return views.details(session, *session.look_at(key))
 
 
 def _is_from_the_page(request: Request) -> bool:
@@ -203,9 +231,9 @@ def _is_from_the_page(request: Request) -> bool:
 
 
 def _id_in(request: Request) -> tuple[str, str]:
-    """A call's key, and the stamp of what the person was shown of it."""
-    key, _, stamp = request.path_params["id"].partition(".")
-    return key, stamp
+    """A call's key, and the digest of what the person was shown of it."""
+    key, _, request_digest = request.path_params["id"].partition(".")
+    return key, request_digest
 
 
 def _cursor(text: str | None) -> Cursor | None:

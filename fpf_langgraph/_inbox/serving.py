@@ -48,6 +48,7 @@ class Proxy:
     user_header: str
     roles_header: str
     attribute_headers: dict[str, str]
+    alias_headers: Sequence[str] = ()  # with the person's other names, such as their email
 
     def __call__(self, request: Request) -> dict[str, Any] | None:
         if request.client is None or not self._is_trusted(request.client.host):
@@ -57,11 +58,14 @@ class Proxy:
         if any(len(request.headers.getlist(name)) > 1 for name in names):
             return None
         said = {name: _decoded(request.headers.get(name, "")) for name in names}
+        aliases = [
+            _decoded(v) for name in self.alias_headers for v in request.headers.getlist(name)
+        ]
         roles = [role.strip() for role in said[self.roles_header].split(",") if role.strip()]
         known = {
             name: said[header] for name, header in self.attribute_headers.items() if said[header]
         }
-        return known | {"id": said[self.user_header], "roles": roles}
+        return known | {"id": said[self.user_header], "roles": roles, "aliases": aliases}
 
     def _is_trusted(self, host: str) -> bool:
         address = ip_address(host)

@@ -10,15 +10,19 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
+from langchain_core.messages import BaseMessage, convert_to_messages
 from langgraph.pregel import Pregel
+from langgraph.types import StateSnapshot
 from langgraph_sdk.client import LangGraphClient, SyncLangGraphClient
 from langgraph_sdk.errors import NotFoundError
+
+Json = dict[str, Any]
 
 _WOKEN = "fpf_woken"  # in the metadata of each checkpoint that a waking writes
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Standing:
+class ThreadStatus:
     """Where a thread stands. The defaults are those of one that has no checkpoint."""
 
     checkpoint: str = ""  # later ones sort higher
@@ -37,9 +41,15 @@ class Standing:
 
 
 class Thread(Protocol):
-    async def look(self) -> Standing: ...
+    async def status(self) -> ThreadStatus: ...
 
-    async def run(self, standing: Standing) -> None:
+    async def messages_at(self, checkpoint: str) -> list[BaseMessage] | None:
+        """Return its conversation as it was then, or None if that checkpoint is gone."""
+
+    async def saved_secrets(self) -> list[Json]:
+        """Return the real values that the guard has saved with it, where they can be read."""
+
+    async def run(self, status: ThreadStatus) -> None:
         """Run it with no input, until it finishes or pauses."""
 
 
@@ -86,21 +96,40 @@ class _InProcess:
     context: Any
     is_async: bool  # some tools and middleware work only one way, so it is run as it was before
 
-    async def look(self) -> Standing:
-        config, state = {"configurable": {"thread_id": self.thread_id}}, None
-        if self.is_async:
-            with suppress(NotImplementedError):  # this process has a sync checkpointer
-                state = await self.graph.aget_state(config)
-        if state is None:
-            self.is_async = False
-            state = await called(self.graph.get_state, config)
-        return _standing(
+    async def status(self) -> ThreadStatus:
+        state = await self._state()
+        return _status(
             state.config["configurable"].get("checkpoint_id"),
             [([each.id for each in task.interrupts], task.result) for task in state.tasks],
             state.metadata,
         )
 
-    async def run(self, standing: Standing) -> None:
+    async def messages_at(self, checkpoint: str) -> list[BaseMessage] | None:
+        state = await self._state(checkpoint)
+        if state.created_at is None:
+            return None
+        return _messages_in(state.values) or _messages_below(await self._state(checkpoint, True))
+
+    async def saved_secrets(self) -> list[Json]:
+        saver, address = self.graph.checkpointer, self._address(checkpoint_ns="fpf-secrets")
+        if self.is_async:
+            saved = [each async for each in saver.alist(address)]
+        else:
+            saved = await called(lambda: list(saver.list(address)))
+        return [each.checkpoint["channel_values"]["fpf"]["secrets"] for each in saved]
+
+    async def _state(self, checkpoint: str | None = None, subgraphs: bool = False) -> Any:
+        address = self._address(checkpoint_id=checkpoint) if checkpoint else self._address()
+        if self.is_async:
+            with suppress(NotImplementedError):  # this process has a sync checkpointer
+                return await self.graph.aget_state(address, subgraphs=subgraphs)
+        self.is_async = False
+        return await called(self.graph.get_state, address, subgraphs=subgraphs)
+
+    def _address(self, **more: str) -> Json:
+        return {"configurable": {"thread_id": self.thread_id, **more}}
+
+    async def run(self, status: ThreadStatus) -> None:
         config = {"configurable": {"thread_id": self.thread_id}, "metadata": {_WOKEN: True}}
         invoke = self.graph.ainvoke if self.is_async else self.graph.invoke
         await called(invoke, None, config, context=self.context)
@@ -112,13 +141,13 @@ class _OnServer:
     thread_id: str
     context: Any
 
-    async def look(self) -> Standing:
+    async def status(self) -> ThreadStatus:
         try:
-            thread = await called(self.client.threads.get, self.thread_id)
-            state = await called(self.client.threads.get_state, self.thread_id)
+            thread = await self._ask(self.client.threads.get)
+            state = await self._ask(self.client.threads.get_state)
         except NotFoundError:
-            return Standing()
-        return _standing(
+            return ThreadStatus()
+        return _status(
             (state["checkpoint"] or {}).get("checkpoint_id"),
             [
                 ([each["id"] for each in task["interrupts"]], task["result"])
@@ -128,11 +157,26 @@ class _OnServer:
             is_busy=thread["status"] == "busy",
         )
 
-    async def run(self, standing: Standing) -> None:
-        await called(
+    async def messages_at(self, checkpoint: str) -> list[BaseMessage] | None:
+        get_state = self.client.threads.get_state
+        try:
+            state = await self._ask(get_state, checkpoint_id=checkpoint, subgraphs=True)
+        except NotFoundError:
+            return None
+        return _messages_below(state) if state["created_at"] else None
+
+    async def saved_secrets(self) -> list[Json]:
+        return []  # a server gives no namespace that is not a subgraph's
+
+    async def _ask(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """An async client's open connections belong to one event loop, so none is left open."""
+        headers = {"Connection": "close"} if isinstance(self.client, LangGraphClient) else None
+        return await called(method, self.thread_id, *args, **kwargs, headers=headers)
+
+    async def run(self, status: ThreadStatus) -> None:
+        await self._ask(
             self.client.runs.wait,
-            self.thread_id,
-            standing.metadata.get("assistant_id") or standing.metadata["graph_id"],
+            status.metadata.get("assistant_id") or status.metadata["graph_id"],
             metadata={_WOKEN: True},
             context=self.context,
             multitask_strategy="reject",
@@ -140,20 +184,48 @@ class _OnServer:
         )
 
 
-def _standing(
+def _status(
     checkpoint: str | None,
     tasks: list[tuple[list[str], Any]],
     metadata: Mapping[str, Any] | None,
     *,
     is_busy: bool = False,
-) -> Standing:
+) -> ThreadStatus:
     """Each task is given as the ids of its interrupts, and its result if it has finished."""
     interrupts = frozenset(each for ids, _ in tasks for each in ids)
     is_paused = bool(interrupts) and all(ids or result is not None for ids, result in tasks)
-    return Standing(
+    return ThreadStatus(
         checkpoint=checkpoint or "",
         interrupts=interrupts,
         is_at_rest=not is_busy and (is_paused or not tasks),
         is_busy=is_busy,
         metadata=metadata or {},
     )
+
+
+def _messages_in(values: Any) -> list[BaseMessage]:
+    """Return the conversation in a graph's state: `messages`, or else its first list of them."""
+    if not isinstance(values, Mapping):
+        values = {"messages": values}
+    for name, value in sorted(values.items(), key=lambda pair: pair[0] != "messages"):
+        if isinstance(value, list) and value and (name == "messages" or _is_a_message(value[0])):
+            with suppress(ValueError, NotImplementedError):
+                return convert_to_messages(value)
+    return []
+
+
+def _is_a_message(value: Any) -> bool:
+    return isinstance(value, BaseMessage) or (
+        isinstance(value, dict) and "content" in value and bool({"type", "role"} & value.keys())
+    )
+
+
+def _messages_below(state: Any) -> list[BaseMessage]:
+    """Return the outermost conversation in a state or, if it has none, in its subgraphs."""
+    if isinstance(state, StateSnapshot):
+        values, below = state.values, [task.state for task in state.tasks]
+    elif isinstance(state, dict) and "values" in state:  # from a server
+        values, below = state["values"], [task["state"] for task in state["tasks"]]
+    else:
+        return []
+    return _messages_in(values) or next(filter(None, map(_messages_below, below)), [])

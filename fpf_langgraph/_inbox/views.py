@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from fpf_core._seam import Person, Request, described
-from fpf_langgraph._inbox.desk import Desk
+from fpf_core._seam import MAX_DENIAL_CHARS, Person, Request, described
 from fpf_langgraph._inbox.forms import is_masked
+from fpf_langgraph._inbox.session import ReviewerSession
 from fpf_langgraph._ledger.queue import is_open
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import Event
@@ -19,14 +19,16 @@ _NEW_GROUNDS = ("asked", "edited", "started")
 def summary(record: CallRecord, terms: Request | None, now: float) -> Json:
     """One line of a list. A call that has lost its request is shown with the `terms` it had."""
     terms = record.request or terms
+    shown = record.shown or {}
     return {
         "id": f"{record.key}.{record.stamp}",
         "thread_id": record.thread_id,
         "title": record.paused.label or record.tool,
         "tool": record.tool,
         "fields": _fields(record.args),
+        "question": shown.get("question") if is_open(record) else None,
         "status": _status(record, terms, now),
-        "actor": terms.actor if terms else None,
+        "actor": terms.actor if terms else shown.get("fpf", {}).get("actor"),
         "asked_at": iso_time(record.paused.asked_at),
         "expires_at": iso_time(terms.expires_at) if terms else None,
         "votes": _votes(record, terms),
@@ -37,28 +39,34 @@ def summary(record: CallRecord, terms: Request | None, now: float) -> Json:
     }
 
 
-def details(desk: Desk, record: CallRecord, terms: Request | None) -> Json:
+def details(session: ReviewerSession, record: CallRecord, terms: Request | None) -> Json:
     """All that a person needs to decide, and what they may do."""
-    events = desk.events_of(record)
+    events = session.events_of(record)
     # What was asked before an edit is no ground for the call that it has become.
     grounds = next((e for e in reversed(events) if e["event"] in _NEW_GROUNDS), {})
     about = call_in(record.shown) if record.shown and is_open(record) else {}
-    request = record.request if desk.may_answer(record) else None
-    view = summary(record, terms, desk.clock().timestamp())
+    may = {kind: session.may(kind, record) for kind in ("approve", "edit", "reject", "answer")}
+    mine = [e for e in events if session.reviewer.goes_by((e.get("by") or {}).get("id"))]
+    view = summary(record, terms, session.clock().timestamp())
     return view | {
         "reasons": about.get("reasons") or grounds.get("reasons", []),
+        "cites": about.get("cites") or grounds.get("cites", []),
         "evidence": _evidence(grounds.get("evidence", []), about.get("evidence", [])),
         "warnings": about.get("warnings", []),
         "denials": about.get("denials", []),
         "alternatives": about.get("alternatives", []),
         "remembered": about.get("remembered"),
         "events": [_event(event) for event in events],
-        "is_stuck": view["status"] in ("delivering", "overdue") and desk.is_stuck(record),
-        "may": {
-            "approve": request is not None,
-            "edit": request is not None and "edit" in request.allow,
-            "remember": request is not None and request.may_remember,
-            "reject": desk.may_reject(record),
+        "has_answered": session.reviewer.has_answered(record),
+        "problem": mine[-1]["reason"] if mine and mine[-1]["event"] == "void" else None,
+        "error": None,
+        "stuck": {"problem": "it could not be resumed", "is_parked": False}
+        if view["status"] in ("delivering", "overdue") and session.is_stuck(record)
+        else None,
+        "longest_message": MAX_DENIAL_CHARS,
+        "may": may
+        | {
+            "remember": may["approve"] and bool(record.request and record.request.may_remember),
             "settle": record.status == "unknown",
         },
     }
@@ -91,6 +99,7 @@ def _votes(record: CallRecord, terms: Request | None) -> list[Json]:
     ] + [
         {"by": _name(posted.by), "type": posted.choice["type"], "time": None, "message": ""}
         for posted in record.posted
+        if posted.choice["type"] != "answer"
     ]
 
 
@@ -111,7 +120,7 @@ def _evidence(told: Sequence[Json], shown: Sequence[Json]) -> list[Json]:
 
 def _event(event: Event) -> Json:
     by = event.get("by") or {}
-    said = event.get("message") or event.get("reason") or event.get("result")
+    said = event.get("message") or event.get("reason") or event.get("result", event.get("value"))
     return {
         "event": event["event"],
         "time": event["time"],

@@ -153,7 +153,7 @@ class TestAnswering:
             ({"type": "edit", "typed": {"amount": "1,5"}}, 400, "must be a number"),
             ({"type": "edit", "typed": {"amount": "NaN"}}, 400, "must be a number"),
             ({"type": "edit", "typed": {"fee": "1"}}, 400, "no argument"),
-            ({"type": "reject", "message": "x" * 301}, 400, "at most 300"),
+            ({"type": "reject", "message": "x" * 2001}, 400, "at most"),
             ({"type": "reject", "message": "x" * 2**20}, 413, "bytes"),
         ],
         ids=lambda value: value if isinstance(value, str) else "",
@@ -219,7 +219,7 @@ class TestNothingIsLostOrRepeated:
         (ann,) = reviewers(queue, "ann")
         (row,) = ann.rows()
         ann.answer(row)
-        assert never_sweeping(queue) and ann.look(row)["is_stuck"]
+        assert never_sweeping(queue) and ann.look(row)["stuck"]
         assert (sweep(queue_of(plain)), plain.ran) == (1, [600])
 
 
@@ -239,7 +239,7 @@ class TestUnknownOutcomes:
 
         def listed():
             opened.clear()
-            return bo.http.get("/api/requests").json()["unknown"], len(opened)
+            return bo.http.get("/api/requests").json()["counts"]["unknown"], len(opened)
 
         count, queries = listed()
         for thread_id in "uv":

@@ -22,7 +22,10 @@ MAP = """
 fpf: 2
 roles: {finance: {}}
 transitions:
-  pay: {tool: pay, approval: {roles: finance, approver_if: 'approver.desk == "north"'}}
+  pay:
+    tool: pay
+    self_approval: false
+    approval: {roles: finance, approver_if: 'approver.desk == "north"'}
 """
 APP = '''
 import os, signal, sqlite3
@@ -52,7 +55,8 @@ def reply(messages):
 def tell(ask):
     note("told", ask.thread_id)
 
-guard = GuardMiddleware("map.yaml", ledger=SqliteLedger("ledger.db", lease_seconds=1))
+ledger = SqliteLedger("ledger.db", lease_seconds=1)
+guard = GuardMiddleware("map.yaml", actor="clerk@example.com", ledger=ledger)
 saver = SqliteSaver(sqlite3.connect("threads.db", check_same_thread=False))
 agent = create_agent(ScriptedModel(reply), [pay], middleware=[guard], checkpointer=saver)
 '''
@@ -110,6 +114,9 @@ def test_with_a_token(tmp_path):
         assert text_of(tmp_path / "said").startswith("paid")
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 0
+    for options, seen in ([], 0), (["--operator"], 1):
+        with fpf(tmp_path, *INBOX, "--as", "sam", "--role", "support", *options) as (_, http):
+            assert http.get("api/requests").json()["counts"]["history"] == seen
     assert text_of(tmp_path / "paid") == "5\n"
 
 
@@ -121,7 +128,7 @@ def test_killed_while_the_tool_runs_it_ends_the_thread_on_restart_and_pays_once(
         assert process.wait(60) == -signal.SIGKILL
     with fpf(tmp_path, *INBOX, *AS_FINANCE) as (_, http):
         assert "unknown" in text_of(tmp_path / "said")
-        assert http.get("api/requests").json()["unknown"] == 1
+        assert http.get("api/requests").json()["counts"]["unknown"] == 1
     assert text_of(tmp_path / "paid") == "13\n"
 
 
@@ -132,7 +139,9 @@ def test_behind_a_proxy(tmp_path):
         assert http.get("api/requests").status_code == 401
         http.headers.update({"X-Forwarded-User": "lead-1", "X-Forwarded-Groups": "staff, finance"})
         assert http.get("api/requests").json()["requests"] == []
-        http.headers["X-Desk"] = "north"
+        http.headers.update({"X-Desk": "north", "X-Forwarded-Email": "Clerk@example.com"})
+        assert http.get("api/requests").json()["requests"] == []  # it is the actor, by another name
+        http.headers["X-Forwarded-Email"] = "lead@example.com"
         approve_the_first(http)
         assert text_of(tmp_path / "paid") == "5\n"
 
@@ -160,6 +169,7 @@ def test_only_the_proxy_is_believed(address, names, expected):
         ([*INBOX[1:], "--host", "0.0.0.0"], "needs --trust-proxy"),
         ([*INBOX[1:], "--trust-proxy", "nginx"], "takes an address"),
         ([*INBOX[1:], "--trust-proxy", "::1", "--as", "x"], "drop --as"),
+        ([*INBOX[1:], "--trust-proxy", "::1", "--operator"], "--operator"),
         ([*INBOX[1:], "--attribute", "desk"], "NAME=VALUE"),
         (["sqlite:///typo.db", *INBOX[2:]], "no such file"),
         ([LEDGER, "--port", "0", "--graph", "agent"], "expects MODULE:NAME"),

@@ -9,6 +9,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import HTMLResponse
 from starlette.routing import Mount, Router
 
+from fpf_core._seam import MAX_DENIAL_CHARS
 from fpf_langgraph import MemoryLedger
 from fpf_langgraph._inbox import app
 from fpf_langgraph.inbox import Inbox
@@ -243,10 +244,10 @@ def test_pages_and_a_link_to_a_thread(plain, visit, monkeypatch):
     monkeypatch.setattr(app, "PAGE_SIZE", 1)
     with_requests(plain, a=SMALL, b=BANK)
     page = visit("ann", "#thread_id=b")
-    page.locator("#rows").get_by_text("change_bank").wait_for()
+    page.locator(".call").get_by_text("change_bank").wait_for()
     page.get_by_role("link", name="For you").click()
     page.locator("#rows").get_by_text("refund").wait_for()
-    page.get_by_role("link", name="Next page").click()
+    press(page, "Show more")
     page.locator("#rows").get_by_text("change_bank").wait_for()
 
 
@@ -263,3 +264,85 @@ def test_a_page_on_another_port_cannot_answer_with_the_reviewers_cookie(plain, v
         }))"""
         assert page.evaluate(send, answer) == [403, 403]
     assert events(plain, "received") == []
+
+
+def with_sixty(agent):
+    calls = {f"t{n}": call("change_bank", account=f"acc-{n:02}") for n in range(60)}
+    return with_requests(agent, **calls | {"t30": SMALL})
+
+
+def shows(page, text):
+    page.locator(".call").get_by_text(text, exact=True).wait_for()
+    page.locator("#actions button").first.wait_for()
+
+
+def test_with_sixty_the_keyboard_keeps_its_place_across_answers_and_pages(plain, visit):
+    with_sixty(plain)
+    page = visit("ann")
+    page.locator("#rows a").nth(48).click()
+    shows(page, "acc-48")
+    for following in ("acc-49", "acc-50", "acc-51"):
+        press(page, "Approve")
+        page.locator("#rows [aria-current]").get_by_text("Ran").wait_for()
+        page.keyboard.press("j")
+        shows(page, following)
+    page.keyboard.press("Escape")
+    page.locator("#rows a:focus").get_by_text("acc-51").wait_for()
+
+    page.keyboard.press("/")
+    page.keyboard.type("  ACC-07 \n")
+    page.locator("#rows a:focus").get_by_text("acc-07").wait_for()
+    assert page.locator("#found").inner_text() == "1 match"
+    page.keyboard.press("j")
+    shows(page, "acc-07")
+    page.get_by_role("searchbox").fill("")
+    page.get_by_label("Tool", exact=True).select_option(label="refund (1)")
+    page.locator("#rows li:only-child").get_by_text("t30").wait_for()
+
+
+def test_with_sixty_a_phone_goes_back_to_where_it_was(plain, visit):
+    with_sixty(plain)
+    page = visit("ann", **PHONE)
+    page.locator("#rows a").nth(40).tap()
+    shows(page, "acc-40")
+    yes = page.get_by_role("button", name="Approve").bounding_box()
+    press(page, "Approve")
+    onward = page.get_by_role("button", name="Next")
+    assert onward.bounding_box()["x"] > yes["x"] + yes["width"]  # a second tap approves nothing
+    onward.tap()
+    shows(page, "acc-41")
+    press(page, "Approve")
+    reaches(page, "Ran")
+    page.get_by_role("link", name="Back to the list").tap()
+    row = page.locator("#rows a:focus").get_by_text("acc-42")
+    assert 0 < row.bounding_box()["y"] < 640
+
+
+def test_a_notices_link_opens_a_request_that_has_ended(plain, visit):
+    ask = with_requests(plain, other=BANK, t=SMALL).ask
+    plain.invoke(ask.reject(), context=as_("bo"))
+    for link in ("#thread_id=t", f"#request_id={ask.id}"):
+        reaches(visit("ann", link), "Rejected")
+
+
+def test_the_notice_follows_the_outcome(plain, visit):
+    with_requests(plain, t=LARGE)
+    page = opened(visit("ann"))
+    press(page, "Approve")
+    page.locator("#notice").get_by_text("Your yes is counted").wait_for()
+    plain.invoke(plain.ask.reject(), context=as_("bo"))
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    reaches(page, "Rejected")
+    assert page.locator("#notice").inner_text() == "It was rejected, so the call did not run."
+
+
+def test_a_long_reason_is_never_cut_without_a_word(plain, visit):
+    with_requests(plain, t=SMALL)
+    page = opened(visit("ann"))
+    press(page, "Reject")
+    page.get_by_label("Why not?").fill("x" * (MAX_DENIAL_CHARS + 5))
+    page.get_by_text("That is 5 over the limit").wait_for()
+    page.get_by_label("Why not?").fill("y" * MAX_DENIAL_CHARS)
+    press(page, "Confirm rejection")
+    reaches(page, "Rejected")
+    assert events(plain, "voted")[0]["message"] == "y" * MAX_DENIAL_CHARS

@@ -11,7 +11,7 @@ import pytest
 from langchain_core.tools import tool
 
 from fpf_langgraph import ApprovalQueue, MemoryLedger, pending
-from fpf_langgraph._inbox import errands
+from fpf_langgraph._inbox import jobs
 from fpf_langgraph._inbox import queue as queue_module
 from fpf_langgraph._ledger import memory
 from fpf_langgraph.testing import call
@@ -221,8 +221,8 @@ class TestSweeping:
         assert plain.values["messages"][-1].text == "done"
 
     def test_the_request_of_a_deleted_thread_is_withdrawn(self, plain, ledger, monkeypatch):
-        monkeypatch.setattr(errands, "SAVING_SECONDS", 0)
-        monkeypatch.setattr(errands, "MOST_ATTEMPTS", 2)
+        monkeypatch.setattr(jobs, "SAVING_SECONDS", 0)
+        monkeypatch.setattr(jobs, "MOST_ATTEMPTS", 2)
         with_requests(plain, ledger, t=SMALL).clock.advance(timedelta(hours=4))
         plain.checkpointer.delete_thread("t")
         sweep(queue_of(plain))

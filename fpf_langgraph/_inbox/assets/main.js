@@ -1,96 +1,128 @@
-import { actions, button } from "./actions.js";
-import { get, post } from "./api.js";
-import { byId, element, redraw } from "./dom.js";
-import { facts } from "./facts.js";
-import { drawList, isList } from "./list.js";
-import { keyOf, linkTo, place } from "./place.js";
-import { setClock } from "./time.js";
+// Keeps the page in step with its address and with the ledger.
+
+import { actions, focusForm, notice } from "./actions.js";
+import { get, keyOf, linkTo, place, post } from "./address.js";
+import { button, byId, element, redraw, setClock } from "./dom.js";
+import { drawList, hasOthers, isList, loadList, neighbour, rowAt } from "./list.js";
+import { theCall, theConversation, theGrounds } from "./request.js";
 
 const POLL_MILLISECONDS = { idle: 4000, busy: 500 };
+const TYPING_MILLISECONDS = 200;
 const PASSING = ["delivering", "running"];
-const RECEIPTS = {
-  approve: "Your yes is recorded.",
-  edit: "Your edit is recorded.",
-  reject: "Your no is recorded.",
-};
-// A yes is not the end: the guard judges the call again, and its tool can fail.
-const ENDINGS = {
-  ran: ["The call ran.", "good"],
-  failed: ["The call ran, and failed.", "bad"],
-  refused: ["The guard refused the call, so it did not run.", "bad"],
-  expired: ["Time ran out, so the call did not run.", "warn"],
-  withdrawn: ["The request was withdrawn, so the call did not run.", "warn"],
-  unknown: ["Nobody knows whether the call ran.", "warn"],
-};
 
-let shown = null; // the request on the screen, which is what an answer is to
+// What is open: its `call`, the `request` as it is shown, which is what an answer is to, its
+// `conversation`, the `draft` of an answer, and the `failure` of the last one that was sent.
+let open = { call: null };
 let latest = 0; // the number of the only refresh that may draw
 let isSending = false;
-let timer;
+let timer, typing;
 
 async function refresh() {
   clearTimeout(timer);
   const number = ++latest;
-  const { call, ...query } = place();
-  const [page, request] = await Promise.allSettled([
-    get("requests", query),
-    call && get(`requests/${encodeURIComponent(call)}`),
-  ]);
+  const opened = open;
+  const drawn = opened.call && get(`requests/${encodeURIComponent(opened.call)}`).then(
+    (request) => number === latest && drawRequest(request),
+    (error) => {
+      if (error.status !== 404) throw error;
+      if (number === latest) drawNothing(error.message);
+    },
+  );
+  const [list, request] = await Promise.allSettled([loadList(), drawn]);
   if (number !== latest) return;
-  const isGone = request.reason?.status === 404;
-  const trouble = page.reason ?? (isGone ? null : request.reason);
+  const trouble = list.reason ?? request.reason;
   byId("trouble").textContent = trouble?.message ?? "";
   byId("trouble").hidden = !trouble;
-  if (page.value) {
-    setClock(page.value.now);
-    drawList(page.value);
+  if (list.value) {
+    setClock(list.value.now);
+    drawList(list.value, open.request, refresh);
+    drawNext();
+    followNotice(list.value.requests);
   }
-  if (request.value) drawRequest(request.value);
-  if (isGone) drawNothing(request.reason.message);
-  const isBusy = PASSING.includes(shown?.status) && !shown.is_stuck;
+  const isBusy = PASSING.includes(open.request?.status) && !open.request.stuck;
   if (!document.hidden) timer = setTimeout(refresh, POLL_MILLISECONDS[isBusy ? "busy" : "idle"]);
+}
+
+// A notice links to a thread or a request, and so opens the first that there is.
+function followNotice([first]) {
+  const isNotice = place().list === "all" && !new URLSearchParams(location.hash.slice(1)).has("list");
+  if (isNotice && first) location.replace(linkTo({ call: keyOf(first) }));
 }
 
 function drawRequest(request) {
   // What a person is about to approve is never swapped under their hand.
-  if (shown && shown.id !== request.id && request.may.approve) {
-    const look = () => ((shown = null), say(""), drawRequest(request), byId("request").focus());
+  if (open.request && open.request.id !== request.id && (request.may.approve || request.may.answer)) {
+    const look = () => {
+      Object.assign(open, { request: null, failure: null, draft: {} });
+      drawRequest(request);
+      byId("request").focus();
+    };
     say("This request has changed since you opened it.", "warn");
     redraw(byId("actions"), [request.id], () => button("Show the change", "primary", look));
     return;
   }
-  const ending = shown && shown.status !== request.status && ENDINGS[request.status];
-  if (ending && !byId("notice").matches(".bad")) say(...ending); // a lost answer matters more
-  shown = request;
-  redraw(byId("facts"), request, () => facts(request));
-  redraw(byId("actions"), [request.id, request.may], () => actions(request, send));
+  const hadFocus = byId("actions").contains(document.activeElement);
+  const hasNewProblem = request.problem && open.request && !open.request.problem;
+  open.request = request;
+  redraw(byId("call"), request, () => theCall(request));
+  redraw(byId("grounds"), request, () => theGrounds(request));
+  redraw(byId("actions"), [request.id, request.may], () => actions(request, open.draft, send));
+  say(...notice(request, open.failure));
+  drawNext();
+  if (hadFocus && document.activeElement === document.body) byId("request").focus({ preventScroll: true });
+  if (hasNewProblem) focusForm(byId("actions"));
+  if (!open.conversation) drawConversation(open);
+}
+
+async function drawConversation(opened) {
+  const draw = (conversation) =>
+    opened === open && redraw(byId("conversation"), conversation, () => theConversation(conversation));
+  opened.conversation = true;
+  if (!byId("conversation").hasChildNodes()) draw({ problem: "Loading…" });
+  try {
+    draw(await get(`requests/${encodeURIComponent(opened.call)}/conversation`));
+  } catch (error) {
+    opened.conversation = false; // so the next refresh asks again
+    draw({ problem: error.message });
+  }
 }
 
 function drawNothing(text) {
-  shown = null;
-  redraw(byId("facts"), text, () => element("p", { class: "empty" }, text));
-  redraw(byId("actions"), null, () => null);
+  open.request = null;
+  redraw(byId("call"), text, () => element("p", { class: "empty" }, text));
+  for (const id of ["conversation", "grounds", "actions", "next"]) redraw(byId(id), null, () => null);
+  say("");
+}
+
+const isDealtWith = ({ request }) => request && !(request.may.approve || request.may.answer || request.may.settle);
+
+function drawNext() {
+  const isOffered = Boolean(isDealtWith(open) && hasOthers());
+  const next = async () => (await step(1)) || step(-1);
+  redraw(byId("next"), isOffered, () => isOffered && button("Next →", "", next));
 }
 
 function say(text, tone = "") {
-  Object.assign(byId("notice"), { textContent: text, className: text && `note ${tone}` });
+  const node = byId("notice");
+  if (node.textContent !== text) node.textContent = text; // a screen reader repeats each change
+  node.className = text && `note ${tone}`;
 }
-
-const hasEndedSince = (request) => shown?.status !== request.status && shown?.status in ENDINGS;
 
 async function send(path, body) {
   if (isSending) return;
-  const request = shown;
-  const isStillOpen = () => place().call === keyOf(request);
+  const opened = open;
+  const { request } = opened;
   isSending = true;
+  opened.failure = null;
   try {
     await post(`requests/${request.id}/${path}`, body);
-    if (isStillOpen() && !hasEndedSince(request)) {
-      say(RECEIPTS[body.type] ?? "It is settled.", "good");
-      byId("request").focus({ preventScroll: true });
-    }
+    request.problem = null;
+    if (opened === open) byId("request").focus({ preventScroll: true });
   } catch (error) {
-    say(isStillOpen() ? error.message : `Your answer to "${request.title}": ${error.message}`, "bad");
+    opened.failure = error.message;
+    if (opened !== open) open.failure = `Your answer to "${request.title}": ${error.message}`;
+    say(open.failure, "bad");
+    if (opened === open) focusForm(byId("actions"));
   } finally {
     isSending = false;
   }
@@ -102,33 +134,58 @@ function arrive() {
   if (!isList(here.list)) return location.replace("#list=waiting");
   document.body.classList.toggle("reading", Boolean(here.call));
   byId("back").href = linkTo({ call: null });
-  byId("search").hidden = here.list !== "waiting";
-  byId("thread").value = here.thread_id ?? "";
-  if (!shown || keyOf(shown) !== here.call) {
-    say("");
-    drawNothing(here.call ? "Loading…" : "Choose a request. J and K move through the list.");
-    if (here.call) byId("request").focus();
-    else byId("rows").querySelector("[aria-current]")?.focus();
+  if (document.activeElement !== byId("words")) byId("words").value = here.q ?? "";
+  if (here.call !== open.call) {
+    const left = open;
+    open = { call: here.call, draft: {} };
+    drawNothing(here.call ? "Loading…" : "Choose a request. J and K move through the list, and / searches.");
+    if (here.call) {
+      rowAt(here.call)?.scrollIntoView({ block: "nearest" });
+      byId("request").scrollTop = 0;
+      byId("request").focus({ preventScroll: true });
+    } else if (left.call && !document.activeElement.closest("#search, #tabs")) {
+      const row = rowAt(left.call, left.request?.has_answered && here.list === "waiting");
+      row?.focus({ preventScroll: true });
+      row?.scrollIntoView({ block: "center" });
+    }
   }
   refresh();
 }
 
-// No key answers a request, so that a slip of the finger cannot.
-function onKey(event) {
-  if (event.target.closest("form") || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.key === "Escape") location.hash = linkTo({ call: null });
-  const step = { j: 1, k: -1 }[event.key.toLowerCase()];
-  if (!step) return;
-  const links = [...byId("rows").querySelectorAll("a")];
-  const current = links.findIndex((link) => link.hash === linkTo({}));
-  const next = links[current < 0 ? 0 : current + step];
-  next?.scrollIntoView({ block: "nearest" });
-  next?.click();
+async function step(direction) {
+  const row = await neighbour(direction, refresh);
+  if (row) location.hash = linkTo({ call: keyOf(row) });
+  return row;
 }
 
-byId("search").addEventListener("submit", (event) => {
+// No key answers a request, so that a slip of the finger cannot.
+function onKey(event) {
+  if (event.target.closest("input:not([type=checkbox], [type=radio]), textarea, select")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "Escape") location.hash = linkTo({ call: null });
+  if (event.key === "/") event.preventDefault(), byId("words").select(), byId("words").focus();
+  const direction = { j: 1, k: -1 }[event.key.toLowerCase()];
+  if (direction) step(direction);
+}
+
+// A search replaces the address, so that Back does not go through every letter of it.
+function search() {
+  clearTimeout(typing);
+  const changes = { q: byId("words").value.trim(), tool: byId("tool").value };
+  history.replaceState(null, "", linkTo(changes));
+  byId("back").href = linkTo({ call: null });
+  return refresh();
+}
+
+byId("words").addEventListener("input", () => {
+  clearTimeout(typing);
+  typing = setTimeout(search, TYPING_MILLISECONDS);
+});
+byId("tool").addEventListener("change", search);
+byId("search").addEventListener("submit", async (event) => {
   event.preventDefault();
-  location.hash = linkTo({ thread_id: byId("thread").value, after: null, call: null });
+  await search();
+  byId("rows").querySelector("a")?.focus();
 });
 addEventListener("hashchange", arrive);
 addEventListener("keydown", onKey);

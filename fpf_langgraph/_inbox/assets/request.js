@@ -1,9 +1,9 @@
-// All that is known of one request.
+// All that is known of one request: the call, the conversation that led to it, and what came of it.
 
-import { element, outside } from "./dom.js";
-import { badge, progress } from "./status.js";
-import { ago, moment, timeLeft } from "./time.js";
+import { ago, badge, element, moment, outside, progress, timeLeft } from "./dom.js";
 
+const MESSAGES_UNFOLDED = 6;
+const SPEAKERS = { user: "User", assistant: "Agent", program: "Written by a program" };
 const VOTES = { approve: "approved", edit: "edited", reject: "rejected", respond: "replied" };
 const EVENTS = {
   asked: "Asked",
@@ -14,34 +14,71 @@ const EVENTS = {
   expired: "Nobody answered in time",
   withdrawn: "Withdrawn",
   suspended: "Paused by its tool",
-  unknown: "Its worker stopped before it stored a result",
+  unknown: "Its outcome became unknown",
 };
-const STUCK = "Its thread could not be resumed. That will be tried again, and no answer is lost.";
 const UNKNOWN =
-  "This call started, and its worker stopped before it stored a result. It will not run again. " +
+  "This call started, and nobody knows whether it had its effect. It will not run again. " +
   "Check the system that it acts on, and say what you find.";
 
-export function facts(request) {
+export function theCall(request) {
   const isOpen = request.status === "waiting" || request.status === "delivering";
-  const quorums = request.reasons.length ? request.quorums : []; // an edit may have left none
   const warnings = [
     ...request.warnings,
     ...request.denials.map((denial) => `Rejected earlier in this thread: ${denial}`),
-    ...(request.is_stuck ? [STUCK] : []),
     ...(request.status === "unknown" ? [UNKNOWN] : []),
   ];
   return [
     heading(request),
-    warnings.map((text) => element("p", { class: "note warn" }, outside(text))),
-    part(isOpen ? "What will run" : "The call", [call(request)]),
+    request.stuck && note("bad", stuck(request.stuck)),
+    warnings.map((text) => note("warn", text)),
+    request.error && note("bad", `The tool said: ${request.error}`),
+    part("The question", request.question ? [element("p", { class: "question" }, outside(request.question))] : []),
+    part(request.question ? "It is asked for" : isOpen ? "What will run" : "The call", [call(request)]),
+  ];
+}
+
+export function theGrounds(request) {
+  const quorums = request.reasons.length ? request.quorums : []; // an edit may have left none
+  return [
     element("div", { class: "columns" },
-      part("Why a person is asked", request.reasons.map(line)),
+      part("Why a person is asked", [...request.reasons.map(line), ...request.cites.map(citation)]),
       part("Who must agree", [...quorums.map(quorum), ...request.votes.map(vote)]),
     ),
     part("Evidence", request.evidence.map(evidence)),
     part("After a no, the agent is offered", request.alternatives.map(line)),
     part("What has happened", timeline(request.events)),
   ];
+}
+
+export function theConversation({ messages = [], left_out = 0, problem }) {
+  const spoken = messages.flatMap((message, index) => (message.role === "tool" ? [] : [index]));
+  // The user's last word is never folded away, however long the agent has gone on since.
+  const lastWord = messages.findLastIndex((message) => message.role === "user");
+  const split = Math.min(spoken.at(-MESSAGES_UNFOLDED) ?? 0, lastWord < 0 ? Infinity : lastWord);
+  const drawn = (some) => element("ol", { class: "chat" }, some.map(message));
+  return part("The conversation", [
+    problem && element("p", { class: "origin" }, outside(problem)),
+    split + left_out > 0 && element("details", { class: "earlier" },
+      element("summary", {}, `${(split + left_out).toLocaleString()} earlier`),
+      left_out && element("p", { class: "origin" }, `The first ${left_out.toLocaleString()} are not shown.`),
+      drawn(messages.slice(0, split)),
+    ),
+    messages.length && drawn(messages.slice(split)),
+  ]);
+}
+
+function message({ role, name, text }) {
+  const body = element("p", {}, outside(text));
+  return element("li", { class: role },
+    role === "tool"
+      ? element("details", {}, element("summary", {}, outside(name)), body)
+      : [element("span", { class: "origin" }, SPEAKERS[role], name && [": ", outside(name)]), body],
+  );
+}
+
+function stuck({ problem, is_parked }) {
+  const outlook = is_parked ? "It waits for an operator." : "It will be tried again.";
+  return `Its thread could not go on: ${problem.replace(/\.$/, "")}. ${outlook}`;
 }
 
 function heading(request) {
@@ -62,6 +99,8 @@ function part(title, children) {
 }
 
 const line = (text) => element("p", {}, outside(text));
+const note = (tone, text) => element("p", { class: `note ${tone}` }, outside(text));
+const citation = (text) => element("blockquote", { title: "From the written policy" }, outside(text));
 
 function call({ tool, fields }) {
   return element("div", { class: "call" }, element("code", {}, outside(tool)), table(fields));
@@ -101,7 +140,7 @@ function timeline(events) {
     element("li", {},
       element("p", {}, phrase(event), event.text && [": ", outside(event.text)]),
       element("time", { datetime: event.time }, moment(event.time)),
-      event.event === "asked" && events.some(isEdit) && table(event.fields),
+      events.some(isEdit) && table(event.fields),
     ),
   );
   return told.length > 1 ? [element("ol", { class: "timeline" }, told)] : [];
@@ -111,6 +150,7 @@ const isEdit = (event) => event.event === "edited";
 
 function phrase({ event, by, vote, ran }) {
   if (event === "voted" || event === "edited") return said(by, VOTES[vote]);
+  if (event === "answered") return said(by, "answered");
   if (event === "void") return said(by, "gave an answer that did not count");
   if (event === "settled") return said(by, `found that it ${ran ? "ran" : "did not run"}`);
   return EVENTS[event];

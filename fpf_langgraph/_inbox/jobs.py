@@ -1,7 +1,7 @@
-"""The two errands: to tell people of a request, and to wake a thread that has something to hear.
+"""The two jobs: to tell people of a request, and to wake a thread that has something to hear.
 
 A request is in the ledger before its pause is in the checkpointer, and stays there though the
-thread is deleted. So each errand first looks at where the thread really stands.
+thread is deleted. So each job first looks at where the thread really stands.
 """
 
 import asyncio
@@ -12,7 +12,7 @@ from enum import Enum, auto
 from typing import Any
 
 from fpf_core._seam import Clock
-from fpf_langgraph._inbox.threads import Standing, Thread, called
+from fpf_langgraph._inbox.threads import Thread, ThreadStatus, called
 from fpf_langgraph._ledger.base import Outdated
 from fpf_langgraph._ledger.queue import Entry, Job, Queue, pending_of
 from fpf_langgraph._ledger.records import CallRecord
@@ -42,72 +42,72 @@ class Done(Enum):
     NOT_YET = auto()
 
 
-class ErrandFailed(Exception):
+class JobError(Exception):
     """The message is the whole story, so no traceback is logged."""
 
 
 @dataclass(frozen=True, slots=True)
-class Errands:
+class Jobs:
     queue: Queue
     thread_for: Callable[[Job], Awaitable[Thread]]
     hook: Callable[[Pending], Any] | None
     clock: Clock
 
-    async def notify(self, errand: Job) -> Done:
+    async def notify(self, job: Job) -> Done:
         assert self.hook
-        waiting = await self._waiting(errand)
-        asked = [each for each in waiting if each.record.request_id == errand.request_id]
+        waiting = await self._waiting(job)
+        asked = [each for each in waiting if each.record.request_id == job.request_id]
         if not asked or any(self._is_expired(each.record) for each in asked):
             return Done.NOTHING_TO_DO
         thread = await self.thread_for(Job.to_wake(asked[0].record))
-        standing = await thread.look()
-        if errand.request_id in standing.interrupts and standing.is_at_rest:
+        status = await thread.status()
+        if job.request_id in status.interrupts and status.is_at_rest:
             await called(self.hook, pending_of(asked))
             return Done.YES
-        if _has_left(standing, asked[0].record):
+        if _has_left(status, asked[0].record):
             await self._withdraw([each.record for each in asked], "the conversation moved on")
             return Done.NOTHING_TO_DO
-        if standing.is_busy or errand.age_seconds < PATIENCE_SECONDS:
+        if status.is_busy or job.age_seconds < PATIENCE_SECONDS:
             return Done.NOT_YET
-        if standing.checkpoint < asked[0].record.paused.checkpoint:
-            raise ErrandFailed(_NOT_FOUND)
-        if not standing.is_at_rest:  # its worker died, and the queue can still deliver an answer
+        if status.checkpoint < asked[0].record.paused.checkpoint:
+            raise JobError(_NOT_FOUND)
+        if not status.is_at_rest:  # its worker died, and the queue can still deliver an answer
             await called(self.hook, pending_of(asked))
             return Done.YES
-        raise ErrandFailed("the thread waits for something else first")
+        raise JobError("the thread waits for something else first")
 
-    async def wake(self, errand: Job) -> Done:
-        thread = await self.thread_for(errand)
+    async def wake(self, job: Job) -> Done:
+        thread = await self.thread_for(job)
         # In this order, a request that is asked meanwhile cannot seem to have been left behind.
-        waiting = [each.record for each in await self._waiting(errand)]
-        standing = await thread.look()
-        if standing.is_busy:
+        waiting = [each.record for each in await self._waiting(job)]
+        status = await thread.status()
+        if status.is_busy:
             return Done.NOT_YET
         await self._withdraw(
-            [r for r in waiting if _has_left(standing, r)], "the conversation moved on"
+            [r for r in waiting if _has_left(status, r)], "the conversation moved on"
         )
-        due = [r for r in waiting if self._is_due(r) and not _has_left(standing, r)]
-        if not all(_has_reached(standing, record) for record in due):
-            return await self._cannot_find(errand, due)
-        if not _was_cut_short(errand, standing, waiting):
+        due = [r for r in waiting if self._is_due(r) and not _has_left(status, r)]
+        if not all(_has_reached(status, record) for record in due):
+            return await self._cannot_find(job, due)
+        if not _was_cut_short(job, status, waiting):
             if not due:
                 return Done.NOTHING_TO_DO
-            may_be_running = not (standing.is_at_rest or standing.was_updated)
-            if may_be_running and errand.age_seconds < PATIENCE_SECONDS:
+            may_be_running = not (status.is_at_rest or status.was_updated)
+            if may_be_running and job.age_seconds < PATIENCE_SECONDS:
                 return Done.NOT_YET
-        await thread.run(standing)
+        await thread.run(status)
         unchanged = {(record.key, record.revision) for record in due}
-        if any((e.record.key, e.record.revision) in unchanged for e in await self._waiting(errand)):
-            raise ErrandFailed(_NOT_HEARD)
+        if any((e.record.key, e.record.revision) in unchanged for e in await self._waiting(job)):
+            raise JobError(_NOT_HEARD)
         return Done.YES
 
-    async def _cannot_find(self, errand: Job, due: Sequence[CallRecord]) -> Done:
+    async def _cannot_find(self, job: Job, due: Sequence[CallRecord]) -> Done:
         """A yes is kept until the thread turns up. What can no longer run need not be."""
-        if errand.age_seconds < SAVING_SECONDS:
+        if job.age_seconds < SAVING_SECONDS:
             return Done.NOT_YET
         hopeless = all(self._is_expired(r) or any(p.is_no for p in r.posted) for r in due)
-        if errand.attempts < MOST_ATTEMPTS or not hopeless:
-            raise ErrandFailed(_NOT_FOUND)
+        if job.attempts < MOST_ATTEMPTS or not hopeless:
+            raise JobError(_NOT_FOUND)
         await self._withdraw(due, "its thread cannot be found")
         return Done.NOTHING_TO_DO
 
@@ -118,8 +118,8 @@ class Errands:
             with suppress(Outdated):  # the guard has got to it, or an answer has, which wakes it
                 await asyncio.to_thread(self.queue.amend, ended, event)
 
-    async def _waiting(self, errand: Job) -> list[Entry]:
-        return await asyncio.to_thread(self.queue.waiting_in, errand.thread_id)
+    async def _waiting(self, job: Job) -> list[Entry]:
+        return await asyncio.to_thread(self.queue.waiting_in, job.thread_id)
 
     def _is_due(self, record: CallRecord) -> bool:
         return bool(record.posted) or self._is_expired(record)
@@ -128,21 +128,21 @@ class Errands:
         return record.request is not None and record.request.is_expired(self.clock().timestamp())
 
 
-def _has_reached(standing: Standing, record: CallRecord) -> bool:
-    return bool(standing.checkpoint) and standing.checkpoint >= record.paused.checkpoint
+def _has_reached(status: ThreadStatus, record: CallRecord) -> bool:
+    return bool(status.checkpoint) and status.checkpoint >= record.paused.checkpoint
 
 
-def _has_left(standing: Standing, record: CallRecord) -> bool:
+def _has_left(status: ThreadStatus, record: CallRecord) -> bool:
     """Whether the thread has gone on without an answer. A host's `update_state` is not that."""
-    is_later = standing.checkpoint > record.paused.checkpoint
-    may_return = standing.was_updated and not standing.is_at_rest
-    return is_later and not may_return and record.request_id not in standing.interrupts
+    is_later = status.checkpoint > record.paused.checkpoint
+    may_return = status.was_updated and not status.is_at_rest
+    return is_later and not may_return and record.request_id not in status.interrupts
 
 
-def _was_cut_short(errand: Job, standing: Standing, waiting: Sequence[CallRecord]) -> bool:
+def _was_cut_short(job: Job, status: ThreadStatus, waiting: Sequence[CallRecord]) -> bool:
     """Whether an earlier attempt got its answer heard, and then died or failed."""
-    is_ours = standing.was_woken or standing.checkpoint == errand.checkpoint
-    if not (is_ours and 1 < errand.attempts <= MOST_ATTEMPTS):
+    is_ours = status.was_woken or status.checkpoint == job.checkpoint
+    if not (is_ours and 1 < job.attempts <= MOST_ATTEMPTS):
         return False
-    shows_an_ended_request = standing.interrupts - {record.request_id for record in waiting}
-    return bool(shows_an_ended_request) or not standing.is_at_rest
+    shows_an_ended_request = status.interrupts - {record.request_id for record in waiting}
+    return bool(shows_an_ended_request) or not status.is_at_rest

@@ -1,5 +1,20 @@
-// Paths are relative, so the inbox works wherever it is mounted.
+// The two addresses that the page has: its own, which says what is on show, and the API's.
 
+// A link that names only a thread or a request finds it, whether or not it has ended.
+export function place() {
+  const given = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  return { list: given.thread_id || given.request_id ? "all" : "waiting", ...given };
+}
+
+export function linkTo(changes) {
+  const parts = Object.entries({ ...place(), ...changes }).filter(([, value]) => value);
+  return `#${new URLSearchParams(parts)}`;
+}
+
+// An id is a call's key, and a digest that changes whenever the call does.
+export const keyOf = (request) => request.id.split(".")[0];
+
+// Paths are relative, so the inbox works wherever it is mounted.
 export const get = (path, query = {}) => exchange(`${path}?${new URLSearchParams(query)}`, {});
 
 export function post(path, body) {

@@ -1,0 +1,213 @@
+"""Takes a person's answer, from any channel, and enqueues it for the guard to apply.
+
+The checks here only spare people an answer that cannot count. The guard judges each one again.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from fpf_core._seam import MAX_DENIAL_CHARS, Clock, Person, Request, Shortfall, why_not
+from fpf_core._seam.sensitive import Masker, SensitiveFields, Vault
+from fpf_core._seam.values import canonical, plain
+from fpf_langgraph._ledger import Ledger
+from fpf_langgraph._ledger.base import Outdated
+from fpf_langgraph._ledger.people import names_in, person_of
+from fpf_langgraph._ledger.queue import Job, is_open
+from fpf_langgraph._ledger.records import CallRecord, QueuedAnswer
+from fpf_langgraph._ledger.trail import Event, by_the_host
+from fpf_langgraph._runtime.decisions import approver_of
+
+Choice = dict[str, Any]  # a decision as a resume would give it, or {"type": "answer", "value": ...}
+
+
+class AnswerError(ValueError):
+    """An answer was not taken. The message says why, in words for the person who gave it."""
+
+
+class NotFoundError(AnswerError):
+    """There is no such request, or it is none of this person's business."""
+
+
+class NotAllowedError(AnswerError):
+    """This person may not give this answer."""
+
+
+class RequestChangedError(AnswerError):
+    """The request is no longer what the person was shown."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reviewer:
+    """A person, with the other names by which a request may know them.
+
+    A sign-in proxy calls someone by an opaque subject, where the app's `actor=` has their email.
+    An alias only ever takes a right away: it shows them to be the actor, or to have voted.
+    """
+
+    person: Person
+    aliases: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, given: Any) -> Self | None:
+        """From an id, a mapping or an object. None if that identifies nobody."""
+        person = person_of(given)
+        if person is None or not person.id:
+            return None
+        email = person.attributes.get("email")
+        aliases = names_in(person.attributes.get("aliases"))
+        return cls(person, (email, *aliases) if email and isinstance(email, str) else (*aliases,))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (str(self.person.id), *self.aliases)
+
+    def goes_by(self, name: str | None) -> bool:
+        return name is not None and name.casefold() in map(str.casefold, self.names)
+
+    def as_known_to(self, request: Request | None) -> Person:
+        """Return the person under the name that the request has for them, if it has one."""
+        names = [request.actor, *(v.by.id for v in request.votes if v.by)] if request else []
+        return replace(self.person, id=next(filter(self.goes_by, names), self.person.id))
+
+    def shortfall(self, request: Request, now: float) -> Shortfall | None:
+        """Say why their yes would not count, if it would not."""
+        known = self.as_known_to(request)
+        if known.id != self.person.id and (shortfall := why_not(request, known, now)):
+            return shortfall
+        return why_not(request, self.person, now)
+
+    def has_voted(self, request: Request | None) -> bool:
+        return any(v.by and self.goes_by(v.by.id) for v in (request.votes if request else ()))
+
+    def has_answered(self, record: CallRecord) -> bool:
+        """Whether or not the guard has applied it yet."""
+        is_queued = any(self.goes_by(queued.by.id) for queued in record.posted)
+        return is_queued or self.has_voted(record.up_for_a_vote)
+
+    def refusal(self, record: CallRecord, kind: str, now: float) -> AnswerError | None:
+        """Say why they cannot give this kind of answer now, if they cannot."""
+        request = record.up_for_a_vote
+        if not is_open(record):
+            return RequestChangedError("This request has ended, so your answer was not taken.")
+        if record.request and record.request.is_expired(now):
+            return RequestChangedError("The deadline has passed, so your answer was not taken.")
+        if request is None:
+            return _refusal_for_a_question(record, kind)
+        if kind == "answer":
+            return AnswerError("This asks for a yes or a no, and is no question.")
+        if kind == "reject" and self.has_answered(record):  # they may think better of a yes
+            has_a_no = any(queued.is_no for queued in record.posted)
+            return RequestChangedError("This request is rejected already.") if has_a_no else None
+        if self.has_answered(record):
+            return RequestChangedError("You have answered this request already.")
+        if shortfall := self.shortfall(request, now):
+            return NotAllowedError(f"The approval {shortfall.text}.")
+        ahead = {queued.choice["type"] for queued in record.posted} - {"approve"}
+        if ahead and (kind, ahead) != ("reject", {"edit"}):
+            return RequestChangedError("Someone has just rejected or edited this request.")
+        if kind != "reject" and kind not in request.allow:
+            return NotAllowedError(f"This request takes only: {', '.join(request.allow)}.")
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class AnswerTaker:
+    """Writes one reviewer's answers to the ledger. Its methods block."""
+
+    ledger: Ledger
+    clock: Clock
+    reviewer: Reviewer
+
+    def enqueue(self, key: str, request_digest: str, choice: Choice) -> None:
+        """Enqueue an answer to a call as it was shown. A repeat changes nothing."""
+        while True:
+            record = self.ledger._queue.records([key]).get(key)
+            if record is None:
+                raise NotFoundError("There is no such request, or it is not for you.")
+            if self._is_repeat(record, request_digest, choice):
+                return
+            try:
+                self._check(record, request_digest, choice)
+            except AnswerError as refusal:
+                self.note_refusal(record, choice["type"], refusal)
+                raise
+            queued = QueuedAnswer(record.stamp, self._voter(record), choice)
+            amended = replace(record, posted=(*record.posted, queued), revision=record.revision + 1)
+            with suppress(Outdated):
+                event = self._event("received", record, choice["type"])
+                self.ledger._queue.amend(amended, event, Job.to_wake(record))
+                return
+
+    def enqueue_all(self, records: Sequence[CallRecord], choices: Sequence[Choice]) -> None:
+        """Enqueue a choice for each call of a request, passing over those that are for others."""
+        refusals = []
+        for record, choice in zip(records, choices, strict=True):
+            try:
+                self.enqueue(record.key, record.stamp, choice)
+            except AnswerError as refusal:
+                refusals.append(refusal)
+        own = [each for each in refusals if not isinstance(each, NotAllowedError)]
+        if own or len(refusals) == len(records):
+            raise (own or refusals)[0]
+
+    def note_refusal(self, record: CallRecord, kind: str, refusal: AnswerError) -> None:
+        event = self._event("void", record, kind) | {"reason": str(refusal)}
+        self.ledger._queue.note(record, event)
+
+    def _check(self, record: CallRecord, request_digest: str, choice: Choice) -> None:
+        kind, request = choice["type"], record.up_for_a_vote
+        refusal = self.reviewer.refusal(record, kind, self.clock().timestamp())
+        # A yes is for the call as it was shown. A no stands whatever has changed.
+        if is_open(record) and kind != "reject" and request_digest != record.stamp:
+            raise RequestChangedError("This request has changed since you saw it. Look again.")
+        if refusal:
+            raise refusal
+        if choice.get("remember") and not (request and request.may_remember):
+            raise NotAllowedError("A yes to this request cannot be remembered.")
+        if kind == "reject" and len(choice.get("message") or "") > MAX_DENIAL_CHARS:
+            raise AnswerError(f"A reason can have at most {MAX_DENIAL_CHARS:,} characters.")
+        if _has_a_secret(record, choice):
+            raise AnswerError("A sensitive value cannot be given here, as it would be stored.")
+
+    def _is_repeat(self, record: CallRecord, request_digest: str, choice: Choice) -> bool:
+        kind, goes_by = choice["type"], self.reviewer.goes_by
+        for queued in record.posted:
+            if goes_by(queued.by.id) and queued.choice["type"] == kind:
+                return (queued.stamp, queued.choice) == (request_digest, choice)
+        votes = record.request.votes if record.request else ()
+        if not any(vote.by and goes_by(vote.by.id) and vote.type == kind for vote in votes):
+            return False
+        if kind == "edit":  # which has changed the digest
+            return canonical(choice["edited_action"]["args"]) == canonical(record.args)
+        return kind != "approve" or request_digest == record.stamp
+
+    def _voter(self, record: CallRecord) -> Person:
+        """A vote is stored, so it keeps only the attributes that the map reads."""
+        person, wanted = self.reviewer.as_known_to(record.request), record.paused.attributes
+        return replace(person, attributes=_only(person.attributes, wanted))
+
+    def _event(self, name: str, record: CallRecord, kind: str) -> Event:
+        event = by_the_host(name, **record.about, vote=kind, by=approver_of(self.reviewer.person))
+        return event | {"time": self.clock().isoformat()}
+
+
+def _refusal_for_a_question(record: CallRecord, kind: str) -> AnswerError | None:
+    if kind not in ("answer", "reject"):
+        return AnswerError("This is a question, which takes an answer and not a yes.")
+    return RequestChangedError("Someone has just answered this.") if record.posted else None
+
+
+def _has_a_secret(record: CallRecord, choice: Choice) -> bool:
+    if not record.sensitive or not record.shown:
+        return False
+    given = choice.get("edited_action", {}).get("args")
+    if choice["type"] == "answer":
+        given = {record.shown["fpf"]["evidence"]: choice["value"]}
+    masker = Masker(SensitiveFields(record.sensitive), Vault())
+    return bool(masker.shown(plain(given)) != plain(given))
+
+
+def _only(attributes: Mapping[str, Any], wanted: Collection[str] | None) -> dict[str, Any]:
+    return {name: value for name, value in attributes.items() if wanted is None or name in wanted}

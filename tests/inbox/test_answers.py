@@ -1,0 +1,81 @@
+"""`queue.answer`: answers from a channel of the host's own, and who they are taken to be from."""
+
+import asyncio
+from datetime import timedelta
+
+import pytest
+
+from fpf_langgraph import AnswerError
+from fpf_langgraph.testing import call
+from tests.inbox.support import queue_of, sweep, with_requests
+from tests.plugin.test_tiers import LARGE, SMALL, approve, as_, events
+
+
+def test_two_answers_run_the_call_once_and_a_repeat_changes_nothing(agent, ledger):
+    queue = queue_of(with_requests(agent, ledger, t=LARGE))
+    (ask,) = ledger.pending()
+    for _ in range(2):
+        queue.answer(ask.approve(), by=as_("ann"))
+    asyncio.run(queue.aanswer(ask.approve(), by=as_("bo")))
+    assert agent.ran == []
+    assert (sweep(queue), agent.ran) == (1, [6000])
+    assert [event["by"]["id"] for event in events(agent, "voted")] == ["ann", "bo"]
+
+
+def test_what_cannot_count_is_refused_with_its_reason(plain):
+    queue, ask = queue_of(with_requests(plain, t=SMALL)), plain.ask
+    for command, person, reason in [
+        (ask.approve(), as_("lee"), "role finance"),
+        (ask.reject(), as_("lee"), "role finance"),
+        (ask.approve(), None, "needs the id"),
+        (ask.decide({"type": "maybe"}), as_("ann"), "not understood"),
+        (ask.decide(*[{"type": "approve"}] * 2), as_("ann"), "2 decisions"),
+    ]:
+        with pytest.raises(AnswerError, match=reason):
+            queue.answer(command, by=person)
+    with pytest.raises(TypeError, match="a Pending"):
+        queue.answer(ask, by="ann")
+    plain.clock.advance(timedelta(hours=4))
+    with pytest.raises(AnswerError, match="deadline"):
+        queue.answer(ask.approve(), by=as_("ann"))
+    assert (sweep(queue), plain.ran) == (1, [])
+
+
+def test_an_old_button_does_not_approve_the_edited_call(plain):
+    queue, old = queue_of(with_requests(plain, t=SMALL)), plain.ask
+    queue.answer(old.edit({"id": "c", "amount": 9000}), by=as_("ann"))
+    sweep(queue)
+    with pytest.raises(AnswerError, match="has ended"):
+        queue.answer(old.approve(), by=as_("bo"))
+    queue.answer(plain.ask.approve(), by=as_("bo"))
+    assert (sweep(queue), plain.ran) == (1, [9000])
+
+
+def test_each_person_answers_their_own_calls_of_a_request(plain):
+    queue = queue_of(with_requests(plain, t=[SMALL, call("sign")]))
+    for name in ("ann", "lee"):
+        queue.answer(plain.ask.approve(), by=as_(name))
+    assert (sweep(queue), set(plain.ran)) == (1, {600, "signed"})
+
+
+@pytest.mark.parametrize("names", [{"email": "CLERK"}, {"aliases": ["x", "clerk"]}])
+def test_the_actor_is_known_by_an_alias(plain, names):
+    queue = queue_of(with_requests(plain, t=LARGE))
+    with pytest.raises(AnswerError, match="other than the actor"):
+        queue.answer(plain.ask.approve(), by=as_("10769150350006") | names)
+
+
+def test_the_actor_cannot_edit_a_call_into_a_vote_of_their_own(plain):
+    queue = queue_of(with_requests(plain, t=SMALL))
+    actor = as_("10769150350006") | {"aliases": ["clerk"]}
+    queue.answer(plain.ask.edit({"id": "c", "amount": 9000}), by=actor)
+    sweep(queue)
+    approve(plain, "ann")
+    assert plain.ran == []
+
+
+def test_one_person_under_two_names_has_one_vote(plain):
+    queue = queue_of(with_requests(plain, t=LARGE))
+    approve(plain, "ann@example.com")
+    queue.answer(plain.ask.approve(), by=as_("10769150350006") | {"email": "ann@example.com"})
+    assert (sweep(queue), plain.ran) == (0, [])
