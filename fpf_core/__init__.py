@@ -34,6 +34,7 @@ from fpf_core._declare.primitives import (
     RolePrimitive,
     SpeechActPrimitive,
     TransitionPrimitive,
+    Withholding,
     WorkPlanPrimitive,
     WorkPrimitive,
 )
@@ -81,6 +82,7 @@ __all__ = [
     "TransitionAvailable",
     "TransitionPrimitive",
     "Waiver",
+    "Withholding",
     "WorkPlanPrimitive",
     "WorkPrimitive",
 ]

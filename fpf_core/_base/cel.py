@@ -1,10 +1,13 @@
 """The only module that knows the CEL library. It is imported when a map first has a condition."""
 
+import json
+import math
 import operator
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from fractions import Fraction
 from functools import lru_cache, partial
 from typing import Any
 
@@ -15,6 +18,7 @@ from fpf_core._base.functions.commands import starts_with, words
 from fpf_core._base.functions.dates import date, days
 from fpf_core._base.functions.links import links
 from fpf_core._base.functions.paths import inside, path
+from fpf_core._base.json import plain
 from fpf_core._base.loops import RUN_LOOP, TOO_MANY, Piecewise, holds_a_long_list, lifted
 from fpf_core._base.syntax import code_of, with_method_renamed
 
@@ -40,6 +44,33 @@ def _sum(numbers: list[Any]) -> int | float:
         raise TypeError("sum takes a list of numbers")
     total = sum(Decimal(str(number)) for number in numbers)  # so that cents add up exactly
     return float(total) if float in map(type, numbers) else int(total)
+
+
+def _remainder(dividend: float, divisor: float) -> float:
+    """With the dividend's sign, as for whole numbers. In decimal, so that 0.3 % 0.1 is 0."""
+    if not (divisor and math.isfinite(dividend) and math.isfinite(divisor)):
+        raise ValueError("modulus by zero" if divisor == 0 else "% takes finite numbers")
+    exact = abs(Fraction(str(dividend))) % abs(Fraction(str(divisor)))
+    return math.copysign(exact, dividend) + 0.0
+
+
+def _json(text: Any) -> Any:
+    """The value that some JSON text spells. An object or a list is given back as it is."""
+    if isinstance(text, dict | list):
+        return text
+    if not isinstance(text, str):
+        raise TypeError("json takes text")
+    try:
+        return plain(json.loads(text, object_pairs_hook=_without_repeats))
+    except (json.JSONDecodeError, RecursionError):
+        raise ValueError("the text is not JSON") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Parsers differ on which of two values they keep, so the tool might read the other."""
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("the JSON has a key twice")
+    return dict(pairs)
 
 
 def _substring(text: str, start: int, end: int | None = None) -> str:
@@ -70,6 +101,8 @@ def _functions() -> list[cel.FunctionDecl]:
             _function(f"_{sign}_", apply, _DOUBLE, [_INT, _DOUBLE], [_DOUBLE, _INT])
             for sign, apply in _ARITHMETIC.items()
         ),
+        _function("_%_", _remainder, _DOUBLE, [_INT, _DOUBLE], [_DOUBLE, _INT], [_DOUBLE, _DOUBLE]),
+        _function("json", _json, _DYN, [_DYN]),
         _function(
             _SUBSTRING, _substring, _STRING, [_STRING, _INT], [_STRING, _INT, _INT], method=True
         ),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 from fpf_core._base.errors import unknown
@@ -147,6 +147,25 @@ class Condition:
         if value is True or value is False:
             return value
         raise Unevaluable(f"its result is of type {type(value).__name__}, not true or false")
+
+    def settled(self, lookup: Callable[[str], Any]) -> bool | None:
+        """Its truth whatever the undecided variables turn out to be, or None if they matter.
+
+        To CEL a variable that is not given is an error, which only `false &&` and `true ||` absorb.
+        """
+        known = [name for name in self.reads if self.is_python or _is_decided(lookup, name)]
+        try:
+            return replace(self, reads=tuple(known)).test(lookup)
+        except (Undecided, Unevaluable):
+            return None
+
+
+def _is_decided(lookup: Lookup, name: str) -> bool:
+    try:
+        lookup(name)
+    except Undecided:
+        return False
+    return True
 
 
 def _if_any(lookup: Lookup, name: str) -> Any:

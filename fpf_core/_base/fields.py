@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, SupportsFloat
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, PlainValidator
 
 RISK_LEVELS = ("low", "normal", "high", "critical")
+TURN = "turn"  # as a budget's window: one model message with its calls
 TIME_ADVICE = "give a time with its zone, like 2026-01-05T09:00:00Z"
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -40,6 +41,15 @@ def parse_duration(text: Any) -> timedelta:
     if not 0 < seconds <= _LONGEST_DURATION.total_seconds():
         raise ValueError("a duration must be above zero and within 100 years")
     return timedelta(seconds=seconds)
+
+
+def _window(window: Any) -> timedelta | str:
+    if isinstance(window, str) and window.lower() == TURN:
+        return TURN
+    try:
+        return parse_duration(window)
+    except ValueError as error:
+        raise ValueError(f"{error}, or write {TURN}") from None
 
 
 def spelled_duration(seconds: float) -> str:
@@ -134,12 +144,27 @@ def _field_name(name: str) -> str:
     return name
 
 
+def _passage(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty")
+    return text
+
+
 _Worded = Annotated[str, Field(pattern="[A-Za-z]")]
 Name = Annotated[str, Field(min_length=1)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(listed, json_schema_input_type=str | list[str])]
+FieldName = Annotated[str, AfterValidator(_field_name)]
+FieldNames = Annotated[
+    tuple[FieldName, ...], BeforeValidator(listed, json_schema_input_type=str | list[str])
+]
+Passages = Annotated[
+    tuple[Annotated[str, AfterValidator(_passage)], ...],
+    BeforeValidator(listed, json_schema_input_type=str | list[str]),
+]
 Steps = Annotated[int, Field(ge=1, strict=True)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Duration = Annotated[timedelta, PlainValidator(parse_duration, json_schema_input_type=str)]
+Window = Annotated[Any, PlainValidator(_window, json_schema_input_type=str)]
 Instant = Annotated[AwareDatetime, BeforeValidator(_not_a_number)]
 FloorField = Annotated[Floor, PlainValidator(_floor, json_schema_input_type=str | int)]
 Expression = Annotated[
@@ -166,7 +191,7 @@ Requirements = Annotated[
 ]
 Masking = Literal["last4", "mask", "drop"]  # from the one that shows most
 Sensitive = Annotated[
-    Mapping[Annotated[str, AfterValidator(_field_name)], Masking],
+    Mapping[FieldName, Masking],
     BeforeValidator(
         _dropped_unless_said, json_schema_input_type=str | list[str] | dict[str, Masking]
     ),

@@ -11,6 +11,8 @@ from fpf_core._base.fields import Floor
 CURRENT, STALE, EXPIRED = 0, 1, 2
 FRESHNESS_NAMES = ("current", "stale", "expired")
 
+ABSENT = "does not exist"  # the `problem` of a record that a tool has said is not there
+
 TTL_STEPS = {Floor.STRUCTURAL: None, Floor.BINDING: 10, Floor.EVIDENTIARY: 8, Floor.OPERATIONAL: 2}
 
 

@@ -27,7 +27,7 @@ _SEQUENCE = (list, tuple)
 _LEAST_INT, _GREATEST_INT = -(2**63), 2**63 - 1  # that CEL can hold
 # CEL ends a string at a NUL, so "logs\0x" would equal "logs", and it rejects lone surrogates.
 _UNSAFE = re.compile("[\0\ud800-\udfff]")
-_UNPRINTABLE = re.compile("[\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069]")
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069]")
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _encode_sorted = json.JSONEncoder(sort_keys=True).encode
 
@@ -110,7 +110,11 @@ def joined(value: Any) -> Any:
 
 def compact(value: Any) -> str:
     """One line of JSON, with nothing in it that a terminal or a reader would act on."""
-    text = _encode(value)
+    return inert(_encode(value))
+
+
+def inert(text: str) -> str:
+    """The text with an escape for each character that would hide or reorder others."""
     return text if text.isprintable() else _UNPRINTABLE.sub(_escape, text)
 
 

@@ -24,6 +24,7 @@ class OutcomeKind(StrEnum):
 
 FIRES = frozenset({OutcomeKind.CONTINUE, OutcomeKind.PUBLISH})
 LEGAL = FIRES | {OutcomeKind.ESCALATE}
+QUESTIONS = frozenset({OutcomeKind.ASK, OutcomeKind.AWAIT})
 
 
 class Reading(NamedTuple):
@@ -50,7 +51,8 @@ class Blocker:
     """One reason why a move cannot fire. `rule` is the id of what the map's author wrote.
 
     `message` and `values` are for people. `explanation` is the message as a model may read it,
-    with no expression in it, and no value that the map's author did not choose to tell.
+    with no expression in it, and no value that the map's author did not choose to tell. `cites` are
+    the passages of the written policy that the rule cites or, if it cites none, that its move does.
     """
 
     guard: str
@@ -62,6 +64,7 @@ class Blocker:
     _awaits_a_lookup: bool = field(default=False, compare=False, repr=False)
     # Of a reason to ask: a digest of what the yes is for, where the arguments do not settle that.
     _subject: str = field(default="", compare=False, repr=False)
+    cites: tuple[str, ...] = field(default=(), compare=False, repr=False, kw_only=True)
 
     @property
     def explanation(self) -> str:
@@ -72,7 +75,8 @@ class Blocker:
     def _from_dict(cls, data: Mapping[str, Any]) -> "Blocker":
         values = tuple(Reading(**reading) for reading in data.get("values", ()))
         kind, told = OutcomeKind(data["kind"]), data.get("explanation")
-        return cls(data["guard"], data["rule"], kind, data["message"], values, told)
+        cites = tuple(data.get("cites", ()))
+        return cls(data["guard"], data["rule"], kind, data["message"], values, told, cites=cites)
 
     def to_dict(self) -> dict[str, Any]:
         """The same as plain JSON."""
@@ -86,6 +90,8 @@ class Blocker:
             data["explanation"] = self.explanation
         if self.values:
             data["values"] = [reading._asdict() for reading in self.values]
+        if self.cites:
+            data["cites"] = list(self.cites)
         return data
 
 
@@ -97,10 +103,12 @@ def worth_telling(blockers: Sequence[Blocker]) -> Sequence[Blocker]:
 
 
 def explained(blockers: Sequence[Blocker]) -> str:
-    """What a model is told of these."""
+    """What a model is told of these. A question that was never put is no reason for a refusal."""
     if len(blockers) == 1:
         return blockers[0].explanation
-    return "; ".join(dict.fromkeys(blocker.explanation for blocker in worth_telling(blockers)))
+    blockers = worth_telling(blockers)
+    broken = [blocker for blocker in blockers if blocker.kind not in QUESTIONS] or blockers
+    return "; ".join(dict.fromkeys(blocker.explanation for blocker in broken))
 
 
 @dataclass(slots=True)
@@ -108,7 +116,8 @@ class Outcome:
     """A decision about one move. `reason` joins the messages of all its `blockers`.
 
     Show `reason` to people and `explanation` to a model. `lookups` are the calls that would give
-    what is missing, wherever the map says enough to tell their arguments.
+    what is missing, wherever the map says enough to tell their arguments. `confirmation`
+    is the sentence to which the user must first say yes.
     """
 
     kind: OutcomeKind
@@ -121,6 +130,7 @@ class Outcome:
     question: str | None = None
     event: str | None = None
     lookups: list[Lookup] = field(default_factory=list, compare=False)
+    confirmation: str | None = None
 
     @property
     def explanation(self) -> str:
@@ -147,4 +157,6 @@ class Outcome:
         }
         if self.lookups:
             data["lookups"] = list(self.lookups)
+        if self.confirmation:
+            data["confirmation"] = self.confirmation
         return data

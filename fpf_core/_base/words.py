@@ -28,6 +28,26 @@ _POSSESSIVE = re.compile(rf"(.+)([{_APOSTROPHES}]s)")
 _LABELLED = re.compile(r"([^\W\d_]++[:=])([^:=/\\][^:=]*)")  # as in to:mark@example.org
 # Without a host after it, a scheme is part of a name: s3://reports is not the word "reports".
 _SCHEME = re.compile(r"\A(?:https?://|mailto:|tel:|[a-z][a-z0-9+]*+://(?=[\w-]++\.))")
+_DASH = r"\-\u2010-\u2015"
+_DIGIT_RUN = re.compile(
+    rf"(?<![\w@])\(?\d++(?:(?:[./]|[^\S\n]?[{_DASH}()][^\S\n]?|[^\S\n])\(?\d++)*+(?![\w@])"
+)
+_PUNCTUATED_NUMBER = re.compile(rf"[\d\s+./(){_DASH}]+")
+# In "555-010-2030 2 GB", a space ends a number whose groups are joined otherwise.
+_END_OF_A_NUMBER = re.compile(rf"(?<=\d[.{_DASH}]\d{{4}})\s")
+
+
+def numbers_in(text: str) -> Iterator[str]:
+    """The digits of each number in a text, such as a phone's, however it is punctuated."""
+    for run in _DIGIT_RUN.findall(text):
+        yield from filter(None, map(digits_of, dict.fromkeys([run, *_END_OF_A_NUMBER.split(run)])))
+
+
+def digits_of(value: str) -> str | None:
+    """None unless the value is only digits and their punctuation: letters are never ignored."""
+    if not _PUNCTUATED_NUMBER.fullmatch(value):
+        return None
+    return "".join(str(int(char)) for char in value if char.isdecimal()) or None
 
 
 def words_in(text: str) -> Iterator[str]:

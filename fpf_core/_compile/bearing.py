@@ -142,6 +142,11 @@ class Bearings:
         index: _Index = defaultdict(list)
         for section in _NAMING_MOVES:
             for name, entry in self._entries(section).items():
+                after = getattr(entry, "after", None)
+                if after or getattr(entry, "about", None):  # a hint on data bears on no move
+                    for move_id in after.move if after else ():
+                        index["move", move_id].append(((section, name), entry))
+                    continue
                 for move_id in entry.moves:
                     # The other moves matter to a budget that they spend, or a plan that they keep.
                     alone = section in ("commitments", "rules")

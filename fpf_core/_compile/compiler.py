@@ -15,6 +15,7 @@ from fpf_core._base.fields import Predicate
 from fpf_core._compile.bearing import Bearings
 from fpf_core._compile.checks import standalone_gates
 from fpf_core._compile.contexts import NO_CONTEXT, home
+from fpf_core._compile.conversation import conditions_of, hints_of, withholding_of
 from fpf_core._compile.evidence import evidence_of, sources_by_tool
 from fpf_core._compile.expressions import OF_A_CALL, Expressions
 from fpf_core._compile.moves import MoveCompiler, within
@@ -70,10 +71,15 @@ def _program(
 ) -> Program:
     settings, compiler = declared._settings, MoveCompiler(declared, expressions)
     moves = {move_id: compiler.move(t) for move_id, t in declared.transitions.items()}
-    moves_by_tool = defaultdict(list)
+    moves_by_tool, moves_checking = defaultdict(list), defaultdict(list)
     for move in moves.values():
         for tool in dict.fromkeys(move.tools):
             moves_by_tool[tool].append(move)
+        if move.checks or move.commitments:
+            for name in {need.evidence.id for need in move.all_needs() if need.is_by_argument}:
+                moves_checking[name].append(move)
+    if not moves:  # so that no move has compiled them, to find their faults
+        conditions_of(declared.rules.values(), expressions.evidence_variables, expressions)
     start = settings.start or Start()
     has_start = settings.start or not declared.contexts
     implied = implied_roles(declared.roles)
@@ -93,6 +99,7 @@ def _program(
         contexts=_contexts(declared, compiler, moves, start),
         moves=moves,
         moves_by_tool=dict(moves_by_tool),
+        moves_checking=dict(moves_checking),
         sources_by_tool=sources_by_tool(declared, expressions),
         recipes=recipes,
         fetched_tools=frozenset(r.tool for found in recipes.values() for r in found if r.fetched),
@@ -110,6 +117,9 @@ def _program(
         assignments=tuple(declared.assignments.values()),
         custom_guards=[guard for guard in custom_guards if guard],
         bearings=Bearings(declared),
+        obligations=compiler.obligations,
+        hints=hints_of(declared, expressions),
+        withholding=withholding_of(declared, expressions),
     )
 
 
@@ -124,7 +134,7 @@ def _contexts(
             declared.contexts.get(context_id),
             states={state: [] for state in states[context_id]},
             crossings=list(compiler.crossings(context_id)),
-            rules=within(context_id, declared.rules.values()),
+            rules=within(context_id, (r for r in declared.rules.values() if not r.about)),
             commitments=within(context_id, declared.commitments.values()),
             plans=within(context_id, declared.work_plans.values()),
             roles=[role.role_id for role in within(context_id, declared.roles.values())],

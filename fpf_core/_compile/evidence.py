@@ -58,7 +58,8 @@ def _evidence(
     else:
         kind, remedy = OutcomeKind.COLLECT_EVIDENCE, FROM_THE_HOST
     is_shared = evidence.scope == "shared"
-    needs_a_move = bool(tools) and all(tool in owners for tool in tools)
+    acting = [any(not move.read_only for move in owners.get(tool, ())) for tool in tools]
+    needs_a_move = bool(acting) and all(acting)
     return Evidence(
         evidence.evidence_id,
         _lifetime(evidence),
@@ -119,6 +120,7 @@ def sources_by_tool(declared: Declarations, expressions: Expressions) -> dict[st
                 value=expressions.compile(source.value, (*path, "value"), of_item),
                 valid_if=expressions.compile(source.valid_if, (*path, "valid_if"), of_item),
                 failed_if=expressions.compile(source.failed_if, (*path, "failed_if"), OF_A_CALL),
+                absent_if=expressions.compile(source.absent_if, (*path, "absent_if"), OF_A_CALL),
             )
             for tool in source.tool:
                 by_tool[tool].append(compiled(place=(tool, at)))

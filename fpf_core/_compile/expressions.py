@@ -21,6 +21,7 @@ from fpf_core._compile.definitions import Definitions, with_functions
 from fpf_core._compile.program import Evidence, Input, Need
 from fpf_core._compile.requirements import evidence_and_name, requirements_in
 from fpf_core._compile.secret_keys import keyed_by_secrets
+from fpf_core._compile.withholding import Exposure
 from fpf_core._declare.declarations import Declarations
 
 Written = str | Predicate | None
@@ -40,7 +41,6 @@ class Expressions:
 
     def __init__(self, declared: Declarations, evidence: Mapping[str, Evidence]) -> None:
         self.faults: list[Fault] = []
-        self.evidence = evidence
         self.constants = plain(declared._settings.constants or {})
         # A Python map need not register the evidence that it uses.
         used = [evidence_and_name(name, evidence)[1] for _, name in requirements_in(declared)]
@@ -57,6 +57,14 @@ class Expressions:
             if self.sensitive
             else frozenset()
         )
+        self.exposures = {
+            name: Exposure(declared, entry, self._definitions.expanded)
+            for name, entry in declared.withhold.items()
+        }
+        self.evidence = dict(evidence)
+        for exposure in self.exposures.values():
+            for name in exposure.evidence_keyed_by_it():
+                self.evidence[name] = replace(evidence.get(name) or Evidence(name), hides_keys=True)
         # Many moves share a gate, and most keys are spelled alike.
         self._compiled: dict[tuple[str, tuple[str, ...]], Condition] = {}
 
@@ -102,6 +110,11 @@ class Expressions:
             bound[name] = Need(evidence, name, compiled, key == "*", optional, inputs)
             needs.append(bound[name])
         return tuple(needs)
+
+    def may_be_withheld(self, *sources: object) -> bool:
+        """Whether one of these expressions may give a value that the model is not to see."""
+        exposures = self.exposures.values()
+        return any(each.reaches(source, OF_A_CALL) for each in exposures for source in sources)
 
     def expanded(self, source: str) -> str:
         """An expression that has compiled, with its definitions written in."""

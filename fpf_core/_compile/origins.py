@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from fpf_core._base.errors import Fault, KeyPath, unknown
-from fpf_core._base.fields import listed
 from fpf_core._compile.expressions import VALUE, Bound, Expressions
 from fpf_core._compile.program import Provenance
 from fpf_core._declare.declarations import Declarations
-from fpf_core._declare.origins import USER_MESSAGE, Origin
+from fpf_core._declare.origins import USER_MESSAGE, rule_of
 
 
 def provenances_of(
@@ -15,7 +14,8 @@ def provenances_of(
 ) -> Iterator[Provenance]:
     for source, written in declared.transitions[move_id].origins.items():
         path = ("transitions", move_id, "origins", source)
-        origins: list[Origin] = listed(written)
+        rule = rule_of(written)
+        origins = rule.from_
         names = [origin for origin in origins if isinstance(origin, str)]
         conditions = [
             expressions.compile(origin["when"], (*path, at, "when"), [*bound, VALUE])
@@ -34,6 +34,8 @@ def provenances_of(
                 evidence=tuple(expressions.evidence[n] for n in names if n in declared.evidence),
                 constants=tuple(name for name in names if name in expressions.constants),
                 conditions=tuple(filter(None, conditions)),
+                by_digits=rule.compare == "digits",
+                refuses=rule.otherwise == "refuse",
             )
 
 

@@ -12,6 +12,7 @@ from fpf_core._base.masking import SensitiveFields
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.bearing import Bearings
 from fpf_core._compile.roles import Standing
+from fpf_core._declare.logic import Test
 from fpf_core._declare.primitives import (
     Budget,
     CommitmentPrimitive,
@@ -44,6 +45,7 @@ class Evidence:
     live: bool = False
     shared: bool = False
     tells_of_an_effect: bool = False  # so a doubt about it is no reason to call its source again
+    hides_keys: bool = False  # one may be a value that is withheld from the model
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +77,11 @@ class Need:
     optional: bool = False  # with no record, the variable is null
     inputs: tuple[Input, ...] = ()  # of the key
     repeated: bool = False  # something earlier in the move has looked up the same
+
+    @property
+    def is_by_argument(self) -> bool:
+        """Whether the call's arguments say which record is meant."""
+        return self.key is not None and "args" in self.key.reads
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -115,6 +122,7 @@ class Source:
     value: Condition | None
     valid_if: Condition | None
     failed_if: Condition | None
+    absent_if: Condition | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,6 +141,7 @@ class Cap:
     limit: Decimal | Condition
     amount: Condition | None
     key: Condition | None
+    hides_figures: bool = False  # they may be values that are withheld from the model
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -151,6 +160,8 @@ class Tier:
     remembers: bool = False
     remember_key: Condition | None = None
     remember_for: float | None = None
+    background: bool = False
+    description: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -163,6 +174,57 @@ class Provenance:
     evidence: tuple[Evidence, ...]
     constants: tuple[str, ...]
     conditions: tuple[Condition, ...]
+    by_digits: bool = False
+    refuses: bool = False  # rather than ask a person
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """A move's `confirm`."""
+
+    say: Condition
+    when: Condition | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Obligation:
+    """A commitment with `after`: the call that is owed, and how the guard makes it, if it does."""
+
+    id: str
+    text: str
+    tools: tuple[str, ...]
+    key: Condition | None
+    when: Condition | None
+    call: Recipe | None
+    hides_keys: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Opening:
+    """An obligation, as one of the moves that it comes after opens it."""
+
+    obligation: Obligation
+    key: Condition | None
+    when: Condition | None
+
+
+@dataclass(frozen=True, slots=True)
+class Hint:
+    """A rule that is `about` some evidence."""
+
+    rule: DecisionRule
+    tests: Mapping[Test, Condition]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Withheld:
+    """An entry of `withhold`, with the variables that may hold what its tools gave."""
+
+    fields: SensitiveFields
+    until: tuple[Need, ...]
+    variables: frozenset[str]
+    reshaped: frozenset[str]  # those in which a field may go by another name
+    keys: frozenset[str]  # the evidence whose keys are read from the fields
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -194,6 +256,15 @@ class Move:
     drops: tuple[Drop, ...] = ()
     publication: PublicationPrimitive | None = None
     leaves_work_record: bool = False
+    when: Condition | None = None
+    read_only: bool = False
+    idempotent: bool = False
+    confirm: Question | None = None
+    tell_user: Condition | None = None
+    opens: tuple[Opening, ...] = ()
+    tests: Mapping[Test, Condition] = field(default_factory=dict)  # the CEL in its rules
+    # The passages behind each rule that it can break, by the rule's id. Its own are under its id.
+    citations: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def all_needs(self) -> Iterator[Need]:
         """All the evidence that it may read, whatever its checks' `when` and branches."""
@@ -208,7 +279,8 @@ class Move:
     @property
     def may_need_a_person(self) -> bool:
         return (
-            bool(self.tiers or self.origins)
+            bool(self.tiers)
+            or any(not provenance.refuses for provenance in self.origins)
             or any(cap.budget.over == "escalate" for cap in self.caps)
             or (self.bridge is not None and not self.bridge.substitution_license)
         )
@@ -252,6 +324,7 @@ class Program:
     contexts: Mapping[str, Context]
     moves: Mapping[str, Move]
     moves_by_tool: Mapping[str, Sequence[Move]]
+    moves_checking: Mapping[str, Sequence[Move]]  # by the evidence that their arguments name
     sources_by_tool: Mapping[str, Sequence[Source]]
     recipes: Mapping[str, Sequence[Recipe]]  # by evidence, with those that are fetched first
     fetched_tools: frozenset[str]
@@ -269,6 +342,9 @@ class Program:
     sensitive: SensitiveFields | None
     keyed_by_secrets: frozenset[str]  # evidence
     bearings: Bearings
+    obligations: Mapping[str, Obligation]
+    hints: Mapping[str, Sequence[Hint]]  # by evidence
+    withholding: Mapping[str, Sequence[Withheld]]  # by tool
 
     def digest_of(self, move_id: str) -> str:
         """Of all that bears on a move, with the constants as the host has set them."""
@@ -308,8 +384,11 @@ class Program:
         return {each.evidence.id for sources in self.sources_by_tool.values() for each in sources}
 
     def covers(self, tool: str) -> bool:
+        """Whether the map allows the tool at all, by naming it anywhere or as a free tool."""
         return (
             tool in self.moves_by_tool
             or tool in self.sources_by_tool
             or self.free_tools.match(tool) is not None
+            or tool in self.withholding
+            or any(tool in obligation.tools for obligation in self.obligations.values())
         )

@@ -45,6 +45,8 @@ def requirements_in(declared: Declarations) -> Iterator[tuple[KeyPath, str]]:
         yield from _each(("commitments", name, "required_evidence"), commitment.required_evidence)
     for name, publication in declared.publications.items():
         yield from _each(("publications", name, "sources"), publication.sources)
+    for name, withholding in declared.withhold.items():
+        yield from _each(("withhold", name, "until"), withholding.until)
 
 
 def evidence_that_may_forbid(declared: Declarations) -> set[str]:

@@ -39,6 +39,8 @@ def _with_terms(
         approver_if_text=text,
         approver_if_paths=tuple(p for p in paths_in(text or "") if test and p[0] in test.reads),
         count=declared.count,
+        background=declared.background,
+        description=" ".join(declared.description.split()),
         allow=declared.allow,
         expires=declared.expires.total_seconds() if declared.expires else None,
         remembers=declared.remember is not False,

@@ -5,14 +5,20 @@ from collections.abc import Collection, Iterable, Sequence
 
 from fpf_core._base.conditions import AFTER_A_CALL, ALWAYS_VISIBLE, is_variable_name
 from fpf_core._base.errors import MOST_FAULTS_SHOWN, Fault, KeyPath, unknown
-from fpf_core._base.fields import Floor
+from fpf_core._base.fields import TURN, Floor
 from fpf_core._compile.claims import faults_in_claims
 from fpf_core._compile.contexts import crossing_id, home
 from fpf_core._compile.expressions import TAKEN
 from fpf_core._compile.requirements import checks_in, evidence_and_name, requirements_in
 from fpf_core._declare import logic
 from fpf_core._declare.declarations import SECTIONS, Declarations
-from fpf_core._declare.primitives import EvidencePrimitive, GateCheck, TransitionPrimitive
+from fpf_core._declare.primitives import (
+    CommitmentPrimitive,
+    DecisionRule,
+    EvidencePrimitive,
+    GateCheck,
+    TransitionPrimitive,
+)
 
 # Fields that name other things: (section, field) -> the section that must hold them.
 _REFERENCES = {
@@ -25,6 +31,7 @@ _REFERENCES = {
     ("rules", "moves"): "transitions",
     ("rules", "to"): "transitions",
     ("rules", "exclusive_with"): "rules",
+    ("rules", "about"): "evidence",
     ("publications", "sources"): "evidence",
     ("publications", "required_gate_id"): "gates",
     ("transitions", "required_gate_id"): "gates",
@@ -41,6 +48,8 @@ _NEVER_EMPTY = [
     ("transitions", "authorizer_roles"),
     ("work_plans", "moves"),
     ("budgets", "moves"),
+    ("withhold", "tool"),
+    ("withhold", "fields"),
 ]
 _FACT_SECTIONS: dict[type[logic.Fact], str] = {
     logic.EvidenceFresh: "evidence",
@@ -84,6 +93,8 @@ class Validator:
         self._duties()
         self._rules()
         self._tools()
+        self._fetched_moves()
+        self._withholding()
         for gate in self._map.gates.values():
             self._require(gate.checks, ("gates", gate.gate_id), "a gate needs at least one check")
             self._checks(gate.checks, ("gates", gate.gate_id))
@@ -241,19 +252,84 @@ class Validator:
                 owner = owners.setdefault(budget.account or name, name)
                 problem = f"{owner} has this account too; one budget can list the moves of both"
                 self._require(owner == name, path, problem)
+                problem = "threads share no turns, so give a shared budget a duration"
+                self._require(budget.window != TURN, ("budgets", name, "window"), problem)
             else:
                 self._require(not budget.account, path, "an account needs `scope: shared`")
 
     def _duties(self) -> None:
         for name, commitment in self._map.commitments.items():
-            self._require(
-                commitment.required_evidence or commitment.modality not in ("must", "should"),
-                ("commitments", name),
-                f"a {commitment.modality} without required_evidence could never be unmet",
-            )
+            if commitment.after or commitment.met_by:
+                self._obligation(commitment, ("commitments", name))
+            else:
+                self._require(
+                    commitment.required_evidence or commitment.modality not in ("must", "should"),
+                    ("commitments", name),
+                    f"a {commitment.modality} without required_evidence could never be unmet",
+                )
             self._require(
                 name not in self._map.work_plans, ("commitments", name), "a work plan has this id"
             )
+
+    def _obligation(self, commitment: CommitmentPrimitive, path: KeyPath) -> None:
+        after, met_by = commitment.after, commitment.met_by
+        if not (after and met_by):
+            self._require(False, path, "`after` and `met_by` go together")
+            return
+        self._names(after.move, "transitions", (*path, "after", "move"))
+        self._require(after.move, (*path, "after", "move"), "it is empty")
+        self._require(met_by.tool, (*path, "met_by", "tool"), "it is empty")
+        problem = "give both `after` and `met_by` a `key`, or neither"
+        self._require((after.key is None) == (met_by.key is None), path, problem)
+        problem = "an owed call is always a must"
+        self._require(commitment.modality == "must", (*path, "modality"), problem)
+        for key in ("moves", "required_evidence", "when"):
+            problem = "it does not go with `after`, which has a `move` and a `when` of its own"
+            self._require(not getattr(commitment, key), (*path, key), problem)
+
+    def _hint(self, rule: DecisionRule, path: KeyPath) -> None:
+        self._require(rule.kind == "hint", (*path, "about"), "only a hint is `about` evidence")
+        self._require(rule.description or rule.label, path, "give the hint a `description` to tell")
+        for key in ("moves", "exclusive_with"):
+            problem = "it does not go with `about`: the hint comes with a record, not a move"
+            self._require(not getattr(rule, key), (*path, key), problem)
+
+    def _withholding(self) -> None:
+        for name, entry in self._map.withhold.items():
+            for at, tool in enumerate(entry.tool):
+                is_a_glob = any(mark in tool for mark in "*?[")
+                self._require(not is_a_glob, ("withhold", name, "tool", at), "name each tool")
+            for written, key in entry.until.items():
+                evidence = self._map.evidence.get(written)
+                if key is None and evidence and evidence.sources:
+                    self._require(
+                        not all(source.key for source in evidence.sources),
+                        ("withhold", name, "until"),
+                        f'{written} has keys, so say which: {{{written}: args.id}}, or "*" for any',
+                    )
+
+    def _fetched_moves(self) -> None:
+        """The guard makes a lookup whenever it must, so one may change nothing that it judges."""
+        declared = self._map
+        evidence = declared.evidence.values()
+        fetched = {t for e in evidence for s in e.sources if s.fetch is not False for t in s.tool}
+        for name, move in declared.transitions.items():
+            if move.read_only and not fetched.isdisjoint(move.tool):
+                shared = [b for b in declared.budgets.values() if b.scope == "shared"]
+                effects = {
+                    "change the state": move.to_state,
+                    "publish": move.publishes,
+                    "drop evidence": any(
+                        d.move == name for e in evidence for d in e.invalidated_by
+                    ),
+                    "be a step of a plan": any(
+                        name in p.moves for p in declared.work_plans.values()
+                    ),
+                    "spend a shared budget": any(name in budget.moves for budget in shared),
+                }
+                for effect in filter(effects.get, effects):
+                    problem = f"the guard fetches with this move, so it may not {effect}"
+                    self._require(False, ("transitions", name, "read_only"), problem)
 
     def _rules(self) -> None:
         states = {state for named in self._states.values() for state in named}
@@ -262,6 +338,8 @@ class Validator:
             path = ("rules", rule_id)
             routes = rule.kind == "route"
             self._require(routes == bool(rule.to), path, "a route, and only a route, has a `to`")
+            if rule.about:
+                self._hint(rule, path)
             for fact in logic.facts_in(rule.condition):
                 section = _FACT_SECTIONS.get(type(fact))
                 if section:
@@ -304,6 +382,8 @@ class Validator:
     def _transition(self, transition: TransitionPrimitive) -> None:
         path = ("transitions", transition.transition_id)
         self._checks(transition.checks, path)
+        problem = "it says which calls of a tool are this move, and there is no `tool`"
+        self._require(transition.tool or transition.when is None, (*path, "when"), problem)
         self._not_both(transition.required_evidence, transition.optional_evidence, path)
         self._require(
             all(branch.when for branch in (transition.to_state or ())[:-1]),
@@ -312,9 +392,11 @@ class Validator:
         )
 
     def _tools(self) -> None:
-        """In one state a tool belongs to at most one transition."""
+        """In one state a tool belongs to at most one transition, unless each has a `when`."""
         owners: dict[tuple[str, str], dict[str | None, str]] = defaultdict(dict)
-        for move_id, transition in self._map.transitions.items():
+        transitions = self._map.transitions
+        # Those with a `when` come last, and take no place that another of them could want.
+        for move_id, transition in sorted(transitions.items(), key=lambda t: bool(t[1].when)):
             for tool in dict.fromkeys(transition.tool):
                 taken = owners[home(self._map, transition.context_id), tool]
                 states: Sequence[str | None] = transition.from_state or [None]
@@ -322,5 +404,7 @@ class Validator:
                 rival = taken.get(None) or next(rivals, None)
                 if rival:
                     message = f"{tool!r} already belongs to {rival!r} in the same state"
-                    self._require(False, ("transitions", move_id, "tool"), message)
-                taken |= dict.fromkeys(states, move_id)
+                    advice = f"; give {rival!r} a `when` too" if transition.when else ""
+                    self._require(False, ("transitions", move_id, "tool"), message + advice)
+                if not transition.when:
+                    taken |= dict.fromkeys(states, move_id)

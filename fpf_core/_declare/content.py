@@ -24,9 +24,13 @@ from pydantic import BaseModel
 
 from fpf_core._base.errors import KeyPath
 from fpf_core._base.json import MAX_DEPTH, canonical, plain
+from fpf_core._declare.origins import OriginRule
 
 # Fields that are only shown to people. They name nothing, and hold no expression.
-_PROSE = ("label", "description", "glossary", "ask", "reason", "translation_loss", "audience")
+_PROSE = (
+    *("label", "description", "glossary", "ask", "reason"),
+    *("translation_loss", "audience", "cites"),
+)
 # Values whose `repr` is all there is to them, and is the same in every process.
 _SCALARS = (str, bytes, int, float, complex, range, Decimal, Fraction, Enum, PurePath, UUID)
 _TIMES = (date, time, timedelta)
@@ -35,6 +39,7 @@ _TIMES = (date, time, timedelta)
 class Content:
     """Spells declarations as JSON. Defaults are left out, so a new key changes no old hash.
 
+    So is `cites`: where a rule comes from is no part of the rule.
     A callable is spelled as it was when first seen, since what it holds may change as it is used.
     """
 
@@ -56,8 +61,10 @@ class Content:
             given = {
                 name: getattr(value, name)
                 for name, field in value.__dataclass_fields__.items()
-                if getattr(value, name) not in (field.default, {})
+                if name != "cites" and getattr(value, name) not in (field.default, {})
             }
+            if isinstance(value, OriginRule) and given.keys() == {"from_"}:
+                return self.of(value.from_)  # which is its short spelling
             return [type(value).__name__, self.of(given)]
         if callable(value):
             if id(value) not in self._callables:

@@ -1,7 +1,7 @@
 """A map: the primitives that an author has declared, in any order."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, NamedTuple, Protocol
 
 from pydantic import Field
@@ -10,7 +10,7 @@ from fpf_core._base.errors import Fault, GuardWarning, KeyPath, MapError, unknow
 from fpf_core._base.fields import Expression, Name, Names, Predicate, Sensitive
 from fpf_core._base.json import digest, plain
 from fpf_core._declare.claims import Claim, Waiver
-from fpf_core._declare.content import Content
+from fpf_core._declare.content import Content, fields_in
 from fpf_core._declare.primitives import (
     Budget,
     CommitmentPrimitive,
@@ -23,6 +23,7 @@ from fpf_core._declare.primitives import (
     RolePrimitive,
     Start,
     TransitionPrimitive,
+    Withholding,
     WorkPlanPrimitive,
     declared,
 )
@@ -40,6 +41,7 @@ SECTIONS = {
     "roles": Section(RolePrimitive, "role_id", "role"),
     "assignments": Section(RoleAssignment, "assignment_id", "assignment"),
     "evidence": Section(EvidencePrimitive, "evidence_id", "evidence"),
+    "withhold": Section(Withholding, "withholding_id", "withholding"),
     "gates": Section(GatePrimitive, "gate_id", "gate"),
     "commitments": Section(CommitmentPrimitive, "commitment_id", "commitment"),
     "work_plans": Section(WorkPlanPrimitive, "plan_id", "work plan"),
@@ -113,6 +115,7 @@ class Declarations:
         self.roles: dict[str, RolePrimitive] = {}
         self.assignments: dict[str, RoleAssignment] = {}
         self.evidence: dict[str, EvidencePrimitive] = {}
+        self.withhold: dict[str, Withholding] = {}
         self.gates: dict[str, GatePrimitive] = {}
         self.commitments: dict[str, CommitmentPrimitive] = {}
         self.work_plans: dict[str, WorkPlanPrimitive] = {}
@@ -138,6 +141,10 @@ class Declarations:
     def register_evidence(self, evidence: EvidencePrimitive) -> None:
         """Add a kind of evidence, as an entry under `evidence` in a map file does."""
         self._register("evidence", evidence)
+
+    def register_withholding(self, withholding: Withholding) -> None:
+        """Keep fields from the model, as an entry under `withhold` in a map file does."""
+        self._register("withhold", withholding)
 
     def register_gate(self, gate: GatePrimitive) -> None:
         """Add a gate, as an entry under `gates` in a map file does."""
@@ -204,3 +211,10 @@ class Declarations:
         for name in SECTIONS:
             getattr(twin, name).update(getattr(self, name))
         return twin
+
+
+def citations_in(declared: Declarations) -> Iterator[tuple[KeyPath, str]]:
+    """Each passage that a map cites, with the path of the `cites` that holds it."""
+    for section in SECTIONS:
+        for path, entry in fields_in(getattr(declared, section), (section,)):
+            yield from (((*path, "cites"), passage) for passage in getattr(entry, "cites", ()))

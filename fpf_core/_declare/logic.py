@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fpf_core._base.errors import unknown
-from fpf_core._base.fields import parse_risk
+from fpf_core._base.fields import Predicate, parse_risk
 
 Truth = bool | None  # None: the facts at hand do not settle it
 
@@ -46,6 +46,13 @@ class TransitionAvailable(Fact):
 
 class IsState(Fact):
     """This is the current state."""
+
+
+@dataclass(frozen=True, slots=True)
+class Test(Proposition):
+    """A CEL expression, or a callable, that is true."""
+
+    source: str | Predicate
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,30 +119,40 @@ FACTS: dict[str, type[Fact]] = {
 }
 
 
-def truth_of(proposition: Proposition, holds: Callable[[Fact], Truth]) -> Truth:
+def truth_of(proposition: Proposition, holds: Callable[[Fact | Test], Truth]) -> Truth:
     if isinstance(proposition, Compound):
         _, combine = OPERATORS[proposition.operator]
         return combine([truth_of(operand, holds) for operand in proposition.operands])
-    assert isinstance(proposition, Fact)
+    assert isinstance(proposition, Fact | Test)
     return holds(proposition)
 
 
 def facts_in(proposition: Proposition) -> Iterator[Fact]:
+    return (leaf for leaf in _leaves(proposition) if isinstance(leaf, Fact))
+
+
+def expressions_in(proposition: Proposition) -> Iterator[Test]:
+    return (leaf for leaf in _leaves(proposition) if isinstance(leaf, Test))
+
+
+def _leaves(proposition: Proposition) -> Iterator[Proposition]:
     if isinstance(proposition, Compound):
         for operand in proposition.operands:
-            yield from facts_in(operand)
-    elif isinstance(proposition, Fact):
+            yield from _leaves(operand)
+    else:
         yield proposition
 
 
 def parse_proposition(spelled: Any) -> Proposition:
     """Read the file's spelling, such as `{and: [{is_state: a}, {not: {role_active: b}}]}`."""
-    if isinstance(spelled, Fact):
+    if isinstance(spelled, Fact | Test):
         return spelled
+    if isinstance(spelled, str | bool) or callable(spelled):
+        return Test(str(spelled).lower() if isinstance(spelled, bool) else spelled)
     if isinstance(spelled, Compound):
         spelled = {spelled.operator: list(spelled.operands)}
     if not isinstance(spelled, Mapping) or len(spelled) != 1:
-        raise ValueError("expected one operator or proposition, such as {role_active: lead}")
+        raise ValueError("expected CEL, or one operator or proposition like {role_active: lead}")
     [(name, body)] = spelled.items()
     if name in FACTS:
         if not isinstance(body, str | int):

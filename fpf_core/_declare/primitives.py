@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, field, fields
+from datetime import timedelta
 from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
 
 from pydantic import BeforeValidator, ConfigDict, PlainValidator
@@ -11,6 +12,7 @@ from fpf_core._base.fields import (
     Duration,
     Expression,
     Fetching,
+    FieldNames,
     Floor,
     FloorField,
     Fraction,
@@ -18,9 +20,11 @@ from fpf_core._base.fields import (
     Limit,
     Name,
     Names,
+    Passages,
     Requirements,
     Steps,
     Switch,
+    Window,
     listed,
 )
 from fpf_core._declare.approval import Answers, Count, Remembering
@@ -46,6 +50,17 @@ def _each(short_for: str) -> BeforeValidator:
         return [
             {short_for: item} if isinstance(item, str | int | float) else item for item in items
         ]
+
+    return BeforeValidator(expand)
+
+
+def _one(short_for: str) -> BeforeValidator:
+    """Read one item, where a bare value is short for `{short_for: value}`."""
+
+    def expand(item: Any) -> Any:
+        if isinstance(item, bool):
+            raise ValueError(f"expected its `{short_for}`, not {str(item).lower()}")
+        return {short_for: item} if isinstance(item, str | int | float) or callable(item) else item
 
     return BeforeValidator(expand)
 
@@ -94,6 +109,7 @@ class Invariant:
 
     description: str = ""
     condition: Expression | None = None
+    cites: Passages = ()
 
 
 @declared
@@ -131,6 +147,7 @@ class RolePrimitive:
     description: str = ""
     incompatible_with: Names = ()
     specializes: Names = ()
+    cites: Passages = ()
 
 
 @declared
@@ -165,6 +182,7 @@ class EvidenceSource:
     valid_if: Expression | None = None
     failed_if: Expression | None = None
     fetch: Fetching = False
+    absent_if: Expression | None = None
 
 
 @declared
@@ -199,6 +217,26 @@ class EvidencePrimitive:
     invalidated_by: Annotated[tuple[Invalidation, ...], _each("move")] = ()
     live: bool = False
     scope: Literal["thread", "shared"] = "thread"
+    cites: Passages = ()
+
+
+@declared
+class Withholding:
+    """Fields of a tool's result that the model does not see, for good or `until` some evidence.
+
+    ```python
+    Withholding("identity", tool="get_customer", fields=["birth_date"], until="verified")
+    ```
+    """
+
+    withholding_id: Name
+    label: str = ""
+    _: KW_ONLY
+    description: str = ""
+    tool: Names
+    fields: FieldNames
+    until: Requirements = field(default_factory=dict)
+    cites: Passages = ()
 
 
 @declared
@@ -220,6 +258,7 @@ class CheckBranch:
     explain: Expression | None = None
     any_of: Annotated[tuple["CheckBranch", ...], BeforeValidator(_branches)] | None = None
     all_of: Annotated[tuple["CheckBranch", ...], BeforeValidator(_branches)] | None = None
+    cites: Passages = ()
 
 
 @declared
@@ -238,6 +277,7 @@ class GateCheck:
     explain: Expression | None = None
     any_of: Annotated[tuple[CheckBranch, ...], BeforeValidator(_branches)] | None = None
     all_of: Annotated[tuple[CheckBranch, ...], BeforeValidator(_branches)] | None = None
+    cites: Passages = ()
 
 
 Checks = Annotated[tuple[GateCheck, ...], BeforeValidator(_checks_by_id)]
@@ -253,6 +293,7 @@ class GatePrimitive:
     _: KW_ONLY
     description: str = ""
     checks: Checks = ()
+    cites: Passages = ()
 
 
 @declared
@@ -282,6 +323,19 @@ class ApprovalTier:
     allow: Answers | None = None
     expires: Duration | None = None
     remember: Remembering = False
+    background: bool = False
+    description: str = ""
+    cites: Passages = ()
+
+
+@declared
+class Confirm:
+    """The sentence that is put to the user in the chat, before a call of which `when` is true."""
+
+    say: Expression
+    _: KW_ONLY
+    when: Expression | None = None
+    cites: Passages = ()
 
 
 def _tiers(tiers: Any) -> Any:
@@ -329,11 +383,47 @@ class TransitionPrimitive:
     approval: Annotated[tuple[ApprovalTier, ...], BeforeValidator(_tiers)] = ()
     origins: Origins = field(default_factory=dict)
     publishes: Name | None = None
+    when: Expression | None = None
+    read_only: bool = False
+    idempotent: bool = False
+    confirm: Annotated[Confirm, _one("say")] | None = None
+    tell_user: Expression | None = None
+    cites: Passages = ()
+
+
+@declared
+class After:
+    """The moves whose success leaves a call owed, about some `key`."""
+
+    move: Names
+    _: KW_ONLY
+    key: Expression | None = None
+    when: Expression | None = None
+
+
+@declared
+class MetBy:
+    """The call that is owed. With `call`, which is written like `fetch`, the guard makes it."""
+
+    tool: Names
+    _: KW_ONLY
+    key: Expression | None = None
+    when: Expression | None = None
+    call: Fetching = False
 
 
 @declared
 class CommitmentPrimitive:
-    """A duty on some moves, or on every move of its context, until the host releases it."""
+    """A duty on some moves, or a call that is owed `after` one, until the host releases it.
+
+    ```python
+    CommitmentPrimitive(
+        "check_the_payment",
+        after={"move": "request_payment", "key": "args.bill_id"},
+        met_by={"tool": "get_bill", "key": "args.bill_id"},
+    )
+    ```
+    """
 
     commitment_id: Name
     label: str = ""
@@ -346,6 +436,9 @@ class CommitmentPrimitive:
     moves: Names = ()
     required_evidence: Requirements = field(default_factory=dict)
     when: Expression | None = None
+    after: Annotated[After, _one("move")] | None = None
+    met_by: Annotated[MetBy, _one("tool")] | None = None
+    cites: Passages = ()
 
 
 @declared
@@ -358,6 +451,7 @@ class WorkPlanPrimitive:
     _: KW_ONLY
     description: str = ""
     moves: Names
+    cites: Passages = ()
 
 
 @declared
@@ -398,6 +492,7 @@ class PublicationPrimitive:
     sources: Requirements = field(default_factory=dict)
     required_gate_id: Names | None = None
     audience: str = ""
+    cites: Passages = ()
 
 
 @declared
@@ -412,16 +507,25 @@ class Budget:
     max: Limit
     sum: Expression | None = None
     key: Expression | None = None
-    window: Duration | None = None
+    window: Window | None = None
     scope: Literal["thread", "shared"] = "thread"
     over: Literal["escalate", "deny"] = "escalate"
     account: Name | None = None
     release_on: Literal["failure"] | None = None
+    cites: Passages = ()
+
+    @property
+    def span(self) -> timedelta | None:
+        """The window, if the clock measures it."""
+        return self.window if isinstance(self.window, timedelta) else None
 
 
 @declared
 class DecisionRule:
-    """While its condition holds, a rule hints, warns, routes `to` another move, or blocks."""
+    """While its condition holds, a rule hints, warns, routes `to` another move, or blocks.
+
+    A hint that is `about` some evidence is told with each record of which its condition is true.
+    """
 
     rule_id: Name
     label: str = ""
@@ -435,3 +539,5 @@ class DecisionRule:
     moves: Names = ()
     to: Name | None = None
     exclusive_with: Names = ()
+    about: Name | None = None
+    cites: Passages = ()

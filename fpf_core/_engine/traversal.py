@@ -27,6 +27,7 @@ from fpf_core._judge.rules import contradictions
 from fpf_core._state.memory import Memory
 from fpf_core._state.said import with_messages
 from fpf_core._turn import effects
+from fpf_core._turn.debts import Debt, open_debts
 from fpf_core._turn.gains import Result
 from fpf_core._views.slice import reminders, slice_of, survey
 
@@ -225,6 +226,11 @@ class ActiveState:
     def pending_authorizations(self, moves: Iterable[str]) -> None:
         self._memory.pending = set(listed(moves))
 
+    @property
+    def debts(self) -> list[Debt]:
+        """The calls that the agent owes, by the commitments that have `after`."""
+        return open_debts(self._at())
+
     def slice(
         self, transition_id: str | None = None, full: bool = False, *, args: _Args = None
     ) -> dict[str, Any]:
@@ -317,8 +323,9 @@ class ActiveState:
         self._place(context_id or NO_CONTEXT, state)
 
     def release(self, duty_id: str) -> None:
-        """Lift a commitment or a work plan."""
+        """Lift a commitment or a work plan, and forgive what is owed under it."""
         self._memory.duties[self._duty(duty_id)] = None
+        self._memory.debts.pop(duty_id, None)
 
     def accept(self, duty_id: str) -> None:
         """Take up a commitment or a work plan again, or renew its term."""

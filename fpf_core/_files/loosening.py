@@ -12,7 +12,12 @@ from fpf_core._compile.requirements import evidence_and_name, requirements_in
 from fpf_core._declare import logic
 from fpf_core._declare.content import fields_in
 from fpf_core._declare.declarations import SECTIONS, Declarations
-from fpf_core._declare.primitives import EvidencePrimitive, TransitionPrimitive, WorkPlanPrimitive
+from fpf_core._declare.primitives import (
+    After,
+    EvidencePrimitive,
+    TransitionPrimitive,
+    WorkPlanPrimitive,
+)
 from fpf_core._files.including import Part, Problem
 
 # Tightening a map can cause these findings, so whoever tightens it may accept them.
@@ -44,6 +49,7 @@ class _Protected:
         self._move_tools: dict[str, _Place] = {}
         self._states: dict[tuple[str, str], _Place] = {}
         self._accounts: dict[str, _Place] = {}
+        self._charged: dict[str, _Place] = {}  # moves, which an outer file may be left to define
         self._required: dict[str, _Place] = {}  # as written, such as `account as payer`
         self._start: _Place | None = None
         self._reads_position: _Place | None = None
@@ -75,6 +81,7 @@ class _Protected:
                     self._states[bridge.target_context_id, state] = part, ("contexts", name)
         for name, budget in declared.budgets.items():
             self._accounts[budget.account or name] = part, ("budgets", name)
+            self._charged |= dict.fromkeys(budget.moves, (part, ("budgets", name)))
         for name, rule in declared.rules.items():
             if any(isinstance(fact, _ABOUT_POSITION) for fact in logic.facts_in(rule.condition)):
                 self._reads_position = part, ("rules", name)
@@ -93,6 +100,10 @@ class _Protected:
             for tool in filter(self._move_tools.__contains__, move.tool):
                 effect = f"this is a way round the included move of {tool!r}"
                 yield ("transitions", move_id, "tool"), effect, self._move_tools[tool]
+            for key in ("read_only", "idempotent") if move_id in self._charged else ():
+                if getattr(move, key):
+                    effect = "this lets a call be made again at no charge to an included budget"
+                    yield ("transitions", move_id, key), effect, self._charged[move_id]
         for at, tool in enumerate(other._settings.free_tools):
             if tool in self._move_tools:
                 effect = f"{tool!r} belongs to an included move, so it is never free"
@@ -176,22 +187,24 @@ def _targets(move: TransitionPrimitive) -> list[str]:
 def _can_be_overruled(evidence: EvidencePrimitive) -> bool:
     """Whether a result can pin a record, withdraw it, or replace what another tool gave."""
     tools = {tool for source in evidence.sources for tool in source.tool}
-    withdraws = any(source.valid_if for source in evidence.sources)
+    withdraws = any(source.valid_if or source.absent_if for source in evidence.sources)
     return evidence.write_once or withdraws or len(tools) > 1
 
 
 def _closing_tools(entry: object, whole: Declarations) -> Iterator[str]:
-    """The tools after whose success this entry may refuse more than it did."""
+    """The tools after whose success this entry may refuse, owe or tell more than it did."""
     moves: list[str] = []
     evidence: list[str] = []
-    if isinstance(entry, TransitionPrimitive) and entry.to_state:
+    if isinstance(entry, TransitionPrimitive) and (entry.to_state or entry.tell_user):
         yield from entry.tool
     if isinstance(entry, WorkPlanPrimitive) or getattr(entry, "release_on", None):
         moves += entry.moves  # type: ignore[attr-defined]
     if isinstance(entry, EvidencePrimitive) and _can_be_overruled(entry):
         evidence.append(entry.evidence_id)
     for path, value in fields_in(entry):
-        if isinstance(value, logic.EvidenceFresh):
+        if isinstance(value, After):
+            moves += value.move
+        elif isinstance(value, logic.EvidenceFresh):
             evidence.append(value.subject)
         elif isinstance(value, logic.GatePasses):
             checks = fields_in(whole.gates.get(value.subject))

@@ -11,10 +11,13 @@ from fpf_core._base.fields import RISK_LEVELS, Floor
 from fpf_core._declare.declarations import SECTIONS, Settings
 from fpf_core._declare.logic import FACTS, OPERATORS
 from fpf_core._declare.primitives import (
+    After,
     ApprovalTier,
     CheckBranch,
+    Confirm,
     ContextBridge,
     DecisionRule,
+    MetBy,
     Start,
 )
 from fpf_core._files.building import KEYED, MAY_BE_BLANK, shapes_of
@@ -107,6 +110,8 @@ def _nested(cls: type[Any], key: str, definitions: dict[str, Schema]) -> Schema:
     whole = {"$ref": f"#/definitions/{cls.__name__}"}
     if cls is Start:
         return {"allOf": [whole]}
+    if cls in (After, Confirm, MetBy):
+        return {"anyOf": [whole, _NAME]}
     if key in KEYED:
         definitions[f"{cls.__name__}ById"] = _object(cls, definitions, KEYED[key])
         by_id = {"$ref": f"#/definitions/{cls.__name__}ById"}
@@ -132,7 +137,7 @@ def _proposition() -> Schema:
             "anyOf": [operands] if arity > 1 else [operands, _PROPOSITION],
         }
     return {
-        "type": "object",
+        "type": ["object", "string", "boolean"],
         "properties": choices,
         "additionalProperties": False,
         "minProperties": 1,

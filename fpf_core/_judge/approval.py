@@ -33,6 +33,7 @@ def request_for(case: Case, earlier: Request | None = None) -> Request:
         allow=allowed_by(case.tiers),
         expires_at=deadline_of(case, earlier),
         may_remember=likeness(case) is not None,
+        background=any(tier.background for tier in case.tiers),
     )
     return counted(case, request)
 
@@ -98,6 +99,10 @@ def with_yes(case: Case, request: Request, vote: Vote, edited: Case | None = Non
         request, test = request_for(edited, request), on_the_case(edited)
         if edited.move is not case.move:
             _refuse(unfit(request, person, test))
+        # Where a tier takes several people, the others approve the new call as it stands.
+        closed = {t.id for t in edited.tiers if t.count == 1 and "edit" not in allowed_by([t])}
+        if any(q.tier in closed and not unfit(request, person, test, [q]) for q in request.quorums):
+            _refuse(Shortfall(Cause.NOT_ALLOWED, "is an edit into a tier that allows no edits"))
     vote = vote if request.may_remember else replace(vote, grant=None)
     return tallied(replace(request, votes=(*request.votes, vote)), test)
 

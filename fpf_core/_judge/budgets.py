@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 from fpf_core._base.conditions import Condition, Undecided, Unevaluable
+from fpf_core._base.fields import TURN
 from fpf_core._base.json import cut, plain, quoted
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._base.secret import STARS, Secret, real
@@ -32,6 +33,7 @@ def weigh(case: Case, cap: Cap) -> None:
     except Unevaluable as error:
         problem = f"budget {budget.budget_id} cannot be charged"
         told = f"{problem}: {cause_for_a_model(case, error)}"
+        told = problem if cap.hides_figures else told
         case.block(GUARD, budget.budget_id, OutcomeKind.ABSTAIN, f"{problem}: {error}", told)
         return
     case.charges += (Charge(cap, key, amount, room, own_limit),)
@@ -40,10 +42,18 @@ def weigh(case: Case, cap: Cap) -> None:
         message = (
             f"budget {named(budget.budget_id, key)} has {left}, and this takes {_figure(amount)}"
         )
+        told = f"budget {budget.budget_id} has too little left" if cap.hides_figures else message
+        message, told = (_in_its_own_words(budget, text) for text in (message, told))
         if budget.over == "deny":
-            case.block(GUARD, budget.budget_id, OutcomeKind.ABSTAIN, message)
+            case.block(GUARD, budget.budget_id, OutcomeKind.ABSTAIN, message, told)
         else:
-            case.escalate(GUARD, budget.budget_id, message)
+            case.escalate(GUARD, budget.budget_id, message, told)
+
+
+def _in_its_own_words(budget: Budget, figures: str) -> str:
+    figures += " in this turn" * (budget.window == TURN)
+    words = " ".join((budget.description or budget.label).split())
+    return f"{words} ({figures})" if words else figures
 
 
 def _keys(case: Case, expression: Condition) -> tuple[str, str]:
@@ -69,7 +79,13 @@ def _figure(amount: Decimal) -> str:
 
 
 def _window_start(at: Situation, budget: Budget) -> float | None:
-    return at.time - budget.window.total_seconds() if budget.window else None
+    span = budget.span
+    return at.time - span.total_seconds() if span else None
+
+
+def time_of(charge: Charge, case: Case, now: Situation) -> float:
+    """When a charge is made. For a budget that counts by the turn, that is the turn's number."""
+    return float(case.at.step) if charge.cap.budget.window == TURN else now.time
 
 
 def _spent(case: Case, budget: Budget, key: str) -> Decimal:
@@ -85,7 +101,7 @@ def _spent(case: Case, budget: Budget, key: str) -> Decimal:
         return total
     since, spent = _window_start(at, budget), _ZERO
     for time, amount in at.memory.spent.get(budget.budget_id, {}).get(key, ()):
-        if since is None or time > since:
+        if time == at.step if budget.window == TURN else since is None or time > since:
             spent += Decimal(amount)
     return spent
 
@@ -111,9 +127,11 @@ def compact_charges(at: Situation) -> None:
         if budget:
             since = _window_start(at, budget)
             for key, charges in list(by_key.items()):
-                if since is None:
+                if budget.window == TURN:  # the turn before may still have a call that waits
+                    by_key[key] = [c for c in charges if at.step - 1 <= c[0] <= at.step]
+                elif since is None:
                     by_key[key] = [(charges[-1][0], str(sum(Decimal(n) for _, n in charges)))]
-                    continue
-                by_key[key] = [charge for charge in charges if charge[0] > since]
+                else:
+                    by_key[key] = [charge for charge in charges if charge[0] > since]
                 if not by_key[key]:
                     del by_key[key]

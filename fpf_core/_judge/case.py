@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
@@ -55,6 +56,7 @@ class Fetched:
     records: dict[tuple[str, str], Record] = field(default_factory=dict)  # live, by id and key
     # The keys under which each lookup gave some evidence, whatever has become of those records.
     found: dict[tuple[Fetch | None, str], set[str]] = field(default_factory=dict)
+    absent: set[tuple[Fetch | None, str]] = field(default_factory=set)  # it said there is none
     finishing: Fetch | None = None  # the lookup whose result is being taken in
 
     def readings_of(self, evidence_id: str, keys: Iterable[str]) -> dict[str, Record]:
@@ -84,7 +86,17 @@ _FOR_WANT_OF_EVIDENCE = _GRAVITY[:3]
 class Situation:
     """A state at one instant. The clock is read at most once, and only if something needs it."""
 
-    __slots__ = ("_clock", "_now", "fetched", "memory", "program", "shared", "step", "totals")
+    __slots__ = (
+        "_clock",
+        "_now",
+        "fetched",
+        "gained",
+        "memory",
+        "program",
+        "shared",
+        "step",
+        "totals",
+    )
 
     def __init__(
         self,
@@ -102,6 +114,7 @@ class Situation:
         self.totals = totals
         self.shared = shared  # None if there are no other threads
         self.fetched = fetched  # None if nobody makes lookups
+        self.gained: dict[tuple[str, str], None] | None = None  # by results, if anyone asks
         self._clock = clock
         self._now: datetime | None = None
 
@@ -131,6 +144,12 @@ class Situation:
     def displayed(self, document: Any) -> Any:
         """A document of the guard's own, as it may be given out."""
         return self.masker.displayed(document) if self.program.sensitive else document
+
+    def without_lookups(self) -> "Situation":
+        """The same instant, for a question that only what is held may answer."""
+        twin = copy(self)
+        twin.fetched = None
+        return twin
 
     def stamp(self, value: Any = None, problem: str | None = None) -> Record:
         return Record(value, self.step, self.time, problem)
@@ -195,6 +214,13 @@ class Caution(NamedTuple):
     told: str
 
 
+class Confirmation(NamedTuple):
+    """What the user must say yes to. `token` stands for the move, its arguments and the words."""
+
+    sentence: str
+    token: str
+
+
 @dataclass(slots=True, eq=False)
 class Case:
     """`args` is None when the question is about a move in general, as in a slice."""
@@ -224,6 +250,7 @@ class Case:
     covered_by: Request | None = None  # that one, or one made of speech acts or of a grant
     speech_acts: tuple[str, ...] = ()
     grant: str | None = None
+    confirmation: Confirmation | None = None  # that the user has yet to give
     entered: tuple[str, str | None] | None = None  # where a call ran, if in another context
     kind: OutcomeKind = OutcomeKind.CONTINUE
 

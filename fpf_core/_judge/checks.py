@@ -8,6 +8,7 @@ from fpf_core._base.json import cut, plain
 from fpf_core._base.outcome import Blocker, OutcomeKind
 from fpf_core._compile.program import Check
 from fpf_core._judge.case import Case, Lack
+from fpf_core._judge.discretion import as_the_model_sees
 from fpf_core._judge.evidence import bind
 from fpf_core._judge.readings import cause_for_a_model, readings
 
@@ -193,7 +194,7 @@ def _with_causes(text: str, causes: str) -> str:
 
 def _explanation(case: Case, explain: Condition) -> str:
     try:
-        text = explain.evaluate(case.lookup)
+        text = explain.evaluate(as_the_model_sees(case, case.lookup))
     except Undecided:
         return ""
     if not isinstance(text, str):

@@ -3,15 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from fpf_core._base.answers import is_a_no
 from fpf_core._base.conditions import Condition, Undecided, Unevaluable
-from fpf_core._base.freshness import CURRENT, FRESHNESS_NAMES, STALE, Record
+from fpf_core._base.freshness import ABSENT, CURRENT, FRESHNESS_NAMES, STALE, Record
 from fpf_core._base.json import cut
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Evidence, Need
 from fpf_core._judge.case import Case, Shared, SharedRecords
-from fpf_core._judge.keys import Unusable, named, stored_keys
+from fpf_core._judge.keys import Unusable, named, named_for_a_model, stored_keys
 from fpf_core._judge.lookups import search_for
-from fpf_core._judge.readings import cause_for_a_model, readings
+from fpf_core._judge.readings import cause_for_a_model, is_read, readings
 
 _Records = Mapping[str, Record]
 
@@ -184,7 +185,7 @@ def _usable(case: Case, evidence: Evidence, record: Record) -> bool:
 
 def _is_in_doubt(case: Case, evidence: Evidence, record: Record) -> bool:
     """Something was learned, and could not be kept. That is not the same as nothing."""
-    return bool(record.problem) and _is_recent(case, evidence, record)
+    return record.problem not in (None, ABSENT) and _is_recent(case, evidence, record)
 
 
 def _usable_keys(case: Case, evidence: Evidence, records: _Records) -> list[str]:
@@ -211,14 +212,27 @@ def _read(case: Case, need: Need, key: str, records: _Records, guard: str) -> An
     if record is not None and not record.problem:
         freshness = evidence.lifetime.freshness(record, case.at)
         if freshness == CURRENT or freshness <= _tolerance(case, evidence):
+            if evidence.prompt and is_a_no(record.value) and not is_read(case, need):
+                return _declined(case, evidence, key, record, guard)
             if freshness and len(case.warnings) < _MOST_KEYS_FAULTED:
-                case.warn(f"{named(evidence.id, key)} is stale")
+                told = f"{named_for_a_model(evidence, key)} is stale"
+                case.warn(f"{named(evidence.id, key)} is stale", told)
             case.relied_on.append((evidence, key, record))
             # A lookup that answers null has found nothing. Any other tool has still been called.
             if need.optional and record.value is None and not evidence.fetched:
                 return {}
             return record.value
     return _absent(case, need, key, records, guard)
+
+
+def _declined(case: Case, evidence: Evidence, key: str, record: Record, guard: str) -> Any:
+    """A no refuses the calls of the turn that asked. In a later turn the question is put again."""
+    if record.step > case.at.step or evidence.write_once:
+        message = f"{evidence.id}: the answer was no"
+        case.block(guard, evidence.id, OutcomeKind.ABSTAIN, message)
+    else:
+        _lack(case, evidence, key, _NO_RECORDS, guard)
+    return _UNBOUND
 
 
 def _absent(case: Case, need: Need, key: str | None, records: _Records, guard: str) -> Any:
@@ -265,16 +279,18 @@ def _lack(case: Case, evidence: Evidence, key: str | None, records: _Records, gu
         key = max(records, key=lambda held: (records[held].step, held))
     if evidence.write_once and key in case.at.memory.pinned.get(evidence.id, ()):
         remedy += " (only its first value counts)"
-    name, told = named(evidence.id, key), None
+    name, told_name, told = named(evidence.id, key), named_for_a_model(evidence, key), None
     record = records.get(key or NO_KEY) or records.get(UNREADABLE_KEY)
     others = () if record or not records else _usable_keys(case, evidence, records)
     if record and record.is_unread and evidence.tells_of_an_effect and not is_fetched:
         remedy = "tell the user"
-        problem, told = f"{name} {record.problem}", f"{name} is in doubt: {remedy}"
+        problem, told = f"{name} {record.problem}", "is in doubt"
     elif record and record.problem:
-        problem, told = f"{name} {record.problem}", f"{name} was not accepted: {remedy}"
+        problem = f"{name} {record.problem}"
+        told = ABSENT if record.problem == ABSENT else "was not accepted"
     elif record:
-        problem = f"{name} is {FRESHNESS_NAMES[evidence.lifetime.freshness(record, case.at)]}"
+        told = f"is {FRESHNESS_NAMES[evidence.lifetime.freshness(record, case.at)]}"
+        problem = f"{name} {told}"
     elif others and not evidence.shared:  # which keys other threads hold is not this one's affair
         guard = "claim_scope"
         held = ", ".join(["no key" if k == NO_KEY else cut(k) for k in others[:_MOST_KEYS_NAMED]])
@@ -284,4 +300,8 @@ def _lack(case: Case, evidence: Evidence, key: str | None, records: _Records, gu
     else:
         problem = f"missing {name}"
     message = f"{problem}: {remedy}"
+    if told:
+        told = f"{told_name} {told}: {remedy}"
+    elif evidence.hides_keys:
+        told = f"missing {told_name}: {remedy}"
     case.block(guard, evidence.id, evidence.when_lacking, message, told, (), awaits_a_lookup)

@@ -14,6 +14,7 @@ from fpf_core._judge.checks import run_checks
 from fpf_core._judge.evidence import bind
 from fpf_core._judge.origins import trace_origins
 from fpf_core._judge.rules import apply_rules
+from fpf_core._judge.sentences import find_what_to_confirm
 from fpf_core._judge.tiers import find_reasons_to_ask
 
 Guard = Callable[[Case, Move], None]
@@ -133,5 +134,6 @@ def guards_of(program: Program, move: Move) -> tuple[Guard, ...]:
         (move.bridge and move.bridge.translation_loss, translation_loss),
         (move.tiers or move.bridge, find_reasons_to_ask),
         (move.origins, trace_origins),
+        (move.confirm, find_what_to_confirm),
     ]
     return tuple(guard for subject, guard in table if subject)

@@ -6,7 +6,8 @@ A move is decided from the program, the memory, the arguments and the time, and 
 2. Consistency. If the rules that fire contradict each other, it is ABSTAIN.
 3. Scope. A move that is unknown, or starts elsewhere, is ABSTAIN, or BRIDGE if one leads there.
 4. Guards. All of them run, so that a refusal lists every blocker. The gravest names the outcome.
-5. A person. Only a move with no blocker can be ESCALATE, and only until a valid yes covers it.
+5. A person. Only a move with no blocker can be ESCALATE, and only until a valid yes covers it:
+   the user's to its `confirm`, and the reviewers' to its request. Neither stands in for the other.
 
 Without arguments, whatever would read them is noted in `Case.depends` and left undecided.
 """
@@ -16,6 +17,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
+from fpf_core._base.conditions import Undecided, Unevaluable
 from fpf_core._base.json import MAPPING, plain, quoted
 from fpf_core._base.outcome import Blocker, Outcome, OutcomeKind, explained, worth_telling
 from fpf_core._compile.program import Context, Move, Program
@@ -27,6 +29,7 @@ from fpf_core._judge.guards import Guard, guards_of
 from fpf_core._judge.lookups import lookups_for
 from fpf_core._judge.requests import Request
 from fpf_core._judge.rules import contradictions
+from fpf_core._judge.sentences import reason_to_confirm
 from fpf_core._state.memory import Memory
 
 # What people have said of a call. True is the host's word that they agreed.
@@ -48,24 +51,35 @@ class Judge:
         judge.program = replace(self.program, constants=merged)
         return judge
 
-    def move(self, at: Situation, move: Move, args: object, yes: Yes = False) -> Case:
+    def move(
+        self, at: Situation, move: Move, args: object, yes: Yes = False, confirmed: str = ""
+    ) -> Case:
+        """Decide one move. `confirmed` is the token of what the user has said yes to."""
         case = _opened(at, move, args)
-        if not case.blockers and self.frame(case):
-            if move.starts_at(at.memory.context, at.memory.state):
+        if move.when and not case.blockers:
+            _dispatch(case, [move], move.id)
+        return self._decide(case, yes, confirmed)
+
+    def _decide(self, case: Case, yes: Yes, confirmed: str) -> Case:
+        move, memory = case.move, case.at.memory
+        if move and not case.blockers and self.frame(case):
+            if move.starts_at(memory.context, memory.state):
                 self._examine(case, move)
             else:
                 self._misplaced(case, move)
-        return conclude(case, yes)
+        return conclude(case, yes, confirmed)
 
     def offers(self, at: Situation, moves: Iterable[Move]) -> list[Case]:
         """Decide, with no arguments, moves that start here, in a frame that has been accepted."""
         return [conclude(self._examine(Case(at, move, None), move)) for move in moves]
 
-    def named(self, at: Situation, move_id: str, args: object, yes: Yes = False) -> Case:
+    def named(
+        self, at: Situation, move_id: str, args: object, yes: Yes = False, confirmed: str = ""
+    ) -> Case:
         """Decide a transition by its id, or a bridge by `context/entry_state`."""
         move = self.program.moves.get(move_id) or self._crossing(at, move_id)
         if move:
-            return self.move(at, move, args, yes)
+            return self.move(at, move, args, yes, confirmed)
         case = Case(at, None, None)
         context = self.frame(case)
         if context:
@@ -75,10 +89,17 @@ class Judge:
             case.block("scope_check", "unknown_move", OutcomeKind.ABSTAIN, message)
         return conclude(case)
 
-    def call(self, at: Situation, tool: str, args: object, yes: Yes = False) -> Case:
+    def call(
+        self, at: Situation, tool: str, args: object, yes: Yes = False, confirmed: str = ""
+    ) -> Case:
+        """Decide a call of a tool, as the move that its state and its arguments make it."""
         moves = self.program.moves_by_tool.get(tool)
         if moves:
-            return self.move(at, _nearest(moves, at.memory), args, yes)
+            move = _nearest(moves, at.memory)
+            case = _opened(at, move, args)
+            if move.when and not case.blockers:
+                _dispatch(case, moves, tool)
+            return self._decide(case, yes, confirmed)
         case = _opened(at, None, args)
         if not self.program.covers(tool):
             message = f"the tool {quoted(tool)} is not allowed by the map"
@@ -95,7 +116,7 @@ class Judge:
         self._examine(case, move)  # binds and charges, which a misplaced move never got to
         if move.starts_at(memory.context, memory.state):
             return case
-        if len(self.program.moves_by_tool[tool]) > 1:
+        if len(self.program.moves_by_tool[tool]) > 1 and not move.when:
             case.move = replace(move, branches=())  # where it led cannot be told
         elif move.context_id != memory.context:
             case.entered = move.context_id, self._entry_for(move)
@@ -147,6 +168,7 @@ class Judge:
         memory, name = case.at.memory, move.id
         if move.context_id == memory.context:
             rivals = [m for tool in move.tools for m in self.program.moves_by_tool[tool]]
+            rivals = [rival for rival in rivals if _applies(rival, case) is not False]
             twins = {m: None for m in (move, *rivals) if m.context_id == move.context_id}
             states = list(dict.fromkeys(state for m in twins for state in m.from_states or ()))
             message = f"{name} is legal in {' or '.join(states[:10])}, not in {memory.state}"
@@ -187,6 +209,35 @@ def _nearest(moves: Sequence[Move], memory: Memory) -> Move:
     return moves[0]
 
 
+def _applies(move: Move, case: Case) -> bool | None:
+    """Whether the call's arguments make it this move. None if that cannot be told."""
+    try:
+        return move.when is None or move.when.test(case.lookup)
+    except (Undecided, Unevaluable):
+        return None
+
+
+def _dispatch(case: Case, moves: Sequence[Move], name: str) -> None:
+    """Make the case the one move whose `when` is true of it, or else no move, and refused."""
+    if case.args is None:
+        return
+    memory = case.at.memory
+    truths = {move: truth for move in moves if (truth := _applies(move, case)) is not False}
+    here = [move for move in truths if move.starts_at(memory.context, memory.state)]
+    matches = [move for move in truths if truths[move]]
+    if matches and (not here or (len(here) == 1 and truths[here[0]])):
+        case.move = _nearest(matches, memory)
+        return
+    case.move, names = None, ", ".join(move.id for move in (here or moves)[:20])
+    if not all(truths[move] for move in here):
+        message = f"the arguments do not tell whether this call of {name} is the move {names}"
+    elif here:
+        message = f"this call of {name} is more than one move ({names})"
+    else:
+        message = f"this call of {name} is none of the moves that the map allows ({names})"
+    case.block("scope_check", "when", OutcomeKind.ABSTAIN, message)
+
+
 def _opened(at: Situation, move: Move | None, args: object) -> Case:
     """A case of these arguments, which is blocked already if they are not a JSON object."""
     if args is None:
@@ -204,13 +255,18 @@ def _opened(at: Situation, move: Move | None, args: object) -> Case:
     return case
 
 
-def conclude(case: Case, yes: Yes = False) -> Case:
+def conclude(case: Case, yes: Yes = False, confirmed: str = "") -> Case:
     """Name the outcome of what the guards have found."""
     request = yes if yes and isinstance(yes, Request) else None
     if request:
         keep_the_deadline(case, request)
+    asked = case.confirmation
+    if asked and (case.blockers or yes is True or asked.token == confirmed):
+        case.confirmation = None
     if case.blockers:
         case.kind = case.gravest()
+    elif case.confirmation:
+        case.kind = OutcomeKind.ESCALATE
     elif case.move:
         is_asked = request or case.escalations
         if is_asked and yes is not True and not is_approved(case, case.move, request):
@@ -222,9 +278,22 @@ def conclude(case: Case, yes: Yes = False) -> Case:
     return case
 
 
+def _reasons_to_wait(case: Case) -> Sequence[Blocker]:
+    if case.confirmation:
+        return (reason_to_confirm(case.confirmation), *case.escalations)
+    return case.escalations
+
+
+def cited(blockers: Sequence[Blocker], move: Move | None) -> Sequence[Blocker]:
+    if not (move and move.citations):
+        return blockers
+    own = move.citations.get(move.id, ())
+    return [replace(blocker, cites=move.citations.get(blocker.rule, own)) for blocker in blockers]
+
+
 def explanation_of(case: Case) -> str:
     """The reason, as a model may read it."""
-    return explained(case.blockers or case.escalations)
+    return explained(case.blockers or _reasons_to_wait(case))
 
 
 def outcome_of(case: Case) -> Outcome:
@@ -233,15 +302,16 @@ def outcome_of(case: Case) -> Outcome:
     for warning in case.warnings:
         outcome.warnings.append(warning.message)
     if case.blockers:
-        outcome.blockers += worth_telling(case.blockers)
+        outcome.blockers += cited(worth_telling(case.blockers), move)
         outcome.reason = _reason(outcome.blockers)
         if case.lacking:
             _say_what_is_lacking(outcome, case)
         if move and move.rules:
             outcome.alternatives = _routes(case, move)
     elif move:
-        if case.escalations and case.kind is OutcomeKind.ESCALATE:
-            outcome.blockers += case.escalations
+        if case.kind is OutcomeKind.ESCALATE and (case.escalations or case.confirmation):
+            outcome.blockers += cited(_reasons_to_wait(case), move)
+            outcome.confirmation = case.confirmation.sentence if case.confirmation else None
             outcome.reason = _reason(outcome.blockers)
             outcome.alternatives = [*move.alternatives]
         if case.depends:

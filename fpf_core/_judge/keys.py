@@ -6,7 +6,7 @@ from typing import Any
 from fpf_core._base.conditions import Unevaluable
 from fpf_core._base.json import canonical, cut, plain
 from fpf_core._base.secret import Secret
-from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY
+from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Evidence
 
 MAX_KEY_CHARS = 2**16
 
@@ -53,3 +53,7 @@ def named(evidence_id: str, key: str | None) -> str:
     if key is None or key in (NO_KEY, UNREADABLE_KEY):
         return evidence_id
     return f"{evidence_id} for {cut(key)}"
+
+
+def named_for_a_model(evidence: Evidence, key: str | None) -> str:
+    return named(evidence.id, None if evidence.hides_keys else key)

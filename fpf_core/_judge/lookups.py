@@ -11,6 +11,8 @@ from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Evidence, Recipe
 from fpf_core._judge.case import Case, Fetch
 from fpf_core._judge.keys import key_value
 
+NOT_CALLED = "was not called"  # how the guard's own reason for a failed lookup begins
+
 
 class Search(NamedTuple):
     """How far the guard has got in fetching one record. With none set, it looked and found none."""
@@ -24,7 +26,7 @@ def lookups_for(case: Case) -> list[Lookup]:
     """One call for each record that the case lacks, where the map says how to make it."""
     found: list[Lookup] = []
     for evidence, key in case.lacking:
-        for recipe, args in _calls(case, evidence, key):
+        for recipe, args in () if evidence.hides_keys else _calls(case, evidence, key):
             lookup: Lookup = {"tool": recipe.tool, "args": args}
             if lookup not in found:
                 found.append(lookup)
@@ -49,7 +51,8 @@ def _is_yet_to_be_looked_up(case: Case, evidence: Evidence, key: str | None) -> 
 def search_for(case: Case, evidence: Evidence, key: str | None) -> Search:
     """The sources with `fetch` are tried in their order, and each once."""
     made = case.at.fetched.calls if case.at.fetched else {}
-    failures, is_tried, has_found = [], False, False
+    failures: list[str] = []
+    is_tried = has_found = False
     for recipe, args in _calls(case, evidence, key):
         if recipe.fetched:
             fetch = Fetch(recipe.tool, canonical(args))
@@ -57,11 +60,20 @@ def search_for(case: Case, evidence: Evidence, key: str | None) -> Search:
                 return Search(next=fetch)
             is_tried = True
             has_found |= _has_found(case, evidence, key, recipe, fetch)
-            if made[fetch]:
-                failures.append(f"{recipe.tool} {made[fetch]}")
+            failures += _failure(case, evidence, fetch)
     if not is_tried:
         return Search(failure=f"it cannot be looked up for this key; {evidence.remedy}")
     return Search(failure=", and ".join(failures) or None, has_found=has_found)
+
+
+def _failure(case: Case, evidence: Evidence, fetch: Fetch) -> Iterator[str]:
+    """How a lookup went wrong, if it did. A tool's own words may quote what is withheld."""
+    assert case.at.fetched
+    failure = case.at.fetched.calls[fetch]
+    if failure and (fetch, evidence.id) not in case.at.fetched.absent:
+        may_leak = evidence.hides_keys or fetch.tool in case.at.program.withholding
+        is_told = not may_leak or failure.startswith(NOT_CALLED)
+        yield f"{fetch.tool} {failure if is_told else 'was called, and failed'}"
 
 
 def _has_found(
@@ -83,13 +95,15 @@ def _calls(
     for recipe in case.at.program.recipes.get(evidence.id, ()):
         if key is None or recipe.keyed != (key == NO_KEY):
             try:
-                args = _arguments(case, recipe, key)
+                args = arguments_for(case, recipe, key)
             except (Undecided, Unevaluable, ValueError):
                 continue
             yield recipe, args
 
 
-def _arguments(case: Case, recipe: Recipe, key: str | None) -> dict[str, Any]:
+def arguments_for(case: Case, recipe: Recipe, key: str | None) -> dict[str, Any]:
+    """Raises `Undecided`, `Unevaluable` or `ValueError` if they cannot be worked out."""
+
     def lookup(name: str) -> Any:
         if name == "key" and key is not None and recipe.keyed:
             return _secret_key(case, key) if MASK.search(key) else key_value(key)

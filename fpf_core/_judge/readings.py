@@ -1,14 +1,17 @@
 """What a failed expression read: the values for people, and the little that a model is told."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields as fields_of
+from dataclasses import is_dataclass
 from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from fpf_core._base.conditions import NoLongerHeld, Undecided, Unevaluable
+from fpf_core._base.conditions import Condition, NoLongerHeld, Undecided, Unevaluable
 from fpf_core._base.json import MAX_LISTED, cut, plain
 from fpf_core._base.outcome import Reading
 from fpf_core._compile.program import Input, Need
+from fpf_core._declare.content import Content
 from fpf_core._judge.case import Case
 from fpf_core._judge.keys import Unusable, key_value
 
@@ -40,6 +43,25 @@ def cause_for_a_model(case: Case, error: Unevaluable, inputs: Sequence[Input] = 
     read = dict.fromkeys(path[1] for path, _ in inputs if path[0] == "args" and path[1:])
     absent = [name for name in read if case.args is not None and name not in case.args]
     return f"the call gives no {' or '.join(absent)}" if absent else "it cannot be evaluated"
+
+
+def is_read(case: Case, need: Need) -> bool:
+    """Whether some rule decides on the value of this evidence, and not only on having it."""
+    return need.optional or any(
+        need.name in condition.reads
+        and (not condition.is_python or need.name in str(Content().of(condition.function)))
+        for condition in _conditions_in(case.move or case.at.program.gates)
+    )
+
+
+def _conditions_in(part: object) -> Iterator[Condition]:
+    if isinstance(part, Condition):
+        yield part
+    elif isinstance(part, Mapping | tuple):
+        for item in part.values() if isinstance(part, Mapping) else part:
+            yield from _conditions_in(item)
+    elif is_dataclass(part):
+        yield from _conditions_in(tuple(getattr(part, key.name) for key in fields_of(part)))
 
 
 def _key_of(case: Case, need: Need) -> Any:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from fpf_core._base.json import canonical, digest
 from fpf_core._declare.approval import ANSWERS, Answer
 
-MAX_DENIAL_CHARS = 300
+MAX_DENIAL_CHARS = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +50,7 @@ class Quorum:
     approver_if: str | None = None  # CEL, with its definitions written in
     values: dict[str, Any] = field(default_factory=dict)  # what that reads of the call
     given: int = 0  # the yeses that count towards it
+    description: str = ""  # the tier's, for people to read in place of its CEL
 
     @property
     def missing(self) -> int:
@@ -73,6 +74,7 @@ class Request:
     allow: tuple[Answer, ...] = ANSWERS
     expires_at: float | None = None
     may_remember: bool = False
+    background: bool = False  # the conversation goes on while it waits
 
     @property
     def no(self) -> Vote | None:

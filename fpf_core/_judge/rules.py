@@ -1,8 +1,9 @@
 """Decision rules: which of them fire, and whether those that fire agree."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
+from fpf_core._base.conditions import Condition, Undecided, Unevaluable
 from fpf_core._base.fields import RISK_LEVELS
 from fpf_core._base.freshness import CURRENT
 from fpf_core._base.outcome import OutcomeKind
@@ -14,12 +15,28 @@ from fpf_core._judge.checks import run_checks
 from fpf_core._judge.evidence import records_of
 from fpf_core._judge.lookups import search_for
 
-
-def fires(rule: DecisionRule, case: Case) -> logic.Truth:
-    return logic.truth_of(rule.condition, partial(_holds, case))
+_Tests = Mapping[logic.Test, Condition]
 
 
-def _holds(case: Case, fact: logic.Fact) -> logic.Truth:
+def fires(rule: DecisionRule, case: Case, tests: _Tests | None = None) -> logic.Truth:
+    """`tests` is the CEL in its condition, which by default is as the case's move compiled it."""
+    tests = tests or (case.move.tests if case.move else {})
+    return logic.truth_of(rule.condition, partial(_holds, case, tests))
+
+
+def _passes(case: Case, condition: Condition | None) -> logic.Truth:
+    try:
+        return condition.test(case.lookup) if condition else None
+    except Undecided:
+        case.wait("logic", "condition")
+        return None
+    except Unevaluable:
+        return None
+
+
+def _holds(case: Case, tests: _Tests, fact: logic.Fact | logic.Test) -> logic.Truth:
+    if isinstance(fact, logic.Test):
+        return _passes(case, tests.get(fact))
     at, subject = case.at, fact.subject
     match fact:
         case logic.EvidenceFresh():
@@ -92,7 +109,7 @@ def apply_rules(case: Case, rules: Sequence[DecisionRule]) -> None:
             if truth:
                 prefix = "hint " if rule.kind == "hint" else ""
                 case.warn(f"{prefix}{rule.rule_id}: {text}" if text else f"{prefix}{rule.rule_id}")
-        elif truth is None and case.args is None:
+        elif truth is None and (case.args is None or aside.depends):
             case.wait("logic", rule.rule_id)
         elif truth is None and aside.fetches:
             message = f"{rule.rule_id}: its evidence has not been looked up"

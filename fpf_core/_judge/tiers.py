@@ -34,12 +34,14 @@ def find_reasons_to_ask(case: Case, move: Move) -> None:
         try:
             if tier.when and not tier.when.test(case.lookup):
                 continue
-            why = f": {tier.when.source}" if tier.when else ""
+            words = tier.description or (tier.when and tier.when.source)
+            why = f": {words}" if words else ""
         except Undecided:
             case.wait(GUARD, "authorization")
             continue
         except Unevaluable as error:
             why = f", as the rule failed: {error}"
+            why += f" ({tier.description})" if tier.description else ""
         case.tiers += (tier,)
         case.escalate(GUARD, tier.id, needs + why, needs if why else None)
 
@@ -111,6 +113,7 @@ def _quorum(case: Case, tier: Tier) -> Quorum:
         roles=tier.roles,
         holders=tuple(role for role in sorted(implied) if implied[role].intersection(tier.roles)),
         count=tier.count,
+        description=tier.description,
         approver_if=tier.approver_if_text,
         values=_pinned(case, tier.approver_if_paths),
     )

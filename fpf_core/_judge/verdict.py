@@ -9,15 +9,14 @@ from typing import Any
 
 from fpf_core._base.freshness import Record
 from fpf_core._base.json import plain
-from fpf_core._base.outcome import FIRES, LEGAL, Blocker, Outcome, OutcomeKind
+from fpf_core._base.outcome import FIRES, LEGAL, QUESTIONS, Blocker, Outcome, OutcomeKind
 from fpf_core._compile.program import Evidence, Move
-from fpf_core._judge.case import Case, Charge, Fetch, Shared, Situation, Total
-from fpf_core._judge.judge import conclude, outcome_of
+from fpf_core._judge.case import Case, Charge, Confirmation, Fetch, Shared, Situation, Total
+from fpf_core._judge.judge import cited, conclude, outcome_of
 from fpf_core._judge.lookups import lacks_only_lookups
 from fpf_core._judge.requests import Request, Shortfall
 
 MOVE_TOOL = "take_move"
-QUESTIONS = frozenset({OutcomeKind.ASK, OutcomeKind.AWAIT})
 
 
 def objection(rule: str, message: str, guard: str = "scope_check") -> Blocker:
@@ -35,6 +34,7 @@ class Proposal:
     move: str | None = None
     request: Request | None = None  # what people have been asked about it
     objection: Blocker | None = None  # with one, the arguments are not looked at
+    confirmed: str = ""  # the token of the confirmation that the user has said yes to
 
     @classmethod
     def of_move_tool(cls, args: Any, call_id: str = "") -> "Proposal":
@@ -101,7 +101,19 @@ class Verdict:
 
     @property
     def reasons_to_ask(self) -> tuple[Blocker, ...]:
-        return self.case.reasons_to_ask
+        return tuple(cited(self.case.reasons_to_ask, self.move))
+
+    @property
+    def confirmation(self) -> Confirmation | None:
+        """What the user must say yes to, before any reviewer is asked."""
+        return self.case.confirmation
+
+    @property
+    def has_effect(self) -> bool:
+        """Whether running it twice, or not knowing whether it ran, could matter."""
+        if self.move:
+            return not self.move.read_only
+        return self.proposal.tool in self.at.program.moves_by_tool  # it matched no `when`
 
     @property
     def shortfall(self) -> Shortfall | None:

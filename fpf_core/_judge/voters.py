@@ -70,7 +70,9 @@ def described(quorum: Quorum, count: int) -> str:
     words = ["someone" if count == 1 else f"{count} people"]
     if quorum.roles:
         words.append(f"with the role {' or '.join(quorum.roles)}")
-    if quorum.approver_if:
+    if quorum.approver_if and quorum.description:
+        words.append(f"({quorum.description})")
+    elif quorum.approver_if:
         words.append(f"for whom {' '.join(quorum.approver_if.split())}")
     return " ".join(words)
 

@@ -3,6 +3,7 @@
 The modules beside this one hold the rest, by topic.
 """
 
+from fpf_core._base.answers import is_plain_yes
 from fpf_core._base.freshness import CURRENT, FRESHNESS_NAMES, Lifetime, Record
 from fpf_core._compile.program import (
     FROM_THE_HOST,
@@ -14,9 +15,19 @@ from fpf_core._compile.program import (
     Program,
 )
 from fpf_core._declare.declarations import overridden
-from fpf_core._judge.case import Case, Charge, Clock, Fetch, Fetched, Shared, Situation, Total
+from fpf_core._judge.case import (
+    Case,
+    Charge,
+    Clock,
+    Confirmation,
+    Fetch,
+    Fetched,
+    Shared,
+    Situation,
+    Total,
+)
 from fpf_core._judge.judge import Judge, explanation_of
-from fpf_core._judge.keys import named
+from fpf_core._judge.keys import named, named_for_a_model
 from fpf_core._judge.requests import (
     MAX_DENIAL_CHARS,
     Cause,
@@ -32,9 +43,12 @@ from fpf_core._judge.voters import described, may_answer, why_not
 from fpf_core._state.memory import SECRETS, Memory
 from fpf_core._state.said import Said, merged, with_messages
 from fpf_core._turn.conflicts import Footprint, replan
+from fpf_core._turn.debts import Debt, open_debts
 from fpf_core._turn.effects import Receipt, released, supply
 from fpf_core._turn.fetching import failure_of_lookup, next_lookups
 from fpf_core._turn.gains import Result
+from fpf_core._turn.notes import Told, was_forewarned
+from fpf_core._turn.results import receipt_of
 from fpf_core._turn.turn import Turn, footprint_of
 from fpf_core._views.slice import MAX_REASON_CHARS, slice_of, survey
 
@@ -53,6 +67,8 @@ __all__ = [
     "Charge",
     "Check",
     "Clock",
+    "Confirmation",
+    "Debt",
     "Evidence",
     "Fetch",
     "Fetched",
@@ -72,6 +88,7 @@ __all__ = [
     "Shared",
     "Shortfall",
     "Situation",
+    "Told",
     "Total",
     "Turn",
     "Verdict",
@@ -82,18 +99,23 @@ __all__ = [
     "explanation_of",
     "failure_of_lookup",
     "footprint_of",
+    "is_plain_yes",
     "lapse_of",
     "may_answer",
     "merged",
     "named",
+    "named_for_a_model",
     "next_lookups",
     "objection",
+    "open_debts",
     "overridden",
+    "receipt_of",
     "released",
     "replan",
     "slice_of",
     "supply",
     "survey",
+    "was_forewarned",
     "why_not",
     "with_messages",
 ]

@@ -11,6 +11,7 @@ from fpf_core._analysis.destructive import (
 from fpf_core._analysis.findings import Finding, is_waived, located
 from fpf_core._analysis.report import check_map
 from fpf_core._base.errors import MOST_FAULTS_SHOWN, Fault, KeyPath, nearest
+from fpf_core._declare.declarations import citations_in
 from fpf_core._engine.semantic_map import load_map
 from fpf_core._files.loading import MAP_FORMAT
 from fpf_core._files.schema import map_schema
@@ -30,6 +31,7 @@ __all__ = [
     "begins_with_a_write",
     "changes_between",
     "check_map",
+    "citations_in",
     "destructive_word",
     "is_clearly_a_read",
     "is_waived",

@@ -44,6 +44,8 @@ class Memory:
     grants: dict[str, Record] = field(default_factory=dict)  # remembered yeses
     # The step at which each duty was last accepted, or None once it is released.
     duties: dict[str, int | None] = field(default_factory=dict)
+    # By commitment id, then by key: the calls that are owed, and since when.
+    debts: dict[str, dict[str, Record]] = field(default_factory=dict)
     pending: set[str] = field(default_factory=set)
     denials: dict[str, str] = field(default_factory=dict)
     said: tuple[str, ...] = ()  # the user's messages, as `said.py` keeps them

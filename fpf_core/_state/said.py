@@ -5,15 +5,16 @@ and this goes to the ledger.
 """
 
 from base64 import urlsafe_b64encode
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
 from fpf_core._base.json import plain
 from fpf_core._base.secret import fingerprint
-from fpf_core._base.words import words_in
+from fpf_core._base.words import numbers_in, words_in
 
 MAX_WORDS = 10_000
 CHARS_AT_EACH_END = 10_000  # of a long message, whose middle is most likely pasted
+_NUMBER = "# "  # before a number's digits; no word has a space, so neither passes for the other
 
 Said = tuple[str, ...]  # the messages, from the oldest
 
@@ -35,6 +36,12 @@ def has_said(said: Said, value: str) -> bool:
     return any(wanted in message for message in said)
 
 
+def has_said_the_number(said: Said, digits: str) -> bool:
+    """Whether one message has a number with just these digits, however it was punctuated."""
+    wanted = _fingerprints([_NUMBER + digits])
+    return any(wanted in message for message in said)
+
+
 def _newest(backwards: Iterable[str]) -> Said:
     kept: dict[str, None] = {}
     room = MAX_WORDS
@@ -48,16 +55,18 @@ def _newest(backwards: Iterable[str]) -> Said:
 
 
 def _kept(text: str) -> str:
-    return _fingerprints(islice(_words_at_the_ends(text), MAX_WORDS))
+    text = _ends_of(text)
+    numbers = (_NUMBER + digits for digits in numbers_in(text))
+    return _fingerprints(islice(chain(words_in(text), numbers), MAX_WORDS))
 
 
-def _words_at_the_ends(text: str) -> Iterator[str]:
+def _ends_of(text: str) -> str:
     if len(text) <= 2 * CHARS_AT_EACH_END:
-        return words_in(plain(text))
+        return str(plain(text))
     # What is cut through must go, or a part of it would count as a whole.
     start = " ".join(text[:CHARS_AT_EACH_END].split()[:-1])
     end = " ".join(text[-CHARS_AT_EACH_END:].split()[1:])
-    return words_in(plain(f"{start} … {end}"))
+    return str(plain(f"{start} … {end}"))
 
 
 def _fingerprints(words: Iterable[str]) -> str:

@@ -37,7 +37,7 @@ class Footprint(NamedTuple):
     @classmethod
     def of(cls, tool: str, case: Case) -> "Footprint":
         move, gains, reads = case.move, _gains(tool, case), _reads(case)
-        is_fetched = tool in case.at.program.fetched_tools
+        is_fetched = tool in case.at.program.fetched_tools and (move is None or move.read_only)
         return cls(
             tool,
             move.id if move else None,
@@ -83,7 +83,8 @@ def overspent(charges: Sequence[Charge], earlier: Sequence[Charge]) -> str | Non
         budget = charge.cap.budget
         others = [c.amount for c in earlier if c.cap.budget is budget and c.key == charge.key]
         if others and charge.amount + sum(others) > charge.room:
-            return f"with the calls before it, it would pass budget {budget.budget_id}"
+            words = f" ({' '.join(budget.description.split())})" if budget.description else ""
+            return f"with the calls before it, it would pass budget {budget.budget_id}{words}"
     return None
 
 

@@ -8,15 +8,17 @@ from fpf_core._base.freshness import EXPIRED, OPERATIONAL, Record, SourcesLifeti
 from fpf_core._compile.program import NO_KEY, Drop, Move
 from fpf_core._declare.primitives import PublicationPrimitive
 from fpf_core._judge import grants
-from fpf_core._judge.budgets import compact_charges, give_back, spend
+from fpf_core._judge.budgets import compact_charges, give_back, spend, time_of
 from fpf_core._judge.case import Case, Charge, Situation
 from fpf_core._state.memory import Memory
+from fpf_core._turn import debts
 from fpf_core._turn.gains import (
     Lookup,
     Result,
     also,
     for_storage,
     gain,
+    gain_absence,
     gain_nothing_certain,
     keys_of,
     truth,
@@ -47,7 +49,12 @@ def start(at: Situation, case: Case, key: str = "") -> Receipt:
     if case.entered:
         memory.context, memory.state = case.entered
     for charge in case.charges:
-        entry = (charge.cap.budget.budget_id, charge.key, at.time, str(charge.amount))
+        entry = (
+            charge.cap.budget.budget_id,
+            charge.key,
+            time_of(charge, case, at),
+            str(charge.amount),
+        )
         spend(memory, *entry)
         receipt.charges += (entry,)
     for drop in move.drops:
@@ -87,21 +94,26 @@ def finish(
     """What a started call gives. With no result, it is a move that has no tool."""
     move = case.move
     sources = at.program.sources_by_tool.get(tool, ()) if tool else ()
-    lookup = _after(case, result) if result else case.lookup
+    lookup = with_result(case, result) if result else case.lookup
     at.memory.doubts.pop(key, None)
     for drop in move.drops if move else ():
         if drop.reads_the_result:
             _drop(at.memory, drop, lookup)
-    if result is not None and (result.failed or _signs_of_failure(case, tool, lookup) - {False}):
+    if result is not None and not result.in_doubt:
+        sources = [source for source in sources if not gain_absence(at, source, lookup)]
+    if result is not None and has_failed(case, tool, result, lookup):
         if not _says_it_failed(case, tool, result):
+            acts = move is not None and not move.read_only
             for source in sources:
                 is_an_event = source.evidence.shared and tool not in at.program.fetched_tools
-                gain_nothing_certain(at, source, lookup, acts=bool(move) or is_an_event)
+                gain_nothing_certain(at, source, lookup, acts=acts or is_an_event)
         for charge in released(case, tool, result):
             give_back(at.memory, charge)
         return False
     for source in sources:
         gain(at, source, lookup)
+    if at.memory.debts and tool and not at.fetched:  # the model never sees what a lookup gave
+        debts.settle(at, case, tool, lookup)
     if move:
         _arrive(at, case, move, lookup)
     return True
@@ -116,10 +128,16 @@ def released(case: Case, tool: str | None, result: Result) -> list[Charge]:
 def _says_it_failed(case: Case, tool: str | None, result: Result) -> bool:
     if result.in_doubt:
         return False
-    return result.failed or True in _signs_of_failure(case, tool, _after(case, result))
+    return result.failed or True in _signs_of_failure(case, tool, with_result(case, result))
 
 
-def _after(case: Case, result: Result) -> Lookup:
+def has_failed(case: Case, tool: str | None, result: Result, lookup: Lookup) -> bool:
+    """Whether the call is not known to have succeeded."""
+    return result.failed or bool(_signs_of_failure(case, tool, lookup) - {False})
+
+
+def with_result(case: Case, result: Result) -> Lookup:
+    """The variables of a call that has finished."""
     value, artifact = result.value, result.artifact
     if case.at.program.sensitive:
         value, artifact = map(case.at.masker.concealed, (value, artifact))
@@ -187,6 +205,8 @@ def _arrive(at: Situation, case: Case, move: Move, lookup: Lookup) -> None:
         memory.work[move.id] = at.stamp()
     for plan in move.plans:
         advance(at, plan.plan_id, plan.moves, move.id)
+    for opening in move.opens:
+        debts.incur(at, opening, lookup)
     if move.publication:
         _publish(at, case, move.publication)
 

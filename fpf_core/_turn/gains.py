@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from fpf_core._base.conditions import Condition, Undecided, Unevaluable
-from fpf_core._base.freshness import CURRENT, STALE, Record
+from fpf_core._base.freshness import ABSENT, CURRENT, STALE, Record
 from fpf_core._base.json import digest, parsed, plain
 from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Source
 from fpf_core._judge.case import Situation
@@ -63,6 +63,21 @@ def gain(at: Situation, source: Source, lookup: Lookup) -> None:
         loss = _gain_each(at, source, source.each, lookup)
     if loss and source.evidence.may_forbid and not _has_found_nothing(at, source, lookup):
         _note(at, source, lookup, UNREADABLE_KEY, loss)
+
+
+def gain_absence(at: Situation, source: Source, lookup: Lookup) -> bool:
+    """If the result says that there is no such record, keep that, and give True."""
+    if not (source.absent_if and truth(source.absent_if, lookup)):
+        return False
+    if source.when and truth(source.when, lookup) is False:
+        return False
+    _forget_notes_of_this_call(at, source, lookup)
+    if at.fetched:
+        at.fetched.absent.add((at.fetched.finishing, source.evidence.id))
+    for key in (keys_of(source.key, lookup) or ()) if source.key else [NO_KEY]:
+        if at.memory.has_room(source.evidence, key):
+            _store(at, source, key, at.stamp(None, ABSENT))
+    return True
 
 
 def _has_found_nothing(at: Situation, source: Source, lookup: Lookup) -> bool:
@@ -165,6 +180,8 @@ def for_storage(at: Situation, evidence_id: str, record: Record) -> Record:
     """The record with masks for its secrets. Evidence may itself be named as a sensitive field."""
     if not at.program.sensitive:
         return record
+    if record.problem == ABSENT:
+        return record
     if record.problem:
         return record._replace(problem=at.masker.sentence(record.problem))
     (value,) = at.masker.for_storage({evidence_id: record.value}).values()
@@ -175,8 +192,10 @@ def _store(at: Situation, source: Source, key: str, record: Record) -> None:
     evidence = source.evidence
     record = for_storage(at, evidence.id, record)
     at.memory.keep(evidence, key, record)
+    if at.gained is not None:
+        at.gained[evidence.id, key] = None
     fetched = at.fetched
-    if fetched and (record.value is not None or record.problem):
+    if fetched and (record.value is not None or record.problem not in (None, ABSENT)):
         fetched.found.setdefault((fetched.finishing, evidence.id), set()).add(key)
     if fetched and evidence.live and at.memory.evidence.get(evidence.id, {}).get(key) is record:
         fetched.records[evidence.id, key] = record

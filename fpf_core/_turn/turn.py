@@ -15,6 +15,7 @@ person, and the caller gets that and asks again.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from fpf_core._base.freshness import Record
@@ -39,7 +40,10 @@ from fpf_core._state.memory import Memory
 from fpf_core._turn import effects
 from fpf_core._turn.conflicts import Footprint, overspent, replan
 from fpf_core._turn.effects import Receipt
+from fpf_core._turn.fetching import with_lawful_lookups
 from fpf_core._turn.gains import Result, doubt
+from fpf_core._turn.notes import Told, notes_on
+from fpf_core._turn.results import redacted
 
 
 class Turn:
@@ -59,6 +63,9 @@ class Turn:
         self.memory, self.fetched, self._shared = memory, fetched, shared
         self._judge, self._clock, self._totals = judge, clock, totals
         self._step = memory.step if step is None else step
+        self._gained: dict[
+            tuple[str, str], None
+        ] = {}  # the records that `notes` has yet to speak of
 
     def situation(self) -> Situation:
         """How things stand now for the turn's calls."""
@@ -147,7 +154,17 @@ class Turn:
         at, tool = self._after(), verdict.proposal.tool if verdict.proposal.move is None else None
         if fetch and self.fetched:
             at.fetched = replace(self.fetched, finishing=fetch)  # which shares its tables
+        at.gained = self._gained
         return effects.finish(at, verdict.case, tool, result, key)
+
+    def redacted(self, verdict: Verdict, result: Result) -> str | None:
+        """The text that the model gets in place of a result, or None if nothing is withheld."""
+        return redacted(self._now(), verdict, result)
+
+    def notes(self, told: Told) -> str:
+        """What the records gained since the last such call rule out or hint at, if it is news."""
+        gained, self._gained = self._gained, {}
+        return notes_on(self._now(), gained, told) if gained else ""
 
     def play(self, verdict: Verdict, result: Result | None, fetch: Fetch | None = None) -> bool:
         """Start and finish a call whose result is already known."""
@@ -156,12 +173,20 @@ class Turn:
 
     def give_up_on(self, footprint: Footprint) -> None:
         """Take in that a started call will give no result, though it may have had its effect."""
-        for evidence_id, key in footprint.gains if footprint.move else ():
+        move = self._judge.program.moves.get(footprint.move or "")
+        has_effect = footprint.move and not (move and move.read_only)
+        for evidence_id, key in footprint.gains if has_effect else ():
             doubt(self._after(), evidence_id, key)
 
     def end(self) -> None:
         self.begin()
         effects.drop_expired(Situation(self._judge.program, self.memory, self._clock))
+
+    def _now(self) -> Situation:
+        """As the model's next turn will find things, from what is held."""
+        at = self._after()
+        at.shared = self._shared
+        return at
 
     def _after(self) -> Situation:
         step = max(self._step + 1, self.memory.step)
@@ -171,9 +196,10 @@ class Turn:
         args = None if proposal.objection else proposal.args
         yes = proposal.request or False
         if proposal.move is None:
-            case = self._judge.call(at, proposal.tool, args, yes)
+            judged = partial(self._judge.call, at, proposal.tool, args, yes, proposal.confirmed)
         else:
-            case = self._judge.named(at, proposal.move, args, yes)
+            judged = partial(self._judge.named, at, proposal.move, args, yes, proposal.confirmed)
+        case = with_lawful_lookups(self._judge, judged) if at.fetched else judged()
         if case.fetches and case.may_fetch and proposal.request and proposal.request.no:
             case = conclude(Case(at, case.move, case.args), yes)  # no lookup could undo a no
         blocker, move = proposal.objection, case.move

@@ -10,7 +10,7 @@ from fpf_core._base.fields import spelled_duration
 from fpf_core._base.json import canonical, digest, plain
 from fpf_core._declare.content import Content
 from fpf_core._declare.declarations import SECTIONS, Declarations, Settings
-from fpf_core._declare.logic import FACTS, Compound, Fact, Proposition
+from fpf_core._declare.logic import FACTS, Compound, Fact, Proposition, Test
 from fpf_core._declare.primitives import Start
 
 Kind = Literal["added", "removed", "changed"]
@@ -63,7 +63,7 @@ def _entries(value: Any) -> dict[str, Any] | None:
     if isinstance(value, Mapping):
         return {str(key): item for key, item in value.items()}
     if _is_entry(value):
-        return {field.name: getattr(value, field.name) for field in _keys_of(value)}
+        return {key.name.rstrip("_"): getattr(value, key.name) for key in _keys_of(value)}
     if _are_entries(value) and all(map(_id_of, value)):
         return {_id_of(item): item for item in value}
     return None
@@ -94,10 +94,9 @@ def _keys_of(entry: Any) -> tuple[Field[Any], ...]:
 
 def _spelled(value: Any) -> Any:
     if _is_entry(value):
-        given = {key.name: getattr(value, key.name) for key in _keys_of(value)}
-        defaults = {key.name: key.default for key in _keys_of(value)}
+        given = zip(_keys_of(value), (_entries(value) or {}).items(), strict=True)
         return {
-            name: _spelled(item) for name, item in given.items() if item not in (defaults[name], {})
+            name: _spelled(item) for key, (name, item) in given if item not in (key.default, {})
         }
     entries = _entries(value)
     if entries:
@@ -107,6 +106,8 @@ def _spelled(value: Any) -> Any:
             return {operator: _spelled(operands)}
         case Fact(subject):
             return {name: subject for name, kind in FACTS.items() if kind is type(value)}
+        case Test(source):
+            return _spelled(source)
         case tuple() | list():
             return [_spelled(item) for item in value]
         case timedelta():

@@ -9,11 +9,11 @@ from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.program import Move
 from fpf_core._judge.case import Case, Situation
 from fpf_core._judge.judge import Judge, conclude, explanation_of
-from fpf_core._judge.keys import named
-from fpf_core._judge.requests import MAX_DENIAL_CHARS
+from fpf_core._judge.keys import named_for_a_model
 from fpf_core._views.details import details_of
 
 MAX_REASON_CHARS = 400
+_MOST_CHARS_OF_A_DENIAL = 300  # the model has had all of it once, with the refusal
 
 # All that a slice may hold after `at` and `outcome`, in order.
 PARTS = (
@@ -107,7 +107,7 @@ def _show(view: dict[str, Any], case: Case) -> None:
     else:
         if case.depends:
             view.setdefault("depends", {})[move.id] = _awaited(case, move)
-        if case.escalations and case.kind is OutcomeKind.ESCALATE:
+        if case.kind is OutcomeKind.ESCALATE and (case.escalations or case.confirmation):
             view.setdefault("requires_human_authorization", {})[move.id] = _terms(case, move)
         elif not case.depends:
             view.setdefault("can_fire", []).append(move.id)
@@ -139,7 +139,7 @@ def _terms(case: Case, move: Move) -> dict[str, Any]:
         terms["safe_alternatives"] = shortened([*move.alternatives])
     denial = case.at.memory.denials.get(move.id)
     if denial is not None:
-        terms["denied"] = cut(denial, MAX_DENIAL_CHARS) or "no reason given"
+        terms["denied"] = cut(denial, _MOST_CHARS_OF_A_DENIAL) or "no reason given"
     return terms
 
 
@@ -157,7 +157,7 @@ def _stale(at: Situation, best: Case, move_id: str | None) -> list[str]:
             lifetime = at.program.lifetime_of(name)
             for key, record in records.items():
                 if lifetime.freshness(record, at) == STALE and not record.problem:
-                    stale.append(named(name, key))
+                    stale.append(named_for_a_model(at.program.evidence_named(name), key))
     return sorted(stale)
 
 
@@ -167,7 +167,8 @@ def reminders(at: Situation) -> list[str]:
     notes = [f"{quoted(move_id)} still waits for a person" for move_id in sorted(memory.pending)]
     context = at.program.contexts.get(memory.context or "")
     if context:
-        duties = [c.commitment_id for c in context.commitments] + [p.plan_id for p in context.plans]
+        duties = [c.commitment_id for c in context.commitments if not c.after]
+        duties += [plan.plan_id for plan in context.plans]
         for duty in duties:
             since = memory.duties.get(duty, 0)
             if since is not None and BINDING.freshness(Record(None, since, 0), at) != CURRENT:

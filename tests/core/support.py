@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 from textwrap import dedent
 
 from fpf_core import RuntimeBinding, SemanticMap, ThinkingMapTraversal
+from fpf_core._seam import Fetched, Proposal, Result, Turn, failure_of_lookup, next_lookups
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)  # a Tuesday
 
@@ -12,7 +13,7 @@ NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)  # a Tuesday
 def load(text):
     with TemporaryDirectory() as folder:
         path = Path(folder, "map.yaml")
-        path.write_text("fpf: 1\n" + dedent(text), encoding="utf-8")
+        path.write_text("fpf: 2\n" + dedent(text), encoding="utf-8")
         return SemanticMap.load(path)
 
 
@@ -47,6 +48,43 @@ class Run:
         """The values of the records that are kept, by key."""
         records = self.state.to_dict().get("evidence", {}).get(evidence_id, {})
         return {key: value for key, (value, _, _, problem) in records.items() if not problem}
+
+
+class Chat(Run):
+    """The same, played turn by turn as a graph plays it. `tools` answer the guard's lookups."""
+
+    def __init__(self, declared, tools=None, **binding):
+        super().__init__(declared, **binding)
+        self.tools, self.looked_up, self.told, self.turn = tools or {}, [], {}, None
+
+    def propose(self, *proposals):
+        """Begin a turn, make its lookups, and give the verdicts."""
+        if self.turn:
+            self.turn.end()
+        judge, fetched = self.engine._judge, Fetched()
+        self.turn = turn = Turn(judge, self.state._memory, lambda: self.now, fetched=fetched)
+        while any(verdict.fetches for verdict in turn.admit(proposals)):
+            for fetch in next_lookups(fetched, turn.admit(proposals)):
+                self.looked_up.append((fetch.tool, fetch.args))
+                result = self.tools[fetch.tool](**fetch.args)
+                result = result if isinstance(result, Result) else Result.of(result)
+                worked = turn.play(turn.judge(Proposal(fetch.tool, fetch.args)), result, fetch)
+                fetched.calls[fetch] = None if worked else failure_of_lookup(result.value)
+        return turn.admit(proposals)
+
+    def verdict(self, tool, /, confirmed="", **args):
+        return self.propose(Proposal(tool, args, confirmed=confirmed))[0]
+
+    def call(self, tool, result=None, /, failed=False, **args):
+        """Make a legal call in a turn of its own, and give the notes that follow its result."""
+        verdict = self.verdict(tool, **args)
+        assert verdict.fires, verdict.outcome().reason
+        self.turn.play(verdict, Result.of(result, failed=failed))
+        return self.turn.notes(self.told)
+
+
+def told(verdict):
+    return verdict.outcome().explanation
 
 
 def said(outcome):

@@ -231,3 +231,22 @@ def test_a_name_that_two_sections_use_is_shown_with_both(section, name):
     [fault] = faults(team=f"include: company.yaml\n{section}: {{{name}: {{}}}}", company=COMPANY)
     assert fault.startswith("company.yaml:")
     assert fault.endswith(f"already use this name, for {section}.{name}")
+
+
+@pytest.mark.parametrize(
+    ("team", "effect"),
+    [
+        ("transitions: {other: {tool: call, when: args.name == 'b'}}", "a way round"),
+        ("failed_if: 'true'", "that 'call' succeeded"),
+        ("transitions: {left: {tool: left, idempotent: true}}", "at no charge"),
+        ("transitions: {left: {tool: left, read_only: true}}", "at no charge"),
+    ],
+)
+def test_the_conversations_keys_cannot_loosen_what_is_included(team, effect):
+    company = """
+        budgets: {few: {moves: left, max: 1}}
+        commitments: {follow_up: {after: a, met_by: get}}
+        transitions: {a: {tool: call, when: args.name == 'a'}}
+    """
+    found = faults(team=f"include: company.yaml\n{team}", company=company)
+    assert any(effect in fault and "cannot loosen" in fault for fault in found)

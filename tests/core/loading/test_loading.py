@@ -161,7 +161,7 @@ def test_a_spoiled_map_works_or_has_located_faults(spoil):
     [
         ("evidence: {e: {sources: get, fetch: true}}", "in an entry of `sources`"),
         ("evidence: {e: {sources: [{tool: get, live: true}]}}", "further out, beside `sources`"),
-        ("transitions: {t: {when: args.x}}", "of `to_state` or `checks` or `approval`"),
+        ("transitions: {t: {count: 2}}", "in an entry of `approval`"),
         ("transitions: {t: {checks: {c: {condition: args.x, tool: t}}}}", "beside `checks`"),
     ],
 )

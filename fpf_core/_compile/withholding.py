@@ -1,0 +1,68 @@
+"""Finds where a field that is withheld from the model could turn up again.
+
+Evidence keeps whole results, and refusals name keys and figures. In doubt, an expression is taken
+to give a withheld value.
+"""
+
+from collections.abc import Callable, Iterable
+
+from fpf_core._base.masking import SensitiveFields
+from fpf_core._base.syntax import names_in, paths_in
+from fpf_core._compile.requirements import evidence_and_name, requirements_in
+from fpf_core._compile.secret_keys import keys_in
+from fpf_core._declare.declarations import Declarations
+from fpf_core._declare.primitives import Withholding
+
+_OF_A_RESULT = ("result", "artifact", "item")
+
+
+class Exposure:
+    """What one entry of `withhold` reaches: the variables that hold its tools' results."""
+
+    def __init__(
+        self, declared: Declarations, entry: Withholding, expanded: Callable[[str], str]
+    ) -> None:
+        self.fields = SensitiveFields(dict.fromkeys(entry.fields, "drop"))
+        self._map, self._expanded = declared, expanded
+        self._sources = [
+            (evidence_id, source)
+            for evidence_id, evidence in declared.evidence.items()
+            for source in evidence.sources
+            if not set(source.tool).isdisjoint(entry.tool)
+        ]
+        self.variables = self._variables_of(evidence_id for evidence_id, _ in self._sources)
+        self.reshaped: frozenset[str] = frozenset()  # those in which a field may have another name
+        self.reshaped = self._variables_of(
+            evidence_id
+            for evidence_id, source in self._sources
+            if self.reaches(source.each, _OF_A_RESULT) or self.reaches(source.value, _OF_A_RESULT)
+        )
+        self.keys = frozenset(
+            evidence_id
+            for evidence_id, source in self._sources
+            if self.reaches(source.key, _OF_A_RESULT) or self.reaches(source.each, _OF_A_RESULT)
+        )
+
+    def reaches(self, source: object, results: Iterable[str] = ()) -> bool:
+        """Whether an expression may give a withheld value. `results` also hold the tools' data."""
+        if not isinstance(source, str):
+            return callable(source)
+        try:
+            source = self._expanded(source)
+        except ValueError:  # compiling it reports that
+            return True
+        holders, read = self.variables.union(results), names_in(source)
+        if holders.isdisjoint(read):
+            return False
+        takes_all = any(path[0] in holders and not path[1:] for path in paths_in(source))
+        is_named = self.fields.name.search(source) or not self.reshaped.isdisjoint(read)
+        return bool(is_named) or (takes_all and source.strip() not in _OF_A_RESULT)
+
+    def evidence_keyed_by_it(self) -> frozenset[str]:
+        """By its own sources, or by a move that asks for the record under a withheld value."""
+        return self.keys.union(name for name, key in keys_in(self._map) if self.reaches(key))
+
+    def _variables_of(self, evidence_ids: Iterable[str]) -> frozenset[str]:
+        ids, known = frozenset(evidence_ids), self._map.evidence
+        bound = (evidence_and_name(written, known) for _, written in requirements_in(self._map))
+        return ids.union(name for evidence_id, name in bound if evidence_id in ids)

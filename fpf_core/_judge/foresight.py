@@ -1,0 +1,91 @@
+"""Finds the checks that one record fails, whatever else a call about it may bring.
+
+A check is decided in three values, with only that record and what the thread has pinned known.
+Anything else that it reads, be it an argument or other evidence, leaves it open.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
+
+from fpf_core._base.conditions import Condition
+from fpf_core._compile.program import Check, Move, Need
+from fpf_core._declare.logic import Truth
+from fpf_core._judge.case import Case, Situation
+from fpf_core._judge.evidence import bind
+from fpf_core._judge.guards import binds
+
+
+def check_against(at: Situation, move: Move, evidence_id: str, value: Any) -> Check | None:
+    """A check that rules the move out for a record, under each argument that could name it."""
+    failed = None
+    needs = (need for need in move.all_needs() if need.evidence.id == evidence_id)
+    for role in dict.fromkeys(_role(need) for need in needs if need.is_by_argument):
+        failed = next(_Trial(at, move, role, value).failures(), None)
+        # An argument may be a list of keys, and the check be written for the list of records.
+        if failed is None or _Trial(at, move, role, [value]).passes(failed):
+            return None
+    return failed
+
+
+def _role(need: Need) -> Hashable:
+    """Needs with one key read one record, as those of a payer do, and those of a payee."""
+    key = need.key
+    return need.evidence.id, key and (id(key.function) if key.is_python else key.source)
+
+
+class _Trial:
+    """One move, with the record in one role."""
+
+    def __init__(self, at: Situation, move: Move, role: Hashable, value: Any) -> None:
+        self._at, self._move, self._role, self._value = at, move, role, value
+
+    def failures(self) -> Iterator[Check]:
+        return (check for check, truth in self._truths() if truth is False)
+
+    def passes(self, wanted: Check) -> bool:
+        return any(truth for check, truth in self._truths() if check is wanted)
+
+    def _truths(self) -> Iterator[tuple[Check, Truth]]:
+        move, case = self._move, Case(self._at, self._move, None, is_aside=True)
+        self._bind(case, move.needs)
+        for check in (*move.checks, *(c for c in move.commitments if binds(self._at, c.id))):
+            own = case.apart() if check.private else case
+            if self._reads_the_record(check) and not check.advisory:
+                yield check, self._truth(own, check)
+            else:
+                self._bind(own, check.needs)
+
+    def _reads_the_record(self, check: Check) -> bool:
+        is_read = any(read.need and _role(read.need) == self._role for read in check.inputs)
+        return is_read or any(map(self._reads_the_record, (*check.all_of, *check.any_of)))
+
+    def _truth(self, case: Case, check: Check) -> Truth:
+        """False if the check applies and fails. True if it passes, or does not apply."""
+        applies = _settled(check.when, case)
+        if not applies:
+            return None if applies is None else True
+        self._bind(case, check.needs)
+        holds = _settled(check.condition, case)
+        if check.forbids:
+            return None if holds is None else not holds
+        truths = [holds]
+        inner = case.apart()
+        truths += [self._truth(inner.apart() if b.private else inner, b) for b in check.all_of]
+        if check.any_of:
+            open_ways = [b for b in check.any_of if _settled(b.when, case) is not False]
+            ways = [self._truth(case.apart(), branch) for branch in open_ways]
+            truths.append(True if True in ways else None if None in ways else False)
+        return False if False in truths else None if None in truths else True
+
+    def _bind(self, case: Case, needs: Sequence[Need]) -> None:
+        for need in needs:
+            if _role(need) == self._role:
+                case.bound[need.name] = self._value
+            elif need.evidence.write_once and not (need.optional or need.every):
+                bind(case, [need], "gate_pass")  # no lookup can change what is pinned
+            else:
+                case.bound.pop(need.name, None)
+
+
+def _settled(condition: Condition | None, case: Case) -> Truth:
+    return condition.settled(case.lookup) if condition else True

@@ -1,0 +1,108 @@
+"""The calls that are owed: a commitment's `after` opens a debt, and its `met_by` closes it."""
+
+from typing import Any, NamedTuple
+
+from fpf_core._base.conditions import Undecided, Unevaluable
+from fpf_core._base.json import canonical, digest
+from fpf_core._base.secret import Secret, has_a_lost_secret, is_mask, real
+from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Obligation, Opening
+from fpf_core._judge.case import Case, Fetch, Situation
+from fpf_core._judge.guards import binds
+from fpf_core._judge.keys import key_text, key_value, named
+from fpf_core._judge.lookups import arguments_for
+from fpf_core._turn.gains import Lookup, keys_of, truth
+
+
+class Debt(NamedTuple):
+    """A call that the agent owes. `text` is for the model, and `call` for the guard to make."""
+
+    id: str  # of this opening, which is the same for as long as it is open
+    commitment: str
+    key: Any
+    text: str
+    call: Fetch | None
+
+
+def incur(at: Situation, opening: Opening, lookup: Lookup) -> None:
+    """Open what a move that has succeeded leaves owed. In doubt, something is."""
+    name = opening.obligation.id
+    if not binds(at, name) or (opening.when and truth(opening.when, lookup) is False):
+        return
+    keys = keys_of(opening.key, lookup) if opening.key else [NO_KEY]
+    for key in [UNREADABLE_KEY] if keys is None else keys:
+        value = None if key == UNREADABLE_KEY else key_value(key)
+        if at.program.sensitive:  # the owed call may need the real value
+            at.memory.vault.keep(at.memory.vault.restored(value))
+        at.memory.debts.setdefault(name, {})[key] = at.stamp(value)
+
+
+def settle(at: Situation, case: Case, tool: str, lookup: Lookup) -> None:
+    """Close the debts that a successful call meets.
+
+    A call of the turn that opened a debt may have run before the move did, so it counts only if
+    it is the very call that the guard would make.
+    """
+    for name, owed in list(at.memory.debts.items()):
+        obligation = at.program.obligations.get(name)
+        if obligation is None or tool not in obligation.tools:
+            continue
+        if obligation.when and not truth(obligation.when, lookup):
+            continue
+        keys = _keys_met(at, obligation, lookup)
+        for key, opened in list(owed.items()):
+            is_later = case.at.step >= opened.step and key in keys
+            if is_later or _is_the_call(case, tool, _call_for(at, obligation, key)):
+                del owed[key]
+        if not owed:
+            del at.memory.debts[name]
+
+
+def open_debts(at: Situation) -> list[Debt]:
+    """All that is owed, from the oldest."""
+    owed = [
+        (opened.step, opened.time, name, key, opened.value)
+        for name, by_key in at.memory.debts.items()
+        if name in at.program.obligations and binds(at, name)
+        for key, opened in by_key.items()
+    ]
+    debts = []
+    for step, time, name, key, value in sorted(owed, key=lambda debt: debt[:4]):
+        obligation = at.program.obligations[name]
+        call = named(
+            f"call {' or '.join(obligation.tools)}", None if obligation.hides_keys else key
+        )
+        text = f"{obligation.text} ({call})" if obligation.text else f"{name}: {call}"
+        value, text = at.displayed([value, text])
+        identity = digest([name, key, step, float(time)])[:24]
+        debts.append(Debt(identity, name, value, text, _call_for(at, obligation, key)))
+    return debts
+
+
+def _keys_met(at: Situation, obligation: Obligation, lookup: Lookup) -> set[str]:
+    """A debt whose key could not be read is met by any call. One may be under a secret's mask."""
+    keys = keys_of(obligation.key, lookup, clear_too=True) if obligation.key else [NO_KEY]
+    met = {UNREADABLE_KEY, *(keys or ())}
+    if at.program.sensitive and obligation.key:
+        clear = [value for value in map(key_value, keys or ()) if not is_mask(value)]
+        met.update(key_text(Secret.of(value)) for value in clear)
+    return met
+
+
+def _call_for(at: Situation, obligation: Obligation, key: str) -> Fetch | None:
+    """None if it is the model's to make, which it also is when the arguments cannot be told."""
+    if obligation.call is None or key == UNREADABLE_KEY:
+        return None
+    try:
+        args = arguments_for(Case(at, None, None), obligation.call, key)
+    except (Undecided, Unevaluable, ValueError):
+        return None
+    return Fetch(obligation.call.tool, canonical(args))
+
+
+def _is_the_call(case: Case, tool: str, call: Fetch | None) -> bool:
+    """The tool may have filled in defaults, and either side may hold a secret's mask."""
+    if call is None or call.tool != tool or case.args is None:
+        return False
+    both = [call.args, {name: case.args.get(name) for name in call.args}]
+    both = case.at.memory.vault.restored(both)
+    return not has_a_lost_secret(both) and canonical(real(both[0])) == canonical(real(both[1]))

@@ -1,0 +1,117 @@
+"""Forewarning and hints on data."""
+
+import random
+
+import pytest
+
+from fpf_core._seam import was_forewarned
+from tests.core.support import Chat
+
+SHOP = """
+    evidence:
+      me: {sources: log_in, write_once: true}
+      complaint: {sources: {tool: get_complaint, key: args.id}}
+      order:
+        sources:
+          - {tool: get, key: args.id}
+          - {tool: list, each: result, key: item.id}
+    transitions:
+      cancel:
+        tool: cancel
+        required_evidence: {order: args.id}
+        checks: {c: CHECK}
+"""
+PENDING = '{description: Only a pending order., condition: order.status == "pending"}'
+SENT = {"status": "sent", "owner": "bob", "total": 5, "no": False}
+
+
+def shop(check=PENDING, more=""):
+    return Chat(SHOP.replace("CHECK", check) + more)
+
+
+def test_a_record_that_rules_a_move_out_says_so_once_and_takes_it_back():
+    chat = shop()
+    assert chat.call("get", {"status": "pending"}, id="A") == ""
+    assert chat.call("get", SENT, id="B") == 'order "B" rules out cancel: Only a pending order.'
+    assert chat.call("get", SENT, id="B") == ""
+    assert was_forewarned(chat.verdict("cancel", id="B"), chat.told)
+    assert not was_forewarned(chat.verdict("cancel", id="A"), chat.told)
+    assert (
+        chat.call("get", {"status": "pending"}, id="B") == 'order "B" no longer rules out cancel.'
+    )
+    assert not was_forewarned(chat.verdict("cancel", id="B"), chat.told)
+
+
+@pytest.mark.parametrize(
+    ("check", "is_told"),
+    [
+        ("'order.total > 9 && args.n > 0'", True),
+        ("'order.total > 9 || args.n > 0'", False),
+        ("'order.total > 9 || has(args.n)'", False),
+        ("'order.missing > 9'", False),
+        ("{when: order.total < 9, condition: 'false'}", True),
+        ("{when: args.n > 0, condition: order.total > 9}", False),
+        ("{advisory: true, condition: order.total > 9}", False),
+        ("{all_of: [args.n > 0, order.total > 9]}", True),
+        ("{any_of: [order.total > 8, order.total > 9]}", True),
+        ("{any_of: [order.total > 9, {required_evidence: {complaint: args.id}}]}", False),
+        (
+            "{optional_evidence: {complaint: args.id}, condition: complaint != null || order.no}",
+            False,
+        ),
+        ("{required_evidence: me, condition: order.owner == me}", True),
+        ("{required_evidence: {order as other: args.to}, condition: other.total > 9}", False),
+        ("size(order) == 1", False),  # which is true of a list of one order
+    ],
+)
+def test_it_is_silent_wherever_anything_could_still_make_the_move_legal(check, is_told):
+    chat = shop(check)
+    chat.call("log_in", "ann")
+    assert bool(chat.call("get", SENT, id="A")) is is_told
+
+
+def test_another_move_of_the_tool_or_a_live_lookup_could():
+    twin = SHOP.replace("tool: cancel", "tool: cancel\n        from_state: a")
+    twin += "      later: {tool: cancel, from_state: b}\n    start: {state: a}"
+    live = SHOP.replace("order:\n", "order:\n        live: true\n")
+    live = live.replace("get, key: args.id", "get, key: args.id, fetch: true")
+    for rules in (twin, live):
+        assert Chat(rules.replace("CHECK", PENDING)).call("get", SENT, id="A") == ""
+
+
+def test_a_long_list_gets_a_short_note():
+    note = shop().call("list", [SENT | {"id": n} for n in range(5000)])
+    assert note.startswith("order 0, 1, 2, ") and len(note) < 150
+
+
+def test_a_hint_comes_with_the_record_that_makes_it_true():
+    hint = "{kind: hint, about: order, condition: order.total > 4, description: Offer a gift.}"
+    chat = shop("'true'", f"    rules: {{big: {hint}}}")
+    assert chat.call("get", {"total": 1}, id="A") == ""
+    assert chat.call("get", {}, id="A") == ""
+    assert chat.call("get", SENT, id="A") == 'order "A": Offer a gift.'
+    assert chat.call("get", SENT, id="A") == ""
+    assert "warnings" not in chat.state.slice()
+
+
+def test_no_call_that_was_warned_against_is_legal():
+    draw, warned = random.Random(1), 0
+    atoms = ["order.a", "!order.b", "args.x", "!args.y", "has(args.x)", "order.a == args.y"]
+
+    def condition(depth):
+        if depth == 0:
+            return draw.choice(atoms)
+        form = draw.choice(["({} && {})", "({} || {})", "!({} && {})", "({} ? {} : order.b)"])
+        return form.format(condition(depth - 1), condition(depth - 1))
+
+    calls = [{}, *({"x": x, "y": y} for x in (True, False) for y in (True, False))]
+    for _ in range(80):
+        ways = f"['{condition(1)}', {{when: '{condition(0)}', condition: '{condition(1)}'}}]"
+        chat = shop(f"{{condition: '{condition(2)}', any_of: {ways}}}")
+        for key, record in enumerate(
+            {"a": a, "b": b} for a in (True, False) for b in (True, False)
+        ):
+            if chat.call("get", record, id=key):
+                warned += 1
+                assert not any(chat.judge("cancel", id=key, **args).legal for args in calls)
+    assert warned > 20
