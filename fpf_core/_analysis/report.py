@@ -1,6 +1,6 @@
 """Runs every check on a map, and applies its waivers."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from fpf_core._analysis.alternatives import false_comforts
@@ -35,10 +35,11 @@ class Report:
         return ", ".join(filter(None, counts))
 
 
-def check_map(semantic_map: Declarations, about_tools: list[Finding] | None = None) -> Report:
+def check_map(semantic_map: Declarations, about_tools: list[Finding] | None = None, about_policy: Iterable[Finding] = ()) -> Report:
     """Raises `MapError` if the map is not valid, or does not say where runs start.
 
     `about_tools` is what was found by holding the map to real tools. It is waived like the rest.
+    `about_policy` is the same for the written policy.
     """
     program = compile_map(semantic_map)
     context = program.contexts.get(program.start_context)  # type: ignore[arg-type]
@@ -51,7 +52,7 @@ def check_map(semantic_map: Declarations, about_tools: list[Finding] | None = No
     found += incomparable_constants(semantic_map)
     found += idle_keys(program)
     found += self_made_origins(program)
-    found += about_tools or ()
+    found += [*(about_tools or ()), *about_policy]
     proved = []
     for claim in semantic_map.claims.values():
         breaches = list(judge_claim(footprints, claim))

@@ -31,19 +31,23 @@ from fpf_core._seam.authoring import (
     scenario_report,
 )
 from fpf_core._seam.values import unknown
+from fpf_langgraph._authoring.policy import Policy, listed
 from fpf_langgraph._replay.judging import Host, Replayer
 from fpf_langgraph._replay.reading import read_runs
 from fpf_langgraph._replay.records import BadRecord
 from fpf_langgraph._replay.summary import Gaps, Summary
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson")
+_POLICY_SUFFIXES = (".md", ".markdown", ".txt")
 # The build copies these pages of the manual into the wheel. A checkout has them in docs/.
 _MANUALS = (Path(__file__).parents[1] / "_docs", Path(__file__).parents[2] / "docs")
 _PAGES = ("map-file.md", "scenarios.md", "check.md", "concepts/*.md")
 
 _INSTRUCTIONS = (
     "An fpf map is a YAML file of the rules that guard an agent's tool calls. Read the reference"
-    " first. After each edit call check_map, and pin each rule with a scenario. Give each file as"
+    " first. After each edit call check_map, and pin each rule with a scenario. When you draft"
+    " from a written policy, quote it under each rule's `cites`, and give check_map the policy too."
+    " Give each file as"
     " text or as a path, not both. Nothing here saves a file or changes a running agent."
 )
 
@@ -68,11 +72,27 @@ class _Tools:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def check_map(self, map_text: _Text = "", map_path: _Path = "") -> str:
-        """Find a map's faults and prove its claims. Each finding has a line, a trace and a fix."""
+    def check_map(
+        self,
+        map_text: _Text = "",
+        map_path: _Path = "",
+        policy_text: _Text = "",
+        policy_path: _Path = "",
+    ) -> str:
+        """Find a map's faults and prove its claims. Each finding has a line, a trace and a fix.
+
+        Given the written policy, also find each `cites` that it does not hold, and list the
+        passages that no rule cites yet.
+        """
         with _faults_as_errors():
-            report = check_map(self._map(map_text, map_path))
-        return "\n\n".join([*map(str, report.findings[:MOST_FAULTS_SHOWN]), report.summary()])
+            rules, policy = self._map(map_text, map_path), None
+            if policy_text or policy_path:
+                with self._open("policy", policy_text, policy_path) as file:
+                    policy = Policy.read(file, policy_path or "policy")
+            report = check_map(rules, None, policy.stale_citations(rules) if policy else ())
+        uncited = [listed(policy.uncited(rules))] if policy else []
+        findings = map(str, report.findings[:MOST_FAULTS_SHOWN])
+        return "\n\n".join([*findings, *uncited, report.summary()])
 
     def run_scenario(
         self,
@@ -141,12 +161,13 @@ class _Tools:
             raise ToolError(f"give one of {noun}_text and {noun}_path")
         if text:
             return BytesIO(text.encode(errors="replace"))
+        suffixes = _POLICY_SUFFIXES if noun == "policy" else _SUFFIXES
         try:
             file = (self._folder / path).resolve()  # so that a link cannot lead outside either
             if not file.is_relative_to(self._folder):
                 raise ToolError(f"{path!r} is outside the server's folder; send it as {noun}_text")
-            if file.suffix.lower() not in _SUFFIXES or not file.is_file():
-                raise ToolError(f"{path!r} is not a file that ends in {', '.join(_SUFFIXES)}")
+            if file.suffix.lower() not in suffixes or not file.is_file():
+                raise ToolError(f"{path!r} is not a file that ends in {', '.join(suffixes)}")
             return file.open("rb")
         except (OSError, RuntimeError, ValueError) as error:
             raise ToolError(f"cannot read {path!r}: {error}") from None

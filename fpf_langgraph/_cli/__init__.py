@@ -13,6 +13,7 @@ _COMMANDS = (
     "init",
     "check",
     "test",
+    "prompt",
     "replay",
     "diff",
     "tokens",

@@ -14,6 +14,7 @@ import click
 from fpf_core import MapError, SemanticMap
 from fpf_core._seam.authoring import Document, Fault
 from fpf_core._seam.values import plain, printable, unknown
+from fpf_langgraph._authoring.policy import Policy
 from fpf_langgraph._cli import BadInput
 
 if TYPE_CHECKING:  # it imports LangGraph, which takes a second
@@ -56,7 +57,20 @@ class _MapType(click.ParamType):  # type: ignore[type-arg]  # not generic in cli
         return GivenMap(value, found)
 
 
-MAP = _MapType()
+class _PolicyType(click.ParamType):  # type: ignore[type-arg]
+    """A written policy's file."""
+
+    name = "file"
+
+    def convert(self, value: str, param: Any, ctx: Any) -> Policy:
+        try:
+            with Path(value).open("rb") as file:
+                return Policy.read(file, value)
+        except OSError as error:
+            raise BadInput(f"cannot read {value}: {error.strerror}") from None
+
+
+MAP, POLICY = _MapType(), _PolicyType()
 
 constants_option = click.option(
     "--constants",

@@ -5,7 +5,8 @@ import json
 import click
 
 from fpf_core._seam.values import printable
-from fpf_langgraph._cli._inputs import MAP, GivenMap, constants_in, constants_option, imported_tools
+from fpf_langgraph._authoring.policy import Policy, listed
+from fpf_langgraph._cli._inputs import MAP, POLICY, GivenMap, constants_in, constants_option, imported_tools
 
 
 @click.command("check")
@@ -15,9 +16,14 @@ from fpf_langgraph._cli._inputs import MAP, GivenMap, constants_in, constants_op
     metavar="MODULE:TOOLS",
     help="Also hold the map to the agent's real tools and the schemas of their arguments.",
 )
+@click.option(
+    "--policy",
+    type=POLICY,
+    help="Also hold the map's citations to this written policy, and list what nothing cites.",
+)
 @constants_option
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each finding.")
-def command(given: GivenMap, tools: str | None, constants: str | None, as_json: bool) -> None:
+def command(given: GivenMap, tools: str | None, policy: Policy | None, constants: str | None, as_json: bool) -> None:
     """Find a map's faults, and prove its claims.
 
     Explores every state that MAP can reach, taking each condition on data to be able to go either
@@ -34,10 +40,16 @@ def command(given: GivenMap, tools: str | None, constants: str | None, as_json: 
         from fpf_langgraph._authoring.fitting import misfits
 
         about_tools = list(misfits(rules, imported_tools(tools)))
-    report = check_map(rules, about_tools)
+    report = check_map(rules, about_tools, policy.stale_citations(rules) if policy else ())
     for finding in report.findings:
         click.echo(json.dumps(finding.to_dict()) if as_json else f"{finding}\n")
-    if not as_json:
+    uncited = policy.uncited(rules) if policy else []
+    if as_json:
+        for passage in uncited:
+            click.echo(json.dumps(passage.to_dict()))
+    else:
+        if policy:
+            click.echo(f"{listed(uncited)}\n")
         name = f"{given.name} with {constants}" if constants else given.name
         click.echo(printable(f"{name}: {report.summary()}"))
         click.echo("Not checked: what the tools really do, and which way conditions on data go.")
