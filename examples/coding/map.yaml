@@ -1,7 +1,7 @@
 # A coding agent on deepagents' own tools. Paths are as the agent sees them: / is the repository.
 fpf: 2
 
-free_tools: [task, ls, grep]
+free_tools: [task, ls, glob, grep]
 
 constants:
   test_command: python -m unittest discover -s tests
@@ -10,21 +10,26 @@ constants:
 
 define:
   file: path(args.file_path, "/") # src/a.py, /src/a.py and /src/x/../a.py are one file
+  reads_lines: args.?limit.orValue(1) > 0
   runs_the_tests: words(args.command) == words(test_command)
 
 evidence:
   read:
     sources:
-      - {tool: read_file, key: file, value: "true"}
+      - {tool: read_file, when: reads_lines, key: file, value: "true"}
       - {tool: write_file, key: file, value: "true"}
     ttl_steps: 40
-  absent: # write_file overwrites, so a new file must be shown to be new
+    invalidated_by: [{move: delete, key: file}]
+  exists: # write_file overwrites, so the guard looks at the path first, and reads none of it
     sources:
-      - tool: glob
-        when: args.?path.orValue(null) == null
-        key: path(args.pattern, "/")
-        valid_if: result == "No files found"
-    invalidated_by: [{move: write, key: file}]
+      - tool: read_file
+        when: "!reads_lines"
+        key: file
+        value: "true"
+        fetch: {file_path: key, limit: "0"}
+        absent_if: >-
+          result == "Error: File '" + file + "' not found"
+    live: true
   passing_tests:
     sources: {tool: execute, when: runs_the_tests, valid_if: artifact.exit_code == 0, value: "true"}
     ttl_steps: 40
@@ -41,8 +46,10 @@ transitions:
     checks:
       <<: *in_src
       read_or_new:
-        description: Read the file first or, for a new one, glob its exact path.
-        any_of: [{required_evidence: {read: file}}, {required_evidence: {absent: file}}]
+        description: Read a file before you write over it.
+        any_of:
+          - required_evidence: {read: file}
+          - {optional_evidence: {exists: file}, condition: exists == null}
   delete:
     tool: delete
     required_evidence: {read: file}

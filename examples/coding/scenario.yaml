@@ -11,11 +11,13 @@ steps:
   - note: Writing over a file is an edit too.
     call: write_file
     args: &tax {file_path: /src/tax.py}
-    expect: collect_evidence
-  - {call: glob, args: {pattern: /src/tax.py}, result: "['/src/tax.py']"}
-  - {call: write_file, args: *tax, expect: collect_evidence}
-  - {call: glob, args: {pattern: /src/new.py}, result: No files found}
-  - {call: write_file, args: &new {file_path: /src/new.py}}
+    lookups: {tool: read_file, result: No lines were asked for.}
+    reason: call read_file
+  - {call: read_file, args: {<<: *tax, limit: 0}, result: No lines were asked for.}
+  - {call: edit_file, args: *tax, expect: collect_evidence}
+  - call: write_file
+    args: &new {file_path: /src/new.py}
+    lookups: {tool: read_file, failed: true, result: "Error: File '/src/new.py' not found"}
 
   - {call: push, reason: missing passing_tests}
   - {call: execute, args: &tests {command: python -m unittest discover -s tests}, artifact: {exit_code: 1}}

@@ -60,6 +60,15 @@ def test_check_reports_findings(call, text):
     assert ": ungated-destructive: " in call("check_map", map_text=text)
 
 
+def test_check_holds_citations_to_a_policy(call, folder):
+    (folder / "policy.md").write_text("Never ship on Fridays. Be kind.")
+    cited = "fpf: 2\ntransitions: {ship: {tool: ship, cites: Never ship on %s.}}"
+    text = call("check_map", map_text=cited % "Fridays", policy_path="policy.md")
+    assert text.endswith("(1):\n  policy.md:1: Be kind.\n\nno findings")
+    assert "map:2: stale-citation" in call("check_map", map_text=cited % "Mondays", policy_text="Go.")
+    assert "outside" in call("check_map", fails=True, map_path="map.yaml", policy_path="../a.md")
+
+
 def test_a_map_that_does_not_load_comes_back_with_its_lines(call):
     text = call("check_map", fails=True, map_text="fpf: 1\nfree_tool: a")
     assert "map:2: free_tool: unknown key 'free_tool'; did you mean 'free_tools'?" in text

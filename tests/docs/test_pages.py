@@ -33,8 +33,10 @@ def test_code_runs_and_maps_load(page, tmp_path, monkeypatch, request):
         monkeypatch.setenv("DATABASE_URL", request.getfixturevalue("postgres_url"))
     monkeypatch.setitem(sys.modules, "page", module := ModuleType("page"))
     for language, text in BLOCK.findall(page.read_text(encoding="utf-8")):
+        named = FILE_NAME.match(text)
+        if language == "python" and named:
+            Path(named[1]).write_text(text, encoding="utf-8")
         if language == "yaml":
-            named = FILE_NAME.match(text)
             (path := Path(named[1] if named else "unnamed.yaml")).write_text(text, encoding="utf-8")
             if re.search(r"^fpf: \d$", text, re.MULTILINE):
                 SemanticMap.load(path)

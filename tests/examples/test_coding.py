@@ -50,9 +50,7 @@ def test_failing_tests_and_stray_writes_get_nowhere(example, tmp_path):
         example.PUSH,
         call("read_file", file_path="/tests/test_cart.py"),
         write("/src/../tests/test_cart.py"),
-        call("glob", pattern="/src/cart.py"),
         write("/src/cart.py"),
-        call("glob", pattern="/src/tax.py"),
         write("/src/tax.py"),
         "Done.",
     ]
@@ -60,3 +58,24 @@ def test_failing_tests_and_stray_writes_get_nowhere(example, tmp_path):
     result = example.build(ScriptedModel(script), work).invoke({"messages": ["Go."]}, CONFIG)
     files = {str(path.relative_to(work)): path.read_text() for path in work.glob("[st]*/*.py")}
     assert (pending(result), files) == ([], example.FILES | {"src/tax.py": "new"})
+
+
+def test_a_path_is_never_taken_for_a_pattern_and_no_lines_are_no_read(example, tmp_path):
+    names = ["[id]/page.tsx", "{a,b}.py", "!x.py", ".env", "what?.py", "it's not found"]
+    for name in names:
+        (file := tmp_path / "src/old" / name).parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("old")
+    script = [
+        step
+        for name in names
+        for step in (
+            call("glob", pattern=f"/src/old/{name}"),
+            call("read_file", file_path=f"/src/old/{name}", limit=0),
+            call("write_file", file_path=f"/src/old/{name}", content="new"),
+            call("write_file", file_path=f"/src/new/{name}", content="new"),
+        )
+    ]
+    agent = example.build(ScriptedModel([*script, "Done."]), tmp_path)
+    agent.invoke({"messages": ["Go."]}, CONFIG)
+    for age in ("old", "new"):
+        assert [(tmp_path / "src" / age / name).read_text() for name in names] == [age] * len(names)
