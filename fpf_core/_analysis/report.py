@@ -35,7 +35,11 @@ class Report:
         return ", ".join(filter(None, counts))
 
 
-def check_map(semantic_map: Declarations, about_tools: list[Finding] | None = None, about_policy: Iterable[Finding] = ()) -> Report:
+def check_map(
+    semantic_map: Declarations,
+    about_tools: list[Finding] | None = None,
+    about_policy: Iterable[Finding] = (),
+) -> Report:
     """Raises `MapError` if the map is not valid, or does not say where runs start.
 
     `about_tools` is what was found by holding the map to real tools. It is waived like the rest.

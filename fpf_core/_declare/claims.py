@@ -25,6 +25,8 @@ WAIVABLE = (
     "unsafe-alternative",
     "foreign-gate",
     "self-made-origin",
+    "incomparable-constant",
+    "unmeetable-commitment",
     "claim-violated",
     "not-proved",
     *ABOUT_TOOLS,

@@ -1,6 +1,7 @@
 """What the commands for a map's author need: its file, its checker and its scenarios."""
 
 from fpf_core._analysis.arguments import misread_arguments
+from fpf_core._analysis.borrowing import unused_gates
 from fpf_core._analysis.destructive import (
     begins_with_a_write,
     destructive_word,
@@ -45,4 +46,5 @@ __all__ = [
     "nouns_in",
     "run_scenario",
     "scenario_report",
+    "unused_gates",
 ]

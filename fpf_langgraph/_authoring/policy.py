@@ -8,11 +8,11 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Any, BinaryIO, NamedTuple
 
 from fpf_core import MapError, SemanticMap
-from fpf_core._seam.authoring import MAX_BYTES, Fault, Finding, citations_in
+from fpf_core._seam.authoring import MAX_BYTES, Fault, Finding, citations_in, unused_gates
 from fpf_core._seam.values import cut, printable
 from fpf_langgraph._authoring.prose import Block, Prose, Sentence
 
@@ -29,7 +29,12 @@ class Passage(NamedTuple):
     text: str
 
     def to_dict(self) -> dict[str, Any]:
-        return {"code": "uncited-passage", "message": self.text, "file": self.file, "line": self.line}
+        return {
+            "code": "uncited-passage",
+            "message": self.text,
+            "file": self.file,
+            "line": self.line,
+        }
 
     def __str__(self) -> str:
         return printable(f"{self.file}:{self.line}: {self.text}")
@@ -38,7 +43,9 @@ class Passage(NamedTuple):
 def listed(uncited: Sequence[Passage]) -> str:
     if not uncited:
         return "The map cites every passage of the policy."
-    return "\n  ".join([f"Not cited, so left in the prompt ({len(uncited):,}):", *map(str, uncited)])
+    return "\n  ".join(
+        [f"Not cited, so left in the prompt ({len(uncited):,}):", *map(str, uncited)]
+    )
 
 
 class Policy:
@@ -69,7 +76,9 @@ class Policy:
             quotation = " ".join(text.split())
             message = f'{self.name} does not say "{cut(quotation, _LONGEST_QUOTE)}"'
             fix = "change the rule to follow the policy, and quote the policy's own words"
-            for like in get_close_matches(quotation, sentences if number < _MOST_COMPARED else (), 1):
+            for like in get_close_matches(
+                quotation, sentences if number < _MOST_COMPARED else (), 1
+            ):
                 line = self._line_of(sentences[like])
                 fix += f'; line {line} says "{cut(like, _LONGEST_QUOTE)}"'
             yield Finding("stale-citation", path, (str(path[1]),), message, fix)
@@ -87,7 +96,7 @@ class Policy:
         """The policy as it was written, less what the map carries."""
         prose, gone = self._prose, _Cuts(self._prose, self._cited(rules))
         pieces = []
-        for block, following in pairwise([*prose.blocks, None]):
+        for block, following in zip_longest(prose.blocks, prose.blocks[1:]):
             gap = self.text[block.end : following.start] if following else "\n"
             if block not in gone.blocks:
                 pieces += [gone.rest_of(block), gap]
@@ -98,8 +107,9 @@ class Policy:
     def _cited(self, rules: SemanticMap) -> set[Sentence]:
         """The same words under two headings are two rules, and one citation carries neither."""
         prose, words = self._prose, set[int]()
-        times = Counter[tuple[range, ...]]()
-        times.update(tuple(prose.places_of(text)) for _, text in citations_in(rules))
+        idle = {("gates", name) for name in unused_gates(rules)}
+        carried = (text for path, text in citations_in(rules) if path[:2] not in idle)
+        times = Counter(tuple(prose.places_of(text)) for text in carried)
         for places, count in times.items():
             if len({prose.block_of[place.start].parent for place in places}) <= count:
                 words.update(*places)

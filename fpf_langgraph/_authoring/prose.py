@@ -24,7 +24,9 @@ _UNFINISHED = re.compile(
     r"|to|under|within)\Z"
 )
 _TAG = re.compile(r"</?[\w-]+>\s*")
-_BOLD_LABEL = re.compile(r"(?i)\*\*(?!.*\b(?:always|be|do|must|never|no)\b)\w+(?: \S+){0,2}\b:?\*\*")
+_BOLD_LABEL = re.compile(
+    r"(?i)\*\*(?!.*\b(?:always|be|do|must|never|no)\b)\w+(?: \S+){0,2}\b:?\*\*"
+)
 # A link's address, and the letters of a list that runs within a sentence.
 _UNSPOKEN = re.compile(r"(?<=\])\([^()\s]*\)|(?<!\S)\((?:[a-z]|[ivx]+)\)")
 _CLOSERS = r"""[\]"'\u2019\u201d\u00bb)*_`]*"""
@@ -148,7 +150,9 @@ class Prose:
 
     def _holds(self, outer: Block, inner: Block) -> bool:
         if "heading" in (outer.kind, inner.kind):
-            return outer.kind == "heading" and (inner.kind != "heading" or inner.depth > outer.depth)
+            return outer.kind == "heading" and (
+                inner.kind != "heading" or inner.depth > outer.depth
+            )
         if outer.kind == "row":  # the header holds the rest of its table
             is_header = not (outer.parent and outer.parent.kind == "row")
             return inner.kind == "row" and is_header and not self._follows_a_gap(inner)

@@ -6,7 +6,14 @@ import click
 
 from fpf_core._seam.values import printable
 from fpf_langgraph._authoring.policy import Policy, listed
-from fpf_langgraph._cli._inputs import MAP, POLICY, GivenMap, constants_in, constants_option, imported_tools
+from fpf_langgraph._cli._inputs import (
+    MAP,
+    POLICY,
+    GivenMap,
+    constants_in,
+    constants_option,
+    imported_tools,
+)
 
 
 @click.command("check")
@@ -23,7 +30,9 @@ from fpf_langgraph._cli._inputs import MAP, POLICY, GivenMap, constants_in, cons
 )
 @constants_option
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each finding.")
-def command(given: GivenMap, tools: str | None, policy: Policy | None, constants: str | None, as_json: bool) -> None:
+def command(
+    given: GivenMap, tools: str | None, policy: Policy | None, constants: str | None, as_json: bool
+) -> None:
     """Find a map's faults, and prove its claims.
 
     Explores every state that MAP can reach, taking each condition on data to be able to go either

@@ -65,7 +65,9 @@ def test_check_holds_citations_to_a_policy(call, folder):
     cited = "fpf: 2\ntransitions: {ship: {tool: ship, cites: Never ship on %s.}}"
     text = call("check_map", map_text=cited % "Fridays", policy_path="policy.md")
     assert text.endswith("(1):\n  policy.md:1: Be kind.\n\nno findings")
-    assert "map:2: stale-citation" in call("check_map", map_text=cited % "Mondays", policy_text="Go.")
+    assert "map:2: stale-citation" in call(
+        "check_map", map_text=cited % "Mondays", policy_text="Go."
+    )
     assert "outside" in call("check_map", fails=True, map_path="map.yaml", policy_path="../a.md")
 
 

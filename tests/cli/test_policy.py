@@ -13,7 +13,7 @@ from fpf_langgraph._authoring.policy import Policy
 from fpf_langgraph._cli import main
 
 DATA = "Never add data to a suspended line."
-LIMIT = "A \"top-up\" mustn't cost more than $1,000.50 - ever, at any café, or past day 30."
+LIMIT = 'A "top-up" mustn\'t cost more than $1,000.50 - ever, at any café, or past day 30.'
 POLICY = f"# Support\n\nBe kind.\n\n## Data\n\n- {DATA}\n- {LIMIT}\n\n## Tone\n\nUse short words.\n"
 LEFT = "# Support\n\nBe kind.\n\n## Tone\n\nUse short words.\n"
 
@@ -96,7 +96,11 @@ def test_a_changed_meaning_is_stale(text, citation):
         ("Ask a manager before these:\n- Refunds\n- Credits", ["Ask a manager before these"], None),
         ("Refund only if:\n- it is paid\n- it is late", ["it is paid", "it is late"], None),
         ("Refund only if:\n- it is paid\n- it is late", ["Refund only if: it is paid"], None),
-        ("Refund only if:\n- it is paid\n- it is late", ["Refund only if: it is paid, it is late"], ""),
+        (
+            "Refund only if:\n- it is paid\n- it is late",
+            ["Refund only if: it is paid, it is late"],
+            "",
+        ),
         ("Refunds:\n- Never twice.\n\nBe kind.", ["Never twice."], "Be kind."),
         ("- Never lie.\n  - Not even once.", ["Never lie."], None),
         ("# Never share a PIN\n\n# Data\n\nNo gifts.", ["No gifts."], "# Never share a PIN"),
@@ -113,6 +117,12 @@ def test_a_changed_meaning_is_stale(text, citation):
 )
 def test_only_what_the_map_carries_leaves_the_prompt(text, passages, left):
     assert prompt(text, *passages).rstrip("\n") == (text if left is None else left)
+
+
+def test_a_gate_that_no_move_needs_carries_nothing():
+    gates = {name: {"cites": f"Ask {name}.", "checks": {"c": "args.ok"}} for name in ("Ann", "Bo")}
+    rules = {"fpf": 2, "gates": gates, "transitions": {"go": {"required_gate_id": "Bo"}}}
+    assert Policy("Ask Ann. Ask Bo.").prompt(SemanticMap.from_dict(rules)) == "Ask Ann.\n"
 
 
 def fpf(*arguments):
