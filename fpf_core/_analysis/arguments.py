@@ -13,7 +13,6 @@ from fpf_core._analysis.findings import Finding, listing
 from fpf_core._analysis.readings import Reading, readings_in
 from fpf_core._analysis.shapes import Shape
 from fpf_core._base.errors import KeyPath, nearest
-from fpf_core._base.formats import fields_mistaken_for_given
 from fpf_core._base.json import quoted
 from fpf_core._base.masking import SensitiveFields, folded
 from fpf_core._compile.bearing import Bearings
@@ -36,8 +35,6 @@ def misread_arguments(declared: Declarations, schemas: Schemas) -> list[Finding]
             for at, text in texts_in(part, path):
                 for reading in readings_in(text):
                     findings += _misread(reading, shape, at, list(tools))
-                    if declared._settings.fpf == 1:
-                        findings += _always_given(reading, text, shape, at, list(tools))
             findings += _unknown_parameters(part, shape, path, list(tools))
     findings += _incomplete_fetches(declared, schemas)
     findings += _misspelt_sensitive_fields(declared, schemas)
@@ -87,19 +84,6 @@ def _misread(reading: Reading, shape: Shape, path: KeyPath, tools: list[str]) ->
             choices = [choice for choice in shape.choices() if isinstance(choice, str)]
             fix = _choice(str(value), choices) if choices else f"it is {shape.describe()}"
             yield Finding("impossible-value", path, (str(path[:2][-1]), *tools), message, fix)
-
-
-def _always_given(
-    reading: Reading, text: str, shape: Shape, path: KeyPath, tools: list[str]
-) -> Iterator[Finding]:
-    tested = fields_mistaken_for_given(text)
-    for depth, step in enumerate(reading.steps):
-        if step in tested and shape.defaults_to_null(step):
-            name = reading.spelled(depth + 1)
-            message = f"in format 1, {name} counts as given even when a call omits it"
-            fix = "write `fpf: 2`, or compare it with null"
-            yield Finding("always-given", path, (str(path[:2][-1]), *tools), message, fix)
-        shape = shape.within(step) or Shape(())
 
 
 def _unknown_parameters(

@@ -39,10 +39,6 @@ class Shape:
     def names(self) -> list[str]:
         return [name for schema, _ in self._options for name in schema.get("properties", ())]
 
-    def defaults_to_null(self, name: str | None) -> bool:
-        fields = (schema.get("properties", {}).get(name) for schema, _ in self._options)
-        return any(isinstance(f, Mapping) and f.get("default", ...) is None for f in fields)
-
     def choices(self) -> list[Any]:
         return [choice for schema, _ in self._options for choice in _choices(schema) or ()]
 

@@ -102,13 +102,16 @@ def worth_telling(blockers: Sequence[Blocker]) -> Sequence[Blocker]:
     return [blocker for blocker in blockers if not blocker._awaits_a_lookup] or blockers
 
 
+def broken(blockers: Sequence[Blocker]) -> Sequence[Blocker]:
+    """Less the questions, which are never put for a call that is refused on other grounds."""
+    return [blocker for blocker in blockers if blocker.kind not in QUESTIONS] or blockers
+
+
 def explained(blockers: Sequence[Blocker]) -> str:
-    """What a model is told of these. A question that was never put is no reason for a refusal."""
+    """What a model is told of these."""
     if len(blockers) == 1:
         return blockers[0].explanation
-    blockers = worth_telling(blockers)
-    broken = [blocker for blocker in blockers if blocker.kind not in QUESTIONS] or blockers
-    return "; ".join(dict.fromkeys(blocker.explanation for blocker in broken))
+    return "; ".join(dict.fromkeys(each.explanation for each in broken(worth_telling(blockers))))
 
 
 @dataclass(slots=True)

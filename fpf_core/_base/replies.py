@@ -21,11 +21,9 @@ def is_a_wrapper(structured: Any) -> bool:
     return isinstance(structured, dict) and structured.keys() == {"result"}
 
 
-def value_of(text: str, artifact: Any, map_format: int) -> Any:
+def value_of(text: str, artifact: Any, map_format: int = 2) -> Any:
     """What the tool's own code returned. If that is text, it has yet to be read as JSON."""
     structured = structured_in(artifact)
-    if map_format == 1:
-        return text if structured is None else structured
     if structured is None:
         return _objects_in(text) or text
     # A tool that really returned such an object has all of it in the text, and not only `x`.

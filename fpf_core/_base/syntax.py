@@ -15,9 +15,6 @@ _NAME = re.compile(r"(\.\s*\??\s*)?\b([A-Za-z_]\w*)\b(?!\s*\()")
 _PATH = re.compile(r"(?<![\w.])(?<!\.\?)[A-Za-z_]\w*(?:\s*\.\??\s*\w+\b(?!\s*\())*")
 _WORD = re.compile(r"\w+")
 _BINDER = re.compile(rf"\.\s*({'|'.join(LOOPS)}|optMap|optFlatMap|bind)\s*\(\s*(\w+)\s*,")
-_PRESENCE_TEST = re.compile(
-    r"""\bhas\([^()]*\.(\w+)\s*\)|\.\?(\w+)|\[\?["'](\w+)["']\]|["'](\w+)["']\s+in\s+args\b"""
-)
 
 
 class Binder(NamedTuple):
@@ -80,8 +77,3 @@ def with_method_renamed(source: str, name: str, new_name: str) -> str:
     for call in reversed(list(re.finditer(rf"\.\s*{name}\s*\(", code_of(source)))):
         source = f"{source[: call.start()]}.{new_name}({source[call.end() :]}"
     return source
-
-
-def fields_tested_in(source: str) -> set[str]:
-    """The fields of which the expression asks whether they are there."""
-    return {"".join(groups) for groups in _PRESENCE_TEST.findall(source)}

@@ -92,7 +92,6 @@ def _program(
         for at, guard in enumerate(guards)
     )
     return Program(
-        map_format=settings.fpf,
         start_context=home(declared, start.context) if has_start else None,
         start_state=start.state,
         constants=expressions.constants,

@@ -6,12 +6,18 @@ from functools import partial
 
 from fpf_core._base.conditions import AFTER_A_CALL
 from fpf_core._base.fields import Floor
+from fpf_core._base.formats import WRAPPED_RESULT, expects_a_wrapper
 from fpf_core._base.freshness import EVIDENTIARY, Lifetime, SourcesLifetime
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.expressions import OF_A_CALL, Expressions
 from fpf_core._compile.program import FROM_THE_HOST, Evidence, Source
-from fpf_core._compile.requirements import evidence_that_may_forbid
-from fpf_core._declare.declarations import Declarations
+from fpf_core._compile.requirements import (
+    evidence_and_name,
+    evidence_that_may_forbid,
+    requirements_in,
+)
+from fpf_core._declare.content import texts_in
+from fpf_core._declare.declarations import SECTIONS, Declarations
 from fpf_core._declare.primitives import (
     EvidencePrimitive,
     PublicationPrimitive,
@@ -105,19 +111,30 @@ def _published(declared: Declarations, publication: PublicationPrimitive) -> Evi
     )
 
 
+def _read_through_a_wrapper(declared: Declarations) -> set[str]:
+    """The evidence that a map of format 1 reads as `order.result`, and so keeps as MCP sends it."""
+    if declared._settings.fpf > 1 or not declared.evidence:
+        return set()
+    parts = [declared._settings.define, *(getattr(declared, section) for section in SECTIONS)]
+    texts = [text for _, text in texts_in(parts) if "result" in text]
+    bound = {evidence_and_name(name, declared.evidence) for _, name in requirements_in(declared)}
+    return {held for held, name in bound if any(expects_a_wrapper(text, name) for text in texts)}
+
+
 def sources_by_tool(declared: Declarations, expressions: Expressions) -> dict[str, list[Source]]:
-    by_tool = defaultdict(list)
+    by_tool, wrapped = defaultdict(list), _read_through_a_wrapper(declared)
     for evidence_id, evidence in declared.evidence.items():
         for at, source in enumerate(evidence.sources):
             path = ("evidence", evidence_id, "sources", at)
             of_item = AFTER_A_CALL if source.each else OF_A_CALL
+            whole = WRAPPED_RESULT if evidence_id in wrapped and not source.each else None
             compiled = partial(
                 Source,
                 expressions.evidence[evidence_id],
                 when=expressions.compile(source.when, (*path, "when"), of_item),
                 each=expressions.compile(source.each, (*path, "each"), OF_A_CALL),
                 key=expressions.key(evidence_id, source.key, (*path, "key"), of_item),
-                value=expressions.compile(source.value, (*path, "value"), of_item),
+                value=expressions.compile(source.value or whole, (*path, "value"), of_item),
                 valid_if=expressions.compile(source.valid_if, (*path, "valid_if"), of_item),
                 failed_if=expressions.compile(source.failed_if, (*path, "failed_if"), OF_A_CALL),
                 absent_if=expressions.compile(source.absent_if, (*path, "absent_if"), OF_A_CALL),

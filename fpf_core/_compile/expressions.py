@@ -14,6 +14,7 @@ from fpf_core._base.conditions import (
 )
 from fpf_core._base.errors import Fault, KeyPath
 from fpf_core._base.fields import Predicate
+from fpf_core._base.formats import migrated
 from fpf_core._base.json import plain
 from fpf_core._base.masking import SensitiveFields
 from fpf_core._base.syntax import paths_in
@@ -45,6 +46,7 @@ class Expressions:
         # A Python map need not register the evidence that it uses.
         used = [evidence_and_name(name, evidence)[1] for _, name in requirements_in(declared)]
         self.evidence_variables = tuple(dict.fromkeys([*evidence, *used]))
+        self._is_of_format_1 = declared._settings.fpf == 1
         defined = declared._settings.define or {}
         names = {*ALWAYS_VISIBLE, *AFTER_A_CALL, *self.constants, *self.evidence_variables}
         self._variables = frozenset(filter(is_variable_name, names | defined.keys()))
@@ -117,8 +119,9 @@ class Expressions:
         return any(each.reaches(source, OF_A_CALL) for each in exposures for source in sources)
 
     def expanded(self, source: str) -> str:
-        """An expression that has compiled, with its definitions written in."""
-        return self._definitions.expanded(source)
+        """An expression that has compiled, as it is evaluated: with its definitions written in."""
+        whole = self._definitions.expanded(source)
+        return migrated(whole, self.evidence_variables) if self._is_of_format_1 else whole
 
     def inputs(self, source: Written, bound: Bound) -> tuple[Input, ...]:
         """What an expression reads. Of a Python function, only what it can see is known."""
@@ -145,16 +148,15 @@ class Expressions:
         local = [name for name in LOCAL_VARIABLES if name in visible]
         variables = self._variables.union(local) if local else self._variables
         defined = self._definitions.defined
-        if not defined:
-            return compile_condition(source, visible, variables)
         condition = compile_condition(source, (*visible, *defined), variables)
-        if isinstance(source, str):
+        if isinstance(source, str) and (defined or self._is_of_format_1):
             try:
-                whole = self._definitions.expanded(source)
+                whole = self.expanded(source)
                 written_in = compile_condition(whole, (*visible, *defined), variables)
             except ValueError as error:
                 names = " and ".join(repr(name) for name in condition.reads if name in defined)
-                raise ValueError(f"with {names} written in, {error}") from None
+                cause = f"with {names} written in" if names else "as format 2 would say it"
+                raise ValueError(f"{cause}, {error}") from None
             condition = replace(written_in, source=condition.source)
         if defined.keys().isdisjoint(condition.reads):
             return condition

@@ -317,7 +317,7 @@ class Context:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Program:
-    map_format: int  # decides how omitted arguments and MCP results are read
+    map_format: int = 2  # values are read in one way, as older expressions are migrated
     start_context: str | None
     start_state: str | None
     constants: Mapping[str, Any]

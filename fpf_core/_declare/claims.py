@@ -12,7 +12,7 @@ from fpf_core._declare.primitives import declared
 ABOUT_TOOLS = (
     "unknown-argument",
     "impossible-value",
-    "always-given",
+    "always-given",  # no longer found, and stored maps may waive it
     "incomplete-fetch",
     "missing-tool",
     "free-write",

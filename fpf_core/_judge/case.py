@@ -265,10 +265,15 @@ class Case:
         if name == "actor":
             return self.at.memory.actor
         if name in self.at.program.constants:
-            return self.at.program.constants[name]
+            return self._constant(name)
         if name == VAULT:
             return self.at.memory.vault
         raise Undecided(name)
+
+    def _constant(self, name: str) -> Any:
+        """A constant may be a sensitive field, or hold some, like any other data."""
+        value = self.at.program.constants[name]
+        return self.at.masker.concealed({name: value})[name] if self.at.program.sensitive else value
 
     def gravest(self) -> OutcomeKind:
         """The kind that its blockers give it."""

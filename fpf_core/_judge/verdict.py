@@ -9,7 +9,7 @@ from typing import Any
 
 from fpf_core._base.freshness import Record
 from fpf_core._base.json import plain
-from fpf_core._base.outcome import FIRES, LEGAL, QUESTIONS, Blocker, Outcome, OutcomeKind
+from fpf_core._base.outcome import FIRES, LEGAL, QUESTIONS, Blocker, Outcome, OutcomeKind, broken
 from fpf_core._compile.program import Evidence, Move
 from fpf_core._judge.case import Case, Charge, Confirmation, Fetch, Shared, Situation, Total
 from fpf_core._judge.judge import cited, conclude, outcome_of
@@ -143,7 +143,10 @@ class Verdict:
         return [warning.told for warning in self.case.warnings]
 
     def outcome(self) -> Outcome:
-        return outcome_of(self.case)
+        """Its `blockers` are only those that the model is to answer for; `reason` has them all."""
+        outcome = outcome_of(self.case)
+        outcome.blockers = [*broken(outcome.blockers)]
+        return outcome
 
     def refused(self, blocker: Blocker) -> "Verdict":
         """This verdict with one more reason against it. Advice to replan outranks the others."""

@@ -1,12 +1,24 @@
-"""A map of format 1 keeps its meaning, and its author is told where that fails open."""
+"""A map of format 1 keeps what it meant, on values that are read as for format 2."""
 
 import pytest
 
 from fpf_core import SemanticMap
-from fpf_core._analysis.arguments import misread_arguments
+from fpf_core._base.replies import value_of
+from tests.core.support import Run
 
-OPTIONAL = {"anyOf": [{"type": "string"}, {"type": "null"}], "default": None}
-WIPE = {"properties": {"where": OPTIONAL, "note": {}, "page": {"properties": {"after": OPTIONAL}}}}
+
+def run_of(number=1, **sections):
+    return Run(SemanticMap.from_dict({"fpf": number, **sections}))
+
+
+def passes(condition, args, number=1):
+    run = run_of(number, transitions={"t": {"tool": "t", "checks": {"c": condition}}})
+    return run.judge("t", **args).legal
+
+
+def from_mcp(run, tool, returned):
+    artifact = {"structured_content": {"result": returned}}
+    return run.engine.record(run.state, tool, {}, value_of("", artifact), artifact=artifact)
 
 
 def test_a_map_built_in_python_is_of_format_1_unless_it_says_otherwise():
@@ -16,17 +28,68 @@ def test_a_map_built_in_python_is_of_format_1_unless_it_says_otherwise():
 
 
 @pytest.mark.parametrize(
-    ("number", "condition", "codes"),
+    ("condition", "args", "is_legal"),
     [
-        (1, "has(args.where)", ["always-given"]),
-        (1, "'where' in args", ["always-given"]),
-        (1, "args.page.?after.hasValue()", ["always-given"]),
-        (1, "has(args.where) && args.where != null", []),
-        (1, "has(args.note)", []),
-        (2, "has(args.where)", []),
+        ("args.where == null", {}, True),
+        ("args.where == null", {"where": None}, True),
+        ("args.where == null", {"where": "x"}, False),
+        ("args.where != null", {}, False),
+        ("null == args.where || args.where > 1", {}, True),
+        ("args['where'] == null", {}, True),
+        ("args.page.after == null", {"page": {}}, True),
+        ("args.rows[0].note == null", {"rows": [{}]}, True),
+        ("args.rows.all(r, r.tags.all(t, t.note == null))", {"rows": [{"tags": [{}]}]}, True),
+        ("args.a == 'args.b == null'", {"a": "args.b == null"}, True),
+        ("has(args.where)", {}, False),
+        ("!has(args.where) || args.where == null", {}, True),
+        # These may have been written for a null, or be slips of the pen.
+        ("args.mode != 'hard'", {}, False),
+        ("args.page.after == null", {}, False),
+        ("[dyn({'a': 1})].all(r, r.note == null)", {}, False),
     ],
 )
-def test_a_test_for_presence_that_is_always_true_is_reported(number, condition, codes):
-    move = {"tool": "wipe", "checks": {"c": condition}}
-    rules = SemanticMap.from_dict({"fpf": number, "transitions": {"wipe": move}})
-    assert [finding.code for finding in misread_arguments(rules, {"wipe": WIPE})] == codes
+def test_an_omitted_argument_is_null_only_where_it_is_compared_with_null(condition, args, is_legal):
+    assert passes(condition, args) is is_legal
+
+
+def test_format_2_is_taken_as_it_is_written():
+    assert not passes("args.where == null", {}, number=2)
+
+
+def test_a_definition_is_migrated_and_a_refusal_quotes_what_the_author_wrote():
+    move = {"tool": "t", "checks": {"c": "!unfiltered", "d": "args.where != null"}}
+    run = run_of(define={"unfiltered": "args.where == null"}, transitions={"t": move})
+    assert run.judge("t").reason == "c: needs !unfiltered; d: needs args.where != null"
+
+
+@pytest.mark.parametrize("reader", ["result", "result.result", "result['result']"])
+def test_a_failure_is_seen_with_or_without_the_wrapper(reader):
+    run = run_of(free_tools="t", failed_if=f"{reader}.startsWith('Error')")
+    assert (from_mcp(run, "t", "Error: no"), from_mcp(run, "t", "fine")) == (False, True)
+
+
+def test_a_field_that_is_really_called_result_is_still_read():
+    run = run_of(free_tools="t", failed_if="result.result != 'ok'")
+    outcomes = [run.record("t", result) for result in ({"result": "ok"}, {"other": 1}, "ok")]
+    assert outcomes == [True, False, False]
+
+
+@pytest.mark.parametrize("condition", ["n.result < 5", "n < 5"])
+def test_evidence_is_kept_as_its_checks_expect_it(condition):
+    move = {"tool": "t", "required_evidence": "count as n", "checks": {"c": condition}}
+    run = run_of(evidence={"count": {"sources": "get"}}, transitions={"t": move})
+    for count in (1, 9):
+        from_mcp(run, "get", count)
+        assert run.judge("t").legal is (count < 5)
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_legal"),
+    [("files.contains('b')", True), ("!files.contains('b')", False), ("size(files) == 0", False)],
+)
+def test_a_list_of_texts_is_joined_only_where_it_is_read_as_text(condition, is_legal):
+    move = {"tool": "t", "required_evidence": "files", "checks": {"c": condition}}
+    run = run_of(evidence={"files": {"sources": "ls"}}, transitions={"t": move})
+    for listing in (["a", "b"], "a b"):
+        run.record("ls", listing)
+        assert run.judge("t").legal is is_legal

@@ -82,3 +82,14 @@ def test_a_secret_finds_and_drops_its_evidence_however_the_source_took_it(looked
     assert not refused.legal
     assert CARD not in repr(refused)
     assert not refused.lookups
+
+
+def test_a_constant_that_is_a_sensitive_field_is_read_and_never_shown():
+    run = Run("""
+        sensitive: {card: last4}
+        constants: {card: "4111111111114242"}
+        transitions: {pay: {tool: pay, checks: {own: args.number == card}}}
+    """)
+    assert run.judge("pay", number="4111111111114242").legal
+    (blocker,) = run.judge("pay", number="1").blockers
+    assert blocker.values[1].value == "**********4242"

@@ -13,7 +13,6 @@ from mcp.server import MCPServer
 from pydantic import SecretStr
 
 from fpf_core import SemanticMap
-from fpf_langgraph import GuardWarning
 from fpf_langgraph._adapter.results import result_of
 from fpf_langgraph._replay.formats.parts import read_reply
 from fpf_langgraph._replay.judging import Host, Replayer, _Conversation
@@ -68,35 +67,9 @@ def status_of_count(agent, number, failed_if):
 
 
 @pytest.mark.filterwarnings("error::fpf_langgraph.GuardWarning")
-@pytest.mark.parametrize(("number", "text"), [(1, "result.result"), (2, "result")])
+@pytest.mark.parametrize(("number", "text"), [(1, "result.result"), (1, "result"), (2, "result")])
 def test_each_format_has_its_way_to_read_a_wrapped_result(agent, number, text):
     assert status_of_count(agent, number, f'{text} == "Error: no"') == "failed"
-
-
-def test_format_1_warns_of_a_wrapper_that_hides_a_failure(agent):
-    with pytest.warns(GuardWarning, match="does not unwrap"):
-        assert status_of_count(agent, 1, 'result == "Error: no"') == "ran"
-
-
-def test_format_1_warns_of_a_check_that_reads_past_a_wrapper(agent):
-    move = "{required_evidence: rows, checks: {fine: 'rows != 0'}}"
-    evidence = "{rows: {sources: {tool: count}}}"
-    agent.build(f"{{fpf: 1, evidence: {evidence}, transitions: {{wipe: {move}}}}}", [count])
-    with pytest.warns(GuardWarning, match="for the check fine: .* or read rows.result"):
-        agent.say(call("count"))
-
-
-def test_format_1_warns_of_a_list_that_it_reads_as_text(agent):
-    @tool
-    def files():
-        """List the files."""
-        return [{"type": "file", "name": "a"}]
-
-    move = "{required_evidence: files, checks: {empty: size(files) == 0}}"
-    evidence = "{files: {sources: files}}"
-    agent.build(f"{{fpf: 1, evidence: {evidence}, transitions: {{wipe: {move}}}}}", [files])
-    with pytest.warns(GuardWarning, match="files gave a list"):
-        agent.say(call("files"))
 
 
 def test_a_delete_with_no_filter_does_not_run(agent):
