@@ -14,6 +14,7 @@ from fpf_core._base.conditions import (
 )
 from fpf_core._base.errors import Fault, KeyPath
 from fpf_core._base.fields import Predicate
+from fpf_core._base.formats import migrated
 from fpf_core._base.json import plain
 from fpf_core._base.masking import SensitiveFields
 from fpf_core._base.syntax import paths_in
@@ -21,6 +22,7 @@ from fpf_core._compile.definitions import Definitions, with_functions
 from fpf_core._compile.program import Evidence, Input, Need
 from fpf_core._compile.requirements import evidence_and_name, requirements_in
 from fpf_core._compile.secret_keys import keyed_by_secrets
+from fpf_core._compile.withholding import Exposure
 from fpf_core._declare.declarations import Declarations
 
 Written = str | Predicate | None
@@ -40,11 +42,11 @@ class Expressions:
 
     def __init__(self, declared: Declarations, evidence: Mapping[str, Evidence]) -> None:
         self.faults: list[Fault] = []
-        self.evidence = evidence
         self.constants = plain(declared._settings.constants or {})
         # A Python map need not register the evidence that it uses.
         used = [evidence_and_name(name, evidence)[1] for _, name in requirements_in(declared)]
         self.evidence_variables = tuple(dict.fromkeys([*evidence, *used]))
+        self._is_of_format_1 = declared._settings.fpf == 1
         defined = declared._settings.define or {}
         names = {*ALWAYS_VISIBLE, *AFTER_A_CALL, *self.constants, *self.evidence_variables}
         self._variables = frozenset(filter(is_variable_name, names | defined.keys()))
@@ -57,6 +59,14 @@ class Expressions:
             if self.sensitive
             else frozenset()
         )
+        self.exposures = {
+            name: Exposure(declared, entry, self._definitions.expanded)
+            for name, entry in declared.withhold.items()
+        }
+        self.evidence = dict(evidence)
+        for exposure in self.exposures.values():
+            for name in exposure.evidence_keyed_by_it():
+                self.evidence[name] = replace(evidence.get(name) or Evidence(name), hides_keys=True)
         # Many moves share a gate, and most keys are spelled alike.
         self._compiled: dict[tuple[str, tuple[str, ...]], Condition] = {}
 
@@ -103,9 +113,15 @@ class Expressions:
             needs.append(bound[name])
         return tuple(needs)
 
+    def may_be_withheld(self, *sources: object) -> bool:
+        """Whether one of these expressions may give a value that the model is not to see."""
+        exposures = self.exposures.values()
+        return any(each.reaches(source, OF_A_CALL) for each in exposures for source in sources)
+
     def expanded(self, source: str) -> str:
-        """An expression that has compiled, with its definitions written in."""
-        return self._definitions.expanded(source)
+        """An expression that has compiled, as it is evaluated: with its definitions written in."""
+        whole = self._definitions.expanded(source)
+        return migrated(whole, self.evidence_variables) if self._is_of_format_1 else whole
 
     def inputs(self, source: Written, bound: Bound) -> tuple[Input, ...]:
         """What an expression reads. Of a Python function, only what it can see is known."""
@@ -132,16 +148,15 @@ class Expressions:
         local = [name for name in LOCAL_VARIABLES if name in visible]
         variables = self._variables.union(local) if local else self._variables
         defined = self._definitions.defined
-        if not defined:
-            return compile_condition(source, visible, variables)
         condition = compile_condition(source, (*visible, *defined), variables)
-        if isinstance(source, str):
+        if isinstance(source, str) and (defined or self._is_of_format_1):
             try:
-                whole = self._definitions.expanded(source)
+                whole = self.expanded(source)
                 written_in = compile_condition(whole, (*visible, *defined), variables)
             except ValueError as error:
                 names = " and ".join(repr(name) for name in condition.reads if name in defined)
-                raise ValueError(f"with {names} written in, {error}") from None
+                cause = f"with {names} written in" if names else "as format 2 would say it"
+                raise ValueError(f"{cause}, {error}") from None
             condition = replace(written_in, source=condition.source)
         if defined.keys().isdisjoint(condition.reads):
             return condition

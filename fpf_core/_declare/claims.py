@@ -12,7 +12,7 @@ from fpf_core._declare.primitives import declared
 ABOUT_TOOLS = (
     "unknown-argument",
     "impossible-value",
-    "always-given",
+    "always-given",  # no longer found, and stored maps may waive it
     "incomplete-fetch",
     "missing-tool",
     "free-write",
@@ -25,6 +25,8 @@ WAIVABLE = (
     "unsafe-alternative",
     "foreign-gate",
     "self-made-origin",
+    "incomparable-constant",
+    "unmeetable-commitment",
     "claim-violated",
     "not-proved",
     *ABOUT_TOOLS,

@@ -1,6 +1,7 @@
 """What the commands for a map's author need: its file, its checker and its scenarios."""
 
 from fpf_core._analysis.arguments import misread_arguments
+from fpf_core._analysis.borrowing import unused_gates
 from fpf_core._analysis.destructive import (
     begins_with_a_write,
     destructive_word,
@@ -11,6 +12,7 @@ from fpf_core._analysis.destructive import (
 from fpf_core._analysis.findings import Finding, is_waived, located
 from fpf_core._analysis.report import check_map
 from fpf_core._base.errors import MOST_FAULTS_SHOWN, Fault, KeyPath, nearest
+from fpf_core._declare.declarations import citations_in
 from fpf_core._engine.semantic_map import load_map
 from fpf_core._files.loading import MAP_FORMAT
 from fpf_core._files.schema import map_schema
@@ -30,6 +32,7 @@ __all__ = [
     "begins_with_a_write",
     "changes_between",
     "check_map",
+    "citations_in",
     "destructive_word",
     "is_clearly_a_read",
     "is_waived",
@@ -43,4 +46,5 @@ __all__ = [
     "nouns_in",
     "run_scenario",
     "scenario_report",
+    "unused_gates",
 ]
