@@ -43,8 +43,8 @@ from fpf_core._judge.voters import described, may_answer, why_not
 from fpf_core._state.memory import SECRETS, Memory
 from fpf_core._state.said import Said, merged, with_messages
 from fpf_core._turn.conflicts import Footprint, replan
-from fpf_core._turn.doubt import IN_DOUBT, Repeat, TurnInDoubt, Unsettled
 from fpf_core._turn.debts import Debt, open_debts
+from fpf_core._turn.doubt import IN_DOUBT, Repeat, TurnInDoubt, Unsettled
 from fpf_core._turn.effects import Receipt, released, supply
 from fpf_core._turn.fetching import failure_of_lookup, next_lookups
 from fpf_core._turn.gains import Result

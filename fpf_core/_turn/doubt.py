@@ -129,7 +129,9 @@ class TurnInDoubt(Turn):
         for evidence_id, key in call.footprint.gains:
             held = memory.evidence.get(evidence_id, {})
             is_read_since = key in held and held[key].step > call.receipt.step
-            for older in [k for k in held if key in (None, k) and held[k].step <= call.receipt.step]:
+            for older in [
+                k for k in held if key in (None, k) and held[k].step <= call.receipt.step
+            ]:
                 del held[older]
             if not is_read_since:
                 doubt(at, evidence_id, key)

@@ -10,8 +10,8 @@ from pydantic import BaseModel, PydanticUserError, ValidationError, create_model
 
 from fpf_core._seam.sensitive import MASK, STARS, Secret, revealed, secrets_in
 from fpf_core._seam.values import cut, plain, quoted
-from fpf_langgraph._adapter.json_schema import Schema
 from fpf_langgraph._adapter.internals import injected_arguments
+from fpf_langgraph._adapter.json_schema import Schema
 from fpf_langgraph._adapter.pydantic_models import by_alias, read_arguments
 from fpf_langgraph._runtime.state import Json
 
@@ -57,7 +57,9 @@ class Signature:
         given = self.own(proposed)
         try:
             arguments = self._parse(given)
-            again = arguments.received if arguments.received == given else self._parse(given).received
+            again = (
+                arguments.received if arguments.received == given else self._parse(given).received
+            )
             made_up = list(_differences(arguments.received, again))
             shown = again if shown is None else shown
             if shown is not None and shown != arguments.received:
@@ -104,12 +106,20 @@ def with_secrets_hidden(tool: BaseTool, refused: Json) -> Json:
         return refused
 
 
-def _differences(one: Any, other: Any, at: tuple[str | int, ...] = ()) -> Iterator[tuple[str | int, ...]]:
+def _differences(
+    one: Any, other: Any, at: tuple[str | int, ...] = ()
+) -> Iterator[tuple[str | int, ...]]:
     kinds = {type(one), type(other)}
     if kinds == {dict} and one.keys() == other.keys():
-        yield from (path for name in one for path in _differences(one[name], other[name], (*at, name)))
+        yield from (
+            path for name in one for path in _differences(one[name], other[name], (*at, name))
+        )
     elif kinds == {list} and len(one) == len(other):
-        yield from (p for i, pair in enumerate(zip(one, other, strict=True)) for p in _differences(*pair, at=(*at, i)))
+        yield from (
+            p
+            for i, pair in enumerate(zip(one, other, strict=True))
+            for p in _differences(*pair, at=(*at, i))
+        )
     elif one != other:
         yield at
 
@@ -132,9 +142,7 @@ def _real(value: Any) -> Any:
     return revealed(value, secrets_in(value))
 
 
-def _by_model(
-    tool: BaseTool, schema: type[BaseModel], injected: set[str]
-) -> _Parse:
+def _by_model(tool: BaseTool, schema: type[BaseModel], injected: set[str]) -> _Parse:
     if injected:
         optional: Json = dict.fromkeys(injected, (Any, None))
         schema = create_model(schema.__name__, __base__=schema, **optional)

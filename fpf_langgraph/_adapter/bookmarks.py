@@ -24,7 +24,10 @@ class Bookmarks:
     """Those of the calls that one task runs, from their records as the task begins."""
 
     def __init__(
-        self, task: GraphTask, calls: Sequence[Call], records: Mapping[str, CallRecord] | None = None
+        self,
+        task: GraphTask,
+        calls: Sequence[Call],
+        records: Mapping[str, CallRecord] | None = None,
     ) -> None:
         held = [(call, records[call.key]) for call in calls if records and call.key in records]
         self.task, self.is_shared = task, len(calls) > 1
@@ -62,7 +65,9 @@ class Bookmark:
             )
         if not (self._is_shared or self._old_notes):
             return internals.for_a_tool(send=self._send)
-        is_the_guards = self._old_notes and self._old_notes["shown"] in self._task.run.answered - {None}
+        is_the_guards = self._old_notes and self._old_notes["shown"] in self._task.run.answered - {
+            None
+        }
         return internals.for_a_tool(
             send=self._send,
             answers=internals.answers_in_order[: self._old_answers] if is_the_guards else None,

@@ -11,9 +11,9 @@ from fpf_core import SemanticMap
 from fpf_core._seam import Program
 from fpf_core._seam.authoring import Fault, Finding, KeyPath, is_waived, located, misread_arguments
 from fpf_core._seam.values import GuardWarning, unknown
+from fpf_langgraph._adapter.arguments import argument_schema
 from fpf_langgraph._adapter.delegation import Graph, graphs_behind, unguarded_tools
 from fpf_langgraph._adapter.preparing import is_generated
-from fpf_langgraph._adapter.arguments import argument_schema
 from fpf_langgraph._runtime.wording import MOVE_TOOL
 
 _UNMAPPED = (

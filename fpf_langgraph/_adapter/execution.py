@@ -152,7 +152,9 @@ class Execution:
         task, caller = self._task, current_caller.get()
         self._callers = caller.keys if caller else ()
         resume = await self._turn.resume(task)
-        event = Propose(call=call, together=together, resume=resume, task=task.id, callers=self._callers)
+        event = Propose(
+            call=call, together=together, resume=resume, task=task.id, callers=self._callers
+        )
         action = await self._handle(event)
         if isinstance(action, Ask):
             await task.discard_answer_with_no_id()
@@ -183,7 +185,9 @@ class Execution:
         report, record = action.report, action.report.record
         if isinstance(action, Refuse):
             no = record and record.request and record.request.no
-            refusal = answer(self._asked, report.told or "", failed=not (no and no.type == "respond"))
+            refusal = answer(
+                self._asked, report.told or "", failed=not (no and no.type == "respond")
+            )
             return self._with_notice_of_edit(refusal, report)
         assert record
         if report.status == "unknown":
@@ -207,11 +211,16 @@ class Execution:
         tool_call, runtime = request.tool_call, request.runtime
         if self._guard.policy.enforcing:
             # A copy, so that middleware which edits it in place cannot edit the verdict too.
-            tool_call = tool_call | {"name": prepared.proposal.tool, "args": deepcopy(prepared.sent)}
+            tool_call = tool_call | {
+                "name": prepared.proposal.tool,
+                "args": deepcopy(prepared.sent),
+            }
         self._own = self._bookmark.configurable() if self._run.record else {}
         if self._own:
             runtime = replace(runtime, config=self._with_own(runtime.config))
-        gated = GatedRequest(tool_call, prepared.tool, request.state, runtime, put_behind_gate=self._gated)
+        gated = GatedRequest(
+            tool_call, prepared.tool, request.state, runtime, put_behind_gate=self._gated
+        )
         return await self._handler(gated)  # type: ignore[no-any-return]
 
     def _gated(self, tool: BaseTool) -> BaseTool:
@@ -323,7 +332,9 @@ class Execution:
         attempts.output = output
         attempts.result = results.result_of(output, message, None if is_handled else returned)
         if message is None and tool in self._guard.policy.program.fetched_tools:
-            attempts.result = Result(failed=True)  # its null would say that there is nothing to find
+            attempts.result = Result(
+                failed=True
+            )  # its null would say that there is nothing to find
         if message and (attempts.result.failed or call.lookup or self._run.verdict.move):
             attempts.error = self._as_stored(str(message.text))
         if is_handled and is_a_lost_answer(returned):
@@ -391,7 +402,9 @@ class Execution:
             return end(stage="failed", result=result and result._replace(failed=True))
         return end(result=result, stored=self._stored(self._with_notice_of_edit(output, run)))
 
-    def _ending_short_of_the_tool(self, output: Output | None, error: BaseException | None) -> Finish:
+    def _ending_short_of_the_tool(
+        self, output: Output | None, error: BaseException | None
+    ) -> Finish:
         """Middleware may have made the move by other means, as on a remote worker."""
         run, is_near = self._run, self._attempts.is_near
         if error is None and output is not None:
@@ -452,7 +465,9 @@ class Execution:
         assert self._request
         runtime = self._request.runtime
         metadata = runtime.config.get("metadata", {}) | {"lc_tool_call_id": call.id}
-        runtime = replace(runtime, tool_call_id=call.id, config=runtime.config | {"metadata": metadata})
+        runtime = replace(
+            runtime, tool_call_id=call.id, config=runtime.config | {"metadata": metadata}
+        )
         asked = ToolCall(name=call.name, args=call.args, id=call.id, type="tool_call")
         return ToolCallRequest(asked, self._turn.tools.get(call.name), self._request.state, runtime)
 
@@ -467,4 +482,6 @@ class Execution:
                 raise
             cause = self._as_stored(f"{type(error).__name__}: {error}")
             traceback = None if self._turn.secrets else error  # it would repeat what the error says
-            logger.warning("The guard's call of %s failed: %s", call.name, cause, exc_info=traceback)
+            logger.warning(
+                "The guard's call of %s failed: %s", call.name, cause, exc_info=traceback
+            )

@@ -46,7 +46,11 @@ def is_a_lost_answer(error: BaseException) -> bool:
     lost = (TimeoutError, ConnectionError, asyncio.CancelledError, *_loaded(_TRANSPORT_ERRORS))
     for each in _with_its_causes(error):
         status = _http_status(each)
-        if isinstance(each, lost) or (status and status >= 500) or status == HTTPStatus.REQUEST_TIMEOUT:
+        if (
+            isinstance(each, lost)
+            or (status and status >= 500)
+            or status == HTTPStatus.REQUEST_TIMEOUT
+        ):
             return True
         if isinstance(each, _loaded(_MCP_ERRORS)) and not _is_a_refusal(each):
             return True  # the SDK reports a gateway's 504 as an internal error

@@ -58,7 +58,9 @@ class KnownTool:
         tool, kind = self.tool, type(self.tool)
         if kind in (StructuredTool, Tool):
             return getattr(tool, "coroutine", None) is None
-        return all(getattr(kind, way) is getattr(BaseTool, way) for way in ("_arun", "arun", "ainvoke"))
+        return all(
+            getattr(kind, way) is getattr(BaseTool, way) for way in ("_arun", "arun", "ainvoke")
+        )
 
     def behind(self, gate: Gate) -> BaseTool:
         """A copy that other middleware cannot tell from the tool, but that goes through `gate`."""
@@ -79,7 +81,9 @@ class KnownTool:
         token = _returned.set(values)
         try:
             spied = self._spied
-            output = await spied.ainvoke(call, config) if io.is_async else spied.invoke(call, config)
+            output = (
+                await spied.ainvoke(call, config) if io.is_async else spied.invoke(call, config)
+            )
         finally:
             _returned.reset(token)
         returned = values[-1] if values else None

@@ -15,7 +15,14 @@ from langgraph.runtime import Runtime
 from fpf_core import ActiveState, Outcome, OutcomeKind, SemanticMap
 from fpf_core._seam import Clock, Situation, slice_of, survey
 from fpf_core._seam.values import Predicate, unknown
-from fpf_langgraph._adapter.channel import Pointer, host_update, key_of, last_outcomes, pointer_in, refused_turns
+from fpf_langgraph._adapter.channel import (
+    Pointer,
+    host_update,
+    key_of,
+    last_outcomes,
+    pointer_in,
+    refused_turns,
+)
 from fpf_langgraph._adapter.coverage import Coverage
 from fpf_langgraph._adapter.default_ledger import DefaultLedger
 from fpf_langgraph._adapter.gate import Descriptions, Toolbox
@@ -136,15 +143,22 @@ class Guard:
         """The thread that this state points to, as its next turn will find it."""
         policy, pointer = self.policy, self.pointer_in(state)
         edits, held = pointer.get("edits", ()), None
-        place = Place(*(pointer.get(key, "") for key in ("thread_id", "generation", "agent")), policy.shares_state)  # type: ignore[arg-type]
+        place = Place(
+            *(pointer.get(key, "") for key in ("thread_id", "generation", "agent")),
+            policy.shares_state,
+        )  # type: ignore[arg-type]
         if pointer.get("version") and not any("document" in edit for edit in edits):
             held = await self._held(io, place, pointer["version"], task or task_now(io))
-        facts = TurnFacts(policy=policy, place=place, run=RunFacts("", has_input=False), edits=edits)
+        facts = TurnFacts(
+            policy=policy, place=place, run=RunFacts("", has_input=False), edits=edits
+        )
         held = held or ThreadState.blank(policy.fresh_state())
         progress = Progress(policy.judge, None)
         return preview(Snapshot(turn=facts, state=held, progress=progress, now=policy.clock()))
 
-    async def _held(self, io: IO, place: Place, version: int, task: GraphTask | None) -> ThreadState | None:
+    async def _held(
+        self, io: IO, place: Place, version: int, task: GraphTask | None
+    ) -> ThreadState | None:
         """Inside a run, what it last knew will do if that is no older than the checkpoint."""
         given = self.ledger
         if isinstance(given, DefaultLedger):
@@ -155,7 +169,9 @@ class Guard:
         for ledger in ledgers:
             held = task and task.run.last_state(ledger, place)
             if not (held and held.version >= version):
-                held = await blocking(ledger, io, read_state, ledger, place, self.policy.fresh_state)
+                held = await blocking(
+                    ledger, io, read_state, ledger, place, self.policy.fresh_state
+                )
             if held.version >= version:
                 return held
         if isinstance(given, MemoryLedger):  # the host has chosen that a restart forgets
@@ -271,5 +287,8 @@ class GuardBase:
     def update(self, state: Any, active_state: ActiveState) -> dict[str, Any]:
         """The update that stores a changed state. Return it from a node, or `update_state` it."""
         before, after = self.active_state(state).to_dict(), active_state.to_dict()
-        changes = [[list(c.path), c.value, c.deleted] for c in changes_between(before, after | {"began": before["began"]})]
+        changes = [
+            [list(c.path), c.value, c.deleted]
+            for c in changes_between(before, after | {"began": before["began"]})
+        ]
         return host_update({"id": uuid4().hex, "changes": changes})

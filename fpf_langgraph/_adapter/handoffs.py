@@ -5,12 +5,18 @@ the step did, and the tool has copied the conversation from before its siblings 
 """
 
 from collections import OrderedDict
-from threading import Lock
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from threading import Lock
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage, convert_to_messages
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    ToolCall,
+    ToolMessage,
+    convert_to_messages,
+)
 from langgraph.errors import ParentCommand
 from langgraph.runtime import Runtime
 from langgraph.types import Command, Send

@@ -118,8 +118,13 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         if agent:
             if sum(isinstance(each, GuardMiddleware) for each in agent.middleware) > 1:
                 raise ValueError(_TWO_GUARDS)
-            added = [tool for m in agent.middleware if m is not self for tool in getattr(m, "tools", ())]
-            names = (getattr(t, "name", None) or getattr(t, "__name__", "") for t in (*added, *agent.tools))
+            added = [
+                tool for m in agent.middleware if m is not self for tool in getattr(m, "tools", ())
+            ]
+            names = (
+                getattr(t, "name", None) or getattr(t, "__name__", "")
+                for t in (*added, *agent.tools)
+            )
             self._guard.coverage.note_an_agents(names)
             self._guard.expect(agent.checkpointer)
             before, _ = _tool_wrappers_around(self, agent.middleware)
@@ -148,7 +153,9 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         if self._has_paused:
             _warn_of_a_swallowed_pause(GraphTask(get_config(), io))
         if self._handoffs:
-            self._handoffs.let_go(request.runtime, next(turns_backwards(guard.messages_of(state)), None))
+            self._handoffs.let_go(
+                request.runtime, next(turns_backwards(guard.messages_of(state)), None)
+            )
         if not guard.policy.enforcing:
             return await handler(request)
         missed = await catch_up(guard, io, state)
@@ -176,18 +183,24 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         task, latest = GraphTask(runtime.config, io), latest_turn(self._guard.messages_of(state))
         turn = await self._join_turn(task, state, latest, tools)
         call = _own_call(turn, task, request)
-        has_been_asked = task.internals.has_node(f"{self.name}.after_model") and isinstance(self, _AsksInANode)
+        has_been_asked = task.internals.has_node(f"{self.name}.after_model") and isinstance(
+            self, _AsksInANode
+        )
         asks_for_all = self._asks_once_a_turn and not has_been_asked and call in turn.calls
         execution = Execution(turn, task, request, handler)
         with turn.keyed():
             try:
-                output = await execution.answer(call, turn.calls if asks_for_all else (), Bookmarks(task, [call]))
+                output = await execution.answer(
+                    call, turn.calls if asks_for_all else (), Bookmarks(task, [call])
+                )
             except GraphInterrupt:
                 self._has_paused, task.run.shared["paused", task.agent] = True, call.name
                 raise
             finally:
                 await turn.report(task, [execution.report])
-            held = len(turn.calls) > 1 and self._handoffs.hold(task, turn, request.tool_call, output)
+            held = len(turn.calls) > 1 and self._handoffs.hold(
+                task, turn, request.tool_call, output
+            )
             output = held or output
             turn.annotate(turn.guard.messages_of(state), [(execution.report, output)])
             update = turn.update([execution.report])
@@ -206,11 +219,15 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
     ) -> GuardedTurn:
         """Open the turn, unless another of its tasks has. It keeps its map through a reload."""
         proposed = latest.unanswered()
-        entry = task.run.shared.setdefault(_name_of_the_turn(task, latest), _SharedTurn(task.io.lock()))
+        entry = task.run.shared.setdefault(
+            _name_of_the_turn(task, latest), _SharedTurn(task.io.lock())
+        )
         async with entry.opening:
             if entry.turn is None or entry.proposed != proposed:
                 proposals = [(latest.id, at, call) for at, call in proposed.items()]
-                turn = await GuardedTurn.open(self._guard, task, state, proposals, tools, latest=latest)
+                turn = await GuardedTurn.open(
+                    self._guard, task, state, proposals, tools, latest=latest
+                )
                 if task.is_resumed_here and len(proposals) > 1:
                     self._handoffs.hold_those_done(task, turn)
                 entry.turn, entry.proposed = turn, proposed
@@ -301,7 +318,9 @@ async def _ask_about_the_turn(middleware: Any, inner: Sequence[Any], io: IO, sta
             await Execution(turn, task, None, None).ask(turn.calls)
             return
         # Only a `ToolNode` can make the request and the handler through which lookups are run.
-        node = ToolNode([], wrap_tool_call=lambda *given: run_sync(ask(*given)), awrap_tool_call=ask)
+        node = ToolNode(
+            [], wrap_tool_call=lambda *given: run_sync(ask(*given)), awrap_tool_call=ask
+        )
         invoke = node.ainvoke if io.is_async else awaitable(node.invoke)
         await invoke([{"name": "", "args": {}, "id": "", "type": "tool_call"}], task.config)
 
@@ -337,7 +356,9 @@ def _own_call(turn: GuardedTurn, task: GraphTask, request: ToolCallRequest) -> C
     return turn.as_changed(call, asked, request.tool)
 
 
-def _going_on(answer: ToolMessage, update: Json, turn: GuardedTurn, tools: Sequence[BaseTool]) -> Output:
+def _going_on(
+    answer: ToolMessage, update: Json, turn: GuardedTurn, tools: Sequence[BaseTool]
+) -> Output:
     """An agent stops after a turn of `return_direct` tools, even if one was refused or held back.
 
     It goes by the name on each answer, and going straight to the model would skip other

@@ -74,7 +74,9 @@ def catch_up_from_sync_code(guard: Guard, state: Any) -> Missed:
     task = loop.create_task(_catch_up_quietly(guard, state))
     _under_way.add(task)
     task.add_done_callback(_under_way.discard)
-    return Missed({(asker, c["id"] or ""): error_message(c, wording.UNHEARD) for asker, _, c in calls})
+    return Missed(
+        {(asker, c["id"] or ""): error_message(c, wording.UNHEARD) for asker, _, c in calls}
+    )
 
 
 def with_the_later_run(state: Mapping[str, Any], later: Mapping[str, Any]) -> list[AnyMessage]:

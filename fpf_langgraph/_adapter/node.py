@@ -212,7 +212,9 @@ class GuardNode(GuardBase, ToolNode):
             return {guard.messages_key: []}
         task, tools = GraphTask(config, io), self._tool_node.tools_by_name
         proposals = [(latest.id, at, call) for at, call in proposed.items()]
-        turn = await GuardedTurn.open(guard, task, state, proposals, tools, latest=latest, has_all_tools=True)
+        turn = await GuardedTurn.open(
+            guard, task, state, proposals, tools, latest=latest, has_all_tools=True
+        )
         calls = turn.calls
         asked = {c: proposed[c.position] | {"name": c.name, "type": "tool_call"} for c in calls}
         bookmarks = Bookmarks(task, calls, turn.driver.state.records)
@@ -228,7 +230,9 @@ class GuardNode(GuardBase, ToolNode):
         token = _batch.set(batch)
         with turn.keyed():
             try:
-                if bookmarks.asker and len(calls) > 1:  # it must take its answer before another asks
+                if (
+                    bookmarks.asker and len(calls) > 1
+                ):  # it must take its answer before another asks
                     await answer([bookmarks.asker])
                 outputs = await answer(calls)
             finally:
@@ -259,7 +263,9 @@ def _state_of_the_graph_being_built() -> type[Any]:
 
 
 def _users_part(state: Any) -> Any:
-    return {k: value for k, value in state.items() if k != KEY} if isinstance(state, dict) else state
+    return (
+        {k: value for k, value in state.items() if k != KEY} if isinstance(state, dict) else state
+    )
 
 
 def _precedence(failure: tuple[int, Exception]) -> tuple[bool, bool, bool, int]:

@@ -8,7 +8,12 @@ from referencing.exceptions import Unresolvable
 
 from fpf_core._seam import MOVE_TOOL, Program, Proposal, objection
 from fpf_core._seam.values import parsed, plain, quoted
-from fpf_langgraph._adapter.arguments import BadArguments, argument_schema, unmasked, with_secrets_hidden
+from fpf_langgraph._adapter.arguments import (
+    BadArguments,
+    argument_schema,
+    unmasked,
+    with_secrets_hidden,
+)
 from fpf_langgraph._adapter.gate import Toolbox
 from fpf_langgraph._adapter.json_schema import Schema
 from fpf_langgraph._runtime.calls import Call, Prepared
@@ -18,8 +23,15 @@ from fpf_langgraph._runtime.state import Json
 class Preparer:
     """With `complete` false, middleware may yet supply a tool that is not among `tools`."""
 
-    def __init__(self, toolbox: Toolbox, program: Program, tools: Mapping[str, BaseTool], *, complete: bool) -> None:
-        self._toolbox, self._program, self._tools, self._complete = toolbox, program, tools, complete
+    def __init__(
+        self, toolbox: Toolbox, program: Program, tools: Mapping[str, BaseTool], *, complete: bool
+    ) -> None:
+        self._toolbox, self._program, self._tools, self._complete = (
+            toolbox,
+            program,
+            tools,
+            complete,
+        )
 
     def with_tool(self, name: str, tool: BaseTool | None) -> "Preparer":
         tools = {its: each for its, each in {**self._tools, name: tool}.items() if each}

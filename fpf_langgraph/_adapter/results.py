@@ -75,7 +75,9 @@ def result_of(output: Output, message: ToolMessage | None, returned: Any = None)
     is_own = message is output and isinstance(message.content, str) and _is_data(returned)
     if is_own and structured_in(artifact) is None:
         return Result.of(returned, artifact, failed)
-    return Result.of(message.content if _holds_a_list(message) else value_of(text, artifact), artifact, failed)
+    return Result.of(
+        message.content if _holds_a_list(message) else value_of(text, artifact), artifact, failed
+    )
 
 
 def _is_data(returned: Any) -> bool:
@@ -98,7 +100,9 @@ def stored(
     if len(text) <= MAX_STORED_BYTES:
         if masker:
             output = _masked_twice(masker, output)
-            writes = [w for key, value in writes for w in _masked_twice(masker, {key: value}).items()]
+            writes = [
+                w for key, value in writes for w in _masked_twice(masker, {key: value}).items()
+            ]
         dumped = _dumped(output), _dumped(writes) if writes else []
         if None not in dumped:
             return kept | {"output": dumped[0], "writes": dumped[1]}
@@ -134,7 +138,9 @@ def answer_from(record: CallRecord, call: ToolCall, messages_key: str) -> ToolMe
 
 def gist_of(record: CallRecord, messages_key: str) -> str:
     call = ToolCall(name=record.tool, args={}, id=(record.result or {}).get("call_id"))
-    return str(answer_from(record, call, messages_key).text) if record.result else record.error or ""
+    return (
+        str(answer_from(record, call, messages_key).text) if record.result else record.error or ""
+    )
 
 
 def _settled(kept: Json, call: ToolCall) -> ToolMessage:

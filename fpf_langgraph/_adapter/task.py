@@ -90,7 +90,9 @@ class GraphTask:
             first_steps=internals.first_steps,
         )
         # It may have been begun by an earlier run.
-        self.is_resumed_here = not self.facts.has_input and self.facts.steps[1] <= self.facts.first_steps[1] + 1
+        self.is_resumed_here = (
+            not self.facts.has_input and self.facts.steps[1] <= self.facts.first_steps[1] + 1
+        )
         caller = current_caller.get()
         parent = caller.task if caller and caller.task.thread_id == self.thread_id else None
         self.run: GraphRun = internals.of_the_run(partial(self._begin_run, parent))
@@ -242,7 +244,9 @@ class GraphTask:
         caller, metadata = current_caller.get(), self.config.get("metadata", {})
         if caller and not (self.agent and self.thread_id == caller.users_thread):
             return False
-        return not ("deepagents_parent" in self.config["configurable"] or "parent_thread_id" in metadata)
+        return not (
+            "deepagents_parent" in self.config["configurable"] or "parent_thread_id" in metadata
+        )
 
     async def _inputs_since(self, checkpoint: str) -> list[Any]:
         latest = self._address("", checkpoint_id=self.facts.checkpoint)

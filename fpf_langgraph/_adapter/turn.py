@@ -20,7 +20,13 @@ from fpf_core._seam import Situation, attributes_read
 from fpf_core._seam.sensitive import Vault, fingerprints_keyed_by
 from fpf_core._seam.values import GuardWarning
 from fpf_langgraph._adapter import results
-from fpf_langgraph._adapter.channel import Pointer, pointer_in, refused_turns, stored_outcome, turn_update
+from fpf_langgraph._adapter.channel import (
+    Pointer,
+    pointer_in,
+    refused_turns,
+    stored_outcome,
+    turn_update,
+)
 from fpf_langgraph._adapter.default_ledger import CANNOT_TELL, DefaultLedger
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.internals import when_the_thread_goes
@@ -33,7 +39,7 @@ from fpf_langgraph._adapter.messages import (
 )
 from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.results import Output, answer_in
-from fpf_langgraph._adapter.task import Generation, GraphTask
+from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger
 from fpf_langgraph._runtime import migrations, wording
 from fpf_langgraph._runtime.advice import advice_on
@@ -118,7 +124,9 @@ class GuardedTurn:
         self.calls: list[Call] = []
         self.secrets: Secrets | None = None
         self.later_checkpoint: Any = None  # of another run, if one has overtaken this
-        self._preparer = Preparer(guard.toolbox, guard.policy.program, tools, complete=has_all_tools)
+        self._preparer = Preparer(
+            guard.toolbox, guard.policy.program, tools, complete=has_all_tools
+        )
         self._old_answers: Json = {}
 
     @classmethod
@@ -142,9 +150,13 @@ class GuardedTurn:
         turn = cls(guard, tools, has_all_tools=has_all_tools)
         pointer = turn._pointer = pointer_in(state) or Pointer()
         old_notes = turn._notes_of_format_1(task)
-        generation = await task.generation(pointer, is_legacy=bool(pointer.get("is_legacy") or old_notes))
+        generation = await task.generation(
+            pointer, is_legacy=bool(pointer.get("is_legacy") or old_notes)
+        )
         turn._generation = generation
-        turn._place = Place(task.thread_id or "", generation.name, task.agent, guard.policy.shares_state)
+        turn._place = Place(
+            task.thread_id or "", generation.name, task.agent, guard.policy.shares_state
+        )
         home = await turn._home(task, [proposed["name"] for _, _, proposed in proposals if latest])
         with turn.keyed():
             await turn._open(task, state, proposals, latest, home, old_notes)
@@ -185,10 +197,14 @@ class GuardedTurn:
         self._bound_memory(task, ledger)
         if policy.program.sensitive:
             saved = await task.load_all(_SECRETS) if task.saver else ()
-            self.secrets = Secrets(policy.program.sensitive, Vault() if task.saver else task.run.vault, saved)
+            self.secrets = Secrets(
+                policy.program.sensitive, Vault() if task.saver else task.run.vault, saved
+            )
         self.calls = [self._call(*proposal) for proposal in proposals]
         self._edits, old_turn = await self._inheritance(task, home, old_notes)
-        known = await self._known_state(task, ledger, proposals, old_turn, is_only_a_look=not latest)
+        known = await self._known_state(
+            task, ledger, proposals, old_turn, is_only_a_look=not latest
+        )
         messages = guard.messages_of(state)
         since = partial(interval_since, messages)
         facts = TurnFacts(
@@ -212,7 +228,13 @@ class GuardedTurn:
         may_forget = isinstance(guard.ledger, MemoryLedger)  # the host has chosen that
         least = pointer.get("version", 0) if is_ours and task.saver and not may_forget else 0
         self.driver = Driver(
-            ledger, task.run, facts, known, task.io, least_version=least, has_own_key=self._has_own_key
+            ledger,
+            task.run,
+            facts,
+            known,
+            task.io,
+            least_version=least,
+            has_own_key=self._has_own_key,
         )
 
     def _bound_memory(self, task: GraphTask, ledger: Ledger) -> None:
@@ -223,7 +245,9 @@ class GuardedTurn:
         elif self._generation.is_new and isinstance(task.saver, InMemorySaver):
             is_first = task.run.shared.setdefault(("watched", ledger), self) is self
             if is_first and not ledger._durable and not self._is_carried:
-                when_the_thread_goes(task.saver, self._place.thread_id, partial(ledger._discard, thread))
+                when_the_thread_goes(
+                    task.saver, self._place.thread_id, partial(ledger._discard, thread)
+                )
 
     def _call(self, message_id: str, position: int, proposed: Mapping[str, Any]) -> Call:
         name, call_id = proposed["name"] or "", proposed["id"] or ""
@@ -250,8 +274,10 @@ class GuardedTurn:
         known = task.run.last_state(ledger, place)
         if known is None and generation.is_new:
             known = ThreadState.blank(policy.fresh_state())
-        needs_it_now = is_resumed and task.is_resumed_here and (
-            policy.host.reads_the_runtime or len(self.calls) > 1
+        needs_it_now = (
+            is_resumed
+            and task.is_resumed_here
+            and (policy.host.reads_the_runtime or len(self.calls) > 1)
         )
         if known and not (may_be_old or needs_it_now):
             return known
@@ -279,7 +305,9 @@ class GuardedTurn:
         self, task: GraphTask, ledger: Ledger, place: Place, keys: Sequence[str] = ()
     ) -> ThreadState:
         fresh = self.guard.policy.fresh_state
-        return await blocking(ledger, task.io, persistently, ledger, read_state, ledger, place, fresh, keys)
+        return await blocking(
+            ledger, task.io, persistently, ledger, read_state, ledger, place, fresh, keys
+        )
 
     async def _inheritance(
         self, task: GraphTask, home: Ledger | None, old_notes: Sequence[Json]
@@ -300,7 +328,9 @@ class GuardedTurn:
                 edits, recovered = migrations.with_recovery(edits, saved)
             if migrations.lacks_large_evidence(edits):
                 edits = migrations.with_large_evidence(edits, await _large_evidence(task))
-        may_be_old = self._generation.is_legacy or (self._generation.is_new and not task.facts.has_input)
+        may_be_old = self._generation.is_legacy or (
+            self._generation.is_new and not task.facts.has_input
+        )
         return edits, migrations.OldTurn(recovered, old_notes) if may_be_old else None
 
     def _notes_of_format_1(self, task: GraphTask) -> list[Json]:
@@ -309,7 +339,9 @@ class GuardedTurn:
             found = migrations.notes_of_a_paused_task(answers)
             if found:
                 notes.append(found[0])
-                if answers[found[1] :] and found[0]["shown"]:  # under LangGraph's id, not the guard's
+                if (
+                    answers[found[1] :] and found[0]["shown"]
+                ):  # under LangGraph's id, not the guard's
                     self._old_answers[found[0]["shown"]] = answers[found[1]]
         return notes
 
@@ -346,7 +378,11 @@ class GuardedTurn:
             is_new = notes.message != latest.id
             user_wrote = is_new and bool(notes.pin) and facts.since(notes.message).person_wrote
             at = Situation(policy.program, memory, policy.clock)
-            pin = old_notes[0]["pin"] if old_notes and is_new else self._pin(task, notes, at, user_wrote)
+            pin = (
+                old_notes[0]["pin"]
+                if old_notes and is_new
+                else self._pin(task, notes, at, user_wrote)
+            )
             identity = await self._identity(task, at, pin)
         return replace(
             facts,
@@ -355,7 +391,11 @@ class GuardedTurn:
             refused_before=refused_before,
             # A lone read may simply be made again, and has nobody to conflict with.
             is_recorded=policy.enforcing
-            and (len(calls) > 1 or policy.shares_state or any(policy.needs_a_ledger(c.name) for c in calls)),
+            and (
+                len(calls) > 1
+                or policy.shares_state
+                or any(policy.needs_a_ledger(c.name) for c in calls)
+            ),
             identity=identity,
             heard=heard,
         )
@@ -372,7 +412,9 @@ class GuardedTurn:
             return self.guard.policy.host.inherited(run.pin, at)
         return None
 
-    async def _identity(self, task: GraphTask, at: Situation, pin: Identity | None) -> Identity | HostFault:
+    async def _identity(
+        self, task: GraphTask, at: Situation, pin: Identity | None
+    ) -> Identity | HostFault:
         try:
             return await self.guard.policy.host.read(task.io, at, task.runtime, pin)
         except HostFault as fault:
@@ -410,7 +452,9 @@ class GuardedTurn:
         policy = self.guard.policy
         try:
             wanted = attributes_read(policy.program.moves.values())
-            return Resume(by_id, with_no_id, await policy.host.approver(task.io, task.runtime, wanted))
+            return Resume(
+                by_id, with_no_id, await policy.host.approver(task.io, task.runtime, wanted)
+            )
         except HostFault as fault:
             return Resume(by_id, with_no_id, fault)
 
@@ -424,7 +468,9 @@ class GuardedTurn:
         args = lookup.fetch.args
         return self.secrets.hiding_lookup(args, make) if self.secrets else make(args)
 
-    def as_changed(self, call: Call | None, proposed: Mapping[str, Any], tool: BaseTool | None) -> Call:
+    def as_changed(
+        self, call: Call | None, proposed: Mapping[str, Any], tool: BaseTool | None
+    ) -> Call:
         """A call as middleware has made it: changed, or with no `call`, not the model's at all."""
         position = call.position if call else max((c.position for c in self.calls), default=0) + 1
         key = call.key if call else self._call(self.driver.facts.message, position, proposed).key
@@ -443,7 +489,9 @@ class GuardedTurn:
 
     @property
     def has_a_refusal(self) -> bool:
-        return any(not verdict.is_open for verdict in (self.driver.progress.admitted or {}).values())
+        return any(
+            not verdict.is_open for verdict in (self.driver.progress.admitted or {}).values()
+        )
 
     def annotate(
         self, messages: Sequence[AnyMessage], ended: Sequence[tuple[Report | None, Output]]
@@ -454,7 +502,9 @@ class GuardedTurn:
         for about, output in ended if policy.enforcing else ():
             own = answer_in(output, about.call.id, guard.messages_key) if about else None
             if about and own and own.status == "error" and about.status in NOT_RUN:
-                note_on(own, policy.sha256, refusal=own.text, advice=advice_on(about.verdict, own.text))
+                note_on(
+                    own, policy.sha256, refusal=own.text, advice=advice_on(about.verdict, own.text)
+                )
             last = own or last
         if last and driver.progress.is_over:
             self._add_news(messages, last)
@@ -467,7 +517,9 @@ class GuardedTurn:
             note_on(answer, author, news=late)
         if guard.tells_changes:
             program, earlier = driver.progress.judge.program, driver.first_state.memory
-            news = guard.notifier.news(driver.state.memory, changes_told(messages, author), earlier, program)
+            news = guard.notifier.news(
+                driver.state.memory, changes_told(messages, author), earlier, program
+            )
             if news.changes:
                 note_on(answer, author, changes=news.changes, news=news.sentences)
 
@@ -482,7 +534,9 @@ class GuardedTurn:
             agent=place.agent,
             version=driver.state.version,
             message=driver.facts.message,
-            outcomes={str(r.call.position): stored_outcome(r.outcome) for r in filter(None, reports)},
+            outcomes={
+                str(r.call.position): stored_outcome(r.outcome) for r in filter(None, reports)
+            },
         )
         if generation.is_legacy:
             pointer["is_legacy"] = True

@@ -25,7 +25,7 @@ from fpf_langgraph._replay.messages import Call, Message, Reply, Setting, Transc
 from fpf_langgraph._replay.runs import Judged, Run, Turn
 from fpf_langgraph._runtime.advice import advice_on
 from fpf_langgraph._runtime.decisions import DECISION_FORMAT, Decision, Status, held_evidence
-from fpf_langgraph._runtime.news import Newsdesk
+from fpf_langgraph._runtime.news import ChangeNotifier
 from fpf_langgraph._runtime.wording import MOVE_TOOL, move_tool_spec, news_text, refusal_text
 
 
@@ -53,7 +53,7 @@ class Replayer:
         constants = {name: value for name, value in host.constants.items() if name in declared}
         self.engine = ThinkingMapTraversal(semantic_map, lambda: self.now, constants=constants)
         self.move_tool = move_tool_spec(self.engine._program)
-        self.newsdesk = Newsdesk(self.engine)
+        self.newsdesk = ChangeNotifier(self.engine)
         self.host, self.detailed = host, detailed
         self.begin()  # so that evidence which cannot be held is refused before any run is read
 

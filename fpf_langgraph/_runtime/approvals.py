@@ -251,7 +251,9 @@ class Approvals:
     def _remember_nothing_denied(self) -> None:
         """A no ends a move's grants, and so too those that its siblings would make as they start."""
         asked = [(r, r.request) for r in map(self._judging.record, self._calls) if r.request]
-        denied = {request.move for _, request in asked if request.no and request.no.type == "reject"}
+        denied = {
+            request.move for _, request in asked if request.no and request.no.type == "reject"
+        }
         for record, request in asked:
             if request.move in denied and any(vote.grant for vote in request.votes):
                 votes = tuple(replace(vote, grant=None) for vote in request.votes)
@@ -291,7 +293,9 @@ class Approvals:
                 self._report("voted", call, verdict)
             if not stands:
                 record = self._judging.record(call)
-                self._draft.events.append(events.asked(record, self._judging.prepared(call), verdict))
+                self._draft.events.append(
+                    events.asked(record, self._judging.prepared(call), verdict)
+                )
                 self._report("asked", call, verdict)
         return joined(parts, self._problem)
 
@@ -305,7 +309,11 @@ class Approvals:
 
     def _put(self, call: Call, verdict: Verdict, request: Request | None, request_id: str) -> Json:
         """Write down one call's part of the request, and return it."""
-        record, prepared, facts = self._judging.record(call), self._judging.prepared(call), self._facts
+        record, prepared, facts = (
+            self._judging.record(call),
+            self._judging.prepared(call),
+            self._facts,
+        )
         program = facts.policy.program
         shown = payloads.request_about(prepared, verdict, request, request_id, facts.policy.sha256)
         wanted = attributes_read(program.moves.values())
@@ -316,7 +324,11 @@ class Approvals:
             position=call.position,
             has_siblings=len(self._calls) > 1,
             label=verdict.move.label if verdict.move else "",
-            asked_at=request.asked_at if request else self._now if is_new else record.paused.asked_at,
+            asked_at=request.asked_at
+            if request
+            else self._now
+            if is_new
+            else record.paused.asked_at,
             attributes=None if wanted is None else tuple(sorted(wanted)),
             # A later run may be an approver's, with settings of their own.
             settings=record.paused.settings if record.paused.checkpoint else facts.run_settings(),

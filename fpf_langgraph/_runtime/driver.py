@@ -5,14 +5,14 @@ needs before the event can be told again. It decides nothing about a call.
 """
 
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Sequence
 from contextvars import copy_context
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 from os import environ
 from threading import RLock
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from fpf_core._seam import Fetched, Shared, Total
 from fpf_core._seam.sensitive import KEY_VARIABLE, STARS
@@ -26,11 +26,18 @@ from fpf_langgraph._runtime.calls import Lookup
 from fpf_langgraph._runtime.io import IO
 from fpf_langgraph._runtime.lifecycle import Action, Event, Finish, Propose, Step
 from fpf_langgraph._runtime.reporting import Audience, logger, report_step
-from fpf_langgraph._runtime.run import FIRST_PAUSE, LONGEST_PAUSE, GraphRun, backlog, blocking, persistently, release_if_paused
+from fpf_langgraph._runtime.run import (
+    FIRST_PAUSE,
+    LONGEST_PAUSE,
+    GraphRun,
+    backlog,
+    blocking,
+    persistently,
+    release_if_paused,
+)
 from fpf_langgraph._runtime.sharing import account_of
 from fpf_langgraph._runtime.snapshot import Draft, Needs, Progress, Snapshot, TurnFacts
 from fpf_langgraph._runtime.state import ThreadState
-
 
 _MOST_CONFLICTS = 1000  # in a row, for one step
 
@@ -106,7 +113,9 @@ class Driver:
             elif isinstance(action, lifecycle.Wait):
                 waiting_since = waiting_since or time.monotonic()
                 if action.holder:
-                    await blocking(self.ledger, task.io, release_if_paused, self.ledger, action.holder)
+                    await blocking(
+                        self.ledger, task.io, release_if_paused, self.ledger, action.holder
+                    )
                 await task.io.sleep(pause)
                 pause, waited = min(pause * 1.5, LONGEST_PAUSE), time.monotonic() - waiting_since
                 was_held_up = event.was_held_up or action.holder is not None

@@ -452,7 +452,11 @@ class _Transition:
 
     def _only_watch(self, call: Call, event: Propose) -> Run:
         """Shadow mode: the call runs whatever its verdict, and the state follows what really ran."""
-        prepared, judged, turn = self._judging.prepared(call), self._verdict(call), self._judging.turn()
+        prepared, judged, turn = (
+            self._judging.prepared(call),
+            self._verdict(call),
+            self._judging.turn(),
+        )
         verdict = judged if judged.fires else turn.as_run(prepared.proposal)
         turn.start(verdict, call.key)
         run = {"outcome": judged.outcome(), "attempt": event.attempt, "record": None}
@@ -481,7 +485,9 @@ class _Transition:
             attempt=event.attempt,
             record=None,
         )
-        return self._take(run, record, event.task, event.callers) if self._facts.is_recorded else run
+        return (
+            self._take(run, record, event.task, event.callers) if self._facts.is_recorded else run
+        )
 
     def _obstacle(
         self, call: Call, prepared: Prepared, verdict: Verdict, callers: Collection[str]
@@ -525,7 +531,9 @@ class _Transition:
         times = [record.time for held, record in progress.fetched.records.items() if held in live]
         age = self._snapshot.now.timestamp() - max(times, default=progress.fetched_at)
         has_waited = self._event.waited or isinstance(self._event, Recheck)
-        return bool(live and (has_waited or age > _JUST_NOW_SECONDS)) and not self._event.has_refreshed
+        return (
+            bool(live and (has_waited or age > _JUST_NOW_SECONDS)) and not self._event.has_refreshed
+        )
 
     def _take(
         self, run: Run, record: CallRecord, task: str | None, callers: Collection[str]
@@ -560,7 +568,8 @@ class _Transition:
             receipt=judging.turn().start(verdict, record.key),
             footprint=footprint,
             sensitive=sensitive and sensitive.declared,
-            is_a_read=not has_effect and bool(footprint.move or run.call.lookup or not self._makes_a_move()),
+            is_a_read=not has_effect
+            and bool(footprint.move or run.call.lookup or not self._makes_a_move()),
             in_doubt=record.in_doubt or record.status == "unknown",
             applied=False,
         )
@@ -747,7 +756,9 @@ class _Transition:
     def _refuse(self, call: Call, verdict: Verdict, prepared: Prepared | None = None) -> Action:
         judging, outcome = self._judging, verdict.outcome()
         record, prepared = judging.record(call), prepared or judging.prepared(call)
-        ways = wording.ways_to_make(self._policy.program, verdict.move.alternatives if verdict.move else ())
+        ways = wording.ways_to_make(
+            self._policy.program, verdict.move.alternatives if verdict.move else ()
+        )
         no, status, told = no_to(record), "refused", wording.refusal_text(outcome)
         if record.status == "suspended":
             opening.leave_halfway(judging, record)

@@ -30,10 +30,14 @@ _RECORDS = TypeAdapter(list[CallRecord])
 def pointer_for(copy: Json) -> Json:
     """A pointer that carries a copy of the state, for a ledger that lacks it."""
     if copy["format"] != 1:
-        raise ValueError(f"this release reads guard state format {NOTES_FORMAT}, not {copy['format']}")
+        raise ValueError(
+            f"this release reads guard state format {NOTES_FORMAT}, not {copy['format']}"
+        )
     notes, place = copy.get(NOTES, {}), copy.get(_PLACE, {})
     document = {"id": "copy", "document": {k: v for k, v in copy.items() if k != "edits"}}
-    pointer = {name: notes[name] for name in ("message", "outcomes", "refused_before") if name in notes}
+    pointer = {
+        name: notes[name] for name in ("message", "outcomes", "refused_before") if name in notes
+    }
     pointer |= {"generation": place["life"]} if "life" in place else {}
     edits = [document, *place.get("edits", ()), *copy.get("edits", ())]
     return pointer | {"is_legacy": True, "edits": edits}
@@ -51,7 +55,9 @@ def with_old_write(held: Json, write: Json) -> Json:
     steps = [[path, value, action] for action, path, value in write["changes"] if path[0] != NOTES]
     edit = {
         "id": write.get("id") or digest([write["state"], write["changes"]]),
-        "changes": [[path, value, how == "delete"] for path, value, how in steps if how != "extend"],
+        "changes": [
+            [path, value, how == "delete"] for path, value, how in steps if how != "extend"
+        ],
         "additions": [[path, value] for path, value, how in steps if how == "extend"],
     }
     held = held if held and write["changes"] else held | write["state"]
@@ -94,7 +100,9 @@ def with_large_evidence(edits: Sequence[Json], saved: Iterable[Any]) -> list[Jso
 
 def _placeholders(document: Json) -> list[tuple[str, ...]]:
     held = document.get("evidence", {}).items()
-    return [("evidence", name, k) for name, rs in held for k, r in rs.items() if r[3:] == [_ELSEWHERE]]
+    return [
+        ("evidence", name, k) for name, rs in held for k, r in rs.items() if r[3:] == [_ELSEWHERE]
+    ]
 
 
 def _large_records(saved: Json) -> Iterator[tuple[Sequence[str], Any]]:
@@ -164,14 +172,14 @@ def _take_over(judging: Judging, notes: Json, call: Call) -> None:
         record = _with_review(judging, notes, review, call, record)
     elif review and review["verdict"]:  # a question came after it
         reviewed = _with_review(judging, notes, review, call, record)
-        record = replace(reviewed, status="waiting", shown=record.shown, request_id=record.request_id)
+        record = replace(
+            reviewed, status="waiting", shown=record.shown, request_id=record.request_id
+        )
     if record.request or record.shown:
         judging.write(record)
 
 
-def _with_facts(
-    judging: Judging, notes: Json, call: Call, record: CallRecord
-) -> CallRecord:
+def _with_facts(judging: Judging, notes: Json, call: Call, record: CallRecord) -> CallRecord:
     for fact in notes["facts"]:
         if fact["position"] != call.position:
             continue

@@ -13,7 +13,15 @@ from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime import events, repeats
 from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.judging import Judging, unsettled_of
-from fpf_langgraph._runtime.state import NOTES_FORMAT, Change, Json, Notes, changed, document_of, value_at
+from fpf_langgraph._runtime.state import (
+    NOTES_FORMAT,
+    Change,
+    Json,
+    Notes,
+    changed,
+    document_of,
+    value_at,
+)
 
 _EDITS_REMEMBERED = 16
 
@@ -69,7 +77,9 @@ def edited(
         return memory, notes
     vault, document = memory.vault, document_of(memory)
     for edit in edits:
-        if "document" in edit and (is_new or edit["document"].get("step", 0) > document.get("step", 0)):
+        if "document" in edit and (
+            is_new or edit["document"].get("step", 0) > document.get("step", 0)
+        ):
             spent = _greater(document.get("spent", {}), edit["document"].get("spent", {}))
             document = edit["document"] | {"spent": spent}
             notes = notes.with_an_agents(Notes.of(document))
@@ -103,7 +113,9 @@ def _greater(ours: Json, theirs: Json) -> Json:
 
 def _keyed_for_this_thread(edit: Json) -> list[Any]:
     """The host makes an edit outside any turn, so its masks may lack the thread's own key."""
-    held = [(path[1], value) for path, value, gone in edit["changes"] if path[0] == SECRETS and not gone]
+    held = [
+        (path[1], value) for path, value, gone in edit["changes"] if path[0] == SECRETS and not gone
+    ]
     text = json.dumps(edit["changes"])
     for mask, (value, shown) in held:
         text = text.replace(mask, Secret.of(value, shown, echo=Secret.under(mask, value).is_echo))

@@ -7,8 +7,8 @@ from fpf_core import OutcomeKind
 from fpf_core._seam import MAX_DENIAL_CHARS, NO_KEY, Request, Verdict, described, lapse_of, named
 from fpf_core._seam.values import canonical, parsed, quoted, spelled_duration
 from fpf_langgraph._runtime.calls import Prepared
-from fpf_langgraph._runtime.state import Json
 from fpf_langgraph._runtime.decisions import votes_on
+from fpf_langgraph._runtime.state import Json
 
 REQUEST_FORMAT = 1
 A_YES = ("", "")  # the subject of a request that asks for no evidence
@@ -121,9 +121,7 @@ def _description(prepared: Prepared, verdict: Verdict, request: Request, about: 
     if hidden > 0:
         basis[_MOST_RECORDS_SHOWN:] = [f"{hidden} more records"]
     facts = {
-        "Will run": [
-            f"{prepared.proposal.tool} {quoted(prepared.shown, _MAX_ARGUMENT_CHARS)}"
-        ],
+        "Will run": [f"{prepared.proposal.tool} {quoted(prepared.shown, _MAX_ARGUMENT_CHARS)}"],
         "Why you are asked": about["reasons"],
         "Evidence": basis,
         "Answer before": [iso_time(request.expires_at, "seconds")],

@@ -13,10 +13,14 @@ from fpf_langgraph._runtime.state import Json
 
 
 class Policy:
-    def __init__(self, semantic_map: SemanticMap, options: Mapping[str, Any], ledger: Ledger) -> None:
+    def __init__(
+        self, semantic_map: SemanticMap, options: Mapping[str, Any], ledger: Ledger
+    ) -> None:
         self.map, self._own_clock = semantic_map, options.get("clock")
         self.clock: Clock = self._own_clock or ledger._now
-        self.engine = ThinkingMapTraversal(semantic_map, self.clock, guards=options.get("guards", ()))
+        self.engine = ThinkingMapTraversal(
+            semantic_map, self.clock, guards=options.get("guards", ())
+        )
         self.program, self.judge = self.engine._program, self.engine._judge
         self.host = Host(options, self.program.constants)
         self.mode = one_of(options, "mode", "enforce", "shadow")

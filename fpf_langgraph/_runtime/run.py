@@ -136,7 +136,9 @@ def persistently(ledger: Ledger, use: Callable[..., _T], *args: Any) -> _T:
         except UnusableLedger:
             raise
         except LedgerError:
-            give_up_at = give_up_at or time.monotonic() + _LEASES_OF_PATIENCE * ledger._lease_seconds
+            give_up_at = (
+                give_up_at or time.monotonic() + _LEASES_OF_PATIENCE * ledger._lease_seconds
+            )
             if time.monotonic() > give_up_at:
                 raise
         time.sleep(pause)

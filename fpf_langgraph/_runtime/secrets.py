@@ -56,7 +56,11 @@ class Secrets:
         if not (masks or defaults):
             return None
         self._saved.update(masks, defaults)
-        return {"format": SECRETS_FORMAT, "secrets": self.vault.to_json(masks), "defaults": defaults}
+        return {
+            "format": SECRETS_FORMAT,
+            "secrets": self.vault.to_json(masks),
+            "defaults": defaults,
+        }
 
     def hiding(self, call: Call) -> Call:
         """The same call, which is prepared with its sensitive arguments hidden."""

@@ -83,9 +83,7 @@ class SharedEvidence:
         """Move the shared evidence out of the draft's memory, and into its commit."""
         held = self._draft.memory.evidence
         # What came without being lent, as from the host, must not displace a later record.
-        self._lend(
-            [(n, k) for n in self._evidence if n not in self._lent for k in held.get(n, ())]
-        )
+        self._lend([(n, k) for n in self._evidence if n not in self._lent for k in held.get(n, ())])
         for name in self._evidence:
             now, lent = held.pop(name, {}), self._lent.get(name, {})
             self._draft.sharing.writes += [

@@ -18,7 +18,9 @@ MAX_MOVES_DESCRIBED = 50
 WITHDRAWN = "Withdrawn: the conversation moved on before this call finished. Do not assume it ran."
 MALFORMED = "Refused (abstain): the arguments are not valid JSON"
 UNKNOWN = "Outcome unknown: it was started and may have taken effect. Check before you retry it."
-UNHEARD = "No result: the conversation moved on before this call answered. It may or may not have run."
+UNHEARD = (
+    "No result: the conversation moved on before this call answered. It may or may not have run."
+)
 NOT_REPEATED = "That is the result of the same call, made earlier. It was not made again."
 RAN = "Done."
 RAN_LONG_AGO = "It was run long ago, and its result is no longer kept."
