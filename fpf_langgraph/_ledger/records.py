@@ -1,4 +1,4 @@
-"""A call's life: the one record of what happened to it, and every way in which that may change.
+"""A call's record: what has happened to it, and every way in which that may change.
 
 A record is written before what it describes: `waiting` before anyone is asked, and `running`
 before the tool starts, together with all that the call costs. So whatever dies, is retried or is
@@ -10,8 +10,7 @@ edited afterwards, the record is ahead of the world and never behind it.
      └────────────────────────────────┤ └──────> suspended ─┤
                                       └─────────────────────┘
 
-Nothing leads out of `done` or `unknown` to `running`, which is what makes "at most once" true. The
-one exception is `again`, for a call in a turn that makes no move.
+Only a call that is safe to repeat, being a read or `idempotent`, leaves `unknown` for `running`.
 """
 
 from dataclasses import dataclass, replace
@@ -31,38 +30,34 @@ Stage = Literal[
     "refused",  # after it had waited or been started
     "running",
     "suspended",  # its tool called interrupt()
-    "failed",  # its tool raised, and it needed no yes
-    "unknown",  # never stored: it is how `running` reads once the lease has lapsed
+    "failed",  # it had no effect, and may be tried again
+    "unknown",  # it may have had its effect; `running` also reads so once its lease has lapsed
     "done",
 ]
 
 _NOT_RUN: set[Stage] = {"rejected", "withdrawn", "expired", "refused"}
 _UNDECIDED: set[Stage] = _NOT_RUN | {"waiting", "answered", "running"}
-_RESULTS: set[Stage] = {"done", "failed", "suspended"}
+_ENDINGS: set[Stage] = {"done", "failed", "suspended", "unknown"}
 
 NEXT: dict[Stage, set[Stage]] = {
     "new": {"waiting", "running"},
     "waiting": _UNDECIDED,
     "answered": _UNDECIDED,
     # A replay judges these anew. Each has lost its request, so it asks anew too.
-    "rejected": {"waiting", "refused", "running"},
-    "withdrawn": {"waiting", "refused", "running"},
-    "expired": {"waiting", "refused", "running"},
-    "refused": {"waiting", "refused", "running"},
-    # Middleware may retry the call, or change it so that it must not reach its tool.
-    "running": _RESULTS | {"running", "refused"},
-    "suspended": {"waiting", "expired", "refused", "running"},
-    "failed": {"waiting", "expired", "refused", "running"},
-    # A stalled worker's late result, or the host's word.
-    "unknown": {"done", "unknown"},
+    **{stage: {"waiting", "refused", "running"} for stage in _NOT_RUN},
+    "running": _ENDINGS | {"running", "answered", "refused"},  # the last two, if no tool began
+    "suspended": _UNDECIDED | {"unknown"},
+    "failed": _UNDECIDED,
+    "unknown": _ENDINGS | {"running", "answered", "refused"},  # as its worker may only be slow
     "done": {"done"},
 }
 STARTED: frozenset[Stage] = frozenset({"running", "unknown", "done"})
 OVER: frozenset[Stage] = frozenset(_NOT_RUN | {"failed", "done"})
 
 
-def thread_name(thread_id: str, life: str) -> str:
-    return f"{life} {thread_id}"
+def thread_name(thread_id: str, generation: str) -> str:
+    """What the ledger calls a thread. An id that is deleted and used again has a new generation."""
+    return f"{generation} {thread_id}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -76,6 +71,7 @@ class Paused:
     label: str = ""  # of its move
     asked_at: float | None = None
     attributes: tuple[str, ...] | None = ()  # what the map reads of a voter; None is anything
+    settings: dict[str, Any] | None = None  # of the run, so that the queue resumes the same one
 
 
 _NEVER_PAUSED = Paused()
@@ -83,11 +79,12 @@ _NEVER_PAUSED = Paused()
 
 @dataclass(frozen=True, slots=True)
 class QueuedAnswer:
-    """An answer that was left in the ledger, and that the guard has yet to hear."""
+    """An answer that was left in the ledger, and that the guard has yet to apply."""
 
-    stamp: str  # of the call as the person saw it
+    stamp: str  # the `request_digest` of the call as the person saw it
     by: Person
-    choice: dict[str, Any]  # as a resume would give it
+    choice: dict[str, Any]  # a decision or, to a question, {"type": "answer", "value": ...}
+    time: float | None = None  # when it was taken, from which it counts
 
     @property
     def is_no(self) -> bool:
@@ -100,19 +97,24 @@ class CallRecord:
 
     key: str
     thread_id: str
-    life: str | None = None  # of the thread, whose id may be deleted and used again
+    life: str | None = None  # the thread's generation
+    agent: str | None = None  # whose call it is; None if an earlier release wrote the record
+    message: str | None = None  # the model's message that proposed it
     tool: str
     args: Any  # as the tool receives them
     status: Stage = "new"
     revision: int = 0
-    task: str | None = None  # the last to act on it; a replay is a new task
+    run: str | None = None  # the last to act on it
+    task: str | None = None  # the last to run its tool
 
     # Asking.
     shown: dict[str, Any] | None = None  # the interrupt's payload, while it waits
     request: Request | None = None
     edit: dict[str, Any] | None = None  # the `name` and `args` that a person typed in its place
     request_id: str | None = None
+    set_aside: str | None = None  # the request that people voted on, while a question is asked
     round: int = 0  # requests that have ended, whose answers must not reach a later one
+    problem: str | None = None  # why the last answer did not count
     approver: str | None = None
     grant: str | None = None  # the remembered yes that it ran on
     paused: Paused = _NEVER_PAUSED
@@ -121,23 +123,29 @@ class CallRecord:
     # Running.
     owner: str = ""  # the attempt that holds the lease
     claimed_at: datetime | None = None  # set by the ledger
+    fingerprint: str | None = None  # equal for calls that a tool takes as the same
+    idempotency_key: str | None = None
+    started_in: tuple[str | None, str | None] | None = None  # the context and state
     receipt: Receipt | None = None  # what it holds, which another attempt takes back first
     in_doubt: bool = False  # some attempt may have had its effect, whatever a later one says
     footprint: Footprint | None = None
     bookmark: dict[str, Any] | None = None  # where the framework must take its tool up again
     result: dict[str, Any] | None = None
+    error: str | None = None  # what a failed or unknown attempt said, cut short and masked
     sensitive: dict[str, Any] | None = None  # the map's, for a host that settles it without one
     applied: bool = False  # whether the thread's state has taken in the result
+    untold: bool = False  # its result came too late for the model, which has yet to hear it
 
     @property
     def thread(self) -> str:
         return thread_name(self.thread_id, self.life or "")
 
     @property
-    def is_lost(self) -> bool:
-        """Whether it may have run, and its thread has not taken in any result."""
-        may_have_run = (self.result or {}).get("ran") is not False
-        return self.status in ("unknown", "done") and not self.applied and may_have_run
+    def is_active(self) -> bool:
+        """Whether it still bears on its thread's other calls, so that every turn must see it."""
+        if self.status == "done":
+            return self.untold or not self.applied
+        return self.status not in OVER
 
     @property
     def about(self) -> dict[str, Any]:
@@ -151,7 +159,7 @@ class CallRecord:
         return None if self.shown and "evidence" in self.shown["fpf"] else self.request
 
     @property
-    def stamp(self) -> str:
+    def request_digest(self) -> str:
         """It changes with what a person would be agreeing to, and not with other people's votes."""
         request = self.up_for_a_vote
         terms = request and [request.args, request.rules, request.reasons, request.asked_at]
@@ -166,7 +174,8 @@ class CallRecord:
         """Without its request, which has ended."""
         if self.request is None and self.shown is None:
             return self
-        return replace(self, shown=None, request=None, edit=None, posted=(), round=self.round + 1)
+        ended: dict[str, Any] = dict.fromkeys(("shown", "request", "edit", "set_aside", "problem"))
+        return replace(self, **ended, posted=(), round=self.round + 1)
 
     def again(self) -> "CallRecord":
         """As if it had never run. Only for a call that costs nothing and proves what it reads."""

@@ -38,12 +38,8 @@ class Known(NamedTuple):
     """What the ledger has of some evidence, under one key or under all."""
 
     records: dict[str, Record]
-    abandoned: frozenset[Hold]
-
-
-class Holder(NamedTuple):
-    hold: Hold
-    is_running: bool
+    abandoned: frozenset[Hold]  # those that gain or drop, of calls that no longer run
+    running: frozenset[Hold] = frozenset()  # a commit does not rely on these staying the same
 
 
 @dataclass(slots=True)
@@ -54,7 +50,7 @@ class Sharing:
     writes: list[Write] = field(default_factory=list)
     let_go: list[str] = field(default_factory=list)  # calls whose holds end, first
     holds: list[Hold] = field(default_factory=list)
-    company: Collection[str] = ()  # calls whose holds are not in the way
+    exempt: Collection[str] = ()  # calls whose holds are not in the way
 
     @property
     def evidence_ids(self) -> set[str]:
@@ -62,21 +58,7 @@ class Sharing:
         return {part.evidence_id for part in parts}
 
 
-class InUse(Exception):
-    """A running call has a hold in the way of a new one, so nothing was written."""
-
-    def __init__(self, wanted: Hold, held: Hold) -> None:
-        super().__init__(wanted.evidence_id)
-        self.wanted, self.held = wanted, held
-
-
-def known_from(records: dict[str, Record], holders: Iterable[Holder]) -> Known:
-    stopped = (hold for hold, is_running in holders if not is_running)
-    return Known(records, frozenset(hold for hold in stopped if hold.use in ("gains", "drops")))
-
-
-def check_hold(wanted: Hold, holders: Iterable[Holder], company: Collection[str]) -> None:
-    """Raises `InUse`. `holders` are those of the same evidence and key."""
-    for held, is_running in holders:
-        if is_running and held.call not in company and {held.use, wanted.use} in _CLASHES:
-            raise InUse(wanted, held)
+def in_the_way(wanted: Hold, running: Iterable[Hold], exempt: Collection[str]) -> Hold | None:
+    """A running call's hold that clashes with a new one. All are of the same evidence and key."""
+    clashes = (held for held in running if {held.use, wanted.use} in _CLASHES)
+    return next((held for held in clashes if held.call not in exempt), None)
