@@ -1,38 +1,49 @@
 """What every ledger does: it keeps, outside the checkpoint, the record of what has happened.
 
-It holds three things. A *call record* is one call's life (see `records.py`). A *cell* is one small
-part of a thread's state, such as one piece of evidence. A *charge* is what a call has taken from a
-shared budget. The guard reads them, decides, and commits changes to all three at once. If another
-worker has committed meanwhile, nothing is written, and the guard reads and decides again.
+It holds three things. A *call record* is one call's life (see `records.py`). A *state entry* is one
+small part of a thread's state, such as one piece of evidence. A *charge* is what a call has taken
+from a shared budget. The guard changes all three in one commit (see `transactions.py`).
+
+Pruning takes away what was said, and keeps what was done. So it never lets a call run again.
 """
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
+from decimal import MAX_PREC, Context
 from itertools import islice
 from math import inf
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, TypeVar
 
-from fpf_core._seam import Shared
+from fpf_core._seam import Record
 from fpf_core._seam.sensitive import Masker, SensitiveFields, Vault
 from fpf_core._seam.values import plain
+from fpf_langgraph._ledger.leases import Leases
 from fpf_langgraph._ledger.people import person_of
-from fpf_langgraph._ledger.queue import Queue, requests_for
-from fpf_langgraph._ledger.records import CallRecord
-from fpf_langgraph._ledger.sharing import Known, Sharing
-from fpf_langgraph._ledger.trail import Event, by_the_host
+from fpf_langgraph._ledger.queue import Queue, amendment, requests_for
+from fpf_langgraph._ledger.records import OVER, CallRecord
+from fpf_langgraph._ledger.sharing import Sharing
+from fpf_langgraph._ledger.trail import Event, by_the_host, settlement
+from fpf_langgraph._ledger.transactions import Commit, Outdated, Query, Reading, StateEntry
 from fpf_langgraph._pending import Pending
 
 LEASE_SECONDS = 8.0
+COMMITS_REMEMBERED = 32  # of each thread, so that one that is sent again is not written again
+EXACT = Context(prec=MAX_PREC)  # amounts are never rounded
 
 Status = Literal["running", "suspended", "done", "unknown"]
+
+_T = TypeVar("_T")
 
 
 class LedgerError(RuntimeError):
     """The ledger could not be reached or read."""
+
+
+class UnusableLedger(LedgerError):
+    """Trouble that waiting will not mend, such as a newer schema or a wrong password."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,103 +60,10 @@ class LedgerEntry:
     result: dict[str, Any] | None
 
 
-def entry_of(record: CallRecord) -> LedgerEntry:
-    assert record.claimed_at and record.status == "unknown"
-    return LedgerEntry(
-        key=record.key,
-        thread_id=record.thread_id,
-        tool=record.tool,
-        args=record.args,
-        approver=record.approver,
-        status=record.status,
-        claimed_at=record.claimed_at,
-        result=record.result,
-    )
-
-
-def settled(key: str, record: CallRecord | None, result: Any, *, ran: bool) -> CallRecord:
-    """The next revision of an unknown call. Raises `ValueError` for any other."""
-    if record is None:
-        raise ValueError(f"the ledger has no call {key!r}")
-    if record.status != "unknown":
-        raise ValueError(f"call {key!r} is {record.status}, not unknown")
-    outcome = json.loads(json.dumps({"settled": True, "ran": ran, "result": result}))
-    if record.sensitive:
-        masker = Masker(SensitiveFields(record.sensitive), Vault())
-        outcome["result"] = masker.shown(plain(outcome["result"]))
-    return record.then("done", result=outcome, revision=record.revision + 1)
-
-
-Path = tuple[str, ...]
-Stops = Mapping[str | None, str]  # the reason for each, by tool; None is every move
-
-
-class Cell(NamedTuple):
-    """The value at one path of a thread's state. Its `line` says which agents share it."""
-
-    line: str
-    path: Path
-    value: Any
-    deleted: bool = False
-
-
-class Reading(NamedTuple):
-    version: int  # of the thread; 0 if the ledger has never seen it
-    known: bool  # whether the first of the lines asked for has any cell at all
-    cells: list[Cell]
-    records: dict[str, CallRecord]
-    stops: Stops
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Reservation:
-    """An amount to take from one shared budget, together with a call's start."""
-
-    call: str
-    budget_id: str
-    key: str
-    amount: Decimal
-    at: datetime  # by the guard's clock, which need not be the ledger's
-    window: timedelta | None
-    limit: Decimal | None  # None when a person's yes covers passing it
-
-
-@dataclass(slots=True, kw_only=True)
-class Commit:
-    """Changes that are written all together, or not at all."""
-
-    thread: str
-    read_at: int  # the thread's version, which must not have changed
-    version: int
-    cells: Sequence[Cell] = ()
-    # Cells that go without a trace, since a stale copy of one does no harm.
-    forgotten: Sequence[Cell] = ()
-    records: Sequence[CallRecord] = ()  # each one revision past the stored one
-    refunds: list[str] = field(default_factory=list)  # calls whose charges are given back, first
-    reservations: list[Reservation] = field(default_factory=list)
-    events: Sequence[Event] = ()
-    sharing: Sharing | None = None
-    stops: Stops | None = (
-        None  # if it starts a call: those that were read, which must not have changed
-    )
-
-
-class Outdated(Exception):
-    """Someone else has committed since the reading, so nothing was written."""
-
-
-class OverBudget(Exception):
-    """A reservation did not fit, so nothing was written. `spent` is the total without it."""
-
-    def __init__(self, reservation: Reservation, spent: Decimal) -> None:
-        super().__init__(reservation.budget_id)
-        self.reservation, self.spent = reservation, spent
-
-
 class Ledger(ABC):
     """The record of what the guard has started, asked and charged. Give it as `ledger=`.
 
-    Hosts look after it with `pending`, `unknown`, `settle`, `prune` and `close`:
+    Hosts look after it with `pending`, `unknown`, `settle`, `prune`, `forget_thread` and `close`:
 
     ```python
     for entry in guard.ledger.unknown():
@@ -157,6 +75,7 @@ class Ledger(ABC):
 
     _durable: bool  # it outlives the process, and so every use of it blocks
     _queue: Queue
+    _leases: Leases
 
     def __init__(self, lease_seconds: float = LEASE_SECONDS) -> None:
         if not 0 < lease_seconds < inf:
@@ -179,29 +98,48 @@ class Ledger(ABC):
         person = person_of(approver)
         if approver is not None and person is None:
             raise ValueError("the approver's id is empty")
-        moment = (now or datetime.now(UTC)).timestamp()
+        self._prepare()
+        moment = (now or self._now()).timestamp()
         return list(islice(requests_for(self._queue, person, moment), limit))
 
-    @abstractmethod
     def unknown(self) -> list[LedgerEntry]:
-        """List the calls whose worker died before it stored a result, oldest first."""
+        """List the calls that may or may not have had their effect, oldest first."""
+        return [_entry_of(record) for record in self._queue.unknown()]
 
-    @abstractmethod
     def settle(
         self, key: str, result: Any = None, *, ran: bool = True, by: str | None = None
     ) -> None:
         """Say what became of an unknown call. With `ran=False` its budgets are given back.
 
-        The entry becomes `done`, with `{"settled": True, "ran": ran, "result": result}`. The
-        trail keeps `by`.
+        The entry becomes `done`, with `{"settled": True, "ran": ran, "result": result}`, and its
+        thread takes that in at its next turn. The trail keeps `by`.
         """
+        record = settled(key, self._queue.records([key]).get(key), result, ran=ran)
+        commit = amendment(record, settlement(record, by))
+        if not ran:
+            commit = replace(commit, refunds=[key], sharing=Sharing(let_go=[key]))
+        try:
+            self._commit(commit)
+        except Outdated:
+            raise ValueError(f"call {key!r} has just changed; look at it again") from None
 
-    @abstractmethod
     def prune(self, older_than: timedelta, *, trail: bool = False) -> int:
-        """Forget old calls and threads, and charges past their window. Count the calls.
+        """Drop old calls' arguments and results, and idle threads' evidence. Count the calls.
 
-        With `trail=True`, also forget the trail of each thread that has been idle for that long.
+        What stops a repeat stays, as do a thread's position and spending, and all that an open
+        request needs. With `trail=True`, the trail of each idle thread goes too.
         """
+        if older_than < timedelta(0):
+            raise ValueError("older_than must not be negative")
+        return self._prune(older_than, trail=trail)
+
+    def forget_thread(self, thread_id: object, *, by: str | None = None) -> int:
+        """Erase a thread's state, calls, requests and trail. Count the calls.
+
+        Delete its checkpoints too. Shared budgets and shared evidence are every thread's, and stay.
+        The trail keeps that some thread was erased, and `by`, but not which.
+        """
+        return self._forget(str(thread_id), by)
 
     @abstractmethod
     def trail(self, thread_id: str | None = None) -> Iterator[dict[str, Any]]:
@@ -224,36 +162,110 @@ class Ledger(ABC):
             raise ValueError(f"there is no stop on {'every move' if tool is None else repr(tool)}")
         self._set_stop(tool, None, by_the_host("stop_lifted", tool=tool, by={"id": by}))
 
-    @abstractmethod
     def stops(self) -> dict[str | None, str]:
         """The reason for each stop that is in force, by tool. None stands for every move."""
+        return dict(self._read(Query(thread="")).stops)
+
+    @abstractmethod
+    def close(self) -> None:
+        """Release connections. The ledger opens new ones if it is used again."""
+
+    # What the guard uses.
+
+    @abstractmethod
+    def _read(self, query: Query) -> Reading:
+        """Read a thread. Its records are those asked for, and all of its own that are active."""
+
+    @abstractmethod
+    def _commit(self, commit: Commit) -> None:
+        """Write a commit, or raise `Outdated`. A `running` record gets a fresh lease."""
+
+    @abstractmethod
+    def _release(self, thread: str, holder: str) -> None:
+        """End a run's lease on a thread, if it still has it. The version stays."""
+
+    def _discard(self, thread: str) -> None:  # noqa: B027
+        """Free a thread whose checkpoints are gone, if it is in memory. Safe in a finalizer."""
+
+    def _prepare(self) -> None:  # noqa: B027
+        """Make the tables and learn the ledger's clock. Only the first call blocks."""
+
+    def _now(self) -> datetime:
+        """The time by the ledger's clock, with no round trip."""
+        return datetime.now(UTC)
+
+    async def _off_loop(self, work: Callable[..., _T], *args: Any) -> _T:
+        """Run work that uses the ledger where it cannot block the event loop."""
+        return work(*args)
+
+    # What the public methods leave to each store.
+
+    @abstractmethod
+    def _prune(self, older_than: timedelta, *, trail: bool) -> int: ...
+
+    @abstractmethod
+    def _forget(self, thread_id: str, by: str | None) -> int: ...
 
     @abstractmethod
     def _set_stop(self, tool: str | None, reason: str | None, event: Event) -> None: ...
 
-    @abstractmethod
-    def close(self) -> None:
-        """Release connections."""
 
-    @abstractmethod
-    def _read(self, thread: str, lines: Sequence[str], since: int, keys: Sequence[str]) -> Reading:
-        """The cells of these lines that were written after version `since`, and these calls."""
+def settled(key: str, record: CallRecord | None, result: Any, *, ran: bool) -> CallRecord:
+    """The next revision of an unknown call. Raises `ValueError` for any other."""
+    if record is None:
+        raise ValueError(f"the ledger has no call {key!r}")
+    if record.status != "unknown":
+        raise ValueError(f"call {key!r} is {record.status}, not unknown")
+    outcome = json.loads(json.dumps({"settled": True, "ran": ran, "result": result}))
+    if record.sensitive:
+        masker = Masker(SensitiveFields(record.sensitive), Vault())
+        outcome["result"] = masker.shown(plain(outcome["result"]))
+    return record.then("done", result=outcome, applied=False, revision=record.revision + 1)
 
-    @abstractmethod
-    def _commit(self, commit: Commit) -> None:
-        """Raises `Outdated`, `OverBudget` or `InUse`. A `running` record gets a fresh lease."""
 
-    @abstractmethod
-    def _known(self, wanted: Shared) -> Known:
-        """What every thread knows of some shared evidence."""
+def is_finished(record: CallRecord) -> bool:
+    """Whether a record can be pruned once it is old. Version 1 never marked a result applied."""
+    return record.status in OVER and (not record.is_active or record.life is None)
 
-    @abstractmethod
-    def _is_running(self, key: str) -> bool: ...
 
-    @abstractmethod
-    def _renew(self, key: str, owner: str) -> None:
-        """Extend the lease of a call that `owner` is running."""
+def tombstone(record: CallRecord) -> CallRecord:
+    """What pruning leaves of a finished call: all that keeps it, or a yes to it, from repeating."""
+    said: dict[str, Any] = dict.fromkeys(
+        ("shown", "request", "edit", "problem", "approver", "bookmark", "error", "sensitive")
+    )
+    if record.status == "done":  # any other may be tried again, and first takes back what it holds
+        said |= {"receipt": None, "footprint": None, "result": {"pruned": True}, "applied": True}
+    return replace(
+        record,
+        **{"result": None} | said,
+        args={},
+        posted=(),
+        paused=replace(record.paused, settings=None),
+        revision=record.revision + 1,
+    )
 
-    @abstractmethod
-    def _spent(self, budget_id: str, key: str, since: datetime | None, excluding: str) -> Decimal:
-        """Total the charges made after `since`, leaving out those of the call `excluding`."""
+
+def holds_evidence(entry: StateEntry) -> bool:
+    """Whether an entry is a piece of evidence with a value, which pruning takes away."""
+    is_record = entry.path[0] == "evidence" and isinstance(entry.value, list | tuple)
+    return is_record and Record(*entry.value).problem is None
+
+
+def without_evidence(entry: StateEntry) -> StateEntry:
+    """Pruned evidence neither opens a move nor reads as absent."""
+    record = Record(*entry.value)
+    return entry._replace(value=list(Record(None, record.step, record.time, "was pruned")))
+
+
+def _entry_of(record: CallRecord) -> LedgerEntry:
+    assert record.claimed_at and record.status == "unknown"
+    return LedgerEntry(
+        key=record.key,
+        thread_id=record.thread_id,
+        tool=record.tool,
+        args=record.args,
+        approver=record.approver,
+        status=record.status,
+        claimed_at=record.claimed_at,
+        result=record.result,
+    )

@@ -1,66 +1,107 @@
-"""The little that the ledger asks of a database, and in which SQLite and Postgres differ."""
+"""The little that the ledger asks of a database, and in which SQLite and Postgres differ.
+
+Every transaction is a list of statements that is sent at once, with no Python between them. So it
+is one round trip, and no lock is held while a packet travels. Statements are written once for both:
+
+    :name           some text                   @name           an integer
+    IN :names       a list of texts             {now}           the database's clock
+    {sum}           `sign * amount`, exactly    {event_hash}    the SHA-256 of `event`
+    {find}(a, b)    where b is in a, or 0       {skip_locked}   passes over rows that are in use
+
+Users' text is stored only as ASCII JSON, because Postgres takes no NUL or lone surrogate, and is
+indexed only by digest, because an index entry has a size limit. Times are microseconds since 1970.
+"""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime, timedelta
+from enum import Enum
+from functools import lru_cache
 from hashlib import sha256
+from threading import Semaphore
 from typing import Any, Protocol
 
-TIMEOUT_SECONDS = 4
-BATCH = 500  # rows that one statement names
+from fpf_langgraph._ledger.base import LedgerError
+
+TIMEOUT_SECONDS = 4  # for each answer from the database
+BATCH = 500  # rows that one page or one round of pruning takes
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
 
 Row = tuple[Any, ...]
+Values = dict[str, Any]
+Statement = tuple[str, Values]
+Script = list[tuple[Enum, Values]]  # each is a `Step`, with its values
 
 
-class Transaction(Protocol):
-    def run(self, sql: str, *values: object) -> list[Row]:
-        """Run one statement. `?` is a value; `{now}` is the database's clock, in microseconds."""
+class Session(Protocol):
+    """One long transaction, for a migration."""
 
-    def change(self, sql: str, *values: object) -> int:
-        """Like `run`, but count the rows changed, as older SQLites have no `RETURNING`."""
+    def run(self, sql: str, /, **values: Any) -> list[Row]: ...
 
-    def lock(self, *names: str) -> None:
-        """Wait out other holders of these names, and hold them to the end. Call it first, once."""
+    def run_each(self, sql: str, values: Sequence[Values]) -> None: ...
 
     def has_table(self, name: str) -> bool: ...
 
 
 class Database(Protocol):
+    """The driver's errors come out as `LedgerError`. Anything sent may be sent twice."""
+
     @property
     def name(self) -> str:
         """What messages call it. Holds no password."""
 
-    def transaction(self, *, create: bool = False) -> AbstractContextManager[Transaction]:
-        """Commit unless the block raises. The driver's errors come out as `LedgerError`.
+    def read(self, *statements: Statement) -> list[list[Row]]:
+        """Give each query's rows, all as of one instant."""
 
-        `create` allows making the database, where merely opening it would do that.
-        """
+    def write(self, *statements: Statement, urgent: bool = False) -> list[Row]:
+        """Run a transaction, and give its last statement's rows. An `urgent` one does not queue."""
+
+    def perform(self, script: Script) -> str | None:
+        """Run steps in a transaction until one selects a word, and give that word."""
+
+    def migrating(self, *, create: bool) -> AbstractContextManager[Session]:
+        """Keep other migrations out. `create` allows making the database, if opening it would."""
+
+    def now(self) -> float:
+        """The database's clock in seconds, with no round trip."""
 
     def close(self) -> None: ...
 
 
+class Turnstile:
+    """Lets a few threads at the database at once. A long queue is no failure while it moves."""
+
+    def __init__(self, database: str, places: int) -> None:
+        self._database, self._places = database, Semaphore(places)
+        self._moved_at = time.monotonic()
+
+    @contextmanager
+    def passing(self, urgent: bool = False) -> Iterator[None]:
+        if urgent:
+            yield
+            return
+        while not self._places.acquire(timeout=TIMEOUT_SECONDS):
+            if time.monotonic() - self._moved_at > 2 * TIMEOUT_SECONDS:
+                raise LedgerError(f"cannot use {self._database}: it does not answer")
+        try:
+            yield
+            self._moved_at = time.monotonic()
+        finally:
+            self._places.release()
+
+
+@lru_cache(maxsize=4096)
 def row_id(*texts: str) -> str:
     return sha256(json.dumps(texts).encode()).hexdigest()
 
 
-def marks(values: Sequence[object]) -> str:
-    return ", ".join("?" * len(values))
-
-
-def id_batches(keys: Sequence[str]) -> Iterator[list[str]]:
-    """The ids of these calls' rows, a statement's worth at a time."""
-    for start in range(0, len(keys), BATCH):
-        yield [row_id(key) for key in keys[start : start + BATCH]]
+def row_ids(texts: Iterable[str]) -> list[str]:
+    return [row_id(text) for text in texts]
 
 
 def microseconds(moment: datetime) -> int:
     return (moment - EPOCH) // MICROSECOND
-
-
-def database_time(tx: Transaction) -> int:
-    [(now,)] = tx.run("SELECT {now}")
-    return int(now)

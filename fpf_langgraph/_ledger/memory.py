@@ -1,102 +1,338 @@
-"""The default ledger. It never blocks, and it forgets the oldest things to stay within its size."""
+"""The ledger in memory. It never blocks, and it drops nothing by itself but the oldest trail.
 
+A commit is on every turn's path, so it only stores the objects that it is given, which nobody
+changes afterwards. Even the trail's hashes wait until the trail is read.
+"""
+
+import os
 import time
 from bisect import insort
-from collections import OrderedDict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from threading import Lock
-from typing import Any, NamedTuple
+from math import inf
+from threading import RLock
+from typing import NamedTuple
 
-from fpf_core._seam import Shared
-from fpf_langgraph._ledger.accounts import EXACT
+from fpf_core._seam import Record, Shared
 from fpf_langgraph._ledger.base import (
+    COMMITS_REMEMBERED,
+    EXACT,
     LEASE_SECONDS,
-    Cell,
-    Commit,
     Ledger,
-    LedgerEntry,
+    holds_evidence,
+    is_finished,
+    tombstone,
+    without_evidence,
+)
+from fpf_langgraph._ledger.leases import Lease, Leases
+from fpf_langgraph._ledger.memory_queue import CallRow, MemoryQueue
+from fpf_langgraph._ledger.queue import ANY_VERSION, is_a_note
+from fpf_langgraph._ledger.records import CallRecord
+from fpf_langgraph._ledger.sharing import Hold, Known, Sharing, in_the_way, known_from
+from fpf_langgraph._ledger.trail import HOST_CHAIN, Event, chain_of, erasure, linked
+from fpf_langgraph._ledger.transactions import (
+    Commit,
     Outdated,
-    OverBudget,
     Path,
+    Query,
     Reading,
     Reservation,
-    entry_of,
-    settled,
+    StateEntry,
 )
-from fpf_langgraph._ledger.memory_queue import MemoryQueue
-from fpf_langgraph._ledger.memory_sharing import MemorySharing
-from fpf_langgraph._ledger.memory_trail import MemoryTrail
-from fpf_langgraph._ledger.records import OVER, CallRecord
-from fpf_langgraph._ledger.sharing import Known
-from fpf_langgraph._ledger.trail import Event, settlement
 
-# Sizes are estimates: the text of a thing, and an allowance for the objects around it.
-MAX_CALL_BYTES = 16 * 2**20
-MAX_WAITING_BYTES = 64 * 2**20
-MAX_THREAD_BYTES = 16 * 2**20
-_CALL_OVERHEAD, _CELL_OVERHEAD = 2000, 400
-_THREADS_ALWAYS_KEPT = 16  # the latest, however large, since they are probably in use
+MAX_EVENTS = 5000
+_IN_DOUBT = ("running", "unknown")
 
-
-class _Stored(NamedTuple):
-    version: int
-    size: int
-    cell: Cell
+# One for all ledgers, so that a fork can wait for it and never copies half of a commit.
+_LOCK = RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release
+    )
 
 
 @dataclass(slots=True)
 class _Thread:
+    thread_id: str
     version: int = 0
-    size: int = 0
-    lines: dict[str, dict[Path, _Stored]] = field(default_factory=dict)  # each oldest first
-    running: dict[str, "_Row"] = field(default_factory=dict)  # whichever ledger holds them
+    touched_at: float = 0
+    holder: str | None = None
+    leased_until: float = 0
+    commits: list[str] = field(default_factory=list)  # the ids of the latest
+    scopes: dict[str, dict[Path, StateEntry]] = field(default_factory=dict)
+    calls: set[str] = field(default_factory=set)
+    active: dict[str, CallRow] = field(default_factory=dict)
+
+    @property
+    def live_holder(self) -> str | None:
+        return self.holder if self.leased_until > time.monotonic() else None
 
 
-class _Threads:
-    """A thread that is forgotten here is taken up again from its checkpoint."""
+_NO_THREAD = _Thread("")
 
-    def __init__(self) -> None:
-        self._threads: OrderedDict[str, _Thread] = OrderedDict()
-        self._size = 0
 
-    def get(self, name: str) -> _Thread:
-        return self._threads.get(name) or _Thread()
+class _Logged(NamedTuple):
+    thread: str | None  # None for the host's
+    event: Event
+    written_at: float
 
-    def write(self, commit: Commit, rows: Mapping[str, "_Row"]) -> None:
-        thread = self._threads[commit.thread] = self.get(commit.thread)
-        self._threads.move_to_end(commit.thread)
+
+class MemoryLedger(Ledger):
+    """A ledger for one process, which ends with it. Of its trail it keeps the last 5,000 events."""
+
+    _durable = False
+
+    def __init__(self, *, lease_seconds: float = LEASE_SECONDS) -> None:
+        super().__init__(lease_seconds)
+        self._threads: dict[str, _Thread] = {}
+        self._discarded: deque[str] = deque()
+        self._calls: dict[str, CallRow] = {}
+        self._accounts: dict[tuple[str, str], _Account] = {}
+        self._shared = _SharedEvidence(self._calls)
+        self._trail: deque[_Logged] = deque(maxlen=MAX_EVENTS)
+        self._stops: dict[str | None, str] = {}  # replaced and never changed, as readers keep it
+        self._queue: MemoryQueue = MemoryQueue(_LOCK, self._calls, self._commit, lease_seconds)
+        self._leases = Leases(lease_seconds, self._renew)
+
+    def trail(self, thread_id: str | None = None) -> Iterator[Event]:
+        with _LOCK:
+            logged = list(self._trail)
+        lasts: dict[str, Event] = {}
+        for thread, event, _ in logged:
+            if thread_id in (None, event.get("thread_id")):
+                chain = HOST_CHAIN if thread is None else chain_of(thread)
+                lasts[chain] = linked(event, chain, lasts.get(chain))
+                yield lasts[chain]
+
+    def close(self) -> None:
+        """There is nothing to release, and the ledger stays usable."""
+
+    def _read(self, query: Query) -> Reading:
+        with _LOCK:
+            self._free_discarded()
+            thread, entries = self._threads.get(query.thread, _NO_THREAD), None
+            if thread.version != query.known_version:
+                scopes = (thread.scopes.get(scope, {}) for scope in query.scopes)
+                entries = [entry for scope in scopes for entry in scope.values()]
+            rows = (*thread.active.values(), *filter(None, map(self._calls.get, query.keys)))
+            return Reading(
+                version=thread.version,
+                entries=entries,
+                records={row.record.key: row.read() for row in rows},
+                stops=self._stops,
+                holder=thread.live_holder,
+                totals=[self._spent(*account) for account in query.accounts],
+                shared=[self._shared.known(wanted) for wanted in query.shared],
+            )
+
+    def _commit(self, commit: Commit) -> None:
+        with _LOCK:
+            self._free_discarded()
+            thread = self._threads.get(commit.thread, _NO_THREAD)
+            if commit.id in thread.commits:
+                return
+            if not self._may_write(commit, thread):
+                raise Outdated
+            now = time.time()
+            if not is_a_note(commit):
+                self._advance(commit, now)
+            for record in commit.records:
+                self._write(record, now)
+            self._queue.follow(commit.records)
+            if commit.refunds or commit.reservations:
+                self._charge(commit, now)
+            if commit.sharing:
+                self._shared.write(commit.sharing, now)
+            for event in commit.events:
+                self._trail.append(_Logged(commit.thread, event, now))
+
+    def _release(self, thread: str, holder: str) -> None:
+        with _LOCK:
+            held = self._threads.get(thread)
+            if held and held.holder == holder:
+                held.holder = None
+
+    def _discard(self, thread: str) -> None:
+        self._discarded.append(thread)
+
+    def _renew(self, leases: Collection[Lease]) -> None:
+        with _LOCK:
+            calls, until = self._calls, time.monotonic() + self._lease_seconds
+            for kind, name, owner in leases:
+                if kind == "job":
+                    self._queue.renew(name, owner)
+                elif kind == "thread" and self._threads.get(name, _NO_THREAD).holder == owner:
+                    self._threads[name].leased_until = until
+                elif kind == "call" and name in calls and calls[name].record.owner == owner:
+                    calls[name].leased_until = until
+
+    def _set_stop(self, tool: str | None, reason: str | None, event: Event) -> None:
+        with _LOCK:
+            others = {name: why for name, why in self._stops.items() if name != tool}
+            self._stops = others if reason is None else others | {tool: reason}
+            self._trail.append(_Logged(None, event, time.time()))
+
+    def _prune(self, older_than: timedelta, *, trail: bool) -> int:
+        now = time.time()
+        cutoff = now - older_than.total_seconds()
+        with _LOCK:
+            self._free_discarded()
+            old = [row for row in self._calls.values() if row.finished_at <= cutoff]
+            for row in old:
+                self._write(tombstone(row.record), now)
+                row.finished_at = inf
+                self._queue.forget(row.record.key)
+                self._threads[row.record.thread].version += 1
+            for thread in self._threads.values():
+                if thread.touched_at <= cutoff and not (thread.active or thread.live_holder):
+                    _prune_evidence(thread)
+            self._accounts = {k: a for k, a in self._accounts.items() if a.counts_until > now}
+            self._shared.prune(now)
+            if trail:
+                in_use = {each.thread for each in self._trail if each.written_at > cutoff}
+                in_use |= {name for name, thread in self._threads.items() if thread.active}
+                self._keep_the_trails(in_use)
+        return len(old)
+
+    def _forget(self, thread_id: str, by: str | None) -> int:
+        with _LOCK:
+            self._free_discarded()
+            names = {name for name, each in self._threads.items() if each.thread_id == thread_id}
+            keys = [key for name in names for key in self._threads.pop(name).calls]
+            for key in keys:
+                del self._calls[key]
+                self._queue.forget(key)
+            self._queue.forget_jobs(thread_id)
+            names |= {
+                each.thread
+                for each in self._trail
+                if each.thread and each.event.get("thread_id") == thread_id
+            }
+            if names:
+                self._keep_the_trails({each.thread for each in self._trail} - names)
+                self._trail.append(_Logged(None, erasure(map(chain_of, names), by), time.time()))
+        return len(keys)
+
+    def _may_write(self, commit: Commit, thread: _Thread) -> bool:
+        if commit.read_at not in (thread.version, ANY_VERSION):
+            return False
+        if commit.holder and thread.live_holder not in (None, commit.holder):
+            return False
         for record in commit.records:
-            if record.status == "running":
-                thread.running[record.key] = rows[record.key]
+            row = self._calls.get(record.key)
+            is_next = record.revision == (row.record.revision if row else 0) + 1
+            if not (is_next or record.key in commit.absent):
+                return False
+        return (
+            commit.stops in (None, self._stops)
+            and self._calls.keys().isdisjoint(commit.absent)
+            and (not commit.reservations or self._has_room(commit))
+            and (not commit.sharing or self._shared.allows(commit.sharing))
+        )
+
+    def _thread(self, name: str, thread_id: str) -> _Thread:
+        return self._threads.get(name) or self._threads.setdefault(name, _Thread(thread_id))
+
+    def _advance(self, commit: Commit, now: float) -> None:
+        thread = self._thread(commit.thread, commit.thread_id)
+        thread.version, thread.touched_at = thread.version + 1, now
+        thread.commits.append(commit.id)
+        del thread.commits[:-COMMITS_REMEMBERED]
+        if commit.holder:
+            thread.holder = commit.holder
+            thread.leased_until = time.monotonic() + self._lease_seconds
+        for entry in commit.entries:
+            scope = thread.scopes.setdefault(entry.scope, {})
+            if entry.deleted:
+                scope.pop(entry.path, None)
             else:
-                thread.running.pop(record.key, None)
-        thread.version, growth = commit.version, 0
-        for cell in (*commit.forgotten, *commit.cells):
-            replaced = thread.lines.setdefault(cell.line, {}).pop(cell.path, None)
-            growth -= replaced.size if replaced else 0
-        for cell in commit.cells:
-            size = _CELL_OVERHEAD + len(repr(cell.value))
-            thread.lines[cell.line][cell.path] = _Stored(commit.version, size, cell)
-            growth += size
-        thread.size += growth
-        self._size += growth
-        while self._size > MAX_THREAD_BYTES and len(self._threads) > _THREADS_ALWAYS_KEPT:
-            self._size -= self._threads.popitem(last=False)[1].size
+                scope[entry.path] = entry
+
+    def _write(self, record: CallRecord, now: float) -> None:
+        key, thread = record.key, self._thread(record.thread, record.thread_id)
+        row = self._calls.get(key)
+        if row is None:
+            row = self._calls[key] = CallRow(record, now)
+        elif row.record.life != record.life:
+            self._threads[row.record.thread].calls.discard(key)
+            self._threads[row.record.thread].active.pop(key, None)
+        if not row.record.owner:
+            row.claimed_at = now
+        row.record, row.finished_at = record, now if is_finished(record) else inf
+        row.leased_until = time.monotonic() + self._lease_seconds
+        thread.calls.add(key)
+        if record.is_active:
+            thread.active[key] = row
+        else:
+            thread.active.pop(key, None)
+
+    def _free_discarded(self) -> None:
+        """A call that may have had an effect stays, for its worker or a host to end."""
+        while self._discarded:
+            name = self._discarded.popleft()
+            thread = self._threads.pop(name, _NO_THREAD)
+            kept = {k: row for k, row in thread.active.items() if row.record.status in _IN_DOUBT}
+            for key in thread.calls - kept.keys():
+                del self._calls[key]
+                self._queue.forget(key)
+            if kept:
+                self._threads[name] = replace(thread, calls=set(kept), active=kept)
+
+    def _keep_the_trails(self, threads: Collection[str | None]) -> None:
+        self._trail = deque((each for each in self._trail if each.thread in threads), MAX_EVENTS)
+
+    def _spent(self, budget_id: str, key: str, since: datetime | None) -> Decimal:
+        account = self._accounts.get((budget_id, key))
+        return account.spent(since) if account else Decimal(0)
+
+    def _charges_of(self, keys: Sequence[str]) -> list[Reservation]:
+        rows = filter(None, map(self._calls.get, dict.fromkeys(keys)))
+        return [charge for row in rows for charge in row.charges]
+
+    def _has_room(self, commit: Commit) -> bool:
+        totals: dict[tuple[str, str], Decimal] = {}
+        for charge in commit.reservations:
+            name = charge.budget_id, charge.key
+            since = charge.at.astimezone(UTC) - charge.window if charge.window else None
+            if name not in totals:
+                totals[name] = self._spent(*name, since)
+                for own in self._charges_of(commit.refunds):
+                    if (own.budget_id, own.key) == name and (not since or own.at > since):
+                        totals[name] = EXACT.subtract(totals[name], own.amount)
+            totals[name] = EXACT.add(totals[name], charge.amount)
+            if charge.limit is not None and totals[name] > charge.limit:
+                return False
+        return True
+
+    def _charge(self, commit: Commit, now: float) -> None:
+        for row in filter(None, map(self._calls.get, commit.refunds)):
+            for charge in row.charges:
+                if account := self._accounts.get((charge.budget_id, charge.key)):
+                    account.remove(charge)
+            row.charges = ()
+        for charge in commit.reservations:
+            self._accounts.setdefault((charge.budget_id, charge.key), _Account()).add(charge, now)
+            if charged := self._calls.get(charge.call):
+                charged.charges = (*charged.charges, charge)
 
 
-# Every ledger in memory shares these, so that the guards of one team see one thread with no set-up.
-# A thread's name is unique to its life in one checkpointer, so unrelated graphs never meet here.
-_THREADS = _Threads()
-_LOCK = Lock()
+def _prune_evidence(thread: _Thread) -> None:
+    held = [e for scope in thread.scopes.values() for e in scope.values() if holds_evidence(e)]
+    for entry in held:
+        thread.scopes[entry.scope][entry.path] = without_evidence(entry)
+    thread.version += bool(held)
 
 
 @dataclass(slots=True)
 class _Account:
+    """What a shared budget has been charged under one key."""
+
     total: Decimal = Decimal(0)
     expiring: deque[Reservation] = field(default_factory=deque)  # oldest first
+    counts_until: float = 0  # by the guard's clock and by ours
 
     def spent(self, since: datetime | None) -> Decimal:
         total = self.total
@@ -106,10 +342,14 @@ class _Account:
             total = EXACT.subtract(total, charge.amount)
         return total
 
-    def add(self, charge: Reservation) -> None:
-        self.total = EXACT.add(self.total, charge.amount)
+    def add(self, charge: Reservation, now: float) -> None:
+        self.total, lasts = EXACT.add(self.total, charge.amount), inf
         if charge.window:
+            while self.expiring and self.expiring[0].at <= charge.at - charge.window:
+                self.remove(self.expiring[0])
             insort(self.expiring, charge, key=lambda each: each.at)
+            lasts = charge.window.total_seconds()
+        self.counts_until = max(self.counts_until, max(now, charge.at.timestamp()) + lasts)
 
     def remove(self, charge: Reservation) -> None:
         if charge.window:
@@ -117,228 +357,58 @@ class _Account:
                 return
             self.expiring.remove(charge)
         self.total = EXACT.subtract(self.total, charge.amount)
-
-    def expire(self, now: datetime) -> None:
-        while (
-            self.expiring and self.expiring[0].at + (self.expiring[0].window or timedelta()) <= now
-        ):
-            self.remove(self.expiring[0])
+        if not (self.total or self.expiring):
+            self.counts_until = 0
 
 
-@dataclass(slots=True)
-class _Row:
-    record: CallRecord
-    claimed_at: float
-    written_at: float = 0
-    leased_until: float = 0
-    charges: list[Reservation] = field(default_factory=list)
+class _SharedEvidence:
+    """The evidence that all threads see, and the holds on it. Each is kept with its expiry."""
 
-    def read(self) -> CallRecord:
-        record = self.record
-        if record.status == "running" and self.leased_until <= time.monotonic():
-            claimed_at = datetime.fromtimestamp(self.claimed_at, UTC)
-            return replace(record, status="unknown", claimed_at=claimed_at)
-        return record
+    def __init__(self, calls: dict[str, CallRow]) -> None:
+        self._calls = calls
+        self._records: dict[str, dict[str, tuple[Record, float]]] = {}  # by evidence, oldest first
+        self._holds: dict[str, dict[Hold, float]] = {}  # by call
 
-
-class _Shelf:
-    """The sizes of some calls, oldest first."""
-
-    def __init__(self) -> None:
-        self.sizes: OrderedDict[str, int] = OrderedDict()
-        self.total = 0
-
-    def put(self, key: str, size: int) -> None:
-        self.sizes[key] = size
-        self.total += size
-
-    def drop(self, key: str) -> None:
-        self.total -= self.sizes.pop(key, 0)
-
-
-class MemoryLedger(Ledger):
-    """A ledger for one process, which ends with it. It is the default.
-
-    It keeps about 16 MB of the latest calls, 64 MB of those that wait, and every charge that a
-    shared budget still counts.
-    """
-
-    _durable = False
-
-    def __init__(self, *, lease_seconds: float = LEASE_SECONDS) -> None:
-        super().__init__(lease_seconds)
-        self._calls: dict[str, _Row] = {}
-        # Apart, so that a busy process does not push out a request before it is answered.
-        self._waiting, self._others = _Shelf(), _Shelf()
-        self._accounts: dict[tuple[str, str], _Account] = {}
-        self._trail = MemoryTrail()
-        self._queue: MemoryQueue = MemoryQueue(
-            _LOCK, self._record, self._write, self._trail, lease_seconds
+    def known(self, wanted: Shared) -> Known:
+        evidence_id, key = wanted
+        held = self._records.get(evidence_id, {})
+        records = {k: held[k][0] for k in (held if key is None else held.keys() & {key})}
+        holds = (
+            (hold, self._is_running(call))
+            for call, holds in self._holds.items()
+            for hold in holds
+            if hold.evidence_id == evidence_id and (key is None or hold.key in (key, None))
         )
-        self._sharing = MemorySharing(self._is_running)
-        self._stops: dict[str | None, str] = {}  # replaced and never changed, as readers keep it
+        return known_from(records, holds)
 
-    def unknown(self) -> list[LedgerEntry]:
-        with _LOCK:
-            records = [row.read() for row in self._calls.values()]
-        entries = [entry_of(record) for record in records if record.status == "unknown"]
-        return sorted(entries, key=lambda entry: entry.claimed_at)
+    def allows(self, sharing: Sharing) -> bool:
+        exempt = {*sharing.exempt, *sharing.let_go}
+        for hold in sharing.holds:
+            if in_the_way(hold, self.known(Shared(hold.evidence_id, hold.key)).running, exempt):
+                return False
+        return all(self.known(wanted)[:2] == read[:2] for wanted, read in sharing.relied_on.items())
 
-    def settle(
-        self, key: str, result: Any = None, *, ran: bool = True, by: str | None = None
-    ) -> None:
-        with _LOCK:
-            record = settled(key, self._record(key), result, ran=ran)
-            self._write(record)
-            self._trail.append(record.thread, [settlement(record, by)])
-            if not ran:
-                self._refund(key)
-                self._sharing.let_go(key)
+    def write(self, sharing: Sharing, now: float) -> None:
+        for call in sharing.let_go:
+            self._holds.pop(call, None)
+        for hold in sharing.holds:
+            expiry = max(now, hold.time) + (hold.kept_for or inf)
+            self._holds.setdefault(hold.call, {})[hold] = expiry
+        for evidence_id, key, record, kept_for in sharing.writes:
+            held = self._records.setdefault(evidence_id, {})
+            held.pop(key, None)
+            if record:
+                held[key] = record, max(now, record.time) + (kept_for or inf)
+                while (oldest := next(iter(held))) != key and held[oldest][1] < now:
+                    del held[oldest]
 
-    def prune(self, older_than: timedelta, *, trail: bool = False) -> int:
-        if older_than < timedelta(0):
-            raise ValueError("older_than must not be negative")
-        cutoff = time.time() - older_than.total_seconds()
-        with _LOCK:
-            rows = self._calls.values()
-            old = [row for row in rows if row.record.status in OVER and row.written_at <= cutoff]
-            for row in old:
-                self._forget(row.record.key)
-            if trail:
-                self._trail.prune(cutoff)
-        return len(old)
+    def prune(self, now: float) -> None:
+        for name, held in self._records.items():
+            self._records[name] = {key: kept for key, kept in held.items() if kept[1] > now}
+        for call, holds in list(self._holds.items()):
+            if max(holds.values()) <= now and not self._is_running(call):
+                del self._holds[call]
 
-    def trail(self, thread_id: str | None = None) -> Iterator[Event]:
-        with _LOCK:
-            return iter(self._trail.events(thread_id))
-
-    def stops(self) -> dict[str | None, str]:
-        return dict(self._stops)
-
-    def _set_stop(self, tool: str | None, reason: str | None, event: Event) -> None:
-        with _LOCK:
-            others = {name: why for name, why in self._stops.items() if name != tool}
-            self._stops = others if reason is None else others | {tool: reason}
-            self._trail.append(None, [event])
-
-    def close(self) -> None:
-        """There is nothing to release, and the ledger stays usable."""
-
-    def _read(self, thread: str, lines: Sequence[str], since: int, keys: Sequence[str]) -> Reading:
-        with _LOCK:
-            held, cells = _THREADS.get(thread), []
-            for line in lines:
-                for stored in reversed(held.lines.get(line, {}).values()):
-                    if stored.version <= since:
-                        break
-                    cells.append(stored.cell)
-            rows = (self._calls.get(key) or held.running.get(key) for key in keys)
-            records = {row.record.key: row.read() for row in rows if row}
-            return Reading(held.version, lines[0] in held.lines, cells, records, self._stops)
-
-    def _commit(self, commit: Commit) -> None:
-        with _LOCK:
-            if _THREADS.get(commit.thread).version != commit.read_at:
-                raise Outdated
-            for record in commit.records:
-                row = self._calls.get(record.key)
-                if row and row.record.revision != record.revision - 1:
-                    raise Outdated
-            if commit.stops not in (None, self._stops):
-                raise Outdated
-            self._check_room(commit)
-            if commit.sharing:
-                self._sharing.check(commit.sharing)
-                self._sharing.write(commit.sharing)
-            for record in commit.records:
-                self._write(record)
-            self._queue.follow(commit.records)
-            for key in commit.refunds:
-                self._refund(key)
-            for charge in commit.reservations:
-                account = self._accounts.setdefault((charge.budget_id, charge.key), _Account())
-                account.expire(charge.at)
-                account.add(charge)
-                self._calls[charge.call].charges.append(charge)
-            _THREADS.write(commit, self._calls)
-            self._trail.append(commit.thread, commit.events)
-            self._forget_the_oldest(self._others, MAX_CALL_BYTES)
-            self._forget_the_oldest(self._waiting, MAX_WAITING_BYTES)
-
-    def _known(self, wanted: Shared) -> Known:
-        with _LOCK:
-            return self._sharing.known(wanted)
-
-    def _is_running(self, key: str) -> bool:
-        row = self._calls.get(key)
+    def _is_running(self, call: str) -> bool:
+        row = self._calls.get(call)
         return row is not None and row.read().status == "running"
-
-    def _renew(self, key: str, owner: str) -> None:
-        with _LOCK:
-            row = self._calls.get(key)
-            if row and row.record.owner == owner and row.read().status == "running":
-                row.leased_until = time.monotonic() + self._lease_seconds
-
-    def _spent(self, budget_id: str, key: str, since: datetime | None, excluding: str) -> Decimal:
-        with _LOCK:
-            return self._total(budget_id, key, since, [excluding])
-
-    def _total(
-        self, budget_id: str, key: str, since: datetime | None, excluding: Sequence[str]
-    ) -> Decimal:
-        total = self._accounts.get((budget_id, key), _Account()).spent(since)
-        for row in filter(None, map(self._calls.get, excluding)):
-            for own in row.charges:
-                if (own.budget_id, own.key) == (budget_id, key) and (not since or own.at > since):
-                    total = EXACT.subtract(total, own.amount)
-        return total
-
-    def _check_room(self, commit: Commit) -> None:
-        totals: dict[tuple[str, str], Decimal] = {}
-        for charge in commit.reservations:
-            account = (charge.budget_id, charge.key)
-            since = charge.at.astimezone(UTC) - charge.window if charge.window else None
-            before = totals.get(account) or self._total(*account, since, commit.refunds)
-            totals[account] = EXACT.add(before, charge.amount)
-            if charge.limit is not None and totals[account] > charge.limit:
-                raise OverBudget(charge, before)
-
-    def _record(self, key: str) -> CallRecord | None:
-        row = self._calls.get(key)
-        return row.read() if row else None
-
-    def _write(self, record: CallRecord) -> None:
-        now = time.time()
-        row = self._calls.get(record.key) or _Row(record, now)
-        if not row.record.owner:
-            row.claimed_at = now
-        size = _CALL_OVERHEAD + len(repr((record.args, record.shown, record.result)))
-        self._waiting.drop(record.key)
-        self._others.drop(record.key)
-        (self._waiting if record.status == "waiting" else self._others).put(record.key, size)
-        row.record, row.written_at = record, now
-        row.leased_until = time.monotonic() + self._lease_seconds
-        self._calls[record.key] = row
-
-    def _refund(self, key: str) -> None:
-        charges = self._calls[key].charges
-        while charges:
-            charge = charges.pop()
-            self._accounts[charge.budget_id, charge.key].remove(charge)
-
-    def _forget_the_oldest(self, shelf: _Shelf, most_bytes: int) -> None:
-        """A call that waits may go, as the checkpointer has a copy. One that runs may not."""
-        for _ in range(len(shelf.sizes) - 1):
-            if shelf.total <= most_bytes:
-                return
-            key = next(iter(shelf.sizes))
-            if self._is_running(key):
-                shelf.sizes.move_to_end(key)
-            else:
-                self._forget(key)
-
-    def _forget(self, key: str) -> None:
-        del self._calls[key]
-        self._waiting.drop(key)
-        self._others.drop(key)
-        self._queue.forget(key)

@@ -1,29 +1,38 @@
-"""The queue: an index of the calls that were put to people, and the errands that are owed for them.
+"""The queue: an index of the calls that were put to people, and the jobs that they give rise to.
 
 A *slot* is written in the same commit as its call's record, so the two never disagree. It stays
 when the call stops waiting, and is then a line of history.
 
-An *errand* is work that must happen though a worker dies: to tell people of a request, or to wake a
-thread. A worker holds it on a lease, and it is due again if that lapses.
+A *job* is work that must happen though a worker dies: to tell people of a request, or to wake a
+thread. A worker holds it on a lease, and it is due again if that lapses. One that cannot be
+finished is *parked*, with the reason, until an operator or a new answer makes it due again.
 """
 
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import groupby
-from typing import Literal, NamedTuple, Protocol
+from math import inf
+from typing import Any, Literal, NamedTuple
 
 from pydantic import TypeAdapter
 
 from fpf_core._seam import Person, Request, may_answer
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import Event
+from fpf_langgraph._ledger.transactions import Commit
 from fpf_langgraph._pending import Pending, joined
 
 ANYONE = "anyone"
+DECIDED = "decided"  # tags a call whose queued answers include a no or an edit
+ANY_VERSION = -1  # what a commit from outside a thread has read of it
+MICROSECONDS = 1_000_000  # in a second
+NEVER = 2**62  # when a parked job is due
 
 _FIRST_PAGE, _LARGEST_PAGE = 64, 1024
+_SEARCHED_CHARS = 4000  # of a call's arguments, and again of its description
 _TERMS: TypeAdapter[Request | None] = TypeAdapter(Request | None)
 
 Kind = Literal["notify", "wake"]
@@ -40,18 +49,35 @@ class Cursor(NamedTuple):
 class Slot(NamedTuple):
     cursor: Cursor
     audience: str  # see `audience_of`
+    tool: str
 
     @property
     def terms(self) -> Request | None:
         """Who could answer when it was last put to people. None for a question or an event."""
-        shared, _, own = self.audience.partition("\n")
-        terms = _terms_in(shared)
-        return replace(terms, **json.loads(own)) if terms and own else terms
+        return terms_of(self.audience)
 
 
 class Entry(NamedTuple):
     slot: Slot
     record: CallRecord
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Search:
+    """Which slots to list or count. Each field that is given narrows them."""
+
+    is_open: bool = True
+    tags: Collection[str] | None = None  # it has one of these
+    without: Collection[str] = ()  # and none of these
+    tool: str | None = None
+    thread_id: str | None = None
+    request_id: str | None = None
+    text: str = ""  # each of its words is in `searchable_text`, whatever their case
+    in_time_at: float | None = None  # its deadline has not passed by then
+
+    @property
+    def words(self) -> list[str]:
+        return self.text.casefold().split()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -61,12 +87,16 @@ class Job:
     request_id: str = ""  # of which to tell people
     is_async: bool = False  # how the thread was being run
     checkpoint: str = ""  # at which it paused
+    settings: dict[str, Any] | None = None  # of the run that paused
 
     # Set by the store.
     holder: str = ""
     revision: int = 0  # rises when it is wanted again, so that a holder does not finish it early
     attempts: int = 0  # with this one; those that failed or were abandoned count
     age_seconds: float = 0
+    problem: str | None = None  # why its last attempt failed
+    is_parked: bool = False
+    memo: dict[str, Any] | None = None  # what an earlier attempt left for this one
 
     @classmethod
     def to_notify(cls, record: CallRecord) -> "Job":
@@ -79,52 +109,121 @@ class Job:
             thread_id=record.thread_id,
             is_async=record.paused.is_async,
             checkpoint=record.paused.checkpoint,
+            settings=record.paused.settings,
         )
 
     @property
+    def as_enqueued(self) -> dict[str, Any]:
+        """Its fields, without those that the store sets."""
+        names = "kind", "thread_id", "request_id", "is_async", "checkpoint", "settings"
+        return {name: getattr(self, name) for name in names}
+
+    @property
     def name(self) -> str:
-        """A thread has one errand to wake it, so only one worker does that at a time."""
+        """A thread has one job to wake it, so only one worker does that at a time."""
         return f"{self.kind} {self.request_id} {self.thread_id}"
 
 
-class Queue(Protocol):
+class Queue(ABC):
     """What each ledger keeps beside its records."""
 
-    def slots(
-        self, *, is_open: bool, tags: Collection[str] | None, after: Cursor | None, limit: int
-    ) -> list[Slot]:
-        """Those with any of these tags. Open ones come oldest first, and the rest newest first."""
+    @abstractmethod
+    def slots(self, search: Search, after: Cursor | None, limit: int) -> list[Slot]:
+        """List a page of slots. Open ones come oldest first, and the rest newest first."""
 
+    @abstractmethod
+    def counts(self, search: Search) -> dict[tuple[str, str], int]:
+        """Count slots by their tool and audience."""
+
+    @abstractmethod
     def slots_of(self, keys: Sequence[str]) -> dict[str, Slot]: ...
 
+    @abstractmethod
     def records(self, keys: Sequence[str]) -> dict[str, CallRecord]: ...
 
-    def waiting_in(self, thread_id: str) -> list[Entry]: ...
+    def waiting_in(self, thread_id: str) -> list[Entry]:
+        return list(entries(self, lambda terms: True, Search(thread_id=thread_id)))
 
-    def amend(self, record: CallRecord, event: Event, errand: Job | None = None) -> None:
+    @abstractmethod
+    def unknown(self) -> list[CallRecord]:
+        """List the calls whose outcome is unknown, oldest first."""
+
+    @abstractmethod
+    def count_unknown(self) -> dict[str, int]:
+        """Count the unknown calls by their audience, which is "null" if nobody was asked."""
+
+    def amend(self, record: CallRecord, event: Event, job: Job | None = None) -> None:
         """Write a record's next revision from outside its thread. Raises `Outdated`."""
+        self._commit(amendment(record, event), job)
 
     def note(self, record: CallRecord, event: Event) -> None:
         """Put on a call's trail something that changes nothing about it."""
+        self._commit(replace(amendment(record, event), records=()), None)
 
+    @abstractmethod
+    def enqueue(self, job: Job) -> None:
+        """Make a job due, even if it is parked. If a worker holds it, it is due again after."""
+
+    @abstractmethod
     def wake_expired(self, now: float) -> None:
-        """Owe a waking to each thread that has a request past its deadline."""
+        """Enqueue a waking for each thread that has a request past its deadline, and no job."""
 
+    @abstractmethod
     def now(self) -> int:
-        """The clock by which errands are due."""
+        """The clock by which jobs are due, in microseconds."""
 
-    def claim(self, kind: Kind, holder: str, due_by: int) -> Job | None:
-        """Take the errand that has been due for longest, on a lease."""
+    @abstractmethod
+    def claim(self, kind: Kind, holder: str, due_by: int, limit: int = 1) -> list[Job]:
+        """Take the jobs that have been due for longest, each on a lease."""
 
-    def renew(self, name: str, holder: str) -> None: ...
+    @abstractmethod
+    def keep_memo(self, job: Job, memo: dict[str, Any] | None) -> None:
+        """Leave some JSON for a job's later attempts. It lasts until the job is finished."""
 
-    def finish(self, errand: Job) -> None:
-        """Drop it, unless it has been wanted again since it was claimed."""
+    @abstractmethod
+    def finish(self, job: Job) -> None:
+        """Drop a job, unless it has been enqueued or claimed since it was read."""
 
-    def put_off(self, errand: Job, seconds: float, *, failed: bool) -> None: ...
+    @abstractmethod
+    def put_off(
+        self, job: Job, seconds: float, *, failed: bool, problem: str | None = None
+    ) -> None:
+        """Give a job back. It is due at once if it has been enqueued since it was claimed."""
 
-    def failures(self, errand: Job) -> int:
-        """How often it has failed, if it is still owed."""
+    def park(self, job: Job, problem: str) -> None:
+        """Stop trying a job, until it is enqueued again."""
+        self.put_off(job, inf, failed=True, problem=problem or "no reason was given")
+
+    def unpark(self, thread_id: str) -> int:
+        """Make a thread's parked jobs due, and count them."""
+        parked = [job for job in self.troubled([thread_id]) if job.is_parked]
+        for job in parked:
+            self.enqueue(job)
+        return len(parked)
+
+    @abstractmethod
+    def troubled(self, thread_ids: Collection[str] | None = None) -> list[Job]:
+        """List the jobs with a `problem`, parked or not, oldest first. None is every thread."""
+
+    @abstractmethod
+    def _commit(self, commit: Commit, job: Job | None) -> None:
+        """Write a commit and enqueue a job, together."""
+
+
+def amendment(record: CallRecord, event: Event) -> Commit:
+    """A commit from outside a thread, which relies only on one record's revision."""
+    return Commit(
+        thread=record.thread,
+        thread_id=record.thread_id,
+        read_at=ANY_VERSION,
+        records=[record],
+        events=[event],
+    )
+
+
+def is_a_note(commit: Commit) -> bool:
+    """Whether a commit leaves the thread's version alone, as it adds only to the trail."""
+    return commit.read_at == ANY_VERSION and not commit.records
 
 
 def is_open(record: CallRecord) -> bool:
@@ -145,6 +244,12 @@ def audience_of(record: CallRecord) -> str:
     return f"{json.dumps(_TERMS.dump_python(shared, exclude_defaults=True))}\n{json.dumps(own)}"
 
 
+def terms_of(audience: str) -> Request | None:
+    shared, _, own = audience.partition("\n")
+    terms = _terms_in(shared)
+    return replace(terms, **json.loads(own)) if terms and own else terms
+
+
 @lru_cache(maxsize=1024)
 def _terms_in(shared: str) -> Request | None:
     return _TERMS.validate_python(json.loads(shared))
@@ -154,12 +259,24 @@ def tags_of(record: CallRecord) -> set[str]:
     """Whom a call may concern. Tags only narrow a search: the request's terms decide."""
     request = record.up_for_a_vote
     if request is None:
-        return {ANYONE}
+        return {ANYONE, *(voter_tag(posted.by) for posted in record.posted)}
     tags = {f"role {role}" for quorum in request.quorums for role in quorum.holders}
     if not request.quorums or not all(quorum.holders for quorum in request.quorums):
         tags.add(ANYONE)
+    if _is_decided(record):
+        tags.add(DECIDED)
     voters = [*(vote.by for vote in request.votes), *(posted.by for posted in record.posted)]
     return tags | {voter_tag(voter) for voter in voters if voter}
+
+
+def searchable_text(record: CallRecord) -> str:
+    """What a search looks in. A waiting call's description sums up its evidence."""
+    actor = record.request.actor if record.request else None
+    actions = (record.shown or {}).get("action_requests", ())
+    described = " ".join(action.get("description", "") for action in actions)
+    arguments = json.dumps(record.args, ensure_ascii=False)
+    parts = record.tool, record.paused.label, record.thread_id, actor or "", arguments, described
+    return " ".join(part[:_SEARCHED_CHARS] for part in parts).casefold()
 
 
 def voter_tag(person: Person) -> str:
@@ -170,24 +287,39 @@ def tags_for(person: Person) -> set[str]:
     return {ANYONE, voter_tag(person), *(f"role {role}" for role in person.roles)}
 
 
+def open_to(person: Person, now: float, search: Search) -> Search:
+    """Narrow a search to the calls that a person may still answer, as far as tags can tell."""
+    answered = voter_tag(person), DECIDED
+    return replace(search, tags=tags_for(person), without=answered, in_time_at=now)
+
+
+def count_by_tool(
+    queue: Queue, keep: Callable[[Request | None], bool], search: Search
+) -> dict[str, int]:
+    """Count the calls whose terms pass `keep`, in one round trip and with no record read."""
+    counted: dict[str, int] = {}
+    for (tool, audience), count in queue.counts(search).items():
+        if keep(terms_of(audience)):
+            counted[tool] = counted.get(tool, 0) + count
+    return counted
+
+
 def entries(
     queue: Queue,
     keep: Callable[[Request | None], bool],
-    *,
-    is_open: bool = True,
-    tags: Collection[str] | None = None,
+    search: Search,
     after: Cursor | None = None,
 ) -> Iterator[Entry]:
     """Go through the calls whose terms pass `keep`, reading no more than is taken."""
     size, may_pass = _FIRST_PAGE, lru_cache(None)(lambda shared: keep(_terms_in(shared)))
     while True:
-        page = queue.slots(is_open=is_open, tags=tags, after=after, limit=size)
+        page = queue.slots(search, after, size)
         likely = (slot for slot in page if may_pass(slot.audience.partition("\n")[0]))
         kept = [slot for slot in likely if keep(slot.terms)]
         records = queue.records([slot.cursor.key for slot in kept]) if kept else {}
         for slot in kept:
             record = records.get(slot.cursor.key)
-            if record and (not is_open or _is_still_in(slot, record)):
+            if record and (not search.is_open or _is_still_in(slot, record)):
                 yield Entry(slot, record)
         if len(page) < size:
             return
@@ -197,10 +329,10 @@ def entries(
 def requests_for(queue: Queue, person: Person | None, now: float) -> Iterator[Pending]:
     """The requests with a call that this person may answer or, for None, every request."""
     if person is None:
-        found = entries(queue, lambda terms: True)
+        found = entries(queue, lambda terms: True, Search())
         yield from (pending_of(list(calls)) for _, calls in groupby(found, _request_of))
         return
-    found = entries(queue, partial(is_for, person, now), tags=tags_for(person))
+    found = entries(queue, partial(is_for, person, now), Search(tags=tags_for(person)))
     for request_id, group in groupby(found, _request_of):
         calls = list(group)
         if not any(is_open_to(person, now, each.record) for each in calls):
@@ -218,8 +350,7 @@ def is_for(person: Person, now: float, terms: Request | None) -> bool:
 
 def is_open_to(person: Person, now: float, record: CallRecord) -> bool:
     """Whether their yes would count, once the answers that are ahead of it have been heard."""
-    is_decided = any(posted.choice["type"] != "approve" for posted in record.posted)
-    if is_decided or has_answered(person, record) or not is_open(record):
+    if _is_decided(record) or has_answered(person, record) or not is_open(record):
         return False
     return is_for(person, now, record.up_for_a_vote)
 
@@ -241,6 +372,10 @@ def pending_of(calls: Sequence[Entry]) -> Pending:
     return Pending(
         str(records[0].request_id), json.loads(json.dumps(request)), records[0].thread_id
     )
+
+
+def _is_decided(record: CallRecord) -> bool:
+    return any(posted.choice["type"] != "approve" for posted in record.posted)
 
 
 def _request_of(entry: Entry) -> str:

@@ -8,7 +8,7 @@ nobody knows what became of its evidence.
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from fpf_core._seam import Record, Shared
 
@@ -62,3 +62,18 @@ def in_the_way(wanted: Hold, running: Iterable[Hold], exempt: Collection[str]) -
     """A running call's hold that clashes with a new one. All are of the same evidence and key."""
     clashes = (held for held in running if {held.use, wanted.use} in _CLASHES)
     return next((held for held in clashes if held.call not in exempt), None)
+
+
+def clashing_with(use: Use) -> list[Use]:
+    return [other for other in get_args(Use) if {use, other} in _CLASHES]
+
+
+def known_from(records: dict[str, Record], holds: Iterable[tuple[Hold, bool]]) -> Known:
+    """Sort some evidence's holds, each of which comes with whether its call is running."""
+    running, abandoned = set(), set()
+    for hold, is_running in holds:
+        if is_running:
+            running.add(hold)
+        elif hold.use in ("gains", "drops"):
+            abandoned.add(hold)
+    return Known(records, frozenset(abandoned), frozenset(running))

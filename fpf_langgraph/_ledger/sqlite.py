@@ -1,85 +1,223 @@
-"""SQLite."""
+"""SQLite, through one connection that is kept open."""
 
+import json
 import os
+import re
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
-from functools import cached_property
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from decimal import Decimal
+from functools import cached_property, lru_cache
+from hashlib import sha256
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
-from fpf_langgraph._ledger.base import LedgerError
-from fpf_langgraph._ledger.database import TIMEOUT_SECONDS, Row
+from fpf_langgraph._ledger.base import EXACT, LedgerError, UnusableLedger
+from fpf_langgraph._ledger.database import (
+    TIMEOUT_SECONDS,
+    Row,
+    Script,
+    Statement,
+    Turnstile,
+    Values,
+)
+from fpf_langgraph._ledger.leases import PerProcess
 
 _POLL_MILLISECONDS = 3
-_NOW = "(CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) * 1000)"
-
-
-class _Transaction:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
-
-    def run(self, sql: str, *values: object) -> list[Row]:
-        return self._connection.execute(sql.format(now=_NOW), values).fetchall()
-
-    def change(self, sql: str, *values: object) -> int:
-        return self._connection.execute(sql.format(now=_NOW), values).rowcount
-
-    def lock(self, *names: str) -> None:
-        """`BEGIN IMMEDIATE` has already locked the whole database."""
-
-    def has_table(self, name: str) -> bool:
-        return bool(self.run("SELECT 1 FROM sqlite_master WHERE name = ?", name))
-
-
-def _begin(connection: sqlite3.Connection) -> None:
-    """Poll for the lock at a steady pace. SQLite's own back-off starves whoever waited longest."""
-    deadline = time.monotonic() + TIMEOUT_SECONDS
-    connection.execute(f"PRAGMA busy_timeout = {_POLL_MILLISECONDS}")
-    while not connection.in_transaction:
-        try:
-            connection.execute("BEGIN IMMEDIATE")
-        except sqlite3.OperationalError as error:
-            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
-                raise
-    # The commit may still have to wait for readers.
-    connection.execute(f"PRAGMA busy_timeout = {TIMEOUT_SECONDS * 1000:.0f}")
+_DIALECT = {
+    "now": "@now",
+    "sum": "exact_sum(amount, sign)",
+    "event_hash": "sha256(event)",
+    "find": "instr",
+    "skip_locked": "",
+}
+# `SQLITE_ERROR` is what a table that is missing gives.
+_LASTING = ("ERROR", "PERM", "READONLY", "CANTOPEN", "CORRUPT", "NOTADB", "TOOBIG")
 
 
 class SqliteFile:
-    """Connects for each transaction, so it survives a fork, and leaves the journal mode alone."""
+    """A file of its own is put in WAL mode. One that exists already keeps its mode."""
 
     def __init__(self, path: Path) -> None:
-        self.name = f"the SQLite file {str(path)!r}"
+        self.name = name = f"the SQLite file {str(path)!r}"
         self._path = path
-        # Threads queue here, which is fairer and quicker than SQLite's sleep-and-retry.
-        self._turn = Lock()
+        self._turnstile = PerProcess(lambda: Turnstile(name, places=1))
+        self._line = _Line()
+        _LINES.add(self._line)
+        weakref.finalize(self, self._line.hang_up)
 
-    @contextmanager
-    def transaction(self, *, create: bool = False) -> Iterator[_Transaction]:
-        if not self._turn.acquire(timeout=TIMEOUT_SECONDS):
-            raise LedgerError(f"cannot use {self.name}: database is locked")
-        try:
-            with self._connect(create) as connection, connection:
-                _begin(connection)
-                yield _Transaction(connection)
-        except (sqlite3.Error, OSError) as error:
-            raise LedgerError(f"cannot use {self.name}: {error}") from error
-        finally:
-            self._turn.release()
+    def read(self, *statements: Statement) -> list[list[Row]]:
+        with self._turnstile.get().passing(), self._transaction("BEGIN") as session:
+            return [session.run(sql, **values) for sql, values in statements]
+
+    def write(self, *statements: Statement, urgent: bool = False) -> list[Row]:
+        with self._turnstile.get().passing(urgent), self._transaction() as session:
+            return [session.run(sql, **values) for sql, values in statements][-1]
+
+    def perform(self, script: Script) -> str | None:
+        with self._turnstile.get().passing(), self._transaction() as session:
+            for step, values in script:
+                if not step.name.startswith("LOCK_") and (
+                    ended := session.run(step.value, **values)
+                ):
+                    return str(ended[0][0])
+        return None
+
+    def migrating(self, *, create: bool) -> AbstractContextManager["_Session"]:
+        return self._transaction(create=create)
+
+    def now(self) -> float:
+        return time.time()
 
     def close(self) -> None:
-        """No file is open between transactions."""
+        with self._line.lock:
+            self._line.hang_up()
+
+    @contextmanager
+    def _transaction(
+        self, begin: str = "BEGIN IMMEDIATE", *, create: bool = False
+    ) -> Iterator["_Session"]:
+        with self._line.lock:
+            try:
+                connection = self._line.connect(self._file, create=create)
+                try:
+                    _patiently(connection, begin)
+                    yield _Session(connection)
+                    _patiently(connection, "COMMIT")
+                finally:
+                    if connection.in_transaction:
+                        connection.rollback()
+            except (sqlite3.Error, OSError) as error:
+                self._line.hang_up()
+                kind = UnusableLedger if _is_lasting(error) else LedgerError
+                raise kind(f"cannot use {self.name}: {error}") from error
 
     @cached_property
     def _file(self) -> Path:
         # `Path.expanduser` would raise for a name that merely starts with a tilde.
         return Path(os.path.expanduser(self._path)).absolute()  # noqa: PTH111
 
-    def _connect(self, create: bool) -> AbstractContextManager[sqlite3.Connection]:
-        if not self._file.parent.is_dir():
-            raise FileNotFoundError("no such folder")
-        if not (create or self._file.exists()):
-            raise FileNotFoundError("no such file")
-        return closing(sqlite3.connect(self._file))
+
+class _Line:
+    """The connection to a file, while there is one."""
+
+    def __init__(self) -> None:
+        self.lock = Lock()
+        self._connection: sqlite3.Connection | None = None
+        self._inode = 0
+
+    def connect(self, file: Path, *, create: bool) -> sqlite3.Connection:
+        """A file that was deleted or replaced must not go on taking writes that nobody sees."""
+        try:
+            inode = file.stat().st_ino
+        except (FileNotFoundError, NotADirectoryError):
+            if not file.parent.is_dir():
+                raise FileNotFoundError("no such folder") from None
+            if not create:
+                raise FileNotFoundError("no such file") from None
+            inode = None
+        if self._connection and inode == self._inode:
+            return self._connection
+        self.hang_up()
+        self._connection = connection = sqlite3.connect(
+            file, _POLL_MILLISECONDS / 1000, isolation_level=None, check_same_thread=False
+        )
+        connection.create_aggregate("exact_sum", 2, _ExactSum)  # type: ignore[arg-type]
+        connection.create_function("sha256", 1, lambda text: sha256(text.encode()).hexdigest())
+        if inode is None:
+            _patiently(connection, "PRAGMA journal_mode = WAL")
+        _patiently(connection, "PRAGMA synchronous = FULL")  # a start is on disk before its tool
+        self._inode = file.stat().st_ino
+        return connection
+
+    def hang_up(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
+
+
+class _Session:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection, self._now = connection, time.time_ns() // 1000
+
+    def run(self, sql: str, /, **values: Any) -> list[Row]:
+        translated, lists = _translated(sql)
+        values["now"] = self._now
+        for name in lists:
+            values[name] = json.dumps(values[name])
+        return _patiently(self._connection, translated, values)
+
+    def run_each(self, sql: str, values: Sequence[Values]) -> None:
+        self._connection.executemany(sql, values)
+
+    def has_table(self, name: str) -> bool:
+        return bool(self.run("SELECT 1 FROM sqlite_master WHERE name = :name", name=name))
+
+
+class _ExactSum:
+    """SQLite's own `sum` would add floats."""
+
+    def __init__(self) -> None:
+        self._total = Decimal(0)
+
+    def step(self, amount: str, sign: int) -> None:
+        self._total = EXACT.fma(Decimal(amount), sign, self._total)
+
+    def finalize(self) -> str:
+        return str(self._total)
+
+
+@lru_cache(maxsize=256)
+def _translated(sql: str) -> tuple[str, set[str]]:
+    """A statement in SQLite's words, and the names of its lists."""
+    in_a_list = re.compile(r"IN :(\w+)")
+    translated = in_a_list.sub(r"IN (SELECT value FROM json_each(:\1))", sql.format(**_DIALECT))
+    return translated, set(in_a_list.findall(sql))
+
+
+def _patiently(connection: sqlite3.Connection, sql: str, values: Values | None = None) -> list[Row]:
+    """Poll for a lock at a steady pace. SQLite's own back-off starves whoever waited longest."""
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    while True:
+        try:
+            return connection.execute(sql, values or ()).fetchall()
+        except sqlite3.OperationalError as error:
+            if not _name_of(error).startswith("BUSY") or time.monotonic() > deadline:
+                raise
+
+
+def _name_of(error: Exception) -> str:
+    return str(getattr(error, "sqlite_errorname", "")).removeprefix("SQLITE_")
+
+
+def _is_lasting(error: Exception) -> bool:
+    is_the_paths = isinstance(error, FileNotFoundError | PermissionError)
+    return is_the_paths or _name_of(error).startswith(_LASTING)
+
+
+# An open connection must not cross a fork, even unused: the child would think it had its locks.
+_LINES: weakref.WeakSet[_Line] = weakref.WeakSet()
+_FORKING, _PAUSED = Lock(), list[_Line]()
+
+
+def _before_a_fork() -> None:
+    _FORKING.acquire()
+    for line in list(_LINES):
+        line.lock.acquire()
+        _PAUSED.append(line)
+        line.hang_up()
+
+
+def _after_a_fork() -> None:
+    while _PAUSED:
+        _PAUSED.pop().lock.release()
+    _FORKING.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_a_fork, after_in_parent=_after_a_fork, after_in_child=_after_a_fork
+    )

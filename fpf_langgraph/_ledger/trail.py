@@ -14,15 +14,21 @@ from fpf_langgraph._ledger.records import CallRecord
 
 TRAIL_FORMAT = 1
 HOST_CHAIN = "host"  # for what the host does to the ledger as a whole
+FORGOTTEN = "thread_forgotten"
 
 Event = dict[str, Any]
+
+
+def link(event: Event, chain: str, number: object, previous: object) -> Event:
+    """All of an event that its hash covers."""
+    place = {"type": "fpf.event", "format": TRAIL_FORMAT, "chain": chain, "number": number}
+    return place | event | {"previous": previous}
 
 
 def linked(event: Event, chain: str, last: Event | None) -> Event:
     """The event as the next of its chain."""
     number, previous = (last["number"] + 1, last["hash"]) if last else (1, None)
-    link = {"type": "fpf.event", "format": TRAIL_FORMAT, "chain": chain, "number": number}
-    body = link | event | {"previous": previous}
+    body = link(event, chain, number, previous)
     return body | {"hash": digest(body)}
 
 
@@ -40,9 +46,15 @@ def settlement(record: CallRecord, by: str | None) -> Event:
     return by_the_host("settled", **record.about, **said)
 
 
+def erasure(chains: Iterable[str], by: str | None) -> Event:
+    """That a thread was forgotten. A chain's name does not say whose it was."""
+    return by_the_host(FORGOTTEN, chains=sorted(chains), by={"id": by})
+
+
 def faults_in(events: Iterable[Event], earlier: Iterable[Event] = ()) -> Iterator[str]:
-    """Say where a trail is broken, or lacks what an earlier export of it had."""
+    """Say where a trail is broken, or lacks what an earlier export had and nobody has erased."""
     expected = {(event["chain"], event["number"]): event["hash"] for event in earlier}
+    erased: list[str] = []
     lasts: dict[str, Event] = {}
     for event in events:
         last = lasts.get(event["chain"], {"number": 0, "hash": None})
@@ -55,6 +67,8 @@ def faults_in(events: Iterable[Event], earlier: Iterable[Event] = ()) -> Iterato
             yield f"{where}: it does not follow the event before it"
         if expected.pop((event["chain"], event["number"]), event["hash"]) != event["hash"]:
             yield f"{where}: it is not the event that was exported earlier"
+        if is_the_hosts and event.get("event") == FORGOTTEN:
+            erased += event.get("chains", ())
         lasts[event["chain"]] = event
-    for chain in dict.fromkeys(chain for chain, _ in expected):
+    for chain in sorted({chain for chain, _ in expected} - {*erased}):
         yield f"chain {chain}: events that were exported earlier are gone"

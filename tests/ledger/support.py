@@ -5,15 +5,20 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from uuid import uuid4
 
+from fpf_core._seam import Request
 from fpf_langgraph._ledger import PostgresLedger, SqliteLedger
-from fpf_langgraph._ledger.base import Commit, Outdated, OverBudget, Reservation
-from fpf_langgraph._ledger.records import STARTED, CallRecord
+from fpf_langgraph._ledger.queue import ANY_VERSION
+from fpf_langgraph._ledger.records import STARTED, CallRecord, thread_name
+from fpf_langgraph._ledger.transactions import Account, Commit, Outdated, Query, Reservation
 
 NOON = datetime(2024, 5, 15, 12, tzinfo=UTC)
 DAY = timedelta(days=1)
 CALL = {"thread_id": "t1", "tool": "refund", "args": {"amount": 5}, "approver": "ana"}
+
+
+class OverBudget(Exception):
+    """A claim's commit was refused, though nobody else had touched its record."""
 
 
 def open_url(url, **options):
@@ -36,47 +41,88 @@ def charge(amount, *, limit=100, budget="daily", key="c1", at=NOON, window=DAY):
 
 
 def lookup(ledger, key):
-    return ledger._read("none", ["line"], 0, [key]).records.get(key)
+    return ledger._read(Query(thread="none", keys=[key])).records.get(key)
+
+
+def commit(ledger, thread_id="t1", life="g1", **changes):
+    """Commit to a thread at whatever version it has."""
+    thread = thread_name(thread_id, life)
+    changes.setdefault("read_at", ledger._read(Query(thread=thread)).version)
+    ledger._commit(Commit(thread=thread, thread_id=thread_id, **changes))
+
+
+def read(ledger, thread_id="t1", life="g1", **query):
+    return ledger._read(Query(thread=thread_name(thread_id, life), **query))
 
 
 def write(ledger, record, **changes):
-    """Commit the next revision, in a thread of its own. False if someone else has written first."""
+    """Commit a record's next revision. False if something that it relied on has changed."""
     records = [replace(record, revision=record.revision + 1)]
+    thread = {"thread": record.thread, "thread_id": record.thread_id, "read_at": ANY_VERSION}
     try:
-        ledger._commit(Commit(thread=uuid4().hex, read_at=0, version=1, records=records, **changes))
+        ledger._commit(Commit(**thread, records=records, **changes))
     except Outdated:
         return False
     return True
 
 
-def claim(ledger, key, *charges, owner="w1", **call):
+def new(key, **call):
+    return CallRecord(key=key, **{"life": "g1"} | CALL | call)
+
+
+def claim(ledger, key, *charges, owner="w1", sharing=None, **call):
     """Start a call as a worker does. None if it did, or else the record that forbids it."""
     while True:
-        record = lookup(ledger, key) or CallRecord(key=key, **CALL | call)
+        stored = lookup(ledger, key)
+        record = stored or new(key, **call)
         if record.status in STARTED:
             return record
         reservations = [replace(each, call=key) for each in charges]
         refunds = [key] if record.owner else []
         running = record.then("running", owner=owner)
-        if write(ledger, running, reservations=reservations, refunds=refunds):
+        if write(ledger, running, reservations=reservations, refunds=refunds, sharing=sharing):
             return None
+        if lookup(ledger, key) == stored:
+            raise OverBudget
 
 
 def end(ledger, key, status="done", result=None):
-    assert write(ledger, lookup(ledger, key).then(status, result=result))
+    assert write(ledger, lookup(ledger, key).then(status, result=result, applied=True))
 
 
-def complete(ledger, key, *charges):
-    assert claim(ledger, key, *charges) is None
+def ask(ledger, key, *, request=None, **call):
+    """Put a call to people."""
+    request = request or Request(move="refund", args="a", asked_at=0, actor="clerk")
+    shown = {
+        "action_requests": [{"name": "refund", "description": "Evidence: Överpaid"}],
+        "fpf": {},
+    }
+    call = {"request_id": f"request-{key}", "request": request, "shown": shown} | call
+    assert write(ledger, new(key, **call).then("waiting"))
+
+
+def event(name, thread_id="t1", **about):
+    return {"event": name, "thread_id": thread_id, **about}
+
+
+def complete(ledger, key, *charges, **call):
+    assert claim(ledger, key, *charges, **call) is None
     end(ledger, key, result={"content": "ok"})
 
 
 def abandon(ledger, key, *charges, **call):
     """Claim as a worker that dies at once would."""
+    with short_leases(ledger):
+        assert claim(ledger, key, *charges, **call) is None
+
+
+@contextmanager
+def short_leases(ledger):
+    """Those that are taken in the block have lapsed by its end."""
     usual, ledger._lease_seconds = ledger._lease_seconds, 0.001
-    assert claim(ledger, key, *charges, **call) is None
+    yield
     ledger._lease_seconds = usual
-    wait_until_unknown(ledger, key)
+    time.sleep(0.002)
 
 
 def wait_until_unknown(ledger, key):
@@ -86,8 +132,8 @@ def wait_until_unknown(ledger, key):
         time.sleep(0.005)
 
 
-def spent(ledger, *, budget="daily", key="c1", since=None, excluding=""):
-    return ledger._spent(budget, key, since, excluding)
+def spent(ledger, *, budget="daily", key="c1", since=None):
+    return ledger._read(Query(thread="none", accounts=[Account(budget, key, since)])).totals[0]
 
 
 def claim_shared_keys(ledger, worker):
@@ -102,7 +148,7 @@ def spend_shared_budgets(ledger, worker):
     won = []
     for n in range(20):
         try:
-            claim(ledger, f"{worker}-{n}", *charges, owner=worker)
+            claim(ledger, f"{worker}-{n}", *charges, owner=worker, thread_id=worker)
         except OverBudget:
             continue
         won.append(f"{worker}-{n}")
@@ -118,25 +164,6 @@ def run_in_process(job, url, worker, barrier):
 def run_for_ever(url, claimed):
     ledger = open_url(url, lease_seconds=1)
     claim(ledger, "k", charge(30))
-    claimed.set()
-    while True:
-        ledger._renew("k", "w1")
-        time.sleep(0.05)
-
-
-def hang_mid_claim(url, locked):
-    """Stop between a claim's last write and its commit."""
-    ledger = open_url(url)
-    ledger.unknown()
-    begin = ledger._transaction
-
-    @contextmanager
-    def never_commit():
-        with begin() as tx:
-            yield tx
-            if tx.run("SELECT 1 FROM fpf_ledger_charges"):
-                locked.set()
-                time.sleep(600)
-
-    ledger._transaction = never_commit
-    claim(ledger, "k", charge(100))
+    with ledger._leases.holding("call", "k", "w1"):
+        claimed.set()
+        time.sleep(600)

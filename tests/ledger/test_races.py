@@ -9,7 +9,7 @@ from threading import Barrier
 import pytest
 
 from tests.ledger import support
-from tests.ledger.support import charge, claim, open_url, spent, wait_until_unknown
+from tests.ledger.support import claim, open_url, spent, wait_until_unknown
 
 SPAWN = multiprocessing.get_context("spawn")
 PROCESSES = 4
@@ -84,12 +84,6 @@ def test_a_killed_workers_call_becomes_unknown(url):
     wait_until_unknown(ledger, "k")
     assert claim(ledger, "k", owner="w2").status == "unknown"
     assert ([entry.key for entry in ledger.unknown()], spent(ledger)) == (["k"], 30)
-
-
-def test_a_worker_killed_mid_claim_leaves_no_claim_charge_or_lock(url):
-    with killed_afterwards(support.hang_mid_claim, url):
-        pass
-    assert claim(open_url(url), "k", charge(100), owner="w2") is None
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -2,26 +2,32 @@
 
 import random
 import secrets
-import time
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
 
 import pytest
 
-from fpf_langgraph._ledger import sql
-from fpf_langgraph._ledger.base import Cell, Commit, Outdated, OverBudget
-from fpf_langgraph._ledger.records import CallRecord
+from fpf_core._seam import Record, Shared
+from fpf_langgraph._ledger.leases import Lease
+from fpf_langgraph._ledger.sharing import Hold, Known, Sharing, Write
+from fpf_langgraph._ledger.trail import faults_in
+from fpf_langgraph._ledger.transactions import Commit, Outdated, StateEntry
 from tests.ledger.support import (
     CALL,
     DAY,
     NOON,
+    OverBudget,
     abandon,
     charge,
     claim,
+    commit,
     complete,
     end,
+    event,
     lookup,
-    open_url,
+    new,
+    read,
+    short_leases,
     spent,
     write,
 )
@@ -50,23 +56,28 @@ def test_a_suspended_call_passes_on_and_is_not_charged_again(ledger):
     assert (lookup(ledger, "k").owner, spent(ledger)) == ("w2", 100)
 
 
-def test_a_lease_lapses_unless_its_owner_renews_or_suspends(ledger):
-    ledger._lease_seconds = 1
-    for key in ("renewed", "suspended", "lapsed"):
-        claim(ledger, key)
-    end(ledger, "suspended", "suspended")
-    ledger._lease_seconds = 600
-    ledger._renew("renewed", "w1")
-    ledger._renew("lapsed", "w2")
-    time.sleep(1.01)
+def test_a_lapsed_lease_comes_back_for_its_owner_alone(ledger):
+    for key in ("renewed", "lapsed", "settled"):
+        abandon(ledger, key)
+    ledger.settle("settled")
+    owners = {"renewed": "w1", "lapsed": "w2", "settled": "w1", "absent": "w1"}
+    ledger._renew([Lease("call", key, owner) for key, owner in owners.items()])
     assert [entry.key for entry in ledger.unknown()] == ["lapsed"]
-    assert claim(ledger, "suspended") is None
-    assert lookup(ledger, "suspended").status == "running"
+    assert (lookup(ledger, "renewed").status, lookup(ledger, "settled").status) == (
+        "running",
+        "done",
+    )
+
+
+def test_a_call_that_is_stored_as_unknown_stays_so(ledger):
+    claim(ledger, "k")
+    end(ledger, "k", "unknown")
+    ledger._renew([Lease("call", "k", "w1")])
+    assert [entry.key for entry in ledger.unknown()] == ["k"]
 
 
 def test_an_unknown_call_never_runs_again_but_takes_a_late_result(ledger):
     abandon(ledger, "k")
-    ledger._renew("k", "w1")
     assert claim(ledger, "k", owner="w2").status == "unknown"
     assert abs(ledger.unknown()[0].claimed_at - datetime.now(UTC)) < timedelta(minutes=5)
     end(ledger, "k", result={"content": "late"})
@@ -88,6 +99,8 @@ def test_settling_is_final(ledger, ran, left_charged):
     assert not write(ledger, as_the_worker_knew_it.then("done", result={"content": "late"}))
     assert claim(ledger, "k").result == {"settled": True, "ran": ran, "result": "checked"}
     assert (spent(ledger), ledger.unknown()) == (left_charged, [])
+    reading = read(ledger)  # so that its thread takes it in
+    assert (reading.version, list(reading.records)) == (4, ["k"])
 
 
 def test_only_an_unknown_call_can_be_settled(ledger):
@@ -109,7 +122,7 @@ def test_any_text_round_trips(ledger):
         entry = lookup(ledger, text)
         assert {entry.key, entry.thread_id, entry.tool, entry.approver} == {text}
         assert entry.args == entry.result == value
-        assert spent(ledger, budget=text, key=text, excluding="other") == 1
+        assert spent(ledger, budget=text, key=text) == 1
 
 
 def test_amounts_are_exact(ledger):
@@ -121,9 +134,8 @@ def test_amounts_are_exact(ledger):
 
 
 def test_a_claim_over_one_budget_takes_nothing(ledger):
-    with pytest.raises(OverBudget) as refusal:
+    with pytest.raises(OverBudget):
         claim(ledger, "k", charge(1), charge(101, budget="weekly"))
-    assert refusal.value.reservation.budget_id == "weekly"
     assert (lookup(ledger, "k"), spent(ledger), spent(ledger, budget="weekly")) == (None, 0, 0)
 
 
@@ -135,7 +147,7 @@ def test_two_reservations_on_one_budget_add_up(ledger):
 def test_a_repeated_claim_gets_its_entry_though_the_budget_is_full(ledger):
     complete(ledger, "k", charge(100))
     assert claim(ledger, "k", charge(100)).status == "done"
-    assert (spent(ledger), spent(ledger, excluding="k")) == (100, 0)
+    assert spent(ledger) == 100
 
 
 def test_a_yes_passes_the_limit_and_still_counts(ledger):
@@ -153,45 +165,6 @@ def test_a_charge_leaves_its_window_on_the_dot(ledger):
     with pytest.raises(OverBudget):
         claim(ledger, "b", charge(1, at=NOON + 999 * DAY, window=None))
     assert claim(ledger, "b", charge(100, at=NOON + DAY)) is None
-
-
-def test_prune_forgets_only_old_finished_calls(ledger, monkeypatch):
-    monkeypatch.setattr(sql, "BATCH", 2)
-    for key in "abcde":
-        complete(ledger, key)
-    claim(ledger, "running")
-    claim(ledger, "suspended")
-    end(ledger, "suspended", "suspended")
-    abandon(ledger, "unknown")
-    assert ledger.prune(DAY) == ledger.prune(timedelta.max) == 0
-    assert ledger.prune(timedelta(0)) == 5
-    assert lookup(ledger, "a") is None
-    for status in ("running", "suspended", "unknown"):
-        assert lookup(ledger, status).status == status
-    with pytest.raises(ValueError, match="negative"):
-        ledger.prune(-DAY)
-
-
-def test_prune_keeps_every_charge_that_may_still_count(url):
-    ledger, now = open_url(url), datetime.now(UTC)
-    complete(ledger, "left its window", charge(1, at=now, window=TICK))
-    complete(ledger, "in its window", charge(2, at=now))
-    complete(ledger, "no window", charge(4, window=None))
-    complete(ledger, "guard's clock is behind", charge(8, at=NOON))
-    complete(ledger, "guard's clock is ahead", charge(16, at=now + DAY, window=TICK))
-    time.sleep(0.005)
-    assert ledger.prune(timedelta(0)) == 5
-    assert spent(ledger) == 30
-
-
-def test_a_pruned_call_run_anew_is_charged_anew(ledger):
-    complete(ledger, "k", charge(30))
-    ledger.prune(timedelta(0))
-    assert spent(ledger, excluding="k") == 30
-    abandon(ledger, "k", charge(30))
-    assert spent(ledger) == 60
-    ledger.settle("k", ran=False)
-    assert spent(ledger) == 30
 
 
 def test_closing_forgets_nothing(ledger):
@@ -215,22 +188,147 @@ def test_a_running_total_agrees_with_the_charges_as_the_window_moves(ledger):
         assert spent(ledger, since=since) == sum(each for at, each in made if at > since)
 
 
-def test_a_reading_has_the_cells_of_its_lines_that_were_written_since(ledger):
-    thread = secrets.token_hex()
-    mine, theirs, ours = (Cell(line, ("a", "b\0"), [line]) for line in ("mine", "theirs", "ours"))
-    gone = Cell("mine", ("c",), None, deleted=True)
-    assert ledger._read(thread, ["mine"], 0, [])[:3] == (0, False, [])
-    ledger._commit(Commit(thread=thread, read_at=0, version=1, cells=[mine, theirs, ours]))
-    assert sorted(ledger._read(thread, ["mine", "ours"], 0, []).cells) == [mine, ours]
-    ledger._commit(Commit(thread=thread, read_at=1, version=2, cells=[gone], forgotten=[ours]))
-    assert ledger._read(thread, ["mine", "ours"], 1, [])[:3] == (2, True, [gone])
-    assert ledger._read(thread, ["new", "ours"], 0, [])[:3] == (2, False, [])
+def test_a_reading_has_the_entries_of_its_scopes(ledger):
+    mine, theirs, ours = (StateEntry(name, ("a", "b\0"), [name]) for name in ("mine", "x", "ours"))
+    assert (read(ledger, scopes=["mine"]).version, read(ledger, scopes=["mine"]).entries) == (0, [])
+    commit(ledger, entries=[mine, theirs, ours])
+    before = read(ledger, scopes=["mine", "ours"])
+    commit(ledger, entries=[ours._replace(deleted=True), mine._replace(value=2)])
+    assert sorted(before.entries) == [mine, ours]
+    assert read(ledger, scopes=["mine", "ours"], known_version=1).entries == [
+        mine._replace(value=2)
+    ]
+    assert read(ledger, scopes=["mine"], known_version=2).entries is None
+    assert read(ledger, life="g2", scopes=["mine"]).entries == []
 
 
-@pytest.mark.parametrize("read_at", [0, 1])
-def test_a_commit_on_an_old_reading_writes_nothing(ledger, read_at):
-    thread, record = secrets.token_hex(), CallRecord(key="k", status="running", revision=1, **CALL)
-    ledger._commit(Commit(thread=thread, read_at=0, version=2))
+def test_a_reading_has_its_threads_active_records_and_those_asked_for(ledger):
+    claim(ledger, "running")
+    claim(ledger, "elsewhere", thread_id="t2")
+    claim(ledger, "earlier", life="g0")
+    for key in ("finished", "wanted"):
+        complete(ledger, key)
+    assert read(ledger, keys=["wanted", "absent"]).records.keys() == {"running", "wanted"}
+
+
+@pytest.mark.parametrize(
+    "stale",
+    [
+        {"read_at": 0},
+        {"read_at": 3},
+        {"absent": ["k", "first"]},
+        {"stops": {}},
+        {"stops": {"pay": "other"}},
+        {"stops": {"pay": "why", None: ""}},
+        {"holder": "another run"},
+        {"reservations": [charge(101)]},
+        {"records": [new("first", status="done", revision=1)]},
+        {"records": [new("k", status="done", revision=2)]},
+    ],
+    ids=str,
+)
+def test_a_commit_that_relied_on_what_has_changed_writes_nothing(ledger, stale):
+    ledger.stop("pay", reason="why")
+    commit(ledger, holder="run", records=[new("first", status="running", revision=1)])
+    changes = {
+        "records": [new("k", status="running", revision=1)],
+        "absent": [] if "records" in stale else ["k"],
+        "entries": [StateEntry("s", ("a",), 1)],
+        "events": [event("started")],
+        "reservations": [charge(1)],
+        "stops": {"pay": "why"},
+        "holder": "run",
+    }
+    before = read(ledger, scopes=["s"], keys=["k"])
     with pytest.raises(Outdated):
-        ledger._commit(Commit(thread=thread, read_at=read_at, version=3, records=[record]))
-    assert lookup(ledger, "k") is None
+        commit(ledger, **changes | stale)
+    assert read(ledger, scopes=["s"], keys=["k"]) == before
+    assert (spent(ledger), list(ledger.trail("t1"))) == (0, [])
+    commit(ledger, **changes)
+    assert (read(ledger).version, spent(ledger)) == (2, 1)
+
+
+def test_a_commit_that_is_sent_again_is_written_once(ledger):
+    changes = {"reservations": [charge(1)], "events": [event("started")]}
+    first = Commit(thread="g1 t1", thread_id="t1", read_at=0, **changes)
+    for _ in range(32):
+        ledger._commit(first)
+        commit(ledger)
+    assert (read(ledger).version, spent(ledger), len(list(ledger.trail()))) == (33, 1, 1)
+    with pytest.raises(Outdated):
+        ledger._commit(first)
+
+
+def test_one_run_holds_a_thread(ledger):
+    commit(ledger, holder="é")
+    commit(ledger)
+    ledger._release("g1 t1", "b")
+    assert read(ledger).holder == "é"
+    ledger._release("g1 t1", "é")
+    ledger._renew([Lease("thread", "g1 t1", "é")])
+    assert (read(ledger).holder, read(ledger).version) == (None, 2)
+
+    with short_leases(ledger):
+        commit(ledger, holder="b")
+    assert read(ledger).holder is None
+    ledger._renew([Lease("thread", "g1 t1", "b")])
+    assert read(ledger).holder == "b"
+
+    with short_leases(ledger):
+        commit(ledger, holder="b")
+    commit(ledger, holder="c")
+    ledger._renew([Lease("thread", "g1 t1", "b")])
+    assert read(ledger).holder == "c"
+
+
+def test_the_trail_is_chained_whatever_it_says(ledger):
+    said = {
+        "number": 7,
+        "previous": "\0\ud800é",
+        "hash": ['"', "\\", 1e-7, 10**30, "%s :a @b {now}"],
+    }
+    for _ in range(6):
+        commit(ledger, events=[event("started", args=said), event("ran")])
+    commit(ledger, "t2", events=[event("ran", "t2")])
+    ledger.stop(by="ana")
+    assert list(faults_in(ledger.trail())) == []
+    events = list(ledger.trail("t1"))
+    assert [each["number"] for each in events] == list(range(1, 13))
+    assert (events[0]["args"], events[0]["previous"], len(list(ledger.trail()))) == (said, None, 14)
+
+
+def hold(call, use, key="a"):
+    return Hold(call, "kyc", key, use, 5.0, None)
+
+
+def known(ledger, key="a"):
+    return read(ledger, shared=[Shared("kyc", key)]).shared[0]
+
+
+@pytest.mark.parametrize("key", ["a", None])
+def test_a_commit_relies_on_shared_evidence(ledger, key):
+    first, second = Record({"b": 1, "a": [0.1]}, 1, 5.0), Record(None, 2, 6.0, "failed")
+    for record in (first, second, None):
+        relied_on = {Shared("kyc", key): known(ledger, key)}
+        commit(ledger, sharing=Sharing(relied_on, [Write("kyc", "a", record, None)]))
+        assert known(ledger, key).records == ({"a": record} if record else {})
+        with pytest.raises(Outdated):
+            commit(ledger, "t2", sharing=Sharing(relied_on))
+
+
+def test_a_running_calls_hold_is_in_the_way_and_then_abandoned(ledger):
+    held = hold("k", "drops", key=None)
+    claim(ledger, "k", sharing=Sharing(holds=[held]))
+    before = known(ledger)
+    assert before == Known({}, frozenset(), frozenset([held]))
+    with pytest.raises(Outdated):
+        commit(ledger, "t2", sharing=Sharing(holds=[hold("other", "reads")]))
+    commit(ledger, "t2", sharing=Sharing(holds=[hold("other", "reads")], exempt=["k"]))
+
+    end(ledger, "k", "unknown")
+    assert known(ledger) == Known({}, frozenset([held]))
+    with pytest.raises(Outdated):
+        commit(ledger, "t2", sharing=Sharing({Shared("kyc", "a"): before}))
+    commit(ledger, "t2", sharing=Sharing({Shared("kyc", "a"): known(ledger)}))
+    ledger.settle("k", ran=False)
+    assert known(ledger) == Known({}, frozenset())
