@@ -46,7 +46,8 @@ class Bookmark:
         earlier, answers = bookmarks.earlier.get(call.key, {}), task.internals.answers_in_order
         self._is_shared, self._is_lookup = bookmarks.is_shared, call.lookup is not None
         self._hears_answers = call is bookmarks.asker or not bookmarks.is_shared
-        self._old_notes, self._old_answers = notes_of_a_paused_task(answers) or (None, 0)
+        old = notes_of_a_paused_task(answers)
+        self._old_notes, self._old_answers = old if old else ({}, 0)
         first = earlier.get("first_answer", self._old_answers)
         self._first_answer: int = first if self._hears_answers else len(answers)
         self._numbers = chain(earlier.get("subgraphs", ()), bookmarks.free_numbers)

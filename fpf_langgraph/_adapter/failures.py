@@ -32,7 +32,7 @@ _TRANSPORT_ERRORS = {
 }
 # JSON-RPC's codes for a request that was not understood, so that nothing was done about it.
 _NOT_UNDERSTOOD = (-32700, -32600, -32601, -32602)
-_MCP_ERRORS = {"mcp": ("MCPError", "McpError")}
+_MCP_ERRORS: dict[str, tuple[str, ...]] = {"mcp": ("MCPError", "McpError")}
 
 
 def is_an_answer(error: BaseException) -> bool:
@@ -43,6 +43,7 @@ def is_an_answer(error: BaseException) -> bool:
 
 def is_a_lost_answer(error: BaseException) -> bool:
     """Whether this error, or one that led to it, says that the far side was not heard from."""
+    lost: tuple[type[BaseException], ...]
     lost = (TimeoutError, ConnectionError, asyncio.CancelledError, *_loaded(_TRANSPORT_ERRORS))
     for each in _with_its_causes(error):
         status = _http_status(each)

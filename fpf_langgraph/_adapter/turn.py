@@ -40,6 +40,7 @@ from fpf_langgraph._adapter.messages import (
 from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.results import Output, answer_in
 from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.thread import Thread
 from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger
 from fpf_langgraph._runtime import migrations, wording
 from fpf_langgraph._runtime.advice import advice_on
@@ -58,7 +59,7 @@ from fpf_langgraph._runtime.secrets import Secrets
 from fpf_langgraph._runtime.snapshot import Draft, Report, TurnFacts
 from fpf_langgraph._runtime.state import (
     NOTES,
-    NOTES_FORMAT,
+    Notes,
     Json,
     Place,
     ThreadState,
@@ -77,20 +78,18 @@ _CACHED = (
     "the guard's node has a cache_policy, so one thread would be given what was decided and"
     " approved in another: cache inside the tools instead"
 )
-_SEVERAL_LEDGERS = (
-    "this map shares a budget or evidence between threads, and the guard has met checkpointers in"
-    " two databases, which would each count their own: give the guard one ledger="
-)
 
-
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Worker:
     """One task, as the driver needs it."""
 
     turn: "GuardedTurn"
     task: GraphTask
     io: IO
-    fetch: Callable[[Sequence[Lookup]], Awaitable[None]]
+    look_up: Callable[[Sequence[Lookup]], Awaitable[None]]
+
+    async def fetch(self, lookups: Sequence[Lookup]) -> None:
+        await self.look_up(lookups)
 
     def emit(self, decision: Decision) -> None:
         self.task.emit(decision)
@@ -119,15 +118,14 @@ class GuardedTurn:
 
     driver: Driver
 
-    def __init__(self, guard: Guard, tools: Mapping[str, BaseTool], *, has_all_tools: bool) -> None:
-        self.guard, self.tools = guard, tools
+    def __init__(
+        self, guard: Guard, thread: Thread, tools: Mapping[str, BaseTool], *, has_all_tools: bool
+    ) -> None:
+        self.guard, self.tools, self._thread, self.keyed = guard, tools, thread, thread.keyed
         self.calls: list[Call] = []
         self.secrets: Secrets | None = None
         self.later_checkpoint: Any = None  # of another run, if one has overtaken this
-        self._preparer = Preparer(
-            guard.toolbox, guard.policy.program, tools, complete=has_all_tools
-        )
-        self._old_answers: Json = {}
+        self._preparer = Preparer(guard.toolbox, guard.policy.program, tools, complete=has_all_tools)
 
     @classmethod
     async def open(
@@ -145,205 +143,72 @@ class GuardedTurn:
 
         With no `latest` message to play, the calls are old ones that are only to be looked into.
         """
-        if task.internals.is_cached(task.id) and latest:
+        if latest and task.internals.is_cached(task.id):
             raise ValueError(_CACHED)
-        turn = cls(guard, tools, has_all_tools=has_all_tools)
-        pointer = turn._pointer = pointer_in(state) or Pointer()
-        old_notes = turn._notes_of_format_1(task)
-        generation = await task.generation(
-            pointer, is_legacy=bool(pointer.get("is_legacy") or old_notes)
-        )
-        turn._generation = generation
-        turn._place = Place(
-            task.thread_id or "", generation.name, task.agent, guard.policy.shares_state
-        )
-        home = await turn._home(task, [proposed["name"] for _, _, proposed in proposals if latest])
-        with turn.keyed():
-            await turn._open(task, state, proposals, latest, home, old_notes)
-        return turn
-
-    def keyed(self) -> AbstractContextManager[None]:
-        """In here fingerprints have the thread's own key, if a ledger would keep them."""
-        return fingerprints_keyed_by(self._generation.salt) if self._has_own_key else nullcontext()
-
-    async def _home(self, task: GraphTask, tools: Sequence[str]) -> Ledger | None:
-        """The ledger that holds the thread, or None if the guard cannot tell which should."""
-        given, policy = self.guard.ledger, self.guard.policy
-        ledger: Ledger | None = given
-        if isinstance(given, DefaultLedger):
-            ledger = given._beside(task.saver)
-            if ledger and given._lacks_stops:
-                await blocking(ledger, task.io, given._carry_stops)
-            if policy.shares_between_threads and len(given._met) > 1:
-                raise LedgerError(_SEVERAL_LEDGERS)
-        if ledger is None and policy.enforcing and any(map(policy.needs_a_ledger, tools)):
-            raise LedgerError(CANNOT_TELL.format(kind=type(task.saver).__name__))
-        is_stored = ledger is None or ledger._durable
-        self._has_own_key = is_stored and not self._generation.is_legacy
-        self._is_carried = ledger is None or not policy.enforcing
-        return ledger
-
-    async def _open(
-        self,
-        task: GraphTask,
-        state: Any,
-        proposals: Sequence[tuple[str, int, Mapping[str, Any]]],
-        latest: ModelTurn | None,
-        home: Ledger | None,
-        old_notes: Sequence[Json],
-    ) -> None:
-        guard, policy, pointer, place = self.guard, self.guard.policy, self._pointer, self._place
-        ledger = task.run.scratch if self._is_carried or home is None else home
-        self._bound_memory(task, ledger)
-        if policy.program.sensitive:
-            saved = await task.load_all(_SECRETS) if task.saver else ()
-            self.secrets = Secrets(
-                policy.program.sensitive, Vault() if task.saver else task.run.vault, saved
-            )
-        self.calls = [self._call(*proposal) for proposal in proposals]
-        self._edits, old_turn = await self._inheritance(task, home, old_notes)
-        known = await self._known_state(
-            task, ledger, proposals, old_turn, is_only_a_look=not latest
-        )
-        messages = guard.messages_of(state)
-        since = partial(interval_since, messages)
-        facts = TurnFacts(
-            policy=policy,
-            place=place,
-            run=task.facts,
-            agent_name=task.agent_name,
-            calls=self.calls,
-            can_pause=task.can_pause,
-            since=since,
-            edits=self._edits,
-            old_turn=old_turn,
-            vault=self.secrets and self.secrets.vault,
-            run_settings=partial(self._run_settings, task),
-        )
+        thread = await Thread.find(guard, task, state)
         if latest:
-            facts = await self._of_the_latest(task, state, latest, facts, known, old_notes)
-        else:
-            facts = replace(facts, message=guard.message_under_way(state))
-        is_ours = pointer.get("thread_id") == place.thread_id and not self._is_carried
-        may_forget = isinstance(guard.ledger, MemoryLedger)  # the host has chosen that
-        least = pointer.get("version", 0) if is_ours and task.saver and not may_forget else 0
-        self.driver = Driver(
-            ledger,
+            thread.require_a_ledger(task, [proposed["name"] for _, _, proposed in proposals])
+        turn = cls(guard, thread, tools, has_all_tools=has_all_tools)
+        with turn.keyed():
+            await turn._identify(task, proposals, may_be_old=not (latest and task.facts.has_input))
+            known = await thread.known_state(task, turn.calls)
+            facts = TurnFacts(
+                policy=guard.policy,
+                place=thread.place,
+                run=task.facts,
+                agent_name=task.agent_name,
+                message=latest.id if latest else guard.message_under_way(state),
+                calls=turn.calls,
+                can_pause=task.can_pause,
+                since=partial(interval_since, guard.messages_of(state)),
+                edits=thread.edits,
+                old_turn=thread.old_turn,
+                vault=turn.secrets.vault if turn.secrets else None,
+                run_settings=partial(turn._run_settings, task),
+            )
+            if latest:
+                facts = await turn._of_the_latest(task, state, latest, facts, known)
+        turn.driver = Driver(
+            thread.ledger,
             task.run,
             facts,
             known,
             task.io,
-            least_version=least,
-            has_own_key=self._has_own_key,
+            least_version=thread.least_version,
+            has_own_key=thread.has_own_key,
         )
+        return turn
 
-    def _bound_memory(self, task: GraphTask, ledger: Ledger) -> None:
-        """A ledger in memory lets go of a thread when its checkpoints are gone."""
-        thread = self._place.thread
-        if task.saver is None:
-            task.run.unsaved.add((ledger, thread))
-        elif self._generation.is_new and isinstance(task.saver, InMemorySaver):
-            is_first = task.run.shared.setdefault(("watched", ledger), self) is self
-            if is_first and not ledger._durable and not self._is_carried:
-                when_the_thread_goes(
-                    task.saver, self._place.thread_id, partial(ledger._discard, thread)
-                )
-
-    def _call(self, message_id: str, position: int, proposed: Mapping[str, Any]) -> Call:
-        name, call_id = proposed["name"] or "", proposed["id"] or ""
-        key = call_key(self._generation.salt, message_id, position, call_id, name, proposed["args"])
-        call = self._preparer.call(key, position, proposed)
-        return self.secrets.hiding(call) if self.secrets else call
-
-    async def _known_state(
+    async def _identify(
         self,
         task: GraphTask,
-        ledger: Ledger,
         proposals: Sequence[tuple[str, int, Mapping[str, Any]]],
-        old_turn: migrations.OldTurn | None,
         *,
-        is_only_a_look: bool,
-    ) -> ThreadState:
-        """What was last known of the thread will do, since the first commit checks it.
+        may_be_old: bool,
+    ) -> None:
+        sensitive = self.guard.policy.program.sensitive
+        if sensitive:
+            saved = await task.load_all(_SECRETS) if task.saver else ()
+            self.secrets = Secrets(sensitive, Vault() if task.saver else task.run.vault, saved)
+        self.calls = [self._call(self._key(*each), *each[1:]) for each in proposals]
+        if may_be_old and self._thread.old_turn:
+            askers = [each[0] for each in proposals]
+            masker = self.secrets.masker if self.secrets else None
+            former = await self._thread.former_keys(task, self.calls, askers, masker)
+            self.calls = [
+                self._call(key, *each[1:]) if key else call
+                for key, each, call in zip(former, proposals, self.calls, strict=True)
+            ]
 
-        A resumed run reads it first if it needs the actor, or its siblings' records, beforehand.
-        """
-        policy, place, generation = self.guard.policy, self._place, self._generation
-        is_resumed = not task.facts.has_input
-        may_be_old = (is_resumed or is_only_a_look) and (generation.is_legacy or generation.is_new)
-        known = task.run.last_state(ledger, place)
-        if known is None and generation.is_new:
-            known = ThreadState.blank(policy.fresh_state())
-        needs_it_now = (
-            is_resumed
-            and task.is_resumed_here
-            and (policy.host.reads_the_runtime or len(self.calls) > 1)
-        )
-        if known and not (may_be_old or needs_it_now):
-            return known
-        masker = self.secrets and self.secrets.masker
-        former = [
-            migrations.former_keys(place.thread_id, message_id, call, masker) if may_be_old else []
-            for (message_id, _, _), call in zip(proposals, self.calls, strict=True)
-        ]
-        keys = [*(call.key for call in self.calls), *(key for each in former for key in each)]
-        known = await self._read(task, ledger, place, keys)
-        held = {*(r.key for r in known.records.values() if r.life in (None, place.generation))}
-        held |= {record.key for record in old_turn.recovered} if old_turn else set()
-        for at, candidates in enumerate(former):
-            key = next(filter(held.__contains__, candidates), None)
-            if key:
-                self.calls[at] = self._under_key(self.calls[at], key)
-        return known
+    def _key(self, message_id: str, position: int, proposed: Mapping[str, Any]) -> str:
+        named = proposed["id"] or "", proposed["name"] or "", proposed["args"]
+        return call_key(self._thread.generation.salt, message_id, position, *named)
 
-    def _under_key(self, call: Call, key: str) -> Call:
-        proposed = {"name": call.name, "args": call.args, "id": call.id}
-        same = self._preparer.call(key, call.position, proposed)
-        return self.secrets.hiding(same) if self.secrets else same
-
-    async def _read(
-        self, task: GraphTask, ledger: Ledger, place: Place, keys: Sequence[str] = ()
-    ) -> ThreadState:
-        fresh = self.guard.policy.fresh_state
-        return await blocking(
-            ledger, task.io, persistently, ledger, read_state, ledger, place, fresh, keys
-        )
-
-    async def _inheritance(
-        self, task: GraphTask, home: Ledger | None, old_notes: Sequence[Json]
-    ) -> tuple[list[Json], migrations.OldTurn | None]:
-        """What the thread has that its ledger may lack: from the host, a copy, or an old release."""
-        pointer, place = self._pointer, self._place
-        edits, recovered = list(pointer.get("edits", ())), []
-        is_a_copy = pointer.get("thread_id", place.thread_id) != place.thread_id
-        has_a_source = pointer.get("version") and pointer.get("generation") == place.generation
-        is_carried_already = any("document" in edit for edit in edits)
-        if home and has_a_source and (is_a_copy or self._is_carried) and not is_carried_already:
-            source = place._replace(thread_id=pointer["thread_id"])
-            with suppress(LedgerError) if self._is_carried else nullcontext():
-                held = await self._read(task, home, source)
-                edits.insert(0, _as_an_edit(held, grants={}))
-        if self._generation.is_legacy and "salt" not in pointer and task.saver:
-            for saved in await task.load_all(migrations.recovery_name(task.agent), limit=1):
-                edits, recovered = migrations.with_recovery(edits, saved)
-            if migrations.lacks_large_evidence(edits):
-                edits = migrations.with_large_evidence(edits, await _large_evidence(task))
-        may_be_old = self._generation.is_legacy or (
-            self._generation.is_new and not task.facts.has_input
-        )
-        return edits, migrations.OldTurn(recovered, old_notes) if may_be_old else None
-
-    def _notes_of_format_1(self, task: GraphTask) -> list[Json]:
-        notes = []
-        for answers in task.internals.answers_of_each_task() if task.is_resumed_here else ():
-            found = migrations.notes_of_a_paused_task(answers)
-            if found:
-                notes.append(found[0])
-                if (
-                    answers[found[1] :] and found[0]["shown"]
-                ):  # under LangGraph's id, not the guard's
-                    self._old_answers[found[0]["shown"]] = answers[found[1]]
-        return notes
+    def _call(
+        self, key: str, position: int, proposed: Mapping[str, Any], preparer: Preparer | None = None
+    ) -> Call:
+        call = (preparer or self._preparer).call(key, position, proposed)
+        return self.secrets.hiding(call) if self.secrets else call
 
     async def _of_the_latest(
         self,
@@ -352,10 +217,10 @@ class GuardedTurn:
         latest: ModelTurn,
         facts: TurnFacts,
         known: ThreadState,
-        old_notes: Sequence[Json],
     ) -> TurnFacts:
         """Add what the conversation and the host say of the turn that is to be played."""
-        policy, pointer, calls = self.guard.policy, self._pointer, self.calls
+        policy, pointer, calls = self.guard.policy, self._thread.pointer, self.calls
+        old_notes = self._thread.old_turn.notes if self._thread.old_turn else ()
         memory, notes = known.memory, known.notes
         if facts.edits:
             memory, notes = edited(copied(memory), copied(notes), facts.edits, is_new=known.is_new)
@@ -386,7 +251,6 @@ class GuardedTurn:
             identity = await self._identity(task, at, pin)
         return replace(
             facts,
-            message=latest.id,
             is_withdrawn=policy.enforcing and latest.person_wrote_after,
             refused_before=refused_before,
             # A lone read may simply be made again, and has nobody to conflict with.
@@ -400,7 +264,7 @@ class GuardedTurn:
             heard=heard,
         )
 
-    def _pin(self, task: GraphTask, notes: Any, at: Situation, user_wrote: bool) -> Identity | None:
+    def _pin(self, task: GraphTask, notes: Notes, at: Situation, user_wrote: bool) -> Identity | None:
         """The actor's saved identity, if this run only carries on theirs and may be an approver's."""
         run = task.run
         if task.facts.has_input:
@@ -444,7 +308,7 @@ class GuardedTurn:
                 internals.take_answer_with_no_id()  # an earlier run's, which no tool may take either
             return _NO_RESUME
         given = internals.answers_by_id
-        by_id = {} if given is None else given | self._old_answers
+        by_id = {} if given is None else given | self._thread.old_answers
         by_id = {name: value for name, value in by_id.items() if name not in answered}
         with_no_id = None if None in answered else internals.answer_with_no_id
         if not by_id and with_no_id is None:
@@ -473,9 +337,8 @@ class GuardedTurn:
     ) -> Call:
         """A call as middleware has made it: changed, or with no `call`, not the model's at all."""
         position = call.position if call else max((c.position for c in self.calls), default=0) + 1
-        key = call.key if call else self._call(self.driver.facts.message, position, proposed).key
-        changed = self._preparer.with_tool(proposed["name"], tool).call(key, position, proposed)
-        return self.secrets.hiding(changed) if self.secrets else changed
+        key = call.key if call else self._key(self.driver.facts.message, position, proposed)
+        return self._call(key, position, proposed, self._preparer.with_tool(proposed["name"], tool))
 
     def prepare_changed(self, tool: BaseTool, args: Json, call_id: str) -> Prepared:
         prepared = self._preparer.prepare(tool, tool.name, args, call_id)
@@ -525,39 +388,10 @@ class GuardedTurn:
 
     def update(self, reports: Sequence[Report | None]) -> Json:
         """The guard's part of a task's update, with the outcomes of the calls that it has ended."""
-        driver, place, generation = self.driver, self._place, self._generation
-        pointer = Pointer(
-            format=NOTES_FORMAT,
-            thread_id=place.thread_id,
-            generation=generation.name,
-            salt=generation.salt,
-            agent=place.agent,
-            version=driver.state.version,
-            message=driver.facts.message,
-            outcomes={
-                str(r.call.position): stored_outcome(r.outcome) for r in filter(None, reports)
-            },
-        )
-        if generation.is_legacy:
-            pointer["is_legacy"] = True
-        if driver.facts.refused_before:
-            pointer["refused_before"] = driver.facts.refused_before
-        if self._is_carried:  # the ledger has not seen this turn
-            pointer["version"] = self._pointer.get("version", 0)
-        if self._is_carried or not driver.facts.run.is_saved:  # or will forget it with the run
-            pointer["edits"] = [_as_an_edit(driver.state)]
-        return turn_update(pointer, self._edits if driver.progress.is_open else ())
-
-
-def _as_an_edit(state: ThreadState, **changes: Any) -> Json:
-    notes = {name: value for name, value in vars(state.notes).items() if value}
-    document = document_of(state.memory) | {NOTES: notes} | changes
-    return {"id": "copy", "version": state.version, "document": document}
-
-
-async def _large_evidence(task: GraphTask) -> list[Any]:
-    name, saved = migrations.LARGE_EVIDENCE, []
-    for each in await task.history():
-        saved += [value for _, key, value in each.pending_writes or () if key == name]
-        saved += filter(None, [each.checkpoint["channel_values"].get(name)])
-    return saved
+        driver, facts = self.driver, self.driver.facts
+        pointer = self._thread.pointer_to(driver.state, is_saved=facts.run.is_saved)
+        pointer["message"] = facts.message
+        pointer["outcomes"] = {str(r.call.position): stored_outcome(r.outcome) for r in reports if r}
+        if facts.refused_before:
+            pointer["refused_before"] = facts.refused_before
+        return turn_update(pointer, facts.edits if driver.progress.is_open else ())

@@ -72,7 +72,7 @@ def with_recovery(edits: Sequence[Json], saved: Json) -> tuple[list[Json], list[
     """The pointer's edits with a paused task's changes laid over its copy, and the task's records."""
     if saved["format"] != 1:
         raise ValueError(f"this release reads recovery format 1, not {saved['format']}")
-    copy = next((edit["document"] for edit in edits if "document" in edit), {})
+    copy: Json = next((edit["document"] for edit in edits if "document" in edit), {})
     if saved["seen"] > copy.get(_PLACE, {}).get("seen", 0):
         copy = changed(copy, (Change(tuple(path), *rest) for path, *rest in saved["changes"]))
     later = [edit for edit in edits if "document" not in edit]
@@ -128,6 +128,14 @@ def notes_of_a_paused_task(answers: Sequence[Any]) -> tuple[Json, int] | None:
     """Format 1's notes, and how many of the task's answers were the guard's."""
     entry = next((a for a in answers if isinstance(a, dict) and "fpf_notes" in a), None)
     return (entry["fpf_notes"], entry["end"]) if entry else None
+
+
+def paused_tasks(answers_of_each: Iterable[Sequence[Any]]) -> tuple[list[Json], Json]:
+    """The notes of a step's tasks, and any answers that came under LangGraph's ids for them."""
+    found = [(answers, notes_of_a_paused_task(answers)) for answers in answers_of_each]
+    paused = [(its[0], answers[its[1] :]) for answers, its in found if its]
+    answered = {notes["shown"]: later[0] for notes, later in paused if later and notes["shown"]}
+    return [notes for notes, _ in paused], answered
 
 
 @dataclass(frozen=True, slots=True)

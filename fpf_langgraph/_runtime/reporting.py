@@ -114,7 +114,9 @@ async def _send(audience: Audience, facts: TurnFacts, decision: Decision, view: 
     if callback is None:
         return
     try:
-        done = await audience.io.call(callback, decision | (view or {"slice": {}, "evidence": []}))
+        whole: Any = decision | (view or {"slice": {}, "evidence": []})
+        is_async = inspect.iscoroutinefunction(callback)
+        done = callback(whole) if is_async else await audience.io.call(callback, whole)
         if inspect.isawaitable(done):
             await audience.io.result_of(done)
     except Exception:  # a tool may have run already, and raising would lose its result

@@ -1,0 +1,188 @@
+"""Finds a task's thread: its generation, its ledger, and what the checkpoint carries for it."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from langgraph.checkpoint.memory import InMemorySaver
+
+from fpf_core._seam.sensitive import Masker, fingerprints_keyed_by
+from fpf_langgraph._adapter.channel import Pointer, pointer_in
+from fpf_langgraph._adapter.default_ledger import CANNOT_TELL, DefaultLedger
+from fpf_langgraph._adapter.guard import Guard
+from fpf_langgraph._adapter.internals import when_the_thread_goes
+from fpf_langgraph._adapter.task import Generation, GraphTask
+from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger
+from fpf_langgraph._runtime import migrations
+from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.policy import Policy
+from fpf_langgraph._runtime.run import blocking, persistently, read_state
+from fpf_langgraph._runtime.state import NOTES, NOTES_FORMAT, Json, Place, ThreadState, document_of
+
+_SEVERAL_LEDGERS = (
+    "this map shares a budget or evidence between threads, and the guard has met checkpointers in"
+    " two databases, which would each count their own: give the guard one ledger="
+)
+
+
+@dataclass(kw_only=True)
+class Thread:
+    """Make one with `find`.
+
+    In shadow mode, and where the guard cannot tell which ledger to use, turns are played on a
+    scratch ledger and the state is *carried* in the checkpoint, until a turn can store it.
+    """
+
+    policy: Policy
+    pointer: Pointer
+    generation: Generation
+    place: Place
+    home: Ledger | None  # where it belongs
+    ledger: Ledger  # on which turns are played
+    least_version: int
+    edits: list[Json]
+    old_turn: migrations.OldTurn | None = None
+    old_answers: Json = field(default_factory=dict)  # given to format 1, by the request's id
+
+    @classmethod
+    async def find(cls, guard: Guard, task: GraphTask, state: Any) -> "Thread":
+        policy, pointer = guard.policy, pointer_in(state) or Pointer()
+        tasks = task.internals.answers_of_each_task() if task.is_resumed_here else ()
+        old_notes, old_answers = migrations.paused_tasks(tasks)
+        generation = await task.generation(pointer, is_legacy="is_legacy" in pointer or bool(old_notes))
+        place = Place(task.thread_id or "", generation.name, task.agent, policy.shares_state)
+        home = await _home(guard, task)
+        ledger = home if home and policy.enforcing else task.run.scratch
+        may_forget = isinstance(guard.ledger, MemoryLedger) or not task.saver  # the host's choice
+        is_known = pointer.get("thread_id") == place.thread_id and ledger is home and not may_forget
+        thread = cls(
+            policy=policy,
+            pointer=pointer,
+            generation=generation,
+            place=place,
+            home=home,
+            ledger=ledger,
+            least_version=pointer["version"] if is_known else 0,
+            edits=list(pointer.get("edits", ())),
+            old_answers=old_answers,
+        )
+        thread._bound_memory(task)
+        await thread._take_along_its_source(task)
+        if generation.is_legacy or (generation.is_new and not task.facts.has_input):
+            await thread._take_along_an_old_release(task, old_notes)
+        return thread
+
+    @property
+    def has_own_key(self) -> bool:
+        """Whether its fingerprints are keyed by its salt, as they are if a database may get them."""
+        return (self.home is None or self.home._durable) and not self.generation.is_legacy
+
+    def keyed(self) -> AbstractContextManager[None]:
+        return fingerprints_keyed_by(self.generation.salt) if self.has_own_key else nullcontext()
+
+    def require_a_ledger(self, task: GraphTask, tools: Sequence[str]) -> None:
+        if self.home is None and self.policy.enforcing and any(map(self.policy.needs_a_ledger, tools)):
+            raise LedgerError(CANNOT_TELL.format(kind=type(task.saver).__name__))
+
+    async def known_state(self, task: GraphTask, calls: Sequence[Call]) -> ThreadState:
+        """What was last known will do, since the first commit checks it.
+
+        But a resumed run may need the actor, or its siblings' records, before it commits.
+        """
+        known = task.run.last_state(self.ledger, self.place)
+        if known is None and self.generation.is_new:
+            known = ThreadState.blank(self.policy.fresh_state())
+        is_needed_now = self.policy.host.reads_the_runtime or len(calls) > 1
+        if known and not (task.is_resumed_here and is_needed_now):
+            return known
+        return await self._read(task, self.ledger, self.place, [call.key for call in calls])
+
+    async def former_keys(
+        self, task: GraphTask, calls: Sequence[Call], askers: Sequence[str], masker: Masker | None
+    ) -> list[str | None]:
+        """For each call, the key under which an earlier release has recorded it, if one has."""
+        assert self.old_turn
+        pairs = zip(askers, calls, strict=True)
+        former = [migrations.former_keys(self.place.thread_id, *pair, masker) for pair in pairs]
+        read = await self._read(task, self.ledger, self.place, [key for keys in former for key in keys])
+        task.run.remember(self.ledger, self.place, read)
+        held = {key for key, r in read.records.items() if r.life in (None, self.place.generation)}
+        held |= {record.key for record in self.old_turn.recovered}
+        return [next(filter(held.__contains__, keys), None) for keys in former]
+
+    def pointer_to(self, state: ThreadState, *, is_saved: bool) -> Pointer:
+        place, is_carried = self.place, self.ledger is not self.home
+        pointer = Pointer(
+            format=NOTES_FORMAT,
+            thread_id=place.thread_id,
+            generation=place.generation,
+            salt=self.generation.salt,
+            agent=place.agent,
+            version=self.pointer.get("version", 0) if is_carried else state.version,
+        )
+        if self.generation.is_legacy:
+            pointer["is_legacy"] = True
+        if is_carried or not is_saved:  # the ledger has not seen it, or forgets it with the run
+            pointer["edits"] = [_as_an_edit(state)]
+        return pointer
+
+    def _bound_memory(self, task: GraphTask) -> None:
+        """A ledger in memory lets go of a thread when its checkpoints are gone."""
+        ledger, name = self.ledger, self.place.thread
+        if task.saver is None:
+            task.run.unsaved.add((ledger, name))
+        elif self.generation.is_new and isinstance(task.saver, InMemorySaver):
+            is_first = task.run.shared.setdefault(("watched", ledger), self) is self
+            if is_first and ledger is self.home and not ledger._durable:
+                when_the_thread_goes(task.saver, self.place.thread_id, partial(ledger._discard, name))
+
+    async def _take_along_its_source(self, task: GraphTask) -> None:
+        """A thread that was copied, or that goes into shadow mode, begins with the state it had."""
+        pointer, place, is_carried = self.pointer, self.place, self.ledger is not self.home
+        if not (self.home and pointer.get("version") and pointer["generation"] == place.generation):
+            return
+        is_a_copy = pointer["thread_id"] != place.thread_id
+        if (is_a_copy or is_carried) and not any("document" in edit for edit in self.edits):
+            with suppress(LedgerError) if is_carried else nullcontext():
+                held = await self._read(task, self.home, place._replace(thread_id=pointer["thread_id"]))
+                # A remembered yes is for the thread in which it was given.
+                self.edits.insert(0, _as_an_edit(held, **{"grants": {}} if is_a_copy else {}))
+
+    async def _take_along_an_old_release(self, task: GraphTask, old_notes: Sequence[Json]) -> None:
+        self.old_turn = migrations.OldTurn((), old_notes)
+        if not (self.generation.is_legacy and task.saver) or "salt" in self.pointer:
+            return
+        for saved in await task.load_all(migrations.recovery_name(task.agent), limit=1):
+            self.edits, recovered = migrations.with_recovery(self.edits, saved)
+            self.old_turn = migrations.OldTurn(recovered, old_notes)
+        if migrations.lacks_large_evidence(self.edits):
+            key, history = migrations.LARGE_EVIDENCE, await task.history()
+            written = [v for each in history for _, its, v in each.pending_writes or () if its == key]
+            kept = filter(None, (each.checkpoint["channel_values"].get(key) for each in history))
+            self.edits = migrations.with_large_evidence(self.edits, [*written, *kept])
+
+    async def _read(
+        self, task: GraphTask, ledger: Ledger, place: Place, keys: Sequence[str] = ()
+    ) -> ThreadState:
+        read = partial(read_state, ledger, place, self.policy.fresh_state, keys)
+        return await blocking(ledger, task.io, persistently, ledger, read)
+
+
+async def _home(guard: Guard, task: GraphTask) -> Ledger | None:
+    given = guard.ledger
+    if not isinstance(given, DefaultLedger):
+        return given
+    ledger = given._beside(task.saver)
+    if ledger and given._lacks_stops:
+        await blocking(ledger, task.io, given._carry_stops)
+    if guard.policy.shares_between_threads and len(given._met) > 1:
+        raise LedgerError(_SEVERAL_LEDGERS)
+    return ledger
+
+
+def _as_an_edit(state: ThreadState, **changes: Any) -> Json:
+    notes = {name: value for name, value in vars(state.notes).items() if value}
+    document = document_of(state.memory) | {NOTES: notes} | changes
+    return {"id": "copy", "version": state.version, "document": document}
