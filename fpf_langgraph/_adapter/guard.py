@@ -143,7 +143,11 @@ class Guard:
         """The thread that this state points to, as its next turn will find it."""
         policy, pointer = self.policy, self.pointer_in(state)
         edits, held = pointer.get("edits", ()), None
-        named = pointer.get("thread_id", ""), pointer.get("generation", ""), pointer.get("agent", "")
+        named = (
+            pointer.get("thread_id", ""),
+            pointer.get("generation", ""),
+            pointer.get("agent", ""),
+        )
         place = Place(*named, policy.shares_state)
         if pointer.get("version") and not any("document" in edit for edit in edits):
             held = await self._held(io, place, pointer["version"], task or task_now(io))

@@ -51,7 +51,9 @@ class Thread:
         policy, pointer = guard.policy, pointer_in(state) or Pointer()
         tasks = task.internals.answers_of_each_task() if task.is_resumed_here else ()
         old_notes, old_answers = migrations.paused_tasks(tasks)
-        generation = await task.generation(pointer, is_legacy="is_legacy" in pointer or bool(old_notes))
+        generation = await task.generation(
+            pointer, is_legacy="is_legacy" in pointer or bool(old_notes)
+        )
         place = Place(task.thread_id or "", generation.name, task.agent, policy.shares_state)
         home = await _home(guard, task)
         ledger = home if home and policy.enforcing else task.run.scratch
@@ -83,7 +85,11 @@ class Thread:
         return fingerprints_keyed_by(self.generation.salt) if self.has_own_key else nullcontext()
 
     def require_a_ledger(self, task: GraphTask, tools: Sequence[str]) -> None:
-        if self.home is None and self.policy.enforcing and any(map(self.policy.needs_a_ledger, tools)):
+        if (
+            self.home is None
+            and self.policy.enforcing
+            and any(map(self.policy.needs_a_ledger, tools))
+        ):
             raise LedgerError(CANNOT_TELL.format(kind=type(task.saver).__name__))
 
     async def known_state(self, task: GraphTask, calls: Sequence[Call]) -> ThreadState:
@@ -106,7 +112,9 @@ class Thread:
         assert self.old_turn
         pairs = zip(askers, calls, strict=True)
         former = [migrations.former_keys(self.place.thread_id, *pair, masker) for pair in pairs]
-        read = await self._read(task, self.ledger, self.place, [key for keys in former for key in keys])
+        read = await self._read(
+            task, self.ledger, self.place, [key for keys in former for key in keys]
+        )
         task.run.remember(self.ledger, self.place, read)
         held = {key for key, r in read.records.items() if r.life in (None, self.place.generation)}
         held |= {record.key for record in self.old_turn.recovered}
@@ -136,7 +144,9 @@ class Thread:
         elif self.generation.is_new and isinstance(task.saver, InMemorySaver):
             is_first = task.run.shared.setdefault(("watched", ledger), self) is self
             if is_first and ledger is self.home and not ledger._durable:
-                when_the_thread_goes(task.saver, self.place.thread_id, partial(ledger._discard, name))
+                when_the_thread_goes(
+                    task.saver, self.place.thread_id, partial(ledger._discard, name)
+                )
 
     async def _take_along_its_source(self, task: GraphTask) -> None:
         """A thread that was copied, or that goes into shadow mode, begins with the state it had."""
@@ -146,7 +156,9 @@ class Thread:
         is_a_copy = pointer["thread_id"] != place.thread_id
         if (is_a_copy or is_carried) and not any("document" in edit for edit in self.edits):
             with suppress(LedgerError) if is_carried else nullcontext():
-                held = await self._read(task, self.home, place._replace(thread_id=pointer["thread_id"]))
+                held = await self._read(
+                    task, self.home, place._replace(thread_id=pointer["thread_id"])
+                )
                 # A remembered yes is for the thread in which it was given.
                 self.edits.insert(0, _as_an_edit(held, **{"grants": {}} if is_a_copy else {}))
 
@@ -159,7 +171,9 @@ class Thread:
             self.old_turn = migrations.OldTurn(recovered, old_notes)
         if migrations.lacks_large_evidence(self.edits):
             key, history = migrations.LARGE_EVIDENCE, await task.history()
-            written = [v for each in history for _, its, v in each.pending_writes or () if its == key]
+            written = [
+                v for each in history for _, its, v in each.pending_writes or () if its == key
+            ]
             kept = filter(None, (each.checkpoint["channel_values"].get(key) for each in history))
             self.edits = migrations.with_large_evidence(self.edits, [*written, *kept])
 

@@ -6,7 +6,6 @@ messages and an update.
 
 import warnings
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -14,22 +13,17 @@ from uuid import uuid4
 
 from langchain_core.messages import AnyMessage, ToolMessage
 from langchain_core.tools import BaseTool
-from langgraph.checkpoint.memory import InMemorySaver
 
 from fpf_core._seam import Situation, attributes_read
-from fpf_core._seam.sensitive import Vault, fingerprints_keyed_by
+from fpf_core._seam.sensitive import Vault
 from fpf_core._seam.values import GuardWarning
 from fpf_langgraph._adapter import results
 from fpf_langgraph._adapter.channel import (
-    Pointer,
-    pointer_in,
     refused_turns,
     stored_outcome,
     turn_update,
 )
-from fpf_langgraph._adapter.default_ledger import CANNOT_TELL, DefaultLedger
 from fpf_langgraph._adapter.guard import Guard
-from fpf_langgraph._adapter.internals import when_the_thread_goes
 from fpf_langgraph._adapter.messages import (
     ModelTurn,
     changes_told,
@@ -41,8 +35,7 @@ from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.results import Output, answer_in
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.thread import Thread
-from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger
-from fpf_langgraph._runtime import migrations, wording
+from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.advice import advice_on
 from fpf_langgraph._runtime.approvals import Resume
 from fpf_langgraph._runtime.calls import Call, Lookup, Prepared, call_key
@@ -54,17 +47,13 @@ from fpf_langgraph._runtime.lifecycle import Action, Event
 from fpf_langgraph._runtime.opening import edited
 from fpf_langgraph._runtime.reporting import logger, report
 from fpf_langgraph._runtime.resumption import settings_of
-from fpf_langgraph._runtime.run import blocking, persistently, read_state
 from fpf_langgraph._runtime.secrets import Secrets
 from fpf_langgraph._runtime.snapshot import Draft, Report, TurnFacts
 from fpf_langgraph._runtime.state import (
-    NOTES,
-    Notes,
     Json,
-    Place,
+    Notes,
     ThreadState,
     copied,
-    document_of,
 )
 
 _SECRETS = "secrets"  # the name under which they are saved
@@ -78,6 +67,7 @@ _CACHED = (
     "the guard's node has a cache_policy, so one thread would be given what was decided and"
     " approved in another: cache inside the tools instead"
 )
+
 
 @dataclass(slots=True)
 class _Worker:
@@ -125,7 +115,9 @@ class GuardedTurn:
         self.calls: list[Call] = []
         self.secrets: Secrets | None = None
         self.later_checkpoint: Any = None  # of another run, if one has overtaken this
-        self._preparer = Preparer(guard.toolbox, guard.policy.program, tools, complete=has_all_tools)
+        self._preparer = Preparer(
+            guard.toolbox, guard.policy.program, tools, complete=has_all_tools
+        )
 
     @classmethod
     async def open(
@@ -264,7 +256,9 @@ class GuardedTurn:
             heard=heard,
         )
 
-    def _pin(self, task: GraphTask, notes: Notes, at: Situation, user_wrote: bool) -> Identity | None:
+    def _pin(
+        self, task: GraphTask, notes: Notes, at: Situation, user_wrote: bool
+    ) -> Identity | None:
         """The actor's saved identity, if this run only carries on theirs and may be an approver's."""
         run = task.run
         if task.facts.has_input:
@@ -391,7 +385,9 @@ class GuardedTurn:
         driver, facts = self.driver, self.driver.facts
         pointer = self._thread.pointer_to(driver.state, is_saved=facts.run.is_saved)
         pointer["message"] = facts.message
-        pointer["outcomes"] = {str(r.call.position): stored_outcome(r.outcome) for r in reports if r}
+        pointer["outcomes"] = {
+            str(r.call.position): stored_outcome(r.outcome) for r in reports if r
+        }
         if facts.refused_before:
             pointer["refused_before"] = facts.refused_before
         return turn_update(pointer, facts.edits if driver.progress.is_open else ())

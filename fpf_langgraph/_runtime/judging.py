@@ -75,7 +75,11 @@ class Judging:
     def write(self, record: CallRecord, **changes: Any) -> CallRecord:
         """Put down the record of one of this turn's calls."""
         place, facts = self.facts.place, self.facts
-        own: dict[str, Any] = {"life": place.generation, "agent": place.agent, "message": facts.message}
+        own: dict[str, Any] = {
+            "life": place.generation,
+            "agent": place.agent,
+            "message": facts.message,
+        }
         record = self.draft.records[record.key] = replace(
             record, **own, run=facts.run.id, **changes
         )
