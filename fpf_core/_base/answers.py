@@ -10,24 +10,32 @@ _YES = (
 _COURTESY = "please|thanks|thank you"
 _PLAIN_YES = re.compile(rf"(?:(?:{_COURTESY}) )?(?:{_YES})(?: (?:{_YES}|{_COURTESY}))*")
 _PAUSES = re.compile(r"[\s,.!\-\u2013\u2014]+")
-_NO = re.compile(
-    r"(?:no|n|nope|nah|never|false|deny|denied|reject|rejected|decline|declined|cancel|stop"
-    r"|don't|do not)(?: |$)"
+_NO = (
+    "no|n|nope|nah|never|no way|not now|not yet|false|deny|denied|reject|rejected|decline"
+    "|declined|cancel|stop|don't|do not|don't do it|do not do it|don't do that"
 )
-_LONGEST_YES = 60
+_PLAIN_NO = re.compile(rf"(?:(?:{_COURTESY}) )?(?:{_NO})(?: (?:{_NO}|{_COURTESY}))*")
+_CLAUSE_END = re.compile(r"[,.!;:\n\u2013\u2014]| - ")
+_LONGEST = 60
 
 
 def is_plain_yes(text: str) -> bool:
     """Whether some English says yes and nothing else. "Yes, but only one" and "yes?" do not."""
     words = _words(text)
-    return len(words) <= _LONGEST_YES and _PLAIN_YES.fullmatch(words) is not None
+    return len(words) <= _LONGEST and _PLAIN_YES.fullmatch(words) is not None
 
 
 def is_a_no(answer: Any) -> bool:
-    """Whether an answer is false, or English that begins with a no, alone or in a form's field."""
+    """Whether an answer, or a form's one field, is false or has a no as its first clause.
+
+    "No, it is too much" is one. "No longer needed" answers some other question.
+    """
     if isinstance(answer, dict) and len(answer) == 1:
         (answer,) = answer.values()
-    return answer is False or (isinstance(answer, str) and _NO.match(_words(answer)) is not None)
+    if not isinstance(answer, str):
+        return answer is False
+    words = _words(_CLAUSE_END.split(answer.strip(), maxsplit=1)[0])
+    return len(words) <= _LONGEST and _PLAIN_NO.fullmatch(words) is not None
 
 
 def _words(text: str) -> str:

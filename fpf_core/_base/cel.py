@@ -20,7 +20,7 @@ from fpf_core._base.functions.links import links
 from fpf_core._base.functions.paths import inside, path
 from fpf_core._base.json import plain
 from fpf_core._base.loops import RUN_LOOP, TOO_MANY, Piecewise, holds_a_long_list, lifted
-from fpf_core._base.syntax import code_of, with_method_renamed
+from fpf_core._base.syntax import SPELLED, code_of, with_method_renamed
 
 _INT, _DOUBLE, _DYN = cel.Type.INT, cel.Type.DOUBLE, cel.Type.DYN
 _BOOL, _STRING = cel.Type.BOOL, cel.Type.STRING
@@ -52,6 +52,11 @@ def _remainder(dividend: float, divisor: float) -> float:
         raise ValueError("modulus by zero" if divisor == 0 else "% takes finite numbers")
     exact = abs(Fraction(str(dividend))) % abs(Fraction(str(divisor)))
     return math.copysign(exact, dividend) + 0.0
+
+
+def _spelled(number: float) -> str:
+    """CEL would write 3 * 1.1 as 3.3000000000000003, and a million as 1e+06."""
+    return format(Decimal(f"{number:.15g}"), "f")
 
 
 def _json(text: Any) -> Any:
@@ -102,6 +107,7 @@ def _functions() -> list[cel.FunctionDecl]:
             for sign, apply in _ARITHMETIC.items()
         ),
         _function("_%_", _remainder, _DOUBLE, [_INT, _DOUBLE], [_DOUBLE, _INT], [_DOUBLE, _DOUBLE]),
+        _function(SPELLED, _spelled, _STRING, [_DOUBLE]),
         _function("json", _json, _DYN, [_DYN]),
         _function(
             _SUBSTRING, _substring, _STRING, [_STRING, _INT], [_STRING, _INT, _INT], method=True

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 LOOPS = ("all", "exists", "exists_one", "filter", "map", "sortBy")
+SPELLED = "fpf_spelled"
 
 _LITERAL_OR_COMMENT = re.compile(
     r"""[bB]?[rR](\"\"\"|'''|"|').*?\1|[bB]?(\"\"\"|'''|"|')(?:\\.|.)*?\2|//[^\n]*""", re.DOTALL
@@ -13,6 +14,7 @@ _LITERAL_OR_COMMENT = re.compile(
 _NAME = re.compile(r"(\.\s*\??\s*)?\b([A-Za-z_]\w*)\b(?!\s*\()")
 # A name and the fields after it, up to the first that is a method.
 _PATH = re.compile(r"(?<![\w.])(?<!\.\?)[A-Za-z_]\w*(?:\s*\.\??\s*\w+\b(?!\s*\())*")
+_STRING_CALL = re.compile(r"(?<![\w.])string\s*\(")
 _WORD = re.compile(r"\w+")
 _BINDER = re.compile(rf"\.\s*({'|'.join(LOOPS)}|optMap|optFlatMap|bind)\s*\(\s*(\w+)\s*,")
 
@@ -76,4 +78,14 @@ def with_method_renamed(source: str, name: str, new_name: str) -> str:
         return source
     for call in reversed(list(re.finditer(rf"\.\s*{name}\s*\(", code_of(source)))):
         source = f"{source[: call.start()]}.{new_name}({source[call.end() :]}"
+    return source
+
+
+def with_numbers_spelled(source: str) -> str:
+    """Rewrite each `string(x)`, so that a fractional number reads as a person writes it."""
+    text = f"type(fpf_x) == double ? {SPELLED}(fpf_x) : string(fpf_x)"
+    for call in reversed(list(_STRING_CALL.finditer(code_of(source)))):
+        end = closing(code_of(source), call.end(), ")")
+        bound = f"cel.bind(fpf_x, dyn({source[call.end() : end]}, {text})"
+        source = source[: call.start()] + bound + source[end:]
     return source

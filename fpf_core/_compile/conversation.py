@@ -68,6 +68,7 @@ def withholding_of(declared: Declarations, expressions: Expressions) -> dict[str
             fields=exposure.fields,
             until=expressions.needs(entry.until, ("withhold", name, "until"), of_a_call),
             variables=exposure.variables,
+            whole=exposure.whole,
             reshaped=exposure.reshaped,
             keys=exposure.keys,
         )

@@ -17,7 +17,7 @@ from fpf_core._base.fields import Predicate
 from fpf_core._base.formats import migrated
 from fpf_core._base.json import plain
 from fpf_core._base.masking import SensitiveFields
-from fpf_core._base.syntax import paths_in
+from fpf_core._base.syntax import paths_in, with_numbers_spelled
 from fpf_core._compile.definitions import Definitions, with_functions
 from fpf_core._compile.program import Evidence, Input, Need
 from fpf_core._compile.requirements import evidence_and_name, requirements_in
@@ -35,6 +35,7 @@ OF_A_CALL = ("result", "artifact")
 # Each is a variable only under one key of the file, so a map may also use the name for its own.
 LOCAL_VARIABLES = (APPROVER, VALUE, "key")
 TAKEN = "conditions already use this name"
+_IN_QUOTES = "it is an expression, so plain words go in quotes of their own: '\"Like this.\"'"
 
 
 class Expressions:
@@ -63,6 +64,7 @@ class Expressions:
             name: Exposure(declared, entry, self._definitions.expanded)
             for name, entry in declared.withhold.items()
         }
+        self._for_good = [name for name, entry in declared.withhold.items() if not entry.until]
         self.evidence = dict(evidence)
         for exposure in self.exposures.values():
             for name in exposure.evidence_keyed_by_it():
@@ -90,6 +92,19 @@ class Expressions:
         except ValueError as error:
             self.faults.append(Fault(path, f"{error}; {advice}" if advice else str(error)))
             return None
+
+    def sentence(self, source: Written, path: KeyPath, bound: Iterable[str]) -> Condition | None:
+        """Compile what is said to the user. It joins the conversation, which the model reads."""
+        written = self.compile(source, path, bound, _IN_QUOTES)
+        if written is None or not isinstance(source, str):
+            return written
+        whole = self._definitions.expanded(source)
+        for name in self._for_good:
+            if self.exposures[name].is_read_by(whole):
+                problem = f"the model would read this, and withhold.{name} keeps a field from it"
+                self.faults.append(Fault(path, problem))
+        spelled = self.compile(with_numbers_spelled(whole), path, bound)
+        return spelled and replace(spelled, source=written.source)
 
     def key(
         self, evidence_id: str, source: Written, path: KeyPath, bound: Iterable[str]

@@ -25,8 +25,6 @@ from fpf_core._declare.primitives import (
     WorkPlanPrimitive,
 )
 
-_IN_QUOTES = "it is an expression, so plain words go in quotes of their own: '\"Like this.\"'"
-
 
 class _HasContext(Protocol):
     @property
@@ -129,7 +127,7 @@ class MoveCompiler:
             read_only=transition.read_only,
             idempotent=transition.idempotent,
             confirm=self._question(transition, bound),
-            tell_user=self._compile(transition.tell_user, (*path, "tell_user"), after, _IN_QUOTES),
+            tell_user=self._expressions.sentence(transition.tell_user, (*path, "tell_user"), after),
             opens=tuple(self._opening(*entry, after) for entry in self._openers[move_id]),
         )
         citations = citations_of(declared, move)
@@ -165,7 +163,7 @@ class MoveCompiler:
         confirm, path = transition.confirm, ("transitions", transition.transition_id, "confirm")
         if confirm is None:
             return None
-        say = self._compile(confirm.say, (*path, "say"), bound, _IN_QUOTES)
+        say = self._expressions.sentence(confirm.say, (*path, "say"), bound)
         when = self._compile(confirm.when, (*path, "when"), bound)
         return Question(say, when) if say else None
 

@@ -223,6 +223,7 @@ class Withheld:
     fields: SensitiveFields
     until: tuple[Need, ...]
     variables: frozenset[str]
+    whole: frozenset[str]  # those that hold it as it came, which may be text
     reshaped: frozenset[str]  # those in which a field may go by another name
     keys: frozenset[str]  # the evidence whose keys are read from the fields
 

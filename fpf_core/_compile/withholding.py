@@ -31,16 +31,19 @@ class Exposure:
             if not set(source.tool).isdisjoint(entry.tool)
         ]
         self.variables = self._variables_of(evidence_id for evidence_id, _ in self._sources)
-        self.reshaped: frozenset[str] = frozenset()  # those in which a field may have another name
+        self.whole = self._variables_of(
+            evidence_id for evidence_id, source in self._sources if _is_all(source.value or "item")
+        )
+        self.reshaped: frozenset[str] = frozenset()
         self.reshaped = self._variables_of(
             evidence_id
             for evidence_id, source in self._sources
-            if self.reaches(source.each, _OF_A_RESULT) or self.reaches(source.value, _OF_A_RESULT)
+            if self._picks_it(source.each) or self._picks_it(source.value)
         )
         self.keys = frozenset(
             evidence_id
             for evidence_id, source in self._sources
-            if self.reaches(source.key, _OF_A_RESULT) or self.reaches(source.each, _OF_A_RESULT)
+            if self.reaches(source.key, _OF_A_RESULT) or self._picks_it(source.each)
         )
 
     def reaches(self, source: object, results: Iterable[str] = ()) -> bool:
@@ -56,13 +59,26 @@ class Exposure:
             return False
         takes_all = any(path[0] in holders and not path[1:] for path in paths_in(source))
         is_named = self.fields.name.search(source) or not self.reshaped.isdisjoint(read)
-        return bool(is_named) or (takes_all and source.strip() not in _OF_A_RESULT)
+        return bool(is_named) or takes_all
+
+    def is_read_by(self, source: str) -> bool:
+        """Whether an expression certainly reads one of the fields, as `customer.phone` does."""
+        paths = (path for path in paths_in(source) if path[0] in self.variables)
+        return any(self.fields.masking_of(name) for path in paths for name in path[1:])
 
     def evidence_keyed_by_it(self) -> frozenset[str]:
         """By its own sources, or by a move that asks for the record under a withheld value."""
         return self.keys.union(name for name, key in keys_in(self._map) if self.reaches(key))
 
+    def _picks_it(self, source: object) -> bool:
+        """A source that keeps a result as it is keeps the fields under their own names."""
+        return not _is_all(source) and self.reaches(source, _OF_A_RESULT)
+
     def _variables_of(self, evidence_ids: Iterable[str]) -> frozenset[str]:
         ids, known = frozenset(evidence_ids), self._map.evidence
         bound = (evidence_and_name(written, known) for _, written in requirements_in(self._map))
         return ids.union(name for evidence_id, name in bound if evidence_id in ids)
+
+
+def _is_all(source: object) -> bool:
+    return isinstance(source, str) and source.strip() in _OF_A_RESULT

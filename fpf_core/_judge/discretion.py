@@ -73,10 +73,11 @@ def as_the_model_sees(case: Case, lookup: Lookup, tool: str | None = None) -> Lo
         value = lookup(name)
         if tool and name in OF_A_CALL:
             return without(value, withheld_from(case, tool, {n: lookup(n) for n in OF_A_CALL}))
-        entries = [entry for entry in _in_force(case) if name in entry.variables]
-        if any(name in entry.reshaped for entry in entries):
-            raise Unfilterable
-        return without(value, entries)
+        for entry in (entry for entry in _in_force(case) if name in entry.variables):
+            if name in entry.reshaped:
+                raise Unfilterable
+            value = without(value, [entry]) if name in entry.whole else _less(value, entry.fields)
+        return value
 
     return filtered
 
@@ -86,20 +87,29 @@ def without(value: Any, entries: Iterable[Withheld]) -> Any:
     for entry in entries if value is not None else ():
         if not _is_filterable(value, entry.fields):
             raise Unfilterable
-        value = _with_masks_of(value, Masker(entry.fields, Vault()).shown(value))
+        value = _less(value, entry.fields)
     return value
+
+
+def _less(value: Any, fields: SensitiveFields) -> Any:
+    return _with_masks_of(value, Masker(fields, Vault()).shown(value))
 
 
 def _is_filterable(value: Any, fields: SensitiveFields) -> bool:
     """Only records are: not text, a wrapper around text, content blocks, or a table of columns."""
+    if isinstance(value, dict) and [type(item) for item in value.values()] == [str]:
+        return _has_a_field(value, fields)
+    return _are_records(value, fields)
+
+
+def _are_records(value: Any, fields: SensitiveFields) -> bool:
     if isinstance(value, list):
-        return all(_is_filterable(item, fields) for item in value)
-    if not isinstance(value, dict) or value.get("type") in ("text", *MEDIA_BLOCKS):
+        return all(_are_records(item, fields) for item in value)
+    if not isinstance(value, dict):
         return False
-    if _has_a_field(value, fields):
-        return True
-    is_only_text = len(value) == 1 and isinstance(next(iter(value.values())), str)
-    return not (is_only_text or any(map(fields.masking_of, leaves_of(value))))
+    is_a_block = value.get("type") in ("text", *MEDIA_BLOCKS)
+    names_a_column = any(map(fields.masking_of, leaves_of(value)))
+    return _has_a_field(value, fields) or not (is_a_block or names_a_column)
 
 
 def _has_a_field(value: Any, fields: SensitiveFields) -> bool:

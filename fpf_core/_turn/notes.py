@@ -45,7 +45,10 @@ def notes_on(at: Situation, gained: Collection[tuple[str, str]], told: Told) -> 
         evidence = at.program.evidence_named(evidence_id)
         if evidence.hides_keys and sum(name == evidence_id for name, _ in relevant) > 1:
             continue  # there would be no way to say which record is meant
-        findings = dict(_findings(at, evidence, key, uses[evidence_id]))
+        record = at.memory.evidence.get(evidence_id, {}).get(key)
+        if not record or record.problem or evidence.lifetime.freshness(record, at) != CURRENT:
+            continue
+        findings = dict(_findings(at, evidence, key, record.value, uses[evidence_id]))
         news = _news(findings, told.get(_subject(evidence_id, key), ()))
         if news and ((evidence_id, news) in lines or len(lines) < MAX_LINES):
             lines.setdefault((evidence_id, news), []).append(_Note(evidence, key, [*findings]))
@@ -89,13 +92,10 @@ def _moves_by_name(at: Situation, evidence: Evidence) -> dict[str, list[Move]]:
 
 
 def _findings(
-    at: Situation, evidence: Evidence, key: str, moves: dict[str, list[Move]]
+    at: Situation, evidence: Evidence, key: str, record: Any, moves: dict[str, list[Move]]
 ) -> Iterator[tuple[str, str]]:
     """Each tool that the record rules out, and each hint that is true of it, with the words."""
-    record = at.memory.evidence.get(evidence.id, {}).get(key)
-    if not record or record.problem or evidence.lifetime.freshness(record, at) != CURRENT:
-        return
-    views = _views_of(at, evidence, record.value)
+    views = _views_of(at, evidence, record)
     for name, twins in moves.items() if views and key != NO_KEY else ():
         failed = [check_against(at, m, evidence.id, value) for value in views for m in twins]
         if failed[-1] and all(failed):

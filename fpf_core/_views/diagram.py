@@ -46,7 +46,9 @@ class _Drawing:
             for name in move.alternatives:
                 alternative = self._id(program.moves[name])
                 yield f'  {self._id(move)} -. "safe alternative" .-> {alternative}'
-        sources = [tool for tool in program.sources_by_tool if tool not in program.moves_by_tool]
+        owed = (tool for obligation in program.obligations.values() for tool in obligation.tools)
+        named = (*program.sources_by_tool, *program.withholding, *owed)
+        sources = [tool for tool in named if tool not in program.moves_by_tool]
         free = [
             tool for tool in self._map._settings.free_tools if tool not in program.moves_by_tool
         ]
@@ -84,7 +86,7 @@ class _Drawing:
             yield f'{self._id((context_id, None))}(["<i>{name}</i>"]):::state'
 
     def _move(self, move: Move) -> Iterator[str]:
-        node, lock = self._id(move), move.tiers or move.origins
+        node, lock = self._id(move), _is_locked(move)
         yield f'{node}["{_label(*self._terms(move))}"]:::{"locked" if lock else "move"}'
         for state in dict.fromkeys(move.from_states or [None]):
             # A move that stays is drawn beside its state, with no arrow.
@@ -95,11 +97,12 @@ class _Drawing:
             yield f"{node} {arrow} {self._id((move.context_id, target))}"
 
     def _terms(self, move: Move) -> Iterator[str]:
-        lock = move.tiers or move.origins
-        yield f"🔒 {move.id}" if lock else move.id
+        yield f"🔒 {move.id}" if _is_locked(move) else move.id
         yield self._map.transitions[move.id].label
         if move.tools not in ((), (move.id,)):
             yield f"tool: {', '.join(move.tools)}"
+        if move.when:
+            yield f"when {move.when.source}"
         checks = [c for c in (*move.checks, *move.commitments) if not (c.advisory or c.forbids)]
         needs = (*move.needs, *(need for check in checks for need in check.needs))
         yield _listed("needs", (need.evidence.id for need in needs if not need.optional))
@@ -110,6 +113,10 @@ class _Drawing:
         yield _listed("role", move.allowed_roles or ())
         yield _listed("budget", (cap.budget.budget_id for cap in move.caps))
         yield _listed("checks the origin of", (each.values.source for each in move.origins))
+        yield _listed("then owes", (tool for each in move.opens for tool in each.obligation.tools))
+        if move.confirm:
+            when = move.confirm.when
+            yield f"the user confirms if {when.source}" if when else "the user confirms"
         for tier in move.tiers:
             asks = "asks" if tier.count == 1 else f"asks {tier.count} people"
             if tier.when or tier.count > 1:
@@ -119,6 +126,10 @@ class _Drawing:
         assert move.bridge
         text = "bridge" if move.bridge.substitution_license else "bridge, 🔒 at high risk"
         return f'{self._id((context_id, None))} == "{text}" ==> {self._id(move.entry)}'
+
+
+def _is_locked(move: Move) -> bool:
+    return bool(move.tiers or move.confirm) or any(not each.refuses for each in move.origins)
 
 
 def _listed(what: str, names: Iterable[str]) -> str:

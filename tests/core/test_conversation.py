@@ -81,6 +81,23 @@ def test_an_argument_cannot_add_lines_or_reorder_the_sentence():
     assert outcome.confirmation == "A B\\u202e\\u001b"
 
 
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        ("3 * 1.1", "3.3"),
+        ("1234567.5", "1234567.5"),
+        ("2e7", "20000000"),
+        ("size(string(0.1 * 3))", "3"),
+        ("args.id", "3.3000000000000003"),
+        ("[0.1, 2].map(n, string(n * 3)).join()", "0.36"),
+        ("now", "2030-01-01T12:00:00Z"),
+    ],
+)
+def test_a_number_in_a_sentence_reads_as_a_person_writes_it(value, text):
+    run = Run(f"transitions: {{t: {{tool: t, confirm: 'string({value})'}}}}")
+    assert run.judge("t", id="3.3000000000000003").confirmation == text
+
+
 def test_only_a_plain_yes_is_one():
     yes = ["yes", " Yes! ", "Yes, please.", "OK, go ahead", "y", "That\u2019s correct, thanks"]
     other = ["", "yes?", "Yes, but only one", "no", "thanks", "yesterday", "not ok", "yes 2"]
@@ -190,7 +207,7 @@ ASKING = """
 """
 
 
-@pytest.mark.parametrize("answer", [False, "no", "No, thanks.", " NO", {"approved": False}])
+@pytest.mark.parametrize("answer", [False, "no", "No, too dear.", " NO", {"approved": False}])
 def test_a_no_opens_nothing_and_is_asked_again_in_a_later_turn(answer):
     chat = Chat(ASKING)
     proposal = chat.verdict("go", n=1).proposal
@@ -198,7 +215,7 @@ def test_a_no_opens_nothing_and_is_asked_again_in_a_later_turn(answer):
     assert told(chat.turn.judge(proposal)) == "agreed: the answer was no"
     assert chat.verdict("wrap", paper=answer).fires  # its rule reads the answer
     assert chat.verdict("go", n=1).kind == "ask"
-    chat.turn.answer("agreed", None, "Nobody minds")
+    chat.turn.answer("agreed", None, "No longer needed")
     assert chat.turn.judge(proposal).fires
 
 

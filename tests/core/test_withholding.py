@@ -115,3 +115,23 @@ def test_checks_read_it_and_nothing_that_the_model_is_told_holds_it():
     heard.append(chat.state.slice())
     assert "number" in heard[-1]["stale"]
     assert [value for value in ("1990", PHONE, "7531") if value in str(heard)] == []
+
+
+def test_what_a_source_picks_beside_the_fields_may_be_said():
+    chat = Chat("""
+        evidence: {name: {sources: {tool: get, value: result.name}}}
+        withhold: {w: {tool: get, fields: born}}
+        transitions: {t: {tool: t, required_evidence: name, confirm: name + "?"}}
+    """)
+    chat.call("get", CUSTOMER)
+    assert chat.verdict("t").confirmation.sentence == "Ann?"
+
+
+def test_keys_that_are_read_from_a_result_withheld_whole_are_not_named():
+    chat = Chat("""
+        evidence: {phone: {sources: {tool: get, each: result, key: item}}}
+        withhold: {w: {tool: get, fields: phone}}
+        transitions: {t: {tool: t, required_evidence: {phone: args.to}}}
+    """)
+    chat.call("get", [PHONE])
+    assert told(chat.verdict("t", to="1")) == "missing phone: call get"

@@ -120,6 +120,11 @@ READ = "evidence: {e: {sources: {tool: get, key: args.id, fetch: true}}}\n"
         ("transitions: {t: {tool: x, when: args.a}, u: {tool: x}}", "give 'u' a `when` too"),
         ("transitions: {t: {origins: {args.a: {compare: digits}}}}", "`from: [user_message]`"),
         ("transitions: {t: {origins: {args.a: {from: [], otherwise: deny}}}}", "ask or refuse"),
+        (
+            READ + "withhold: {w: {tool: get, fields: a}}\n"
+            "transitions: {t: {required_evidence: {e: args.id}, tell_user: e.a}}",
+            "withhold.w keeps a field from it",
+        ),
         (READ + "transitions: {t: {tool: get}}", "unless it is `read_only`"),
         (
             READ + "start: {state: a}\ntransitions: {t: {tool: get, read_only: true, to_state: a}}",
@@ -130,3 +135,9 @@ READ = "evidence: {e: {sources: {tool: get, key: args.id, fetch: true}}}\n"
 def test_faults(body, fault):
     (found,) = faults(f"fpf: 2\n{body}")
     assert fault in found
+
+
+def test_the_diagram_shows_what_a_move_asks_and_owes():
+    diagram = SemanticMap.load(LIBRARY).to_mermaid()
+    for words in ("🔒 lend", "the user confirms if book.rare", "owes: stamp", "when args.name"):
+        assert words in diagram
