@@ -429,7 +429,7 @@ class Execution:
         secrets, result = self._turn.secrets, self._attempts.result
         if secrets:
             secrets.masker.concealed(result and result.value)  # to know its secrets
-        masker, key = secrets and secrets.masker, self._guard.messages_key
+        masker, key = secrets.masker if secrets else None, self._guard.messages_key
         return results.stored(output, self._bookmark.writes, self._run.call.id, key, masker)
 
     def _say_it_is_unknown(self, output: Output | None) -> None:

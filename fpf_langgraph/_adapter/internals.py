@@ -33,7 +33,7 @@ _CALL = "__pregel_call"
 _SCRATCHPAD = "__pregel_scratchpad"
 # Tools write to the state through this. A call that is not run again must still make its writes.
 _SEND = "__pregel_send"
-# A run that only carries on may be an approver's, who must not become the actor.
+# A server that takes up a run again gives it its input once more, which is then ignored.
 _RESUMING = "__pregel_resuming"
 # `interrupt()` pairs answers with questions by their order, so a yes could reach a later question.
 # The guard pairs them by id, from here.
@@ -138,7 +138,8 @@ class Internals:
     @property
     def has_input(self) -> bool:
         """Whether the run was given new input, and does not only carry on."""
-        return not self._root.config["configurable"].get(_RESUMING)
+        is_new = not isinstance(self._root.input, Command | None)
+        return is_new and not self._root.config["configurable"].get(_RESUMING)
 
     @property
     def input(self) -> Any:

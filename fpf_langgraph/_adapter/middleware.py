@@ -129,7 +129,8 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
             self._guard.expect(agent.checkpointer)
             before, _ = _tool_wrappers_around(self, agent.middleware)
             if before and self._asks_once_a_turn and not isinstance(self, _AsksInANode):
-                self.__class__ = _asking_in_a_node(type(self))
+                kind: Any = type(self)
+                self.__class__ = _asking_in_a_node(kind)
         return self._tools
 
     @tools.setter

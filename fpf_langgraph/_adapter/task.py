@@ -78,10 +78,13 @@ class GraphTask:
         self.saver = internals.checkpointer if self.thread_id is not None else None
         self.can_pause = internals.can_pause and self.thread_id is not None
         self._checkpoints: dict[str, str] = given["checkpoint_map"]  # of each graph around it
+        caller = current_caller.get()
+        parent = caller.task if caller and caller.task.thread_id == self.thread_id else None
+        self.run: GraphRun = internals.of_the_run(partial(self._begin_run, parent))
         self.facts = RunFacts(
-            id="",
+            id=self.run.id,
             is_saved=self.saver is not None,
-            has_input=internals.has_input,
+            has_input=self.run.shared.setdefault("has input", internals.has_input),
             is_replay=bool(internals.addressed) and not internals.has_an_answer,
             addressed=internals.addressed,
             checkpoint=self._checkpoints.get("", self.runtime.execution_info.checkpoint_id),
@@ -93,12 +96,8 @@ class GraphTask:
         self.is_resumed_here = (
             not self.facts.has_input and self.facts.steps[1] <= self.facts.first_steps[1] + 1
         )
-        caller = current_caller.get()
-        parent = caller.task if caller and caller.task.thread_id == self.thread_id else None
-        self.run: GraphRun = internals.of_the_run(partial(self._begin_run, parent))
         if parent and self.thread_id and self.saver is None and self.run is not parent.run:
             self._join(parent)
-        self.facts = self.facts._replace(id=self.run.id)
 
     def _begin_run(self, parent: "GraphTask | None") -> GraphRun:
         """A run inside a tool, on the same thread, must not wait for the run around it."""

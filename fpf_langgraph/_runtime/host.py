@@ -122,6 +122,8 @@ class Host:
             memory.risk_level = said["risk_level"]
         if at.program.sensitive:  # the identity is saved in the ledger
             said["evidence"] = at.masker.for_storage(said["evidence"])
+            if "constants" in said:
+                said["constants"] = at.masker.for_storage(said["constants"])
         for name, value in said["evidence"].items():
             try:
                 supply(at, name, NO_KEY, Record(value, at.step, said["time"]))

@@ -7,7 +7,7 @@ host's faults, other threads' spending, and calls whose outcome is unknown.
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 from fpf_core import OutcomeKind
 from fpf_core._seam import (
@@ -33,6 +33,8 @@ from fpf_langgraph._runtime.calls import Call, Prepared
 from fpf_langgraph._runtime.sharing import SharedEvidence
 from fpf_langgraph._runtime.snapshot import Draft, Needs, Snapshot, Unread
 from fpf_langgraph._runtime.state import copied
+
+_T = TypeVar("_T", bound=Turn)
 
 NUDGE_FROM_TURN = 3
 MAX_ARGUMENT_CHARS = 4 * 2**20  # of a move, whose record must hold them
@@ -120,12 +122,14 @@ class Judging:
             return self._turn(Turn, memory, totals)
         turn = self._turn(TurnInDoubt, memory, totals)
         turn.unsettled, turn.repeats = unsettled, repeated
-        return turn  # type: ignore[no-any-return]
+        return turn
 
     def in_doubt(self) -> TurnInDoubt:
-        return self._turn(TurnInDoubt, None, None)  # type: ignore[no-any-return]
+        return self._turn(TurnInDoubt, None, None)
 
-    def _turn(self, kind: type[Turn], memory: Memory | None, totals: Any) -> Any:
+    def _turn(
+        self, kind: type[_T], memory: Memory | None, totals: Mapping[Total, Decimal] | None
+    ) -> _T:
         memory, progress, now = memory or self.draft.memory, self.draft.progress, self.snapshot.now
         return kind(
             progress.judge,
@@ -194,7 +198,7 @@ class Judging:
 
     def succeeds(self, verdict: Verdict, result: Result | None) -> bool:
         """Whether the map takes this result for a success. It changes nothing."""
-        return self._turn(Turn, copied(self.draft.memory), None).finish(verdict, result)  # type: ignore[no-any-return]
+        return self._turn(Turn, copied(self.draft.memory), None).finish(verdict, result)
 
     def with_lookups(self, *verdicts: Verdict) -> None:
         """Raise `Unread` if these verdicts do not count until the guard has made some lookups."""

@@ -11,7 +11,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.runtime import RunControl, get_runtime
 
 from fpf_langgraph import GuardMiddleware, pending
-from fpf_langgraph._adapter.runs import run_of
+from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph.testing import DecisionLog, ScriptedModel, call
 from tests.plugin.harness import map_of
 from tests.teams.support import COUNT, SHELVES, WIPE_A, WIPE_B, member, shelf_tools
