@@ -8,7 +8,7 @@ import click
 from fpf_core._seam.values import printable, quoted
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli.ledger import existing_ledger
-from fpf_langgraph._ledger.trail import TRAIL_FORMAT, Event, faults_in
+from fpf_langgraph._ledger.trail import FORGOTTEN, HOST_CHAIN, TRAIL_FORMAT, Event, faults_in
 
 _LINK = {"chain": str, "number": int, "previous": str | None, "hash": str}
 _NOT_PROVED = """\
@@ -47,12 +47,13 @@ def export(url: str, thread_id: str | None) -> None:
 )
 def verify(source: str, against: str | None) -> None:
     """Check every hash and link. Exits 1 if the trail is broken. "-" is standard input."""
-    count = 0
+    count = erased = 0
 
     def counted() -> Iterator[Event]:
-        nonlocal count
+        nonlocal count, erased
         for event in _events(source):
             count += 1
+            erased += (event["chain"], event.get("event")) == (HOST_CHAIN, FORGOTTEN)
             yield event
 
     faults = list(faults_in(counted(), _events(against) if against else ()))
@@ -60,7 +61,10 @@ def verify(source: str, against: str | None) -> None:
         click.echo(printable(fault))
     if faults:
         raise SystemExit(1)
-    click.echo(f"{count:,} event{'s' * (count != 1)}, and no break.\n{_NOT_PROVED}")
+    click.echo(f"{count:,} event{'s' * (count != 1)}, and no break.")
+    if erased:
+        click.echo(f"Threads erased with `forget`: {erased:,}. See the {FORGOTTEN} events.")
+    click.echo(_NOT_PROVED)
 
 
 def _events(source: str) -> Iterator[Event]:

@@ -7,15 +7,18 @@ from dataclasses import asdict
 
 import click
 
-from fpf_core._seam.values import parse_duration, printable
+from fpf_core._seam.values import parse_duration, printable, quoted
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._ledger import Ledger, LedgerEntry, LedgerError
 from fpf_langgraph._ledger.backends import from_url
+from fpf_langgraph._ledger.queue import Job
+
+_by = click.option("--by", metavar="NAME", help="Who you are, for the audit trail.")
 
 
 @click.group("ledger")
 def command() -> None:
-    """Settle calls whose outcome is unknown, stop moves, and prune.
+    """Settle calls whose outcome is unknown, stop moves, prune, and erase threads.
 
     URL is sqlite:///relative/path, sqlite:////absolute/path or postgresql://...
     """
@@ -25,7 +28,7 @@ def command() -> None:
 @click.argument("url")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each call.")
 def unknown(url: str, as_json: bool) -> None:
-    """List the calls whose worker died before it stored a result."""
+    """List the calls that may or may not have had their effect."""
     with existing_ledger(url) as ledger:
         entries = ledger.unknown()
     for entry in entries:
@@ -40,12 +43,15 @@ def unknown(url: str, as_json: bool) -> None:
 @click.option("--ran", is_flag=True, help="The call took effect.")
 @click.option("--not-ran", is_flag=True, help="It took no effect; its budgets are given back.")
 @click.option("--result", metavar="TEXT", help="What became of the call, for the model to read.")
-def settle(url: str, key: str, ran: bool, not_ran: bool, result: str | None) -> None:
+@_by
+def settle(
+    url: str, key: str, ran: bool, not_ran: bool, result: str | None, by: str | None
+) -> None:
     """Say what became of the unknown call KEY. This cannot be undone."""
     if ran == not_ran:
         raise BadInput("say either --ran or --not-ran")
     with existing_ledger(url) as ledger:
-        ledger.settle(key, result, ran=ran)
+        ledger.settle(key, result, ran=ran, by=by)
     click.echo("Settled: it ran." if ran else "Settled: it did not run.")
 
 
@@ -54,23 +60,53 @@ def settle(url: str, key: str, ran: bool, not_ran: bool, result: str | None) -> 
 @click.option("--older-than", required=True, metavar="DURATION", help="Such as 12h, 90d or 2w.")
 @click.option("--trail", is_flag=True, help="Also forget the audit trail of idle threads.")
 def prune(url: str, older_than: str, trail: bool) -> None:
-    """Forget old finished calls, and charges that no longer count.
+    """Drop old calls' arguments and results, and idle threads' evidence.
 
-    A replay that reaches a forgotten call asks for it and runs it anew.
+    What stops a repeat stays, as do each thread's position and spending, and open requests.
     """
     try:
         age = parse_duration(older_than)
     except ValueError as error:
         raise BadInput(f"--older-than: {error}") from error
     with existing_ledger(url) as ledger:
-        click.echo(f"Forgot {_calls(ledger.prune(age, trail=trail))}.")
+        click.echo(f"Pruned {_calls(ledger.prune(age, trail=trail))}.")
+
+
+@command.command()
+@click.argument("url")
+@click.argument("thread_id", metavar="THREAD")
+@_by
+def forget(url: str, thread_id: str, by: str | None) -> None:
+    """Erase a thread's state, calls, requests and trail. This cannot be undone.
+
+    Delete its checkpoints too. What it took from shared budgets still counts.
+    """
+    with existing_ledger(url) as ledger:
+        if not ledger.forget_thread(thread_id, by=by):
+            raise BadInput(f"the ledger has nothing of thread {quoted(thread_id)}")
+    click.echo(f"Erased thread {quoted(thread_id)}.")
+
+
+@command.command()
+@click.argument("url")
+@click.option("--retry", "thread_id", metavar="THREAD", help="Have the queue try this one again.")
+def stuck(url: str, thread_id: str | None) -> None:
+    """List the threads that the approval queue is failing to resume, or has given up on."""
+    with existing_ledger(url) as ledger:
+        if thread_id is None:
+            jobs = ledger._queue.troubled()
+            click.echo("".join(map(_job_as_text, jobs)) or "No thread is stuck.\n", nl=False)
+        elif ledger._queue.unpark(thread_id):
+            click.echo("The queue will try it again at its next sweep.")
+        else:
+            raise BadInput(f"the queue has not given up on thread {quoted(thread_id)}")
 
 
 @command.command()
 @click.argument("url")
 @click.argument("tool", required=False)
 @click.option("--reason", default="", help="What the model is told.")
-@click.option("--by", metavar="NAME", help="Who you are, for the audit trail.")
+@_by
 @click.option("--lift", is_flag=True, help="Undo the stop instead.")
 def stop(url: str, tool: str | None, reason: str, by: str | None, lift: bool) -> None:
     """Refuse every move, or every call of TOOL, on all workers at once."""
@@ -122,6 +158,18 @@ def _as_text(entry: LedgerEntry) -> str:
         f"  thread    {entry.thread_id}",
         f"  approver  {entry.approver or '-'}",
         f"  claimed   {entry.claimed_at:%Y-%m-%d %H:%M:%S} UTC",
+    )
+    return "".join(f"{printable(line)}\n" for line in lines)
+
+
+def _job_as_text(job: Job) -> str:
+    task = "resume it" if job.kind == "wake" else "tell people of its request"
+    status = "gave up trying" if job.is_parked else "still trying"
+    lines = (
+        job.thread_id,
+        f"  queue     {status} to {task}",
+        f"  attempts  {job.attempts}",
+        f"  problem   {job.problem}",
     )
     return "".join(f"{printable(line)}\n" for line in lines)
 

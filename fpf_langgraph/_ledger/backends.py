@@ -19,7 +19,10 @@ class SqliteLedger(SqlLedger):
 
 
 class PostgresLedger(SqlLedger):
-    """A ledger for many machines, in tables that are made on first use."""
+    """A ledger for many machines, in tables that are made on first use.
+
+    `url` may also be libpq's `key=value` pairs. Each process opens at most eight connections.
+    """
 
     def __init__(self, url: str, *, lease_seconds: float = LEASE_SECONDS) -> None:
         try:

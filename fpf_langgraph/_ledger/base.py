@@ -133,8 +133,8 @@ class Ledger(ABC):
             raise ValueError("older_than must not be negative")
         return self._prune(older_than, trail=trail)
 
-    def forget_thread(self, thread_id: object, *, by: str | None = None) -> int:
-        """Erase a thread's state, calls, requests and trail. Count the calls.
+    def forget_thread(self, thread_id: object, *, by: str | None = None) -> bool:
+        """Erase a thread's state, calls, requests and trail. Say whether there were any.
 
         Delete its checkpoints too. Shared budgets and shared evidence are every thread's, and stay.
         The trail keeps that some thread was erased, and `by`, but not which.
@@ -204,7 +204,7 @@ class Ledger(ABC):
     def _prune(self, older_than: timedelta, *, trail: bool) -> int: ...
 
     @abstractmethod
-    def _forget(self, thread_id: str, by: str | None) -> int: ...
+    def _forget(self, thread_id: str, by: str | None) -> bool: ...
 
     @abstractmethod
     def _set_stop(self, tool: str | None, reason: str | None, event: Event) -> None: ...
@@ -230,14 +230,13 @@ def is_finished(record: CallRecord) -> bool:
 
 def tombstone(record: CallRecord) -> CallRecord:
     """What pruning leaves of a finished call: all that keeps it, or a yes to it, from repeating."""
-    said: dict[str, Any] = dict.fromkeys(
-        ("shown", "request", "edit", "problem", "approver", "bookmark", "error", "sensitive")
-    )
+    asking = "shown", "request", "edit", "problem", "approver"
+    said: dict[str, Any] = dict.fromkeys((*asking, "bookmark", "result", "error", "sensitive"))
     if record.status == "done":  # any other may be tried again, and first takes back what it holds
         said |= {"receipt": None, "footprint": None, "result": {"pruned": True}, "applied": True}
     return replace(
         record,
-        **{"result": None} | said,
+        **said,
         args={},
         posted=(),
         paused=replace(record.paused, settings=None),
@@ -252,9 +251,9 @@ def holds_evidence(entry: StateEntry) -> bool:
 
 
 def without_evidence(entry: StateEntry) -> StateEntry:
-    """Pruned evidence neither opens a move nor reads as absent."""
+    """Pruned evidence is *unread*, so it neither opens a move nor lifts a rule that it sets off."""
     record = Record(*entry.value)
-    return entry._replace(value=list(Record(None, record.step, record.time, "was pruned")))
+    return entry._replace(value=list(Record(["pruned"], record.step, record.time, "was pruned")))
 
 
 def _entry_of(record: CallRecord) -> LedgerEntry:

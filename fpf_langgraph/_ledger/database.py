@@ -20,7 +20,7 @@ from datetime import UTC, datetime, timedelta
 from enum import Enum
 from functools import lru_cache
 from hashlib import sha256
-from threading import Semaphore
+from threading import Lock
 from typing import Any, Protocol
 
 from fpf_langgraph._ledger.base import LedgerError
@@ -73,25 +73,40 @@ class Database(Protocol):
 
 
 class Turnstile:
-    """Lets a few threads at the database at once. A long queue is no failure while it moves."""
+    """Lets a few threads at the database at once, in the order in which they came.
+
+    A long queue is no failure while it moves. With a semaphore, a busy thread would take its place
+    straight back, and one that timed out would go to the end.
+    """
 
     def __init__(self, database: str, places: int) -> None:
-        self._database, self._places = database, Semaphore(places)
-        self._moved_at = time.monotonic()
+        self._database, self._places = database, places
+        self._lock = Lock()
+        self._queue: list[Lock] = []  # the first few are inside, and the rest wait on their own
+        self._moved_at = 0.0
 
     @contextmanager
     def passing(self, urgent: bool = False) -> Iterator[None]:
         if urgent:
             yield
             return
-        while not self._places.acquire(timeout=TIMEOUT_SECONDS):
-            if time.monotonic() - self._moved_at > 2 * TIMEOUT_SECONDS:
-                raise LedgerError(f"cannot use {self._database}: it does not answer")
+        turn, began = Lock(), time.monotonic()
         try:
+            with self._lock:
+                if len(self._queue) >= self._places:
+                    turn.acquire()
+                self._queue.append(turn)
+            while not turn.acquire(timeout=TIMEOUT_SECONDS):
+                if time.monotonic() - max(began, self._moved_at) > 2 * TIMEOUT_SECONDS:
+                    raise LedgerError(f"cannot use {self._database}: it does not answer")
             yield
             self._moved_at = time.monotonic()
         finally:
-            self._places.release()
+            with self._lock:
+                place = self._queue.index(turn)
+                del self._queue[place]
+                if place < self._places <= len(self._queue):
+                    self._queue[self._places - 1].release()
 
 
 @lru_cache(maxsize=4096)

@@ -110,6 +110,10 @@ class MemoryLedger(Ledger):
     def close(self) -> None:
         """There is nothing to release, and the ledger stays usable."""
 
+    def _prepare(self) -> None:
+        with _LOCK:
+            self._free_discarded()
+
     def _read(self, query: Query) -> Reading:
         with _LOCK:
             self._free_discarded()
@@ -163,7 +167,7 @@ class MemoryLedger(Ledger):
             calls, until = self._calls, time.monotonic() + self._lease_seconds
             for kind, name, owner in leases:
                 if kind == "job":
-                    self._queue.renew(name, owner)
+                    self._queue.renew(name, owner, self._lease_seconds)
                 elif kind == "thread" and self._threads.get(name, _NO_THREAD).holder == owner:
                     self._threads[name].leased_until = until
                 elif kind == "call" and name in calls and calls[name].record.owner == owner:
@@ -197,7 +201,7 @@ class MemoryLedger(Ledger):
                 self._keep_the_trails(in_use)
         return len(old)
 
-    def _forget(self, thread_id: str, by: str | None) -> int:
+    def _forget(self, thread_id: str, by: str | None) -> bool:
         with _LOCK:
             self._free_discarded()
             names = {name for name, each in self._threads.items() if each.thread_id == thread_id}
@@ -214,7 +218,7 @@ class MemoryLedger(Ledger):
             if names:
                 self._keep_the_trails({each.thread for each in self._trail} - names)
                 self._trail.append(_Logged(None, erasure(map(chain_of, names), by), time.time()))
-        return len(keys)
+        return bool(names)
 
     def _may_write(self, commit: Commit, thread: _Thread) -> bool:
         if commit.read_at not in (thread.version, ANY_VERSION):

@@ -144,9 +144,9 @@ class MemoryQueue(Queue):
     def forget_jobs(self, thread_id: str) -> None:
         self._jobs = {k: row for k, row in self._jobs.items() if row.job.thread_id != thread_id}
 
-    def renew(self, name: str, holder: str) -> None:
+    def renew(self, name: str, holder: str, seconds: float) -> None:
         if name in self._jobs and self._jobs[name].job.holder == holder:
-            self._jobs[name].due_at = self.now() + self._lease
+            self._jobs[name].due_at = self.now() + int(seconds * MICROSECONDS)
 
     def slots(self, search: Search, after: Cursor | None, limit: int) -> list[Slot]:
         with self._lock:

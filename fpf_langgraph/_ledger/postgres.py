@@ -197,7 +197,8 @@ class _Pool:
         with self._lock:
             pool, self._pool = self._pool, None
         if pool:
-            pool.close(timeout=2 * _RECONNECT_SECONDS)
+            with suppress(RuntimeError):  # a finalizer may run in a thread that this would join
+                pool.close(timeout=2 * _RECONNECT_SECONDS)
 
     def _take(self) -> tuple[ConnectionPool[Any], _Connection]:
         """Wait for as long as the connections that the server allows are doing work."""

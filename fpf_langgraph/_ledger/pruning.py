@@ -36,6 +36,12 @@ _IDLE_CHAINS = """
     AND NOT EXISTS (SELECT 1 FROM fpf_ledger_records
         WHERE thread_id = oldest.thread AND is_active + 0 = 1)
     ORDER BY chain"""
+_CHAINS_OF = """
+    SELECT DISTINCT chain FROM fpf_ledger_events WHERE thread = :thread_id AND chain <> :host"""
+_ANY_ROW_OF = " UNION ".join(
+    f"SELECT 1 FROM fpf_ledger_{table} WHERE thread_id = :thread_id"
+    for table in ("threads", "records", "jobs")
+)
 
 
 def prune(database: Database, now: int, cutoff: int, *, trail: bool) -> int:
@@ -49,24 +55,16 @@ def prune(database: Database, now: int, cutoff: int, *, trail: bool) -> int:
     return count
 
 
-def forget(database: Database, thread_id: str, by: str | None) -> int:
-    """A hold of one of its calls stays, so that shared evidence which is in doubt stays so."""
+def forget(database: Database, thread_id: str, by: str | None) -> bool:
+    """Erase a thread. Its calls' holds stay, so that shared evidence that is in doubt stays so."""
     named = {"thread_id": row_id(thread_id), "host": HOST_CHAIN}
-    [(calls,)], chains, threads = database.read(
-        ("SELECT count(*) FROM fpf_ledger_records WHERE thread_id = :thread_id", named),
-        (
-            "SELECT DISTINCT chain FROM fpf_ledger_events"
-            " WHERE thread = :thread_id AND chain <> :host",
-            named,
-        ),
-        ("SELECT id FROM fpf_ledger_threads WHERE thread_id = :thread_id", named),
-    )
-    if calls or chains or threads:
+    chains, has_rows = database.read((_CHAINS_OF, named), (_ANY_ROW_OF, named))
+    if chains or has_rows:
         steps = [Step.DISOWN_CHARGES, *(step for step in Step if step.name.startswith("ERASE_"))]
         event = erasure([chain for (chain,) in chains], by)
         writes: Script = [(step, named) for step in steps]
         database.perform(rows.host_script(event, writes, [named["thread_id"]]))
-    return int(calls)
+    return bool(chains or has_rows)
 
 
 def _batches(database: Database, sql: str, values: Values) -> Iterator[list[Row]]:

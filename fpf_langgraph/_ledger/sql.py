@@ -12,7 +12,6 @@ from contextvars import copy_context
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import partial
-from threading import Lock
 from typing import Any, TypeVar
 
 from fpf_core._seam import Record, Shared
@@ -25,6 +24,7 @@ from fpf_langgraph._ledger.database import (
     Row,
     Script,
     Statement,
+    Turnstile,
     microseconds,
     row_id,
     row_ids,
@@ -70,7 +70,7 @@ class SqlLedger(Ledger):
     def __init__(self, database: Database, lease_seconds: float) -> None:
         super().__init__(lease_seconds)
         self._database = database
-        self._is_prepared, self._preparing = False, PerProcess(Lock)
+        self._is_prepared, self._preparing = False, PerProcess(partial(Turnstile, database.name, 1))
         self._workers = PerProcess(partial(ThreadPoolExecutor, _WORKERS, "fpf-ledger"))
         self._queue = SqlQueue(self._prepared, self._commit, self._lease)
         self._leases = Leases(lease_seconds, self._renew)
@@ -151,7 +151,7 @@ class SqlLedger(Ledger):
 
     def _prepare(self, *, create: bool = True) -> None:
         if not self._is_prepared:
-            with self._preparing.get():
+            with self._preparing.get().passing():
                 if not self._is_prepared:
                     migrations.prepare(self._database, create=create)
                     self._is_prepared = True
@@ -168,7 +168,7 @@ class SqlLedger(Ledger):
         cutoff = max(now - older_than // MICROSECOND, 0)
         return pruning.prune(self._database, now, cutoff, trail=trail)
 
-    def _forget(self, thread_id: str, by: str | None) -> int:
+    def _forget(self, thread_id: str, by: str | None) -> bool:
         return pruning.forget(self._prepared(), thread_id, by)
 
     def _set_stop(self, tool: str | None, reason: str | None, event: Event) -> None:

@@ -130,6 +130,7 @@ class _Line:
         if inode is None:
             _patiently(connection, "PRAGMA journal_mode = WAL")
         _patiently(connection, "PRAGMA synchronous = FULL")  # a start is on disk before its tool
+        _patiently(connection, "PRAGMA secure_delete = ON")  # what is erased is overwritten
         self._inode = file.stat().st_ino
         return connection
 

@@ -47,7 +47,8 @@ def lookup(ledger, key):
 def commit(ledger, thread_id="t1", life="g1", **changes):
     """Commit to a thread at whatever version it has."""
     thread = thread_name(thread_id, life)
-    changes.setdefault("read_at", ledger._read(Query(thread=thread)).version)
+    if "read_at" not in changes:
+        changes["read_at"] = ledger._read(Query(thread=thread)).version
     ledger._commit(Commit(thread=thread, thread_id=thread_id, **changes))
 
 
@@ -95,7 +96,8 @@ def ask(ledger, key, *, request=None, **call):
     request = request or Request(move="refund", args="a", asked_at=0, actor="clerk")
     shown = {
         "action_requests": [{"name": "refund", "description": "Evidence: Överpaid"}],
-        "fpf": {},
+        "review_configs": [],
+        "fpf": {"kind": "authorize", "calls": [{"deadline": None}]},
     }
     call = {"request_id": f"request-{key}", "request": request, "shown": shown} | call
     assert write(ledger, new(key, **call).then("waiting"))
@@ -125,9 +127,9 @@ def short_leases(ledger):
     time.sleep(0.002)
 
 
-def wait_until_unknown(ledger, key):
+def wait_until(ledger, key, status):
     deadline = time.monotonic() + 30
-    while lookup(ledger, key).status != "unknown":
+    while lookup(ledger, key).status != status:
         assert time.monotonic() < deadline
         time.sleep(0.005)
 

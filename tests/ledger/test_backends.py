@@ -1,27 +1,54 @@
 """Naming a ledger, and losing touch with it."""
 
+import asyncio
 import socket
 import sqlite3
 import subprocess
 import sys
+import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
+from contextvars import ContextVar
+from datetime import UTC, datetime, timedelta
+from threading import current_thread
+from types import SimpleNamespace
 
 import psycopg
 import pytest
+from psycopg.conninfo import make_conninfo
 
+from fpf_core._seam import Shared
 from fpf_langgraph._ledger import (
     LedgerError,
     MemoryLedger,
     PostgresLedger,
     SqliteLedger,
+    database,
     open_ledger,
     postgres,
     sqlite,
 )
+from fpf_langgraph._ledger.base import UnusableLedger
+from fpf_langgraph._ledger.leases import Lease
+from fpf_langgraph._ledger.queue import Search
+from fpf_langgraph._ledger.sharing import Hold, Known, Sharing
+from fpf_langgraph._ledger.trail import faults_in
+from fpf_langgraph._ledger.transactions import Account, StateEntry
 from tests.ledger import support
-from tests.ledger.support import charge, claim, complete, lookup
+from tests.ledger.support import (
+    ask,
+    charge,
+    claim,
+    commit,
+    complete,
+    event,
+    lookup,
+    new,
+    read,
+    spent,
+)
+from tests.postgres import PostgresMissing, Relay
 
 
 def whole_story(caught):
@@ -45,7 +72,7 @@ def test_sqlite_urls_name_files_made_on_first_use(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == []
     for ledger in ledgers:
         claim(ledger, "k")
-    assert {path.name for path in tmp_path.iterdir()} == {"relative.db", "é 100%#.db", "home.db"}
+    assert {path.name for path in tmp_path.glob("*.db")} == {"relative.db", "é 100%#.db", "home.db"}
 
     monkeypatch.chdir(tmp_path.parent)
     assert lookup(ledgers[0], "k").status == "running"
@@ -97,7 +124,7 @@ def test_psycopg_is_needed_only_for_postgres():
 def test_sqlite_works_once_its_folder_is_there_and_is_not_remade_if_it_goes(tmp_path):
     path = tmp_path / "volume" / "ledger.db"
     ledger = SqliteLedger(path)
-    with pytest.raises(LedgerError, match="volume"):
+    with pytest.raises(UnusableLedger, match="volume"):
         claim(ledger, "k")
     path.parent.mkdir()
     complete(ledger, "k")
@@ -130,13 +157,14 @@ def test_postgres_outage_and_restart(postgres_server, postgres_url):
     finally:
         postgres_server.start()
     assert postgres_server.password not in whole_story(caught)
+    assert not isinstance(caught.value, UnusableLedger)
     assert claim(ledger, "c") is None
     assert claim(unaware, "a").status == "done"
 
 
 def test_postgres_names_a_wrong_password_without_giving_it(postgres_server, postgres_url):
     ledger = PostgresLedger(postgres_url.replace(postgres_server.password, "hunter2"))
-    with pytest.raises(LedgerError, match="authentication failed") as caught:
+    with pytest.raises(UnusableLedger, match="authentication failed") as caught:
         ledger.unknown()
     assert "hunter2" not in whole_story(caught)
 
@@ -150,14 +178,139 @@ def test_postgres_gives_up_on_a_server_that_never_greets():
 
 
 def test_postgres_hangs_up_when_no_answer_comes(postgres_url, monkeypatch):
-    ledger = PostgresLedger(postgres_url)
-    complete(ledger, "a")
-    with psycopg.connect(postgres_url) as other, monkeypatch.context() as patch:
-        patch.setattr(postgres, "TIMEOUT_SECONDS", 0.3)
-        other.execute("LOCK fpf_ledger_charges")
+    monkeypatch.setattr(postgres._Connection, "patience", 0.3)
+    with Relay(postgres_url) as relay:
+        ledger = PostgresLedger(relay.url)
+        complete(ledger, "a")
+        relay.on_send = lambda data: "hang"
         with pytest.raises(LedgerError, match="no answer"):
             claim(ledger, "b", charge(100))
-    assert claim(ledger, "b", charge(100)) is None
+        relay.on_send = None
+        assert claim(ledger, "b", charge(100)) is None
+
+
+def everything(ledger):
+    """A commit with some of all that one can hold."""
+    hold = Hold("k", "kyc", "a", "gains", 5.0, None)
+    sharing = Sharing({Shared("kyc", "a"): Known({}, frozenset())}, holds=[hold])
+    commit(
+        ledger,
+        read_at=0,
+        stops={},
+        holder="run",
+        entries=[StateEntry("s", ("é", str(n)), n) for n in range(50)],
+        records=[new("k", status="running", revision=1, request_id="r")],
+        refunds=["k"],
+        reservations=[charge(1), charge(2, budget="weekly")],
+        events=[event("started"), event("ran")],
+        sharing=sharing,
+    )
+
+
+def test_a_commit_a_reading_and_a_renewal_are_one_round_trip_each(postgres_url):
+    with Relay(postgres_url) as relay:
+        ledger = PostgresLedger(relay.url)
+        ledger.stops()
+        relay.round_trips = 0
+        everything(ledger)
+        wanted = {"accounts": [Account("daily", "c1", None)], "shared": [Shared("kyc", None)]}
+        assert read(ledger, scopes=["s"], keys=["k"], **wanted).totals == [1]
+        ledger._renew([Lease(kind, str(n), "w") for kind in ("call", "job") for n in range(900)])
+        ledger._now()
+        assert relay.round_trips == 3
+
+
+def test_pruning_takes_round_trips_by_the_batch(postgres_url):
+    with Relay(postgres_url) as relay:
+        ledger = PostgresLedger(relay.url)
+        for n in range(60):
+            spending = charge(1, key=str(n), at=datetime.now(UTC), window=timedelta(microseconds=1))
+            complete(ledger, str(n), spending, thread_id=str(n))
+            evidence = StateEntry("s", ("evidence", "a", "b"), [1, 0, 0.0, None])
+            commit(ledger, str(n), entries=[evidence], events=[event("ran", str(n))])
+        relay.round_trips = 0
+        assert ledger.prune(timedelta(0), trail=True) == 60
+        assert relay.round_trips < 20
+
+
+@pytest.mark.parametrize("fault", ["lose request", "lose reply"])
+def test_a_connection_that_is_cut_in_a_commit_does_not_show(postgres_url, fault):
+    with Relay(postgres_url) as relay:
+        ledger, faults = PostgresLedger(relay.url), [fault]
+        ledger.stops()
+        relay.on_send = lambda data: b"ADVANCE" in data and faults and faults.pop()
+        everything(ledger)
+        assert not faults
+        assert (read(ledger).version, spent(ledger), len(list(ledger.trail()))) == (1, 1, 2)
+
+
+def test_postgres_behind_pgbouncer(postgres_server, postgres_url):
+    with ExitStack() as stack:
+        try:
+            pooled = stack.enter_context(postgres_server.pgbouncer(postgres_url))
+        except PostgresMissing as missing:
+            pytest.skip(str(missing))
+        ledger = stack.enter_context(closing(PostgresLedger(pooled)))
+        with ThreadPoolExecutor(6) as pool:
+            wins = pool.map(support.spend_shared_budgets, [ledger] * 6, "012345")
+            assert sum(map(len, wins)) == 30
+        assert ledger.prune(timedelta(0)) == 0
+
+
+@pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1", "EUC_JP"])
+def test_postgres_in_any_encoding(postgres_server, encoding):
+    ledger = PostgresLedger(postgres_server.new_database(encoding))
+    everything(ledger)
+    ask(ledger, "a", args={"to": "😀Ж"})
+    assert [slot.cursor.key for slot in ledger._queue.slots(Search(text="😀ж"), None, 9)] == ["a"]
+    assert (lookup(ledger, "a").args, list(faults_in(ledger.trail()))) == ({"to": "😀Ж"}, [])
+
+
+def test_postgres_with_one_connection_and_no_right_to_change_tables(postgres_server, postgres_url):
+    PostgresLedger(postgres_url).stops()
+    role = f"app_{postgres_url.rpartition('_')[2]}"
+    with psycopg.connect(postgres_url) as admin:
+        admin.execute(
+            f"CREATE ROLE {role} LOGIN PASSWORD 'a b' CONNECTION LIMIT 1;"
+            f" GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO {role}"
+        )
+    ledger = PostgresLedger(make_conninfo(postgres_url, user=role, password="a b"))
+    with ThreadPoolExecutor(40) as pool:
+        list(pool.map(lambda n: complete(ledger, str(n), charge(1), thread_id=str(n)), range(80)))
+    assert spent(ledger) == 80
+
+
+def test_a_queue_that_moves_is_waited_out_and_one_that_does_not_is_left(monkeypatch):
+    monkeypatch.setattr(database, "TIMEOUT_SECONDS", 0.1)
+    turnstile = database.Turnstile("it", places=1)
+
+    def use(_):
+        with turnstile.passing():
+            time.sleep(0.02)
+
+    with ThreadPoolExecutor(25) as pool:
+        list(pool.map(use, range(25)))
+    with turnstile.passing(), pytest.raises(LedgerError, match="does not answer"):
+        use(0)
+
+
+@pytest.mark.parametrize("skew", [-3600, 3600])
+def test_the_clock_is_the_databases(postgres_url, monkeypatch, skew):
+    wrong = SimpleNamespace(time=lambda: time.time() + skew, monotonic=time.monotonic)
+    monkeypatch.setattr(postgres, "time", wrong)
+    ledger = PostgresLedger(postgres_url)
+    ledger._prepare()
+    assert abs(ledger._now() - datetime.now(UTC)) < timedelta(minutes=1)
+
+
+def test_work_off_the_loop_has_the_callers_context_and_its_own_threads(url):
+    ledger, variable = open_ledger(url), ContextVar("variable")
+
+    async def main():
+        variable.set(7)
+        return await ledger._off_loop(lambda n: (variable.get() + n, current_thread().name), 1)
+
+    assert asyncio.run(main()) == (8, "fpf-ledger_0")
 
 
 def test_postgres_holds_budgets_whatever_the_default_isolation(postgres_url):

@@ -1,16 +1,19 @@
 import json
 import time
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 from click.testing import CliRunner
 
 from fpf_langgraph._cli import main
+from fpf_langgraph._ledger.queue import Job
 from tests.ledger.support import (
     CALL,
     abandon,
     charge,
+    commit,
     complete,
+    event,
     lookup,
     open_url,
     spent,
@@ -38,9 +41,43 @@ def test_list_settle_and_prune(url):
     assert lookup(ledger, "b").result == {"settled": True, "ran": True, "result": "refund 81"}
     assert (spent(ledger), fpf("unknown", url, "--json").stdout) == (5, "")
 
-    assert fpf("prune", url, "--older-than", "90d").stdout == "Forgot 0 calls.\n"
+    complete(ledger, "c")
+    assert fpf("prune", url, "--older-than", "90d").stdout == "Pruned 0 calls.\n"
     time.sleep(0.005)
-    assert fpf("prune", url, "--older-than", "0.001s").stdout == "Forgot 2 calls.\n"
+    assert fpf("prune", url, "--older-than", "0.001s").stdout == "Pruned 1 call.\n"
+
+
+def test_a_trail_still_verifies_once_a_thread_is_forgotten(url, tmp_path):
+    def audit(*arguments):
+        return CliRunner().invoke(main, ["audit", *arguments], catch_exceptions=False)
+
+    ledger, earlier = open_url(url), tmp_path / "earlier.jsonl"
+    for thread_id in ("t1", "t2"):
+        commit(ledger, thread_id, events=[event("ran", thread_id)])
+    earlier.write_text(audit("export", url).stdout)
+    assert fpf("forget", url, "t1", "--by", "ana").stdout == 'Erased thread "t1".\n'
+    verdict = audit("verify", url, "--against", str(earlier))
+    assert verdict.stdout.startswith("2 events, and no break.\nThreads erased with `forget`: 1.")
+    assert "t1" not in audit("export", url).stdout
+
+    commit(ledger, "t3", events=[event("ran", "t3")])
+    earlier.write_text(audit("export", url).stdout)
+    ledger.prune(timedelta(0), trail=True)
+    assert audit("verify", url, "--against", str(earlier)).exit_code == 1
+
+
+def test_stuck_threads_are_listed_and_tried_again(url):
+    queue = open_url(url)._queue
+    assert fpf("stuck", url).exit_code == 2  # there is no ledger yet
+    queue.enqueue(Job(kind="wake", thread_id="t1"))
+    assert fpf("stuck", url).stdout == "No thread is stuck.\n"
+    queue.park(*queue.claim("wake", "me", queue.now()), "it failed\x1b[2J")
+    assert fpf("stuck", url).stdout == (
+        "t1\n  queue     gave up trying to resume it\n  attempts  1\n"
+        "  problem   it failed\\x1b[2J\n"
+    )
+    assert fpf("stuck", url, "--retry", "t1").exit_code == 0
+    assert [job.attempts for job in queue.claim("wake", "me", queue.now())] == [1]
 
 
 def test_a_models_text_cannot_drive_the_terminal(tmp_path):
@@ -70,6 +107,8 @@ def test_a_mistyped_address_makes_no_ledger(url, tmp_path):
         ("settle sqlite:///ledger.db k --ran", "is done"),
         ("settle sqlite:///ledger.db typo --ran", "no call 'typo'"),
         ("prune sqlite:///ledger.db --older-than 30", "not a duration"),
+        ("forget sqlite:///ledger.db typo", 'nothing of thread "typo"'),
+        ("stuck sqlite:///ledger.db --retry t1", "has not given up"),
     ],
 )
 def test_bad_input_exits_2_with_its_cause(line, cause, tmp_path, monkeypatch):
