@@ -23,6 +23,7 @@ from threading import Lock, Thread
 from urllib.parse import urlsplit
 
 _START_SECONDS = 60
+_READY = b"Z\0\0\0\5"  # the server's ReadyForQuery
 
 
 class PostgresMissing(RuntimeError):
@@ -165,8 +166,9 @@ class Relay:
     """Stands between a client and one of these servers, as a network does.
 
     It adds `latency` seconds to each round trip, and counts them: a round trip is all that a client
-    sends before it next hears something. `on_send(data)` sees each packet from a client, and may
-    give a fault: "lose request" and "lose reply" cut the connection, and "hang" leaves it silent.
+    sends before it next hears something, once it has logged in. `on_send(data)` sees each packet
+    from a client, and may give a fault: "lose request" and "lose reply" cut the connection, and
+    "hang" leaves it silent.
     """
 
     def __init__(self, url, *, latency=0, on_send=None):
@@ -227,7 +229,7 @@ class _Line:
 
     def __init__(self, client, server):
         self.client, self.server, self.requests = client, server, SimpleQueue()
-        self.has_heard, self.fault = True, None
+        self.is_logged_in, self.has_heard, self.fault = False, False, None
 
     def deliver_requests(self):
         with suppress(OSError):
@@ -239,7 +241,7 @@ class _Line:
     def deliver_replies(self):
         with suppress(OSError):
             while (data := self.server.recv(1 << 16)) and self.fault != "lose reply":
-                self.has_heard = True
+                self.has_heard = self.is_logged_in = self.is_logged_in or _READY in data
                 self.client.sendall(data)
         _hang_up(self.client)
 

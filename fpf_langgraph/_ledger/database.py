@@ -46,6 +46,9 @@ class Session(Protocol):
 
     def has_table(self, name: str) -> bool: ...
 
+    def lift_time_limits(self) -> None:
+        """Let a statement take as long as a large table needs."""
+
 
 class Database(Protocol):
     """The driver's errors come out as `LedgerError`. Anything sent may be sent twice."""

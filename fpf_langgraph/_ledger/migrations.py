@@ -184,6 +184,7 @@ def prepare(database: Database, *, create: bool) -> None:
                 f"version {VERSION}; upgrade fpf-langgraph"
             )
         if version < VERSION:
+            session.lift_time_limits()
             with rows.parsing(f"a row of version {version}"):
                 for migrate in _MIGRATIONS[version:]:
                     migrate(session)

@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from copy import copy
 from functools import lru_cache, partial
 from hashlib import sha256
+from math import inf
 from threading import Lock
 from typing import Any, Self
 
@@ -88,16 +89,13 @@ class Postgres:
         """On a connection of its own, so that a wrong address is reported at once."""
         with _translating_errors(), _Connection.connect(**self._parameters) as connection:
             session = _Session(connection)
-            session.run(f"BEGIN; {_BEGIN % _WRITING}; SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")
-            # A large table takes long. But a worker that freezes must not keep the lock.
+            # A worker that freezes here must not keep the lock.
             session.run(
-                "SET LOCAL statement_timeout = 0;"
-                f" SET LOCAL lock_timeout = {TIMEOUT_SECONDS * 1000};"
-                " SET LOCAL idle_in_transaction_session_timeout = '60s'"
+                f"BEGIN; {_BEGIN % _WRITING};"
+                " SET LOCAL idle_in_transaction_session_timeout = '20s';"
+                f" SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})"
             )
-            connection.patience = 3600
             yield session
-            connection.patience = TIMEOUT_SECONDS
             sent = time.time()
             [(function, now)] = session.run(f"SELECT to_regproc('{_PERFORM}'), {{now}}")
             self._set_clock(now, sent)
@@ -219,8 +217,9 @@ class _Pool:
                 connection_class=self._recording_refusals(),
                 kwargs=self._parameters,
                 name="fpf-ledger",
-                min_size=0,
+                min_size=1,
                 max_size=_MAX_CONNECTIONS,
+                max_idle=5,  # other workers may need what a burst took
                 reconnect_timeout=_RECONNECT_SECONDS,
                 num_workers=1,
                 open=True,
@@ -244,7 +243,7 @@ class _Pool:
 
 class _Session:
     def __init__(self, connection: _Connection) -> None:
-        self._cursor = psycopg.ClientCursor(connection)
+        self._connection, self._cursor = connection, psycopg.ClientCursor(connection)
 
     def run(self, sql: str, /, **values: Any) -> list[Row]:
         self._cursor.execute(_for_psycopg(sql), values)
@@ -258,6 +257,10 @@ class _Session:
     def has_table(self, name: str) -> bool:
         sql = "SELECT 1 FROM pg_class WHERE relname = :name AND pg_table_is_visible(oid)"
         return bool(self.run(sql, name=name))
+
+    def lift_time_limits(self) -> None:
+        self.run(f"SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '{TIMEOUT_SECONDS}s'")
+        self._connection.patience = inf
 
 
 def _close(pool: PerProcess[_Pool]) -> None:

@@ -20,7 +20,8 @@ _PAUSE_SECONDS = 0.01  # between batches, in which SQLite's other writers get th
 
 _OLD_CALLS = f"""
     SELECT id, length(call) + coalesce(length(result), 0) FROM fpf_ledger_records
-    WHERE status IN ({", ".join(map(repr, sorted(OVER)))}) AND finished_at <= @cutoff"""
+    WHERE status IN ({", ".join(map(repr, sorted(OVER)))}) AND finished_at <= @cutoff
+    ORDER BY status, finished_at"""
 _IDLE_EVIDENCE = """
     SELECT thread, thread_id, version, entry FROM fpf_ledger_entries
     JOIN fpf_ledger_threads AS idle ON idle.id = thread

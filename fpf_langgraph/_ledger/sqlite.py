@@ -46,8 +46,9 @@ class SqliteFile:
         self._path = path
         self._turnstile = PerProcess(lambda: Turnstile(name, places=1))
         self._line = _Line()
-        _LINES.add(self._line)
-        weakref.finalize(self, self._line.hang_up)
+        with _FORKING:
+            _LINES.add(self._line)
+        weakref.finalize(self, self._line.close)
 
     def read(self, *statements: Statement) -> list[list[Row]]:
         with self._turnstile.get().passing(), self._transaction("BEGIN") as session:
@@ -73,8 +74,7 @@ class SqliteFile:
         return time.time()
 
     def close(self) -> None:
-        with self._line.lock:
-            self._line.hang_up()
+        self._line.close()
 
     @contextmanager
     def _transaction(
@@ -134,6 +134,14 @@ class _Line:
         self._inode = file.stat().st_ino
         return connection
 
+    def close(self) -> None:
+        """Hang up once the connection is not in use. A finalizer must not wait for ever."""
+        if self.lock.acquire(timeout=TIMEOUT_SECONDS):
+            try:
+                self.hang_up()
+            finally:
+                self.lock.release()
+
     def hang_up(self) -> None:
         connection, self._connection = self._connection, None
         if connection:
@@ -156,6 +164,9 @@ class _Session:
 
     def has_table(self, name: str) -> bool:
         return bool(self.run("SELECT 1 FROM sqlite_master WHERE name = :name", name=name))
+
+    def lift_time_limits(self) -> None:
+        """Only the wait for a lock has one."""
 
 
 class _ExactSum:

@@ -13,8 +13,9 @@ from fpf_langgraph._ledger.queue import NEVER
 OUTDATED, REPEATED = "outdated", "repeated"
 EVERY_KEY = "*"
 
-IS_RUNNING = "status = 'running' AND leased_until > {now}"
-HOLD_IS_RUNNING = f"EXISTS (SELECT 1 FROM fpf_ledger_records WHERE id = call_id AND {IS_RUNNING})"
+HOLD_IS_RUNNING = """coalesce((
+    SELECT status = 'running' AND leased_until > {now} FROM fpf_ledger_records WHERE id = call_id
+), FALSE)"""
 HOLDS = (
     f"fpf_ledger_holds WHERE evidence = :evidence AND (:key = '{EVERY_KEY}'"
     f" OR id IN (:key, '{EVERY_KEY}'))"
@@ -181,7 +182,8 @@ class Step(Enum):
     # The queue.
     NOTIFY_IF_NEW = f"""
         {_THE_JOB} WHERE NOT EXISTS (
-            SELECT 1 FROM fpf_ledger_queue WHERE id = :id AND is_open = 1 AND request = :request)
+            SELECT 1 FROM fpf_ledger_queue
+            WHERE id = :id AND is_open + 0 = 1 AND request = :request)
         ON CONFLICT (id) DO NOTHING"""
     OPEN_SLOT = """
         INSERT INTO fpf_ledger_queue AS stored (id, call_key, thread_id, request, is_open, moment,
@@ -198,7 +200,7 @@ class Step(Enum):
     DROP_ENDED_NOTICES = """
         DELETE FROM fpf_ledger_jobs AS notice WHERE thread_id = :thread_id AND request <> ''
         AND NOT EXISTS (SELECT 1 FROM fpf_ledger_queue
-            WHERE thread_id = :thread_id AND is_open = 1 AND request = notice.request)"""
+            WHERE thread_id = :thread_id AND is_open + 0 = 1 AND request = notice.request)"""
     ENQUEUE = f"""
         {_THE_JOB} WHERE TRUE ON CONFLICT (id) DO UPDATE
         SET revision = stored.revision + 1, job = excluded.job,

@@ -182,7 +182,7 @@ def test_postgres_hangs_up_when_no_answer_comes(postgres_url, monkeypatch):
     with Relay(postgres_url) as relay:
         ledger = PostgresLedger(relay.url)
         complete(ledger, "a")
-        relay.on_send = lambda data: "hang"
+        relay.on_send = lambda data: b"ADVANCE" in data and "hang"
         with pytest.raises(LedgerError, match="no answer"):
             claim(ledger, "b", charge(100))
         relay.on_send = None
