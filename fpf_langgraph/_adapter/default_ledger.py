@@ -5,6 +5,8 @@ SQLite or Postgres checkpointer it is in the same database, and with one in memo
 any other the guard cannot tell, and then no move starts.
 """
 
+import os
+import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,10 +14,12 @@ from datetime import datetime
 from pathlib import Path
 from threading import RLock
 from typing import Any
+from uuid import uuid4
 from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
 from langgraph.checkpoint.memory import InMemorySaver
 
+from fpf_core._seam.values import digest
 from fpf_langgraph._adapter.internals import checkpointers_of, identity_of, sqlite_file_of
 from fpf_langgraph._ledger import Ledger, MemoryLedger, PostgresLedger, SqliteLedger
 
@@ -29,6 +33,7 @@ _of_checkpointers: WeakKeyDictionary[Any, Ledger] = WeakKeyDictionary()
 _in_databases: WeakValueDictionary[str, Ledger] = WeakValueDictionary()
 _in_use: WeakSet[Ledger] = WeakSet()
 _lock = RLock()
+_PROCESS = uuid4().hex
 
 
 @Ledger.register
@@ -117,6 +122,21 @@ def _ledger_for(saver: Any, in_memory: Ledger) -> Ledger | None:
         conninfo = _conninfo_of(saver.conn)
         return _in_database(conninfo, PostgresLedger) if conninfo else None
     return None
+
+
+def location_of(saver: Any) -> str | None:
+    """A digest that is equal for checkpointers with the same threads. None if there is no telling."""
+    where: object = None
+    if isinstance(saver, InMemorySaver):
+        where = [_PROCESS, os.getpid(), id(identity_of(saver))]
+    elif _is_a(saver, "sqlite", "SqliteSaver") or _is_a(saver, "sqlite.aio", "AsyncSqliteSaver"):
+        path = sqlite_file_of(saver)
+        where = path and [socket.gethostname(), str(Path(path).absolute())]
+    elif _is_a(saver, "postgres.base", "BasePostgresSaver") and (info := _conninfo_of(saver.conn)):
+        from psycopg.conninfo import conninfo_to_dict
+
+        where = conninfo_to_dict(info) | {"password": None}
+    return digest(where)[:16] if where else None
 
 
 def _is_a(saver: Any, module: str, name: str) -> bool:

@@ -23,6 +23,7 @@ from fpf_langgraph._adapter.channel import (
     stored_outcome,
     turn_update,
 )
+from fpf_langgraph._adapter.default_ledger import location_of
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.messages import (
     ModelTurn,
@@ -281,7 +282,9 @@ class GuardedTurn:
 
     def _run_settings(self, task: GraphTask) -> Json:
         hide = self.secrets.masker.shown if self.secrets else lambda value: value
-        return settings_of(*task.internals.settings(), task.internals.durability, hide)
+        settings = settings_of(*task.internals.settings(), task.internals.durability, hide)
+        # By this the queue tells a thread that was deleted from one that is somewhere else.
+        return settings | {"checkpointer": location_of(task.internals.checkpointer)}
 
     # While it is played.
 

@@ -26,6 +26,7 @@ from fpf_langgraph._ledger.transactions import Commit
 from fpf_langgraph._pending import Pending, joined
 
 ANYONE = "anyone"
+QUESTION = "question"
 DECIDED = "decided"  # tags a call whose queued answers include a no or an edit
 ANY_VERSION = -1  # what a commit from outside a thread has read of it
 MICROSECONDS = 1_000_000  # in a second
@@ -259,7 +260,10 @@ def tags_of(record: CallRecord) -> set[str]:
     """Whom a call may concern. Tags only narrow a search: the request's terms decide."""
     request = record.up_for_a_vote
     if request is None:
-        return {ANYONE, *(voter_tag(posted.by) for posted in record.posted)}
+        answered = {voter_tag(posted.by) for posted in record.posted}
+        is_a_question = "question" in (record.shown or {})
+        asked = question_tags(record.paused.actor, record.paused.answerers) if is_a_question else ()
+        return {*asked, *answered, *([DECIDED] if answered else [])}
     tags = {f"role {role}" for quorum in request.quorums for role in quorum.holders}
     if not request.quorums or not all(quorum.holders for quorum in request.quorums):
         tags.add(ANYONE)
@@ -269,11 +273,18 @@ def tags_of(record: CallRecord) -> set[str]:
     return tags | {voter_tag(voter) for voter in voters if voter}
 
 
+def question_tags(actor: str | None, roles: Collection[str] | None) -> set[str]:
+    """The tags of a question for this actor and these roles, where None is anyone."""
+    asked = [ANYONE] if roles is None else [f"role {role}" for role in roles]
+    return {QUESTION, *(f"asks {who}" for who in [*asked, f"actor {str(actor).casefold()}"])}
+
+
 def searchable_text(record: CallRecord) -> str:
     """What a search looks in. A waiting call's description sums up its evidence."""
-    actor = record.request.actor if record.request else None
+    actor = record.request.actor if record.request else record.paused.actor
     actions = (record.shown or {}).get("action_requests", ())
     described = " ".join(action.get("description", "") for action in actions)
+    described += (record.shown or {}).get("question", "")
     arguments = json.dumps(record.args, ensure_ascii=False)
     parts = record.tool, record.paused.label, record.thread_id, actor or "", arguments, described
     return " ".join(part[:_SEARCHED_CHARS] for part in parts).casefold()

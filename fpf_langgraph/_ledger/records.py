@@ -72,6 +72,9 @@ class Paused:
     asked_at: float | None = None
     attributes: tuple[str, ...] | None = ()  # what the map reads of a voter; None is anything
     settings: dict[str, Any] | None = None  # of the run, so that the queue resumes the same one
+    # A question has no tier of its own, so it goes to the actor and to whoever approves its move.
+    actor: str | None = None
+    answerers: tuple[str, ...] | None = ()  # roles; None is anyone
 
 
 _NEVER_PAUSED = Paused()

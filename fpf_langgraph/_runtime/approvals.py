@@ -332,6 +332,8 @@ class Approvals:
             attributes=None if wanted is None else tuple(sorted(wanted)),
             # A later run may be an approver's, with settings of their own.
             settings=record.paused.settings if record.paused.checkpoint else facts.run_settings(),
+            actor=verdict.at.memory.actor,
+            answerers=_answerers(verdict) if verdict.kind is OutcomeKind.ASK else (),
         )
         takes_a_votes_place = verdict.question and record.up_for_a_vote and record.request_id
         waiting = record.then(
@@ -392,6 +394,16 @@ def _problem(shortfall: Shortfall) -> str:
 def _has_tiers_of_its_own(verdict: Verdict) -> bool:
     move = verdict.move
     return move is not None and any(tier.id != move.id for tier in move.tiers)
+
+
+def _answerers(verdict: Verdict) -> tuple[str, ...] | None:
+    """The roles that could approve the move, whatever the answer. None if it names nobody."""
+    assert verdict.move
+    tiers, implied = verdict.move.tiers, verdict.at.program.implied_roles
+    if not any(tier.roles or tier.approver_if for tier in tiers):
+        return None
+    roles = {role for tier in tiers if not tier.approver_if for role in tier.roles}
+    return tuple(role for role in sorted(implied) if implied[role] & roles)
 
 
 def _terms(request: Request | None) -> tuple[object, ...] | None:

@@ -9,7 +9,7 @@ from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import Event
 from fpf_langgraph._runtime.calls import Call, Prepared
 from fpf_langgraph._runtime.decisions import Approver, approver_of
-from fpf_langgraph._runtime.payloads import call_in, iso_time, needed_by, subject_of
+from fpf_langgraph._runtime.payloads import call_in, citations, iso_time, needed_by, subject_of
 from fpf_langgraph._runtime.snapshot import Draft, Report, Snapshot
 
 MAX_VALUE_CHARS = 2000
@@ -113,6 +113,7 @@ def _grounds(verdict: Verdict) -> Event:
     evidence = {(evidence.id, key): record for evidence, key, record in verdict.relied_on}
     return {
         "reasons": [reason.message for reason in verdict.reasons_to_ask],
+        **citations(verdict),
         "votes": [_vote(vote) for vote in verdict.request.votes] if verdict.request else [],
         "evidence": [
             {

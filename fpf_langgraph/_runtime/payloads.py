@@ -61,6 +61,12 @@ def call_in(request: Json) -> Json:
     return header["calls"][0] if "calls" in header else header
 
 
+def citations(verdict: Verdict) -> Json:
+    """The passages of the written policy that are why a person is asked, if the map cites any."""
+    passages = dict.fromkeys(each for reason in verdict.reasons_to_ask for each in reason.cites)
+    return {"cites": list(passages)} if passages else {}
+
+
 def needed_by(request: Request) -> list[Json]:
     """For each tier that has yet to be met, how many more must say yes, and who may."""
     return [
@@ -95,6 +101,7 @@ def _details(verdict: Verdict, request: Request) -> Json:
         "call_id": verdict.proposal.id,
         "move": move.id,
         "reasons": [reason.message for reason in verdict.reasons_to_ask],
+        **citations(verdict),
         "evidence": basis,
         "deadline": iso_time(request.expires_at),
         "votes": votes_on(request),
