@@ -41,6 +41,15 @@ ALIAS_HEADERS = (
     help="A header to send to the server. Its key is read from LANGGRAPH_API_KEY.",
 )
 @click.option("--notify", metavar="MODULE:NAME", help="A function to call with each new request.")
+@click.option(
+    "--on-reply", metavar="MODULE:NAME", help="A function to call with what a resumed run said."
+)
+@click.option(
+    "--config",
+    metavar="MODULE:NAME",
+    help="A function from a thread's id to its run's secret config.",
+)
+@click.option("--context", metavar="MODULE:NAME", help="The same for its run's context.")
 @click.option("--as", "name", metavar="ID", help="Who holds the token.  [default: your login]")
 @click.option("--role", "roles", metavar="ROLE", multiple=True, help="A role of theirs.")
 @click.option(
@@ -77,7 +86,6 @@ def command(
     graph: str | None,
     server: str | None,
     server_headers: Sequence[str],
-    notify: str | None,
     name: str | None,
     roles: Sequence[str],
     operator: bool,
@@ -88,6 +96,7 @@ def command(
     roles_header: str,
     host: str,
     port: int,
+    **hooks: str | None,
 ) -> None:
     """Serve the page on which people approve, edit or reject what waits for them.
 
@@ -115,7 +124,8 @@ def command(
         async with AsyncExitStack() as stack:
             runner = await _graph(graph, stack) if graph else _client(str(server), server_headers)
             with users_code(f"cannot use {graph or server}"):
-                queue = ApprovalQueue(ledger, runner, notify=_hook(notify) if notify else None)
+                given = {option: _hook(option, name) for option, name in hooks.items() if name}
+                queue = ApprovalQueue(ledger, runner, **given)
             if networks:
                 aliases = [*ALIAS_HEADERS, *alias_headers]
                 proxy = Proxy(networks, user_header, roles_header, known, aliases)
@@ -195,8 +205,8 @@ def _client(url: str, headers: Sequence[str]) -> Any:
     return get_client(url=url, headers=_pairs("--server-header", headers, ":"))
 
 
-def _hook(target: str) -> Any:
-    hook = _named("--notify", target)
+def _hook(option: str, target: str) -> Any:
+    hook = _named(f"--{option.replace('_', '-')}", target)
     if not callable(hook):
         raise TypeError(f"{target} is not a function")
     return hook

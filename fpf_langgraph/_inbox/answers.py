@@ -12,14 +12,17 @@ from fpf_core._seam import MAX_DENIAL_CHARS, Clock, Person, Request, Shortfall, 
 from fpf_core._seam.sensitive import Masker, SensitiveFields, Vault
 from fpf_core._seam.values import canonical, plain
 from fpf_langgraph._ledger import Ledger
-from fpf_langgraph._ledger.base import Outdated
 from fpf_langgraph._ledger.people import names_in, person_of
-from fpf_langgraph._ledger.queue import Job, is_open
+from fpf_langgraph._ledger.queue import Job, Search, entries, is_open
 from fpf_langgraph._ledger.records import CallRecord, QueuedAnswer
 from fpf_langgraph._ledger.trail import Event, by_the_host
+from fpf_langgraph._ledger.transactions import Outdated
 from fpf_langgraph._runtime.decisions import approver_of
 
 Choice = dict[str, Any]  # a decision as a resume would give it, or {"type": "answer", "value": ...}
+
+NOT_FOUND = "There is no such request, or it is not for you."
+_ENDED = "This request has ended, so your answer was not taken."
 
 
 class AnswerError(ValueError):
@@ -90,7 +93,7 @@ class Reviewer:
         """Say why they cannot give this kind of answer now, if they cannot."""
         request = record.up_for_a_vote
         if not is_open(record):
-            return RequestChangedError("This request has ended, so your answer was not taken.")
+            return RequestChangedError(_ENDED)
         if record.request and record.request.is_expired(now):
             return RequestChangedError("The deadline has passed, so your answer was not taken.")
         if request is None:
@@ -125,27 +128,37 @@ class AnswerTaker:
         while True:
             record = self.ledger._queue.records([key]).get(key)
             if record is None:
-                raise NotFoundError("There is no such request, or it is not for you.")
+                raise NotFoundError(NOT_FOUND)
             if self._is_repeat(record, request_digest, choice):
                 return
+            now = self.clock().timestamp()
             try:
-                self._check(record, request_digest, choice)
+                self._check(record, request_digest, choice, now)
             except AnswerError as refusal:
                 self.note_refusal(record, choice["type"], refusal)
                 raise
-            queued = QueuedAnswer(record.stamp, self._voter(record), choice)
+            queued = QueuedAnswer(record.request_digest, self._voter(record), choice, now)
             amended = replace(record, posted=(*record.posted, queued), revision=record.revision + 1)
             with suppress(Outdated):
                 event = self._event("received", record, choice["type"])
                 self.ledger._queue.amend(amended, event, Job.to_wake(record))
                 return
 
+    def calls_of(self, request_id: str) -> list[CallRecord]:
+        """Return the calls that a request was about, in the order in which it shows them."""
+        for is_open_ in (True, False):  # an ended one's, so that a late repeat is known for one
+            search = Search(is_open=is_open_, request_id=request_id)
+            found = [each.record for each in entries(self.ledger._queue, lambda _: True, search)]
+            if calls := [record for record in found if record.request_id == request_id]:
+                return sorted(calls, key=lambda record: record.paused.position)
+        raise RequestChangedError(_ENDED)
+
     def enqueue_all(self, records: Sequence[CallRecord], choices: Sequence[Choice]) -> None:
         """Enqueue a choice for each call of a request, passing over those that are for others."""
         refusals = []
         for record, choice in zip(records, choices, strict=True):
             try:
-                self.enqueue(record.key, record.stamp, choice)
+                self.enqueue(record.key, record.request_digest, choice)
             except AnswerError as refusal:
                 refusals.append(refusal)
         own = [each for each in refusals if not isinstance(each, NotAllowedError)]
@@ -156,11 +169,11 @@ class AnswerTaker:
         event = self._event("void", record, kind) | {"reason": str(refusal)}
         self.ledger._queue.note(record, event)
 
-    def _check(self, record: CallRecord, request_digest: str, choice: Choice) -> None:
+    def _check(self, record: CallRecord, request_digest: str, choice: Choice, now: float) -> None:
         kind, request = choice["type"], record.up_for_a_vote
-        refusal = self.reviewer.refusal(record, kind, self.clock().timestamp())
+        refusal = self.reviewer.refusal(record, kind, now)
         # A yes is for the call as it was shown. A no stands whatever has changed.
-        if is_open(record) and kind != "reject" and request_digest != record.stamp:
+        if is_open(record) and kind != "reject" and request_digest != record.request_digest:
             raise RequestChangedError("This request has changed since you saw it. Look again.")
         if refusal:
             raise refusal
@@ -181,7 +194,7 @@ class AnswerTaker:
             return False
         if kind == "edit":  # which has changed the digest
             return canonical(choice["edited_action"]["args"]) == canonical(record.args)
-        return kind != "approve" or request_digest == record.stamp
+        return kind != "approve" or request_digest == record.request_digest
 
     def _voter(self, record: CallRecord) -> Person:
         """A vote is stored, so it keeps only the attributes that the map reads."""

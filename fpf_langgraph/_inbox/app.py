@@ -9,11 +9,10 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from starlette.applications import Starlette
 from starlette.background import BackgroundTask
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -22,7 +21,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
-from fpf_core._seam.values import unknown
+from fpf_core._seam.values import quoted, unknown
 from fpf_langgraph._inbox import forms, views
 from fpf_langgraph._inbox.answers import (
     AnswerError,
@@ -31,12 +30,13 @@ from fpf_langgraph._inbox.answers import (
     RequestChangedError,
     Reviewer,
 )
+from fpf_langgraph._inbox.conversation import conversation_of
 from fpf_langgraph._inbox.queue import ApprovalQueue
-from fpf_langgraph._inbox.session import LISTS, MOST_COUNTED, ReviewerSession, Search
+from fpf_langgraph._inbox.session import LISTS, ReviewerSession
 from fpf_langgraph._inbox.threads import called
 from fpf_langgraph._ledger import LedgerError
-from fpf_langgraph._ledger.queue import Cursor
-from fpf_langgraph._runtime.changes import Json
+from fpf_langgraph._ledger.queue import Cursor, Search
+from fpf_langgraph._runtime.state import Json
 
 logger = logging.getLogger("fpf_langgraph")
 
@@ -44,6 +44,7 @@ OPERATOR = "operator"
 PAGE_SIZE = 50
 MAX_BODY_BYTES = 2**20
 
+_T = TypeVar("_T")
 _ASSETS = Path(__file__).with_name("assets")
 _MOST_WORDS = 16
 _CURSOR = re.compile(r"(\d{1,18})\.([\w-]+)\.([\w-]+)", re.ASCII)
@@ -82,8 +83,8 @@ class Inbox:
             a mapping or an object with an `id`, `roles` and what `approver_if` reads. None is
             nobody, who sees nothing. If the guard's `actor=` knows them by another name, give
             that as `email` or among `aliases`.
-        operators: The roles that see the whole history and may settle any unknown outcome. Others
-            have that only for calls that they could have approved.
+        operators: The roles that see every request, settle any unknown outcome and look after
+            stuck threads. Others see and settle only the calls that they could have approved.
     """
 
     def __init__(
@@ -106,6 +107,8 @@ class Inbox:
             Route("/api/requests/{id}/conversation", self._conversation),
             Route("/api/requests/{id}/answer", self._answer, methods=["POST"]),
             Route("/api/requests/{id}/settle", self._settle, methods=["POST"]),
+            Route("/api/requests/{id}/retry", self._retry, methods=["POST"]),
+            Route("/api/requests/{id}/dismiss", self._dismiss, methods=["POST"]),
             Mount("/assets", StaticFiles(directory=_ASSETS)),
         ]
         failures = (HTTPException, LedgerError, *_STATUSES)
@@ -129,38 +132,63 @@ class Inbox:
         async with self._queue.running():
             yield
 
+    async def _off_loop(self, work: Callable[..., _T], *args: Any) -> _T:
+        return await self._queue.ledger._off_loop(work, *args)
+
     async def _list(self, request: Request) -> Response:
         session, asked = await self._session(request), request.query_params
         name, after = asked.get("list", "waiting"), _cursor(asked.get("after"))
         if name not in LISTS:
             raise HTTPException(400, unknown("list", name, LISTS))
-        words = tuple(asked.get("q", "").split())
-        if len(words) > _MOST_WORDS:
+        exact: Json = {
+            name: asked.get(name) or None for name in ("tool", "thread_id", "request_id")
+        }
+        search = Search(text=asked.get("q", ""), **exact)
+        if len(search.words) > _MOST_WORDS:
             raise HTTPException(400, f"A search can have at most {_MOST_WORDS} words.")
-        exact = {name: asked.get(name) or None for name in ("tool", "thread_id", "request_id")}
-        search = Search(words=words, **exact)
-        return self._reply(await run_in_threadpool(_page_of, session, name, search, after))
+        return self._reply(await self._off_loop(_page_of, session, name, search, after))
 
     async def _show(self, request: Request) -> Response:
         session = await self._session(request)
-        return self._reply(await run_in_threadpool(_details, session, _id_in(request)[0]))
+        return self._reply(await self._off_loop(_details, session, _id_in(request)[0]))
 
     async def _conversation(self, request: Request) -> Response:
         session = await self._session(request)
-        record, _ = await run_in_threadpool(session.look_at, _id_in(request)[0])
-        return _json(await self._queue._conversation(record), 200)
+        record, _ = await self._off_loop(session.look_at, _id_in(request)[0])
+        try:
+            thread = await self._queue._jobs.host.thread(
+                record.thread_id, is_async=record.paused.is_async
+            )
+            return _json(await conversation_of(record, thread), 200)
+        except Exception as error:  # whose text may quote the thread
+            logger.warning(
+                "Cannot read thread %s: %s", quoted(record.thread_id), type(error).__name__
+            )
+            raise HTTPException(503, "The conversation could not be read.") from None
 
     async def _answer(self, request: Request) -> Response:
         session, (key, request_digest) = await self._session(request), _id_in(request)
         form = forms.read(forms.ANSWER, await _body_of(request))
-        await run_in_threadpool(session.answer, key, request_digest, form)
+        await self._off_loop(session.answer, key, request_digest, form)
         return self._reply({"status": "received"}, 202)
 
     async def _settle(self, request: Request) -> Response:
         session, (key, _) = await self._session(request), _id_in(request)
         form = forms.read(forms.SETTLEMENT, await _body_of(request))
-        await run_in_threadpool(session.settle, key, ran=form.ran, note=form.note)
+        await self._off_loop(partial(session.settle, key, ran=form.ran, note=form.note))
         return self._reply({"status": "settled"})
+
+    async def _retry(self, request: Request) -> Response:
+        session = await self._session(request)
+        record = await self._off_loop(session.as_operator, _id_in(request)[0])
+        await self._off_loop(self._queue.retry, record.thread_id)
+        return self._reply({"status": "received"}, 202)
+
+    async def _dismiss(self, request: Request) -> Response:
+        session = await self._session(request)
+        record = await self._off_loop(session.as_operator, _id_in(request)[0])
+        await self._queue._jobs.give_up(record.thread_id, by=session.reviewer.person.id)
+        return self._reply({"status": "dismissed"})
 
     async def _session(self, request: Request) -> ReviewerSession:
         if request.method == "POST" and not _is_from_the_page(request):
@@ -175,6 +203,7 @@ class Inbox:
             raise HTTPException(500, "The inbox could not tell who you are.") from None
         if reviewer is None:
             raise HTTPException(401, "You are not signed in.")
+        await self._off_loop(self._queue.ledger._prepare)
         return ReviewerSession(self._queue.ledger, self._queue._clock, reviewer, self._operators)
 
     def _reply(self, content: Json, status: int = 200) -> Response:
@@ -200,15 +229,14 @@ def _page_of(session: ReviewerSession, name: str, search: Search, after: Cursor 
     if after:
         return listed
     tools = session.count(name, replace(search, tool=None))
+    counts = {name: tools[search.tool] if search.tool else tools.total()}
     in_any_thread = replace(search, thread_id=None, request_id=None)
-    others = {
-        each: session.count(each, in_any_thread) for each in LISTS if each not in (name, "all")
-    }
-    own = session.count(name, search) if search.tool else tools
+    # The history only grows, so it is counted only for someone who is looking for something.
+    uncounted = (name,) if search.words or search.tool else (name, "history", "all")
+    counts |= {e: session.count(e, in_any_thread).total() for e in LISTS if e not in uncounted}
     return listed | {
-        "counts": {each: count.total() for each, count in (others | {name: own}).items()},
+        "counts": counts,
         "tools": dict(sorted(tools.items())),
-        "most_counted": MOST_COUNTED,
         "person": {"name": person.id, "roles": person.roles},
         "now": now.isoformat(),
     }

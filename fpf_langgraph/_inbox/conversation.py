@@ -15,6 +15,8 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 
 from fpf_core._seam.sensitive import STARS, Masker, SensitiveFields, Vault, secrets_in
 from fpf_core._seam.values import parsed, plain
+from fpf_langgraph._inbox.threads import Thread, called
+from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime.authorship import is_generated
 
 Json = dict[str, Any]
@@ -75,6 +77,31 @@ class TextMasker:
         """A long number that no field has named yet may be a card's all the same."""
         digits = _NOT_ALPHANUMERIC.sub("", number[0])
         return number[0] if digits in self._public else STARS + digits[-4:]
+
+
+def knows_what_is_sensitive(record: CallRecord) -> bool:
+    """A call that was pruned, or paused by an earlier release, does not say what its map hides."""
+    return record.sensitive is not None or record.paused.settings is not None
+
+
+async def conversation_of(record: CallRecord, thread: Thread) -> Json:
+    """Return what was said in a call's thread up to its pause, or why that cannot be shown."""
+    if not record.paused.checkpoint:
+        return {"problem": "Nobody was asked about this call, so it is not shown."}
+    if not knows_what_is_sensitive(record):
+        return {"problem": "It is not shown, as this request does not say what is sensitive."}
+    messages = await thread.messages_at(record.paused.checkpoint)
+    if not messages:
+        return {"problem": "The thread no longer has it." if messages is None else "There is none."}
+    saved = await thread.saved_secrets() if record.sensitive else []
+    public = [record.args, record.shown]
+
+    def masked() -> Json:
+        return transcript(
+            messages, TextMasker(record.sensitive, messages, saved=saved, public=public)
+        )
+
+    return await called(masked)  # type: ignore[no-any-return]
 
 
 def transcript(messages: Sequence[BaseMessage], mask: TextMasker) -> Json:

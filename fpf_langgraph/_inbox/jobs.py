@@ -1,36 +1,51 @@
-"""The two jobs: to tell people of a request, and to wake a thread that has something to hear.
+"""The queue's two jobs: to tell people of a request, and to resume a thread that has an answer.
 
 A request is in the ledger before its pause is in the checkpointer, and stays there though the
 thread is deleted. So each job first looks at where the thread really stands.
+
+A job that fails is tried again if that can repeat nothing: it failed before the run began, or the
+run failed in a model call, in the checkpointer or the ledger, or in a move that the guard will not
+make again. Any other failure parks the job, and an operator decides.
 """
 
-import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from itertools import islice
 from typing import Any
 
+from langchain_core.messages import AIMessage, BaseMessage
+
 from fpf_core._seam import Clock
-from fpf_langgraph._inbox.threads import Thread, ThreadStatus, called
-from fpf_langgraph._ledger.base import Outdated
-from fpf_langgraph._ledger.queue import Entry, Job, Queue, pending_of
+from fpf_core._seam.values import digest
+from fpf_langgraph._inbox.conversation import TextMasker, knows_what_is_sensitive
+from fpf_langgraph._inbox.threads import RunError, Thread, ThreadStatus, called, thread_in
+from fpf_langgraph._ledger import Ledger, LedgerError
+from fpf_langgraph._ledger.queue import Entry, Job, Search, entries, pending_of
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import by_the_host
+from fpf_langgraph._ledger.transactions import Outdated, Query
 from fpf_langgraph._pending import Pending
+from fpf_langgraph._runtime.lifecycle import ThreadBusyError
+from fpf_langgraph._runtime.resumption import MissingSettingsError, restored, settings_in
+
+Json = dict[str, Any]
 
 # A checkpoint is saved in the background, so for this long it may simply not be there yet.
 SAVING_SECONDS = 5
 # After this long, a run that asked and has not saved its pause is taken to have died.
 PATIENCE_SECONDS = 60
-# After this many tries, a run that keeps failing, or a thread that cannot be found, is left alone.
-MOST_ATTEMPTS = 6
+# A run that has failed this often, over about 20 minutes, is parked.
+MOST_ATTEMPTS = 12
 
+_LAST_MESSAGES = 20  # by which the place where a run began is found again
+_MODEL_NODE = "model"  # of `create_agent`
 _NOT_FOUND = (
     "the graph has no pause for this thread: it was deleted, or this is not the graph and"
     " checkpointer that run it"
 )
-_NOT_HEARD = (
+_NOT_APPLIED = (
     "the thread ran and its request still waits: the guard must have the same ledger and clock as"
     " the queue"
 )
@@ -43,86 +58,251 @@ class Done(Enum):
 
 
 class JobError(Exception):
-    """The message is the whole story, so no traceback is logged."""
+    """The message is the whole story, and holds no outside data."""
+
+
+class NeedsAnOperator(Exception):
+    """To try the job again might repeat something. The cause says what went wrong."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Host:
+    """What the host has given the queue. Each function may be sync or async."""
+
+    graph: Any
+    notify: Callable[[Pending], Any] | None
+    on_reply: Callable[[str, list[BaseMessage]], Any] | None
+    config: Callable[[str], Any] | None
+    context: Callable[[str], Any] | None
+
+    async def call(self, name: str, *args: Any) -> Any:
+        """Call the function that was given as `name`, if there is one. Raises `RunError`."""
+        function = getattr(self, name)
+        try:
+            return await called(function, *args) if function else None
+        except Exception as error:
+            raise RunError(f"{name}= raised {type(error).__name__}", str(error)) from error
+
+    async def thread(self, thread_id: str, *, is_async: bool) -> Thread:
+        graph = await self.call("graph", thread_id) if callable(self.graph) else self.graph
+        return thread_in(graph, thread_id, is_async=is_async)
 
 
 @dataclass(frozen=True, slots=True)
 class Jobs:
-    queue: Queue
-    thread_for: Callable[[Job], Awaitable[Thread]]
-    hook: Callable[[Pending], Any] | None
+    ledger: Ledger
+    host: Host
     clock: Clock
+    # The waiting calls whose pause has been seen, so that a thread which then goes was deleted.
+    seen: set[str] = field(default_factory=set)
 
     async def notify(self, job: Job) -> Done:
-        assert self.hook
-        waiting = await self._waiting(job)
+        waiting = await self.waiting_in(job.thread_id)
         asked = [each for each in waiting if each.record.request_id == job.request_id]
         if not asked or any(self._is_expired(each.record) for each in asked):
             return Done.NOTHING_TO_DO
-        thread = await self.thread_for(Job.to_wake(asked[0].record))
+        first = asked[0].record
+        thread = await self.host.thread(job.thread_id, is_async=first.paused.is_async)
         status = await thread.status()
-        if job.request_id in status.interrupts and status.is_at_rest:
-            await called(self.hook, pending_of(asked))
-            return Done.YES
-        if _has_left(status, asked[0].record):
-            await self._withdraw([each.record for each in asked], "the conversation moved on")
+        if _has_left(status, first):
+            await self.withdraw([each.record for each in asked], "the conversation moved on")
             return Done.NOTHING_TO_DO
-        if status.is_busy or job.age_seconds < PATIENCE_SECONDS:
-            return Done.NOT_YET
-        if status.checkpoint < asked[0].record.paused.checkpoint:
-            raise JobError(_NOT_FOUND)
-        if not status.is_at_rest:  # its worker died, and the queue can still deliver an answer
-            await called(self.hook, pending_of(asked))
-            return Done.YES
-        raise JobError("the thread waits for something else first")
-
-    async def wake(self, job: Job) -> Done:
-        thread = await self.thread_for(job)
-        # In this order, a request that is asked meanwhile cannot seem to have been left behind.
-        waiting = [each.record for each in await self._waiting(job)]
-        status = await thread.status()
-        if status.is_busy:
-            return Done.NOT_YET
-        await self._withdraw(
-            [r for r in waiting if _has_left(status, r)], "the conversation moved on"
-        )
-        due = [r for r in waiting if self._is_due(r) and not _has_left(status, r)]
-        if not all(_has_reached(status, record) for record in due):
-            return await self._cannot_find(job, due)
-        if not _was_cut_short(job, status, waiting):
-            if not due:
-                return Done.NOTHING_TO_DO
-            may_be_running = not (status.is_at_rest or status.was_updated)
-            if may_be_running and job.age_seconds < PATIENCE_SECONDS:
+        if not (job.request_id in status.interrupts and status.is_at_rest):
+            if status.is_busy or job.age_seconds < PATIENCE_SECONDS:
                 return Done.NOT_YET
-        await thread.run(status)
-        unchanged = {(record.key, record.revision) for record in due}
-        if any((e.record.key, e.record.revision) in unchanged for e in await self._waiting(job)):
-            raise JobError(_NOT_HEARD)
+            if not _has_reached(status, first):
+                raise JobError(_NOT_FOUND)
+            if status.is_at_rest:  # or else its worker died, and an answer can still be delivered
+                raise JobError("the thread waits for something else first")
+        self.seen.update(each.record.key for each in asked)
+        await self.host.call("notify", pending_of(asked))
         return Done.YES
 
-    async def _cannot_find(self, job: Job, due: Sequence[CallRecord]) -> Done:
-        """A yes is kept until the thread turns up. What can no longer run need not be."""
-        if job.age_seconds < SAVING_SECONDS:
+    async def wake(self, job: Job) -> Done:
+        thread = await self.host.thread(job.thread_id, is_async=job.is_async)
+        # In this order, a request that is asked meanwhile cannot seem to have been left behind.
+        waiting = [each.record for each in await self.waiting_in(job.thread_id)]
+        status = await thread.status()
+        if status.is_busy or await self._is_held(waiting):
             return Done.NOT_YET
-        hopeless = all(self._is_expired(r) or any(p.is_no for p in r.posted) for r in due)
-        if job.attempts < MOST_ATTEMPTS or not hopeless:
-            raise JobError(_NOT_FOUND)
-        await self._withdraw(due, "its thread cannot be found")
-        return Done.NOTHING_TO_DO
+        left = [record for record in waiting if _has_left(status, record)]
+        await self.withdraw(left, "the conversation moved on")
+        waiting = [record for record in waiting if record not in left]
+        if lost := [record for record in waiting if not _has_reached(status, record)]:
+            return await self._cannot_find(job, thread, status, lost)
 
-    async def _withdraw(self, records: Sequence[CallRecord], reason: str) -> None:
+        due = [record for record in waiting if record.posted or self._is_expired(record)]
+        is_unfinished = _was_cut_short(job, status, waiting)
+        if not (due or is_unfinished):
+            await self._reply(job, job.memo or {}, status)
+            return Done.NOTHING_TO_DO
+        may_be_running = not (is_unfinished or status.is_at_rest or status.was_updated)
+        if may_be_running and job.age_seconds < PATIENCE_SECONDS:
+            return Done.NOT_YET
+        return await self._resume(job, thread, status, due)
+
+    async def inspect(self, record: CallRecord) -> None:
+        """Enqueue a job for a waiting call whose thread has been deleted, or has gone on."""
+        thread = await self.host.thread(record.thread_id, is_async=record.paused.is_async)
+        status = await thread.status()
+        if _has_reached(status, record) and not _has_left(status, record):
+            self.seen.add(record.key)
+        elif not await self.ledger._off_loop(self.ledger._queue.troubled, [record.thread_id]):
+            await self.ledger._off_loop(self.ledger._queue.enqueue, Job.to_wake(record))
+
+    async def give_up(self, thread_id: str, *, by: str | None) -> None:
+        """Drop a stuck thread's jobs. If it could not be resumed, its requests end too."""
+        jobs = await self.ledger._off_loop(self.ledger._queue.troubled, [thread_id])
+        if any(job.kind == "wake" for job in jobs):
+            waiting = [each.record for each in await self.waiting_in(thread_id)]
+            await self.withdraw(waiting, "an operator gave up on its thread", by={"id": by})
+        for job in jobs:
+            await self.ledger._off_loop(self.ledger._queue.finish, job)
+
+    async def withdraw(self, records: Sequence[CallRecord], reason: str, **more: Any) -> None:
         for record in records:
             ended = replace(record.then("withdrawn").unasked(), revision=record.revision + 1)
-            event = by_the_host("withdrawn", **record.about, args=record.args, reason=reason)
+            about = record.about | more
+            event = by_the_host("withdrawn", **about, args=record.args, reason=reason)
             with suppress(Outdated):  # the guard has got to it, or an answer has, which wakes it
-                await asyncio.to_thread(self.queue.amend, ended, event)
+                await self.ledger._off_loop(self.ledger._queue.amend, ended, event)
 
-    async def _waiting(self, job: Job) -> list[Entry]:
-        return await asyncio.to_thread(self.queue.waiting_in, job.thread_id)
+    async def waiting_in(self, thread_id: str) -> list[Entry]:
+        return await self.ledger._off_loop(self.ledger._queue.waiting_in, thread_id)
 
-    def _is_due(self, record: CallRecord) -> bool:
-        return bool(record.posted) or self._is_expired(record)
+    async def masker_for(self, job: Job) -> TextMasker | None:
+        """Return what masks a thread's sensitive values, or None if they cannot be known."""
+        records = await self.ledger._off_loop(self._calls_in, job.thread_id)
+        if not records or not all(map(knows_what_is_sensitive, records)):
+            return None
+        sensitive = {name: how for r in records for name, how in (r.sensitive or {}).items()}
+        if not sensitive:
+            return TextMasker(None, [])
+        thread = await self.host.thread(job.thread_id, is_async=job.is_async)
+        messages = (await thread.status()).messages
+        return TextMasker(sensitive, messages, saved=await thread.saved_secrets())
+
+    # Resuming.
+
+    async def _resume(
+        self, job: Job, thread: Thread, status: ThreadStatus, due: Sequence[CallRecord]
+    ) -> Done:
+        """The job's memo says that a run has begun, and from where, whatever then dies."""
+        memo = job.memo or {}
+        if job.attempts > 1 and memo.get("is_running"):  # nobody saw how the last run ended
+            reason = "its run failed while the queue was not watching"
+            self._check_for_a_rerun(job, status, RunError("Lost", reason))
+        run = await self._prepared(job, thread, status)
+        names = sorted({record.thread for record in due} | {*memo.get("threads", ())})
+        memo = {
+            "after": memo.get("after", _keys_of(status.messages)[-_LAST_MESSAGES:]),
+            "reply": memo.get("reply", []),
+            "checkpoint": status.checkpoint,
+            "threads": names,
+        }
+        in_doubt = await self._unknown_in(names)
+        await self._keep(job, memo | {"is_running": True})
+        try:
+            await run()
+        except RunError as error:
+            if error.kind != ThreadBusyError.__name__:
+                is_guarded = bool(await self._unknown_in(names) - in_doubt)
+                self._check_for_a_rerun(job, await thread.status(), error, is_guarded=is_guarded)
+            await self._keep(job, memo)
+            if error.kind == ThreadBusyError.__name__:
+                return Done.NOT_YET
+            raise
+        unchanged = {(record.key, record.revision) for record in due}
+        waiting = await self.waiting_in(job.thread_id)
+        if any((record.key, record.revision) in unchanged for _, record in waiting):
+            await self._keep(job, memo)
+            raise JobError(_NOT_APPLIED)
+        if self.host.on_reply:
+            await self._reply(job, memo, await thread.status())
+        return Done.YES
+
+    async def _prepared(self, job: Job, thread: Thread, status: ThreadStatus) -> Callable[[], Any]:
+        """Return the run that was paused. Without all its settings, nothing runs."""
+        host, settings = self.host, job.settings
+        if settings is None:
+            needs_a_context = thread.takes_a_context and host.context is None
+            settings = settings_in(status.metadata, needs_a_context=needs_a_context)
+        config = await host.call("config", job.thread_id)
+        context = await host.call("context", job.thread_id)
+        if not isinstance(config, Mapping | None):
+            raise JobError('config= must give a mapping, such as {"configurable": {...}}')
+        try:
+            return thread.prepare(restored(settings, config or {}, context), settings, status)
+        except MissingSettingsError as error:
+            raise JobError(str(error)) from None
+
+    def _check_for_a_rerun(
+        self, job: Job, status: ThreadStatus, error: RunError, *, is_guarded: bool = False
+    ) -> None:
+        """Raise `NeedsAnOperator` unless running the thread again can repeat nothing."""
+        is_the_ledgers = isinstance(error.__cause__, LedgerError) or error.kind == "LedgerError"
+        is_explained = is_guarded or is_the_ledgers or error.is_the_models
+        is_safe = len(status.failed_nodes - {_MODEL_NODE}) <= is_explained
+        if not is_safe or error.kind == "GraphRecursionError" or job.attempts >= MOST_ATTEMPTS:
+            raise NeedsAnOperator from error
+
+    async def _reply(self, job: Job, memo: Json, status: ThreadStatus) -> None:
+        """Give the host what the run said. The memo keeps which messages those are until then."""
+        if not (self.host.on_reply and memo):
+            return
+        keys, owed = _keys_of(status.messages), set(memo["reply"])
+        if "after" in memo and status.was_woken:
+            known = [index for index, key in enumerate(keys) if key in memo["after"]]
+            owed.update(keys[max(known, default=-1) + 1 :])
+        said = {
+            key: message
+            for key, message in zip(keys, status.messages, strict=True)
+            if key in owed and isinstance(message, AIMessage) and message.text.strip()
+        }
+        if said:
+            await self._keep(job, {"reply": list(said)})
+            await self.host.call("on_reply", job.thread_id, list(said.values()))
+
+    async def _cannot_find(
+        self, job: Job, thread: Thread, status: ThreadStatus, lost: Sequence[CallRecord]
+    ) -> Done:
+        """A request is kept until its thread turns up, unless that is gone or nothing can run."""
+        settings = job.settings or {}
+        was_seen = all(record.key in self.seen for record in lost)
+        saves_late = settings.get("durability") == "exit"
+        if not was_seen and job.age_seconds < (PATIENCE_SECONDS if saves_late else SAVING_SECONDS):
+            return Done.NOT_YET
+        is_here = was_seen or await thread.is_kept_at(settings.get("checkpointer"))
+        if is_here and not status.checkpoint:
+            await self.withdraw(lost, "its thread was deleted")
+            return Done.NOTHING_TO_DO
+        is_hopeless = all(self._is_expired(r) or any(q.is_no for q in r.posted) for r in lost)
+        if not is_hopeless or job.attempts < MOST_ATTEMPTS:
+            raise JobError(_NOT_FOUND)
+        await self.withdraw(lost, "its thread cannot be found")
+        return Done.NOTHING_TO_DO
+
+    # The ledger.
+
+    async def _keep(self, job: Job, memo: Json) -> None:
+        await self.ledger._off_loop(self.ledger._queue.keep_memo, job, memo)
+
+    async def _is_held(self, records: Sequence[CallRecord]) -> bool:
+        """Whether a run is making moves on their thread."""
+        for name in {record.thread for record in records}:
+            if (await self.ledger._off_loop(self.ledger._read, Query(thread=name))).holder:
+                return True
+        return False
+
+    async def _unknown_in(self, names: Sequence[str]) -> set[str]:
+        readings = [await self.ledger._off_loop(self.ledger._read, Query(thread=n)) for n in names]
+        return {k for each in readings for k, r in each.records.items() if r.status == "unknown"}
+
+    def _calls_in(self, thread_id: str) -> list[CallRecord]:
+        """Return a thread's waiting calls, and the last one that was put to people and ended."""
+        queue = self.ledger._queue
+        ended = entries(queue, lambda terms: True, Search(is_open=False, thread_id=thread_id))
+        return [each.record for each in (*queue.waiting_in(thread_id), *islice(ended, 1))]
 
     def _is_expired(self, record: CallRecord) -> bool:
         return record.request is not None and record.request.is_expired(self.clock().timestamp())
@@ -140,9 +320,16 @@ def _has_left(status: ThreadStatus, record: CallRecord) -> bool:
 
 
 def _was_cut_short(job: Job, status: ThreadStatus, waiting: Sequence[CallRecord]) -> bool:
-    """Whether an earlier attempt got its answer heard, and then died or failed."""
-    is_ours = status.was_woken or status.checkpoint == job.checkpoint
-    if not (is_ours and 1 < job.attempts <= MOST_ATTEMPTS):
-        return False
+    """Whether an earlier attempt began a run, which then died or failed, and nobody has gone on."""
+    memo = job.memo or {}
+    has_begun = "checkpoint" in memo or (job.settings is None and job.attempts > 1)
+    is_ours = status.was_woken or status.checkpoint == memo.get("checkpoint", job.checkpoint)
     shows_an_ended_request = status.interrupts - {record.request_id for record in waiting}
-    return bool(shows_an_ended_request) or not status.is_at_rest
+    return has_begun and is_ours and (bool(shows_an_ended_request) or not status.is_at_rest)
+
+
+def _keys_of(messages: Sequence[BaseMessage]) -> list[str]:
+    """Messages have ids only if the graph's reducer gives them one."""
+    return [
+        message.id or digest([index, message.type])[:16] for index, message in enumerate(messages)
+    ]

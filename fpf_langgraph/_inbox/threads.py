@@ -2,23 +2,31 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import BaseMessage, convert_to_messages
+from langchain_core.runnables.config import merge_configs
 from langgraph.pregel import Pregel
 from langgraph.types import StateSnapshot
 from langgraph_sdk.client import LangGraphClient, SyncLangGraphClient
-from langgraph_sdk.errors import NotFoundError
+from langgraph_sdk.errors import ConflictError, NotFoundError
+from pydantic_core import to_jsonable_python
+
+from fpf_langgraph._adapter.default_ledger import location_of
+from fpf_langgraph._runtime.lifecycle import ThreadBusyError
+from fpf_langgraph._runtime.resumption import rebuilt_context
 
 Json = dict[str, Any]
 
 _WOKEN = "fpf_woken"  # in the metadata of each checkpoint that a waking writes
+_ASSISTANT = ("assistant_id", "graph_id")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,7 +37,9 @@ class ThreadStatus:
     interrupts: frozenset[str] = frozenset()
     is_at_rest: bool = True  # it has finished or paused, and is not in the middle of a step
     is_busy: bool = False  # a run is under way, which only a server can know
+    failed_nodes: frozenset[str] = frozenset()  # those whose last attempt raised
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    messages: Sequence[BaseMessage] = ()
 
     @property
     def was_woken(self) -> bool:
@@ -38,6 +48,14 @@ class ThreadStatus:
     @property
     def was_updated(self) -> bool:
         return self.metadata.get("source") == "update"
+
+
+class RunError(Exception):
+    """A resumed run raised, or a function of the host did. `kind` names the class of the error."""
+
+    def __init__(self, kind: str, text: str, *, is_the_models: bool = False) -> None:
+        super().__init__(f"{kind}: {text}")
+        self.kind, self.is_the_models = kind, is_the_models
 
 
 class Thread(Protocol):
@@ -49,15 +67,25 @@ class Thread(Protocol):
     async def saved_secrets(self) -> list[Json]:
         """Return the real values that the guard has saved with it, where they can be read."""
 
-    async def run(self, status: ThreadStatus) -> None:
-        """Run it with no input, until it finishes or pauses."""
+    async def is_kept_at(self, location: str | None) -> bool:
+        """Whether this is known to be the checkpointer that a paused run named."""
+
+    @property
+    def takes_a_context(self) -> bool:
+        """Whether its graph declares a context, of which its checkpoints say nothing."""
+
+    def prepare(self, run: Json, settings: Json, status: ThreadStatus) -> Callable[[], Any]:
+        """Return an async function that runs it with no input, until it finishes or pauses.
+
+        `run` has the `config`, `context` and `durability`. The function raises `RunError`.
+        """
 
 
-def thread_in(graph: Any, thread_id: str, *, is_async: bool, context: Any = None) -> Thread:
+def thread_in(graph: Any, thread_id: str, *, is_async: bool) -> Thread:
     if isinstance(graph, LangGraphClient | SyncLangGraphClient):
-        return _OnServer(graph, thread_id, context)
+        return _OnServer(graph, thread_id)
     check_graph(graph)
-    return _InProcess(graph, thread_id, context, is_async)
+    return _InProcess(graph, thread_id, is_async)
 
 
 def check_graph(graph: Any) -> None:
@@ -89,20 +117,32 @@ async def called(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any
     return await result if isinstance(result, Awaitable) else result
 
 
+class _ModelErrors(BaseCallbackHandler):
+    """Notes the errors of a run's model calls."""
+
+    run_inline = True
+
+    def __init__(self) -> None:
+        self.seen: list[BaseException] = []
+
+    def on_llm_error(self, error: BaseException, **kwargs: Any) -> None:
+        self.seen.append(error)
+
+
 @dataclass(slots=True)
 class _InProcess:
     graph: Any
     thread_id: str
-    context: Any
     is_async: bool  # some tools and middleware work only one way, so it is run as it was before
 
     async def status(self) -> ThreadStatus:
         state = await self._state()
-        return _status(
-            state.config["configurable"].get("checkpoint_id"),
-            [([each.id for each in task.interrupts], task.result) for task in state.tasks],
-            state.metadata,
-        )
+        tasks = [
+            _Task(task.name, [each.id for each in task.interrupts], task.result, task.error)
+            for task in state.tasks
+        ]
+        checkpoint = state.config["configurable"].get("checkpoint_id")
+        return _status(checkpoint, tasks, state.metadata, state.values)
 
     async def messages_at(self, checkpoint: str) -> list[BaseMessage] | None:
         state = await self._state(checkpoint)
@@ -118,6 +158,36 @@ class _InProcess:
             saved = await called(lambda: list(saver.list(address)))
         return [each.checkpoint["channel_values"]["fpf"]["secrets"] for each in saved]
 
+    async def is_kept_at(self, location: str | None) -> bool:
+        return bool(location) and location == await called(location_of, self.graph.checkpointer)
+
+    @property
+    def takes_a_context(self) -> bool:
+        return self.graph.context_schema is not None
+
+    def prepare(self, run: Json, settings: Json, status: ThreadStatus) -> Callable[[], Any]:
+        context, errors = run["context"], _ModelErrors()
+        if "context_class" in settings and type(context) is dict:
+            context = rebuilt_context(settings, context, self.graph.context_schema)
+        bound = (self.graph.config or {}).get("tags", ())  # which the graph adds again
+        tags = [tag for tag in run["config"].get("tags", ()) if tag not in bound]
+        own: Any = self._address() | {"metadata": {_WOKEN: True}, "callbacks": [errors]}
+        config = merge_configs(run["config"] | {"tags": tags}, own)
+        # Merging takes a limit that equals LangChain's default for none at all.
+        if "recursion_limit" in run["config"]:
+            config["recursion_limit"] = run["config"]["recursion_limit"]
+        invoke = self.graph.ainvoke if self.is_async else self.graph.invoke
+
+        async def resume() -> None:
+            try:
+                await called(invoke, None, config, context=context, durability=run["durability"])
+            except Exception as error:
+                is_the_models = any(each in (error, error.__cause__) for each in errors.seen)
+                kind = type(error).__name__
+                raise RunError(kind, str(error), is_the_models=is_the_models) from error
+
+        return resume
+
     async def _state(self, checkpoint: str | None = None, subgraphs: bool = False) -> Any:
         address = self._address(checkpoint_id=checkpoint) if checkpoint else self._address()
         if self.is_async:
@@ -129,17 +199,11 @@ class _InProcess:
     def _address(self, **more: str) -> Json:
         return {"configurable": {"thread_id": self.thread_id, **more}}
 
-    async def run(self, status: ThreadStatus) -> None:
-        config = {"configurable": {"thread_id": self.thread_id}, "metadata": {_WOKEN: True}}
-        invoke = self.graph.ainvoke if self.is_async else self.graph.invoke
-        await called(invoke, None, config, context=self.context)
-
 
 @dataclass(slots=True)
 class _OnServer:
     client: Any
     thread_id: str
-    context: Any
 
     async def status(self) -> ThreadStatus:
         try:
@@ -147,15 +211,19 @@ class _OnServer:
             state = await self._ask(self.client.threads.get_state)
         except NotFoundError:
             return ThreadStatus()
-        return _status(
-            (state["checkpoint"] or {}).get("checkpoint_id"),
-            [
-                ([each["id"] for each in task["interrupts"]], task["result"])
-                for task in state["tasks"]
-            ],
-            state["metadata"],
-            is_busy=thread["status"] == "busy",
-        )
+        tasks = [
+            _Task(
+                each["name"], [i["id"] for i in each["interrupts"]], each["result"], each["error"]
+            )
+            for each in state["tasks"]
+        ]
+        # A checkpoint that `update_state` wrote names no assistant, and the thread does.
+        metadata = {name: thread["metadata"].get(name) for name in _ASSISTANT}
+        metadata |= state["metadata"] or {}
+        checkpoint = (state["checkpoint"] or {}).get("checkpoint_id")
+        status = _status(checkpoint, tasks, metadata, state["values"])
+        is_busy = thread["status"] == "busy"
+        return replace(status, is_busy=True, is_at_rest=False) if is_busy else status
 
     async def messages_at(self, checkpoint: str) -> list[BaseMessage] | None:
         get_state = self.client.threads.get_state
@@ -168,38 +236,67 @@ class _OnServer:
     async def saved_secrets(self) -> list[Json]:
         return []  # a server gives no namespace that is not a subgraph's
 
+    async def is_kept_at(self, location: str | None) -> bool:
+        return False  # a server also says "not found" of a thread that this key may not read
+
+    @property
+    def takes_a_context(self) -> bool:
+        return False  # a server copies a context into `configurable`, and so into the checkpoints
+
+    def prepare(self, run: Json, settings: Json, status: ThreadStatus) -> Callable[[], Any]:
+        config, context = dict(run["config"]), to_jsonable_python(run["context"] or {})
+        configurable, metadata = config.pop("configurable"), config.pop("metadata")
+        assistants = [where.get(n) for where in (configurable, status.metadata) for n in _ASSISTANT]
+        configurable = {name: v for name, v in configurable.items() if name not in _ASSISTANT}
+        # A server takes only one of the two, and makes the other from it.
+        if not configurable.keys() <= context.keys():
+            config["configurable"], context = configurable | context, None
+
+        async def resume() -> None:
+            try:
+                ending = await self._ask(
+                    self.client.runs.wait,
+                    next(filter(None, assistants)),
+                    config=config or None,
+                    context=context or None,
+                    durability=run["durability"],
+                    metadata=metadata | {_WOKEN: True},
+                    multitask_strategy="reject",
+                    on_disconnect="continue",
+                    raise_error=False,
+                )
+            except ConflictError:
+                raise RunError(ThreadBusyError.__name__, "another run has the thread") from None
+            if isinstance(ending, dict) and (error := ending.get("__error__")):
+                raise RunError(str(error.get("error")), str(error.get("message")))
+
+        return resume
+
     async def _ask(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         """An async client's open connections belong to one event loop, so none is left open."""
         headers = {"Connection": "close"} if isinstance(self.client, LangGraphClient) else None
         return await called(method, self.thread_id, *args, **kwargs, headers=headers)
 
-    async def run(self, status: ThreadStatus) -> None:
-        await self._ask(
-            self.client.runs.wait,
-            status.metadata.get("assistant_id") or status.metadata["graph_id"],
-            metadata={_WOKEN: True},
-            context=self.context,
-            multitask_strategy="reject",
-            on_disconnect="continue",
-        )
+
+class _Task(NamedTuple):
+    node: str
+    interrupts: list[str]
+    result: Any
+    error: Any
 
 
-def _status(
-    checkpoint: str | None,
-    tasks: list[tuple[list[str], Any]],
-    metadata: Mapping[str, Any] | None,
-    *,
-    is_busy: bool = False,
-) -> ThreadStatus:
-    """Each task is given as the ids of its interrupts, and its result if it has finished."""
-    interrupts = frozenset(each for ids, _ in tasks for each in ids)
-    is_paused = bool(interrupts) and all(ids or result is not None for ids, result in tasks)
+def _status(checkpoint: str | None, tasks: list[_Task], metadata: Any, values: Any) -> ThreadStatus:
+    # Of a turn's tool calls one task carries the interrupt, and the others are left pending.
+    paused = {task.node for task in tasks if task.interrupts}
+    failed = [task for task in tasks if task.error and "CancelledError" not in repr(task.error)]
+    is_paused = bool(paused) and all(t.node in paused or t.result is not None for t in tasks)
     return ThreadStatus(
         checkpoint=checkpoint or "",
-        interrupts=interrupts,
-        is_at_rest=not is_busy and (is_paused or not tasks),
-        is_busy=is_busy,
+        interrupts=frozenset(each for task in tasks for each in task.interrupts),
+        is_at_rest=is_paused or not tasks,
+        failed_nodes=frozenset(task.node for task in failed),
         metadata=metadata or {},
+        messages=_messages_in(values),
     )
 
 

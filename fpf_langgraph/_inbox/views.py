@@ -10,8 +10,8 @@ from fpf_langgraph._inbox.session import ReviewerSession
 from fpf_langgraph._ledger.queue import is_open
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import Event
-from fpf_langgraph._runtime.changes import Json
 from fpf_langgraph._runtime.payloads import call_in, iso_time
+from fpf_langgraph._runtime.state import Json
 
 _NEW_GROUNDS = ("asked", "edited", "started")
 
@@ -21,14 +21,14 @@ def summary(record: CallRecord, terms: Request | None, now: float) -> Json:
     terms = record.request or terms
     shown = record.shown or {}
     return {
-        "id": f"{record.key}.{record.stamp}",
+        "id": f"{record.key}.{record.request_digest}",
         "thread_id": record.thread_id,
         "title": record.paused.label or record.tool,
         "tool": record.tool,
         "fields": _fields(record.args),
         "question": shown.get("question") if is_open(record) else None,
         "status": _status(record, terms, now),
-        "actor": terms.actor if terms else shown.get("fpf", {}).get("actor"),
+        "actor": terms.actor if terms else record.paused.actor,
         "asked_at": iso_time(record.paused.asked_at),
         "expires_at": iso_time(terms.expires_at) if terms else None,
         "votes": _votes(record, terms),
@@ -47,6 +47,7 @@ def details(session: ReviewerSession, record: CallRecord, terms: Request | None)
     about = call_in(record.shown) if record.shown and is_open(record) else {}
     may = {kind: session.may(kind, record) for kind in ("approve", "edit", "reject", "answer")}
     mine = [e for e in events if session.reviewer.goes_by((e.get("by") or {}).get("id"))]
+    job = session.trouble_with(record)
     view = summary(record, terms, session.clock().timestamp())
     return view | {
         "reasons": about.get("reasons") or grounds.get("reasons", []),
@@ -59,31 +60,30 @@ def details(session: ReviewerSession, record: CallRecord, terms: Request | None)
         "events": [_event(event) for event in events],
         "has_answered": session.reviewer.has_answered(record),
         "problem": mine[-1]["reason"] if mine and mine[-1]["event"] == "void" else None,
-        "error": None,
-        "stuck": {"problem": "it could not be resumed", "is_parked": False}
-        if view["status"] in ("delivering", "overdue") and session.is_stuck(record)
-        else None,
+        "error": record.error,
+        "stuck": job and {"problem": job.problem, "is_parked": job.is_parked},
         "longest_message": MAX_DENIAL_CHARS,
         "may": may
         | {
             "remember": may["approve"] and bool(record.request and record.request.may_remember),
-            "settle": record.status == "unknown",
+            "settle": record.status == "unknown" and session.may_settle(terms),
+            "retry": job is not None and session.is_operator,
         },
     }
 
 
 def _status(record: CallRecord, terms: Request | None, now: float) -> str:
+    if record.status == "waiting" and record.posted:  # which counts from when it was taken
+        return "delivering"
     if record.status == "waiting" and terms and terms.is_expired(now):
         return "overdue"
-    if record.status == "waiting" and record.posted:
-        return "delivering"
     if record.status == "answered" and terms and terms.no:
         return "rejected"
     if record.status == "done":
         result = record.result or {}
         if result.get("settled"):
             return "ran" if result["ran"] else "did_not_run"
-        return "failed" if result.get("failed") else "ran"
+        return "failed" if record.error or result.get("failed") else "ran"
     return record.status
 
 
@@ -120,7 +120,12 @@ def _evidence(told: Sequence[Json], shown: Sequence[Json]) -> list[Json]:
 
 def _event(event: Event) -> Json:
     by = event.get("by") or {}
-    said = event.get("message") or event.get("reason") or event.get("result", event.get("value"))
+    said = (
+        event.get("error")
+        or event.get("message")
+        or event.get("reason")
+        or event.get("result", event.get("value"))
+    )
     return {
         "event": event["event"],
         "time": event["time"],

@@ -14,6 +14,7 @@ from typing import Any, get_type_hints
 from pydantic import BaseModel, TypeAdapter
 from pydantic_core import to_jsonable_python
 
+from fpf_core._seam.sensitive import STARS
 from fpf_core._seam.values import plain
 
 Json = dict[str, Any]
@@ -26,6 +27,7 @@ _PER_RUN = re.compile(
     r"(thread|run|task|cron)_id|run_attempt|checkpoint_(id|ns|map)|baggage|__\w+__"
     r"|(__event_streaming|langgraph|ls|lc|fpf)_.*|langsmith-.*"
 )
+_OF_A_CHECKPOINT = ("source", "step", "created_by")
 _STEP_TAG = re.compile(r"(seq|graph):step:\d+|langsmith:.*")
 _SECRET_NAME = re.compile(
     r"^__|(key|token|secret|passw(or)?d|passphrase|pwd|credential|cookie|jwt|bearer|signature"
@@ -83,7 +85,21 @@ def settings_of(
 
 def of_the_host(values: Mapping[str, Any]) -> Json:
     """Return the part of a `configurable` or of metadata that the host chose."""
-    return {name: value for name, value in values.items() if not _PER_RUN.fullmatch(str(name))}
+    own = {name: value for name, value in values.items() if not _PER_RUN.fullmatch(str(name))}
+    is_on_a_server = "langgraph_request_id" in values
+    if is_on_a_server and own.get("user_id") in (None, "", values.get("langgraph_auth_user_id")):
+        own.pop("user_id", None)  # the server filled it in
+    return own
+
+
+def settings_in(metadata: Mapping[str, Any], *, needs_a_context: bool) -> Json:
+    """Return what can be known of a run that paused with no settings stored.
+
+    Its checkpoint's metadata has each value of its `configurable` that is a text or a number.
+    """
+    own = {name: v for name, v in of_the_host(metadata).items() if name not in _OF_A_CHECKPOINT}
+    plain_ones = {name: v for name, v in own.items() if isinstance(v, str | int | float)}
+    return {"configurable": plain_ones, "missing": ["context"] if needs_a_context else []}
 
 
 def restored(settings: Json, config: Mapping[str, Any], context: Any) -> Json:
@@ -111,8 +127,8 @@ def restored(settings: Json, config: Mapping[str, Any], context: Any) -> Json:
     if lacking := [path for path in settings.get("missing", ()) if not is_given(path)]:
         options = {"context=" if path.startswith("context") else "config=" for path in lacking}
         raise MissingSettingsError(
-            f"the run had {', '.join(lacking)}, which is secret or cannot be stored: give it with"
-            f" the queue's {' and '.join(sorted(options))}"
+            f"the run's {', '.join(lacking)} was not stored, as no secret or object is: give it"
+            f" with the queue's {' and '.join(sorted(options))}"
         )
     return {"config": whole, "context": context, "durability": settings.get("durability")}
 
@@ -127,6 +143,12 @@ def rebuilt_context(settings: Json, fields: Json, schema: Any) -> Any:
     still_encoded = [n for n in settings["encoded"] if fields[n] is settings["context"].get(n)]
     fields = fields | {name: _decoded(schema, name, fields[name]) for name in still_encoded}
     return schema.model_construct(**fields) if issubclass(schema, BaseModel) else schema(**fields)
+
+
+def without_credentials(text: str) -> str:
+    """Return an error's text with stars for each word that looks like a key or holds a password."""
+    words = re.split(r"((?i:bearer )?[^\s\"']+)", text)
+    return "".join(STARS if _SECRET_TEXT.search(word) else word for word in words)
 
 
 def _fields_of(context: Any) -> Json:

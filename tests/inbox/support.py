@@ -62,10 +62,16 @@ class Reviewer:
         return self.http.get(f"/api/requests/{row['id']}").json()
 
     def answer(self, row, type="approve", **more):
-        return self.http.post(f"/api/requests/{row['id']}/answer", json={"type": type, **more})
+        return self.post(row, "answer", type=type, **more)
 
     def settle(self, row, **form):
-        return self.http.post(f"/api/requests/{row['id']}/settle", json=form)
+        return self.post(row, "settle", **form)
+
+    def post(self, row, path, **form):
+        return self.http.post(f"/api/requests/{row['id']}/{path}", json=form)
+
+    def conversation(self, row):
+        return self.http.get(f"/api/requests/{row['id']}/conversation").json()
 
 
 def reviewers(queue, *names):

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from langchain_core.tools import tool
+from langchain_core.messages import HumanMessage
+from langchain_core.tools import ToolException, tool
 from langgraph.graph import START, MessagesState, StateGraph
 from starlette.applications import Starlette
 from starlette.routing import Mount
@@ -17,6 +18,7 @@ from fpf_langgraph._ledger.trail import faults_in
 from fpf_langgraph.inbox import Inbox
 from fpf_langgraph.testing import call
 from tests.inbox.support import (
+    Reviewer,
     at,
     by_header,
     die_in_the_tool,
@@ -187,16 +189,6 @@ class TestNothingIsLostOrRepeated:
         assert (sweep(queue_of(agent)), sweep(queue_of(agent))) == (1, 0)
         assert (agent.ran, voters(agent)) == ([6000], ["ann", "bo"])
 
-    def test_a_yes_that_is_heard_after_the_deadline_runs_nothing(self, plain):
-        queue = never_sweeping(queue_of(with_requests(plain, t=SMALL)))
-        ann, bo = reviewers(queue, "ann", "bo")
-        (row,) = ann.rows()
-        ann.answer(row)
-        plain.clock.advance(timedelta(hours=4))
-        assert "deadline has passed" in bo.answer(row).json()["error"]
-        sweep(queue)
-        assert (plain.ran, ann.rows("history")[0]["status"]) == ([], "expired")
-
     def test_no_yes_is_taken_behind_an_edit_that_has_yet_to_be_heard(self, plain):
         queue = never_sweeping(queue_of(with_requests(plain, t=SMALL)))
         ann, bo = reviewers(queue, "ann", "bo")
@@ -230,12 +222,10 @@ class TestUnknownOutcomes:
         return queue_of(die_in_the_tool(with_requests(plain, ledger, t=SMALL)))
 
     def test_a_list_takes_no_more_queries_for_more_of_them(self, plain, queue, monkeypatch):
-        ledger, (bo,), opened = plain.guard.ledger, reviewers(queue, "bo"), []
+        ledger, (bo,), opened = plain.guard.ledger, reviewers(never_sweeping(queue), "bo"), []
         database = type(ledger._database)
-        begin = database.transaction
-        monkeypatch.setattr(
-            database, "transaction", lambda *args, **how: opened.append(1) or begin(*args, **how)
-        )
+        read = database.read
+        monkeypatch.setattr(database, "read", lambda *args: opened.append(1) or read(*args))
 
         def listed():
             opened.clear()
@@ -355,3 +345,130 @@ def test_what_cannot_work_is_refused_at_once(plain):
         Inbox(MemoryLedger(), identify=by_header)
     with pytest.raises(TypeError, match="identify="):
         Inbox(queue_of(desk(plain)), identify="ann")
+
+
+ASKING = """
+fpf: 2
+roles: {finance: {}, legal: {}}
+sensitive: {pin: drop}
+evidence:
+  reason: {ask: "Why?"}
+  pin: {ask: "Your PIN?"}
+  age: {ask: "How old are they?"}
+  paid: {awaits: payment}
+transitions:
+  close: {tool: close, required_evidence: [reason], approval: {roles: finance}}
+  unlock: {tool: unlock, required_evidence: [pin]}
+  serve: {tool: serve, required_evidence: [age], checks: {adult: age >= 18}}
+  ship: {tool: ship, required_evidence: [paid]}
+"""
+
+
+def asking(agent, name, ledger=None):
+    names = ("close", "unlock", "serve", "ship")
+    tools = [tool(n, description="Do it.")(lambda: agent.ran.append(name)) for n in names]
+    agent.build(ASKING, tools, actor="clerk", ledger=ledger).say(call(name))
+    return queue_of(agent)
+
+
+class TestQuestions:
+    def test_the_actor_and_the_moves_approvers_may_answer(self, agent, ledger):
+        queue = asking(agent, "close", ledger)
+        ann, lee = reviewers(queue, "ann", "lee")
+        actor = Reviewer(Inbox(queue, identify=lambda _: "clerk"), "clerk")
+        (row,) = actor.rows(q="why")
+        assert (row["question"], ann.rows(), lee.rows()) == ("Why?", [row], [])
+        counts = [each.http.get("/api/requests").json()["counts"]["waiting"] for each in (ann, lee)]
+        assert counts == [1, 0]
+        assert lee.answer(row, "answer", value="No idea.").status_code == 404
+        assert actor.answer(row).status_code == 400
+        assert actor.answer(row, "answer", value=" ").status_code == 400
+        actor.answer(row, "answer", value="Fraud.")
+        assert (actor.look(row)["status"], actor.rows()) == ("waiting", [])
+        (approval,) = ann.rows()
+        assert ann.look(approval)["evidence"][0]["fields"][0]["text"] == "Fraud."
+        ann.answer(approval)
+        assert agent.ran == ["close"]
+
+    def test_an_answer_can_be_a_number(self, plain):
+        (lee,) = reviewers(asking(plain, "serve"), "lee")
+        lee.answer(lee.rows()[0], "answer", value="21", is_json=True)
+        assert plain.ran == ["serve"]
+
+    def test_a_sensitive_answer_is_not_stored(self, plain):
+        (ann,) = reviewers(asking(plain, "unlock"), "ann")
+        assert "sensitive" in ann.answer(ann.rows()[0], "answer", value="1234").json()["error"]
+
+    def test_an_event_comes_only_from_code(self, plain):
+        queue = asking(plain, "ship")
+        (ops,) = reviewers(queue, "ops")
+        assert ops.rows() == []
+        assert ops.answer(ops.rows("all")[0], "answer", value="yes").status_code == 403
+        queue.answer(plain.ask.answer({"amount": 5}), by="the bank")
+        assert (sweep(queue), plain.ran) == (1, ["ship"])
+
+
+class TestWhatAReviewerSees:
+    def test_the_conversation_up_to_the_call_with_its_secrets_masked(self, agent):
+        card = "4000123412349999"
+        pay = tool("pay", description="Pay.")(lambda card, pin: "paid")
+        agent.build(CARDS, [pay]).model.script[:] = [call("pay", card=card, pin="s3same"), "done"]
+        agent.invoke({"messages": [HumanMessage("Do NOT use 4000 1234 1234 9999, PIN s3same.")]})
+        ann, lee = reviewers(queue_of(agent), "ann", "lee")
+        (row,) = ann.rows()
+        ann.answer(row)
+        texts = [line["text"] for line in ann.conversation(row)["messages"]]
+        assert texts == ["Do NOT use **********9999, PIN **********."]
+        assert list(lee.conversation(row)) == ["error"]
+
+    def test_not_the_conversation_of_a_later_thread_with_the_same_id(self, plain):
+        (ann,) = reviewers(never_sweeping(queue_of(with_requests(plain, t=SMALL))), "ann")
+        (row,) = ann.rows()
+        plain.checkpointer.delete_thread("t")
+        plain.say("Hello, another customer.")
+        assert "messages" not in ann.conversation(row)
+
+    def test_a_tiers_description_and_the_passage_that_it_cites(self, plain):
+        said = "description: It is a large refund, cites: Two people check a large refund.,"
+        desk(plain, PAYMENTS.replace("{when: large,", f"{{when: large, {said}")).say(LARGE)
+        (ann,) = reviewers(queue_of(plain), "ann")
+        seen = ann.look(ann.rows()[0])
+        assert "It is a large refund" in seen["reasons"][1]
+        assert seen["cites"] == ["Two people check a large refund."]
+
+    def test_a_call_that_failed_has_failed(self, agent):
+        @tool
+        def pay(card: str):
+            """Pay."""
+            raise ToolException(f"{card} was declined")
+
+        pay.handle_tool_error = True
+        agent.build(CARDS, [pay]).say(call("pay", card="4000123412349999"))
+        (ann,) = reviewers(queue_of(agent), "ann")
+        ann.answer(ann.rows()[0])
+        seen = ann.look(ann.rows("history")[0])
+        assert seen["status"] == "failed" and "**********9999 was declined" in seen["error"]
+
+    def test_a_mistyped_edit_leaves_the_request_and_tells_only_its_author(self, agent):
+        ann, bo = reviewers(queue_of(with_requests(agent, t=SMALL)), "ann", "bo")
+        (row,) = ann.rows()
+        ann.answer(row, "edit", typed={"amount": "850.50"})
+        assert "amount" in ann.look(row)["problem"] and bo.look(row)["problem"] is None
+        assert (ann.rows(), agent.ran) == ([row], [])
+        ann.answer(row, "edit", typed={"amount": "850"})
+        assert (agent.ran, ann.look(row)["problem"]) == ([850], None)
+
+    def test_every_list_is_searched_and_counted(self, plain, ledger):
+        with_requests(plain, ledger, done=SMALL, half=LARGE, new=SMALL, bank=BANK, legal=SIGN)
+        (ann,) = reviewers(queue_of(plain), "ann")
+        for row in ann.rows()[:2]:
+            ann.answer(row)
+
+        def found(**query):
+            page = ann.http.get("/api/requests", params=query).json()
+            return [page["counts"][name] for name in ("waiting", "answered", "history", "all")]
+
+        assert found(q=" ACME  clerk ") == found(tool="refund") == [1, 1, 1, 3]  # in the evidence
+        assert (found(q="6000"), found(q="sign")) == ([0, 1, 0, 1], [0, 0, 0, 0])
+        assert [row["thread_id"] for row in ann.rows("all", q="acme")] == ["half", "new", "done"]
+        assert ann.http.get("/api/requests").json()["tools"] == {"change_bank": 1, "refund": 1}

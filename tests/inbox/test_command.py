@@ -116,7 +116,7 @@ def test_with_a_token(tmp_path):
         assert process.wait(60) == 0
     for options, seen in ([], 0), (["--operator"], 1):
         with fpf(tmp_path, *INBOX, "--as", "sam", "--role", "support", *options) as (_, http):
-            assert http.get("api/requests").json()["counts"]["history"] == seen
+            assert len(http.get("api/requests?list=history").json()["requests"]) == seen
     assert text_of(tmp_path / "paid") == "5\n"
 
 

@@ -22,6 +22,7 @@ from tests.inbox.support import (
     served,
     with_requests,
 )
+from tests.inbox.test_app import asking
 from tests.plugin.test_tiers import BANK, LARGE, SMALL, as_, events
 from tests.replay.test_report import browser  # noqa: F401
 
@@ -193,18 +194,42 @@ def test_typing_outlives_a_refresh_and_a_lost_connection(plain, visit):
     eventually(lambda: plain.ran == [550])
 
 
-def test_an_edit_that_the_guard_refuses_is_not_shown_as_a_success(plain, visit):
+def test_an_edit_that_cannot_run_is_put_right_in_its_form(plain, visit):
     with_requests(plain, t=SMALL)
     page = opened(visit("ann", **PHONE))
     press(page, "Edit")
-    box = page.get_by_role("button", name="Approve as edited").bounding_box()
-    assert box["y"] + box["height"] <= 640
-    plain.guard.ledger.stop("refund")
-    page.get_by_label("amount").fill("550")
+    page.get_by_label("amount").fill("850.50")
     press(page, "Approve as edited")
+    problem = page.locator("#notice.bad").get_by_text("Your answer did not count")
+    problem.wait_for()
+    assert page.locator("input:focus").input_value() == "850.50"
+    for seen in (problem, page.get_by_role("button", name="Approve as edited")):
+        box = seen.bounding_box()
+        assert 0 <= box["y"] <= 640 - box["height"]
+    page.get_by_label("amount").fill("850")
+    press(page, "Approve as edited")
+    page.locator("#notice.good").get_by_text("The call ran.").wait_for()
+    assert plain.ran == [850]
+
+
+def test_a_call_that_the_guard_refuses_is_not_shown_as_a_success(plain, visit):
+    with_requests(plain, t=SMALL)
+    page = opened(visit("ann"))
+    plain.guard.ledger.stop("refund")
+    press(page, "Approve")
     page.locator("#notice.bad").get_by_text("so it did not run").wait_for()
     assert "an operator has stopped refund" in page.locator(".timeline").inner_text()
-    assert plain.ran == []
+
+
+def test_a_question_is_answered_beside_what_the_user_wrote(plain, visit):
+    asking(plain, "close")
+    page = opened(visit("ann", **PHONE))
+    page.locator(".chat .user").get_by_text("go").wait_for()
+    press(page, "Answer")
+    page.keyboard.type("Fraud.\n")
+    press(page, "Show the change")
+    press(page, "Approve")
+    reaches(page, "Ran")
 
 
 def test_a_no_that_came_too_late_is_not_covered_by_the_news_that_the_call_ran(plain, visit):

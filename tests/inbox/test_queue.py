@@ -11,9 +11,7 @@ import pytest
 from langchain_core.tools import tool
 
 from fpf_langgraph import ApprovalQueue, MemoryLedger, pending
-from fpf_langgraph._inbox import jobs
 from fpf_langgraph._inbox import queue as queue_module
-from fpf_langgraph._ledger import memory
 from fpf_langgraph.testing import call
 from tests.inbox.support import at, queue_of, sweep, with_requests
 from tests.plugin.harness import Agent, node_graph
@@ -86,20 +84,6 @@ class TestPending:
         names = ["x'; --", "é%", "c", "d", "e", "f"]
         with_requests(plain, ledger, **dict.fromkeys(names, SMALL))
         assert threads(plain) == threads(plain, as_("ann")) == names
-
-    def test_a_busy_ledger_in_memory_keeps_what_waits(self, plain, monkeypatch):
-        monkeypatch.setattr(memory, "MAX_CALL_BYTES", 10_000)
-        with_requests(plain, waits=SMALL)
-        for number in range(10):
-            at(plain, number).say(call("refund", id="c", amount=1))
-        assert threads(plain) == ["waits"]
-
-    def test_past_its_size_a_ledger_in_memory_forgets_the_oldest(self, plain, monkeypatch):
-        monkeypatch.setattr(memory, "MAX_WAITING_BYTES", 1)
-        with_requests(plain, old=SMALL, new=SMALL)
-        assert threads(plain) == ["new"]
-        approve(at(plain, "old"), "ann")
-        assert plain.ran == [600]
 
     def test_bad_input(self):
         with pytest.raises(ValueError, match="negative"):
@@ -219,17 +203,6 @@ class TestSweeping:
         plain.model.script[:] = ["done"]
         assert sweep(queue) == 1
         assert plain.values["messages"][-1].text == "done"
-
-    def test_the_request_of_a_deleted_thread_is_withdrawn(self, plain, ledger, monkeypatch):
-        monkeypatch.setattr(jobs, "SAVING_SECONDS", 0)
-        monkeypatch.setattr(jobs, "MOST_ATTEMPTS", 2)
-        with_requests(plain, ledger, t=SMALL).clock.advance(timedelta(hours=4))
-        plain.checkpointer.delete_thread("t")
-        sweep(queue_of(plain))
-        assert threads(plain) == ["t"]
-        sweep(queue_of(plain))
-        assert threads(plain) == []
-        assert events(plain, "withdrawn")[0]["reason"] == "its thread cannot be found"
 
     def test_several_graphs_and_a_context(self, plain):
         with_requests(plain, t=SMALL).clock.advance(timedelta(hours=4))

@@ -38,7 +38,7 @@ export function actions(request, draft, send) {
   const { may } = request;
   const operate = may.retry && element("div", { class: "buttons" },
     button("Try again", "", () => send("retry", {})),
-    may.dismiss && button("Give up on it", "bad", () => send("dismiss", {})),
+    button("Give up on the thread", "bad", () => send("dismiss", {})),
   );
   if (may.settle) return [settling(request, draft, send), operate];
   if (!may.approve && !may.answer && !may.reject) return operate;

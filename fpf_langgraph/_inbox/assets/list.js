@@ -110,13 +110,10 @@ function emptiness(here) {
   return isNarrowed(here) ? "Nothing in this list matches." : LISTS[here.list].empty;
 }
 
-const counted = (count, list) =>
-  count > list.most_counted ? `${list.most_counted.toLocaleString()}+` : count.toLocaleString();
-
 function found(here, list) {
   const count = list.counts[here.list];
   const noun = isNarrowed(here) ? ["match", "matches"] : ["request", "requests"];
-  return `${counted(count, list)} ${noun[count === 1 ? 0 : 1]}`;
+  return `${count.toLocaleString()} ${noun[count === 1 ? 0 : 1]}`;
 }
 
 // The search goes along to another tab, whose count is already that of its matches.
@@ -127,7 +124,7 @@ function tab(name, here, list) {
   const href = linkTo({ list: name, call: null, thread_id: null, request_id: null });
   return element("a", { id: `tab-${name}`, href, "aria-current": name === here.list && "page" },
     title, " ",
-    count && element("span", { class: `badge ${tone}` }, counted(count, list)),
+    count && element("span", { class: `badge ${tone}` }, count.toLocaleString()),
   );
 }
 
@@ -136,7 +133,7 @@ function toolOptions(here, list) {
   return [
     element("option", { value: "" }, "All tools"),
     [...tools].map(([tool, count]) =>
-      element("option", { value: tool, selected: tool === here.tool }, `${tool} (${counted(count, list)})`),
+      element("option", { value: tool, selected: tool === here.tool }, `${tool} (${count.toLocaleString()})`),
     ),
   ];
 }

@@ -20,7 +20,7 @@ let timer, typing;
 async function refresh() {
   clearTimeout(timer);
   const number = ++latest;
-  const opened = open;
+  const [opened, began] = [open, Date.now()];
   const drawn = opened.call && get(`requests/${encodeURIComponent(opened.call)}`).then(
     (request) => number === latest && drawRequest(request),
     (error) => {
@@ -40,7 +40,8 @@ async function refresh() {
     followNotice(list.value.requests);
   }
   const isBusy = PASSING.includes(open.request?.status) && !open.request.stuck;
-  if (!document.hidden) timer = setTimeout(refresh, POLL_MILLISECONDS[isBusy ? "busy" : "idle"]);
+  const pause = Math.max(POLL_MILLISECONDS[isBusy ? "busy" : "idle"], 3 * (Date.now() - began));
+  if (!document.hidden) timer = setTimeout(refresh, pause); // a slow ledger is asked less often
 }
 
 // A notice links to a thread or a request, and so opens the first that there is.
