@@ -9,10 +9,11 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.background import BackgroundTask
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -44,7 +45,6 @@ OPERATOR = "operator"
 PAGE_SIZE = 50
 MAX_BODY_BYTES = 2**20
 
-_T = TypeVar("_T")
 _ASSETS = Path(__file__).with_name("assets")
 _MOST_WORDS = 16
 _CURSOR = re.compile(r"(\d{1,18})\.([\w-]+)\.([\w-]+)", re.ASCII)
@@ -132,9 +132,6 @@ class Inbox:
         async with self._queue.running():
             yield
 
-    async def _off_loop(self, work: Callable[..., _T], *args: Any) -> _T:
-        return await self._queue.ledger._off_loop(work, *args)
-
     async def _list(self, request: Request) -> Response:
         session, asked = await self._session(request), request.query_params
         name, after = asked.get("list", "waiting"), _cursor(asked.get("after"))
@@ -146,15 +143,15 @@ class Inbox:
         search = Search(text=asked.get("q", ""), **exact)
         if len(search.words) > _MOST_WORDS:
             raise HTTPException(400, f"A search can have at most {_MOST_WORDS} words.")
-        return self._reply(await self._off_loop(_page_of, session, name, search, after))
+        return self._reply(await run_in_threadpool(_page_of, session, name, search, after))
 
     async def _show(self, request: Request) -> Response:
         session = await self._session(request)
-        return self._reply(await self._off_loop(_details, session, _id_in(request)[0]))
+        return self._reply(await run_in_threadpool(_details, session, _id_in(request)[0]))
 
     async def _conversation(self, request: Request) -> Response:
         session = await self._session(request)
-        record, _ = await self._off_loop(session.look_at, _id_in(request)[0])
+        record, _ = await run_in_threadpool(session.look_at, _id_in(request)[0])
         try:
             thread = await self._queue._jobs.host.thread(
                 record.thread_id, is_async=record.paused.is_async
@@ -169,24 +166,24 @@ class Inbox:
     async def _answer(self, request: Request) -> Response:
         session, (key, request_digest) = await self._session(request), _id_in(request)
         form = forms.read(forms.ANSWER, await _body_of(request))
-        await self._off_loop(session.answer, key, request_digest, form)
+        await run_in_threadpool(session.answer, key, request_digest, form)
         return self._reply({"status": "received"}, 202)
 
     async def _settle(self, request: Request) -> Response:
         session, (key, _) = await self._session(request), _id_in(request)
         form = forms.read(forms.SETTLEMENT, await _body_of(request))
-        await self._off_loop(partial(session.settle, key, ran=form.ran, note=form.note))
+        await run_in_threadpool(session.settle, key, ran=form.ran, note=form.note)
         return self._reply({"status": "settled"})
 
     async def _retry(self, request: Request) -> Response:
         session = await self._session(request)
-        record = await self._off_loop(session.as_operator, _id_in(request)[0])
-        await self._off_loop(self._queue.retry, record.thread_id)
+        record = await run_in_threadpool(session.as_operator, _id_in(request)[0])
+        await run_in_threadpool(self._queue.retry, record.thread_id)
         return self._reply({"status": "received"}, 202)
 
     async def _dismiss(self, request: Request) -> Response:
         session = await self._session(request)
-        record = await self._off_loop(session.as_operator, _id_in(request)[0])
+        record = await run_in_threadpool(session.as_operator, _id_in(request)[0])
         await self._queue._jobs.give_up(record.thread_id, by=session.reviewer.person.id)
         return self._reply({"status": "dismissed"})
 
@@ -203,7 +200,7 @@ class Inbox:
             raise HTTPException(500, "The inbox could not tell who you are.") from None
         if reviewer is None:
             raise HTTPException(401, "You are not signed in.")
-        await self._off_loop(self._queue.ledger._prepare)
+        await run_in_threadpool(self._queue.ledger._prepare)
         return ReviewerSession(self._queue.ledger, self._queue._clock, reviewer, self._operators)
 
     def _reply(self, content: Json, status: int = 200) -> Response:

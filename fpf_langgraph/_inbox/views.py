@@ -44,7 +44,9 @@ def details(session: ReviewerSession, record: CallRecord, terms: Request | None)
     events = session.events_of(record)
     # What was asked before an edit is no ground for the call that it has become.
     grounds = next((e for e in reversed(events) if e["event"] in _NEW_GROUNDS), {})
-    about = call_in(record.shown) if record.shown and is_open(record) else {}
+    about = (
+        call_in(record.shown) if record.shown and is_open(record) and record.up_for_a_vote else {}
+    )
     may = {kind: session.may(kind, record) for kind in ("approve", "edit", "reject", "answer")}
     mine = [e for e in events if session.reviewer.goes_by((e.get("by") or {}).get("id"))]
     job = session.trouble_with(record)
