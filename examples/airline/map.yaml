@@ -1,5 +1,6 @@
 # An airline's support policy: booking, changing and cancelling trips, and goodwill certificates.
-# The policy is that of the airline tasks in tau-bench (Sierra Research, MIT).
+# The policy is that of the airline tasks in tau-bench (Sierra Research, MIT). policy.md restates
+# it in short, and each check `cites` its passage there.
 #
 # Each check is one rule. Its description is what the agent is told when it breaks the rule.
 # Every write also waits for the customer's yes. All times are UTC.
@@ -27,6 +28,7 @@ evidence:
   # A reservation is whatever the booking system last said it is. After a change of cabin the
   # system may still show the old one, and then the rules go by the old one.
   reservation:
+    cites: Look a reservation up before you change or cancel it.
     floor: structural
     sources:
       - tool:
@@ -60,15 +62,18 @@ transitions:
     checks:
       passenger_limit:
         description: A booking has at most 5 passengers.
+        cites: One booking is for five passengers at most.
         condition: size(args.passengers) <= 5
       payment_mix:
         description: Pay with at most 1 certificate, 1 credit card and 3 gift cards.
+        cites: A booking may be paid with up to one certificate, one credit card and three gift cards.
         condition: >-
           size(args.payment_methods.filter(p, p.payment_id.startsWith("certificate"))) <= 1
           && size(args.payment_methods.filter(p, p.payment_id.startsWith("credit_card"))) <= 1
           && size(args.payment_methods.filter(p, p.payment_id.startsWith("gift_card"))) <= 3
       bag_allowance:
         description: Bags past the free allowance must be paid for.
+        cites: Any further bag is paid for.
         # Membership matters only past the allowance that everybody has.
         when: >-
           args.total_baggages - args.nonfree_baggages
@@ -87,12 +92,14 @@ transitions:
     checks:
       basic_economy_change:
         description: Basic economy keeps its flights; only its cabin may change.
+        cites: A basic economy ticket may move to another cabin, but never to other flights.
         when: &flights_differ >-
           args.flights.map(f, f.date + f.flight_number).sort()
           != reservation.flights.map(f, f.date + f.flight_number).sort()
         condition: reservation.cabin != "basic_economy"
       route_change:
         description: Keep the origin, destination and trip type.
+        cites: New flights must keep the trip's origin, its destination and its type.
         when: *flights_differ
         required_evidence: {flight: "args.flights.map(f, f.flight_number)"}
         condition: >-
@@ -102,6 +109,7 @@ transitions:
           == (reservation.flight_type == "round_trip" ? reservation.origin : reservation.destination)
       change_payment:
         description: A certificate cannot pay for a change; use a credit or gift card.
+        cites: Certificates are not accepted for changes.
         condition: '!args.payment_id.startsWith("certificate")'
 
   bags:
@@ -112,9 +120,11 @@ transitions:
     checks:
       bags_removed:
         description: Bags can be added but not removed.
+        cites: A bag that is on a reservation stays on it.
         condition: args.total_baggages >= reservation.total_baggages
       bag_allowance:
         description: Bags past the free allowance must be paid for.
+        cites: Any further bag is paid for.
         when: >-
           args.total_baggages - args.nonfree_baggages
           > free_bags.regular[reservation.cabin] * size(reservation.passengers)
@@ -131,6 +141,7 @@ transitions:
     checks:
       passenger_count:
         description: The number of passengers cannot change.
+        cites: Passengers may be replaced, but not added or removed.
         condition: size(args.passengers) == size(reservation.passengers)
 
   cancel:
@@ -141,10 +152,14 @@ transitions:
     checks:
       cancel_flown:
         description: A trip that has begun cannot be cancelled; transfer to a human agent.
+        cites: Once any flight of a trip has flown, only a human agent can cancel it.
         condition: >-
           reservation.flights.all(f, now < timestamp(f.date + "T00:00:00Z") + duration("24h"))
       cancel_ineligible:
         description: Cancelling needs a booking under 24 hours old, business cabin or insurance.
+        cites: >-
+          A trip can be cancelled in the first 24 hours after booking, or at any time if it is
+          insured or in business class.
         condition: >-
           now - timestamp(reservation.created_at + "Z") < duration("24h")
           || reservation.cabin == "business"
@@ -158,11 +173,13 @@ transitions:
     checks:
       certificate:
         description: A certificate is 50 or 100 for each passenger of this user's reservation.
+        cites: A certificate is worth $50 or $100 for each passenger on the reservation.
         condition: >-
           reservation.exists(r, r.user_id == args.user_id
           && [50, 100].exists(rate, args.amount == rate * size(r.passengers)))
       certificate_eligibility:
         description: Only a silver or gold member, an insured trip or business cabin gets one.
+        cites: Certificates are only for silver and gold members, insured trips and business class.
         # Membership matters only if no trip that the amount fits is insured or in business.
         when: >-
           cel.bind(trips, reservation.filter(r, r.user_id == args.user_id

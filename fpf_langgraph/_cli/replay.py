@@ -104,6 +104,17 @@ def _rows(run_number: int, run: Run) -> Iterator[str]:
     for number, call in enumerate(run.calls()):
         decision = call.decision
         row = {"run": run_number, "call": number, "tool": decision["tool"], **verdict_of(decision)}
-        review = {"review": call.review.ending} if call.review else {}
-        marks = {key: decision.get(key) for key in ("fetched", "grant") if key in decision}
-        yield json.dumps(row | {"status": decision["status"]} | review | marks)
+        if_any = {
+            "review": call.review and call.review.ending,
+            "fetched": decision.get("fetched"),
+            "grant": decision.get("grant"),
+            "forewarned": call.is_forewarned,
+            "confirm": call.said.confirmation,
+            "background": call.is_background,
+            "tell_user": call.said.receipt,
+            "withheld": bool(call.said.redacted),
+            "notes": call.said.notes,
+            "left_open": list(call.left_open),
+        }
+        row["status"] = decision["status"]
+        yield json.dumps(row | {key: value for key, value in if_any.items() if value})

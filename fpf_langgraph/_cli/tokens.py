@@ -6,16 +6,17 @@ from typing import Any, BinaryIO
 
 import click
 
+from fpf_langgraph._authoring.policy import Policy
 from fpf_langgraph._cli import BadInput
-from fpf_langgraph._cli._inputs import GivenMap
+from fpf_langgraph._cli._inputs import POLICY, GivenMap
 from fpf_langgraph._cli._transcripts import name_of, replay_inputs, replayer_for, runs_in
 from fpf_langgraph._replay.summary import counted
-from fpf_langgraph._replay.tokens import NoTokenizer, TokenReport, count_tokens, tokenizer
+from fpf_langgraph._replay.tokens import NoTokenizer, Saving, TokenReport, count_tokens, tokenizer
 
 _METHOD = """\
-Every assistant message is one model call. Refusals and news count on every later call of
-their run, and the result that a refusal would replace is not deducted. Only text is counted,
-not the few tokens with which a provider frames each message."""
+Every assistant message is one model call. What the guard says counts on every later call of
+its run, and the result that a refusal would replace is not deducted. Only text is counted,
+not the tools' schemas or the few tokens with which a provider frames each message."""
 
 
 @click.command("tokens")
@@ -28,15 +29,23 @@ not the few tokens with which a provider frames each message."""
     show_default=True,
     help="Count for this value of the guard's `slice` keyword.",
 )
+@click.option(
+    "--policy",
+    type=POLICY,
+    help="The written policy. Count the saving if the prompt keeps only what `fpf prompt` prints.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as one JSON object.")
-def command(given: GivenMap, file: BinaryIO, form: str, as_json: bool, **host: Any) -> None:
+def command(
+    given: GivenMap, file: BinaryIO, form: str, policy: Policy | None, as_json: bool, **host: Any
+) -> None:
     """Count the tokens that the guard adds to each model call.
 
     TRANSCRIPTS is read as by `fpf replay`. Counts are by tiktoken's o200k_base.
     """
     replayer = replayer_for(given.rules, detailed=True, **host)
+    texts = (policy.text, policy.prompt(given.rules)) if policy else None
     try:
-        report = count_tokens(runs_in(file, replayer), replayer, tokenizer(), form)
+        report = count_tokens(runs_in(file, replayer), replayer, tokenizer(), form, texts)
     except NoTokenizer as error:
         raise BadInput(str(error)) from None
     except ValueError as error:
@@ -53,10 +62,12 @@ def _table(report: TokenReport) -> Iterator[str]:
     yield _row("Added by the guard", report["added"]) + f"  (at most {report['most_added']:,})"
     yield _row("  not cacheable", report["not_cacheable"])
     yield _row("    news", report["slice"])
+    yield _row("    forewarnings and hints", report["notes"])
     yield _row("    new refusals", report["new_refusals"])
     yield _row("  cacheable", report["cacheable"])
     yield _row("    earlier refusals", report["earlier_refusals"])
     yield _row("    earlier news", report["earlier_news"])
+    yield _row("    earlier forewarnings, hints", report["earlier_notes"])
     yield _row("    what tools need first", report["descriptions"])
     yield _row("    the generated tool", report["generated_tool"])
     yield ""
@@ -69,8 +80,22 @@ def _table(report: TokenReport) -> Iterator[str]:
         yield _row("Billed output", billed["output"])
     else:
         yield "The transcripts hold no billed usage."
+    if "policy" in report:
+        yield from _saving(report["policy"])
     yield ""
     yield _METHOD
+
+
+def _saving(saving: Saving) -> Iterator[str]:
+    yield ""
+    yield _row("With the policy in the prompt", saving["before"])
+    yield _row("  the policy", saving["whole"])
+    yield _row("  the conversation", saving["conversation"])
+    yield _row("With the map in its place", saving["after"])
+    yield _row("  what stays of the policy", saving["kept"])
+    share = saving["saved"] / saving["before"] if saving["before"] else 0
+    in_all = f"  ({share:.0%}; {saving['saved_per_run']:,.0f} for each run)"
+    yield _row("Saved", saving["saved"]) + in_all
 
 
 def _row(label: str, tokens: float) -> str:

@@ -29,13 +29,17 @@ def read_audit_log(records: Iterable[Record]) -> list[Run]:
     """Threads interleave in a log, so it is read to its end before any run is whole."""
     runs: list[Run] = []
     latest: dict[str, Run] = {}
+    waiting: dict[tuple[int, str | None], Turn] = {}  # by run and request
     for record in _one_by_one(records):
         decision = _decision(record)
         name = _run_name(decision)
         if name not in latest or _starts_over(latest[name], decision):
             latest[name] = Run(name, audited=True)
             runs.append(latest[name])
-        _add(latest[name], decision)
+        request = id(latest[name]), decision["request_id"]
+        turn = _add(latest[name], decision, waiting.pop(request, None))
+        if decision["request_id"] and decision["status"] in WAITING:
+            waiting[request] = turn
     for run in runs:
         for turn in run.turns:
             if all("facts" in call.decision for call in turn.calls):
@@ -119,21 +123,27 @@ def _damage(decision: Decision) -> str | None:
     return None if has_a_zone else "time: expected ISO 8601, with a time zone"
 
 
-def _add(run: Run, decision: Decision) -> None:
-    """A pause is logged when it begins, and again in its place among the calls when it ends."""
+def _add(run: Run, decision: Decision, asked_in: Turn | None) -> Turn:
+    """Put a decision in its turn, and return that.
+
+    A pause is logged when it begins, and again when it ends. That may be many turns after the one
+    that it was `asked_in`, if the conversation went on meanwhile.
+    """
     judged = Judged.of(decision)
-    turn = run.turns[-1] if run.turns else None
-    is_new = turn is None or turn.calls[0].decision["step"] != decision["step"]
-    is_withdrawal = str(decision["status"]) == "withdrawn"  # which the next turn reports
-    for call in turn.calls if turn and (is_withdrawal or not is_new) else ():
-        if turn and _goes_on(call.decision, decision):
-            decision["step"] = call.decision["step"]
-            judged.earlier = (*call.earlier, call.decision)
-            turn.calls = [*(other for other in turn.calls if other is not call), judged]
-            return
+    last = run.turns[-1] if run.turns else None
+    is_new = last is None or last.calls[0].decision["step"] != decision["step"]
+    is_withdrawal = decision["status"] == "withdrawn"  # which the next turn reports
+    for turn in filter(None, [asked_in, last if is_withdrawal or not is_new else None]):
+        for call in turn.calls:
+            if _goes_on(call.decision, decision):
+                decision["step"] = call.decision["step"]
+                judged.earlier = (*call.earlier, call.decision)
+                turn.calls = [*(other for other in turn.calls if other is not call), judged]
+                return turn
     if is_new:
         run.turns.append(Turn(slice=decision.get("slice")))
     run.turns[-1].calls.append(judged)
+    return run.turns[-1]
 
 
 def _goes_on(earlier: Decision, later: Decision) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from fpf_core import ActiveState, RuntimeBinding, SemanticMap, ThinkingMapTraversal
+from fpf_core import ActiveState, OutcomeKind, RuntimeBinding, SemanticMap, ThinkingMapTraversal
 from fpf_core import _seam as core
 from fpf_core._seam.values import structured_in, value_of
 from fpf_langgraph._replay.authorship import (
@@ -85,7 +85,7 @@ class Replayer:
                 heard.append(message.text)
                 if hears_the_user and authorship.is_the_users(message):
                     conversation.hear(message.text)
-        conversation.settle()
+        conversation.end()
         run.vault, run.printed_results = conversation.vault, conversation.printed_results
         return run
 
@@ -107,6 +107,9 @@ class _Conversation:
         self._turn = self._next_turn()
         self._calls = self.printed_results = 0
         self._told: dict[str, str | None] = {}
+        self._noted: core.Told = {}
+        self._debts: dict[str, tuple[core.Debt, Judged]] = {}  # each with the call that opened it
+        self._question = ""  # the latest that the guard would have put to the user
         self._follows_results = False
         self._unanswered: dict[str, list[_Open]] = {}
         self._answered: list[tuple[_Open, Reply]] = []
@@ -120,6 +123,10 @@ class _Conversation:
         if message.calls:
             self._turn = self._next_turn()
         turn = Turn(heard, message.text, usage=message.usage)
+        # The guard makes an owed `call` itself, and to wait for the user's yes is not to finish.
+        is_asking = self._question and self._question in message.text
+        owes = any(debt.call is None for debt, _ in self._debts.values())
+        turn.ends_owing = owes and not (message.calls or is_asking)
         if self._replayer.detailed:
             turn.slice = core.slice_of(
                 self._judge, self._next_turn().situation(), None, None, False
@@ -128,15 +135,7 @@ class _Conversation:
         by_id: dict[str, list[_Open]] = {}
         verdicts = self._turn.admit([self._proposal(call) for call in message.calls])
         for call, verdict in zip(message.calls, verdicts, strict=True):
-            judged = Judged.of(self._decision(call, verdict, turn))
-            if self._replayer.detailed and not verdict.outcome().legal:
-                judged.advice = advice_on(verdict, refusal_text(verdict.outcome()))
-            if verdict.lacks_only_lookups:
-                judged.lacks_only_lookups = True
-                judged.is_fetched_for = all(lack.fetched for lack, _ in verdict.case.lacking)
-            if self._judge.program.fetched_tools and not judged.is_fetched_for:
-                fetching = self._next_turn(core.Fetched())
-                judged.is_unfetched = bool(fetching.judge(verdict.proposal).fetches)
+            judged = self._judged(call, verdict, turn)
             turn.calls.append(judged)
             if_run = verdict if verdict.fires else self._turn.as_run(verdict.proposal)
             by_id.setdefault(call.id, []).append(_Open(self._calls, call, if_run, judged))
@@ -163,8 +162,40 @@ class _Conversation:
         for opened, reply in sorted(self._answered, key=lambda pair: pair[0].position):
             opened.judged.result = reply.text
             opened.judged.decision["status"] = self._record(opened, reply)
+            notes = [self._turn.notes(self._noted), *self._new_debts(opened.judged)]
+            opened.judged.said.notes = "\n".join(filter(None, notes))
         self._answered.clear()
         self._state.drop_expired()
+
+    def end(self) -> None:
+        self.settle()
+        for debt, opener in self._debts.values():
+            earlier = opener.left_open.get(debt.commitment)
+            opener.left_open[debt.commitment] = f"{earlier}\n{debt.text}" if earlier else debt.text
+
+    def _judged(self, call: Call, verdict: core.Verdict, turn: Turn) -> Judged:
+        judged = Judged.of(self._decision(call, verdict, turn))
+        judged.is_forewarned = core.was_forewarned(verdict, self._noted)
+        if self._replayer.detailed and not verdict.outcome().legal:
+            judged.said.advice = advice_on(verdict, refusal_text(verdict.outcome()))
+        if verdict.confirmation:
+            judged.said.confirmation = self._question = verdict.confirmation.sentence
+        if verdict.kind is OutcomeKind.ESCALATE and verdict.case.tiers:
+            judged.is_background = self._turn.ask(verdict).background
+        if verdict.lacks_only_lookups:
+            judged.lacks_only_lookups = True
+            judged.is_fetched_for = all(lack.fetched for lack, _ in verdict.case.lacking)
+        if self._judge.program.fetched_tools and not judged.is_fetched_for:
+            fetching = self._next_turn(core.Fetched())
+            judged.is_unfetched = bool(fetching.judge(verdict.proposal).fetches)
+        return judged
+
+    def _new_debts(self, judged: Judged) -> list[str]:
+        """Follow what is owed once a call has finished, and return what the model is told."""
+        before = self._debts
+        debts = core.open_debts(self._next_turn().situation())
+        self._debts = {debt.id: before.get(debt.id, (debt, judged)) for debt in debts}
+        return [debt.text for debt in debts if debt.id not in before and debt.call is None]
 
     def _news(self) -> str:
         if not self._follows_results:
@@ -203,7 +234,7 @@ class _Conversation:
         call, reply = as_edited(opened.call, without_news(reply))
         verdict = opened.if_run if call is opened.call else self._turn.as_run(self._proposal(call))
         told = status_told(reply)
-        if not told and verdict.move and got_no_answer(reply):
+        if not told and verdict.has_effect and got_no_answer(reply):
             told = "unknown"
         if told == "unknown":  # it started, so its costs are owed
             self._turn.play(verdict, core.Result(failed=True, in_doubt=True))
@@ -216,7 +247,12 @@ class _Conversation:
             return "ran"
         by_name = verdict.proposal.move is not None
         result = None if by_name and not reply.failed else self._result(reply)
-        return "ran" if self._turn.play(verdict, result) else "failed"
+        has_succeeded = self._turn.play(verdict, result)
+        said = opened.judged.said
+        said.redacted = (result and self._turn.redacted(verdict, result)) or ""
+        if opened.judged.decision["legal"]:
+            said.receipt = core.receipt_of(verdict, result) or ""
+        return "ran" if has_succeeded else "failed"
 
     def _result(self, reply: Reply) -> core.Result:
         if reply.as_judged is not None:

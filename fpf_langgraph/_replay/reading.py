@@ -1,6 +1,7 @@
 """From a file's lines to its runs, whether it holds transcripts or an audit log."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple
 from itertools import chain, product, takewhile
 from typing import Any
 
@@ -11,8 +12,8 @@ from fpf_langgraph._replay.audit import begins_a_log, read_audit_log
 from fpf_langgraph._replay.judging import Replayer
 from fpf_langgraph._replay.messages import Transcript
 from fpf_langgraph._replay.records import read_records
-from fpf_langgraph._replay.rejudging import has_facts, judged_again, with_lookups_marked
-from fpf_langgraph._replay.runs import Run
+from fpf_langgraph._replay.rejudging import as_recorded, has_facts, judged_again
+from fpf_langgraph._replay.runs import Run, Said
 from fpf_langgraph._replay.transcripts import read_transcripts
 
 Recording = Transcript | Run  # an audit log's runs come with their decisions
@@ -41,7 +42,7 @@ def _judged(recording: Recording, replayer: Replayer) -> Run:
             return recording
         maps = {decision["map"] for decision in recording.decisions()}
         differs = maps != {replayer.engine.map_sha256} or replayer.host.says_anything
-        return (judged_again if differs else with_lookups_marked)(recording, replayer)
+        return (judged_again if differs else as_recorded)(recording, replayer)
     run = replayer.replay(recording)
     run.unread = recording.unread
     last = takewhile(lambda message: message.role != "assistant", reversed(recording.messages))
@@ -82,7 +83,8 @@ def _hide_in_run(masker: Masker, run: Run) -> None:
     for turn in run.turns:
         turn.heard, turn.said, turn.news = _shown(masker, [turn.heard, turn.said, turn.news])
     for judged in run.calls():
-        judged.result, judged.advice = _shown(masker, [judged.result, judged.advice])
+        judged.result, judged.left_open = _shown(masker, [judged.result, judged.left_open])
+        judged.said = Said(*_shown(masker, astuple(judged.said)))
         for decision in (*judged.earlier, judged.decision):
             _hide_in_decision(masker, decision)
 

@@ -33,7 +33,7 @@ def judged_again(recorded: Run, replayer: Replayer) -> Run:
         for at, (old, new) in enumerate(zip(before.calls, turn.calls, strict=True)):
             lack = unknowns.lack_for(old.decision, new.decision["move"])
             if lack:
-                turn.calls[at] = replace(old, log_lacks=lack)
+                turn.calls[at] = replace(old, log_lacks=lack, left_open=new.left_open)
             elif _had_bad_arguments(old):  # the tool's schema said so, and no map can change that
                 turn.calls[at] = old
             else:
@@ -43,14 +43,16 @@ def judged_again(recorded: Run, replayer: Replayer) -> Run:
     return run
 
 
-def with_lookups_marked(recorded: Run, replayer: Replayer) -> Run:
-    """As recorded. Only a fresh verdict says whether a lookup would have settled a call."""
-    fetches = replayer.engine._program.fetched_tools
-    if fetches or any("lookups" in decision for decision in recorded.decisions()):
-        again = judged_again(recorded, replayer)
-        for old, new in zip(recorded.calls(), again.calls(), strict=True):
-            old.lacks_only_lookups, old.is_fetched_for = new.lacks_only_lookups, new.is_fetched_for
-            old.is_unfetched = new.is_unfetched
+def as_recorded(recorded: Run, replayer: Replayer) -> Run:
+    """Keep a log's decisions, and add what only judging them again can tell, such as debts."""
+    again = judged_again(recorded, replayer)
+    for turn, fresh in zip(recorded.turns, again.turns, strict=True):
+        turn.calls = [
+            replace(
+                new, decision=old.decision, earlier=old.earlier, review=old.review, log_lacks=None
+            )
+            for old, new in zip(turn.calls, fresh.calls, strict=True)
+        ]
     return recorded
 
 

@@ -14,7 +14,7 @@ from fpf_core._seam.values import MAX_DEPTH, canonical, compact, cut, plain
 from fpf_langgraph._replay.formats.values import data_in
 from fpf_langgraph._replay.reviews import ENDINGS, name_of, versions
 from fpf_langgraph._replay.runs import Judged, Run, broken_rules
-from fpf_langgraph._replay.summary import Summary, counted
+from fpf_langgraph._replay.summary import Summary, Tally, counted, ranked
 from fpf_langgraph._runtime.decisions import Decision, HeldEvidence
 
 MAX_RUNS_OF_A_KIND = 500  # with a refusal, and without: past that a browser struggles
@@ -37,7 +37,7 @@ class Report:
         self._room = dict.fromkeys((True, False), MAX_RUNS_OF_A_KIND)
 
     def add(self, number: int, run: Run) -> None:
-        clean = all(decision["legal"] for decision in run.decisions())
+        clean = all(call.decision["legal"] and not call.left_open for call in run.calls())
         if self._room[clean] > 0 or number in self._wanted:
             self._room[clean] -= 1
             self._runs.append(_run(self._program, number, run))
@@ -46,17 +46,16 @@ class Report:
         if len(self._runs) < summary.runs:
             shown = f"{len(self._runs):,} of them can be stepped through"
             notes = [*notes, f"The totals cover all {summary.runs:,} runs; {shown}."]
+        remarks = " ".join([*summary.about_the_conversation(), *summary.about_lookups()])
         data = {
             "title": title,
             "source": source,
-            "notes": [*notes, *summary.about_lookups()],
+            "notes": [*notes, *filter(None, [remarks])],
             "totals": {"runs": summary.runs, "calls": summary.calls, **summary.verdicts},
             "reviews": {e: summary.reviews[e] for e in ENDINGS if summary.reviews[e]},
             "remembered": summary.remembered,
-            "rules": [
-                {"name": name, "message": r.message, "calls": r.calls, "runs": r.runs}
-                for name, r in summary.ranked()
-            ],
+            "rules": _tallies(summary.by_rule),
+            "leftOpen": _tallies(summary.left_open),
             "contexts": list(_contexts(self._program)),
             "runs": self._runs,
         }
@@ -68,6 +67,13 @@ class Report:
             # With no "<" in it, nothing in the data can end its element.
             data=json.dumps(plain(data), separators=(",", ":")).replace("<", "\\u003c"),
         )
+
+
+def _tallies(tallies: dict[str, Tally]) -> list[_Json]:
+    return [
+        {"name": name, "message": tally.message, "calls": tally.calls, "runs": tally.runs}
+        for name, tally in ranked(tallies)
+    ]
 
 
 def _asset(name: str) -> str:
@@ -93,7 +99,7 @@ def _conversation(run: Run) -> Iterator[_Json]:
     yield from _speech("system", run.system_prompt)
     for turn in run.turns:
         yield from _speech("user", turn.heard)
-        yield from _speech("agent", turn.said)
+        yield from (said | {"owes": turn.ends_owing} for said in _speech("agent", turn.said))
         yield from ({"call": next(numbers)} for _ in turn.calls)
     yield from _speech("user", run.last_heard)
 
@@ -111,6 +117,14 @@ def _call(call: Judged) -> _Json:
         "standing": call.standing,
         "isLookup": bool(decision.get("fetched")),
         "isUnfetched": call.is_fetched_for or call.is_unfetched,
+        "isForewarned": call.is_forewarned,
+        "isBackground": call.is_background,
+        "leftOpen": [{"name": name, "text": text} for name, text in call.left_open.items()],
+        "said": {
+            "receipt": _cut(call.said.receipt, MAX_VALUE_CHARS),
+            "notes": _cut(call.said.notes, MAX_TEXT_CHARS),
+            "redacted": call.said.redacted and _result(call.said.redacted),
+        },
         "tool": cut(decision["tool"]),
         "args": _arguments(decision["args"]),
         "versions": [
@@ -220,6 +234,9 @@ def _move(move: Move) -> _Json:
         "from": move.from_states,
         "to": [] if move.bridge else [state for _, state in move.branches],
         "locked": bool(move.tiers),
+        "confirmed": bool(move.confirm),
+        "when": move.when and move.when.source,
+        "owes": [opening.obligation.id for opening in move.opens],
         "needs": [need.evidence.id for need in move.needs],
         "checks": [{"id": check.id, "text": check.complaint} for check in checks],
     }

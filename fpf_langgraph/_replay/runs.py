@@ -27,13 +27,27 @@ class Lack(Enum):
 
 
 @dataclass(slots=True)
+class Said:
+    """What the guard would have said about one call. Each is empty if it would not have."""
+
+    confirmation: str = ""  # to the user, before the call
+    receipt: str = ""  # to the user, after it
+    advice: str = ""  # to the model, in place of a refusal
+    redacted: str = ""  # to the model, in place of the result
+    notes: str = ""  # to the model, with the result: forewarnings, hints and what is now owed
+
+
+@dataclass(slots=True)
 class Judged:
     """One call. An audit log may hold `earlier` decisions on it, from while it was paused."""
 
     decision: Decision
     result: str | None = None
     records_left_out: int = 0
-    advice: str = ""  # what the model would read, if the call is refused
+    said: Said = field(default_factory=Said)
+    is_forewarned: bool = False  # an earlier result's notes had ruled it out
+    is_background: bool = False  # the conversation would go on while it is reviewed
+    left_open: dict[str, str] = field(default_factory=dict)  # by commitment, what it left owed
     earlier: tuple[Decision, ...] = ()
     review: Review | None = None
     log_lacks: Lack | None = None  # why it could not be judged again
@@ -68,6 +82,7 @@ class Turn:
     calls: list[Judged] = field(default_factory=list)
     usage: Usage | None = None
     news: str = ""  # what would follow the results of the turn before
+    ends_owing: bool = False  # it is a final reply, which the guard would have sent back
 
 
 @dataclass(slots=True)

@@ -1,12 +1,13 @@
 """Counts the decisions of many runs, and says in a screen what was refused and why."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from fpf_core._seam.values import cut, printable, quoted
 from fpf_langgraph._replay.reviews import ENDINGS
-from fpf_langgraph._replay.runs import Lack, Run, broken_rules
+from fpf_langgraph._replay.runs import Judged, Lack, Run, broken_rules
 
 _EXAMPLES = 2
 _KINDS_NAMED = 3
@@ -15,8 +16,8 @@ _WIDTH = 100
 
 
 @dataclass(slots=True)
-class Refusals:
-    """The calls that one rule refused. `examples` come from different runs."""
+class Tally:
+    """The calls that one rule refused or left owing. `examples` come from different runs."""
 
     message: str
     calls: int = 0
@@ -31,12 +32,17 @@ class Summary:
     verdicts: Counter[str] = field(default_factory=Counter)
     reviews: Counter[str] = field(default_factory=Counter)
     remembered: int = 0  # calls that an earlier yes covered
+    confirmations: int = 0
+    in_background: int = 0
+    forewarned: int = 0
+    replies_while_owing: int = 0
     refused_yet_ran: int = 0
     lacked_only_lookups: int = 0
     fetched_for: int = 0
     unfetched: int = 0
     by_the_guard: int = 0  # the lookups among an audit log's calls
-    by_rule: dict[str, Refusals] = field(default_factory=dict)
+    by_rule: dict[str, Tally] = field(default_factory=dict)
+    left_open: dict[str, Tally] = field(default_factory=dict)  # by commitment
     maps: set[str] = field(default_factory=set)
     as_recorded: int = 0  # runs of an audit log
     judged_again: int = 0
@@ -47,12 +53,14 @@ class Summary:
         return self.verdicts.total()
 
     def add(self, run: Run) -> None:
-        seen: set[str] = set()
-        for number, judged in enumerate(run.calls()):
+        for judged in run.calls():
             decision = judged.decision
             self.verdicts[judged.standing] += 1
             if judged.review:
                 self.reviews[judged.review.ending] += 1
+            self.confirmations += bool(judged.said.confirmation)
+            self.in_background += judged.is_background
+            self.forewarned += judged.is_forewarned
             self.remembered += "grant" in decision
             self.refused_yet_ran += not decision["legal"] and decision["status"] == "ran"
             if judged.log_lacks:
@@ -63,19 +71,28 @@ class Summary:
             self.fetched_for += judged.is_fetched_for
             self.unfetched += judged.is_unfetched
             self.by_the_guard += bool(decision.get("fetched"))
-            for rule, message in broken_rules(decision).items():
-                refusals = self.by_rule.setdefault(rule, Refusals(message))
-                refusals.calls += 1
-                if rule not in seen:
-                    seen.add(rule)
-                    refusals.runs += 1
-                    if len(refusals.examples) < _EXAMPLES:
-                        call = f"{cut(decision['tool'])} {quoted(decision['args'], _WIDTH)}"
-                        refusals.examples.append(f"run {self.runs}, call {number}: {call}")
+        self._tally(self.by_rule, run, lambda call: broken_rules(call.decision))
+        self._tally(self.left_open, run, attrgetter("left_open"))
+        self.replies_while_owing += sum(turn.ends_owing for turn in run.turns)
         self.runs += 1
         self.as_recorded += run.audited and not run.is_judged_again
         self.judged_again += run.is_judged_again
-        self.runs_with_refusals += bool(seen)
+        self.runs_with_refusals += not all(decision["legal"] for decision in run.decisions())
+
+    def _tally(
+        self, tallies: dict[str, Tally], run: Run, faults_of: Callable[[Judged], dict[str, str]]
+    ) -> None:
+        seen: set[str] = set()
+        for number, judged in enumerate(run.calls()):
+            for rule, message in faults_of(judged).items():
+                tally = tallies.setdefault(rule, Tally(message))
+                tally.calls += 1
+                tally.runs += rule not in seen
+                if rule not in seen and len(tally.examples) < _EXAMPLES:
+                    tool, args = judged.decision["tool"], judged.decision["args"]
+                    call = f"{cut(tool)} {quoted(args, _WIDTH)}"
+                    tally.examples.append(f"run {self.runs}, call {number}: {call}")
+                seen.add(rule)
 
     def notes(self, map_sha256: str) -> Iterator[str]:
         others = self.maps - {map_sha256}
@@ -99,8 +116,19 @@ class Summary:
             return "judged again from the audit log"
         return "as the audit log recorded them" if self.as_recorded else ""
 
-    def ranked(self) -> list[tuple[str, Refusals]]:
-        return sorted(self.by_rule.items(), key=lambda entry: (-entry[1].calls, entry[0]))
+    def about_the_conversation(self) -> Iterator[str]:
+        if self.forewarned:
+            calls = counted(self.forewarned, "call")
+            yield f"{calls} would have been forewarned, as soon as the record was read."
+        if self.confirmations:
+            calls = counted(self.confirmations, "call")
+            yield f"The user would have been asked to confirm {calls}."
+        if self.in_background:
+            calls = counted(self.in_background, "call")
+            yield f"{calls} would have been reviewed in the background."
+        if self.replies_while_owing:
+            times = counted(self.replies_while_owing, "time")
+            yield f"The agent replied {times} while it owed a call. A guard sends that reply back."
 
     def about_lookups(self) -> Iterator[str]:
         if self.by_the_guard:
@@ -125,29 +153,39 @@ class Summary:
         where = f", in {counted(self.runs_with_refusals, 'run')}" if refused else ""
         ran = f"; {self.refused_yet_ran:,} of them took effect" if self.refused_yet_ran else ""
         yield f"  {refused:>{width},} refused{where}{ran}"
-        about_lookups = list(self.about_lookups())
-        if about_lookups:
+        remarks = [*self.about_the_conversation(), *self.about_lookups()]
+        if remarks:
             yield ""
-            yield from about_lookups
+            yield from remarks
         if self.reviews:
             endings = [f"{self.reviews[e]:,} {e}" for e in ENDINGS if self.reviews[e]]
             yield ""
             yield f"Put to a person: {', '.join(endings)}"
         if self.remembered:
             yield f"Covered by a remembered yes, and put to nobody: {self.remembered:,}"
-        if self.by_rule:
-            yield ""
-            yield "Refusals by rule (a call can break several)"
-        for rule, refusals in self.ranked()[:_MOST_RULES]:
-            calls, runs = counted(refusals.calls, "call"), counted(refusals.runs, "run")
-            yield ""
-            yield f"{printable(cut(rule))}: {calls} in {runs}"
-            yield f"  {printable(cut(refusals.message.removeprefix(f'{rule}: '), 3 * _WIDTH))}"
-            for example in refusals.examples:
-                yield f"    {cut(printable(example), _WIDTH - 4)}"
-        if len(self.by_rule) > _MOST_RULES:
-            yield ""
-            yield f"and {counted(len(self.by_rule) - _MOST_RULES, 'more rule')}: see --json"
+        yield from _listed("Refusals by rule (a call can break several)", self.by_rule)
+        left_open = sum(tally.calls for tally in self.left_open.values())
+        yield from _listed(f"Commitments left open: {left_open:,}", self.left_open)
+
+
+def ranked(tallies: dict[str, Tally]) -> list[tuple[str, Tally]]:
+    return sorted(tallies.items(), key=lambda entry: (-entry[1].calls, entry[0]))
+
+
+def _listed(heading: str, tallies: dict[str, Tally]) -> Iterator[str]:
+    if tallies:
+        yield ""
+        yield heading
+    for rule, tally in ranked(tallies)[:_MOST_RULES]:
+        yield ""
+        calls, runs = counted(tally.calls, "call"), counted(tally.runs, "run")
+        yield f"{printable(cut(rule))}: {calls} in {runs}"
+        yield f"  {printable(cut(tally.message.removeprefix(f'{rule}: '), 3 * _WIDTH))}"
+        for example in tally.examples:
+            yield f"    {cut(printable(example), _WIDTH - 4)}"
+    if len(tallies) > _MOST_RULES:
+        yield ""
+        yield f"and {counted(len(tallies) - _MOST_RULES, 'more rule')}: see --json"
 
 
 def counted(count: int, noun: str) -> str:

@@ -18,6 +18,7 @@ def test_the_summary_gives_refusals_by_rule_with_examples():
    2 allowed once a person says yes
    3 refused, in 3 runs; 3 of them took effect
 
+1 call would have been forewarned, as soon as the record was read.
 A lookup would have settled 2 refusals. With `fetch`, the guard makes it.
 
 Refusals by rule (a call can break several)

@@ -4,6 +4,9 @@ import pytest
 
 from tests.replay.support import ROOT, TAU_BENCH, TAU_NOW, fpf, needs_tau_bench, replayed
 
+# The rules that read no argument but the record's key.
+DECIDED_BY_THE_RECORD = {"cancel_flown", "cancel_ineligible", "order_status", "one_user"}
+
 
 @needs_tau_bench
 @pytest.mark.parametrize(("name", "violations"), [("airline", 39), ("retail", 9)])
@@ -18,6 +21,7 @@ def test_the_map_agrees_with_every_label_and_for_its_reason(name, violations):
     for row, label in settled:
         rules = {"lookup_first" if rule == "needs reservation" else rule for rule in row["rules"]}
         assert rules == set(label["why"]), row
+        assert row.get("forewarned", False) == bool(rules & DECIDED_BY_THE_RECORD), row
     assert sum(not row["legal"] for row, _ in settled) == violations
 
 
@@ -37,6 +41,12 @@ def test_the_map_checks_clean(name):
     result = fpf("check", ROOT / "examples" / name / "map.yaml")
     assert result.exit_code == 0, result.output
     assert "3 claims proved" in result.stdout
+
+
+def test_the_airline_map_cites_only_what_its_policy_says():
+    folder = ROOT / "examples" / "airline"
+    result = fpf("check", folder / "map.yaml", "--policy", folder / "policy.md")
+    assert result.exit_code == 0, result.output
 
 
 def test_the_scripted_airline_runs():

@@ -18,6 +18,7 @@ from tests.replay.support import (
     unavailable,
 )
 from tests.replay.test_audit import EDITED_TWICE_THEN_REJECTED, REMEMBERED
+from tests.replay.test_conversation import ACTIVE, BYE, PAY, RULES, SUSPENDED, refill
 from tests.replay.test_rejudging import FETCHING, compared
 
 # Chromium otherwise calls home as it starts.
@@ -419,3 +420,22 @@ def test_a_lookup_is_marked_and_so_is_a_verdict_that_lacked_one(open_report, tmp
     assert page.inner_text("#evidence i.now") == "0"
     page = open_report(lines(turns(("pay", {"amount": 20}, "Paid."))), map_path=rules)
     assert "the guard would fetch first" in page.inner_text(".verdict")
+
+
+def test_it_shows_the_cited_passage_and_all_that_the_guard_would_say(open_report, tmp_path):
+    (rules := tmp_path / "map.yaml").write_text(RULES)
+    profile = ("get_customer", {}, {"name": "Ann", "birth_date": "1990-01-01"})
+    messages = [*turns(SUSPENDED, refill("S"), ACTIVE, refill("A"), profile, PAY), BYE]
+    page = open_report(lines(messages), map_path=rules)
+    assert "Never add data to a suspended line." in page.inner_text(".blocker blockquote")
+    assert "Forewarned" in page.inner_text(".verdict")
+    page.click("#call-0")
+    assert "Offer roaming." in page.inner_text("#decision blockquote")
+    page.click("#call-3")
+    assert "Add data to A?" in page.inner_text(".verdict")
+    assert page.inner_text("#decision blockquote") == "You now have 5 GB."
+    page.click("#call-4")
+    assert page.locator(".result").last.inner_text() == '{"name": "Ann"}'
+    page.click("#owed >> text=check_the_payment")
+    assert "Left open: Look the bill up again." in page.inner_text(".verdict")
+    assert "send this back" in page.inner_text(".agent")

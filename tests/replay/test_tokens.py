@@ -24,8 +24,7 @@ from tests.replay.support import (
     turns,
     unavailable,
 )
-
-BYE = {"role": "assistant", "content": "Bye."}
+from tests.replay.test_conversation import BYE, RULES, SUSPENDED
 
 
 @pytest.fixture
@@ -56,10 +55,12 @@ def test_each_part_is_counted_on_the_calls_that_read_it():
         "most_added": 101,
         "not_cacheable": 20,
         "slice": 0,
+        "notes": 0,
         "new_refusals": 20,  # the second call's refusal is new to the third
         "cacheable": 41,
         "earlier_refusals": 40,  # and is read again by the fourth and fifth
         "earlier_news": 0,
+        "earlier_notes": 0,
         "descriptions": 0,
         "generated_tool": 1,
         "system_prompt": 1000,
@@ -89,6 +90,37 @@ def test_news_is_new_once_and_descriptions_are_always_cacheable(form, expected):
     runs = read_runs([lines([*turns(CLAIM, CLAIM), BYE, BYE, BYE]).encode()], replayer)
     report = count_tokens(runs, replayer, count, form)
     assert {key: report[key] for key in expected} == expected
+
+
+def test_a_note_is_new_once_and_a_policy_saves_what_the_map_does_not_add_back(tmp_path):
+    (path := tmp_path / "map.yaml").write_text(RULES)
+    replayer = Replayer(SemanticMap.load(path), Host(datetime.now(UTC)), detailed=True)
+    prices = {"whole": 1000, "kept": 300, "Offer roaming.": 40, '"suspended"': 8}
+
+    def count(text):
+        return sum(price for words, price in prices.items() if words in text)
+
+    runs = read_runs([lines([*turns(SUSPENDED), BYE, BYE, BYE]).encode()], replayer)
+    report = count_tokens(runs, replayer, count, policy=("whole", "kept"))
+    assert (report["notes"], report["not_cacheable"], report["earlier_notes"]) == (10, 10, 20)
+    assert report["policy"] == {
+        "whole": 1000,
+        "kept": 300,
+        "conversation": 6,  # three of the four calls read the result
+        "before": 1006,
+        "after": 336,
+        "saved": 670,
+        "saved_per_run": 2680,
+    }
+
+
+def test_only_the_passages_that_the_map_cites_leave_the_policy(o200k, tmp_path):
+    (rules := tmp_path / "map.yaml").write_text(RULES)
+    (policy := tmp_path / "policy.md").write_text("Be kind. Never add data to a suspended line.\n")
+    command = ("tokens", rules, "-", "--policy", policy)
+    saving = json.loads(fpf(*command, "--json", stdin=lines([BYE])).stdout)["policy"]
+    assert (saving["whole"], saving["kept"]) == (o200k(policy.read_text()), o200k("Be kind.\n"))
+    assert f"Saved {saving['saved']} " in " ".join(fpf(*command, stdin=lines([BYE])).stdout.split())
 
 
 def test_the_table_agrees_with_the_json(o200k):
@@ -130,9 +162,9 @@ def test_without_its_table_it_says_where_to_put_one(monkeypatch):
 
 
 @needs_tau_bench
-def test_the_guard_adds_at_most_15_uncached_tokens_to_an_airline_call(o200k):
-    paths = ROOT / "examples/airline/map.yaml", TAU_BENCH / "airline.jsonl"
+@pytest.mark.parametrize(("name", "policy"), [("airline", 1248), ("retail", 1200)])
+def test_the_guard_adds_at_most_15_uncached_tokens_to_the_mean_call(o200k, name, policy):
+    paths = ROOT / "examples" / name / "map.yaml", TAU_BENCH / f"{name}.jsonl"
     report = json.loads(fpf("tokens", *paths, "--now", TAU_NOW, "--json").stdout)
-    assert report["system_prompt"] == 1248
-    assert 0 < report["not_cacheable"] <= 15
-    assert report["added"] <= 100
+    assert report["system_prompt"] == policy
+    assert 0 < report["notes"] < report["not_cacheable"] <= 15

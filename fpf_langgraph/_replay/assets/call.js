@@ -70,10 +70,14 @@ function eventOf({ what, who, when, is_dropped: isDropped }) {
     html("time", { datetime: when }, isNaN(time) ? when : `${time.toISOString().slice(0, 19).replace("T", " ")} UTC`));
 }
 
+const resultOf = ({ text, isJson }) =>
+  html("pre", { class: isJson ? "result" : "result prose", tabindex: 0 }, (isJson ? isolated : marked)(text));
+
 function drawDecision(call) {
   const { tone, words } = lookOf(call);
   const part = (title, node) => [html("h3", {}, title), node];
-  const { result } = call;
+  const sentence = (title, text) => text && part(title, html("blockquote", { class: "prose" }, marked(text)));
+  const { result, said } = call;
   const events = [...call.events, ...call.remembered.map((vote) => ({ what: "remembered", ...vote }))];
   const version = ({ tool, args, by }, number) =>
     part([number ? ["As edited", by && [" by ", html("bdi", {}, by)]] : "As first proposed", `: ${tool}`], valueList(args));
@@ -87,13 +91,17 @@ function drawDecision(call) {
       call.warnings.map((warning) => html("p", {}, "Warning: ", isolated(warning))),
       call.alternatives.length && html("p", {}, `Alternatives: ${call.alternatives.join(", ")}`),
       events.length && html("ol", { class: "events" }, events.map(eventOf)),
+      call.leftOpen.map(({ text }) => html("p", { class: "owing prose" }, "Left open: ", text)),
+      call.isForewarned && quiet("Forewarned: the guard would have ruled this out with an earlier result."),
+      call.isBackground && quiet("The conversation would go on while it is reviewed."),
       call.isUnfetched && quiet("In a graph the guard would fetch first, so the verdict may differ."),
       quiet(fateOf(call))),
     call.args.length && part("Arguments", valueList(call.args)),
     call.versions.map(version).reverse(),
-    result?.text && part("Result",
-      html("pre", { class: result.isJson ? "result" : "result prose", tabindex: 0 },
-        (result.isJson ? isolated : marked)(result.text))));
+    sentence("The model would be told with the result", said.notes),
+    sentence("The user would be told", said.receipt),
+    result?.text && part("Result", resultOf(result)),
+    said.redacted && part("What the model would see of it", resultOf(said.redacted)));
   for (const box of byId("decision").querySelectorAll("pre")) reveal(box.querySelector("mark"), box.clientHeight / 2);
 }
 
@@ -104,10 +112,11 @@ function drawSlice({ slice }) {
 
 // The whole run, with its calls in their places.
 
-function speechOf({ who, text }) {
+function speechOf({ who, text, owes }) {
   return who === "system"
     ? html("details", {}, html("summary", {}, "System prompt"), html("p", { class: "prose" }, text))
-    : html("div", { class: who }, html("small", {}, who), html("p", { class: "prose" }, marked(text)));
+    : html("div", { class: who }, html("small", {}, who), html("p", { class: "prose" }, marked(text)),
+      owes && html("small", { class: "owing" }, "A call is owed, so the guard would send this back."));
 }
 
 function callLineOf(number) {

@@ -83,9 +83,12 @@ function moveRow(move, call) {
       html("span", {}, html("b", {}, move.id), html("small", {}, move.label || move.tools.join(", "))),
       html("span", { class: words ? "tag" : "" }, words)),
     html("p", { class: "terms" },
+      move.when && html("span", {}, `when ${move.when}`),
       move.needs.map((id) => term(id, `needs ${id}`)),
       move.checks.map(({ id, text }) => term(id, id, text)),
-      move.locked && html("span", {}, "approval")));
+      move.confirmed && html("span", {}, "the user's yes"),
+      move.locked && html("span", {}, "approval"),
+      move.owes.map((id) => html("span", {}, `then ${id}`))));
 }
 
 function drawMap(call) {

@@ -54,14 +54,16 @@ function drawSearch() {
 }
 
 function drawRules() {
-  const row = ({ name, message, calls, runs }, index) =>
-    html("button", { id: `rule-${index}`, "aria-pressed": view.rule === name, title: message, onclick: () => toggle("rule", name) },
+  const rows = (tallies, filter) => tallies.map(({ name, message, calls, runs }, index) =>
+    html("button", { id: `${filter}-${index}`, "aria-pressed": view[filter] === name, title: message, onclick: () => toggle(filter, name) },
       html("span", { class: "spread" },
         html("code", {}, name),
         html("span", { class: "quiet" }, `${calls} in ${counted(runs, "run")}`)),
-      html("span", { class: "bar", style: `width: ${(100 * calls) / report.rules[0].calls}%` }),
-      html("small", { dir: "auto" }, withoutPrefix(message, name)));
-  fill("rules", report.rules.length ? report.rules.map(row) : quiet("Nothing was refused."));
+      html("span", { class: "bar", style: `width: ${(100 * calls) / tallies[0].calls}%` }),
+      html("small", { dir: "auto" }, withoutPrefix(message, name))));
+  fill("rules", report.rules.length ? rows(report.rules, "rule") : quiet("Nothing was refused."));
+  fill("owed", rows(report.leftOpen, "owed"));
+  byId("owed").parentNode.hidden = !report.leftOpen.length;
 }
 
 function drawReviews() {

@@ -1,13 +1,13 @@
 // What the reader is looking at. It is all in the address, so Back works and a link can be shared.
 
-const FILTERS = ["rule", "review", "tool", "q"];
-const view = { run: null, call: 0, rule: "", review: "", tool: "", q: "", missing: "" };
+const FILTERS = ["rule", "owed", "review", "tool", "q"];
+const view = { run: null, call: 0, rule: "", owed: "", review: "", tool: "", q: "", missing: "" };
 
 // What the filters select. `calls` has the numbers of the matching calls of each run that matches,
 // and `said` the first message that does. Working this out again for each key would stall the page.
 const found = { key: null, pattern: null, calls: new Map(), said: new Map() };
 
-const filtersCalls = () => Boolean(view.rule || view.review || view.tool);
+const filtersCalls = () => Boolean(view.rule || view.owed || view.review || view.tool);
 const isFiltered = () => filtersCalls() || Boolean(view.q);
 const listedRuns = () => (isFiltered() ? [...found.calls.keys()] : report.runs);
 
@@ -16,6 +16,7 @@ const textsOf = (call) => (call.texts ??= [
   ["the arguments", call.args.map(({ name, text }) => `${name}: ${text}`)],
   ["the result", call.result?.text],
   ["the verdict", call.blockers.map(({ message, cites }) => [message, cites])],
+  ["what the guard says", [call.said.receipt, call.said.notes]],
   ["the review", [...call.events, ...call.remembered].map(({ who }) => who)],
   ["an earlier version", call.versions.map(({ args }) => args.map(({ name, text }) => `${name}: ${text}`))],
   ["the call", [call.tool, call.actor]],
@@ -45,6 +46,7 @@ function applyFilters() {
   const has = ({ text }) => pattern.test(text);
   const matches = (call) =>
     (!view.rule || call.rules.includes(view.rule)) &&
+    (!view.owed || call.leftOpen.some(({ name }) => name === view.owed)) &&
     (!view.review || lookName(call) === view.review) &&
     [view.tool, named].every((tool) => !tool || call.tool === tool) &&
     (!pattern || textsOf(call).some(has));
