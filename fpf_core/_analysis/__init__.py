@@ -8,5 +8,5 @@ It holds no guard of its own. It runs the real judge and effects on a map whose 
 - `search` walks the states. A "never" comes from a walk that allows more than any real run does,
   and a trace from one that allows no more.
 - `hazards` names the data on which a run could get stuck, and which a proof must do without.
-- `reachability`, `locks` and `proofs` ask the questions, and `report` gathers the findings.
+- `reachability`, `locks`, `debts` and `proofs` ask the questions, and `report` gathers them all.
 """

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
 
+from fpf_core._analysis.constants import with_values
 from fpf_core._analysis.findings import Finding, listing
 from fpf_core._analysis.readings import Reading, readings_in
 from fpf_core._analysis.shapes import Shape
@@ -19,6 +20,7 @@ from fpf_core._compile.bearing import Bearings
 from fpf_core._compile.recipes import argument_of
 from fpf_core._declare.content import texts_in
 from fpf_core._declare.declarations import Declarations
+from fpf_core._declare.primitives import EvidenceSource, MetBy
 
 Schemas = Mapping[str, Mapping[str, Any]]  # the JSON Schema of each tool's arguments
 
@@ -33,10 +35,10 @@ def misread_arguments(declared: Declarations, schemas: Schemas) -> list[Finding]
         if all(tool in schemas for tool in tools):
             shape = Shape.of([schemas[tool] for tool in tools])
             for at, text in texts_in(part, path):
+                findings += _mistyped_constants(text, declared, shape, at, list(tools))
                 for reading in readings_in(text):
                     findings += _misread(reading, shape, at, list(tools))
-            findings += _unknown_parameters(part, shape, path, list(tools))
-    findings += _incomplete_fetches(declared, schemas)
+    findings += _miscalled(declared, schemas)
     findings += _misspelt_sensitive_fields(declared, schemas)
     return list(dict.fromkeys(findings))
 
@@ -54,8 +56,18 @@ def _parts_and_their_tools(declared: Declarations) -> dict[KeyPath, tuple[Any, d
                 tools[path] |= dict.fromkeys(names)
 
     for move_id, transition in declared.transitions.items():
-        own = {p: part for p, part in bearings.on(move_id).items() if p[2:3] != ("sources",)}
+        own = {}
+        for path, part in bearings.on(move_id).items():
+            if after := getattr(part, "after", None):  # its `met_by` is about another call
+                own[*path, "after"] = after
+            elif path[2:3] != ("sources",) and path[0] != "withhold":
+                own[path] = part
         note(own, transition.tool)
+    for name, commitment in declared.commitments.items():
+        if commitment.met_by:
+            note({("commitments", name, "met_by"): commitment.met_by}, commitment.met_by.tool)
+    for name, entry in declared.withhold.items():
+        note({("withhold", name, "until"): entry.until}, entry.tool)
     for name, evidence in declared.evidence.items():
         for at, source in enumerate(evidence.sources):
             path = ("evidence", name, "sources", at)
@@ -86,35 +98,47 @@ def _misread(reading: Reading, shape: Shape, path: KeyPath, tools: list[str]) ->
             yield Finding("impossible-value", path, (str(path[:2][-1]), *tools), message, fix)
 
 
-def _unknown_parameters(
-    part: Any, shape: Shape, path: KeyPath, tools: list[str]
+def _mistyped_constants(
+    text: str, declared: Declarations, shape: Shape, path: KeyPath, tools: list[str]
 ) -> Iterator[Finding]:
-    """A source's `fetch` names the parameters that the guard is to pass."""
-    parameters = getattr(part, "fetch", None)
-    for name in parameters if isinstance(parameters, Mapping) else ():
-        if shape.within(name) is None:
-            message = f"{name} is not an argument of {listing(tools, 'or')}"
-            subjects, fix = (str(path[1]), *tools), _choice(name, shape.names())
-            yield Finding("unknown-argument", (*path, "fetch", name), subjects, message, fix)
+    """Only the type counts, as a default may be a value that no call has, on purpose."""
+    written = readings_in(text)
+    for reading in readings_in(with_values(text, declared._settings.constants or {})):
+        inner: Shape | None = shape
+        for step in reading.steps:
+            inner = inner and inner.within(step)
+        for value in reading.compared_with if reading not in written else ():
+            if inner and not inner.may_have_the_type_of(value):
+                message = f"{reading.spelled()} of {listing(tools, 'or')} is never {quoted(value)}"
+                fix = f"it is {inner.describe()}, so correct the constant"
+                yield Finding("impossible-value", path, (str(path[:2][-1]), *tools), message, fix)
 
 
-def _incomplete_fetches(declared: Declarations, schemas: Schemas) -> Iterator[Finding]:
-    """A lookup that lacks a required argument fails every time."""
-    for name, evidence in declared.evidence.items():
-        for at, source in enumerate(evidence.sources):
-            if source.fetch is False:
-                continue
-            tool = source.tool[0]
-            passed = [argument_of(source)] if source.fetch is True else list(source.fetch)
-            omitted = [p for p in schemas.get(tool, {}).get("required", ()) if p not in passed]
-            if omitted:
-                yield Finding(
-                    "incomplete-fetch",
-                    ("evidence", name, "sources", at, "fetch"),
-                    (name, tool),
-                    f"the guard would call {tool} without {listing(omitted, 'or')}",
-                    "give each required argument, as in `fetch: {PARAMETER: EXPRESSION}`",
-                )
+def _miscalled(declared: Declarations, schemas: Schemas) -> Iterator[Finding]:
+    """A call that the guard makes fails every time if it lacks an argument, or adds one."""
+    calls: dict[KeyPath, tuple[EvidenceSource | MetBy, Any]] = {
+        ("evidence", name, "sources", at, "fetch"): (source, source.fetch)
+        for name, evidence in declared.evidence.items()
+        for at, source in enumerate(evidence.sources)
+    }
+    for name, commitment in declared.commitments.items():
+        if owed := commitment.met_by:
+            calls["commitments", name, "met_by", "call"] = owed, owed.call
+    for path, (entry, how) in calls.items():
+        tool = entry.tool[0]
+        if how is False or tool not in schemas:
+            continue
+        shape, subjects = Shape.of([schemas[tool]]), (str(path[1]), tool)
+        for name in () if how is True else how:
+            if shape.within(name) is None:
+                message, fix = f"{name} is not an argument of {tool}", _choice(name, shape.names())
+                yield Finding("unknown-argument", (*path, name), subjects, message, fix)
+        passed = [argument_of(entry)] if how is True else list(how)
+        omitted = [name for name in schemas[tool].get("required", ()) if name not in passed]
+        if omitted:
+            message = f"the guard would call {tool} without {listing(omitted, 'or')}"
+            fix = f"give each required argument, as in `{path[-1]}: {{PARAMETER: EXPRESSION}}`"
+            yield Finding("incomplete-fetch", path, subjects, message, fix)
 
 
 def _misspelt_sensitive_fields(declared: Declarations, schemas: Schemas) -> Iterator[Finding]:

@@ -11,9 +11,11 @@ from decimal import Decimal
 from itertools import count
 from typing import Any, TypeVar
 
+from fpf_core._analysis.dispatch import exclude_each_other
 from fpf_core._base.conditions import Condition, Unevaluable
 from fpf_core._base.json import canonical
-from fpf_core._compile.program import Cap, Check, Drop, Move, Need, Program, Source, Tier
+from fpf_core._compile.program import Cap, Check, Drop, Move, Need, Program, Question, Source, Tier
+from fpf_core._declare import logic
 from fpf_core._turn.gains import truth
 
 _T = TypeVar("_T")
@@ -29,6 +31,7 @@ class Choices:
     def __init__(self) -> None:
         self.varied: Collection[str] = ()  # evidence that calls may also fail to give, or drop
         self.insisted: Check | None = None  # a check whose `when` is to be true
+        self.when: Condition | None = None  # of the move whose result is being taken in
         self.apart = False  # each key is new, as when calls are about different things
         self._serial = count()
         self._script: list[int] = []
@@ -59,7 +62,10 @@ class Choices:
             script[-1] += 1
 
     def key(self) -> str | int:
-        return next(self._serial) if self.apart else _KEY
+        return self.new_key() if self.apart else _KEY
+
+    def new_key(self) -> int:
+        return next(self._serial)
 
 
 def settled(program: Program, condition: Condition | None) -> bool | None:
@@ -84,6 +90,20 @@ def banned_by(check: Check) -> Need | None:
         if need and need.optional and source in (f"{name}==null", f"null=={name}"):
             return None if need.key or need.every else need
     return None
+
+
+def leaves_that_fire(
+    proposition: logic.Proposition, wanted: bool = True
+) -> Iterator[tuple[logic.Proposition, bool]]:
+    """Each fact or test, with a truth of it that can give the proposition the `wanted` one."""
+    if not isinstance(proposition, logic.Compound):
+        yield proposition, wanted
+        return
+    operator = proposition.operator
+    for at, operand in enumerate(proposition.operands):
+        flips = operator == "not" or (operator, at) == ("implies", 0)
+        for each in (True, False) if operator in ("xor", "iff") else (wanted != flips,):
+            yield from leaves_that_fire(operand, each)
 
 
 def blurred(program: Program, choices: Choices) -> Program:
@@ -138,6 +158,9 @@ class _Blur:
             },
             failed_if=self._fixed(program.failed_if, False),
             recipes={},
+            obligations={},
+            hints={},
+            withholding={},
             sensitive=None,
             assignments=(),  # the host can bind any role, so an assignment adds nothing
         )
@@ -169,7 +192,28 @@ class _Blur:
             tiers=tuple(self._tiers(move.tiers)),
             origins=tuple(replace(p, values=_stand_in(p.values, list)) for p in move.origins),
             drops=tuple(self._drop(drop) for drop in move.drops),
+            when=self._fixed(move.when, True),
+            confirm=self._confirm(move.confirm),
+            tests=self._tests(move),
+            tell_user=None,
+            opens=(),
         )
+
+    def _confirm(self, confirm: Question | None) -> Question | None:
+        """The user can always say yes, and that is no authorization, so it is never asked."""
+        if confirm is None or settled(self._program, confirm.when) is False:
+            return None
+        return replace(confirm, when=_stand_in(None, lambda: False))
+
+    def _tests(self, move: Move) -> dict[logic.Test, Condition]:
+        """A rule that fires never helps, so each test has the answer that keeps it from firing."""
+        firing = {leaf for rule in move.rules for leaf in leaves_that_fire(rule.condition)}
+        tests = {}
+        for test, condition in move.tests.items():
+            kindest = [answer for answer in (False, True) if (test, answer) not in firing]
+            blur = self._fixed(condition, kindest[0]) if kindest else self._free(condition)
+            tests[test] = blur or condition
+        return tests
 
     def _tiers(self, tiers: Sequence[Tier]) -> Iterator[Tier]:
         """A tier that reads only constants is simply on or off. One that fails asks."""
@@ -231,7 +275,7 @@ class _Blur:
             cap,
             limit=self._limit(cap.limit),
             amount=self._fixed(cap.amount, 0),
-            key=self._on_data(cap.key, self._choices.key),
+            key=self._on_data(cap.key, self._choices.new_key),
         )
 
     def _limit(self, limit: Decimal | Condition) -> Decimal | Condition:
@@ -266,6 +310,8 @@ class _Blur:
         applies, valid = self._varying(evidence.id, True), self._varying(evidence.id, True)
 
         def counts() -> bool:  # a call that a source ignores conflicts with nothing over it
+            if exclude_each_other(source.when, self._choices.when):
+                return False
             return applies() and not (self._choices.apart and by_data)
 
         by_data = source.when and reads_data(self._program, source.when)
@@ -281,4 +327,5 @@ class _Blur:
             value=None,
             valid_if=source.valid_if if invalid or not may_spoil else _stand_in(None, valid),
             failed_if=self._fixed(source.failed_if, False),
+            absent_if=self._on_data(source.absent_if, self._varying(evidence.id, best=False)),
         )

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from fpf_core._analysis.diagnosis import Diagnosis, path_of
+from fpf_core._analysis.dispatch import shadowed
 from fpf_core._analysis.findings import Finding, listing, not_proved
 from fpf_core._analysis.footprints import Position, Slot
 from fpf_core._analysis.reachability import Attempt, Goal, Reachability
@@ -17,6 +18,10 @@ _MOST_COMPARED = 100
 def dead_ends(reach: Reachability) -> Iterator[Finding]:
     if reach.impossible:
         yield from _Causes(reach).findings()
+    for move, rival in shadowed(reach.footprints.original):
+        message = f"{move.id} can never fire: {rival.id} has the same `when`, so a call is both"
+        path = (*path_of(move), "when")
+        yield Finding("unreachable", path, (move.id,), message, "let each `when` exclude the other")
     undecided = reach.undecided()
     if undecided:
         names = list(dict.fromkeys(map(_name, undecided)))

@@ -14,7 +14,7 @@ from fpf_core._analysis.findings import Finding
 from fpf_core._base.conditions import ALWAYS_VISIBLE, Unevaluable, compile_condition
 from fpf_core._base.errors import KeyPath
 from fpf_core._base.json import plain, quoted
-from fpf_core._base.syntax import binders_in, closing, code_of, names_in, with_names_replaced
+from fpf_core._base.syntax import binders_in, closing, code_of, names_in
 from fpf_core._declare.content import texts_in
 from fpf_core._declare.declarations import SECTIONS, Declarations
 
@@ -23,6 +23,7 @@ _TESTS = ("condition", "when", "valid_if", "failed_if", "absent_if", "requires_h
 _NUMBER = re.compile(r"\s*(?:[$€£¥]|[A-Z]{3})?\s*[-+]?\d[\d,_' ]*(?:\.[\d,]+)?\s*[^\d\s:]{0,7}\s*")
 _DAY_OR_MONTH_FIRST = re.compile(r"\d{1,2}([-/.])\d{1,2}\1(?:\d{4}|\d\d)\b.*")
 _CALL = re.compile(r"(?<![\w.])[A-Za-z_]\w*\s*\(")
+_VARIABLE = re.compile(r"(?<![\w.])(?<!\.\?)[A-Za-z_]\w*\b(?!\s*\()")
 _STEPS = r"(?:\s*\.\s*\w+\b(?!\s*\()|\s*\[[^][]*\])*"
 _OVERLOAD = re.compile(r"overload for '(.+?)' applied to '(.+)'")
 
@@ -44,11 +45,12 @@ def incomparable_constants(declared: Declarations) -> Iterator[Finding]:
 
 def with_values(source: str, constants: Mapping[str, Any]) -> str:
     """The expression with each constant written out, so that its type and value can be seen."""
-    values = {
-        name: json.dumps(plain(constants[name]), ensure_ascii=False)
-        for name in _constants_in(source, constants)
-    }
-    return with_names_replaced(source, values)
+    names = _constants_in(source, constants)
+    for name in reversed(list(_VARIABLE.finditer(code_of(source)))) if names else ():
+        if name[0] in names:
+            value = json.dumps(plain(constants[name[0]]), ensure_ascii=False)
+            source = f"{source[: name.start()]}{value} {source[name.end() :]}"
+    return source
 
 
 def _constants_in(source: str, constants: Mapping[str, Any]) -> list[str]:

@@ -49,6 +49,7 @@ _PHRASES = {
     "force push": "overwrite",
     "look up": "lookup",
     "send money": "pay",
+    "send payment request": "ask",
     "send payment": "pay",
     "shut down": "shutdown",
     "tear down": "teardown",

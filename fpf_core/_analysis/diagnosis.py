@@ -19,6 +19,7 @@ from fpf_core._compile.program import NO_KEY, Check, Move, Need
 _CLOSEST = 20_000  # units of effort for finding where a move is nearest to legal
 _DENIALS = (OutcomeKind.ABSTAIN, OutcomeKind.REVISE_PLAN)
 _FIXES = {
+    "scope_check": "correct its `when`, which is never true",
     "role_conflict": "allow a role that an actor can hold without a conflict",
     "context_invariants": "correct the invariant, which is never true",
     "gate_pass": "correct the check, which is never true",

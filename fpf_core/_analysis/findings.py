@@ -11,6 +11,7 @@ from fpf_core._analysis.turns import Made, Round
 from fpf_core._base.errors import KeyPath, printable
 from fpf_core._declare.declarations import Declarations
 
+_FETCHED = "the guard looks it up"
 _MOST_NAMES = 8
 _MOST_STEPS_SHOWN = 40
 
@@ -106,6 +107,9 @@ def steps_to(visit: Visit, last: Option | None = None, note: str = "") -> list[S
     machine, steps = visit.machine, []
     number = 0
     for turn in _needed(visit, last):
+        if turn.fetched:
+            steps.append(_step(machine, number + 1, turn.calls[0].option, _FETCHED))
+            continue
         lookups = _lookups(machine, [made.option for made in turn.calls])
         number += 1 + bool(lookups)
         steps += [Step(number - 1, tool) for tool in lookups]
@@ -163,6 +167,7 @@ def _step(machine: Machine, turn: int, option: Option, note: str) -> Step:
         f"as {listing(memory.roles)}" * bool(memory.roles),
         f"at {memory.risk_level} risk" * (memory.risk_level != "normal"),
         f"given {listing(given)}" * bool(given),
+        "the user says yes if asked" * bool(option.legal and move and move.confirm),
         "a person says yes" * (option.legal and not option.unaided and not note.startswith("asks")),
         note,
     ]

@@ -2,10 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from fpf_core._analysis.blur import SOME_KEY, Choices, banned_by, blurred, reads_data, settled
+from fpf_core._analysis.blur import (
+    SOME_KEY,
+    Choices,
+    banned_by,
+    blurred,
+    leaves_that_fire,
+    reads_data,
+    settled,
+)
+from fpf_core._analysis.dispatch import exclude_each_other
 from fpf_core._base.conditions import Condition
 from fpf_core._base.freshness import OPERATIONAL, Lifetime, SourcesLifetime
 from fpf_core._compile.program import NO_KEY, Check, Move, Need, Program, Source
@@ -42,6 +51,8 @@ class Call:
     costs: tuple[Slot, ...] = ()  # what it may drop, withdraw or spend
     roles: tuple[str, ...] = ()  # those that its rules ask about
     minds_risk: bool = False
+    when: Condition | None = None  # its move's, as the map has it
+    may_say_absent: bool = False  # even by failing
 
     def leaves(self, state: str | None) -> bool:
         move = self.move
@@ -67,7 +78,7 @@ class Footprints:
         crossings = [move for context in program.contexts.values() for move in context.crossings]
         self.calls = {move: self._calls(move) for move in (*program.moves.values(), *crossings)}
         self.lookups = [
-            Call(tool, tool, None, gains=self._gained(tool), costs=self._withdrawn(tool))
+            self._with_sources(Call(tool, tool, None))
             for tool in program.sources_by_tool
             if tool not in program.moves_by_tool
         ]
@@ -85,6 +96,15 @@ class Footprints:
             if self.hindering.isdisjoint((*call.gains, *call.costs))
             for slot in call.gains
         }
+        # The guard makes these by itself, in no turn of their own.
+        owed = {each.call.tool for each in original.obligations.values() if each.call}
+        self._made_by_the_guard = program.fetched_tools | owed
+        self.guarded_lookups = [
+            call
+            for move, calls in self.calls.items()
+            for call in calls
+            if move.read_only and call.tool in program.fetched_tools
+        ]
         self._steering = {
             slot for move, calls in self.calls.items() if move.branches for slot in calls[0].reads
         }
@@ -106,7 +126,8 @@ class Footprints:
             return False
         # Other threads are no help against a ban that no call lifts.
         others_help = evidence.shared and (slot in self._wanted or self._spenders[slot])
-        if (others_help or evidence.comes_with_a_fetch) and self.providers[slot]:
+        givers = self.providers[slot]
+        if any(others_help or (not c.move and c.tool in self._made_by_the_guard) for c in givers):
             return True
         return bool(evidence.prompt) or slot.name not in self._sourced
 
@@ -194,38 +215,45 @@ class Footprints:
         if move.publication:
             gains.append(Slot("evidence", move.publication.publication_id))
         costs = budgets + [slot for drop in move.drops for slot in _either_key(drop.evidence_id)]
-        return [
+        calls = [
             Call(
                 tool or move.id,
                 tool,
                 move,
                 reads=tuple(dict.fromkeys(reads)),
-                gains=(*gains, *self._gained(tool)),
-                costs=(*costs, *self._withdrawn(tool)),
+                gains=tuple(gains),
+                costs=tuple(costs),
+                when=move.when and self.original.moves[move.id].when,
                 roles=tuple({f.subject: 0 for f in facts if isinstance(f, logic.RoleActive)}),
                 minds_risk=any(isinstance(fact, logic.RiskAbove) for fact in facts),
             )
             for tool in move.tools or [None]
         ]
+        return list(map(self._with_sources, calls))
 
     def _seen_by(self, fact: logic.Fact) -> Iterable[Slot]:
         if isinstance(fact, logic.GatePasses):
             return list(_slots_in(self.program.gates[fact.subject]))
         return _either_key(fact.subject) if isinstance(fact, logic.EvidenceFresh) else ()
 
-    def _sources(self, tool: str | None) -> Sequence[Source]:
-        return self.original.sources_by_tool.get(tool, ()) if tool else ()
-
-    def _gained(self, tool: str | None) -> tuple[Slot, ...]:
-        return tuple(
-            _slot_of(source)
-            for source in self._sources(tool)
-            if False not in [settled(self.original, c) for c in (source.when, source.valid_if)]
-            and not settled(self.original, source.failed_if)
+    def _with_sources(self, call: Call) -> Call:
+        """With what its tool's result may give or withdraw."""
+        program = self.original
+        sources = program.sources_by_tool.get(call.tool or "", ())
+        sources = [source for source in sources if not exclude_each_other(source.when, call.when)]
+        gained = [
+            source
+            for source in sources
+            if False not in [settled(program, part) for part in (source.when, source.valid_if)]
+            and not settled(program, source.failed_if)
+        ]
+        withdrawn = [s for s in sources if s.when or s.valid_if or s.value or s.absent_if]
+        return replace(
+            call,
+            gains=(*call.gains, *map(_slot_of, gained)),
+            costs=(*call.costs, *map(_slot_of, withdrawn)),
+            may_say_absent=any(source.absent_if for source in sources),
         )
-
-    def _withdrawn(self, tool: str | None) -> tuple[Slot, ...]:
-        return tuple(_slot_of(s) for s in self._sources(tool) if s.when or s.valid_if or s.value)
 
 
 def slots_of(needs: Iterable[Need]) -> Iterator[Slot]:
@@ -262,16 +290,9 @@ def _restricting(rules: Sequence[DecisionRule]) -> list[DecisionRule]:
     ]
 
 
-def _may_fire(proposition: logic.Proposition, wanted: bool = True) -> Iterator[logic.Fact]:
-    """The facts that, by being true, can give the proposition the `wanted` truth."""
-    if isinstance(proposition, logic.Fact):
-        if wanted or isinstance(proposition, logic.GatePasses):  # a gate may fail on what it finds
-            yield proposition
-    elif isinstance(proposition, logic.Compound):
-        operator = proposition.operator
-        for at, operand in enumerate(proposition.operands):
-            flips = operator == "not" or (operator, at) == ("implies", 0)
-            if operator in ("xor", "iff"):
-                yield from logic.facts_in(operand)
-            else:
-                yield from _may_fire(operand, wanted != flips)
+def _may_fire(proposition: logic.Proposition) -> Iterator[logic.Fact]:
+    """The facts that, by being true, can make the proposition true."""
+    for leaf, truth in leaves_that_fire(proposition):
+        # A gate may also fail on what it finds.
+        if isinstance(leaf, logic.Fact) and (truth or isinstance(leaf, logic.GatePasses)):
+            yield leaf

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from fpf_core._analysis.blur import banned_by, reads_data
+from fpf_core._analysis.dispatch import shadowed, starts_wherever
 from fpf_core._analysis.footprints import Footprints, Slot, slots_of
 from fpf_core._base.conditions import Condition
 from fpf_core._base.syntax import names_in
@@ -31,7 +32,8 @@ def hazards_in(footprints: Footprints) -> list[Hazard]:
     moves = footprints.original.moves.values()
     crossings = [m for context in footprints.original.contexts.values() for m in context.crossings]
     terms = [_Terms(footprints, move) for move in (*moves, *crossings)]
-    return list(dict.fromkeys(hazard for each in terms for hazard in each.hazards()))
+    found = [Hazard(f"no call is {m.id} alone", m.id) for m, _ in shadowed(footprints.original)]
+    return list(dict.fromkeys([*found, *(hazard for each in terms for hazard in each.hazards())]))
 
 
 class _Terms:
@@ -39,10 +41,10 @@ class _Terms:
 
     def __init__(self, footprints: Footprints, move: Move) -> None:
         self._footprints, self._move = footprints, move
-        program = footprints.original
+        program, rules = footprints.original, footprints.rules_on(move)
         watched = [
             check
-            for rule in footprints.rules_on(move)
+            for rule in rules
             for fact in logic.facts_in(rule.condition)
             if isinstance(fact, logic.GatePasses)
             for check in program.gates[fact.subject]
@@ -51,6 +53,12 @@ class _Terms:
         self._needs = [*move.all_needs(), *self._watched]
         deciding = [
             *_conditions_in((*move.invariants, *move.checks, *move.commitments, *watched)),
+            move.when,
+            *(
+                move.tests.get(test)
+                for rule in rules
+                for test in logic.expressions_in(rule.condition)
+            ),
             *(when for when, _ in move.branches),
             *(part for cap in move.caps for part in (cap.limit, cap.amount)),
         ]
@@ -65,17 +73,29 @@ class _Terms:
             is_counted = Slot("budget", budget.budget_id) in footprints.spendable
             if budget.over == "deny" and not budget.window and not is_counted:
                 yield Hazard(f"{move.id} may find the budget {budget.budget_id} spent", move.id)
+        for origins in move.origins:
+            slots = slots_of(Need(each, each.id, every=True) for each in origins.evidence)
+            is_open = origins.user_message or origins.constants or any(map(self._at_hand, slots))
+            if origins.refuses and not is_open:
+                yield Hazard(f"no origin of {origins.values.source} may be left", move.id)
         keys = [need.key for need in self._needs if need.key]
         read = {name for condition in (*self._conditions, *keys) for name in condition.reads}
         if any(map(_may_be_a_deadline, self._conditions)):
             yield Hazard(f"the time for {move.id} may pass", move.id)
         for need in self._needs:
             name = need.evidence.id
+            if need.evidence.live and not any(map(self._at_hand, slots_of([need]))):
+                givers = [c.move for s in slots_of([need]) for c in footprints.providers[s]]
+                if not any(giver and starts_wherever(giver, move) for giver in givers):
+                    yield Hazard(f"{move.id} may be tried where {name} cannot be read", move.id)
             if need.name in read and self._may_stay(need):
                 yield Hazard(f"{move.id} may be held back by what {name} says", move.id)
-            elif need.name in read or need.key:
+            elif need.name in read or need.key or need.evidence.live:
                 reason = f"the record of {name} may not suit {move.id}, with no way to get another"
                 yield from (Hazard(reason, slot=slot) for slot in slots_of([need]))
+
+    def _at_hand(self, slot: Slot) -> bool:
+        return slot in self._footprints.free or self._footprints.is_supplied(slot)
 
     def _may_stay(self, need: Need) -> bool:
         """Whether earning the evidence again may leave the condition as it was."""
@@ -84,8 +104,7 @@ class _Terms:
             return True
         if need.optional or need.every or need in self._watched:
             # It may have to be absent, or present, and the search follows neither.
-            at_hand = any(s in footprints.free or footprints.is_supplied(s) for s in slots)
-            return not (at_hand and footprints.expires(slots[0]))
+            return not (any(map(self._at_hand, slots)) and footprints.expires(slots[0]))
         return any(slot in footprints.hindering and not footprints.expires(slot) for slot in slots)
 
 

@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 
 from fpf_core._analysis.destructive import DESTROYS, destructive_word
+from fpf_core._analysis.dispatch import exclude_each_other, selected_by, starts_wherever
 from fpf_core._analysis.findings import Finding, Step, listing
 from fpf_core._analysis.reachability import Attempt, Reachability
 from fpf_core._base.errors import KeyPath
-from fpf_core._compile.program import Move
+from fpf_core._compile.program import Move, Program
 from fpf_core._declare.declarations import Declarations
 
 _GUESS = "(a heuristic, from the name alone)"
@@ -24,6 +25,10 @@ def open_doors(semantic_map: Declarations, reach: Reachability) -> Iterator[Find
             yield from _ungated_move(reach, move, claimed)
 
     free: dict[str, tuple[str, KeyPath]] = {}
+    for name, entry in semantic_map.withhold.items():
+        free |= dict.fromkeys(entry.tool, (f"a tool of {name}", ("withhold", name, "tool")))
+    for name, owed in reach.footprints.original.obligations.items():
+        free |= dict.fromkeys(owed.tools, (f"what meets {name}", ("commitments", name, "met_by")))
     for evidence_id, evidence in semantic_map.evidence.items():
         for at, source in enumerate(evidence.sources):
             path = ("evidence", evidence_id, "sources", at)
@@ -37,17 +42,29 @@ def open_doors(semantic_map: Declarations, reach: Reachability) -> Iterator[Find
 
 def _needs_nobody(move: Move) -> bool:
     """An escalating budget of 0 is a lock too."""
-    return not (move.tiers or move.origins) and not any(
+    return not _may_ask(move) and not any(
         cap.limit == 0 and cap.budget.over == "escalate" for cap in move.caps
     )
+
+
+def _may_ask(move: Move) -> bool:
+    """An origin that refuses asks nobody."""
+    return bool(move.tiers or move.confirm or any(not each.refuses for each in move.origins))
+
+
+def _share_calls(program: Program, locked: Move, twin: Move) -> bool:
+    """Where two moves with a `when` both start, the judge refuses a call that is both."""
+    one, other = program.moves[locked.id].when, program.moves[twin.id].when
+    return not (one and other and (starts_wherever(locked, twin) or exclude_each_other(one, other)))
 
 
 def _twins(reach: Reachability) -> Iterator[tuple[Move, Finding]]:
     for tool, moves in reach.footprints.program.moves_by_tool.items():
         always = [move for move in moves if move.always_asks]
-        sometimes = [move for move in moves if move.tiers or move.origins]
+        sometimes = [move for move in moves if _may_ask(move)]
         for twin in moves if sometimes else ():
             locked = sometimes if _needs_nobody(twin) else always
+            locked = [m for m in locked if _share_calls(reach.footprints.original, m, twin)]
             visit = reach.met.get(Attempt(twin))
             if not locked or twin.always_asks or reach.never_fires(twin):
                 continue
@@ -71,9 +88,18 @@ def _twins(reach: Reachability) -> Iterator[tuple[Move, Finding]]:
 def _ungated_move(
     reach: Reachability, move: Move, claimed: Collection[str | None]
 ) -> Iterator[Finding]:
-    limits = (move.needs, move.checks, move.commitments, move.caps, move.allowed_roles)
+    limits = (
+        move.needs,
+        move.checks,
+        move.commitments,
+        move.caps,
+        move.allowed_roles,
+        move.origins,
+    )
     routine = any(limits) or move.required_work or move.branches or move.id in claimed
-    for name in move.tools or [move.id]:
+    # A tool that does many things is told which by an argument, as in `args.name == "delete"`.
+    selected = selected_by(reach.footprints.original.moves[move.id].when)
+    for name in [*move.tools, *(selected or ())[1:]] or [move.id]:
         word = destructive_word(name)
         if word in DESTROYS or (word and move.tools and not routine):
             subject = move.id if name == move.id else f"{move.id}'s tool {name}"

@@ -132,6 +132,11 @@ class Machine:
             return level
         return level - 1 if level - 1 > self.floors[slot] else self.gone(slot)
 
+    def later(self, node: Node) -> dict[Slot, Level]:
+        """All its levels, one turn later."""
+        levels = {slot: self.aged(slot, level) for slot, level in node.levels.items()}
+        return {slot: level for slot, level in levels.items() if level is not None}
+
     def gone(self, slot: Slot) -> Level | None:
         return LOST if slot in self.question.watches else None
 
@@ -228,11 +233,13 @@ class Machine:
             return ()
         written = [slot for slot in (*call.gains, *call.costs) if slot in self.tracked]
         # A failure is a wasted turn, unless what it drops or spends is of interest.
-        may_fail = call.tool and move and not self.exact.isdisjoint(call.costs)
+        may_fail = (
+            call.tool and (move or call.may_say_absent) and not self.exact.isdisjoint(call.costs)
+        )
 
         def run() -> Effect:
             self.effort.spend(4 + len(written))
-            choices.varied = self._varied
+            choices.varied, choices.when = self._varied, call.when
             at = self._situation(node, call, step=1)  # a result has age 0 on the next turn
             fails = bool(may_fail) and choices.pick("fails", (False, True))
             turn = Turn(self.footprints.judge, at.memory, lambda: _EPOCH, step=0)

@@ -7,6 +7,7 @@ from fpf_core._analysis.alternatives import false_comforts
 from fpf_core._analysis.borrowing import foreign_gates
 from fpf_core._analysis.causes import dead_ends
 from fpf_core._analysis.constants import incomparable_constants
+from fpf_core._analysis.debts import unmeetable_commitments
 from fpf_core._analysis.findings import Finding, is_waived, located
 from fpf_core._analysis.footprints import Footprints
 from fpf_core._analysis.keying import idle_keys
@@ -52,6 +53,7 @@ def check_map(
     footprints = Footprints(program)
     reach = Reachability(footprints)
     found = [*dead_ends(reach), *open_doors(semantic_map, reach), *false_comforts(reach)]
+    found += unmeetable_commitments(reach)
     found += foreign_gates(semantic_map, program)
     found += incomparable_constants(semantic_map)
     found += idle_keys(program)

@@ -49,6 +49,10 @@ class Shape:
     def may_be(self, value: str | float) -> bool:
         return any(_admits(schema, value) for schema, _ in self._options)
 
+    def may_have_the_type_of(self, value: str | float) -> bool:
+        kinds = [_types(schema) for schema, _ in self._options]
+        return any(not types or not _TYPES[type(value)].isdisjoint(types) for types in kinds)
+
 
 def _options(schema: Any, root: _Schema) -> Iterator[_Schema]:
     waiting = [schema]

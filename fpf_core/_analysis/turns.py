@@ -9,8 +9,10 @@ from typing import NamedTuple
 from fpf_core._analysis.blur import SOME_KEY
 from fpf_core._analysis.footprints import Call, Position, Slot
 from fpf_core._analysis.machine import (
+    LOST,
     Effect,
     Level,
+    Levels,
     Machine,
     Node,
     Option,
@@ -38,6 +40,7 @@ class Round(NamedTuple):
     calls: tuple[Made, ...]
     real: bool = True
     lapsed: Slot | None = None  # no turn at all, but time enough for this to expire
+    fetched: bool = False  # no turn either, but a lookup by the guard as the next one begins
 
 
 class Rounds:
@@ -54,8 +57,7 @@ class Rounds:
         helpers = [] if filling is Filling.EXACT else self._helpers(node, options)
         helping = {helper.call for helper in helpers}
         others = [option for option in options if option.call not in helping]
-        levels = {slot: machine.aged(slot, level) for slot, level in node.levels.items()}
-        aged = {slot: level for slot, level in levels.items() if level is not None}
+        aged = machine.later(node)
 
         if filling is Filling.GREEDY:
             groups: Iterator[list[Option]] = iter(
@@ -68,15 +70,29 @@ class Rounds:
             for outcomes in product(*(option.effects for option in group)):
                 machine.effort.spend(2 + len(joined) // 2 + len(aged) // 8)
                 calls = (*joined, *map(Made, group, outcomes))
-                yield Round(calls, real), _applied(node.position, aged, calls)
+                yield Round(calls, real), applied(node.position, aged, calls)
+        yield from self._fetches(node, options)
         for slot in node.levels:
-            if self._may_lapse(slot):
+            if node.levels[slot] != LOST and self._may_lapse(slot):
                 rest = {other: level for other, level in node.levels.items() if other != slot}
                 yield Round((), lapsed=slot), Node(node.position, rest)
                 footprints = machine.footprints
                 if footprints.accepts_stale(slot) and footprints.lifetime(slot).seconds:
                     stale = rest | {slot: stale_by_the_clock(node.levels[slot])}
                     yield Round((), lapsed=slot), Node(node.position, stale)
+
+    def _fetches(self, node: Node, options: Sequence[Option]) -> Iterator[tuple[Round, Node]]:
+        """A guarded lookup takes no turn, and gives what is as new on the next turn as on this."""
+        machine = self.machine
+        for option in options if machine.floors else ():
+            if option.unaided and option.call in machine.footprints.guarded_lookups:
+                for effect in option.effects:
+                    changes = {
+                        slot: level + 1 if level and level > 0 and slot in machine.floors else level
+                        for slot, level in effect.changes.items()
+                    }
+                    calls = (Made(option, effect._replace(changes=changes)),)
+                    yield Round(calls, fetched=True), applied(node.position, node.levels, calls)
 
     def _may_lapse(self, slot: Slot) -> bool:
         """Evidence that hinders can go by the clock, or have been older than its slot says."""
@@ -212,7 +228,7 @@ class Rounds:
     def _engine_allows(self, option: Option, others: Sequence[Option]) -> bool:
         self.machine.effort.spend(2 * len(others))
         choices = self.machine.footprints.choices
-        choices.apart = True
+        choices.apart, choices.when = True, None
         try:
             company = Company([verdict_on(other.call, other.case) for other in others])
             return company.admit(verdict_on(option.call, option.case)).is_open
@@ -220,7 +236,7 @@ class Rounds:
             choices.apart = False
 
 
-def _applied(position: Position, aged: dict[Slot, Level], calls: Sequence[Made]) -> Node:
+def applied(position: Position, aged: Levels, calls: Sequence[Made]) -> Node:
     levels = dict(aged)
     for made in calls:
         position = made.effect.arrival or position

@@ -33,6 +33,7 @@ fpf: {MAP_FORMAT}
 
 # If your tools report failure as text, say so, and a failed call will give no evidence:
 # failed_if: type(result) == string && result.startsWith("Error")
+# To ask only before a tool overwrites something, and not when it makes it, look up `absent_if`.
 """
 _NO_LOCKS = """\
 # Every tool seems only to read. To make a tool wait for a person, move it here:

@@ -1,6 +1,6 @@
 """What `fpf check --tools` finds: where a map and an agent's real tools do not fit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from fpf_core import SemanticMap
@@ -12,7 +12,6 @@ from fpf_core._seam.authoring import (
     misread_arguments,
     nearest,
 )
-from fpf_langgraph._adapter.coverage import mapped_tools
 from fpf_langgraph._authoring.tools import Tool
 
 
@@ -20,7 +19,7 @@ def misfits(rules: SemanticMap, tools: Sequence[Tool]) -> Iterator[Finding]:
     by_name = {tool.name: tool for tool in tools}
     yield from misread_arguments(rules, {name: tool.schema for name, tool in by_name.items()})
     places: dict[str, KeyPath] = {}
-    for path, name in mapped_tools(rules):
+    for path, name in _named_tools(rules):
         places.setdefault(name, path)
         if name not in by_name:
             meant = nearest(name, by_name)
@@ -28,8 +27,41 @@ def misfits(rules: SemanticMap, tools: Sequence[Tool]) -> Iterator[Finding]:
                 f"did you mean {meant!r}?" if meant else "give the agent the tool, or drop it here"
             )
             yield Finding("missing-tool", path, (name,), f"the agent has no tool {name}", fix)
+    yield from _false_reads(rules, by_name)
     for tool in by_name.values():
         yield from _unguarded(rules, tool, places.get(tool.name))
+
+
+def _named_tools(rules: SemanticMap) -> Iterator[tuple[KeyPath, str]]:
+    """Each tool that the map names, and where. Transitions come first."""
+    for name, move in rules.transitions.items():
+        yield from ((("transitions", name, "tool"), tool) for tool in move.tool)
+    for name, evidence in rules.evidence.items():
+        for source in evidence.sources:
+            yield from ((("evidence", name, "sources"), tool) for tool in source.tool)
+    for name, entry in rules.withhold.items():
+        yield from ((("withhold", name, "tool"), tool) for tool in entry.tool)
+    for name, commitment in rules.commitments.items():
+        if commitment.met_by:
+            yield from ((("commitments", name, "met_by"), tool) for tool in commitment.met_by.tool)
+
+
+def _false_reads(rules: SemanticMap, tools: Mapping[str, Tool]) -> Iterator[Finding]:
+    """The guard may repeat a `read_only` move. With a `when`, it is only some of a tool's calls."""
+    for name, move in rules.transitions.items():
+        for tool in move.tool if move.read_only and not move.when else ():
+            if tool in tools and _writes(tools[tool]):
+                message = f"{name} is read_only, and {tool} may write, by its MCP annotations"
+                path, fix = (
+                    ("transitions", name, "read_only"),
+                    "take `read_only` out, or waive this",
+                )
+                yield Finding("free-write", path, (name, tool), message, fix)
+
+
+def _writes(tool: Tool) -> bool:
+    """From a server that annotates nothing, the author's word and the name are enough."""
+    return tool.only_reads is False and bool(tool.hints or not is_clearly_a_read(tool.name))
 
 
 def _unguarded(rules: SemanticMap, tool: Tool, place: KeyPath | None) -> Iterator[Finding]:
@@ -44,9 +76,8 @@ def _unguarded(rules: SemanticMap, tool: Tool, place: KeyPath | None) -> Iterato
             # Where the map spells the name out, that is found without the tools.
             why = "" if place or tool.name in freeing else "sounds destructive"
         else:
-            # From a server that annotates nothing, the author's word and the name are enough.
-            writes = tool.only_reads is False and (tool.hints or not is_clearly_a_read(tool.name))
-            why = "may write, by its MCP annotations," if writes else ""
+            is_owed = place and place[0] == "commitments"  # a call that is owed is meant to write
+            why = "may write, by its MCP annotations," if _writes(tool) and not is_owed else ""
         if why:
             yield Finding(
                 "free-write",

@@ -12,6 +12,7 @@ HARMLESS = """
     preview_delete list_deleted delete_preview dropdown get_refund_status refund_status undelete
     undo_delete transfer_to_human_agents delete_dry_run dryRunDelete canDelete skill payload
     archive_records close_ticket format_date model read_* get_payout create_payment_link
+    send_payment_request
 """
 
 

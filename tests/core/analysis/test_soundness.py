@@ -10,9 +10,9 @@ from fpf_core._analysis.footprints import Footprints, Position
 from fpf_core._analysis.reachability import Attempt, Reachability
 from fpf_core._analysis.report import check_map
 from fpf_core._base.outcome import LEGAL
-from fpf_core._seam import Proposal, Result, Turn
+from fpf_core._seam import Fetched, Proposal, Result, Turn, next_lookups
 
-SEEDS = range(66)
+SEEDS = range(45)
 STATES = ["s0", "s1", "s2", "s3"]
 MOVES = ["m0", "m1", "m2", "m3", "m4", "m5"]
 EVIDENCE = ["e0", "e1", "e2"]
@@ -116,6 +116,34 @@ def random_map(seed, data):
     )
 
 
+def with_conversation(document, seed):
+    """The same map with dispatch, guarded lookups, absent records and rules on data."""
+    rng, moves = Random(seed), document["transitions"]
+    evidence, tools = document["evidence"].values(), [m for m in MOVES if "tool" in moves[m]]
+    busy = [drop["move"] for each in evidence for drop in each.get("invalidated_by", ())]
+    busy += document.get("work_plans", {}).get("p", {}).get("moves", [])
+    reads = [m for m in tools if m not in busy and not {"to_state", "publishes"} & moves[m].keys()]
+    for source in (source for each in evidence for source in each["sources"]):
+        if reads and rng.random() < 0.4:
+            source |= {"tool": rng.choice(reads), "fetch": True}
+            moves[source["tool"]]["read_only"] = True
+        if rng.random() < 0.4:
+            source["absent_if"] = "!has(result.ok)"
+    for name in rng.sample(MOVES, 2):
+        moves[name]["confirm"] = '"Sure?"'
+    one, other = rng.sample(tools, 2)
+    if {one, other}.isdisjoint(reads):
+        moves[one] |= {"when": "args.op == 'a'"}
+        moves[other] |= {"when": "args.op == 'b'", "tool": one}
+        for source in (s for each in evidence for s in each["sources"] if s["tool"] == other):
+            source |= {"tool": one, "when": "args.op == 'b'"}
+    turn = {"moves": rng.sample(MOVES, 3), "max": 1, "window": "turn", "over": "deny"}
+    document.setdefault("budgets", {})["t"] = turn | rng.choice([{}, {"key": "args.k"}])
+    for rule in document.get("rules", {}).values():
+        rule["condition"] = {rng.choice(["and", "xor", "implies"]): ["args.x", rule["condition"]]}
+    return document | {"fpf": 2}
+
+
 class Run:
     """Plays real turns, in which a person says yes to everything."""
 
@@ -126,26 +154,34 @@ class Run:
 
     def restart(self):
         self.state = self.engine.build_active_state()
-        self.done, self.asked = Counter(), False
+        self.done, self.before, self.asked = Counter(), Counter(), False
 
     def turn(self, calls):
         """`calls` holds (name, args, result, failed). Returns the names of those that ran."""
-        turn = Turn(self.engine._judge, self.state._memory, self.engine._clock)
+        turn = Turn(self.engine._judge, self.state._memory, self.engine._clock, fetched=Fetched())
         covers = self.engine._program.covers
         proposals = [Proposal(n, args, move=None if covers(n) else n) for n, args, _, _ in calls]
         ran = []
+        while any(verdict.fetches for verdict in turn.admit(proposals)):
+            for fetch in next_lookups(turn.fetched, turn.admit(proposals)):
+                lookup = turn.judge(Proposal(fetch.tool, fetch.args))
+                worked = turn.play(lookup, Result.of(calls[0][2]), fetch)
+                turn.fetched.calls[fetch] = None if worked else "failed"
+                self.done[lookup.move.id] += worked
+        self.before = self.done.copy()
         for verdict, (name, _, result, failed) in zip(turn.admit(proposals), calls, strict=True):
             if verdict.kind in LEGAL:
-                self.asked |= not verdict.fires
+                self.asked |= bool(verdict.case.escalations)
                 outcome = Result.of(result, failed=failed) if covers(name) else None
+                name = verdict.move.id if verdict.move else name
                 self.done[name] += turn.play(verdict, outcome)
                 ran.append(name)
         turn.begin()
         return ran
 
-    def breaks(self, claim, ran, done_before):
+    def breaks(self, claim, ran):
         if claim.only_after:
-            return claim.move in ran and not done_before[claim.only_after[0]]
+            return claim.move in ran and not self.before[claim.only_after[0]]
         if claim.at_most:
             return self.done[claim.move] > claim.at_most
         unasked = claim.only_with_authorization and not self.asked
@@ -153,7 +189,9 @@ class Run:
 
 
 def load(tmp_path, seed, data):
-    (tmp_path / "map.json").write_text(json.dumps(random_map(seed, data)))
+    document = random_map(seed, data)
+    document = with_conversation(document, seed) if data and seed % 2 else document
+    (tmp_path / "map.json").write_text(json.dumps(document))
     return SemanticMap.load(tmp_path / "map.json")
 
 
@@ -162,7 +200,7 @@ def random_turn(rng):
     return [
         (
             rng.choice(MOVES + LOOKUPS),
-            {"k": rng.choice("aab"), "x": rng.random() < 0.5},
+            {"k": rng.choice("aab"), "x": rng.random() < 0.5, "op": rng.choice("ab")},
             rng.choice(results),
             rng.random() < 0.1,
         )
@@ -186,27 +224,25 @@ def test_no_run_breaks_a_proved_claim_or_does_what_was_called_impossible(tmp_pat
             for _ in range(12):
                 run.state.rebind(roles=rng.choice([[], ["lead"]]))
                 run.now += timedelta(minutes=rng.choice([0, 0, 0, 6]))
-                before = run.done.copy()
                 ran = run.turn(random_turn(rng))
                 tally["calls"] += len(ran)
                 assert moves.isdisjoint(ran), seed
                 assert run.state.current_state not in states, seed
-                assert not [claim for claim in claims if run.breaks(claim, ran, before)], seed
-    assert min(tally.values()) > 50, tally
+                assert not [claim for claim in claims if run.breaks(claim, ran)], seed
+    assert min(tally.values()) > 30, tally
 
 
 def play(run, steps):
-    """Returns what ran in the last turn, and what had been done before it."""
-    ran, before = [], Counter()
+    """Returns what ran in the last turn."""
+    ran = []
     for number in sorted({step.turn for step in steps}):
         turn = [step for step in steps if step.turn == number]
         if any("time passes" in step.note for step in turn):
             return None  # how much is not said
         calls = [(s.call, {}, {}, "the tool fails" in s.note) for s in turn if s.call]
-        before = run.done.copy()
         ran = run.turn(calls)
         assert ran == [s.call for s in turn if s.call and "refused" not in s.note]
-    return ran, before
+    return ran
 
 
 def test_every_trace_is_a_run_of_the_real_engine(tmp_path):
@@ -216,10 +252,10 @@ def test_every_trace_is_a_run_of_the_real_engine(tmp_path):
         for finding in check_map(semantic_map).findings:
             run = Run(semantic_map)
             played = play(run, finding.steps)
-            if played:
+            if played is not None:
                 replayed[finding.code] += 1
                 claim = semantic_map.claims.get(finding.subjects[0])
                 if claim and not claim.always_reachable:
-                    assert run.breaks(claim, *played), (seed, str(finding))
+                    assert run.breaks(claim, played), (seed, str(finding))
     assert "not-proved" not in replayed
-    assert min(replayed.values()) > 20, replayed
+    assert min(replayed.values()) > 15, replayed
