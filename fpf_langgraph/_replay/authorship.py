@@ -27,7 +27,7 @@ _OPENINGS: dict[str, Status] = {
     _wording.expiry_text("its approval ran out", ()).rstrip("."): "expired",
     f"{_wording.NOT_YET} Call ": "refused",
     _wording.WITHDRAWN: "refused",
-    _wording.NEVER_RAN: "refused",
+    "Not run: ": "refused",  # for any other reason
     _wording.UNKNOWN: "unknown",
 }
 _BROKEN_RULE = re.compile(rf"\S+ {re.escape(_wording.AGAINST_A_RULE)}")

@@ -141,6 +141,16 @@ def test_a_budget_for_each_turn_begins_anew(rules):
     assert [row["legal"] for row in replayed(messages, map_path=rules)[2:]] == [True, False, True]
 
 
+def test_what_the_guard_would_say_holds_no_sensitive_value(tmp_path):
+    (path := tmp_path / "map.yaml").write_text(f"{RULES}sensitive: [id]\n")
+    number, page = "4111111111111111", tmp_path / "report.html"
+    reads = [("get_line", {"id": number}, line[2]) for line in (SUSPENDED, ACTIVE)]
+    messages = turns(*reads, refill(number), ("pay", {"id": number}, "Sent."))
+    rows = replayed(messages, "--html", page, map_path=path)
+    assert {"notes", "confirm", "left_open"} <= {key for row in rows for key in row}
+    assert number not in f"{rows}{page.read_text()}{summary(path, messages)}"
+
+
 def test_a_shadow_log_shows_what_was_left_open(rules, tmp_path):
     def pay(id: str):
         """Ask for a payment."""

@@ -52,7 +52,8 @@ def _is_a_langsmith_run(fields: Fields) -> bool:
     """A run is posted as it starts. The patch that ends it may hold only its id and outputs."""
     keys = fields.keys()
     is_patch = keys & {"id", "run_id"} and keys & {"outputs", "end_time", "dotted_order"}
-    return "run_type" in keys or ("type" not in keys and bool("inputs" in keys or is_patch))
+    is_another_kind = keys & {"type", "spans", "runs", "observations"}
+    return "run_type" in keys or (not is_another_kind and bool("inputs" in keys or is_patch))
 
 
 def _langsmith(run: Fields, parent: str = "") -> Iterator[Span]:
