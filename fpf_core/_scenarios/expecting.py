@@ -1,6 +1,7 @@
 """Holds what a step expects against what happened."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fpf_core._base.fields import listed
@@ -22,6 +23,29 @@ class Difference(NamedTuple):
     found: str
 
 
+@dataclass(slots=True)
+class Events:
+    """What a step brought about, each under the key by which a step expects it."""
+
+    ran: list[str] = field(default_factory=list)  # moves, and tools that are no move
+    waiting: list[str] = field(default_factory=list)  # moves, after the step
+    withheld: list[str] = field(default_factory=list)  # fields
+    says: list[str] = field(default_factory=list)  # to the user
+    notes: list[str] = field(default_factory=list)  # to the model
+    owes: dict[str, list[Any]] = field(default_factory=dict)  # each commitment's keys, after it
+
+    def difference(self, step: Step) -> Difference | None:
+        for key in ("ran", "waiting", "withheld", "owes"):
+            wanted, held = plain(getattr(step, key)), plain(getattr(self, key))
+            if wanted is not None and not _matches(wanted, held, is_prose=False):
+                return Difference((key,), compact(wanted), compact(held) if held else "none")
+        for key in ("says", "notes"):
+            phrases, sentences = getattr(step, key), getattr(self, key)
+            if phrases is not None and not _says(phrases, sentences):
+                return Difference((key,), _words(phrases), " ".join(sentences) or "none")
+        return None
+
+
 def differences(
     step: Step, outcome: Outcome, view: Callable[[], Mapping[str, Any]], is_verdict: bool
 ) -> Iterator[Difference]:
@@ -29,7 +53,8 @@ def differences(
     found = f"{outcome.kind}: {outcome.reason}" if outcome.reason else str(outcome.kind)
     if step.expect not in (None, outcome.kind):
         yield Difference(("expect",), str(step.expect), found)
-    if is_verdict and not step.expect and not step.reason and outcome.kind not in FIRES:
+    says_how_it_ends = step.expect or step.reason or step.ran is not None or step.waiting
+    if is_verdict and not says_how_it_ends and outcome.kind not in FIRES:
         yield Difference((), "that it runs, since the step has no `expect`", found)
     if step.reason is not None and not _says(step.reason, [outcome.reason]):
         yield Difference(("reason",), _words(step.reason), outcome.reason or "no reason")

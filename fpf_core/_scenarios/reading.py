@@ -5,6 +5,7 @@ A misspelt tool would be refused just as a test of a refusal expects, so it is a
 
 from collections.abc import Collection, Iterable
 from dataclasses import fields
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,9 @@ class _Names:
         self.program = program
         self.moves = {**program.moves, **{m.id: m for c in contexts for m in c.crossings}}
         self.toolless = [name for name, move in self.moves.items() if not move.tools]
-        self.tools = [*program.moves_by_tool, *program.sources_by_tool]
+        self.tools = [*program.moves_by_tool, *program.sources_by_tool, *program.withholding]
+        self.tools += [tool for owed in program.obligations.values() for tool in owed.tools]
+        self.owed = [owed.call.tool for owed in program.obligations.values() if owed.call]
         self.fetched = sorted(program.fetched_tools)
         self.states = dict.fromkeys(state for context in contexts for state in context.states)
         self.positions = dict.fromkeys(
@@ -52,6 +55,7 @@ class _Names:
         self.duties = dict.fromkeys(
             [duty.commitment_id for context in contexts for duty in context.commitments]
             + [plan.plan_id for context in contexts for plan in context.plans]
+            + list(program.obligations)
         )
 
 
@@ -69,6 +73,10 @@ class _Reader(Builder):
             self.fault(("steps",), "expected a list of steps, each beginning with `- `")
             raise self.error()
         tried = [self._step(body, at) for at, body in enumerate(listed)]
+        for at, (before, step) in enumerate(pairwise([Step(), *tried])):
+            follows_a_call = before is None or isinstance(before, steps.Call | steps.Move)
+            if getattr(step, "same_turn", False) and not follows_a_call:
+                self.fault(("steps", at, "same_turn"), "the step before it is no `call` or `move`")
         read = [step for step in tried if step]
         if not self.faults and not any(step.expects_something for step in read):
             self.fault(("steps",), "nothing is expected, so nothing is tested; add an `expect`")
@@ -118,6 +126,8 @@ class _Reader(Builder):
                 self._roles(step.roles, path)
             case steps.Reject(reject=name):
                 self._known("move", name, [*names.tools, *names.moves], *path, "reject")
+            case steps.Withdraw(withdraw=name):
+                self._known("move", name, [*names.tools, *names.moves], *path, "withdraw")
             case steps.Answer(answer=name):
                 asked = [evidence.id for evidence in program.evidence.values() if evidence.prompt]
                 self._known("evidence with ask or awaits", name, asked, *path, "answer")
@@ -162,8 +172,13 @@ class _Reader(Builder):
         lookups = step.lookups if isinstance(step, steps.Judged) else None
         for at, lookup in enumerate(lookups or ()):
             self._known("tool with fetch", lookup.tool, names.fetched, *path, "lookups", at)
-        for at, name in enumerate(step.alternatives or ()):
-            self._known("move", name, names.moves, *path, "alternatives", at)
+        for at, call in enumerate(getattr(step, "owed_calls", None) or ()):
+            self._known("tool with call", call.tool, names.owed, *path, "owed_calls", at)
+        for key in ("alternatives", "waiting"):
+            for at, name in enumerate(getattr(step, key) or ()):
+                self._known("move", name, names.moves, *path, key, at)
+        for name in step.owes or ():
+            self._known("commitment with after", name, self._program.obligations, *path, "owes")
         for key, part in (step.slice or {}).items():
             self._known("key", key, SLICE_KEYS, *path, "slice", key)
             # To expect that a misspelt move is absent would always pass.

@@ -55,7 +55,7 @@ def _story(run: Run, skipped: int = 0) -> Iterator[str]:
 
 def _reaction(played: Played) -> Iterator[str]:
     outcome = played.outcome
-    for lookup in played.lookups:
+    for lookup in played.guards_calls:
         call = cut(spelled(lookup), _MOST_CHARS_SHOWN)
         yield f"the guard calls {call}, which fails" if lookup.failed else f"the guard calls {call}"
     if played.is_verdict or played.step.expect:
@@ -70,6 +70,11 @@ def _reaction(played: Played) -> Iterator[str]:
         if outcome.alternatives:
             yield f"   alternatives: {', '.join(outcome.alternatives)}"
         yield from (f"   warning: {warning}" for warning in outcome.warnings)
+    events = played.events
+    if events.withheld:
+        yield f"withheld from the model: {', '.join(events.withheld)}"
+    yield from (f"the model is told: {cut(note, _MOST_CHARS_SHOWN)}" for note in events.notes)
+    yield from (f"the user is told: {cut(text, _MOST_CHARS_SHOWN)}" for text in events.says)
 
 
 def _action(step: Step) -> str:

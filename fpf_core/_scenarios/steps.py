@@ -1,6 +1,6 @@
 """What a scenario is made of. Each keyword is also the key of that name in the file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Annotated, Any
 
@@ -20,6 +20,16 @@ def _outcome(word: Any) -> OutcomeKind:
     if name not in list(OutcomeKind):
         raise ValueError(unknown("outcome", str(word), map(str, OutcomeKind)))
     return OutcomeKind(name)
+
+
+def _debts(owed: Any) -> Any:
+    """Commitments' ids, or the keys that are owed under some of them."""
+    if isinstance(owed, Mapping):
+        return dict(owed) or []
+    names = listed(owed)
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise ValueError("expected commitments, or each with its keys, as in {note_it: [A1]}")
+    return list(names)
 
 
 @declared
@@ -47,6 +57,12 @@ class Step:
     alternatives: Names | None = None
     at: Name | None = None
     slice: Mapping[str, Any] | None = None
+    ran: Names | None = None
+    waiting: Names | None = None
+    says: Names | None = None
+    notes: Names | None = None
+    withheld: Names | None = None
+    owes: Annotated[Mapping[str, Any] | Sequence[str], PlainValidator(_debts)] | None = None
 
     @property
     def expects_something(self) -> bool:
@@ -69,19 +85,20 @@ class Lookup:
 
 @declared
 class Judged(Step):
-    """A step at which a call is judged. With `lookups`, the guard must make just those."""
+    """A step at which a call is judged. With `lookups` or `owed_calls`, just those are made."""
 
     _: KW_ONLY
     lookups: Annotated[tuple[Lookup, ...], BeforeValidator(listed)] | None = None
+    owed_calls: Annotated[tuple[Lookup, ...], BeforeValidator(listed)] | None = None
 
     @property
     def expects_something(self) -> bool:
-        return self.lookups is not None or super().expects_something
+        return (self.lookups, self.owed_calls) != (None, None) or super().expects_something
 
 
 @declared
 class Call(Judged):
-    """A model turn with one tool call, and what the tool returns if it runs."""
+    """A tool call by the model, and what the tool returns if it runs."""
 
     call: Name
     args: Mapping[str, Any] = field(default_factory=dict)
@@ -89,6 +106,7 @@ class Call(Judged):
     artifact: Any = None
     failed: bool = False
     unmapped: bool = False
+    same_turn: bool = False  # as the step before it
 
 
 @declared
@@ -97,6 +115,7 @@ class Move(Judged):
 
     move: Name
     args: Mapping[str, Any] = field(default_factory=dict)
+    same_turn: bool = False
 
 
 @declared
@@ -118,6 +137,13 @@ class Reject(Step):
 
 
 @declared
+class Withdraw(Step):
+    """The model takes back a call that is in review."""
+
+    withdraw: Name
+
+
+@declared
 class Answer(Judged):
     """The answer or the event that the paused call waits for."""
 
@@ -126,8 +152,8 @@ class Answer(Judged):
 
 
 @declared
-class User(Step):
-    """What the user writes. As in a graph, it withdraws a call that waits."""
+class User(Judged):
+    """What the user writes. Unless it is the yes that was asked for, it ends a paused turn."""
 
     user: str
 
@@ -169,6 +195,7 @@ ACTIONS: dict[str, type[Step]] = {
     "move": Move,
     "approve": Approve,
     "reject": Reject,
+    "withdraw": Withdraw,
     "answer": Answer,
     "user": User,
     "evidence": Supply,

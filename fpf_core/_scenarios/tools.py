@@ -1,4 +1,4 @@
-"""Stands in for the tools when the guard makes a lookup in a scenario."""
+"""Stands in for the tools when the guard itself makes a call in a scenario."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,8 @@ _NOT_GIVEN = Result("the scenario gives no result for it under `lookups`", faile
 class Tools:
     """A tool answers as the step says, or else as it last did for the same arguments."""
 
-    def __init__(self) -> None:
+    def __init__(self, key: str, otherwise: Result = _NOT_GIVEN) -> None:
+        self._key, self._otherwise = key, otherwise  # the key is the step's
         self.made: list[Lookup] = []  # in this step
         self._expected: Sequence[Lookup] | None = None
         self._earlier: list[Lookup] = []
@@ -28,7 +29,7 @@ class Tools:
     def answer(self, asked: Proposal) -> Result:
         known = (*(self._expected or ()), *reversed(self._earlier))
         given = next((lookup for lookup in known if _fits(lookup, asked.tool, asked.args)), None)
-        result = Result.of(given.result, given.artifact, given.failed) if given else _NOT_GIVEN
+        result = Result.of(given.result, given.artifact, given.failed) if given else self._otherwise
         self.made.append(Lookup(asked.tool, asked.args, *result[:3]))
         self._earlier.append(self.made[-1])
         return result
@@ -40,7 +41,7 @@ class Tools:
         all_made = all(any(_fits(e, m.tool, m.args) for m in made) for e in expected)
         if all_made and all(any(_fits(e, m.tool, m.args) for e in expected) for m in made):
             return None
-        return Difference(("lookups",), _listed(expected), _listed(made))
+        return Difference((self._key,), _listed(expected), _listed(made))
 
 
 def spelled(lookup: Lookup) -> str:

@@ -91,7 +91,7 @@ def test_nothing_is_fetched_for_a_call_that_is_refused_anyway():
 def test_what_forbids_is_looked_for_and_a_failure_is_no_absence(tool, answer, is_legal):
     step = f"- {{call: {tool}, args: {{id: a}}, lookups: {{tool: get_flag, {answer}}}}}"
     played = run(step, ENGINE).played[0]
-    assert (len(played.lookups), played.outcome.legal) == (1, is_legal)
+    assert (len(played.guards_calls), played.outcome.legal) == (1, is_legal)
 
 
 def test_the_ways_of_an_any_of_are_fetched_one_at_a_time():
@@ -107,7 +107,7 @@ def test_lookups_stop_at_the_limit():
     results = [f"{{tool: get_flag, args: {{id: {n}}}, result: {{found: true}}}}" for n in range(99)]
     step = f"- {{call: pay, args: {{id: {list(range(99))}}}, lookups: [{', '.join(results)}]}}"
     played = run(step, ENGINE).played[0]
-    assert len(played.lookups) == MAX_LOOKUPS
+    assert len(played.guards_calls) == MAX_LOOKUPS
     assert f"a turn makes at most {MAX_LOOKUPS} lookups" in played.outcome.reason
 
 
