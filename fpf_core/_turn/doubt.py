@@ -52,7 +52,7 @@ class TurnInDoubt(Turn):
     repeats: Sequence[Repeat] = ()
 
     def settle(self, call: Unsettled, result: Result | None, *, ran: bool) -> None:
-        """Take in what became of a move. Give no `result` if it ran and nobody knows what it gave."""
+        """Take in what became of a move. Give no `result` if it ran and that is not known."""
         self.memory.doubts.pop(call.key, None)
         if not ran:
             self.take_back(replace(call.receipt, step=self._after().step))

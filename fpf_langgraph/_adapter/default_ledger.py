@@ -71,7 +71,7 @@ class DefaultLedger:
         del self._hints[:-1]
 
     def _beside(self, checkpointer: Any) -> Ledger | None:
-        """The ledger for this checkpointer's threads, or None if there is no telling."""
+        """The ledger for this checkpointer's threads, or None if it is unknown."""
         if checkpointer is None:
             return self._met[-1] if self._met else self._meet(self._own)
         with _lock:
@@ -125,7 +125,7 @@ def _ledger_for(saver: Any, in_memory: Ledger) -> Ledger | None:
 
 
 def location_of(saver: Any) -> str | None:
-    """A digest that is equal for checkpointers with the same threads. None if there is no telling."""
+    """A digest that is equal for checkpointers with the same threads. None if it is unknown."""
     where: object = None
     if isinstance(saver, InMemorySaver):
         where = [_PROCESS, os.getpid(), id(identity_of(saver))]

@@ -387,7 +387,8 @@ class Execution:
     def _ending(self, output: Output | None, error: BaseException | None) -> Finish:
         attempts, run = self._attempts, self._run
         end = partial(Finish, run=run, error=attempts.error, bookmark=self._bookmark.to_json())
-        if attempts.pause or (error is not None and is_pause(error)):
+        is_over = attempts.output is not None and not self._may_run_again
+        if attempts.pause or (error is not None and is_pause(error) and not is_over):
             return end(stage="suspended", error=_PAUSED)
         if not attempts.count:
             return self._ending_short_of_the_tool(output, error)
@@ -396,7 +397,7 @@ class Execution:
             if self._has_effect and run.record:
                 return end(stage="unknown")
             result = result._replace(in_doubt=self._has_effect)
-        if output is None and attempts.output is not None and not self._may_run_again:
+        if output is None and is_over:
             output = attempts.output  # an error came after it, or has spent the yes
         if output is None:
             return end(stage="failed", result=result and result._replace(failed=True))

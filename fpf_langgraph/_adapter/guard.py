@@ -240,7 +240,7 @@ class Guard:
 
 
 def task_now(io: IO) -> GraphTask | None:
-    """The task in which this code runs, unless the host is looking at a snapshot outside any run."""
+    """The task in which this code runs, unless the host is looking at a snapshot."""
     with suppress(RuntimeError):
         return GraphTask(get_config(), io)
     return None

@@ -128,7 +128,7 @@ class _Siblings:
 
 
 class HeldHandoffs:
-    """Handoffs that a turn's tasks leave for the agent's next model call, which sees the turn whole.
+    """Handoffs that a turn's tasks leave for the next model call, which sees the turn whole.
 
     An agent runs each call in a task of its own. A handoff from one would end the others, their
     questions and results with them, so it is held back until they are all answered. They are held

@@ -236,8 +236,8 @@ def injected_arguments(tool: BaseTool) -> set[str]:
     return {*injected.all_injected_keys, *filter(None, [injected.store, injected.runtime])}
 
 
-# What is being built. LangChain tells a middleware nothing of its agent, nor LangGraph a node of its
-# graph. But each reads an attribute as it builds, and its own arguments are then on the stack.
+# What is being built. LangChain tells a middleware nothing of its agent, nor LangGraph a node of
+# its graph. But each reads an attribute as it builds, and its own arguments are then on the stack.
 
 
 class AgentParts(NamedTuple):
@@ -301,14 +301,14 @@ def sqlite_file_of(saver: Any) -> str | None:
 
 
 class _Anchor(list[Any]):
-    """An empty blob that can be watched. A checkpointer that is saved or copied gets a plain one."""
+    """An empty blob that can be watched. A saved or copied checkpointer gets a plain one."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return tuple, (tuple(self),)
 
 
 def when_the_thread_goes(saver: InMemorySaver, thread_id: str, work: Callable[[], None]) -> None:
-    """Do this once the thread has been deleted, or its checkpointer has. It may be in any thread."""
+    """Do this once the thread has been deleted, or its checkpointer has, on any thread."""
     anchor = _Anchor(("empty", b""))
     blobs: Any = saver.blobs
     if blobs.setdefault((thread_id, "fpf-ledger", "", str(id(anchor))), anchor) is anchor:

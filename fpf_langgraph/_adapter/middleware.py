@@ -277,7 +277,7 @@ class _AsksInANode:
 
 @cache
 def _asking_in_a_node(kind: type[Any]) -> type[Any]:
-    """LangChain adds a node for each hook that a class has. A subclass's own hook keeps its place."""
+    """LangChain adds a node for each hook that a class has. A subclass keeps its own hook."""
     if any(_has_hook(kind, hook) for hook in ("after_model", "aafter_model")):
         return kind
     return type(kind.__name__, (_AsksInANode, kind), {"__module__": kind.__module__})
@@ -395,7 +395,7 @@ def _with_update(output: Output, guards: Command[Any]) -> Output:
 
 
 def _starting_over(io: IO, messages: Sequence[AnyMessage]) -> ExtendedModelResponse[Any]:
-    """Put these in place of the thread's messages, and come back to the model through every hook."""
+    """Replace the thread's messages with these, and come back to the model through every hook."""
     GraphTask(get_config(), io).run.has_lost = False
     update = {"messages": [RemoveMessage(REMOVE_ALL_MESSAGES), *messages], "jump_to": "model"}
     return ExtendedModelResponse(ModelResponse([]), Command(update=update))

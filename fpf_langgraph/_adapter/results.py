@@ -153,7 +153,7 @@ def _settled(kept: Json, call: ToolCall) -> ToolMessage:
 
 
 def _dumped(value: Any) -> list[str] | None:
-    """None for what cannot be stored, as an odd artifact, or is too large. The text must then do."""
+    """None for what cannot be stored, as an odd artifact, or is too large. The text must do."""
     try:
         kind, data = _SERIALIZER.dumps_typed(value)
     except TypeError:

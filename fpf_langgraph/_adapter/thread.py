@@ -78,7 +78,7 @@ class Thread:
 
     @property
     def has_own_key(self) -> bool:
-        """Whether its fingerprints are keyed by its salt, as they are if a database may get them."""
+        """Whether its fingerprints are keyed by its salt, as when a database may get them."""
         return (self.home is None or self.home._durable) and not self.generation.is_legacy
 
     def keyed(self) -> AbstractContextManager[None]:

@@ -260,7 +260,7 @@ class GuardedTurn:
     def _pin(
         self, task: GraphTask, notes: Notes, at: Situation, user_wrote: bool
     ) -> Identity | None:
-        """The actor's saved identity, if this run only carries on theirs and may be an approver's."""
+        """The actor's saved identity, if this run, perhaps an approver's, carries on theirs."""
         run = task.run
         if task.facts.has_input:
             return None
@@ -302,7 +302,7 @@ class GuardedTurn:
         internals, answered = task.internals, task.run.answered
         if not internals.has_an_answer:
             if task.is_resumed_here:
-                internals.take_answer_with_no_id()  # an earlier run's, which no tool may take either
+                internals.take_answer_with_no_id()  # an earlier run's: no tool may take it
             return _NO_RESUME
         given = internals.answers_by_id
         by_id = {} if given is None else given | self._thread.old_answers

@@ -125,7 +125,7 @@ def evidence_in(answer: Any, request_id: str, require_request_id: bool) -> Any:
 
 
 def _as_review(sent: Any, request_id: str) -> Any:
-    """The answer to a request for a yes in LangChain's format if it can be, or that it was cancelled."""
+    """The answer to a request for a yes, in LangChain's format, or that it was cancelled."""
     answer = _from_ag_ui(sent, request_id)
     if isinstance(answer, str):  # some AG-UI clients can send only text
         return parsed(answer)

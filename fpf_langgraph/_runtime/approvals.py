@@ -249,7 +249,7 @@ class Approvals:
             self._report("void", call, void=(answer.request_id, by, problem))
 
     def _remember_nothing_denied(self) -> None:
-        """A no ends a move's grants, and so too those that its siblings would make as they start."""
+        """A no ends a move's grants, and those that its siblings would make as they start."""
         asked = [(r, r.request) for r in map(self._judging.record, self._calls) if r.request]
         denied = {
             request.move for _, request in asked if request.no and request.no.type == "reject"

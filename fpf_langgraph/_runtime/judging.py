@@ -212,7 +212,7 @@ class Judging:
         return verdict.refused(DENIED_TWICE) if len(noes) >= _DENIALS_BEFORE_SILENCE else verdict
 
     def take_back(self, record: CallRecord, memory: Memory) -> None:
-        """Undo a call's start in this memory. One in doubt gets back even what it dropped long ago."""
+        """Undo a call's start in this memory. One in doubt gets back all that it dropped."""
         assert record.receipt
         receipt = record.receipt
         if record.status == "unknown":

@@ -312,7 +312,7 @@ class _Transition:
         return self._start(call, self._verdict(call), event)
 
     def _await_the_thread(self) -> Action | None:
-        """Wait while another run has the thread. Raise if this one's history is then out of date."""
+        """Wait while another run has the thread. Raise if this one is then out of date."""
         snapshot, run = self._snapshot, self._facts.run
         if snapshot.state.holder not in (None, run.id):
             self._require_a_fresh_snapshot()
@@ -380,7 +380,7 @@ class _Transition:
         undecided = [call for call in calls if judging.record(call).status not in STARTED]
         request = None
         if any(is_asked(judging.find(call)) for call in undecided) or any(
-            [needs_a_person(self._verdict(call)) for call in undecided]
+            map(needs_a_person, [self._verdict(call) for call in undecided])
         ):
             request = Approvals(judging, undecided, self._verdict).decide(event.resume)
             self._look()
@@ -451,7 +451,7 @@ class _Transition:
     # Starting a call.
 
     def _only_watch(self, call: Call, event: Propose) -> Run:
-        """Shadow mode: the call runs whatever its verdict, and the state follows what really ran."""
+        """Shadow mode: the call runs whatever its verdict, and the state follows what ran."""
         prepared, judged, turn = (
             self._judging.prepared(call),
             self._verdict(call),
@@ -607,7 +607,7 @@ class _Transition:
         return any(self._policy.is_move(call.name) for call in self._facts.calls)
 
     def _recheck(self, event: Recheck) -> Action:
-        """Judge a started call again. If its tool has never run, a refusal gives back all it took."""
+        """Judge a started call again. If it has never run, a refusal gives back all it took."""
         self._require_a_fresh_snapshot()
         judging, run, prepared = self._judging, event.run, event.prepared
         if not self._progress.is_open:
@@ -830,7 +830,7 @@ class _Transition:
         return report
 
     def _has_ended(self, call: Call) -> bool:
-        """A sibling may have ended in an earlier run, or be refused by a task that is yet to come."""
+        """A sibling may have ended in an earlier run, or be refused by a task yet to come."""
         if call.key in self._progress.concluded:
             return True
         record, verdict = self._judging.find(call), (self._progress.admitted or {}).get(call.key)

@@ -18,6 +18,7 @@ from fpf_core._seam.values import digest, plain
 from fpf_langgraph._ledger.records import STARTED, CallRecord
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.judging import Judging
+from fpf_langgraph._runtime.snapshot import Needs, Unread
 from fpf_langgraph._runtime.state import NOTES, NOTES_FORMAT, Change, Json, changed, value_at
 
 LARGE_EVIDENCE = "fpf_evidence"  # the key under which format 2 kept records that were large
@@ -69,7 +70,7 @@ def recovery_name(agent: str) -> str:
 
 
 def with_recovery(edits: Sequence[Json], saved: Json) -> tuple[list[Json], list[CallRecord]]:
-    """The pointer's edits with a paused task's changes laid over its copy, and the task's records."""
+    """The pointer's edits with a paused task's changes laid over its copy, and its records."""
     if saved["format"] != 1:
         raise ValueError(f"this release reads recovery format 1, not {saved['format']}")
     copy: Json = next((edit["document"] for edit in edits if "document" in edit), {})
@@ -112,7 +113,7 @@ def _large_records(saved: Json) -> Iterator[tuple[Sequence[str], Any]]:
 
 
 def former_keys(thread_id: str, message_id: str, call: Call, masker: Masker | None) -> list[str]:
-    """What formats 1 and 2 called this call: by its arguments, or by those with stars for secrets."""
+    """What formats 1 and 2 called this call: by its arguments, or with stars for secrets."""
     try:
         spellings = [plain(call.args)]
     except ValueError:  # too deep to judge, so it never ran
@@ -146,6 +147,9 @@ class OldTurn:
     notes: Sequence[Json] = ()  # of each task that paused in format 1
 
     def take_in_records(self, judging: Judging) -> None:
+        unread = [r.key for r in self.recovered if r.key not in judging.snapshot.keys_read]
+        if unread:  # an earlier run may have stored them
+            raise Unread(Needs(keys=unread))
         for record in self.recovered:
             if record.key not in judging.draft.records:
                 judging.draft.records[record.key] = replace(record, revision=0)

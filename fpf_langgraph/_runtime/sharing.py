@@ -1,7 +1,7 @@
 """What a call takes from, and gives to, all threads: shared budgets and shared evidence.
 
 A thread's state keeps no shared evidence. Before the engine changes any, the records are *lent* to
-the draft's memory. When the step is over, whatever is there is collected, and the difference written.
+the draft's memory. When the step is over, what is there is collected, and the difference written.
 """
 
 from collections.abc import Collection, Iterable, Mapping

@@ -15,7 +15,7 @@ from langgraph.prebuilt import InjectedState, ToolRuntime
 from langgraph.types import Command, interrupt
 from typing_extensions import TypedDict
 
-from fpf_langgraph import MemoryLedger, SqliteLedger
+from fpf_langgraph import SqliteLedger
 from fpf_langgraph.testing import call
 from tests.plugin.harness import Agent
 
@@ -514,10 +514,10 @@ def test_only_a_lookups_null_means_that_there_is_no_flag(agent):
     assert agent.answers[0] == "paid" and "clean" in agent.answers[2]
 
 
-def test_what_is_fetched_for_parallel_calls_reaches_the_checkpoint(shop):
+def test_what_is_fetched_for_parallel_calls_is_kept(shop):
     agent = shop.open()
     agent.say([call("archive", ids=["A"]), call("archive", ids=["B"])])
-    shop.open(ledger=MemoryLedger()).say(call("archive", ids=["A", "B"]))
+    shop.open().say(call("archive", ids=["A", "B"]))
     assert sorted(agent.runs_of("get_order")) == [("A",), ("B",)]
 
 

@@ -7,11 +7,13 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import before_model
 from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.config import get_config
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.runtime import RunControl, get_runtime
 
 from fpf_langgraph import GuardMiddleware, pending
 from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._runtime.io import SYNC
 from fpf_langgraph.testing import DecisionLog, ScriptedModel, call
 from tests.plugin.harness import map_of
 from tests.teams.support import COUNT, SHELVES, WIPE_A, WIPE_B, member, shelf_tools
@@ -170,14 +172,14 @@ def test_a_run_holds_no_turn_once_its_tasks_have_ended(middleware):
     runs = []
 
     def note(runtime):
-        runs.append(run_of(runtime))
+        runs.append(GraphTask(get_config(), SYNC).run)
         return "clerk"
 
     agent = middleware.build(SHELVES, shelf_tools([]), actor=note)
     agent.say([WIPE_A, COUNT, WIPE_B, call("wipe")])
     while agent.waiting:
         agent.invoke(agent.waiting[0].approve())
-    assert len(set(runs)) == 3 and not any(run.turns for run in runs)
+    assert len(set(runs)) == 3 and not any("turn" in name for run in runs for name in run.shared)
 
 
 @pytest.mark.parametrize("workers", ["node", "middleware"])
