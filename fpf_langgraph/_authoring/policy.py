@@ -16,7 +16,11 @@ from fpf_core._seam.authoring import MAX_BYTES, Fault, Finding, citations_in, un
 from fpf_core._seam.values import cut, printable
 from fpf_langgraph._authoring.prose import Block, Prose, Sentence
 
-_LOOKS_BACK = re.compile(r"(?:But|Except|However|If so|If not|In th\w+ cases?|Instead|Otherwise)\b")
+_LOOKS_BACK = re.compile(
+    r"(?:But|Except|However|If so|If not|In th\w+ cases?|Instead|Other|Otherwise)\b"
+)
+# As in "Gold members: Bags are free. So are seats.", where it bears on every sentence.
+_TOPIC = re.compile(r"[^.:\n]{1,40}:[*_]*[^\S\n]+")
 _LONGEST_QUOTE = 200
 _MOST_COMPARED = 20  # stale citations for which the nearest sentence is sought
 
@@ -139,7 +143,9 @@ class _Cuts:
         for earlier, sentence in pairwise([None, *block.sentences]):
             if sentence and sentence not in self._sentences:
                 rest += text[earlier.end if rest and earlier else sentence.start : sentence.end]
-        return text[block.start : block.body] + rest
+        first = block.sentences[0]
+        topic = _TOPIC.match(text, block.body, first.end) if first in self._sentences else None
+        return text[block.start : topic.end() if topic else block.body] + rest
 
     def _decide(self, block: Block) -> None:
         """What is under it has been decided."""
@@ -149,8 +155,7 @@ class _Cuts:
             # Items that finish its sentence are parts of that sentence.
             parts = [child for child in children if self._prose.text[child.body].islower()]
             if not (self._sentences.issuperset(last) and self.blocks.issuperset(parts)):
-                for part in parts:
-                    self._restore(part)
+                self._restore(parts)
         if not self.blocks.issuperset(children):
             self._sentences.difference_update(last)
         elif (children and self._is_a_label(block)) or (
@@ -158,11 +163,11 @@ class _Cuts:
         ):
             self.blocks.update([block, *block.children])
 
-    def _restore(self, block: Block) -> None:
-        self.blocks.discard(block)
-        self._sentences.difference_update(block.sentences)
-        for child in block.children:
-            self._restore(child)
+    def _restore(self, blocks: list[Block]) -> None:
+        for block in blocks:
+            self.blocks.discard(block)
+            self._sentences.difference_update(block.sentences)
+            blocks += block.children
 
     def _is_a_label(self, block: Block) -> bool:
         """Such as a heading, or "Refunds:" above a list."""

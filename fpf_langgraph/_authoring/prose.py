@@ -29,8 +29,8 @@ _BOLD_LABEL = re.compile(
 )
 # A link's address, and the letters of a list that runs within a sentence.
 _UNSPOKEN = re.compile(r"(?<=\])\([^()\s]*\)|(?<!\S)\((?:[a-z]|[ivx]+)\)")
-_CLOSERS = r"""[\]"'\u2019\u201d\u00bb)*_`]*"""
-_STOP = re.compile(rf"[.!?]+{_CLOSERS}(?=\s)|[\u3002\uff01\uff1f]")
+_CLOSERS = r"""[\]"'\u2019\u201d\u00bb)*_`]*+"""
+_STOP = re.compile(rf"(?<![.!?])[.!?]++{_CLOSERS}(?=\s)|[\u3002\uff01\uff1f]")
 _ENDS_IN_A_STOP = re.compile(rf"[.!?\u3002]{_CLOSERS}\s*\Z")
 _ABBREVIATION = re.compile(r"(?i)(?:\b(?:\w\.\w|mrs?|ms|dr|st|vs|approx|incl)|\bNo(?=\. \d))\.")
 _CJK = r"\u2e80-\u9fff\uac00-\ud7af"
@@ -124,7 +124,7 @@ class Prose:
                 block.sentences.append(Sentence(begins, block.body + end, places))
                 self._words += words
                 self.block_of += [block] * len(words)
-                start = end
+            start = end
 
     def _breaks_in(self, spoken: str) -> Iterator[int]:
         """Where a sentence surely ends. One that is missed only makes a passage longer."""

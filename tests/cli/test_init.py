@@ -1,6 +1,5 @@
 import json
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from fpf_core import SemanticMap, ThinkingMapTraversal
 from fpf_langgraph._authoring.drafting import draft
 from fpf_langgraph._authoring.tools import Tool
 from fpf_langgraph._cli import main
+from fpf_langgraph._cli._inputs import imported_tools
 
 APP = '''
 from contextlib import asynccontextmanager
@@ -204,9 +204,7 @@ def test_an_mcp_server_by_its_configuration_or_an_adapter():
         "escalate",
     ]
     assert fpf("init", "shop_server:server").stdout == Path("map.yaml").read_text()
-    command = [sys.executable, "-c", "from fpf_langgraph._cli import main; main()"]
-    started = subprocess.run([*command, "init", "mcp.json"], capture_output=True, text=True)
-    assert started.stdout == Path("map.yaml").read_text(), started.stderr
+    assert draft(imported_tools("mcp.json")) == Path("map.yaml").read_text()
 
 
 def test_hostile_names_and_descriptions_stay_text():

@@ -89,6 +89,7 @@ def test_a_changed_meaning_is_stale(text, citation):
     [
         ("Be kind. Never lie. Be brief.", ["Never lie."], "Be kind. Be brief."),
         ("- Never lie. Be\n  brief.\n- Go.", ["Never lie."], "- Be\n  brief.\n- Go."),
+        ("- Gold: Bags are free. So are seats.", ["Gold: Bags are free."], "- Gold: So are seats."),
         ("Never lie, and be brief.", ["Never lie"], None),
         ("Never lie, and be brief.", ["Never lie", "and be brief"], ""),
         ("Ask for an id, e.g. A1 or B2.", ["Ask for an id, e.g."], None),
