@@ -47,7 +47,8 @@ def fill(ledger: Ledger) -> Agent:
 
     for start in range(1, WAITING, BATCH):
         records = [copy(number) for number in range(start, min(start + BATCH, WAITING))]
-        ledger._commit(Commit(thread=f"batch {start}", read_at=0, version=1, records=records))
+        name = f"batch {start}"
+        ledger._commit(Commit(thread=name, thread_id=name, read_at=0, records=records))
     return agent
 
 
@@ -70,6 +71,8 @@ def measure(ledger: Ledger, browser: Browser) -> Iterator[tuple[str, float]]:
     for case, person in PEOPLE.items():
         with served(Inbox(queue, identify=lambda _, person=person: person)) as url:
             yield f"{case}: the list", milliseconds(page.request.get, f"{url}/api/requests")
+            search = f"{url}/api/requests?q=customer-4200"
+            yield f"{case}: a search", milliseconds(page.request.get, search)
             yield f"{case}: the whole page", milliseconds(load, url)
             page.goto("about:blank")
     yield "ledger.pending(), all of them", milliseconds(ledger.pending)

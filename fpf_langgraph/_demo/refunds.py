@@ -22,10 +22,20 @@ _CHARGES = {
     "ch_2041": {"amount": 7200, "currency": "EUR", "paid": True, "card": "4242424242424242"},
     "ch_2057": {"amount": 840, "currency": "EUR", "paid": True, "card": "5555555555554444"},
 }
+# What each customer wrote, and the call that the scripted model makes of it.
 _TICKETS = {
-    "ticket-311": call("refund", charge_id="ch_2041", amount=6400, reason="Arrived damaged"),
-    "ticket-314": call("refund", charge_id="ch_2057", amount=840, reason="Charged twice"),
-    "ticket-318": call("change_bank_details", supplier="sup_88", iban="DE02120300000000202051"),
+    "ticket-311": (
+        "The lathe arrived with a cracked bed. Please put 6,400 back on card 4242 4242 4242 4242.",
+        call("refund", charge_id="ch_2041", amount=6400, reason="Arrived damaged"),
+    ),
+    "ticket-314": (
+        "You charged me twice for one order.",
+        call("refund", charge_id="ch_2057", amount=840, reason="Charged twice"),
+    ),
+    "ticket-318": (
+        "Someone is mailing DE02120300000000202051 around as our new account. Do NOT switch to it.",
+        call("change_bank_details", supplier="sup_88", iban="DE02120300000000202051"),
+    ),
 }
 
 
@@ -47,8 +57,8 @@ def change_bank_details(supplier: str, iban: str) -> str:
 def waiting_tickets() -> ApprovalQueue:
     guard = GuardNode(MAP, [get_charge, refund, change_bank_details], actor="support-1")
     graph = loop_of(ScriptedModel(_reply), guard, "You answer support tickets.")
-    for ticket in _TICKETS:
-        graph.invoke({"messages": [HumanMessage(ticket)]}, {"configurable": {"thread_id": ticket}})
+    for ticket, (text, _) in _TICKETS.items():
+        graph.invoke({"messages": [HumanMessage(text)]}, {"configurable": {"thread_id": ticket}})
     return ApprovalQueue(guard.ledger, graph)
 
 
@@ -69,9 +79,10 @@ def _inbox_of(name: str, queue: ApprovalQueue) -> Inbox:
 
 def _reply(messages: list[BaseMessage]) -> ToolCall | str:
     """Make the ticket's call, and then say how that went."""
-    ticket = next(message.text for message in messages if message.text in _TICKETS)
+    written = [message.text for message in messages]
+    ticket = next(name for name, (text, _) in _TICKETS.items() if text in written)
     answers = [message for message in messages if isinstance(message, ToolMessage)]
     if not answers:
-        return _TICKETS[ticket]
+        return _TICKETS[ticket][1]
     click.echo(printable(f"{ticket}: {' '.join(answers[-1].text.split())}"))
     return answers[-1].text

@@ -14,8 +14,16 @@ transitions:
     checks:
       within_charge: args.amount > 0 && args.amount <= charge.amount
     approval:
-      - {when: args.amount > 500 && args.amount <= 5000, roles: [finance], expires: 30m}
-      - {when: args.amount > 5000, roles: [finance], count: 2, expires: 4h}
+      - description: The refund is over 500 EUR.
+        when: args.amount > 500 && args.amount <= 5000
+        roles: [finance]
+        expires: 30m
+      - description: The refund is over 5,000 EUR.
+        when: args.amount > 5000
+        roles: [finance]
+        count: 2
+        expires: 4h
+        cites: Two people in finance check any refund over 5,000 EUR.
   change_bank:
     label: Change a supplier's bank details
     tool: change_bank_details

@@ -230,7 +230,7 @@ def _page_of(session: ReviewerSession, name: str, search: Search, after: Cursor 
     in_any_thread = replace(search, thread_id=None, request_id=None)
     # The history only grows, so it is counted only for someone who is looking for something.
     uncounted = (name,) if search.words or search.tool else (name, "history", "all")
-    counts |= {e: session.count(e, in_any_thread).total() for e in LISTS if e not in uncounted}
+    counts |= {e: session.total(e, in_any_thread) for e in LISTS if e not in uncounted}
     return listed | {
         "counts": counts,
         "tools": dict(sorted(tools.items())),

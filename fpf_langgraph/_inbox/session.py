@@ -39,6 +39,7 @@ from fpf_langgraph._ledger.trail import Event
 
 LISTS = ("waiting", "answered", "history", "unknown", "stuck", "all")
 
+_MOST_SEARCHED = 10_000
 _Keep = Callable[[Request | None], bool]
 
 
@@ -83,6 +84,15 @@ class ReviewerSession:
                 counted[tool] += count if is_kept(shared) and is_kept(audience) else 0
         return +counted
 
+    def total(self, name: str, search: Search) -> int:
+        """Count one list's calls. It is asked of every list every few seconds, so it reads few."""
+        if name == "stuck" and search == Search():
+            return len(self._stuck_threads())
+        if name == "unknown" and search == Search():
+            counts = self.ledger._queue.count_unknown().items()
+            return sum(count for audience, count in counts if self.may_settle(terms_of(audience)))
+        return self.count(name, search).total()
+
     def _parts(self, name: str, search: Search) -> list[tuple[_Keep, Search]]:
         """Return the searches that make up a list: one for approvals, and one for questions."""
         person, names = self.reviewer.person, self.reviewer.names
@@ -118,10 +128,12 @@ class ReviewerSession:
         if name == "unknown":
             records = queue.unknown()
         else:
-            threads = [job.thread_id for job in queue.troubled()] if self.is_operator else []
-            latest = (self._latest_in(thread_id) for thread_id in dict.fromkeys(threads))
-            records = [record for record in latest if record]
-        records = [record for record in records if _matches(record, search)]
+            records = list(filter(None, map(self._latest_in, self._stuck_threads())))
+        # A call that has started keeps its evidence only in its slot.
+        ended = replace(search, is_open=False)
+        by_slot = queue.slots(ended, None, _MOST_SEARCHED) if records and search.words else []
+        keys = {slot.cursor.key for slot in by_slot}
+        records = [each for each in records if each.key in keys or _matches(each, search)]
         slots = queue.slots_of([record.key for record in records]) if records else {}
         found = []
         for position, record in enumerate(records):
@@ -129,6 +141,10 @@ class ReviewerSession:
             slot = Slot(Cursor(position, name, record.key), audience, record.tool)
             found += [Entry(slot, record)] if self.may_settle(slot.terms) else []
         return found
+
+    def _stuck_threads(self) -> list[str]:
+        jobs = self.ledger._queue.troubled() if self.is_operator else []
+        return list(dict.fromkeys(job.thread_id for job in jobs))
 
     def _latest_in(self, thread_id: str) -> CallRecord | None:
         return next((each.record for each in self.find("all", Search(thread_id=thread_id))), None)

@@ -28,6 +28,7 @@ _PER_RUN = re.compile(
     r"|(__event_streaming|langgraph|ls|lc|fpf)_.*|langsmith-.*"
 )
 _OF_A_CHECKPOINT = ("source", "step", "created_by")
+_OF_A_SERVER = "langgraph_request_id"
 _STEP_TAG = re.compile(r"(seq|graph):step:\d+|langsmith:.*")
 _SECRET_NAME = re.compile(
     r"^__|(key|token|secret|passw(or)?d|passphrase|pwd|credential|cookie|jwt|bearer|signature"
@@ -66,7 +67,8 @@ def settings_of(
     tags = [tag for tag in config.get("tags") or () if not _STEP_TAG.fullmatch(tag)]
     settings["tags"] = [tag for tag in tags if _is_storable(tag, hide)]
     settings |= {name: int(config[name]) for name in _LIMITS if config.get(name)}
-    settings["durability"] = durability
+    is_on_a_server = _OF_A_SERVER in (config.get("configurable") or {})
+    settings |= {"durability": durability, "is_on_a_server": is_on_a_server}
     settings = {name: value for name, value in settings.items() if value}
 
     if isinstance(context, BaseModel) or dataclasses.is_dataclass(type(context)):
@@ -75,7 +77,9 @@ def settings_of(
         settings["context"] = storable("context", fields | encoded)
         settings |= {"context_class": type(context).__qualname__, "encoded": sorted(encoded)}
     elif type(context) is dict:
-        settings["context"] = storable("context", context)
+        settings["context"] = storable(
+            "context", of_the_host(context) if is_on_a_server else context
+        )
     elif not _is_storable(context, hide):
         missing.append("context")
     elif context is not None:
@@ -86,8 +90,11 @@ def settings_of(
 def of_the_host(values: Mapping[str, Any]) -> Json:
     """Return the part of a `configurable` or of metadata that the host chose."""
     own = {name: value for name, value in values.items() if not _PER_RUN.fullmatch(str(name))}
-    is_on_a_server = "langgraph_request_id" in values
-    if is_on_a_server and own.get("user_id") in (None, "", values.get("langgraph_auth_user_id")):
+    if _OF_A_SERVER in values and own.get("user_id") in (
+        None,
+        "",
+        values.get("langgraph_auth_user_id"),
+    ):
         own.pop("user_id", None)  # the server filled it in
     return own
 
@@ -124,7 +131,12 @@ def restored(settings: Json, config: Mapping[str, Any], context: Any) -> Json:
             return name in whole[part]
         return name in context if name and type(context) is dict else context is not None
 
-    if lacking := [path for path in settings.get("missing", ()) if not is_given(path)]:
+    lacking = [path for path in settings.get("missing", ()) if not is_given(path)]
+    if settings.get("is_on_a_server"):  # which makes each of the two from the other
+        names = (re.sub(r"^configurable\.", "context.", path) for path in lacking)
+        mirrors = {name: re.sub(r"^context\.", "configurable.", name) for name in names}
+        lacking = [n for n, mirror in mirrors.items() if not (is_given(n) or is_given(mirror))]
+    if lacking:
         options = {"context=" if path.startswith("context") else "config=" for path in lacking}
         raise MissingSettingsError(
             f"the run's {', '.join(lacking)} was not stored, as no secret or object is: give it"

@@ -243,6 +243,7 @@ class TestUnknownOutcomes:
         bo, lee, ops = reviewers(queue, "bo", "lee", "ops")
         (row,) = bo.rows("unknown")
         assert (lee.rows("unknown"), ops.rows("unknown")) == ([], [row])
+        assert (bo.rows("unknown", q="acme"), bo.rows("unknown", q="other")) == ([row], [])
         assert lee.settle(row, ran=True).status_code == 404
         statuses = [
             bo.settle(row, ran=ran, note="No such payment.").status_code

@@ -23,7 +23,7 @@ from tests.inbox.support import (
     with_requests,
 )
 from tests.inbox.test_app import asking
-from tests.plugin.test_tiers import BANK, LARGE, SMALL, as_, events
+from tests.plugin.test_tiers import BANK, LARGE, SMALL, as_, desk, events
 from tests.replay.test_report import browser  # noqa: F401
 
 PHONE = {"viewport": {"width": 320, "height": 640}, "has_touch": True}
@@ -219,6 +219,20 @@ def test_a_call_that_the_guard_refuses_is_not_shown_as_a_success(plain, visit):
     press(page, "Approve")
     page.locator("#notice.bad").get_by_text("so it did not run").wait_for()
     assert "an operator has stopped refund" in page.locator(".timeline").inner_text()
+
+
+def test_an_operator_sees_why_a_thread_is_stuck_and_gives_up_on_it(plain, visit):
+    desk(plain).say(SMALL, context={"api_key": "hunter2"})
+    page = opened(visit("ann"))
+    press(page, "Approve")
+    page.locator("#notice.warn").get_by_text("Nothing has run").wait_for()
+    page = visit("ops", **PHONE)
+    page.get_by_role("link", name="Stuck 1").tap()
+    opened(page).get_by_text("context.api_key was not stored").wait_for()
+    press(page, "Give up")
+    press(page, "Give up on the thread")
+    reaches(page, "Withdrawn")
+    assert plain.ran == []
 
 
 def test_a_question_is_answered_beside_what_the_user_wrote(plain, visit):

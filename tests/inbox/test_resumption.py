@@ -109,3 +109,12 @@ def test_a_pydantic_context_keeps_its_secret_out():
     fields = restored(settings, {}, {"login": account.login})["context"]
     assert settings["missing"] == ["context.login"]
     assert rebuilt_context(settings, fields, Account) == account
+
+
+def test_on_a_server_a_secret_need_be_given_only_once():
+    secret = {"api_key": "hunter2"}
+    settings = stored(secret, configurable=secret | {"langgraph_request_id": "r"})
+    with pytest.raises(MissingSettingsError, match=r"run's context\.api_key was"):
+        restored(settings, {}, None)
+    assert restored(settings, {}, secret)["context"] == secret
+    assert restored(settings, {"configurable": secret}, None)["config"]["configurable"] == secret

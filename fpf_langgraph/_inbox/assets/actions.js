@@ -36,12 +36,8 @@ function progressOf({ status, has_answered, stuck }) {
 // that an answer which turns out not to count can be put right.
 export function actions(request, draft, send) {
   const { may } = request;
-  const operate = may.retry && element("div", { class: "buttons" },
-    button("Try again", "", () => send("retry", {})),
-    button("Give up on the thread", "bad", () => send("dismiss", {})),
-  );
-  if (may.settle) return [settling(request, draft, send), operate];
-  if (!may.approve && !may.answer && !may.reject) return operate;
+  if (may.settle) return settling(request, draft, send);
+  if (!may.approve && !may.answer && !may.reject && !may.retry) return null;
 
   const area = element("div", {});
   const remember = element("input", { type: "checkbox" });
@@ -61,17 +57,19 @@ export function actions(request, draft, send) {
     may.answer && opener("Answer", "primary", answering),
     may.edit && request.fields.length > 0 && opener("Edit", "", editing),
     may.reject && opener(may.approve ? "Reject" : may.answer ? "Decline" : "Reject after all", "bad", rejecting),
+    may.retry && button("Try again", "", () => send("retry", {})),
+    may.retry && opener("Give up", "bad", givingUp),
     may.remember && element("label", { class: "choice" },
       remember, element("span", {}, "Remember my yes ", outside(request.remembered ?? "")),
     ),
   );
   if (openers.has(draft.form)) open(draft.form);
   else show(area, choices);
-  return [area, operate];
+  return area;
 }
 
 export function focusForm(area) {
-  const box = area.querySelector(".changed") ?? area.querySelector("form :is(input, textarea):enabled");
+  const box = area.querySelector(".changed") ?? area.querySelector("form :is(input, textarea, [type=button]):enabled");
   box?.focus({ preventScroll: true });
   box?.closest("#dock").scrollIntoView({ block: "nearest" });
 }
@@ -145,6 +143,11 @@ function editing(request, draft, send, cancel) {
   const caveat = element("p", { class: "origin" }, "An edit is judged anew. It is your yes, and drops any other.");
   const submit = () => send("answer", { type: "edit", typed: Object.fromEntries(typed) });
   return form([fields, caveat], "Approve as edited", "primary", submit, cancel);
+}
+
+function givingUp(request, draft, send, cancel) {
+  const caveat = element("p", {}, "The queue will leave this thread as it is, and withdraw its requests.");
+  return form(caveat, "Give up on the thread", "primary bad", () => send("dismiss", {}), cancel);
 }
 
 function settling(request, draft, send) {
