@@ -29,6 +29,7 @@ _OPENINGS: dict[str, Status] = {
     _wording.WITHDRAWN: "refused",
     "Not run: ": "refused",  # for any other reason
     _wording.UNKNOWN: "unknown",
+    _wording.UNHEARD: "unknown",
 }
 _BROKEN_RULE = re.compile(rf"\S+ {re.escape(_wording.AGAINST_A_RULE)}")
 _EDIT_NOTICE = re.compile(

@@ -4,7 +4,7 @@ The state follows what really ran, refused or not: a replay cannot know what the
 done next.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -27,6 +27,8 @@ from fpf_langgraph._runtime.advice import advice_on
 from fpf_langgraph._runtime.decisions import DECISION_FORMAT, Decision, Status, held_evidence
 from fpf_langgraph._runtime.news import ChangeNotifier
 from fpf_langgraph._runtime.wording import MOVE_TOOL, move_tool_spec, news_text, refusal_text
+
+_REPEATED = "the same call was made before, and it is not known whether it took effect"
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,20 +101,25 @@ class _Open(NamedTuple):
     judged: Judged
 
 
+def _is_same(one: core.Proposal, other: core.Proposal) -> bool:
+    return (one.tool, one.args) == (other.tool, other.args)
+
+
 class _Conversation:
     def __init__(self, replayer: Replayer) -> None:
         self._replayer, self._judge = replayer, replayer.engine._judge
         self._state = replayer.begin()
         self.vault = self._state._memory.vault
-        self._turn = self._next_turn()
         self._calls = self.printed_results = 0
         self._told: dict[str, str | None] = {}
         self._noted: core.Told = {}
         self._debts: dict[str, tuple[core.Debt, Judged]] = {}  # each with the call that opened it
+        self._in_doubt: list[tuple[core.Verdict, core.Unsettled]] = []
         self._question = ""  # the latest that the guard would have put to the user
         self._follows_results = False
         self._unanswered: dict[str, list[_Open]] = {}
         self._answered: list[tuple[_Open, Reply]] = []
+        self._turn = self._next_turn()
 
     def turn(self, message: Message, heard: str) -> Turn:
         self.settle()
@@ -120,8 +127,9 @@ class _Conversation:
             self._take_up(message.setting)
         for evidence_id, value in self._replayer.host.evidence.items():
             self._state.add_evidence(evidence_id, value)
-        if message.calls:
-            self._turn = self._next_turn()
+        proposals = [self._proposal(call) for call in message.calls]
+        if proposals:
+            self._turn = self._turn_for(proposals)
         turn = Turn(heard, message.text, usage=message.usage)
         # The guard makes an owed `call` itself, and to wait for the user's yes is not to finish.
         is_asking = self._question and self._question in message.text
@@ -133,7 +141,7 @@ class _Conversation:
             )
             turn.news = self._news()
         by_id: dict[str, list[_Open]] = {}
-        verdicts = self._turn.admit([self._proposal(call) for call in message.calls])
+        verdicts = self._turn.admit(proposals)
         for call, verdict in zip(message.calls, verdicts, strict=True):
             judged = self._judged(call, verdict, turn)
             turn.calls.append(judged)
@@ -161,7 +169,9 @@ class _Conversation:
         """Record the results that have come in, in the order of their calls."""
         for opened, reply in sorted(self._answered, key=lambda pair: pair[0].position):
             opened.judged.result = reply.text
-            opened.judged.decision["status"] = self._record(opened, reply)
+            status = opened.judged.decision["status"] = self._record(opened, reply)
+            if status == "ran":
+                self._end_doubt(opened.if_run.proposal)
             notes = [self._turn.notes(self._noted), *self._new_debts(opened.judged)]
             opened.judged.said.notes = "\n".join(filter(None, notes))
         self._answered.clear()
@@ -221,9 +231,51 @@ class _Conversation:
             with suppress(ValueError):  # under this map, it is not the host's to give
                 self._state.add_evidence(evidence_id, value, key=key)
 
-    def _next_turn(self, fetched: core.Fetched | None = None) -> core.Turn:
+    def _next_turn(
+        self, fetched: core.Fetched | None = None, apart_from: Collection[str] = ()
+    ) -> core.Turn:
         clock = self._replayer.engine._clock
-        return core.Turn(self._judge, self._state._memory, clock, fetched=fetched)
+        in_doubt = [each for each in self._in_doubt if each[1].key not in apart_from]
+        kind = core.TurnInDoubt if in_doubt else core.Turn
+        turn = kind(self._judge, self._state._memory, clock, fetched=fetched)
+        if isinstance(turn, core.TurnInDoubt):
+            turn.unsettled = [unsettled for _, unsettled in in_doubt]
+            turn.repeats = [
+                core.Repeat(verdict.proposal, unsettled.key, _REPEATED)
+                for verdict, unsettled in in_doubt
+            ]
+        return turn
+
+    def _doubt(self, verdict: core.Verdict, position: int) -> None:
+        """Take in a call that started and gave no answer. Later calls must be legal both ways."""
+        if not (verdict.move and verdict.has_effect):
+            self._turn.play(verdict, core.Result(failed=True, in_doubt=True))
+            return
+        memory, key = self._state._memory, str(position)
+        started_in = memory.context, memory.state
+        receipt, footprint = self._turn.start(verdict, key), core.footprint_of(verdict)
+        memory.doubts.pop(key, None)
+        unsettled = core.Unsettled(key, verdict.proposal.args, receipt, footprint, started_in)
+        self._in_doubt.append((verdict, unsettled))
+
+    def _end_doubt(self, proposal: core.Proposal) -> None:
+        """Forget the earlier attempts at a call that has now succeeded."""
+        self._in_doubt = [
+            (verdict, unsettled)
+            for verdict, unsettled in self._in_doubt
+            if not _is_same(verdict.proposal, proposal)
+        ]
+
+    def _turn_for(self, proposals: list[core.Proposal]) -> core.Turn:
+        """Return a turn in which an idempotent retry takes the place of its first attempt."""
+        retried = set()
+        for at, (verdict, first) in enumerate(self._in_doubt):
+            is_retried = any(_is_same(verdict.proposal, proposal) for proposal in proposals)
+            if is_retried and verdict.move and verdict.move.idempotent:
+                self._turn.take_back(replace(first.receipt, step=self._state._memory.step))
+                self._in_doubt[at] = verdict, first._replace(receipt=core.Receipt(0))
+                retried.add(first.key)
+        return self._next_turn(apart_from=retried)
 
     def _proposal(self, call: Call) -> core.Proposal:
         if call.tool == MOVE_TOOL and self._replayer.move_tool is not None:
@@ -236,8 +288,9 @@ class _Conversation:
         told = status_told(reply)
         if not told and verdict.has_effect and got_no_answer(reply):
             told = "unknown"
-        if told == "unknown":  # it started, so its costs are owed
-            self._turn.play(verdict, core.Result(failed=True, in_doubt=True))
+        if told == "unknown" or (reply.as_judged and reply.as_judged.in_doubt):
+            self._doubt(verdict, opened.position)
+            return "unknown"
         if told:
             return told
         if reply.is_bare_success:  # as a move with no tool, since `failed_if` has nothing to read

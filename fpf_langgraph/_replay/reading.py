@@ -19,7 +19,7 @@ from fpf_langgraph._replay.transcripts import read_transcripts
 Recording = Transcript | Run  # an audit log's runs come with their decisions
 
 # The keys of a decision that outside data can reach.
-_DATA = ("args", "facts", "lookups", "evidence", "slice")
+_DATA = ("args", "facts", "slice")
 
 
 def read_recordings(lines: Iterable[bytes]) -> Iterator[Recording]:
@@ -83,7 +83,8 @@ def _hide_in_run(masker: Masker, run: Run) -> None:
     for turn in run.turns:
         turn.heard, turn.said, turn.news = _shown(masker, [turn.heard, turn.said, turn.news])
     for judged in run.calls():
-        judged.result, judged.left_open = _shown(masker, [judged.result, judged.left_open])
+        judged.result = _shown(masker, judged.result)
+        judged.left_open = {name: _shown(masker, text) for name, text in judged.left_open.items()}
         judged.said = Said(*_shown(masker, astuple(judged.said)))
         for decision in (*judged.earlier, judged.decision):
             _hide_in_decision(masker, decision)
@@ -92,6 +93,9 @@ def _hide_in_run(masker: Masker, run: Run) -> None:
 def _hide_in_decision(masker: Masker, decision: Any) -> None:
     """One from an audit log may be older than the map's `sensitive`."""
     decision.update({key: _shown(masker, decision[key]) for key in _DATA if key in decision})
+    for name, field in (("evidence", "key"), ("lookups", "args")):  # whose other keys are ours
+        for entry in decision.get(name, ()):
+            entry[field] = _shown(masker, entry.get(field))
     decision["reason"] = masker.sentence(decision["reason"])
     decision["warnings"] = list(map(masker.sentence, decision["warnings"]))
     for blocker in decision["blockers"]:

@@ -87,7 +87,12 @@ def _reply(call_id: str, decision: Decision) -> Reply:
 
 
 def _may_be_in_doubt(decision: Decision) -> bool:
-    """A tool that raised gave no value, and a log does not say if it may have had its effect."""
+    """Whether the log leaves open if a call had its effect.
+
+    An unknown call may have been settled since. Older logs call any that raised `failed`.
+    """
+    if decision["status"] == "unknown":
+        return True
     logged = decision["facts"].get("result") if "facts" in decision else None
     return decision["status"] == "failed" and (logged is None or logged["value"] is None)
 
@@ -123,8 +128,9 @@ class _Unknowns:
         given = [source.evidence for source in self._program.sources_by_tool.get(tool, ())]
         if moves and _may_be_in_doubt(decision):
             self._doubted |= {evidence.id for evidence in given if evidence.may_forbid}
+            is_unknown = decision["status"] == "unknown"
             budgets = [cap.budget for move in moves for cap in move.caps]
-            self._budgets |= {each.budget_id for each in budgets if each.release_on}
+            self._budgets |= {each.budget_id for each in budgets if each.release_on or is_unknown}
 
     def add(self, decision: Decision) -> None:
         if "facts" in decision:

@@ -6,6 +6,7 @@ from fpf_langgraph._replay.messages import Reply
 from fpf_langgraph._runtime.wording import (
     MOVE_TOOL,
     NEVER_RAN,
+    UNHEARD,
     UNKNOWN,
     WITHDRAWN,
     edit_text,
@@ -98,8 +99,6 @@ def test_a_refused_call_that_ran_moves_the_state():
         (rejection_text("", [], final=True), "rejected"),
         (WITHDRAWN, "refused"),
         (NEVER_RAN, "refused"),
-        (UNKNOWN, "unknown"),
-        (edit_text("claim_ticket", {"note": "long" * 1000}) + "\nClaimed.", "unknown"),
         (edit_text("claim_ticket", {}) + "\nError: no such ticket", "failed"),
         ("Error: no such ticket", "failed"),
     ],
@@ -107,6 +106,34 @@ def test_a_refused_call_that_ran_moves_the_state():
 def test_a_call_that_did_not_succeed_moves_nothing(result, status):
     first, second = replayed(turns((*CLAIM[:2], result), CLAIM))
     assert (first["status"], second["outcome"]) == (status, "continue")
+
+
+@pytest.mark.parametrize(
+    "result", [UNKNOWN, UNHEARD, edit_text("claim_ticket", {"note": "long" * 1000}) + "\nClaimed."]
+)
+def test_after_an_unknown_outcome_a_move_must_be_legal_both_ways(result):
+    doubted = (*CLAIM[:2], result)
+    for later in (CLAIM, ("close_ticket", {}, "Closed.")):
+        first, second = replayed(turns(doubted, later))
+        assert (first["status"], second["legal"]) == ("unknown", False)
+
+
+@pytest.mark.parametrize(("idempotent", "retry"), [("false", ["in_doubt"]), ("true", [])])
+def test_only_an_idempotent_move_may_be_tried_again(write_map, idempotent, retry):
+    path = write_map(f"transitions: {{pay: {{tool: pay, idempotent: {idempotent}}}}}")
+    rows = replayed(turns(("pay", {}, UNKNOWN), *[("pay", {}, "Paid.")] * 2), map_path=path)
+    assert [row["rules"] for row in rows] == [[], retry, []]
+
+
+def test_an_idempotent_retry_is_not_charged_again(write_map):
+    path = write_map("""
+evidence: {quote: {sources: [quote], invalidated_by: [pay]}}
+transitions:
+  pay: {tool: pay, idempotent: true, required_evidence: [quote]}
+budgets: {once: {moves: [pay], max: 1, over: deny}}
+""")
+    messages = turns(("quote", {}, "5"), ("pay", {}, UNKNOWN), *[("pay", {}, "Paid.")] * 2)
+    assert [row["legal"] for row in replayed(messages, map_path=path)[1:]] == [True, True, False]
 
 
 @pytest.mark.parametrize(
@@ -132,7 +159,7 @@ def test_a_budget_is_charged_only_for_a_call_that_started(write_map, result, cha
 def test_a_timeout_gives_no_charge_back(write_map, text, flags, status):
     budget = "{moves: [pay], max: 1, over: deny, release_on: failure}"
     path = write_map(f"transitions: {{pay: {{tool: pay}}}}\nbudgets: {{once: {budget}}}")
-    messages = turns(("pay", {}, text), ("pay", {}, "Paid."))
+    messages = turns(("pay", {}, text), ("pay", {"to": "B"}, "Paid."))
     messages[1] |= flags
     first, second = replayed(messages, map_path=path)
     assert (first["status"], second["legal"]) == (status, status == "failed")
