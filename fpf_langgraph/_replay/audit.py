@@ -46,7 +46,10 @@ def read_audit_log(records: Iterable[Record]) -> list[Run]:
                 turn.calls = _as_proposed(turn.calls)
             for call in turn.calls:
                 history = [*call.earlier, call.decision]
-                call.review = review_of(history, overtaken=turn is not run.turns[-1])
+                # A review may outlast its turn. Only the first release, whose decisions name no
+                # `agent`, withdrew a request without saying so.
+                overtaken = turn is not run.turns[-1] and "agent" not in call.decision
+                call.review = review_of(history, overtaken=overtaken)
     return runs
 
 

@@ -162,6 +162,11 @@ def test_a_shadow_log_shows_what_was_left_open(rules, tmp_path):
     assert replayed(log.read_text(), map_path=rules)[0]["left_open"] == ["check_the_payment"]
 
 
+def test_a_review_still_waits_while_the_conversation_goes_on():
+    asked = decision(status="asked", request_id="r", agent=None)
+    assert replayed(lines(asked, decision(step=1, agent=None)))[0]["review"] == "waiting"
+
+
 def test_a_review_that_ends_turns_later_is_still_one_call():
     asked = decision(status="asked", request_id="r")
     other = decision(step=1, tool="list_tables", outcome="continue")
