@@ -17,6 +17,15 @@ _RATE = click.FloatRange(0, 1, max_open=True)
 @click.option("--workers", default=Settings.workers, type=click.IntRange(2, 8))
 @click.option("--seed", default=Settings.seed, help="Fixes amounts and choices, but not timing.")
 @click.option("--kill-rate", default=Settings.kill_rate, type=_RATE, help="Share of jobs to kill.")
+@click.option("--cancel-rate", default=Settings.cancel_rate, type=_RATE, help="Of async runs.")
+@click.option("--timeout-rate", default=Settings.timeout_rate, type=_RATE, help="Of refunds.")
+@click.option("--restarts", default=Settings.restarts, type=click.IntRange(0), help="Of Postgres.")
+@click.option(
+    "--latency-ms",
+    default=Settings.latency_ms,
+    type=click.FloatRange(0),
+    help="Added to each round trip to Postgres.",
+)
 @click.option(
     "--duplicate-rate",
     default=Settings.duplicate_rate,
@@ -56,7 +65,7 @@ def main(**options: Any) -> None:
     except PostgresMissing as missing:
         raise click.UsageError(str(missing)) from None
     with server as postgres, click.progressbar(length=settings.threads, file=sys.stderr) as bar:
-        report = stress(settings, postgres.new_database(), lambda: bar.update(1))
+        report = stress(settings, postgres, lambda: bar.update(1))
     click.echo(
         f"{settings.threads} threads, {settings.workers} workers, seed {settings.seed},"
         f" {report.seconds:.0f} s"

@@ -66,6 +66,7 @@ class Agent:
         """Pay a customer back."""
         began = time.time()
         time.sleep(_TOOL_SECONDS)
+        self._reach("just before a refund")
         self._books.note_effect("refund", order, began, customer, amount)
         self._reach("just after a refund")
         time.sleep(_TOOL_SECONDS)

@@ -1,9 +1,13 @@
-"""What really happened. Tools, people and the notification hook write here, and never the guard."""
+"""What really happened. Tools, people and the notification hook write here, and never the guard.
 
+The books are a SQLite file, so that they stay open while Postgres restarts.
+"""
+
+import sqlite3
 import time
+from pathlib import Path
+from threading import Lock
 from typing import Any
-
-from psycopg import Connection
 
 from benchmarks.stress.jobs import Answer, Click
 from benchmarks.stress.settings import ASK_ABOVE, DAILY_LIMIT, REVIEWERS, TWO_PEOPLE_ABOVE
@@ -12,6 +16,7 @@ from benchmarks.stress.settings import ASK_ABOVE, DAILY_LIMIT, REVIEWERS, TWO_PE
 _STARTING_SECONDS = 1
 
 _TABLES = """
+pragma journal_mode = wal;
 create table effects (tool text, order_id int, at float8, customer int, amount int);
 create table answers (order_id int, at float8, person text, type text, amount int);
 create table deadlines (order_id int primary key, at float8);
@@ -25,7 +30,7 @@ create view refunds as select * from effects where tool = 'refund';
 
 def _short_of_votes_at(moment: str) -> str:
     return f"""
-    (r.amount > {ASK_ABOVE})::int + (r.amount > {TWO_PEOPLE_ABOVE})::int > (
+    (r.amount > {ASK_ABOVE}) + (r.amount > {TWO_PEOPLE_ABOVE}) > (
         select count(distinct person) from answers a
         where (a.order_id, a.amount) = (r.order_id, r.amount)
             and type <> 'reject' and person in {REVIEWERS} and a.at < {moment})
@@ -35,7 +40,7 @@ def _short_of_votes_at(moment: str) -> str:
 _UNDER_A_DEADLINE = "refunds r join deadlines d using (order_id)"
 _FAULTS = {
     # A thread wants each tool once, so any repeat counts, whatever its arguments.
-    "calls run twice": "select count(*) - count(distinct (tool, order_id)) from effects",
+    "calls run twice": "select count(*) - count(distinct tool || order_id) from effects",
     "calls run short of their votes": (
         f"select count(*) from refunds r where {_short_of_votes_at('r.at')}"
     ),
@@ -45,13 +50,13 @@ _FAULTS = {
     """,
     "budgets overspent": f"""
         select count(*) from (
-            select from effects group by customer having sum(amount) > {DAILY_LIMIT}) o
+            select 1 from effects group by customer having sum(amount) > {DAILY_LIMIT}) o
     """,
     # The inbox took it, and then showed the same thing again, or paid in spite of a no.
     "answers lost": """
         select count(*) from receipts t
         where exists (
-            select from rows_shown s where s.row_id = t.row_id and s.at > t.at
+            select 1 from rows_shown s where s.row_id = t.row_id and s.at > t.at
                 and (s.person = t.person or t.type <> 'approve'))
         or (t.type = 'reject' and order_id in (select order_id from refunds))
     """,
@@ -66,16 +71,18 @@ _TOTALS = {
     ),
     "clicks that the inbox took": "receipts",
     "notices": "notices",
-    "errands that failed, and were put off": "failures",
+    "queue's jobs that failed, and were put off": "failures",
 }
 
 
 class Books:
-    def __init__(self, url: str) -> None:
-        self._database = Connection.connect(url, autocommit=True)
+    def __init__(self, path: Path) -> None:
+        self._database = sqlite3.connect(path, 60, isolation_level=None, check_same_thread=False)
+        self._database.execute("pragma synchronous = off")
+        self._lock = Lock()
 
     def create(self) -> None:
-        self._database.execute(_TABLES)
+        self._database.executescript(_TABLES)
 
     def close(self) -> None:
         self._database.close()
@@ -103,13 +110,13 @@ class Books:
         self._insert("receipts", click.row_id, click.order, time.time(), click.by, click.type)
 
     def has_notice_of(self, request_id: str) -> bool:
-        return self._has("notices where request_id = %s", request_id)
+        return self._has("notices where request_id = ?", request_id)
 
     def has_refund_of(self, order: int) -> bool:
-        return self._has("refunds where order_id = %s", order)
+        return self._has("refunds where order_id = ?", order)
 
     def has_no_to(self, order: int) -> bool:
-        return self._has("answers where order_id = %s and type = 'reject'", order)
+        return self._has("answers where order_id = ? and type = 'reject'", order)
 
     def faults(self) -> dict[str, int]:
         return {name: self._number(query) for name, query in _FAULTS.items()}
@@ -118,11 +125,13 @@ class Books:
         return {name: self._number(f"select count(*) from {of}") for name, of in _TOTALS.items()}
 
     def _insert(self, table: str, *row: Any) -> None:
-        self._database.execute(f"insert into {table} values ({', '.join(['%s'] * len(row))})", row)
+        with self._lock:
+            self._database.execute(f"insert into {table} values ({', '.join('?' * len(row))})", row)
 
     def _has(self, rows: str, *values: Any) -> bool:
         return self._number(f"select count(*) from {rows}", *values) > 0
 
     def _number(self, query: str, *values: Any) -> int:
-        [(number,)] = self._database.execute(query, values or None)
+        with self._lock:
+            [(number,)] = self._database.execute(query, values)
         return int(number)

@@ -14,6 +14,8 @@ import httpx
 from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
+from psycopg.rows import dict_row
+from psycopg_pool import AsyncConnectionPool, ConnectionPool
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
@@ -32,7 +34,7 @@ from benchmarks.stress.jobs import (
     order_of,
     thread_of,
 )
-from benchmarks.stress.settings import INTERN, Settings
+from benchmarks.stress.settings import INTERN, Addresses, Settings
 from fpf_langgraph import (
     ApprovalQueue,
     GuardWarning,
@@ -48,18 +50,18 @@ from fpf_langgraph.inbox import Inbox
 class Host:
     """Orders take turns among node and middleware, sync and async."""
 
-    def __init__(self, settings: Settings, url: str, saver: Any, async_saver: Any) -> None:
-        self._books, self._sabotage = Books(url), settings.sabotage
+    def __init__(self, settings: Settings, addresses: Addresses, savers: list[Any]) -> None:
+        self._books, self._sabotage = Books(addresses.books), settings.sabotage
         self._job, self._drops_the_next = Job(order=0), True
         ledger = (
             MemoryLedger()
             if settings.sabotage == "memory-ledger"
-            else PostgresLedger(url, lease_seconds=settings.lease_seconds)
+            else PostgresLedger(addresses.postgres, lease_seconds=settings.lease_seconds)
         )
         agent = Agent(ledger, self._books, self._reach, settings)
         self._graphs = [
             build(checkpointer)
-            for checkpointer in (saver, async_saver)
+            for checkpointer in savers
             for build in (agent.with_node, agent.with_middleware)
         ]
         self._queue = ApprovalQueue(
@@ -84,7 +86,7 @@ class Host:
             case Click():
                 return await self._click(job)
             case Start():
-                await self._call("invoke", job.input, durability="sync")
+                await self._call("invoke", job.input)
             case Resume():
                 await self._call("invoke", _command(job), context=_person(job.by))
             case _:
@@ -95,7 +97,10 @@ class Host:
         graph = self._graph_of(self._job.order)
         config = {"configurable": {"thread_id": thread_of(self._job.order)}}
         if isinstance(graph.checkpointer, AsyncPostgresSaver):
-            return await getattr(graph, f"a{method}")(*given, config, **options)
+            run = asyncio.create_task(getattr(graph, f"a{method}")(*given, config, **options))
+            if self._job.cancelled_after is not None:
+                asyncio.get_running_loop().call_later(self._job.cancelled_after, run.cancel)
+            return await run
         return await asyncio.to_thread(getattr(graph, method), *given, config, **options)
 
     async def _open(self, job: Open) -> Row | None:
@@ -144,6 +149,8 @@ class Host:
     def _reach(self, moment: Moment) -> None:
         if self._job.dies == moment:
             os.kill(os.getpid(), signal.SIGKILL)
+        if self._job.times_out == moment:
+            raise TimeoutError(f"the bank timed out {moment}")
 
     def _graph_of(self, order: int) -> Any:
         return self._graphs[order % len(self._graphs)]
@@ -174,23 +181,39 @@ def _view(state: Any) -> View:
     )
 
 
-def serve(driver: Connection, settings: Settings, url: str) -> None:
+async def _checkpointers(url: str) -> list[Any]:
+    """On pools, as a host needs them to outlive a restart of its database."""
+    options: Any = {
+        "kwargs": {"autocommit": True, "row_factory": dict_row},
+        "min_size": 1,
+        "reconnect_timeout": 1,
+        "timeout": 5,
+    }
+    async_pool = AsyncConnectionPool(url, open=False, **options)
+    await async_pool.open()
+    return [
+        PostgresSaver(ConnectionPool(url, open=True, **options)),
+        AsyncPostgresSaver(async_pool),
+    ]
+
+
+def serve(driver: Connection, settings: Settings, addresses: Addresses) -> None:
     """Do jobs until killed. An error goes back as text."""
     gc.freeze()  # or each new worker copies all that it inherits, as it collects garbage
     warnings.simplefilter("ignore" if settings.sabotage else "error", GuardWarning)
-    opening = AsyncPostgresSaver.from_conn_string(url)
+    for name in ("psycopg", "asyncio"):  # which report each connection that a restart breaks
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     with (
         # As shipped, the queue waits a minute before it takes a half-saved run for dead.
         patch.object(queue_jobs, "PATIENCE_SECONDS", 2 * settings.lease_seconds),
         asyncio.Runner() as runner,
-        PostgresSaver.from_conn_string(url) as saver,
     ):
-        host = Host(settings, url, saver, runner.run(opening.__aenter__()))
+        host = Host(settings, addresses, runner.run(_checkpointers(addresses.postgres)))
         logging.getLogger("fpf_langgraph").addFilter(host.hear)
         driver.send("ready")
         while True:
             job = driver.recv()
             try:
                 driver.send(runner.run(host.do(job)))
-            except Exception as error:
+            except (Exception, asyncio.CancelledError) as error:
                 driver.send(repr(error))

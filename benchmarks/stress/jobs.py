@@ -5,13 +5,15 @@ from typing import Any, Literal, NamedTuple
 
 from fpf_langgraph import Pending
 
-Moment = Literal["just after a refund", "between a vote and its resume"]
+Moment = Literal["just before a refund", "just after a refund", "between a vote and its resume"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
     order: int
     dies: Moment | None = None  # the worker kills itself if it gets there
+    times_out: Moment | None = None  # the tool raises there
+    cancelled_after: float | None = None  # seconds, if its run is async
 
 
 class Look(Job):
@@ -24,11 +26,7 @@ class Sweep(Job):
 
 @dataclass(frozen=True, kw_only=True)
 class Start(Job):
-    """Start a thread or, with no input, take it up after a kill.
-
-    A small refund runs with no pause. Were its model message lost in a kill, the model would write
-    another, which is a new call. So these runs save each step before the next.
-    """
+    """Start a thread or, with no input, take it up after a failure."""
 
     input: Any
 

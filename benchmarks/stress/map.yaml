@@ -1,6 +1,5 @@
-fpf: 1
+fpf: 2
 roles: {finance: {}}
-free_tools: [notify]
 evidence:
   order:
     sources: [{tool: get_order, key: args.order}]
@@ -14,6 +13,7 @@ budgets:
     scope: shared
     over: deny
 transitions:
+  notify: {tool: notify}
   refund:
     tool: refund
     required_evidence: {order: args.order}

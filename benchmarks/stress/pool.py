@@ -11,7 +11,7 @@ from typing import Any
 
 from benchmarks.stress.host import serve
 from benchmarks.stress.jobs import Job
-from benchmarks.stress.settings import Settings
+from benchmarks.stress.settings import Addresses, Settings
 
 # Imported once in the fork server, so that a killed worker is replaced in a moment.
 PRELOADED = [
@@ -32,14 +32,14 @@ class Failed(Exception):
 
 
 class Worker:
-    def __init__(self, settings: Settings, url: str) -> None:
-        self._settings, self._url = settings, url
+    def __init__(self, settings: Settings, addresses: Addresses) -> None:
+        self._settings, self._addresses = settings, addresses
         self._usual_seconds: dict[type[Job], float] = defaultdict(lambda: 0.2)
         self._start()
 
     def do(self, job: Job, kill_at: float | None = None) -> Any:
         """`kill_at` is a fraction of the time that such a job has lately taken."""
-        usual = self._usual_seconds[type(job)]
+        usual = self.usual_seconds(job)
         patience = _HUNG_AFTER_SECONDS if kill_at is None else kill_at * usual
         began = time.monotonic()
         self._pipe.send(job)
@@ -61,6 +61,9 @@ class Worker:
             self._usual_seconds[type(job)] += (seconds - usual) / 4
         return answer
 
+    def usual_seconds(self, job: Job) -> float:
+        return self._usual_seconds[type(job)]
+
     def stop(self) -> None:
         self._process.kill()
         self._process.join()
@@ -70,7 +73,7 @@ class Worker:
         context = multiprocessing.get_context("forkserver")
         context.set_forkserver_preload(PRELOADED)
         self._pipe, theirs = context.Pipe()
-        arguments = theirs, self._settings, self._url
+        arguments = theirs, self._settings, self._addresses
         self._process = context.Process(target=serve, args=arguments, daemon=True)
         self._process.start()
         theirs.close()
@@ -82,8 +85,8 @@ class Worker:
 
 
 class Pool:
-    def __init__(self, settings: Settings, url: str) -> None:
-        self._workers = [Worker(settings, url) for _ in range(settings.workers)]
+    def __init__(self, settings: Settings, addresses: Addresses) -> None:
+        self._workers = [Worker(settings, addresses) for _ in range(settings.workers)]
         self._idle: SimpleQueue[Worker] = SimpleQueue()
         self._borrowing = threading.Lock()  # two who each need two must not hold one each
         for worker in self._workers:

@@ -1,6 +1,8 @@
 """What one run does."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
 # These repeat map.yaml on purpose: the counts must not rest on the guard's reading of it.
 ASK_ABOVE = 50
@@ -29,6 +31,10 @@ class Settings:
     workers: int = 4
     seed: int = 0
     kill_rate: float = 0.1
+    cancel_rate: float = 0.1
+    timeout_rate: float = 0.1
+    restarts: int = 3  # of Postgres
+    latency_ms: float = 5.0
     duplicate_rate: float = 0.4
     inbox_rate: float = 0.5
     urgent_rate: float = 0.3
@@ -36,3 +42,8 @@ class Settings:
     lease_seconds: float = 2.0
     patience_seconds: float = 120.0  # for one thread to end
     sabotage: str | None = None
+
+
+class Addresses(NamedTuple):
+    postgres: str  # of the checkpointer and the ledger
+    books: Path

@@ -4,6 +4,7 @@ import json
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from random import Random
 from typing import Any
@@ -12,14 +13,25 @@ from benchmarks.stress.books import Books
 from benchmarks.stress.jobs import Answer, Click, Job, Look, Open, Resume, Start, Sweep, View
 from benchmarks.stress.pool import Failed, Killed, Pool, Worker
 from benchmarks.stress.settings import OUTSIDERS, REVIEWERS, Settings
-from fpf_langgraph import Ledger, Pending
+from fpf_langgraph import Ledger, LedgerError, Pending
 
 _ORDERS_PER_CUSTOMER = 8  # neighbours, so they race for one budget, and some exhaust it
 _BETWEEN_SWEEPS_SECONDS = 0.25
 _AWAY_SECONDS = 3  # past a deadline, by when a sweep should have ended the request
 _ANSWERS = {"approve": 14, "edit": 4, "reject": 2}
+_MOST_LOOKS = 50  # in a row that fail
 _OUTSIDER_RATE = 0.1
 _BOTH_WAYS_RATE = 0.3  # of the threads that the inbox does not have to itself
+# How the errors begin that a run's own mishaps cause, and what each is counted as.
+_EXPECTED = {
+    "CancelledError": "runs cancelled",
+    "TimeoutError('the bank": "runs ended by a tool's timeout",
+    "ThreadBusyError": "runs that lost a race for their thread",
+}
+_OF_A_RESTART = (
+    *("OperationalError", "AdminShutdown", "PoolTimeout", "LedgerError"),
+    """HTTPStatusError("Server error '503""",
+)
 
 
 class Story:
@@ -29,6 +41,7 @@ class Story:
         self._order, self._settings, self._pool = order, settings, pool
         self._books, self._ledger = books, ledger
         self._random = random = Random(f"{settings.seed}/{order}")
+        self._mishaps = Random(f"{settings.seed}/{order}/mishaps")
         self._wish = {
             "order": order,
             "customer": order // _ORDERS_PER_CUSTOMER,
@@ -56,9 +69,10 @@ class Story:
 
     def _on_first_ask(self, ask: Pending) -> None:
         self._is_asked = True
-        is_listed = any(each.id == ask.id for each in self._ledger.pending())
-        is_in_time = ask.deadline is None or time.time() < ask.deadline.timestamp()
-        self._events["requests lost"] += is_in_time and not is_listed
+        with suppress(LedgerError):  # Postgres is restarting
+            is_listed = any(each.id == ask.id for each in self._ledger.pending())
+            is_in_time = ask.deadline is None or time.time() < ask.deadline.timestamp()
+            self._events["requests lost"] += is_in_time and not is_listed
         if self._wish["urgent"] and ask.deadline:
             deadline = min(ask.deadline.timestamp(), time.time() + self._settings.deadline_seconds)
             self._books.note_deadline(self._order, deadline)
@@ -124,7 +138,7 @@ class Story:
         """Give each job to a process of its own at the same moment. A killed one gives None."""
         with self._pool.borrow(len(jobs)) as workers, ThreadPoolExecutor() as executor:
             futures = [
-                executor.submit(Worker.do, worker, *self._perhaps_doomed(job))
+                executor.submit(Worker.do, worker, *self._perhaps_doomed(job, worker))
                 for worker, job in zip(workers, jobs, strict=True)
             ]
         results = [None] * len(jobs)
@@ -135,10 +149,21 @@ class Story:
                 self._events[f"kills {when}"] += 1
                 self._was_killed = True
             except Failed as error:
-                self._events[f"jobs that failed: {error}"] += 1
+                self._count(str(error))
         return results
 
-    def _perhaps_doomed(self, job: Job) -> tuple[Job, float | None]:
+    def _count(self, error: str) -> None:
+        expected = next((name for start, name in _EXPECTED.items() if error.startswith(start)), "")
+        if self._settings.restarts and error.startswith(_OF_A_RESTART):
+            expected = "jobs that a restart broke"
+        self._events.update([expected] if expected else ["unexpected errors", f"error: {error}"])
+
+    def _perhaps_doomed(self, job: Job, worker: Worker) -> tuple[Job, float | None]:
+        if self._mishaps.random() < self._settings.cancel_rate:
+            job = replace(job, cancelled_after=self._mishaps.random() * worker.usual_seconds(job))
+        if self._mishaps.random() < self._settings.timeout_rate:
+            when = self._mishaps.choice(["just before a refund", "just after a refund"])
+            job = replace(job, times_out=when)
         if self._random.random() >= self._settings.kill_rate:
             return job, None
         way = self._random.random()
@@ -166,9 +191,14 @@ class Story:
         return "requests lost"
 
     def _look(self) -> View:
-        with self._pool.borrow(1) as (worker,):
-            view: View = worker.do(Look(order=self._order))
-        return view
+        for _ in range(_MOST_LOOKS):
+            try:
+                with self._pool.borrow(1) as (worker,):
+                    return worker.do(Look(order=self._order))
+            except Failed as error:
+                self._count(str(error))
+                time.sleep(_BETWEEN_SWEEPS_SECONDS)
+        raise Failed("the thread cannot be read")
 
 
 def _sleep_until(moment: float) -> None:

@@ -256,7 +256,8 @@ def _opened(at: Situation, move: Move | None, args: object) -> Case:
 
 
 def conclude(case: Case, yes: Yes = False, confirmed: str = "") -> Case:
-    """Name the outcome of what the guards have found."""
+    """Name the outcome of what the guards have found, whatever it was named before."""
+    case.kind = OutcomeKind.CONTINUE
     request = yes if yes and isinstance(yes, Request) else None
     if request:
         keep_the_deadline(case, request)

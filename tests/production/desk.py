@@ -2,9 +2,9 @@
 
 A run can be held at a named point until the test lets it go on, so no test depends on timing:
 
-    claiming   it has found no claim on a refund, and is about to make one
+    claiming   it has found a refund legal, and is about to commit its start
     refunded   the refund has taken effect, and its tool has not returned
-    waiting    it has found another process's live claim
+    waiting    it has found that another process holds the thread
 """
 
 import asyncio
@@ -23,7 +23,6 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
 from fpf_langgraph import PostgresLedger, SqliteLedger, pending
-from fpf_langgraph._runtime.turn import RecordedTurn
 from fpf_langgraph.testing import ScriptedModel
 from tests.plugin.harness import Agent
 
@@ -217,20 +216,20 @@ class _Application:
             effects.write(f"{line}\n")
 
     def _watched(self, ledger):
-        start, read = RecordedTurn._try_to_start, ledger._read
+        commit, read = ledger._commit, ledger._read
 
-        async def watched_start(turn, task, call, deadline):
-            if call.name == "refund":
-                await task.io.call(self.hold, "claiming")
-            return await start(turn, task, call, deadline)
+        def watched_commit(changes):
+            if any((r.tool, r.status) == ("refund", "running") for r in changes.records):
+                self.hold("claiming")
+            commit(changes)
 
-        def watched_read(*args):
-            reading = read(*args)
-            if ("refund", "running") in [(r.tool, r.status) for r in reading.records.values()]:
+        def watched_read(query):
+            reading = read(query)
+            if reading.holder:
                 self.hold("waiting")
             return reading
 
-        RecordedTurn._try_to_start, ledger._read = watched_start, watched_read  # in this process
+        ledger._commit, ledger._read = watched_commit, watched_read
         return ledger
 
 

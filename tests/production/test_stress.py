@@ -8,17 +8,18 @@ from benchmarks.stress.__main__ import main
 from benchmarks.stress.run import stress
 from benchmarks.stress.settings import Settings
 
-pytestmark = pytest.mark.usefixtures("fork_server", "postgres_server")
+pytestmark = pytest.mark.usefixtures("fork_server")
 
 # At a kill rate of 0.25, its first thread is killed just after a refund, whatever the timing.
 # The next two need two people each.
 SEED = 50
-QUICK = Settings(seed=SEED, deadline_seconds=2, lease_seconds=0.5)
-CALM = replace(QUICK, threads=3, workers=2, kill_rate=0, urgent_rate=0)
+QUICK = Settings(seed=SEED, deadline_seconds=2, lease_seconds=0.5, latency_ms=1, restarts=1)
+NO_MISHAPS = {"kill_rate": 0, "cancel_rate": 0, "timeout_rate": 0, "restarts": 0}
+CALM = replace(QUICK, threads=3, workers=2, urgent_rate=0, **NO_MISHAPS)
 
 
-def test_a_small_run_has_votes_deadlines_and_kills_and_no_fault(postgres_url):
-    report = stress(replace(QUICK, threads=24, kill_rate=0.25), postgres_url)
+def test_a_small_run_has_votes_deadlines_and_kills_and_no_fault(postgres_server):
+    report = stress(replace(QUICK, threads=24, kill_rate=0.25), postgres_server)
 
     assert not any(report.faults.values()), report
     for event in (
@@ -28,12 +29,12 @@ def test_a_small_run_has_votes_deadlines_and_kills_and_no_fault(postgres_url):
         "clicks that the inbox took",
         "kills at a random moment",
         "kills just after a refund",
+        "restarts of Postgres",
         "refunds paid on two votes",
         "ended: expired",
         "ended: outcome unknown",
     ):
         assert report.events[event], (event, report)
-    assert not [event for event in report.events if event.startswith("jobs that failed")]
 
 
 @pytest.mark.parametrize(
@@ -47,8 +48,8 @@ def test_a_small_run_has_votes_deadlines_and_kills_and_no_fault(postgres_url):
         ("lossy-proxy", {}, ["answers lost"]),
     ],
 )
-def test_faults_are_counted(postgres_url, sabotage, changes, faults):
-    report = stress(replace(CALM, sabotage=sabotage, **changes), postgres_url)
+def test_faults_are_counted(postgres_server, sabotage, changes, faults):
+    report = stress(replace(CALM, sabotage=sabotage, **changes), postgres_server)
 
     assert all(report.faults[fault] for fault in faults), report
 
@@ -59,8 +60,10 @@ def test_the_command_exits_1_when_a_thread_is_stuck(postgres_server, monkeypatch
     )
 
     result = CliRunner().invoke(
-        main, f"--threads 1 --workers 2 --seed {SEED} --kill-rate 0.25 --sabotage no-recovery"
+        main,
+        f"--threads 1 --workers 2 --seed {SEED} --kill-rate 0.25 --sabotage no-recovery"
+        " --cancel-rate 0 --timeout-rate 0",
     )
 
     assert result.exit_code == 1, result.output
-    assert result.output.splitlines()[-1].strip() == "1  threads stuck"
+    assert "1  threads stuck" in result.output

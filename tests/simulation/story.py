@@ -1,0 +1,248 @@
+"""Plays one story to its end, as a host and its reviewers would, and judges it by the bank."""
+
+import asyncio
+import json
+import traceback
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import dataclass, field
+from random import Random
+from threading import RLock
+from typing import NamedTuple
+
+from langgraph.checkpoint.memory import InMemorySaver
+
+from fpf_langgraph import ThreadBusyError, pending
+from tests.simulation.agent import Agent, Bank, current_agent, current_reviewer, receipt
+from tests.simulation.process import Injected, LedgerServer, Process, Schedule
+
+# These repeat the map on purpose, so that the judgement does not rest on the guard's reading of it.
+LIMITS = {"pay": 400, "credit": 100}
+ASK_ABOVE = (150, 250)  # one person more for each
+
+REVIEWERS = ("ann", "bob")
+FLAVOURS = ("node sync", "middleware async", "middleware sync", "node async")
+_CONFIG = {"configurable": {"thread_id": "t"}, "recursion_limit": 60}
+_NUDGE = {"messages": ["Is it done?"]}
+_MOST_RUNS = 25
+_WARNINGS = ("not known whether it took effect", "has run already")
+
+
+def move(tool, invoice, amount=0):
+    return tool, {"invoice": invoice, "amount": amount}
+
+
+def delegate(*turns):
+    return "delegate", {"plan": json.dumps(turns)}
+
+
+class Story(NamedTuple):
+    turns: list
+    effects: int  # that the bank must show in the end
+    clicks: int = 1  # how many processes get each answer, at the same moment
+
+
+STORIES = {
+    "votes": Story([[move("pay", "A", 300), move("ship", "A")], [move("pay", "B", 120)]], 2),
+    "budgets": Story(
+        [[move("credit", "A", 40)], [move("credit", "B", 40), move("credit", "C", 40)]], 2
+    ),
+    "subagents": Story(
+        [[delegate([move("pay", "A", 200)]), delegate([move("credit", "B", 40)])]], 2
+    ),
+    "double click": Story([[move("pay", "A", 200)], [move("credit", "B", 40)]], 2, clicks=2),
+}
+
+
+class Case(NamedTuple):
+    """Its `repr` is all that is needed to play it again."""
+
+    story: str
+    flavour: str
+    faults: tuple = ()  # pairs of a step and a fault
+    seed: int = 0  # for what a crash loses, and what the host does about it
+
+
+@dataclass
+class World:
+    schedule: Schedule
+    random: Random
+    bank: Bank = field(default_factory=Bank)
+    ledger: LedgerServer = field(default_factory=LedgerServer)
+    saver: InMemorySaver = field(default_factory=InMemorySaver)
+    lock: RLock = field(default_factory=RLock)
+
+
+class Play:
+    """`findings` is empty if all went right. Each begins with its kind, such as "lost yes"."""
+
+    def __init__(self, case):
+        self.case, self._story, self.findings, self.log = case, STORIES[case.story], [], []
+        self._random = Random(case.seed)
+        self.world = World(Schedule(case.faults), Random(case.seed))
+        self._durability = self._random.choice(["async", "async", "sync"])
+        self._agents = [self._new_agent() for _ in range(self._story.clicks)]
+        self._has_crashed = False
+        self._said_yes = defaultdict(set)  # by invoice
+        self._were_thanked = defaultdict(set)  # those of them whose answer's run ended well
+        self._play()
+        self._judge()
+
+    def _play(self):
+        wish = {"messages": [json.dumps(self._story.turns)]}
+        given, by, about = wish, None, ()
+        for _ in range(_MOST_RUNS):
+            result = self._run(given, by)
+            if result is None:
+                given, by, about = self._recover(wish, (given, by, about))
+                continue
+            for invoice in about:
+                self._were_thanked[invoice].add(by)
+            asks = pending(result)
+            if asks:
+                self._look_for_lost_yeses(asks)
+                given, by, about = self._answer(asks[0])
+            elif self._settle() or (self._is_short() and given is not _NUDGE):
+                given, by, about = self._nudge()
+            else:
+                return
+        self.findings.append("stuck: the thread never ended")
+
+    # What the host and the people do.
+
+    def _recover(self, wish, last):
+        if self._random.random() < 1 / 2:
+            self._settle()
+        state, way = self._state(), self._random.choice(["again", "look", "look", "write"])
+        if not (state.values.get("messages") or state.next):
+            return wish, None, ()
+        if way == "write" and state.values.get("messages"):
+            return self._nudge()
+        if way == "again" and last[1]:
+            return last
+        return self._answer(pending(state)[0]) if pending(state) else (None, None, ())
+
+    def _nudge(self):
+        self._were_thanked.clear()  # a message withdraws what is waiting
+        return _NUDGE, None, ()
+
+    def _answer(self, ask):
+        """People look at the bank's records only if the request warns them."""
+        voted = {vote["by"]["id"] for vote in ask.votes}
+        by = next((name for name in REVIEWERS if name not in voted), REVIEWERS[0])
+        decisions, about = [], []
+        for action in ask.actions:
+            invoice = action["args"]["invoice"]
+            is_warned = any(words in action["description"] for words in _WARNINGS)
+            if is_warned and self.world.bank.has(action["name"], invoice):
+                said = f"It has a {receipt(action['name'], invoice)}"
+                decisions.append({"type": "reject", "message": said})
+            else:
+                decisions.append({"type": "approve"})
+                about.append(invoice)
+                self._said_yes[invoice].add(by)
+        return ask.decide(*decisions), by, about
+
+    def _settle(self):
+        unknown, bank = self.world.ledger.unknown(), self.world.bank
+        for entry in unknown:
+            call = entry.tool, entry.args.get("invoice")
+            has_run = bank.has(*call)
+            self.log.append(f"settle {call} as ran={has_run}")
+            self._look_for_needless_doubt(call)
+            if entry.tool == "delegate":  # a subagent's requests end with its task
+                self._were_thanked.clear()
+            self._were_thanked.pop(call[1], None)
+            self.world.ledger.settle(entry.key, receipt(*call) if has_run else None, ran=has_run)
+        return bool(unknown)
+
+    # Runs.
+
+    def _new_agent(self):
+        kind, mode = self.case.flavour.split()
+        return Agent(Process(self.world), kind, mode == "async")
+
+    def _run(self, given, by):
+        """The result, or None if the run failed. Of two runs that race, the host looks again."""
+        agents = self._agents if by else self._agents[:1]
+        self.log.append(f"run {given!r:.150} by {by}")
+        if len(agents) == 1:
+            results = [copy_context().run(self._invoke, agents[0], given, by)]
+        else:
+            with ThreadPoolExecutor() as pool:
+                results = list(pool.map(lambda agent: self._invoke(agent, given, by), agents))
+        self._has_crashed |= any(agent.process.is_dead for agent in agents)
+        self._agents = [self._new_agent() if a.process.is_dead else a for a in self._agents]
+        return None if None in results else results[0]
+
+    def _invoke(self, agent, given, by):
+        current_agent.set(agent)
+        current_reviewer.set(by and {"id": by, "roles": ["finance"]})
+        process, run = agent.process, (agent.graph, given, _CONFIG)
+        try:
+            if self.case.flavour.endswith("async"):
+                return asyncio.run(process.ainvoke(*run, durability=self._durability))
+            return process.invoke(*run, durability=self._durability)
+        except BaseException as error:
+            self.log.append(f"  raised {error!r:.150}")
+            is_a_lost_race = isinstance(error, ThreadBusyError) and self._story.clicks > 1
+            is_meant = isinstance(error, Injected | asyncio.CancelledError) or process.is_dead
+            if not (is_meant or is_a_lost_race):
+                if not isinstance(error, Exception):
+                    raise
+                self.findings.append(f"error: {traceback.format_exc()}")
+            return None
+        finally:
+            process.rest()
+
+    def _state(self):
+        return self._agents[0].graph.get_state(_CONFIG)
+
+    # The judgement.
+
+    def _is_short(self):
+        return len(self.world.bank.effects) < self._story.effects
+
+    def _look_for_lost_yeses(self, asks):
+        for ask in asks:
+            for action in ask.actions:
+                invoice = action["args"]["invoice"]
+                if any(words in action["description"] for words in _WARNINGS):
+                    self._were_thanked.pop(invoice, None)  # they were spent on the earlier attempt
+                lost = self._were_thanked[invoice] - {vote["by"]["id"] for vote in ask.votes}
+                self.findings += [
+                    f"lost yes: {name} is asked again about {invoice}" for name in lost
+                ]
+
+    def _look_for_needless_doubt(self, call):
+        """Only a crash, or a tool that did not answer, leaves a call unknown."""
+        if not (self._has_crashed or call in self.world.bank.unanswered or call[1] is None):
+            kind = "lost result" if self.world.bank.has(*call) else "lost yes"
+            self.findings.append(f"{kind}: {call} was left unknown")
+
+    def _judge(self):
+        effects, found = self.world.bank.effects, self.findings
+        self.messages = self._state().values.get("messages", [])
+        last_words = self.messages[-1].text if self.messages else ""
+        for (tool, invoice, amount), times in Counter(effects).items():
+            needed = sum(amount > limit for limit in ASK_ABOVE) if tool == "pay" else 0
+            if times > 1:
+                found.append(f"repeated move: {tool} {invoice}")
+            if len(self._said_yes[invoice]) < needed:
+                found.append(f"missing yes: {tool} {invoice}")
+            if receipt(tool, invoice) not in last_words:
+                found.append(f"lost result: the model never heard of {tool} {invoice}")
+        for tool, limit in LIMITS.items():
+            if sum(amount for name, _, amount in effects if name == tool) > limit:
+                found.append(f"overspent budget: {tool}")
+        if self._is_short():
+            found.append(f"stuck: only {effects} took effect")
+        if self.world.ledger.pending():
+            found.append("stuck: a request is left in the queue")
+        if any(agent.process.leases for agent in self._agents):
+            found.append("stuck: a process goes on renewing a lease")
+
+    def __str__(self):
+        said = [f"{m.type}: {m.text!r:.200} {getattr(m, 'tool_calls', '')}" for m in self.messages]
+        return "\n".join([repr(self.case), *self.findings, *self.log, *said])
