@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from benchmarks import airline, chart, engine, loading, scale, turns
+from benchmarks import airline, chart, engine, load, loading, scale, trips, turns
 from tests.postgres import PostgresMissing, PostgresServer
 
 CHART = Path(__file__).resolve().parents[1] / "docs" / "performance.svg"
@@ -53,10 +53,13 @@ def show_ratios(title: str, ratios: dict[str, float]) -> None:
 
 def show_scale() -> None:
     show_ratios(f"{scale.WIDE} parallel calls against {scale.NARROW}", scale.parallel_calls())
-    show_ratios(
-        f"Bytes checkpointed for {scale.RESULTS} results of {scale.RESULT_BYTES:,} bytes",
-        {floor: scale.bytes_checkpointed(floor) for floor in ("evidentiary", "structural")},
-    )
+    show(f"Bytes stored on SQLite by turn {scale.EARLY} and turn {scale.LATE:,}, history trimmed")
+    for name, is_guarded in {"ToolNode": False, "GuardNode": True}.items():
+        early, late = (
+            scale.bytes_stored(n, is_guarded=is_guarded) for n in (scale.EARLY, scale.LATE)
+        )
+        print(f"{name:<18}{early:10,}{late:12,}{late / early:6.1f}x")
+    show(f"Memory kept for each finished thread: {scale.memory_for_each_thread():.0f} bytes")
     show(f"Turn {scale.EARLY} and turn {scale.LATE:,}, in ms of CPU")
     for name, (early, late) in scale.long_conversation().items():
         print(f"{name:<18}{early:5.2f}{late:7.2f}")
@@ -66,6 +69,8 @@ def show_scale() -> None:
 
 def show_postgres() -> None:
     with PostgresServer() as server:
+        show(trips.table(server.new_database()))
+        show(load.table(server))
         show_budget("Postgres", server.new_database())
         figures = turns.on_postgres(server.new_database())
         show("One turn on Postgres, in ms of wall time", turns.table(figures))
@@ -76,4 +81,5 @@ def show_budget(name: str, url: str) -> None:
     show_ratios(title, {name: scale.long_used_budget(url)})
 
 
-main()
+if __name__ == "__main__":
+    main()

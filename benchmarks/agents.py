@@ -44,16 +44,18 @@ def guarded_graph(model: ScriptedModel, guard: GuardNode, checkpointer: Any) -> 
     return graph_of(guided, guard, checkpointer)
 
 
-def contenders(model: ScriptedModel, checkpointer: Any, **options: Any) -> dict[str, Any]:
+def contenders(
+    model: ScriptedModel, checkpointer: Any, semantic_map: Any = MAP, **options: Any
+) -> dict[str, Any]:
     """`options` go to both guards."""
 
     def unguided(state: MessagesState) -> Any:
         return {"messages": [model.invoke(state["messages"])]}
 
-    middleware = GuardMiddleware(MAP, **options)
+    middleware = GuardMiddleware(semantic_map, **options)
     return {
         "ToolNode": graph_of(unguided, ToolNode(TOOLS), checkpointer),
-        "GuardNode": guarded_graph(model, GuardNode(MAP, TOOLS, **options), checkpointer),
+        "GuardNode": guarded_graph(model, GuardNode(semantic_map, TOOLS, **options), checkpointer),
         "create_agent": create_agent(model, TOOLS, checkpointer=checkpointer),
         "GuardMiddleware": create_agent(
             model, TOOLS, middleware=[middleware], checkpointer=checkpointer

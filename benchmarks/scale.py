@@ -1,19 +1,24 @@
-"""How the guard's cost grows with a turn's width, a result's size, a thread's and a budget's age.
+"""How the guard's cost grows with a turn's width, a thread's length and a budget's age.
 
 A time is the process's CPU time unless it says otherwise.
 """
 
-from collections.abc import Callable
+import gc
+import tracemalloc
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from datetime import UTC, datetime
 from decimal import Decimal
 from statistics import median
+from tempfile import TemporaryDirectory
 from time import perf_counter, process_time
 from typing import Any
 from uuid import uuid4
 
 from langchain_core.messages import AIMessage, RemoveMessage
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.prebuilt import ToolNode
 
 from benchmarks.agents import MAP, TOOLS, contenders, graph_of, guarded_graph, refund, refunds_in
 from benchmarks.turns import script
@@ -21,11 +26,11 @@ from fpf_core import SemanticMap
 from fpf_core._seam import NO_KEY
 from fpf_langgraph import GuardNode, GuardState, Ledger
 from fpf_langgraph._ledger import open_ledger
-from fpf_langgraph._ledger.base import Commit, Reservation
+from fpf_langgraph._ledger.transactions import Account, Commit, Query, Reservation
 from fpf_langgraph.testing import ScriptedModel, call
 
 NARROW, WIDE = 12, 48
-RESULTS, RESULT_BYTES = 200, 100_000
+THREADS = 200
 EARLY, LATE = 100, 1_000
 CHARGES = 100_000
 ROUNDS = 15
@@ -56,32 +61,49 @@ def parallel_calls() -> dict[str, float]:
     }
 
 
-def bytes_checkpointed(floor: str) -> float:
-    """All that the checkpointer holds under the guard's keys, over the size of the results."""
+def forgetful(replies: Iterable[AIMessage]) -> Callable[[GuardState], Any]:
+    """A model's node that keeps only the first message, or the history would dwarf all else."""
+    remaining = iter(replies)
 
-    def read_page(number: int) -> dict[str, str]:
-        """Read a page."""
-        return {"text": f"{number:>{RESULT_BYTES}}"}
-
-    source = {"tool": "read_page", "key": "args.number"}
-    pages = {
-        "fpf": 2,
-        "evidence": {"page": {"sources": source, "floor": floor}},
-        "transitions": {"quote": {"required_evidence": {"page": "args.number"}}},
-    }
-    guard, saver = GuardNode(SemanticMap.from_dict(pages), [read_page]), InMemorySaver()
-    replies = (guard.propose("read_page", {"number": number}) for number in range(RESULTS))
-
-    def forgetful(state: GuardState) -> Any:  # or the history would dwarf all else
+    def model(state: GuardState) -> Any:
         forgotten = [RemoveMessage(message.id) for message in state["messages"][1:]]
-        return {"messages": [*forgotten, next(replies, AIMessage("done"))]}
+        return {"messages": [*forgotten, next(remaining, AIMessage("done"))]}
 
-    graph_of(forgetful, guard, saver).invoke({"messages": ["go"]}, new_thread(3 * RESULTS))
-    stored = [(channel, data) for (*_, channel, _), (_, data) in saver.blobs.items()]
-    for writes in saver.writes.values():
-        stored += [(channel, data) for _, channel, (_, data), *_ in writes.values()]
-    size = sum(len(data) for channel, data in stored if channel.startswith("fpf"))
-    return size / (RESULTS * RESULT_BYTES)
+    return model
+
+
+def bytes_stored(turns: int, *, is_guarded: bool) -> int:
+    """The size of a SQLite file with a thread's checkpoints and, by default, its ledger."""
+    guard = GuardNode(MAP, TOOLS)
+    replies = (guard.propose(each["name"], each["args"]) for each in script(turns)[:-1])
+    with TemporaryDirectory() as folder, SqliteSaver.from_conn_string(f"{folder}/db") as saver:
+        graph = graph_of(forgetful(replies), guard if is_guarded else ToolNode(TOOLS), saver)
+        graph.invoke({"messages": ["go"]}, new_thread(3 * turns))
+        guard.ledger.close()
+        saver.conn.execute("VACUUM")
+        pages = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        return int(saver.conn.execute(pages).fetchone()[0])
+
+
+def memory_for_each_thread() -> float:
+    """The bytes that a process keeps of a finished thread, once its caches are full. On SQLite."""
+    model = ScriptedModel()
+    with TemporaryDirectory() as folder, SqliteSaver.from_conn_string(f"{folder}/db") as saver:
+        guard = GuardNode(MAP, TOOLS)
+        graph = guarded_graph(model, guard, saver)
+
+        def held_after_more_threads() -> int:
+            for _ in range(THREADS):
+                model.script[:], model.requests[:] = script(2), []
+                assert refunds_in(graph.invoke({"messages": ["go"]}, new_thread())) == 1
+            gc.collect()
+            return tracemalloc.get_traced_memory()[0]
+
+        tracemalloc.start()
+        before, after = held_after_more_threads(), held_after_more_threads()
+        tracemalloc.stop()
+        guard.ledger.close()
+    return (after - before) / THREADS
 
 
 def long_conversation() -> dict[str, list[float]]:
@@ -125,7 +147,9 @@ def charge(ledger: Ledger, account: str) -> None:
             )
             for cents in range(1000)
         ]
-        ledger._commit(Commit(thread=uuid4().hex, read_at=0, version=1, reservations=reservations))
+        ledger._commit(
+            Commit(thread=uuid4().hex, thread_id="old", read_at=0, reservations=reservations)
+        )
 
 
 def long_used_budget(url: str) -> float:
@@ -148,6 +172,7 @@ def long_used_budget(url: str) -> float:
 
     with closing(open_ledger(url)) as ledger:
         charge(ledger, "used")
-        assert ledger._spent("used", NO_KEY, None, "") > CHARGES
+        (spent,) = ledger._read(Query(thread="", accounts=[Account("used", NO_KEY, None)])).totals
+        assert spent > CHARGES
         fresh, used = agent(ledger, "fresh"), agent(ledger, "used")
         return median(seconds(used) / seconds(fresh) for _ in range(3 * ROUNDS))

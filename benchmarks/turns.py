@@ -33,13 +33,11 @@ def script(turns: int) -> list[Any]:
 
 
 class Race:
-    """The four agents on one checkpointer. `options` go to the guards."""
+    """The four agents on one checkpointer. The guards have their defaults."""
 
-    def __init__(
-        self, checkpointer: Any, clock: Callable[[], float] = process_time, **options: Any
-    ) -> None:
+    def __init__(self, checkpointer: Any, clock: Callable[[], float] = process_time) -> None:
         self._model, self._clock = ScriptedModel(), clock
-        self._graphs = contenders(self._model, checkpointer, **options)
+        self._graphs = contenders(self._model, checkpointer)
 
     def run(self, rounds: int, runner: asyncio.Runner | None = None) -> Figures:
         """With a `runner`, the agents run async."""
@@ -82,11 +80,11 @@ def on_postgres(url: str, rounds: int = ROUNDS // 3) -> dict[str, Figures]:
 
     with PostgresSaver.from_conn_string(url) as checkpointer:
         checkpointer.setup()
-        figures = {"sync": Race(checkpointer, perf_counter, ledger=url).run(rounds)}
+        figures = {"sync": Race(checkpointer, perf_counter).run(rounds)}
     with asyncio.Runner() as runner:
         connection = AsyncPostgresSaver.from_conn_string(url)
         checkpointer = runner.run(connection.__aenter__())
-        figures["async"] = Race(checkpointer, perf_counter, ledger=url).run(rounds, runner)
+        figures["async"] = Race(checkpointer, perf_counter).run(rounds, runner)
         runner.run(connection.__aexit__(None, None, None))
     return figures
 

@@ -1,5 +1,6 @@
 # The map of the turn benchmark: every second call needs keyed evidence, a check and a budget.
-fpf: 1
+# A larger refund than the benchmark makes would need a person.
+fpf: 2
 evidence:
   order:
     sources: [{tool: get_order, key: args.order_id}]
@@ -11,3 +12,4 @@ transitions:
     tool: refund
     required_evidence: {order: args.order_id}
     checks: {within_total: args.amount <= order.total}
+    approval: [{when: args.amount > 50}]

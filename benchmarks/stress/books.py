@@ -9,7 +9,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from benchmarks.stress.jobs import Answer, Click
+from benchmarks.stress.jobs import Answer, Click, Row
 from benchmarks.stress.settings import ASK_ABOVE, DAILY_LIMIT, REVIEWERS, TWO_PEOPLE_ABOVE
 
 # Between the guard's last look at the clock and the tool's first line, a start is committed.
@@ -21,7 +21,7 @@ create table effects (tool text, order_id int, at float8, customer int, amount i
 create table answers (order_id int, at float8, person text, type text, amount int);
 create table deadlines (order_id int primary key, at float8);
 create table notices (request_id text);
-create table rows_shown (row_id text, at float8, person text);
+create table rows_shown (row_id text, at float8, person text, refuses_an_edit bool);
 create table receipts (row_id text, order_id int, at float8, person text, type text);
 create table failures (message text);
 create view refunds as select * from effects where tool = 'refund';
@@ -52,12 +52,15 @@ _FAULTS = {
         select count(*) from (
             select 1 from effects group by customer having sum(amount) > {DAILY_LIMIT}) o
     """,
-    # The inbox took it, and then showed the same thing again, or paid in spite of a no.
+    # The inbox took it, and then showed the same thing again without saying why, or the refund was
+    # paid in spite of a no.
     "answers lost": """
         select count(*) from receipts t
         where exists (
             select 1 from rows_shown s where s.row_id = t.row_id and s.at > t.at
                 and (s.person = t.person or t.type <> 'approve'))
+            and not (t.type = 'edit' and exists (
+                select 1 from rows_shown s where s.row_id = t.row_id and s.refuses_an_edit))
         or (t.type = 'reject' and order_id in (select order_id from refunds))
     """,
 }
@@ -103,8 +106,8 @@ class Books:
     def note_failure(self, message: str) -> None:
         self._insert("failures", message)
 
-    def note_row_shown(self, row_id: str, asked_for_at: float, person: str) -> None:
-        self._insert("rows_shown", row_id, asked_for_at, person)
+    def note_row_shown(self, row: Row, asked_for_at: float, person: str) -> None:
+        self._insert("rows_shown", row.id, asked_for_at, person, row.refuses_an_edit)
 
     def note_receipt(self, click: Click) -> None:
         self._insert("receipts", click.row_id, click.order, time.time(), click.by, click.type)

@@ -62,6 +62,7 @@ class Click(Answer):
 class Row(NamedTuple):
     id: str
     amount: int
+    refuses_an_edit: bool  # it says that the last edit could not run
 
 
 @dataclass(frozen=True)

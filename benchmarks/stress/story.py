@@ -126,7 +126,7 @@ class Story:
         (row,) = self._at_once([Open(order=self._order, by=by)])
         if row is None:
             return None
-        self._books.note_row_shown(row.id, opened_at, by)
+        self._books.note_row_shown(row, opened_at, by)
         return Click(row_id=row.id, amount=self._amount(kind, row.amount), **said)
 
     def _amount(self, kind: str, shown: int) -> int:
