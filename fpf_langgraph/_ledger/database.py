@@ -7,6 +7,7 @@ is one round trip, and no lock is held while a packet travels. Statements are wr
     IN :names       a list of texts             {now}           the database's clock
     {sum}           `sign * amount`, exactly    {event_hash}    the SHA-256 of `event`
     {find}(a, b)    where b is in a, or 0       {skip_locked}   passes over rows that are in use
+    {no_flush}      a statement: this transaction need not wait for the disk
 
 Users' text is stored only as ASCII JSON, because Postgres takes no NUL or lone surrogate, and is
 indexed only by digest, because an index entry has a size limit. Times are microseconds since 1970.

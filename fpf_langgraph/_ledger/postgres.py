@@ -48,6 +48,7 @@ _DIALECT = {
     "event_hash": "encode(sha256(convert_to(event, 'UTF8')), 'hex')",
     "find": "strpos",
     "skip_locked": "FOR UPDATE SKIP LOCKED",
+    "no_flush": "SET LOCAL synchronous_commit = off",
 }
 # Whatever the server's default, a write must see what was committed while it awaited a lock.
 _WRITING, _READING = "READ COMMITTED", "REPEATABLE READ, READ ONLY"

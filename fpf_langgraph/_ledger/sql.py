@@ -55,6 +55,7 @@ _ENTRIES = """
     SELECT entry FROM fpf_ledger_entries WHERE thread = :thread AND scope IN :scopes
     AND @known <> (SELECT version FROM fpf_ledger_threads WHERE id = :thread)"""
 _RECORDS = f"{rows.RECORDS} WHERE id IN :ids OR (thread = :thread AND is_active = 1)"
+_MAY_BE_LOST: Statement = "{no_flush}", {}  # in a crash, after which a lease simply lapses
 
 # For each kind of lease: its table, and the columns of its owner and of its end.
 _LEASES: dict[LeaseKind, tuple[str, str, str]] = {
@@ -132,7 +133,8 @@ class SqlLedger(Ledger):
 
     def _release(self, thread: str, holder: str) -> None:
         sql = "UPDATE fpf_ledger_threads SET holder = '' WHERE id = :thread AND holder = :holder"
-        self._prepared().write((sql, {"thread": row_id(thread), "holder": json.dumps(holder)}))
+        values = {"thread": row_id(thread), "holder": json.dumps(holder)}
+        self._prepared().write(_MAY_BE_LOST, (sql, values))
 
     def _renew(self, leases: Collection[Lease]) -> None:
         """A row that is being written is passed over, so this never waits and never deadlocks."""
@@ -147,7 +149,7 @@ class SqlLedger(Ledger):
                 )
                 named = {"ids": [name for name, _ in held], "owned": list(map("".join, held))}
                 statements.append((sql, named | {"lease": self._lease}))
-        self._prepared().write(*statements, urgent=True)
+        self._prepared().write(_MAY_BE_LOST, *statements, urgent=True)
 
     def _prepare(self, *, create: bool = True) -> None:
         if not self._is_prepared:

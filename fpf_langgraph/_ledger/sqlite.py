@@ -33,6 +33,7 @@ _DIALECT = {
     "event_hash": "sha256(event)",
     "find": "instr",
     "skip_locked": "",
+    "no_flush": "",
 }
 # `SQLITE_ERROR` is what a table that is missing gives.
 _LASTING = ("ERROR", "PERM", "READONLY", "CANTOPEN", "CORRUPT", "NOTADB", "TOOBIG")

@@ -1,0 +1,102 @@
+"""What pruning and erasing mean for a thread that goes on."""
+
+from datetime import timedelta
+
+import pytest
+from langchain_core.tools import tool
+
+from fpf_langgraph import LedgerError, pending
+from fpf_langgraph._ledger import open_ledger
+from fpf_langgraph.testing import call
+from tests.plugin.harness import Agent
+
+MAP = """
+fpf: 2
+evidence:
+  account: {sources: [{tool: look_up, key: args.name}]}
+  flagged: {sources: [{tool: screen}]}
+rules:
+  frozen: {kind: block, moves: [mail], condition: {evidence_fresh: flagged}}
+budgets:
+  twice: {moves: pay, max: 2, over: deny}
+transitions:
+  pay: {tool: pay, required_evidence: {account: args.name}}
+  mail: {tool: mail}
+  close: {tool: close, required_evidence: {account: args.name}, requires_human_authorization: true}
+"""
+NOW = timedelta(0)
+LOOK_UP, PAY = call("look_up", name="ada"), call("pay", name="ada", note="argument-secret")
+
+
+def guarded(ledger):
+    agent = Agent("middleware", is_async=False)
+
+    def named(tool_name):
+        def run(name: str = "", note: str = ""):
+            agent.ran.append(tool_name)
+            return {"iban": "result-secret"}
+
+        return tool(tool_name, description="A tool.")(run)
+
+    tools = [named(name) for name in ("look_up", "screen", "pay", "mail", "close")]
+    return agent.build(MAP, tools, ledger=ledger)
+
+
+def told(agent, *calls):
+    return agent.say(*calls)["messages"][-2].text
+
+
+def test_pruned_evidence_is_looked_up_again_and_spending_still_counts(ledger):
+    agent = guarded(ledger)
+    agent.say(LOOK_UP, PAY)
+    assert ledger.prune(NOW, trail=True) == 1
+    assert "call look_up" in told(agent, PAY)
+    agent.say(LOOK_UP, PAY)
+    assert "twice" in told(agent, PAY)
+    assert agent.ran == ["look_up", "pay"] * 2
+
+
+def test_a_rule_that_pruned_evidence_set_off_stays_on(ledger):
+    agent = guarded(ledger)
+    agent.say(call("mail"), call("screen"))
+    ledger.prune(NOW)
+    assert "Refused" in told(agent, call("mail"))
+    assert agent.ran == ["mail", "screen"]
+
+
+def test_a_request_outlives_pruning(ledger):
+    agent = guarded(ledger)
+    [request] = pending(agent.say(LOOK_UP, call("close", name="ada")))
+    ledger.prune(NOW, trail=True)
+    agent.invoke(request.approve())
+    assert agent.ran == ["look_up", "close"]
+    assert "asked" in [event["event"] for event in ledger.trail()]
+
+
+def test_a_replay_does_not_repeat_a_pruned_call(ledger):
+    agent = guarded(ledger)
+    agent.say(call("mail"))
+    ledger.prune(NOW)
+    [before] = [s for s in agent.graph.get_state_history(agent.config) if s.next == ("tools",)]
+    agent.model.script[:] = ["done"]
+    agent.invoke(None, before.config)
+    assert agent.ran == ["mail"]
+
+
+def test_no_argument_or_result_is_left_once_pruned(tmp_path):
+    ledger = open_ledger(f"sqlite:///{tmp_path}/ledger.db")
+    guarded(ledger).say(LOOK_UP, PAY)
+    ledger.prune(NOW, trail=True)
+    ledger.close()
+    assert b"-secret" not in (tmp_path / "ledger.db").read_bytes()
+
+
+def test_a_forgotten_thread_makes_no_move_until_its_checkpoints_are_deleted_too(url):
+    agent = guarded(url)
+    agent.say(LOOK_UP, PAY, PAY)
+    agent.guard.ledger.forget_thread("t")
+    with pytest.raises(LedgerError, match="ahead of its ledger"):
+        agent.say(LOOK_UP, PAY)
+    agent.checkpointer.delete_thread("t")
+    agent.say(LOOK_UP, PAY)
+    assert agent.ran.count("pay") == 3
