@@ -12,7 +12,7 @@ from fpf_core._seam import MAX_DENIAL_CHARS, Clock, Person, Request, Shortfall, 
 from fpf_core._seam.sensitive import Masker, SensitiveFields, Vault
 from fpf_core._seam.values import canonical, plain
 from fpf_langgraph._ledger import Ledger
-from fpf_langgraph._ledger.people import names_in, person_of
+from fpf_langgraph._ledger.people import person_of
 from fpf_langgraph._ledger.queue import Job, Search, entries, is_open
 from fpf_langgraph._ledger.records import CallRecord, QueuedAnswer
 from fpf_langgraph._ledger.trail import Event, by_the_host
@@ -58,9 +58,9 @@ class Reviewer:
         person = person_of(given)
         if person is None or not person.id:
             return None
-        email = person.attributes.get("email")
-        aliases = names_in(person.attributes.get("aliases"))
-        return cls(person, (email, *aliases) if email and isinstance(email, str) else (*aliases,))
+        aliases = person.attributes.get("aliases")
+        names = [person.attributes.get("email"), *(aliases if type(aliases) is list else [aliases])]
+        return cls(person, tuple(name for name in names if name and isinstance(name, str)))
 
     @property
     def names(self) -> tuple[str, ...]:

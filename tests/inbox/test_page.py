@@ -261,6 +261,14 @@ def test_a_no_that_came_too_late_is_not_covered_by_the_news_that_the_call_ran(pl
     assert "your answer was not taken" in page.locator("#notice").inner_text()
 
 
+def test_a_lost_reply_is_not_reported_once_the_answer_is_seen_to_have_arrived(plain, visit):
+    with_requests(plain, t=SMALL)
+    page = opened(visit("ann"))
+    page.route("**/answer", lambda route: (route.fetch(), route.abort()))
+    press(page, "Approve")
+    page.locator("#notice.good").get_by_text("The call ran.", exact=True).wait_for()
+
+
 def test_an_expired_request_loses_its_buttons(plain, visit):
     with_requests(plain, t=SMALL)
     page = opened(visit("ann"))

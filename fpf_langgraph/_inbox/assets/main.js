@@ -65,6 +65,7 @@ function drawRequest(request) {
   const hadFocus = byId("actions").contains(document.activeElement);
   const hasNewProblem = request.problem && open.request && !open.request.problem;
   open.request = request;
+  if (open.mayHaveArrived && request.has_answered) open.failure = null; // only the reply was lost
   redraw(byId("call"), request, () => theCall(request));
   redraw(byId("grounds"), request, () => theGrounds(request));
   redraw(byId("actions"), [request.id, request.may], () => actions(request, open.draft, send));
@@ -121,6 +122,7 @@ async function send(path, body) {
     if (opened === open) byId("request").focus({ preventScroll: true });
   } catch (error) {
     opened.failure = error.message;
+    opened.mayHaveArrived = !request.has_answered && !(error.status < 500);
     if (opened !== open) open.failure = `Your answer to "${request.title}": ${error.message}`;
     say(open.failure, "bad");
     if (opened === open) focusForm(byId("actions"));
@@ -161,7 +163,7 @@ async function step(direction) {
 
 // No key answers a request, so that a slip of the finger cannot.
 function onKey(event) {
-  if (event.target.closest("input:not([type=checkbox], [type=radio]), textarea, select")) return;
+  if (event.target.closest("form")) return;
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.key === "Escape") location.hash = linkTo({ call: null });
   if (event.key === "/") event.preventDefault(), byId("words").select(), byId("words").focus();
