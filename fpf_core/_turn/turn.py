@@ -63,9 +63,7 @@ class Turn:
         self.memory, self.fetched, self._shared = memory, fetched, shared
         self._judge, self._clock, self._totals = judge, clock, totals
         self._step = memory.step if step is None else step
-        self._gained: dict[
-            tuple[str, str], None
-        ] = {}  # the records that `notes` has yet to speak of
+        self.gained: dict[tuple[str, str], None] = {}  # records that `notes` has yet to speak of
 
     def situation(self) -> Situation:
         """How things stand now for the turn's calls."""
@@ -154,7 +152,7 @@ class Turn:
         at, tool = self._after(), verdict.proposal.tool if verdict.proposal.move is None else None
         if fetch and self.fetched:
             at.fetched = replace(self.fetched, finishing=fetch)  # which shares its tables
-        at.gained = self._gained
+        at.gained = self.gained
         return effects.finish(at, verdict.case, tool, result, key)
 
     def redacted(self, verdict: Verdict, result: Result) -> str | None:
@@ -163,7 +161,7 @@ class Turn:
 
     def notes(self, told: Told) -> str:
         """What the records gained since the last such call rule out or hint at, if it is news."""
-        gained, self._gained = self._gained, {}
+        gained, self.gained = self.gained, {}
         return notes_on(self._now(), gained, told) if gained else ""
 
     def play(self, verdict: Verdict, result: Result | None, fetch: Fetch | None = None) -> bool:

@@ -26,6 +26,14 @@ KEY = "fpf"
 _SEAL = UUID("f9f00000-0000-4000-8000-000000000001")
 
 
+class Unsaid(TypedDict, total=False):
+    """A receipt for the user or, with a `call`, a question."""
+
+    text: str
+    call: Any  # see `messages.Asked`
+    message: str  # that proposed it
+
+
 class Pointer(TypedDict, total=False):
     """The value of `fpf`. Field names are the stored format's keys."""
 
@@ -39,6 +47,7 @@ class Pointer(TypedDict, total=False):
     message: str  # the model's message of the last turn
     outcomes: dict[str, Json]  # of its calls, by position
     refused_before: int  # turns in a row, before that one, with every call refused
+    unsaid: dict[str, Unsaid]  # by the call's key
     edits: list[Json]  # see `opening.edited`
 
 
@@ -57,6 +66,16 @@ def pointer_in(state: Any) -> Pointer | None:
 def turn_update(pointer: Pointer, applied: Sequence[Json]) -> Json:
     """The update that a task returns. Those of one turn's tasks add up."""
     return {KEY: {"seal": _SEAL, "pointer": pointer, "applied": [edit["id"] for edit in applied]}}
+
+
+def take_unsaid(update: Json) -> dict[str, Unsaid]:
+    """Take out of a turn's update what it leaves to be said, and mark all before it as said."""
+    update[KEY]["is_said"] = True
+    return update[KEY]["pointer"].pop("unsaid", {})  # type: ignore[no-any-return]
+
+
+def said_update() -> Json:
+    return {KEY: {"seal": _SEAL, "is_said": True}}
 
 
 def host_update(edit: Json) -> Json:
@@ -125,16 +144,20 @@ class GuardChannel(BaseChannel[Json, Any, Json]):
 def _after(held: Json, write: Json) -> Json:
     if "edit" in write:
         return held | {"edits": [*held.get("edits", ()), write["edit"]]}
+    if "is_said" in write:
+        held = {key: value for key, value in held.items() if key != "unsaid"}
     if "pointer" not in write:
-        return migrations.with_old_write(held, write)
+        return held if "is_said" in write else migrations.with_old_write(held, write)
     new = write["pointer"]
+    unsaid = held.get("unsaid", {}) | new.get("unsaid", {})
     edits = [edit for edit in held.get("edits", ()) if edit["id"] not in write["applied"]]
     if held.get("message") == new["message"]:  # a sibling's, whose call may have ended later
         later = max(new, held, key=_progress)
         new = later | {"outcomes": held["outcomes"] | new["outcomes"]}
     carried = [edit for edit in new.get("edits", ()) if "document" in edit]
     edits = [*carried, *(edit for edit in edits if not (carried and "document" in edit))]
-    return {key: value for key, value in (new | {"edits": edits}).items() if value != []}
+    whole = new | {"edits": edits, "unsaid": unsaid or []}
+    return {key: value for key, value in whole.items() if value != []}
 
 
 def _progress(pointer: Json) -> tuple[int, int]:

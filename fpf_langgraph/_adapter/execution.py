@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from threading import Lock
 from time import monotonic
-from typing import Any
+from typing import Any, cast
 
 from langchain_core.messages import ToolCall
 from langchain_core.runnables import RunnableConfig, run_in_executor
@@ -61,6 +61,10 @@ class Pause(GraphInterrupt):
 
     def __init__(self, request: dict[str, Any] | None) -> None:
         super().__init__([Interrupt(request, id=request["fpf"]["request_id"])] if request else ())
+
+
+class WithheldError(Exception):
+    """Stands for the error of a tool whose results are withheld, which is its `__cause__`."""
 
 
 def idempotency_key() -> str:
@@ -136,10 +140,14 @@ class Execution:
         token = current_caller.set(self._as_a_caller())
         try:
             output = await self._through_middleware()
+            if not self._has_a_clean_answer:  # middleware made it, as of an error
+                output = self._redacted(output, None)
             if self._attempts.pause:  # middleware caught it, and would leave the question unasked
                 raise self._attempts.pause
         except BaseException as error:
             await self._end(None, error)
+            if isinstance(error, Exception) and self._withholds_an_error(error):
+                raise WithheldError(f"{type(error).__name__}, whose text is withheld") from error
             raise
         finally:
             current_caller.reset(token)
@@ -185,9 +193,8 @@ class Execution:
         report, record = action.report, action.report.record
         if isinstance(action, Refuse):
             no = record and record.request and record.request.no
-            refusal = answer(
-                self._asked, report.told or "", failed=not (no and no.type == "respond")
-            )
+            is_answered = report.status == "ran" or bool(no and no.type == "respond")
+            refusal = answer(self._asked, report.told or "", failed=not is_answered)
             return self._with_notice_of_edit(refusal, report)
         assert record
         if report.status == "unknown":
@@ -264,7 +271,7 @@ class Execution:
         if verdict.move and verdict.move.idempotent:
             return not attempts.under_way
         is_in_doubt = self._has_effect and (attempts.is_in_doubt or attempts.under_way)
-        return not (verdict.request or is_in_doubt)
+        return not (verdict.request or verdict.proposal.confirmed or is_in_doubt)
 
     @property
     def _has_effect(self) -> bool:
@@ -310,10 +317,9 @@ class Execution:
         attempts.output, attempts.result, attempts.error = None, Result(failed=True), None
         try:
             output, returned = await tool.run(io, tool_call, config)
-            self._note_output(tool.tool.name, output, returned)
-            return output
+            return self._note_output(tool.tool.name, output, returned)
         except ParentCommand as handoff:
-            self._note_output(tool.tool.name, handoff.args[0], None)
+            handoff.args = (cast(Any, self._note_output(tool.tool.name, handoff.args[0], None)),)
             raise
         except BaseException as error:
             self._note_error(error)
@@ -325,22 +331,22 @@ class Execution:
             if is_late and self._run.record:
                 await self._turn.driver.finish_late(io, self._ending(attempts.output, None))
 
-    def _note_output(self, tool: str, output: Output, returned: Any) -> None:
+    def _note_output(self, tool: str, output: Output, returned: Any) -> Output:
         attempts, key, call = self._attempts, self._guard.messages_key, self._run.call
         is_handled = isinstance(returned, ToolException)
         message = answer_in(output, call.id, key)
-        attempts.output = output
         attempts.result = results.result_of(output, message, None if is_handled else returned)
         if message is None and tool in self._guard.policy.program.fetched_tools:
-            attempts.result = Result(
-                failed=True
-            )  # its null would say that there is nothing to find
+            attempts.result = Result(failed=True)  # its null would say that there is no record
+        attempts.output = output = self._redacted(output, attempts.result)
+        message = answer_in(output, call.id, key)
         if message and (attempts.result.failed or call.lookup or self._run.verdict.move):
             attempts.error = self._as_stored(str(message.text))
         if is_handled and is_a_lost_answer(returned):
             attempts.is_in_doubt = True
         elif not attempts.result.failed:
             attempts.is_in_doubt = False
+        return output
 
     def _note_error(self, error: BaseException) -> None:
         attempts = self._attempts
@@ -348,13 +354,47 @@ class Execution:
             is_a_question = isinstance(error, GraphInterrupt) and self._guard.policy.enforcing
             attempts.pause = error if is_a_question else None
             return
-        attempts.error = self._as_stored(f"{type(error).__name__}: {error}")
+        attempts.error = self._described(error)
         if is_an_answer(error):
             attempts.result = Result.of(str(error), failed=True)
         else:
             attempts.is_in_doubt = True
-        if self._run.verdict.request and not (attempts.is_in_doubt and self._has_effect):
-            attempts.output = error_message(self._asked, wording.failure_text(error))
+        had_a_yes = self._run.verdict.request or self._run.verdict.proposal.confirmed
+        if had_a_yes and not (attempts.is_in_doubt and self._has_effect):
+            failure = error_message(self._asked, wording.failure_text(error))
+            attempts.output = self._redacted(failure, None)
+
+    def _described(self, error: BaseException) -> str:
+        text = "withheld" if self._withholds_an_error(error) else error
+        return self._as_stored(f"{type(error).__name__}: {text}")
+
+    # What the model may not see.
+
+    def _in_place_of(self, result: Result) -> str | None:
+        run, policy = self._run, self._guard.policy
+        if run.call.is_hidden:
+            return wording.WITHHELD
+        if not (policy.enforcing and run.prepared.proposal.tool in policy.program.withholding):
+            return None
+        return self._turn.engine_turn().redacted(run.verdict, result)
+
+    def _redacted(self, output: Output, result: Result | None) -> Output:
+        """It is done at the tool, so that no middleware can keep or sum up the whole result."""
+        call_id, key = self._run.call.id, self._guard.messages_key
+        if result is None:
+            result = results.result_of(output, answer_in(output, call_id, key))
+        text = self._in_place_of(result)
+        return output if text is None else results.with_only(text, output, call_id, key)
+
+    def _withholds_an_error(self, error: BaseException) -> bool:
+        is_the_tools = not isinstance(error, GraphBubbleUp | LedgerError | ThreadBusyError)
+        return is_the_tools and self._in_place_of(Result.of(str(error), failed=True)) is not None
+
+    @property
+    def _has_a_clean_answer(self) -> bool:
+        result, program = self._attempts.result, self._guard.policy.program
+        is_plain = not (program.withholding or self._run.call.is_hidden)
+        return is_plain or bool(self.report) or bool(result and not result.failed)
 
     def _as_stored(self, text: str) -> str:
         shown = self._run.verdict.at.shown(text[: 4 * _MAX_ERROR_CHARS])
@@ -418,7 +458,7 @@ class Execution:
         is_ours = isinstance(error, LedgerError | ThreadBusyError)
         if error is None or is_ours or (is_near and not isinstance(error, Exception)):
             return Finish(run=run, stage="unstarted")
-        said = self._as_stored(f"{type(error).__name__}: {error}")
+        said = self._described(error)
         is_lost = not isinstance(error, Exception) or is_a_lost_answer(error)
         if is_lost and self._has_effect and run.record and not is_near:
             return Finish(run=run, stage="unknown", error=said)
@@ -481,7 +521,7 @@ class Execution:
         except Exception as error:
             if not hasattr(self, "_run"):  # the fault is the guard's own
                 raise
-            cause = self._as_stored(f"{type(error).__name__}: {error}")
+            cause = self._described(error)
             traceback = None if self._turn.secrets else error  # it would repeat what the error says
             logger.warning(
                 "The guard's call of %s failed: %s", call.name, cause, exc_info=traceback

@@ -41,7 +41,12 @@ from fpf_langgraph._runtime.prerequisites import prerequisites_of
 from fpf_langgraph._runtime.run import blocking, read_state
 from fpf_langgraph._runtime.snapshot import Draft, Progress, RunFacts, Snapshot, TurnFacts
 from fpf_langgraph._runtime.state import Json, Place, ThreadState, changes_between
-from fpf_langgraph._runtime.wording import MOVE_TOOL, move_tool_spec
+from fpf_langgraph._runtime.wording import (
+    MOVE_TOOL,
+    WITHDRAW_TOOL,
+    move_tool_spec,
+    withdraw_tool_spec,
+)
 
 STOP_AFTER_TURNS = 5
 
@@ -74,6 +79,7 @@ class GuardOptions(TypedDict, total=False):
     require_request_id: bool | None
     shared_state: bool
     batch_asks: bool
+    is_yes: Callable[[str], _Soon[bool]] | None
 
 
 class Guard:
@@ -94,6 +100,7 @@ class Guard:
         self.toolbox = Toolbox()
         spec = move_tool_spec(policy.program) if policy.enforcing else None
         self.move_tools = [move_tool(spec)] if spec else []
+        self.move_tools += [move_tool(withdraw_tool_spec())] * policy.has_background_reviews
         strict = one_of(options, "unmapped_tools", "error", "refuse") == "error"
         self.coverage = Coverage(
             semantic_map,
@@ -225,7 +232,7 @@ class Guard:
             for case in (*moves, *bridges)
             if case.move and (not case.blockers or case.kind in _MAY_YET_FIRE)
             for tool in case.move.tools or [MOVE_TOOL]
-        }
+        } | {WITHDRAW_TOOL}
 
         def is_free(name: str) -> bool:
             return name not in self.policy.program.moves_by_tool and self.policy.program.covers(

@@ -160,7 +160,7 @@ class HeldHandoffs:
     def hold_those_done(self, task: GraphTask, turn: GuardedTurn) -> None:
         """LangGraph does not run again a task that finished before its siblings paused."""
         for call in turn.calls:
-            record = turn.driver.state.records.get(call.key)
+            record = turn.records.get(call.key)
             if record and record.status == "done":
                 asked = ToolCall(name=call.name, args=call.args, id=call.id)
                 self.hold(task, turn, asked, recalled(record, asked, "messages")[0])

@@ -9,7 +9,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 from weakref import finalize
 
 from langchain_core.callbacks import AsyncCallbackHandler, BaseCallbackHandler
@@ -17,6 +17,7 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.types import INTERRUPT
+from langgraph.errors import ParentCommand
 from langgraph.graph import StateGraph
 from langgraph.prebuilt.tool_node import _get_all_injected_args
 from langgraph.pregel import Pregel
@@ -61,7 +62,7 @@ class Internals:
         for key in (_CALL, _SCRATCHPAD, _SEND):
             if key not in given:
                 raise OutsideARun(_GONE.format(key=key))
-        self._scratchpad = given[_SCRATCHPAD]
+        self._scratchpad, self._task_namespace = given[_SCRATCHPAD], given["checkpoint_ns"]
         self.send: Callable[[Sequence[Write]], None] = given[_SEND]
         self.answers_by_id: dict[str, Any] | None = given.get(_RESUME_MAP)
         self._loop = self._root = _loop_in(given)
@@ -87,6 +88,13 @@ class Internals:
     def first_steps(self) -> tuple[int, int]:
         """The steps at which they began, in this run."""
         return _first_step(self._root), _first_step(self._loop)
+
+    def end_the_task(self, update: dict[str, Any]) -> NoReturn:
+        """Have the running node return this update, from wherever in it. Its edges still run.
+
+        It is how a tool's `Command.PARENT` arrives at its node, which is named by its namespace.
+        """
+        raise ParentCommand(Command(graph=self._task_namespace, update=update))
 
     def has_node(self, name: str) -> bool:
         return name in self._loop.nodes

@@ -9,9 +9,16 @@ pause, a restart or a new release cannot change it.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import dropwhile
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict, TypeVar, Unpack, cast
 
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolCall, ToolMessage
+from langchain_core.messages import (
+    AIMessage,
+    AnyMessage,
+    BaseMessage,
+    HumanMessage,
+    ToolCall,
+    ToolMessage,
+)
 
 from fpf_core._seam import Program
 from fpf_langgraph._runtime.news import Changes
@@ -19,6 +26,8 @@ from fpf_langgraph._runtime.snapshot import Interval
 from fpf_langgraph._runtime.wording import MALFORMED, WITHDRAWN, news_text
 
 NOTE_FORMAT = 1
+
+_Message = TypeVar("_Message", bound=BaseMessage)
 
 _KEY, _OWN_NAME = "fpf", "fpf_name"  # in a message's `response_metadata`
 
@@ -164,6 +173,15 @@ def with_every_call_answered(
     return mended
 
 
+class Asked(TypedDict):
+    """A call that the guard's question is about. Field names are the stored format's keys."""
+
+    record: str
+    token: str
+    name: str
+    args: Any
+
+
 class Note(TypedDict, total=False):
     """The guard's words on one message. Field names are the stored format's keys."""
 
@@ -171,9 +189,41 @@ class Note(TypedDict, total=False):
     advice: str
     changes: Changes
     news: list[str]
+    told: dict[str, list[str]]  # what the news says of each record, and of each debt
+    is_waiting: bool  # its call is in review
+    is_sent_back: bool  # it would have ended the run, while a call was owed
+    sent_back: list[list[str]]  # the replies that followed it, each with what the model was told
+
+    # On a message that the guard has written in a model's place.
+    is_the_guards: bool
+    asks: list[Asked]
+    debt: str
+    review: str
 
 
-def note_on(message: ToolMessage, map_sha256: str, **note: Unpack[Note]) -> None:
+def note_in(message: AnyMessage) -> Note:
+    note = message.response_metadata.get(_KEY)
+    is_ours = isinstance(note, dict) and note.get("format") == NOTE_FORMAT
+    return cast(Note, note) if is_ours else Note()
+
+
+def exchange_in(sent_back: Sequence[str]) -> list[AnyMessage]:
+    reply, reminder = sent_back
+    return [AIMessage(reply), HumanMessage(reminder, additional_kwargs={"lc_source": _KEY})]
+
+
+def times_sent_back(messages: Sequence[AnyMessage]) -> int:
+    """How often the model has been kept from finishing since a person last wrote."""
+    times = 0
+    for message in reversed(messages):
+        note = note_in(message)
+        times += len(note.get("sent_back", ())) + note.get("is_sent_back", False)
+        if is_from_a_person(message):
+            break
+    return times
+
+
+def note_on(message: AnyMessage, map_sha256: str, **note: Unpack[Note]) -> None:
     """Add to the message's note."""
     earlier = message.response_metadata.get(_KEY, {})
     if "news" in note:
@@ -182,27 +232,35 @@ def note_on(message: ToolMessage, map_sha256: str, **note: Unpack[Note]) -> None
     message.response_metadata = message.response_metadata | {_KEY: whole}
 
 
-def changes_told(messages: Sequence[AnyMessage], map_sha256: str) -> Changes:
+def already_told(
+    messages: Sequence[AnyMessage], map_sha256: str
+) -> tuple[Changes, dict[str, list[str]]]:
     """What these messages say about one map. So what was trimmed away is news again."""
     changes: dict[str, str | None] = {}
+    told: dict[str, list[str]] = {}
     for note in _notes_in(messages).values():
         if map_sha256.startswith(note["map"]):
             changes |= note.get("changes", {})
-    return changes
+            told |= note.get("told", {})
+    return changes, told
 
 
 def with_notes_joined(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
     """A turn's news follows its last answer, whichever of its calls was the last to end."""
     joined = list(messages)
     news: dict[int, list[str]] = {}
-    for index, note in _notes_in(messages).items():
+    notes = _notes_in(messages)
+    for index, note in notes.items():
         # Other middleware may have cleared or redacted the refusal since, and that must hold.
         if messages[index].content == note.get("refusal"):
             joined[index] = messages[index].model_copy(update={"content": note["advice"]})
         if note.get("news"):
             news.setdefault(_last_answer_from(index, messages), []).extend(note["news"])
     for index, sentences in news.items():
-        joined[index] = _followed_by(joined[index], news_text(list(dict.fromkeys(sentences))))
+        joined[index] = followed_by(joined[index], news_text(list(dict.fromkeys(sentences))))
+    for index, note in reversed(notes.items()):
+        for exchange in reversed(note.get("sent_back", ())):
+            joined[index + 1 : index + 1] = exchange_in(exchange)
     return joined
 
 
@@ -211,7 +269,7 @@ def _notes_in(messages: Sequence[AnyMessage]) -> dict[int, dict[str, Any]]:
     found = {
         index: message.response_metadata[_KEY]
         for index, message in enumerate(messages)
-        if _KEY in getattr(message, "response_metadata", ()) and isinstance(message, ToolMessage)
+        if _KEY in getattr(message, "response_metadata", ())
     }
     return {
         index: note
@@ -226,7 +284,7 @@ def _last_answer_from(index: int, messages: Sequence[AnyMessage]) -> int:
     return index
 
 
-def _followed_by(message: AnyMessage, text: str) -> AnyMessage:
+def followed_by(message: _Message, text: str) -> _Message:
     old = message.content
     new = old + text if isinstance(old, str) else [*old, {"type": "text", "text": text}]
     return message.model_copy(update={"content": new})

@@ -13,6 +13,7 @@ from typing import Annotated, Any, NotRequired, Unpack
 from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage, ToolMessage
 from langchain_core.tools import BaseTool
 from langgraph.config import get_config
+from langgraph.constants import TAG_NOSTREAM
 from langgraph.errors import GraphInterrupt
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
@@ -21,7 +22,8 @@ from langgraph.types import Command, TracePolicy, omit_payload
 
 from fpf_core._seam.values import GuardWarning
 from fpf_langgraph._adapter.bookmarks import Bookmarks
-from fpf_langgraph._adapter.channel import GuardChannel
+from fpf_langgraph._adapter.channel import GuardChannel, Pointer, take_unsaid
+from fpf_langgraph._adapter.conversation import Conversation
 from fpf_langgraph._adapter.execution import Execution, Handler, wrapped
 from fpf_langgraph._adapter.gate import GatedRequest
 from fpf_langgraph._adapter.guard import STOP_AFTER_TURNS, Guard, GuardBase, GuardOptions, MapSource
@@ -29,7 +31,12 @@ from fpf_langgraph._adapter.handoffs import HeldHandoffs
 from fpf_langgraph._adapter.internals import agent_being_built
 from fpf_langgraph._adapter.messages import (
     ModelTurn,
+    exchange_in,
+    followed_by,
     latest_turn,
+    note_in,
+    note_on,
+    times_sent_back,
     turns_backwards,
     under_another_name,
     with_every_call_answered,
@@ -41,8 +48,16 @@ from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.decisions import NOT_RUN
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
+from fpf_langgraph._runtime.lifecycle import Leave
+from fpf_langgraph._runtime.policy import MOST_SENT_BACK
 from fpf_langgraph._runtime.state import Json
-from fpf_langgraph._runtime.wording import ANSWER_TOO_EARLY, MOVE_TOOL, STOPPED
+from fpf_langgraph._runtime.wording import (
+    ANSWER_AFTERWARDS,
+    ANSWER_TOO_EARLY,
+    MOVE_TOOL,
+    STOPPED,
+    debts_text,
+)
 
 try:
     from langchain.agents.middleware import (
@@ -162,8 +177,12 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         missed = await catch_up(guard, io, state)
         if missed.later_state is not None:
             return _starting_over(io, with_the_later_run(state, missed.later_state))
+        talk = await Conversation.at(guard, io, state)
+        own = await talk.own_turn() if talk else None
+        if own:
+            return _responding([own.message] if own.message else [], own.update)
         if guard.is_stuck(state):
-            return AIMessage(STOPPED)
+            return await _ending(talk, ModelResponse([AIMessage(STOPPED)]), was_streamed=False)
         # Outer middleware may have narrowed this list, so a lacking tool cannot be told yet.
         guard.coverage.check(request.tools, complete=False)
         if isinstance(self, _AsksInANode):
@@ -173,6 +192,8 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
             messages=for_the_model(guard, request.messages, missed),
             tools=guard.described(await guard.offered(io, state, request.tools)),
         )
+        if talk and talk.has_the_last_word:
+            return await _ask_until_nothing_is_owed(talk, guided, handler)
         return await _ask_until_readable(guided, handler)
 
     async def _call_tool(self, io: IO, request: ToolCallRequest, handler: Handler) -> Output:
@@ -205,14 +226,21 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
             output = held or output
             turn.annotate(turn.guard.messages_of(state), [(execution.report, output)])
             update = turn.update([execution.report])
+            is_owed = _is_sent_back(turn, state, output, runtime.tools)
+            if _ends_the_run(turn, runtime.tools) and turn.debts and not is_owed:
+                await turn.handle(task, Leave())
         if turn.driver.progress.concluded >= {each.key for each in turn.calls}:
             task.run.shared.pop(_name_of_the_turn(task, latest), None)  # it holds the conversation
         has_answered = turn.guard.policy.enforcing and state.get("structured_response") is not None
         was_stopped = bool(execution.report and execution.report.status in NOT_RUN)
         if has_answered and (was_stopped or turn.has_a_refusal):
-            update |= {"messages": _structured_answers_taken_back(latest, set(tools))}
-        if (held or was_stopped) and isinstance(output, ToolMessage):
-            return _going_on(output, update, turn, runtime.tools)
+            update |= _structured_answers_taken_back(latest, set(tools), ANSWER_TOO_EARLY)
+        elif has_answered and (turn.debts or turn.unsaid([execution.report])):
+            update |= _structured_answers_taken_back(latest, set(tools), ANSWER_AFTERWARDS)
+        if isinstance(output, ToolMessage) and _ends_the_run(turn, runtime.tools):
+            if held or was_stopped or is_owed or note_in(latest.message).get("debt"):
+                return _going_on(output, update, runtime.tools)
+            output = _with_receipts(output, update, turn.guard.pointer_in(state), call)
         return _with_update(output, Command(update=update))
 
     async def _join_turn(
@@ -357,17 +385,37 @@ def _own_call(turn: GuardedTurn, task: GraphTask, request: ToolCallRequest) -> C
     return turn.as_changed(call, asked, request.tool)
 
 
-def _going_on(
-    answer: ToolMessage, update: Json, turn: GuardedTurn, tools: Sequence[BaseTool]
-) -> Output:
+def _ends_the_run(turn: GuardedTurn, tools: Sequence[BaseTool]) -> bool:
+    direct = {tool.name for tool in tools if tool.return_direct}
+    return bool(direct) and all(call.name in direct for call in turn.calls)
+
+
+def _is_sent_back(turn: GuardedTurn, state: Any, output: Output, tools: Sequence[BaseTool]) -> bool:
+    """Whether a `return_direct` tool may not end the run, because a call is owed. Notes why."""
+    debts = turn.debts if isinstance(output, ToolMessage) and _ends_the_run(turn, tools) else ()
+    if not debts or times_sent_back(turn.guard.messages_of(state)) >= MOST_SENT_BACK:
+        return False
+    assert isinstance(output, ToolMessage)
+    models = [debt.text for debt in debts if not debt.call]
+    news = [debts_text(models)] if models else []
+    note_on(output, turn.guard.policy.sha256, is_sent_back=True, news=news)
+    return True
+
+
+def _with_receipts(answer: ToolMessage, update: Json, earlier: Pointer, call: Call) -> ToolMessage:
+    """A `return_direct` tool's answer is the reply. The first of a turn also takes earlier ones."""
+    unsaid = dict(earlier.get("unsaid", {})) if call.position == 0 else {}
+    unsaid |= take_unsaid(update)
+    receipts = "\n".join(each["text"] for each in unsaid.values() if "call" not in each)
+    return followed_by(answer, f"\n\n{receipts}") if receipts else answer
+
+
+def _going_on(answer: ToolMessage, update: Json, tools: Sequence[BaseTool]) -> Output:
     """An agent stops after a turn of `return_direct` tools, even if one was refused or held back.
 
     It goes by the name on each answer, and going straight to the model would skip other
     middleware's hooks. So the answer borrows the name of a tool that does not stop it.
     """
-    direct = {tool.name for tool in tools if tool.return_direct}
-    if not direct or any(call.name not in direct for call in turn.calls):
-        return _with_update(answer, Command(update=update))
     borrowed = next((tool.name for tool in tools if not tool.return_direct), None)
     if borrowed is None:
         return _with_update(answer, Command(update=update, goto="model"))
@@ -398,7 +446,7 @@ def _starting_over(io: IO, messages: Sequence[AnyMessage]) -> ExtendedModelRespo
     """Replace the thread's messages with these, and come back to the model through every hook."""
     GraphTask(get_config(), io).run.has_lost = False
     update = {"messages": [RemoveMessage(REMOVE_ALL_MESSAGES), *messages], "jump_to": "model"}
-    return ExtendedModelResponse(ModelResponse([]), Command(update=update))
+    return _responding([], update)
 
 
 @dataclass(init=False)
@@ -437,15 +485,64 @@ async def _ask_until_readable(request: ModelRequest[Any], ask: ModelHandler) -> 
     return ModelResponse([*exchange, AIMessage(STOPPED)])
 
 
-def _structured_answers_taken_back(latest: ModelTurn, tools: set[str]) -> list[AnyMessage]:
+async def _ask_until_nothing_is_owed(
+    talk: Conversation, request: ModelRequest[Any], ask: ModelHandler
+) -> Any:
+    """A reply that may be sent back is not streamed. The node's end shows one that stands."""
+    callbacks: Any = get_config()["callbacks"]
+    noted: list[AnyMessage] = []
+    while True:
+        is_muted = talk.sends_back
+        callbacks.add_tags([TAG_NOSTREAM] * is_muted)
+        try:
+            response = await _ask_until_readable(request, ask)
+        finally:
+            callbacks.remove_tags([TAG_NOSTREAM] * is_muted)
+        reply = _final_reply(response)
+        if not (reply and is_muted):
+            return await _ending(talk, response, was_streamed=not is_muted, noted=noted)
+        noted = [talk.send_back(reply, after=(noted or request.state["messages"])[-1])]
+        exchange = exchange_in(note_in(noted[0])["sent_back"][-1])
+        request = request.override(messages=[*request.messages, *exchange])
+
+
+def _final_reply(response: ModelResponse[Any]) -> AIMessage | None:
+    """The model's message, unless it has a call that is yet to run."""
+    turn = next(turns_backwards(response.result), None)  # type: ignore[arg-type]
+    is_retried = turn and turn.answers and response.structured_response is None
+    return None if turn is None or turn.unanswered() or is_retried else turn.message
+
+
+async def _ending(
+    talk: Conversation | None,
+    response: ModelResponse[Any],
+    *,
+    was_streamed: bool,
+    noted: Sequence[AnyMessage] = (),
+) -> Any:
+    """The response with the guard's last word, if it is the final one."""
+    reply, update = _final_reply(response), {"messages": [*noted]} if noted else {}
+    if talk and reply:
+        is_text = response.structured_response is None
+        last = await talk.finish(reply if is_text else None, was_streamed=was_streamed)
+        kept = [each for each in response.result if not (is_text and each is reply)]
+        response = replace(response, result=[*kept, *filter(None, [last.message])])
+        update |= last.update
+    return ExtendedModelResponse(response, Command(update=update)) if update else response
+
+
+def _responding(messages: list[Any], update: Json) -> ExtendedModelResponse[Any]:
+    return ExtendedModelResponse(ModelResponse(messages), Command(update=update))
+
+
+def _structured_answers_taken_back(latest: ModelTurn, tools: set[str], why: str) -> Json:
     """Errors to replace the receipts for a structured answer, which would end the agent's run.
 
     The agent writes such a receipt itself, before any tool runs, and for none of its `tools`.
     """
-    return [
-        ToolMessage(
-            ANSWER_TOO_EARLY, id=receipt.id, name=receipt.name, tool_call_id=call_id, status="error"
-        )
+    errors = [
+        ToolMessage(why, id=receipt.id, name=receipt.name, tool_call_id=call_id, status="error")
         for call_id, receipt in latest.answers.items()
         if receipt.name not in tools and receipt.status != "error"
     ]
+    return {"messages": errors}

@@ -11,14 +11,17 @@ from fpf_langgraph._adapter.channel import KEY
 from fpf_langgraph._adapter.guard import Guard, task_now
 from fpf_langgraph._adapter.messages import (
     error_message,
+    latest_turn,
     turns_backwards,
     unanswered_calls,
     with_every_call_answered,
     with_notes_joined,
 )
+from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.turn import GuardedTurn
-from fpf_langgraph._ledger.records import STARTED
-from fpf_langgraph._runtime import repeats, wording
+from fpf_langgraph._ledger.records import RECEIPT, STARTED
+from fpf_langgraph._runtime import wording
+from fpf_langgraph._runtime.deferral import review_id
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, run_sync
 from fpf_langgraph._runtime.lifecycle import OVERTAKEN, CatchUp, ThreadBusyError
 from fpf_langgraph._runtime.reporting import logger
@@ -32,6 +35,12 @@ class Missed(NamedTuple):
 
     answers: Mapping[tuple[str, str], ToolMessage] = {}  # by the ids of a message and its call
     later_state: Mapping[str, Any] | None = None  # that another run has saved meanwhile
+    receipts: Mapping[str, str] = {}  # of those calls, by key
+
+
+def missed_receipts(task: GraphTask) -> Mapping[str, str]:
+    """Those that `catch_up` has found in this run."""
+    return task.run.shared.get(("missed", task.agent), Missed()).receipts  # type: ignore[no-any-return]
 
 
 def for_the_model(guard: Guard, messages: Sequence[AnyMessage], missed: Missed) -> list[AnyMessage]:
@@ -55,10 +64,12 @@ async def catch_up(guard: Guard, io: IO, state: Any) -> Missed:
     if name not in task.run.shared:
         turn = await GuardedTurn.open(guard, task, state, calls, {})
         with turn.keyed():
-            await turn.handle(task, CatchUp(), _no_lookups)
+            await turn.handle(task, CatchUp())
         if turn.later_checkpoint and task.facts.has_input:
             return Missed(later_state=turn.later_checkpoint.checkpoint["channel_values"])
-        task.run.shared[name] = Missed(_answers(guard, turn, calls))
+        task.run.shared[name] = _missed(
+            guard, turn, calls, latest_turn(guard.messages_of(state)).id
+        )
     return task.run.shared[name]  # type: ignore[no-any-return]
 
 
@@ -102,22 +113,23 @@ def _calls_to_look_into(guard: Guard, state: Any) -> list[tuple[str, int, Any]] 
     return calls[:_MOST_CALLS] if calls or is_cut_short else None
 
 
-def _answers(
-    guard: Guard, turn: GuardedTurn, calls: Sequence[tuple[str, int, Any]]
-) -> dict[tuple[str, str], ToolMessage]:
-    records, answers = turn.driver.state.records, {}
+def _missed(
+    guard: Guard, turn: GuardedTurn, calls: Sequence[tuple[str, int, Any]], latest: str
+) -> Missed:
+    """Once the model has spoken again, the user has had the receipts of its earlier calls."""
+    records, answers, receipts = turn.records, {}, {}
     for call, (asker, _, proposed) in zip(turn.calls, calls, strict=True):
         record = records.get(call.key)
-        record = records.get(repeats.original_of(record) or "", record)
+        if record and record.result and RECEIPT in record.result and asker == latest:
+            receipts[record.key] = record.result[RECEIPT]
         if record and record.status in STARTED:
             answers[asker, call.id] = results.answer_from(record, proposed, guard.messages_key)
         elif record and record.status == "failed":
             answers[asker, call.id] = error_message(proposed, f"Error: {record.error}")
-    return answers
-
-
-async def _no_lookups(lookups: object) -> None:
-    raise AssertionError("catching up judges nothing")
+        elif record and record.is_in_review:
+            told = wording.in_review_text(review_id(record))
+            answers[asker, call.id] = error_message(proposed, told)
+    return Missed(answers, receipts=receipts)
 
 
 async def _catch_up_quietly(guard: Guard, state: Any) -> None:

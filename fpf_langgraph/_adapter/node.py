@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NoReturn, Unpack
 from uuid import uuid4
 
-from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig, ensure_config, run_in_executor
 from langchain_core.tools import BaseTool
 from langgraph.graph import END
+from langgraph.graph.message import push_message
 from langgraph.prebuilt.tool_node import (
     AsyncToolCallWrapper,
     ToolCallRequest,
@@ -20,26 +21,34 @@ from langgraph.types import Command
 
 from fpf_langgraph._adapter.bookmarks import Bookmarks
 from fpf_langgraph._adapter.channel import KEY, GuardState, key_of, with_the_guards_key
+from fpf_langgraph._adapter.conversation import Conversation
 from fpf_langgraph._adapter.execution import Execution, Handler, Pause, is_pause, wrapped
 from fpf_langgraph._adapter.gate import only_to_show
-from fpf_langgraph._adapter.guard import Guard, GuardBase, GuardOptions, MapSource
+from fpf_langgraph._adapter.guard import Guard, GuardBase, GuardOptions, MapSource, task_now
 from fpf_langgraph._adapter.handoffs import as_one_handoff
 from fpf_langgraph._adapter.internals import graph_being_built
-from fpf_langgraph._adapter.messages import ModelTurn, error_message, latest_turn
+from fpf_langgraph._adapter.messages import ModelTurn, error_message, latest_turn, note_in
 from fpf_langgraph._adapter.model_calls import catch_up, catch_up_from_sync_code, for_the_model
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
 from fpf_langgraph._runtime.snapshot import Report
+from fpf_langgraph._runtime.state import Json
 from fpf_langgraph._runtime.wording import MOVE_TOOL
 
 # An annotation, which LangGraph evaluates as it adds a node or an edge.
 _STATE = "_state_of_the_graph_being_built()"
 
+_ENDED_WITH, _HAS_CONDITION = "ended with", "has condition"  # in what a run's tasks share
+
 _NO_STATE = (
     "GuardNode needs a graph with the guard's state: add it with add_node(name, guard) and reach it"
     " by an edge, not by a Send for each call. If you wrap it, give the graph a GuardState"
+)
+_NO_CONDITION = (
+    "the move {move} has a receipt or leaves a call owed, so the guard must see the model's final"
+    ' reply: use add_conditional_edges("model", guard.condition), or else a GuardMiddleware'
 )
 _NO_LIST = "GuardNode is no list of tools. For create_agent, pass your tools and a GuardMiddleware"
 _NO_COPY = (
@@ -134,16 +143,54 @@ class GuardNode(GuardBase, ToolNode):
         return run_sync(self._guard.offered(SYNC, state, self.tools))
 
     def messages(self, state: Any) -> list[AnyMessage]:
-        """The history to send to the model: every call answered, with advice and news."""
+        """The history to send to the model: every call answered, with advice and news.
+
+        Call it in the node that calls the model. When it is the guard's turn to speak, as with a
+        question for the user, it ends that node with the guard's message in place of the model's.
+        """
         guard = self._guard
         guard.pointer_in(state)  # raises early, in shadow mode too
-        return for_the_model(guard, guard.messages_of(state), catch_up_from_sync_code(guard, state))
+        missed = catch_up_from_sync_code(guard, state)
+        if guard.policy.has_a_conversation:
+            run_sync(self._speak(SYNC, state))
+        return for_the_model(guard, guard.messages_of(state), missed)
 
     async def amessages(self, state: Any) -> list[AnyMessage]:
         """Like `messages`, for an async node. It can wait for a call that is still running."""
         guard = self._guard
         guard.pointer_in(state)
-        return for_the_model(guard, guard.messages_of(state), await catch_up(guard, ASYNC, state))
+        missed = await catch_up(guard, ASYNC, state)
+        await self._speak(ASYNC, state)
+        return for_the_model(guard, guard.messages_of(state), missed)
+
+    async def _speak(self, io: IO, state: Any) -> None:
+        talk, task = await Conversation.at(self._guard, io, state), task_now(io)
+        if not (talk and task):
+            return
+        if _has_ended(task, self._guard.messages_of(state)):  # a plain edge has led back here
+            task.internals.end_the_task({})
+        own = await talk.own_turn()
+        if own and own.message:
+            push_message(own.message, state_key=None)  # LangGraph streams only what is returned
+            task.internals.end_the_task(own.update | {self._guard.messages_key: [own.message]})
+        elif own:
+            removed = {message.id for message in own.update.get(self._guard.messages_key, ())}
+            kept = [each.id for each in self._guard.messages_of(state) if each.id not in removed]
+            task.run.shared[_ENDED_WITH, task.agent] = kept[-1]
+            task.internals.end_the_task(own.update)
+
+    async def _have_the_last_word(self, io: IO, state: Any) -> Json:
+        """Send the model's final reply back, or let it stand with the receipts."""
+        guard, talk, task = self._guard, await Conversation.at(self._guard, io, state), task_now(io)
+        *earlier, reply = guard.messages_of(state)
+        if not (talk and task and earlier and isinstance(reply, AIMessage)):
+            return {guard.messages_key: []}
+        if talk.sends_back:
+            noted = talk.send_back(reply, after=earlier[-1])
+            return {guard.messages_key: [noted, RemoveMessage(str(reply.id))]}
+        last = await talk.finish(reply, was_streamed=True)
+        task.run.shared[_ENDED_WITH, task.agent] = reply.id
+        return last.update | {guard.messages_key: [last.message]}
 
     def propose(self, move: str, args: Mapping[str, Any] | None = None) -> AIMessage:
         """Turn a choice of move, bridge or tool into a message for this node to judge."""
@@ -160,19 +207,30 @@ class GuardNode(GuardBase, ToolNode):
     def condition(self, state: Any) -> str:
         """An edge out of the model's node, to this node or to the end.
 
-        It is `tools_condition`, except that a call whose JSON is broken comes here for its answer.
+        It is `tools_condition`, except that a call whose JSON is broken comes here for its answer,
+        and so does a final reply while a call is owed or the user is due a receipt.
         """
-        reply = self._guard.messages_of(state)[-1]
+        guard, messages = self._guard, self._guard.messages_of(state)
+        reply, task = messages[-1], task_now(SYNC) if guard.policy.has_a_conversation else None
+        if task:
+            task.run.shared[_HAS_CONDITION, task.agent] = True
         if not isinstance(reply, AIMessage):
             return END
-        is_broken = reply.invalid_tool_calls and self._guard.policy.enforcing
-        return str(self.name) if reply.tool_calls or is_broken else END
+        if reply.tool_calls or (reply.invalid_tool_calls and guard.policy.enforcing):
+            return str(self.name)
+        if task is None or "asks" in note_in(reply) or _has_ended(task, messages):
+            return END
+        talk = run_sync(Conversation.at(guard, SYNC, state))
+        return str(self.name) if talk and talk.has_the_last_word else END
 
     def route(self, next_node: str) -> Callable[[Any], str]:
         """An edge out of this node that goes to `next_node`, or ends a run that is stuck."""
 
         def unless_stuck(state: Any) -> str:
-            return END if self._guard.is_stuck(state) else next_node
+            guard = self._guard
+            task = task_now(SYNC) if guard.policy.has_a_conversation else None
+            has_ended = task and _has_ended(task, guard.messages_of(state))
+            return END if has_ended or guard.is_stuck(state) else next_node
 
         # The targets are for drawings of the graph.
         unless_stuck.__annotations__ = {"state": _STATE, "return": Literal[next_node, END]}
@@ -209,15 +267,17 @@ class GuardNode(GuardBase, ToolNode):
         latest = latest_turn(messages)
         proposed = latest.unanswered(malformed_too=guard.policy.enforcing)
         if not proposed:
-            return {guard.messages_key: []}
+            return await self._have_the_last_word(io, state)
         task, tools = GraphTask(config, io), self._tool_node.tools_by_name
+        if guard.policy.has_a_conversation:
+            _require_the_condition(guard, task, [call["name"] for call in proposed.values()])
         proposals = [(latest.id, at, call) for at, call in proposed.items()]
         turn = await GuardedTurn.open(
             guard, task, state, proposals, tools, latest=latest, has_all_tools=True
         )
         calls = turn.calls
         asked = {c: proposed[c.position] | {"name": c.name, "type": "tool_call"} for c in calls}
-        bookmarks = Bookmarks(task, calls, turn.driver.state.records)
+        bookmarks = Bookmarks(task, calls, turn.records)
         batch = _Batch(turn, bookmarks, _users_part(state), {id(v): c for c, v in asked.items()})
 
         async def answer(some: Sequence[Call]) -> Any:
@@ -260,6 +320,22 @@ def _state_of_the_graph_being_built() -> type[Any]:
         if isinstance(node, GuardNode):
             node._guard.expect(builder=builder)
     return with_the_guards_key(builder.state_schema)
+
+
+def _has_ended(task: GraphTask, messages: Sequence[AnyMessage]) -> bool:
+    """Whether the guard has let the last message stand as this run's reply."""
+    reply = task.run.shared.get((_ENDED_WITH, task.agent))
+    return reply is not None and reply == messages[-1].id
+
+
+def _require_the_condition(guard: Guard, task: GraphTask, tools: Sequence[str]) -> None:
+    """Without it the node would never see a final reply, so it makes no move that must."""
+    if task.is_resumed_here or (_HAS_CONDITION, task.agent) in task.run.shared:
+        return
+    program = guard.policy.program
+    for move in (move for tool in tools for move in program.moves_by_tool.get(tool, ())):
+        if move.tell_user or move.opens:
+            raise ValueError(_NO_CONDITION.format(move=move.id))
 
 
 def _users_part(state: Any) -> Any:

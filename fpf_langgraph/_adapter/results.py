@@ -62,6 +62,23 @@ def put_before(message: ToolMessage, notice: str) -> None:
         message.content = [{"type": "text", "text": notice}, *message.content]
 
 
+def with_only(text: str, output: Output, call_id: str, messages_key: str) -> Output:
+    """The output with this text for its answer, and with no other new message or artifact."""
+    if isinstance(output, list):
+        parts: Any = [with_only(text, part, call_id, messages_key) for part in output]
+        return parts  # type: ignore[no-any-return]
+    if isinstance(output, ToolMessage):
+        return output.model_copy(update={"content": text, "artifact": None})
+    if not (isinstance(output.update, dict) and messages_key in output.update):
+        return output
+    given = output.update[messages_key]
+    messages = convert_to_messages(given if isinstance(given, list) else [given])
+    own = [m for m in messages if isinstance(m, ToolMessage) and m.tool_call_id == call_id][-1:]
+    kept = [m for m in messages if m.id and m not in own]  # a handoff carries the history
+    kept += [with_only(text, each, call_id, messages_key) for each in own]  # type: ignore[misc]
+    return replace(output, update=output.update | {messages_key: kept})
+
+
 def result_of(output: Output, message: ToolMessage | None, returned: Any = None) -> Result:
     """What the map sees of an output, whose answer is `message`.
 
@@ -147,7 +164,7 @@ def _settled(kept: Json, call: ToolCall) -> ToolMessage:
     if not kept["ran"]:
         return error_message(call, wording.NEVER_RAN)
     value = kept["result"]
-    if value is None:
+    if value is None or kept.get("is_withheld"):
         return answer(call, wording.RAN)
     return answer(call, value if isinstance(value, str) else compact(plain(value)))
 

@@ -33,6 +33,7 @@ from fpf_langgraph._runtime.snapshot import RunFacts
 from fpf_langgraph._runtime.state import Json
 
 GENERATION_FORMAT = 2
+WOKEN = "fpf_woken"  # in the metadata of the queue's runs, and so of their checkpoints
 MAX_INPUTS = 100  # that are read at once
 
 _DOCUMENT, _GENERATION = "fpf", "life"  # stored names
@@ -237,6 +238,21 @@ class GraphTask:
             inputs = [] if self.agent else [state]
         return with_messages((), [t for each in inputs for t in users_texts(each, messages_key)])
 
+    async def users_last_words(self, messages_key: str) -> str | None:
+        """The end of the last input that the host gave the outermost graph."""
+        given = [self.internals.input] if self.facts.has_input else await self._inputs_since("", 1)
+        return next(reversed([t for each in given for t in users_texts(each, messages_key)]), None)
+
+    @property
+    def has_the_user(self) -> bool:
+        """Whether this agent's reply goes to the user, and not to the agent that called it."""
+        return current_caller.get() is None and self.is_on_the_users_thread
+
+    @property
+    def is_woken(self) -> bool:
+        """Whether the approval queue has started this run."""
+        return bool(self.config.get("metadata", {}).get(WOKEN))
+
     @property
     def is_on_the_users_thread(self) -> bool:
         """False in an agent that a tool runs on a thread of its own, or deepagents on a server."""
@@ -247,12 +263,12 @@ class GraphTask:
             "deepagents_parent" in self.config["configurable"] or "parent_thread_id" in metadata
         )
 
-    async def _inputs_since(self, checkpoint: str) -> list[Any]:
+    async def _inputs_since(self, checkpoint: str, most: int = MAX_INPUTS) -> list[Any]:
         latest = self._address("", checkpoint_id=self.facts.checkpoint)
         deadline = monotonic() + _SAVE_SECONDS  # LangGraph saves in the background, and in order
         while not await self._get(latest) and monotonic() < deadline:
             await self.io.sleep(_POLL_SECONDS)
-        for limit in (2, MAX_INPUTS):  # each holds a whole state, and seldom are two of them new
+        for limit in sorted({min(2, most), most}):  # each holds a whole state, and few are new
             saved = await self._list(self._address(""), filter={"source": "input"}, limit=limit)
             inputs = [each for each in saved if each.checkpoint["id"] > checkpoint]
             if len(inputs) < limit:

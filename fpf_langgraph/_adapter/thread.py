@@ -103,6 +103,9 @@ class Thread:
         is_needed_now = self.policy.host.reads_the_runtime or len(calls) > 1
         if known and not (task.is_resumed_here and is_needed_now):
             return known
+        return await self.read(task, calls)
+
+    async def read(self, task: GraphTask, calls: Sequence[Call]) -> ThreadState:
         return await self._read(task, self.ledger, self.place, [call.key for call in calls])
 
     async def former_keys(

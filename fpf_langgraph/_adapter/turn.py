@@ -14,11 +14,12 @@ from uuid import uuid4
 from langchain_core.messages import AnyMessage, ToolMessage
 from langchain_core.tools import BaseTool
 
-from fpf_core._seam import Situation, attributes_read
+from fpf_core._seam import Debt, Situation, Turn, attributes_read, objection, open_debts
 from fpf_core._seam.sensitive import Vault
 from fpf_core._seam.values import GuardWarning
 from fpf_langgraph._adapter import results
 from fpf_langgraph._adapter.channel import (
+    Unsaid,
     refused_turns,
     stored_outcome,
     turn_update,
@@ -26,16 +27,21 @@ from fpf_langgraph._adapter.channel import (
 from fpf_langgraph._adapter.default_ledger import location_of
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.messages import (
+    Asked,
     ModelTurn,
-    changes_told,
+    already_told,
     has_earlier_results,
     interval_since,
+    latest_turn,
+    note_in,
     note_on,
 )
 from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.results import Output, answer_in
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.thread import Thread
+from fpf_langgraph._adapter.users_yes import confirmed_calls
+from fpf_langgraph._ledger.records import RECEIPT, CallRecord
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.advice import advice_on
 from fpf_langgraph._runtime.approvals import Resume
@@ -46,6 +52,8 @@ from fpf_langgraph._runtime.host import HostFault, Identity
 from fpf_langgraph._runtime.io import IO
 from fpf_langgraph._runtime.lifecycle import Action, Event
 from fpf_langgraph._runtime.opening import edited
+from fpf_langgraph._runtime.policy import between_turns
+from fpf_langgraph._runtime.repeats import original_of
 from fpf_langgraph._runtime.reporting import logger, report
 from fpf_langgraph._runtime.resumption import settings_of
 from fpf_langgraph._runtime.secrets import Secrets
@@ -59,6 +67,7 @@ from fpf_langgraph._runtime.state import (
 
 _SECRETS = "secrets"  # the name under which they are saved
 _NO_RESUME = Resume()
+_NO_LONGER_DUE = objection("withdrawn", "it is no longer due")
 _STATE_LOST = (
     "this conversation has tool results but the guard's state is empty, so earlier evidence is"
     " forgotten; give the graph a checkpointer (in a subgraph, checkpointer=True), or the guard"
@@ -77,9 +86,10 @@ class _Worker:
     turn: "GuardedTurn"
     task: GraphTask
     io: IO
-    look_up: Callable[[Sequence[Lookup]], Awaitable[None]]
+    look_up: Callable[[Sequence[Lookup]], Awaitable[None]] | None  # if it judges any call
 
     async def fetch(self, lookups: Sequence[Lookup]) -> None:
+        assert self.look_up
         await self.look_up(lookups)
 
     def emit(self, decision: Decision) -> None:
@@ -145,6 +155,8 @@ class GuardedTurn:
         with turn.keyed():
             await turn._identify(task, proposals, may_be_old=not (latest and task.facts.has_input))
             known = await thread.known_state(task, turn.calls)
+            if latest and guard.policy.has_a_conversation:
+                known = await turn._take_over_the_guards_call(task, latest, known)
             facts = TurnFacts(
                 policy=guard.policy,
                 place=thread.place,
@@ -203,6 +215,34 @@ class GuardedTurn:
         call = (preparer or self._preparer).call(key, position, proposed)
         return self.secrets.hiding(call) if self.secrets else call
 
+    async def _take_over_the_guards_call(
+        self, task: GraphTask, latest: ModelTurn, known: ThreadState
+    ) -> ThreadState:
+        """Its message only names a debt or a review. The ledger has the arguments."""
+        note, policy = note_in(latest.message), self.guard.policy
+        if not ({"debt", "review"} & note.keys() and len(self.calls) == 1):
+            return known
+        known = await self._thread.read(task, self.calls)
+        (call,), args, is_hidden = self.calls, None, False
+        record = known.records.get(note.get("review", ""))
+        if record and record.deferred:
+            args = record.deferred.args
+        for debt in open_debts(between_turns(policy.program, known.memory, policy.clock)):
+            if debt.call and debt.id == note.get("debt"):
+                args = debt.call.args
+                is_hidden = policy.program.obligations[debt.commitment].hides_keys
+        real = self._call_with(call.key, call.name, call.id, args or {})
+
+        def prepare(name: str, given: Any, shown: Json | None) -> Prepared:
+            prepared = real.prepare(name, real.args if given is call.args else given, shown)
+            is_gone = replace(prepared.proposal, objection=_NO_LONGER_DUE)
+            return prepared._replace(proposal=is_gone) if args is None else prepared
+
+        self.calls = [
+            replace(call, prepare=prepare, review=note.get("review"), is_hidden=is_hidden)
+        ]
+        return known
+
     async def _of_the_latest(
         self,
         task: GraphTask,
@@ -242,8 +282,12 @@ class GuardedTurn:
                 else self._pin(task, notes, at, user_wrote)
             )
             identity = await self._identity(task, at, pin)
+        before = self.guard.messages_of(state)[: latest.index] if policy.has_a_conversation else ()
+        confirmed = await confirmed_calls(self.guard, task, before, is_final=True)
         return replace(
             facts,
+            has_the_user=policy.has_a_conversation and task.has_the_user,
+            confirmed={each["record"]: each["token"] for each in confirmed},
             is_withdrawn=policy.enforcing and latest.person_wrote_after,
             refused_before=refused_before,
             # A lone read may simply be made again, and has nobody to conflict with.
@@ -292,7 +336,7 @@ class GuardedTurn:
         self,
         task: GraphTask,
         event: Event,
-        fetch: Callable[[Sequence[Lookup]], Awaitable[None]],
+        fetch: Callable[[Sequence[Lookup]], Awaitable[None]] | None = None,
         io: IO | None = None,
     ) -> Action:
         return await self.driver.handle(_Worker(self, task, io or task.io, fetch), event)
@@ -321,13 +365,34 @@ class GuardedTurn:
 
     def call_for(self, lookup: Lookup) -> Call:
         """Its id is new each time, so that no earlier answer is ever given in its place."""
+        tool, args = lookup.fetch.tool, lookup.fetch.args
+        call = self._call_with(uuid4().hex, tool, f"lookup_{uuid4().hex}", args)
+        return replace(call, lookup=lookup)
+
+    def _call_with(self, key: str, tool: str, call_id: str, stored_args: Json) -> Call:
+        """A call of the guard's own, whose arguments may be the masks of secrets."""
 
         def make(args: Json) -> Call:
-            proposed = {"name": lookup.fetch.tool, "args": args, "id": f"lookup_{uuid4().hex}"}
-            return replace(self._preparer.call(uuid4().hex, 0, proposed), lookup=lookup)
+            return self._preparer.call(key, 0, {"name": tool, "args": args, "id": call_id})
 
-        args = lookup.fetch.args
-        return self.secrets.hiding_lookup(args, make) if self.secrets else make(args)
+        return self.secrets.hiding_stored(stored_args, make) if self.secrets else make(stored_args)
+
+    @property
+    def records(self) -> dict[str, CallRecord]:
+        """By the key of each call that has one, the record that stands for it."""
+        held = self.driver.state.records
+        own = ((call.key, held[call.key]) for call in self.calls if call.key in held)
+        return {key: held.get(original_of(record) or "", record) for key, record in own}
+
+    def engine_turn(self) -> Turn:
+        """The engine's view of the turn as it now stands, to read and not to change."""
+        memory, policy = self.driver.state.memory, self.guard.policy
+        return Turn(self.driver.progress.judge, memory, policy.clock, step=memory.step - 1)
+
+    @property
+    def debts(self) -> list[Debt]:
+        is_owed = self.guard.policy.enforcing and self.driver.state.memory.debts
+        return open_debts(self.engine_turn().situation()) if is_owed else []
 
     def as_changed(
         self, call: Call | None, proposed: Mapping[str, Any], tool: BaseTool | None
@@ -361,7 +426,9 @@ class GuardedTurn:
         policy = guard.policy
         for about, output in ended if policy.enforcing else ():
             own = answer_in(output, about.call.id, guard.messages_key) if about else None
-            if about and own and own.status == "error" and about.status in NOT_RUN:
+            if about and own and about.status == "asked":
+                note_on(own, policy.sha256, is_waiting=True)
+            elif about and own and own.status == "error" and about.status in NOT_RUN:
                 note_on(
                     own, policy.sha256, refusal=own.text, advice=advice_on(about.verdict, own.text)
                 )
@@ -375,13 +442,39 @@ class GuardedTurn:
         late = [wording.late_text(r.tool, results.gist_of(r, key)) for r in driver.progress.late]
         if late:
             note_on(answer, author, news=late)
+        debts = self.debts
+        if not (guard.tells_changes or debts):
+            return
+        changes, told = already_told(messages, author)
         if guard.tells_changes:
             program, earlier = driver.progress.judge.program, driver.first_state.memory
-            news = guard.notifier.news(
-                driver.state.memory, changes_told(messages, author), earlier, program
-            )
+            news = guard.notifier.news(driver.state.memory, changes, earlier, program)
             if news.changes:
                 note_on(answer, author, changes=news.changes, news=news.sentences)
+        turn, now_told = self.engine_turn(), dict(told)
+        turn.gained = dict.fromkeys(driver.progress.gained if guard.tells_changes else ())
+        sentences = turn.notes(now_told).splitlines()
+        tried = note_in(latest_turn(messages).message).get("debt") if debts else None
+        debts = [d for d in debts if d.id not in told and (not d.call or d.id == tried)]
+        if debts:
+            sentences.append(wording.debts_text(debt.text for debt in debts))
+            now_told |= {debt.id: [] for debt in debts}
+        if sentences:
+            new = {name: ids for name, ids in now_told.items() if told.get(name) != ids}
+            note_on(answer, author, told=new, news=sentences)
+
+    def unsaid(self, reports: Sequence[Report | None]) -> dict[str, Unsaid]:
+        """The receipts of these calls and of any that ended late, and their questions."""
+        late = [(r.key, (r.result or {}).get(RECEIPT)) for r in self.driver.progress.late]
+        ended = [(r.record.key, r.receipt) for r in reports if r and r.record]
+        unsaid = {key: Unsaid(text=text) for key, text in (*late, *ended) if text}
+        for about in reports:
+            if about and about.record and about.record.status == "unconfirmed":
+                sentence, token = about.verdict.confirmation or ("", "")
+                call, key = about.call, about.record.key
+                asked = Asked(record=key, token=token, name=call.name, args=call.args)
+                unsaid[key] = Unsaid(text=sentence, call=asked, message=self.driver.facts.message)
+        return unsaid
 
     def update(self, reports: Sequence[Report | None]) -> Json:
         """The guard's part of a task's update, with the outcomes of the calls that it has ended."""
@@ -391,6 +484,8 @@ class GuardedTurn:
         pointer["outcomes"] = {
             str(r.call.position): stored_outcome(r.outcome) for r in reports if r
         }
+        if self.guard.policy.has_a_conversation:
+            pointer["unsaid"] = self.unsaid(reports)
         if facts.refused_before:
             pointer["refused_before"] = facts.refused_before
         return turn_update(pointer, facts.edits if driver.progress.is_open else ())

@@ -230,7 +230,7 @@ def is_finished(record: CallRecord) -> bool:
 
 def tombstone(record: CallRecord) -> CallRecord:
     """What pruning leaves of a finished call: all that keeps it, or a yes to it, from repeating."""
-    asking = "shown", "request", "edit", "problem", "approver"
+    asking = "shown", "request", "edit", "problem", "approver", "deferred"
     said: dict[str, Any] = dict.fromkeys((*asking, "bookmark", "result", "error", "sensitive"))
     if record.status == "done":  # any other may be tried again, and first takes back what it holds
         said |= {"receipt": None, "footprint": None, "result": {"pruned": True}, "applied": True}

@@ -7,6 +7,7 @@ edited afterwards, the record is ahead of the world and never behind it.
     new ──> waiting ──> answered ──> running ──> done
      │         ├──> rejected          ^ │ ├────> unknown ──settle──> done
      │         └──> withdrawn/expired │ │ └────> failed ────┐
+     ├──> unconfirmed ────────────────┤ │                   │
      └────────────────────────────────┤ └──────> suspended ─┤
                                       └─────────────────────┘
 
@@ -22,6 +23,7 @@ from fpf_core._seam.values import digest
 
 Stage = Literal[
     "new",
+    "unconfirmed",  # the user is asked for their own yes, in the conversation
     "waiting",  # for a person or an event
     "answered",  # and not yet started
     "rejected",
@@ -35,16 +37,16 @@ Stage = Literal[
     "done",
 ]
 
-_NOT_RUN: set[Stage] = {"rejected", "withdrawn", "expired", "refused"}
+_NOT_RUN: set[Stage] = {"unconfirmed", "rejected", "withdrawn", "expired", "refused"}
 _UNDECIDED: set[Stage] = _NOT_RUN | {"waiting", "answered", "running"}
 _ENDINGS: set[Stage] = {"done", "failed", "suspended", "unknown"}
 
 NEXT: dict[Stage, set[Stage]] = {
-    "new": {"waiting", "running"},
+    "new": {"unconfirmed", "waiting", "running"},
     "waiting": _UNDECIDED,
     "answered": _UNDECIDED,
     # A replay judges these anew. Each has lost its request, so it asks anew too.
-    **{stage: {"waiting", "refused", "running"} for stage in _NOT_RUN},
+    **{stage: {"unconfirmed", "waiting", "refused", "running"} for stage in _NOT_RUN},
     "running": _ENDINGS | {"running", "answered", "refused"},  # the last two, if no tool began
     "suspended": _UNDECIDED | {"unknown"},
     "failed": _UNDECIDED,
@@ -53,6 +55,8 @@ NEXT: dict[Stage, set[Stage]] = {
 }
 STARTED: frozenset[Stage] = frozenset({"running", "unknown", "done"})
 OVER: frozenset[Stage] = frozenset(_NOT_RUN | {"failed", "done"})
+
+RECEIPT = "tell_user"  # the key, in a record's result, of what the user is told
 
 
 def thread_name(thread_id: str, generation: str) -> str:
@@ -66,6 +70,7 @@ class Paused:
 
     checkpoint: str = ""  # the root graph's
     is_async: bool = False  # how the graph was being run
+    is_background: bool = False  # nothing is paused after all, and the conversation goes on
     position: int = 0  # among the calls of its turn
     has_siblings: bool = False  # its request may be about other calls too
     label: str = ""  # of its move
@@ -78,6 +83,16 @@ class Paused:
 
 
 _NEVER_PAUSED = Paused()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Deferred:
+    """A call as the model proposed it, which a later turn may take up."""
+
+    call_id: str
+    name: str
+    args: Any
+    fingerprint: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +137,8 @@ class CallRecord:
     grant: str | None = None  # the remembered yes that it ran on
     paused: Paused = _NEVER_PAUSED
     posted: tuple[QueuedAnswer, ...] = ()
+    deferred: Deferred | None = None
+    confirmed: str = ""  # the token of the question to which the user said yes
 
     # Running.
     owner: str = ""  # the attempt that holds the lease
@@ -150,6 +167,11 @@ class CallRecord:
         if self.status == "done":
             return self.untold or not self.applied
         return self.status not in OVER
+
+    @property
+    def is_in_review(self) -> bool:
+        """Whether it waits in the background, where the conversation does not withdraw it."""
+        return self.paused.is_background and self.status in ("waiting", "answered")
 
     @property
     def about(self) -> dict[str, Any]:

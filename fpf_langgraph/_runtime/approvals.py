@@ -24,7 +24,7 @@ from fpf_core._seam import (
 from fpf_core._seam.values import cut, digest, plain
 from fpf_langgraph._ledger.records import CallRecord, Paused, QueuedAnswer
 from fpf_langgraph._pending import joined
-from fpf_langgraph._runtime import answers, events, payloads
+from fpf_langgraph._runtime import answers, deferral, events, payloads
 from fpf_langgraph._runtime.answers import VoidAnswer
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.decisions import Status
@@ -89,7 +89,8 @@ class Approvals:
             while (record := self._judging.record(call)).posted:
                 self._judging.write(record, posted=record.posted[1:])
                 yield from self._if_it_still_applies(call, record, record.posted[0])
-        waiting = [r for r in map(self._judging.record, self._calls) if _waits_for(r)]
+        records = map(self._judging.record, self._calls)
+        waiting = [record for record in records if _waits_for(record) and not record.is_in_review]
         # In the order in which they are asked, since an answer with no id is for the one shown.
         waiting.sort(key=lambda record: (record.status != "waiting", bool(record.up_for_a_vote)))
         ids = list(dict.fromkeys(str(record.request_id) for record in waiting))
@@ -266,12 +267,26 @@ class Approvals:
         waiting = [call for call in self._calls if not no_to(self._judging.record(call))]
         # Questions go first, because a person is asked to approve only what is otherwise legal.
         asked = [call for call in waiting if verdicts[call].question][:1]
-        asked = asked or [call for call in waiting if verdicts[call].kind is OutcomeKind.ESCALATE]
-        if not asked:
-            return None
-        return self._ask({call: verdicts[call] for call in asked}, voted)
+        for_review = [
+            call
+            for call in waiting
+            if verdicts[call].kind is OutcomeKind.ESCALATE
+            and not deferral.waits_for_the_user(self._judging, call, verdicts[call])
+        ]
+        later = [
+            c for c in for_review if deferral.is_for_the_background(self._judging, verdicts[c])
+        ]
+        asked = asked or [call for call in for_review if call not in later]
+        if asked:
+            return self._ask({call: verdicts[call] for call in asked}, voted)
+        for call in later:  # once nothing pauses, so that the model is sure to hear of them
+            if self._judge(call).is_open:
+                self._ask({call: verdicts[call]}, voted, is_background=True)
+        return None
 
-    def _ask(self, verdicts: Mapping[Call, Verdict], voted: Sequence[Call]) -> Json:
+    def _ask(
+        self, verdicts: Mapping[Call, Verdict], voted: Sequence[Call], is_background: bool = False
+    ) -> Json:
         records = {call: self._judging.record(call) for call in verdicts}
         requests = {call: self._request(call, verdict) for call, verdict in verdicts.items()}
         request_id = next(iter(records.values())).request_id
@@ -286,8 +301,11 @@ class Approvals:
         if not (stands and request_id):
             about = [_identity(records[c], verdicts[c], requests[c]) for c in verdicts]
             request_id = digest([about, self._draft.memory.actor])[:32]
-        self._count_request(request_id)
-        parts = [self._put(c, verdicts[c], requests[c], request_id) for c in verdicts]
+        if not is_background:
+            self._count_request(request_id)
+        parts = [
+            self._put(c, verdicts[c], requests[c], request_id, is_background) for c in verdicts
+        ]
         for call, verdict in verdicts.items():
             if call in voted:
                 self._report("voted", call, verdict)
@@ -307,7 +325,14 @@ class Approvals:
             self._problem = _problem(verdict.shortfall)
         return self._judging.turn().ask(verdict)
 
-    def _put(self, call: Call, verdict: Verdict, request: Request | None, request_id: str) -> Json:
+    def _put(
+        self,
+        call: Call,
+        verdict: Verdict,
+        request: Request | None,
+        request_id: str,
+        is_background: bool,
+    ) -> Json:
         """Write down one call's part of the request, and return it."""
         record, prepared, facts = (
             self._judging.record(call),
@@ -322,7 +347,8 @@ class Approvals:
             checkpoint=facts.run.checkpoint,
             is_async=facts.run.is_async,
             position=call.position,
-            has_siblings=len(self._calls) > 1,
+            is_background=is_background,
+            has_siblings=len(self._calls) > 1 and not is_background,
             label=verdict.move.label if verdict.move else "",
             asked_at=request.asked_at
             if request
@@ -346,6 +372,7 @@ class Approvals:
             set_aside=(takes_a_votes_place or record.set_aside) if verdict.question else None,
             problem=self._problem or (None if is_new else record.problem),
             paused=paused,
+            deferred=deferral.deferred(self._judging, call) if is_background else record.deferred,
             sensitive=program.sensitive and program.sensitive.declared,
         )
         if waiting != record:

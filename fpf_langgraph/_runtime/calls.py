@@ -59,6 +59,8 @@ class Call:
     args: Any
     prepare: Prepare
     lookup: Lookup | None = None  # if the guard makes it, and no model has proposed it
+    review: str | None = None  # the key of a call in review, if the guard makes this one for it
+    is_hidden: bool = False  # the model may see neither its arguments nor its result
     # Makes a person's edit of the prepared call fit to be stored. Raises `VoidAnswer`.
     accept_edit: Callable[[Json, Prepared], Json] = lambda edit, _: edit
 

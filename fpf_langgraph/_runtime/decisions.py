@@ -28,7 +28,7 @@ Status = Literal[
     "expired",
 ]
 # The guard answered the call in its tool's place, and the tool did not run.
-NOT_RUN: tuple[Status, ...] = ("refused", "rejected", "expired")
+NOT_RUN: tuple[Status, ...] = ("refused", "rejected", "expired", "asked")
 
 
 class Approver(TypedDict):
@@ -112,6 +112,8 @@ class Decision(TypedDict):
     fetched: NotRequired[bool]  # the guard made this call itself, as a lookup
     lookups: NotRequired[list[dict[str, Any]]]  # the calls that would give what is missing
     grant: NotRequired[str]
+    confirmation: NotRequired[str]  # the question, if it is the user who is asked
+    background: NotRequired[bool]  # the conversation goes on while people are asked
     slice: NotRequired[dict[str, Any]]
     evidence: NotRequired[list[HeldEvidence]]
     facts: NotRequired[Facts]  # in shadow mode, and for `on_decision` only

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fpf_core._seam import Person, Request, Situation, Verdict, Vote
+from fpf_core._seam import Debt, Person, Request, Situation, Verdict, Vote
 from fpf_core._seam.sensitive import Masker
 from fpf_core._seam.values import compact, cut, digest, parsed, plain
 from fpf_langgraph._ledger.records import CallRecord
@@ -32,12 +32,26 @@ def in_context(snapshot: Snapshot, draft: Draft) -> list[Event]:
 
 def asked(record: CallRecord, prepared: Prepared, verdict: Verdict) -> Event:
     terms = _terms(record.up_for_a_vote) if record.up_for_a_vote else {"wanted": _wanted(record)}
-    named = {"event": "asked", "request_id": record.request_id}
+    named: Event = {"event": "asked", "request_id": record.request_id}
+    named |= {"background": True} if record.is_in_review else {}
     return _about(record.key, prepared, verdict) | named | terms | _grounds(verdict)
+
+
+def put_to_the_user(record: CallRecord, prepared: Prepared, verdict: Verdict) -> Event:
+    sentence = verdict.confirmation and verdict.confirmation.sentence
+    named = {"event": "unconfirmed", "confirmation": sentence}
+    return _about(record.key, prepared, verdict) | named | _grounds(verdict)
+
+
+def debt(name: str, owed: Debt) -> Event:
+    """A commitment is `owed`, `met`, or `left_open` as a run ends."""
+    about = {"debt": owed.id, "commitment": owed.commitment, "key": owed.key, "reason": owed.text}
+    return {"event": name} | about
 
 
 def started(record: CallRecord, call: Call, prepared: Prepared, verdict: Verdict) -> Event:
     event = _about(record.key, prepared, verdict, call) | {"event": "started"} | _grounds(verdict)
+    event |= {"confirmed": True} if record.confirmed else {}
     if record.request:
         return event | {"request_id": record.request_id}
     return event | {"grant": record.grant} if record.grant else event

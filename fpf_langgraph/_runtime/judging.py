@@ -42,6 +42,9 @@ MAX_ARGUMENT_CHARS = 4 * 2**20  # of a move, whose record must hold them
 _DENIALS_BEFORE_SILENCE = 2
 _HAS_STARTED = objection("started", "it has been started already")
 _WITHDRAWN = objection("withdrawn", "a person has written since it was proposed")
+_NO_USER = objection(
+    "confirm", "it needs the user's own yes, which only the agent that talks to them can ask for"
+)
 _TOO_LARGE = objection("arguments", f"the arguments are over {MAX_ARGUMENT_CHARS:,} characters")
 DENIED_TWICE = objection(
     "denied_twice", "a person has said no to this call twice", "speech_act_validity"
@@ -65,9 +68,15 @@ class Judging:
         earlier = repeats.original_of(record)
         if earlier is None:
             return record
-        if earlier not in self.draft.records and earlier not in self.snapshot.keys_read:
-            raise Unread(Needs(keys=[earlier]))
+        self.require([earlier])
         return self.draft.records.get(earlier, record)
+
+    def require(self, keys: Iterable[str]) -> None:
+        """Raise `Unread` unless the draft has each of these records that exists."""
+        held, read = self.draft.records, self.snapshot.keys_read
+        unread = [key for key in keys if key not in held and key not in read]
+        if unread:
+            raise Unread(Needs(keys=unread))
 
     def record(self, call: Call) -> CallRecord:
         """Like `find`, but `new` if none has been written."""
@@ -87,13 +96,19 @@ class Judging:
         )
         return record
 
+    def point(self, call: Call, *, to: CallRecord) -> None:
+        """Have another call's record stand for this call from now on."""
+        pointer = {"status": "done", "applied": True, "result": repeats.pointing_to(to)}
+        self.write(self.record(call), tool=to.tool, **pointer)
+
     def prepared(self, call: Call) -> Prepared:
         """The call as it now stands: with a person's edit, and the defaults that were shown."""
         record, known = self.find(call), self._prepared.get(call)
         if known is None or known[0] is not record:
             edit = record.edit if record else None
             name, args = (edit["name"], edit["args"]) if edit else (call.name, call.args)
-            fixed = record.args if record and (record.request or record.receipt) else None
+            was_shown = record and (record.request or record.receipt or record.deferred)
+            fixed = record.args if record and was_shown else None
             known = self._prepared[call] = record, call.prepare(name, args, fixed)
         return known[1]
 
@@ -224,6 +239,8 @@ class Judging:
         proposal, policy = prepared.proposal, self.policy
         if record and record.request:
             proposal = replace(proposal, request=record.request)
+        if record and record.confirmed:
+            proposal = replace(proposal, confirmed=record.confirmed)
         if self.facts.is_withdrawn:
             return replace(proposal, objection=_WITHDRAWN)
         for tool, reason in self.snapshot.state.stops.items():
@@ -253,7 +270,9 @@ class Judging:
         wanted: set[Total | Shared] = {want for verdict in verdicts for want in verdict.wants}
         if wanted:
             raise Unread(Needs(facts=wanted))
-        return verdicts
+        if self.facts.has_the_user or not self.policy.enforcing:
+            return verdicts
+        return [v.refused(_NO_USER) if v.is_open and v.confirmation else v for v in verdicts]
 
 
 def unsettled_of(record: CallRecord) -> Unsettled:

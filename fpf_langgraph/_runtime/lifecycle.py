@@ -10,6 +10,7 @@ a draft to commit and an *action* to take. Nothing here does I/O or reads a cloc
     Recheck    it was held up, changed or is retried   Run, Refuse, Fetch
     Finish     its tool has ended, or never will       Done
     CatchUp    a person has written past some calls    Done, Wait
+    Leave      the run ends, though calls are owed     Done
 
 Any event may also get `Read` or `Verify`: the snapshot lacks something, so the driver fetches that
 and tells the same event again. So does it after `Fetch` and `Wait`, and if the commit finds that
@@ -29,11 +30,12 @@ Four rules make "a move never repeats" true:
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 from uuid import uuid4
 
 from fpf_core import Outcome, OutcomeKind
 from fpf_core._seam import (
+    Debt,
     Fetched,
     Footprint,
     Result,
@@ -42,13 +44,15 @@ from fpf_core._seam import (
     footprint_of,
     next_lookups,
     objection,
+    open_debts,
+    receipt_of,
     released,
     replan,
     slice_of,
 )
 from fpf_core._seam.values import digest
-from fpf_langgraph._ledger.records import OVER, STARTED, CallRecord
-from fpf_langgraph._runtime import events, opening, repeats, wording
+from fpf_langgraph._ledger.records import OVER, RECEIPT, STARTED, CallRecord
+from fpf_langgraph._runtime import deferral, events, opening, repeats, wording
 from fpf_langgraph._runtime.approvals import Approvals, Resume, has_expired, is_asked, no_to
 from fpf_langgraph._runtime.calls import Call, Lookup, Prepared
 from fpf_langgraph._runtime.decisions import Status, facts_of_the_turn, held_evidence
@@ -61,6 +65,8 @@ from fpf_langgraph._runtime.state import Json
 MAX_WAIT_SECONDS = 60  # for the thread, or for a call that conflicts with this one
 _SHORT_WAIT_SECONDS = 2  # for a change to shared evidence, which is likely to end in a refusal
 _JUST_NOW_SECONDS = 1  # for so long, live evidence counts as fetched just before a call
+
+_ENDED = OVER - {"unconfirmed"} | {"unknown"}
 
 _BEGUN_OTHERWISE = objection("changed", "this call was already begun with other arguments")
 _CHANGED = objection("changed", "middleware changed the call after it was cleared")
@@ -197,6 +203,11 @@ class CatchUp(Event):
     """The turn's calls have no answers, and the conversation has gone on."""
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Leave(Event):
+    """The agent has given its last reply, and has not met all its commitments."""
+
+
 class Step(NamedTuple):
     action: Action
     draft: Draft | None = None  # to commit first
@@ -253,6 +264,8 @@ class _Transition:
             action = self._recheck(event)
         elif isinstance(event, Finish):
             action = self._finish(event)
+        elif isinstance(event, Leave):
+            action = self._leave()
         else:
             action = self._catch_up()
         if isinstance(action, Wait | Verify):
@@ -293,6 +306,7 @@ class _Transition:
             return self._start(call, judging.judge(call), event)
         if self._progress.admitted is None:
             for each in self._facts.calls:
+                deferral.take_up(judging, each)
                 self._forget_if_replayed(each)
                 self._answer_from_an_earlier_call(each)
         request = self._await_approval(calls, event)
@@ -304,6 +318,8 @@ class _Transition:
             return Ask(request)
         if call is None:
             return Done()
+        if call.name == wording.WITHDRAW_TOOL and self._policy.has_background_reviews:
+            return self._withdraw_a_review(call)
         record = judging.record(call)
         if record.status in STARTED:
             verdict = self._verdict(call) if self._is_safe_to_retry(record) else None
@@ -367,8 +383,7 @@ class _Transition:
         # A person who approved the call is asked again, and told that it has run.
         has_run = twin and repeats.has_run(twin) and (twin.untold or not twin.request)
         if twin and (has_run or self._is_safe_to_retry(twin)):
-            pointer = {"status": "done", "applied": True, "result": repeats.pointing_to(twin)}
-            judging.write(judging.record(call), tool=twin.tool, **pointer)
+            judging.point(call, to=twin)
 
     def _is_safe_to_retry(self, record: CallRecord) -> bool:
         move = self._policy.program.moves.get((record.footprint and record.footprint.move) or "")
@@ -431,6 +446,7 @@ class _Transition:
             verdict = judging.judge(call)
         judging.with_lookups(verdict)
         verdict = judging.unless_denied_twice(call, verdict)
+        verdict = deferral.unless_in_review(judging, call, verdict)
         self._judged_now[call] = record, verdict
         if not verdict.is_open or (record and record.edit):
             progress.admitted = {**progress.admitted, call.key: verdict}
@@ -472,9 +488,10 @@ class _Transition:
                 return Wait()
             if obstacle:
                 verdict = verdict.refused(replan("running", f"{obstacle}. Call it again later"))
+        if not verdict.fires and record.status in STARTED:
+            return self._replay(call, record)
         if not verdict.fires:
-            is_in_doubt = record.status in STARTED
-            return self._replay(call, record) if is_in_doubt else self._refuse(call, verdict)
+            return self._defer(call, verdict) or self._refuse(call, verdict)
         if self._has_old_readings(verdict):
             raise Unread(Needs(afresh=True))
         run = Run(
@@ -488,6 +505,32 @@ class _Transition:
         return (
             self._take(run, record, event.task, event.callers) if self._facts.is_recorded else run
         )
+
+    def _defer(self, call: Call, verdict: Verdict) -> Refuse | None:
+        """Answer a call that must wait for the user's yes, or for a review in the background."""
+        judging, record = self._judging, self._judging.record(call)
+        is_in_review = verdict.is_open and record.is_in_review and not verdict.confirmation
+        if no_to(record) or not (
+            is_in_review or deferral.waits_for_the_user(judging, call, verdict)
+        ):
+            return None
+        if not self._facts.run.is_saved:
+            raise RuntimeError(_NO_CHECKPOINTER.format(move=verdict.outcome().move))
+        if is_in_review:
+            told = wording.in_review_text(deferral.review_id(record))
+            return Refuse(self._conclude("asked", call, verdict, told=told, is_reported=True))
+        deferral.put_to_the_user(judging, call, verdict)
+        self._progress.asks_the_user = True
+        return Refuse(self._conclude("asked", call, verdict, told=wording.UNCONFIRMED))
+
+    def _withdraw_a_review(self, call: Call) -> Refuse:
+        if self._facts.is_withdrawn:
+            return self._refuse(call, self._verdict(call))
+        has_ended, told = deferral.withdraw(self._judging, call)
+        verdict = self._judging.as_run(call)
+        outcome = Outcome(OutcomeKind.CONTINUE if has_ended else OutcomeKind.ABSTAIN)
+        status: Status = "ran" if has_ended else "failed"
+        return Refuse(self._conclude(status, call, verdict, outcome=outcome, told=told))
 
     def _obstacle(
         self, call: Call, prepared: Prepared, verdict: Verdict, callers: Collection[str]
@@ -709,7 +752,10 @@ class _Transition:
         if judging.shared:
             judging.shared.finish(key, footprint_of(verdict))
         fetch = lookup.fetch if lookup and lookup.round == self._progress.round else None
-        succeeded = judging.turn().finish(verdict, result, key, fetch)
+        turn, owed = judging.turn(), self._debts()
+        succeeded = turn.finish(verdict, result, key, fetch)
+        receipt = receipt_of(verdict, result) if succeeded and self._policy.enforcing else None
+        self._progress.gained += tuple(turn.gained)
         self._note_lookup(run.call, None if succeeded else failure_of_lookup(event.error))
         if record:
             given_back = released(verdict.case, verdict.proposal.tool, result) if result else []
@@ -719,7 +765,7 @@ class _Transition:
                 draft.reservations += reservations_for(key, verdict, kept, must_fit=False)
             judging.write(
                 record.then("done" if event.stage == "done" else "failed"),
-                result=event.stored,
+                result=event.stored and event.stored | ({RECEIPT: receipt} if receipt else {}),
                 error=None if succeeded else event.error or "it failed",
                 bookmark=event.bookmark,
                 receipt=record.receipt and record.receipt.without(given_back),
@@ -728,7 +774,15 @@ class _Transition:
                 untold=event.is_late and not record.is_a_read,
             )
         status: Status = "ran" if succeeded else "failed"
-        return Done(self._conclude(status, run.call, verdict, run=run, result=result))
+        report = self._conclude(status, run.call, verdict, run=run, result=result, receipt=receipt)
+        now_owed = self._debts()
+        draft.events += [events.debt("met", d) for name, d in owed.items() if name not in now_owed]
+        draft.events += [events.debt("owed", d) for name, d in now_owed.items() if name not in owed]
+        return Done(report)
+
+    def _debts(self) -> dict[str, Debt]:
+        owed = open_debts(self._judging.turn().situation()) if self._draft.memory.debts else ()
+        return {each.id: each for each in owed}
 
     def _note_lookup(self, call: Call, failure: str | None) -> None:
         progress = self._progress
@@ -751,9 +805,10 @@ class _Transition:
         kind = OutcomeKind.PUBLISH if move and move.publication else OutcomeKind.CONTINUE
         status: Status = "replayed" if record.status == "done" else "unknown"
         outcome = Outcome(kind, move=move.id if move else None)
-        return Replay(self._conclude(status, call, verdict, outcome=outcome))
+        receipt = (record.result or {}).get(RECEIPT)
+        return Replay(self._conclude(status, call, verdict, outcome=outcome, receipt=receipt))
 
-    def _refuse(self, call: Call, verdict: Verdict, prepared: Prepared | None = None) -> Action:
+    def _refuse(self, call: Call, verdict: Verdict, prepared: Prepared | None = None) -> Refuse:
         judging, outcome = self._judging, verdict.outcome()
         record, prepared = judging.record(call), prepared or judging.prepared(call)
         ways = wording.ways_to_make(
@@ -799,8 +854,7 @@ class _Transition:
         run: Run | None = None,
         prepared: Prepared | None = None,
         outcome: Outcome | None = None,
-        result: Result | None = None,
-        told: str | None = None,
+        **more: Any,
     ) -> Report:
         return Report(
             status=status,
@@ -809,21 +863,21 @@ class _Transition:
             verdict=verdict,
             outcome=run.outcome if run else outcome or verdict.outcome(),
             record=self._judging.find(call),
-            result=result,
-            told=told,
+            **more,
         )
 
-    def _conclude(self, status: Status, call: Call, verdict: Verdict, **about: object) -> Report:
+    def _conclude(self, status: Status, call: Call, verdict: Verdict, **about: Any) -> Report:
         """Report how a call has ended. The step that ends a turn's last call ends the turn."""
-        report, progress = self._report(status, call, verdict, **about), self._progress  # type: ignore[arg-type]
-        if status != "expired":  # that has an event of its own
+        report, progress = self._report(status, call, verdict, **about), self._progress
+        if status not in ("expired", "asked"):  # those have events of their own
             key = report.record.key if report.record else call.key
             self._draft.events.append(events.conclusion(key, report))
         if call.lookup or (isinstance(self._event, Finish) and self._event.is_late):
             return report
         progress.concluded |= {call.key}
         if all(map(self._has_ended, self._facts.calls)):
-            self._judging.turn().end()
+            if not progress.asks_the_user:  # or else it goes on at their yes
+                self._judging.turn().end()
             late = [record for record in self._draft.records.values() if record.untold]
             self._draft.records.update((r.key, replace(r, untold=False)) for r in late)
             progress.is_over, progress.late = True, (*progress.late, *late)
@@ -834,7 +888,7 @@ class _Transition:
         if call.key in self._progress.concluded:
             return True
         record, verdict = self._judging.find(call), (self._progress.admitted or {}).get(call.key)
-        return record.status in OVER | {"unknown"} if record else not (verdict and verdict.is_open)
+        return record.status in _ENDED if record else not (verdict and verdict.is_open)
 
     # After the conversation has moved on.
 
@@ -845,6 +899,11 @@ class _Transition:
         opening.catch_up(self._judging, leaves_its_calls=True)
         for call in self._facts.calls:
             self._judging.find(call)  # so that the record of any call that it repeats is read
+        return Done()
+
+    def _leave(self) -> Done:
+        opening.catch_up(self._judging, leaves_its_calls=True)
+        self._draft.events += [events.debt("left_open", each) for each in self._debts().values()]
         return Done()
 
 

@@ -18,7 +18,6 @@ from fpf_core._seam.values import digest, plain
 from fpf_langgraph._ledger.records import STARTED, CallRecord
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.judging import Judging
-from fpf_langgraph._runtime.snapshot import Needs, Unread
 from fpf_langgraph._runtime.state import NOTES, NOTES_FORMAT, Change, Json, changed, value_at
 
 LARGE_EVIDENCE = "fpf_evidence"  # the key under which format 2 kept records that were large
@@ -147,9 +146,7 @@ class OldTurn:
     notes: Sequence[Json] = ()  # of each task that paused in format 1
 
     def take_in_records(self, judging: Judging) -> None:
-        unread = [r.key for r in self.recovered if r.key not in judging.snapshot.keys_read]
-        if unread:  # an earlier run may have stored them
-            raise Unread(Needs(keys=unread))
+        judging.require(record.key for record in self.recovered)  # a run may have stored them
         for record in self.recovered:
             if record.key not in judging.draft.records:
                 judging.draft.records[record.key] = replace(record, revision=0)

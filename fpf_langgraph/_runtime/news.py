@@ -20,7 +20,7 @@ from fpf_core._seam import (
     Program,
     Situation,
     explanation_of,
-    named,
+    named_for_a_model,
     survey,
 )
 from fpf_core._seam.values import MAX_LISTED, cut
@@ -115,7 +115,7 @@ def _aged(at: Situation, earlier: Memory) -> Iterator[str]:
         records = earlier.evidence.get(evidence_id, {}) | held.get(evidence_id, {})
         for key, record in records.items():
             if not record.problem and lifetime.freshness(record, at) != CURRENT:
-                yield named(evidence_id, key)
+                yield named_for_a_model(at.program.evidence_named(evidence_id), key)
 
 
 def _sentences(changes: Changes, known: Changes, obstacles: Mapping[str, str]) -> Iterator[str]:

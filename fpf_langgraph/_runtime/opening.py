@@ -29,14 +29,18 @@ _EDITS_REMEMBERED = 16
 def open_turn(judging: Judging) -> None:
     """Count the turn, bind what the host says, and end what earlier turns left unfinished."""
     draft, facts, now = judging.draft, judging.facts, judging.snapshot.now
+    judging.require(facts.confirmed)
     catch_up(judging)
     notes = draft.notes
     if notes.message != facts.message:
+        confirmed = filter(None, map(draft.records.get, facts.confirmed))
+        only_goes_on = any(record.message == notes.message for record in confirmed)
         if facts.since(notes.message).person_wrote:
             notes.rejections = {}
         notes.format, notes.message, notes.asker = NOTES_FORMAT, facts.message, None
         records = filter(None, (draft.records.get(call.key) for call in facts.calls))
-        if not any(record.run or record.task for record in records):  # else it is a replay
+        is_a_replay = any(record.run or record.task for record in records)
+        if not (is_a_replay or only_goes_on):  # so the user's yes ages no evidence
             Turn(draft.progress.judge, draft.memory, lambda: now).begin()
     if facts.heard is not None:
         draft.memory.said = merged(draft.memory.said, facts.heard)
@@ -57,10 +61,12 @@ def catch_up(judging: Judging, *, leaves_its_calls: bool = False) -> None:
     if facts.old_turn:
         facts.old_turn.take_in_records(judging)
     own = {call.key for call in facts.calls}
+    own |= {repeats.original_of(draft.records.get(key)) or key for key in own}
     if leaves_its_calls:
         own = {key for key, record in draft.records.items() if record.message == facts.message}
     for record in list(draft.records.values()):
-        if record.status in ("waiting", "answered", "suspended") and record.key not in own:
+        is_unfinished = record.status in ("waiting", "answered", "suspended")
+        if is_unfinished and record.key not in own and not record.is_in_review:
             _withdraw_if_left_behind(judging, record)
     take_in_outcomes(judging)
 
@@ -147,6 +153,8 @@ def apply_settlement(judging: Judging, record: CallRecord) -> None:
     if judging.shared:
         judging.shared.finish(record.key, call.footprint)
     judging.in_doubt().settle(call, _result_in(stored), ran=ran)
+    if stored.get("settled") and record.tool in judging.policy.program.withholding:
+        record = replace(record, result=stored | {"is_withheld": True})
     receipt = record.receipt if ran else None
     draft.records[record.key] = record.then("done", applied=True, untold=True, receipt=receipt)
 

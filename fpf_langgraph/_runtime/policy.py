@@ -1,15 +1,26 @@
 """A compiled map and the host's options. It holds no conversation, so one serves every thread."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
 from fpf_core import SemanticMap, ThinkingMapTraversal
-from fpf_core._seam import MOVE_TOOL, Clock, Fetched, Judge, Memory, Program, Situation
+from fpf_core._seam import (
+    MOVE_TOOL,
+    Clock,
+    Fetched,
+    Judge,
+    Memory,
+    Program,
+    Situation,
+    is_plain_yes,
+)
 from fpf_langgraph._ledger import Ledger
 from fpf_langgraph._runtime.decisions import OnDecision
 from fpf_langgraph._runtime.host import Host, Identity
 from fpf_langgraph._runtime.state import Json
+
+MOST_SENT_BACK = 2  # final replies, for one message of the user, while a call is owed
 
 
 class Policy:
@@ -32,6 +43,15 @@ class Policy:
         self.shares_between_threads = bool(self.shared_evidence) or any(
             budget.scope == "shared" for budget in budgets
         )
+        moves, obligations = self.program.moves.values(), self.program.obligations.values()
+        self.has_background_reviews = self.enforcing and any(
+            tier.background for move in moves for tier in move.tiers
+        )
+        self.has_a_conversation = self.has_background_reviews or (
+            self.enforcing and any(move.confirm or move.tell_user or move.opens for move in moves)
+        )
+        self._owed_tools = {each.call.tool for each in obligations if each.call}
+        self.is_yes: Callable[[str], Any] = options.get("is_yes") or is_plain_yes
         self.shares_state = bool(options.get("shared_state"))
         self.on_decision: OnDecision | None = options.get("on_decision")
         self.require_request_id: bool | None = options.get("require_request_id")
@@ -59,15 +79,16 @@ class Policy:
         return any(source.evidence.shared for source in self.program.sources_by_tool.get(tool, ()))
 
     def has_effect(self, tool: str, move_id: str | None) -> bool:
-        """Whether a call may change the world: it is a move, or reports an event to all threads."""
+        """Whether a call may change the world: a move, an owed call, or an event for all."""
         if move_id is None:
-            return self.gives_shared_evidence(tool) and tool not in self.program.fetched_tools
+            is_a_write = tool in self._owed_tools or self.gives_shared_evidence(tool)
+            return is_a_write and tool not in self.program.fetched_tools
         move = self.program.moves.get(move_id)
         return move is None or not move.read_only
 
     def needs_a_ledger(self, tool: str) -> bool:
         """Whether a call of it must be on record before it runs."""
-        return self.is_move(tool) or self.gives_shared_evidence(tool)
+        return self.is_move(tool) or tool in self._owed_tools or self.gives_shared_evidence(tool)
 
     def needs_the_host(self, tool: str) -> bool:
         """Whether it is a move, or what its result proves depends on the actor or a constant."""

@@ -33,6 +33,7 @@ logger = logging.getLogger("fpf_langgraph")
 _OPERATION = "run_guardrail"
 _CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 _CAPTURING = ("true", "span_only", "span_and_event")
+_MOVED_ON = "the conversation moved on before anyone answered"
 _tracer = trace.get_tracer("fpf_langgraph")
 
 
@@ -59,11 +60,19 @@ async def report_step(audience: Audience, facts: TurnFacts, draft: Draft) -> Non
 
 async def report(audience: Audience, facts: TurnFacts, about: Report, view: Json | None) -> None:
     """Report one decision. `view` is what its turn was judged on."""
+    if about.is_reported:
+        return
     call, verdict, record, outcome = about.call, about.verdict, about.record, about.outcome
     decision = _decision(facts, outcome, about.status, verdict.at.now)
     decision["step"], decision["actor"] = verdict.at.step, verdict.at.memory.actor
     decision["call_id"], decision["tool"] = call.id, about.prepared.proposal.tool
     decision["args"] = _showable(about.prepared.shown)
+    if record and record.deferred:
+        decision["call_id"] = record.deferred.call_id
+    if record and record.is_in_review:
+        decision["background"] = True
+    if verdict.confirmation and about.status == "asked":
+        decision["confirmation"] = verdict.confirmation.sentence
     if call.lookup:
         decision["fetched"] = True
     if outcome.lookups:
@@ -92,7 +101,7 @@ def _about_withdrawn(facts: TurnFacts, draft: Draft, record: CallRecord) -> Deci
     about, kind = payloads.call_in(record.shown), record.shown["fpf"]["kind"]
     outcome = Outcome(
         OutcomeKind.ESCALATE if kind == "authorize" else OutcomeKind(kind),
-        "the conversation moved on before anyone answered",
+        "the agent withdrew it" if record.is_in_review else _MOVED_ON,
         about["move"],
     )
     decision = _decision(facts, outcome, "withdrawn", facts.policy.clock())

@@ -67,8 +67,8 @@ class Secrets:
         prepare = _Hiding(self, call, {}, self._defaults)
         return replace(call, prepare=prepare, accept_edit=self._edit_of)
 
-    def hiding_lookup(self, masked: Json, make: Callable[[Json], Call]) -> Call:
-        """A lookup for arguments that may be masks. Its tool gets their real values."""
+    def hiding_stored(self, masked: Json, make: Callable[[Json], Call]) -> Call:
+        """A call with arguments that may be masks. Its tool gets their real values."""
         restored = self.vault.restored(masked)
         call = make(real(self.masker.concealed(restored)))
         return replace(call, prepare=_Hiding(self, call, restored, self._defaults))
@@ -107,7 +107,7 @@ class _Hiding:
 
     secrets: Secrets
     call: Call
-    of_a_lookup: Json
+    stored: Json
     defaults: dict[str, Json]
 
     def __call__(self, name: str, args: Any, shown: Json | None) -> Prepared:
@@ -122,7 +122,7 @@ class _Hiding:
         )
         if not prepared.proposal.objection:
             self._note_defaults(prepared, args)
-        return self.secrets.hidden(prepared, self.of_a_lookup)
+        return self.secrets.hidden(prepared, self.stored)
 
     def _with_defaults_as_shown(
         self, prepare: Callable[[Json | None], Prepared], shown: Json | None

@@ -68,6 +68,8 @@ class TurnFacts:
     old_turn: OldTurn | None = None
     identity: Identity | HostFault | None = None  # what the host says of the actor
     heard: Said | None = None  # what the user has written since that was last taken in
+    has_the_user: bool = False  # this agent's replies go to the user, and not to another agent
+    confirmed: Mapping[str, str] = field(default_factory=dict)  # the tokens of their yes, by record
     vault: Vault | None = None
     run_settings: Callable[[], Json | None] = lambda: None  # for the queue to resume it with
 
@@ -84,6 +86,8 @@ class Report:
     record: CallRecord | None = None
     result: Result | None = None
     told: str | None = None  # what the model reads in place of a tool's answer
+    receipt: str | None = None  # what the user is to be told of it
+    is_reported: bool = False  # its decision has gone out already
     void: tuple[str, Person | None, str] | None = None  # an answer's request, author and flaw
 
 
@@ -101,6 +105,8 @@ class Progress:
     concluded: frozenset[str] = frozenset()
     is_over: bool = False
     late: tuple[CallRecord, ...] = ()  # earlier calls whose results the model must now be told
+    gained: tuple[tuple[str, str], ...] = ()  # the evidence and key of each record it has got
+    asks_the_user: bool = False
     view: Json | None = None  # what the calls were judged on, for `on_decision`
     round: int = 0  # of lookups; live evidence from an earlier one no longer counts
     fetched_at: float | None = None

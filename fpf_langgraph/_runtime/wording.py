@@ -12,6 +12,7 @@ from fpf_core._seam import MAX_DENIAL_CHARS, Move, Program
 from fpf_core._seam.values import cut, quoted, shortened
 
 MOVE_TOOL = "take_move"
+WITHDRAW_TOOL = "withdraw_review"
 MAX_REFUSAL_CHARS = 2000
 MAX_MOVES_DESCRIBED = 50
 
@@ -28,6 +29,12 @@ CUT_SHORT = "… (the rest was too large to keep)"
 NOT_YET = "Not done yet."
 AGAINST_A_RULE = "was NOT done, because of this rule:"
 NEVER_RAN = "Not run: it was cut off before it took effect. You may propose it again."
+UNCONFIRMED = (
+    "Not run: the user is asked to confirm it first. If they do not simply say yes, nothing is"
+    " done: if they still want it, or want it changed, make a new call."
+)
+WITHHELD = "The result is withheld from you."
+ANSWER_AFTERWARDS = "Not accepted: read the results of the calls beside it first. Answer again."
 ANSWER_TOO_EARLY = "Not accepted: a call beside this answer was NOT done. Answer again."
 STUCK = "every call has been refused for several turns: take another way, or tell the user"
 STOPPED = "I have stopped, because every tool call in my last five turns was refused."
@@ -83,6 +90,30 @@ def late_text(tool: str, answer: str) -> str:
     return f"The earlier call of {tool} has ended: {quoted(answer, MAX_DENIAL_CHARS)}."
 
 
+def in_review_text(review: str) -> str:
+    return (
+        f"Not run: it was sent for review as {quoted(review)}, and is NOT done yet. Tell the user"
+        " that they will hear when it is decided."
+    )
+
+
+def review_withdrawn_text(tool: str) -> str:
+    return f"The review is withdrawn, so that call of {tool} will not be made."
+
+
+def no_such_review_text(waiting: Mapping[str, str]) -> str:
+    others = listed(f"{quoted(review)} ({tool})" for review, tool in waiting.items())
+    return f"Not run: no such review is waiting.{f' These are: {others}.' if others else ''}"
+
+
+def debts_text(debts: Iterable[str]) -> str:
+    return f"Before you reply: {'; '.join(shortened(list(debts)))}."
+
+
+def sent_back_text(debts: Iterable[str]) -> str:
+    return f"[The user has not seen that reply. {debts_text(debts)}]"
+
+
 def edit_text(tool: str, args: Mapping[str, Any]) -> str:
     return f"A person changed this call. It became {tool} with {quoted(args, MAX_REFUSAL_CHARS)}."
 
@@ -121,5 +152,17 @@ def move_tool_spec(program: Program) -> dict[str, Any] | None:
             # Gemini's client makes a string of an object with no properties, so text is read too.
             "properties": {"move": choice, "args": {"type": "object", "description": "As JSON."}},
             "required": ["move"],
+        },
+    }
+
+
+def withdraw_tool_spec() -> dict[str, Any]:
+    return {
+        "name": WITHDRAW_TOOL,
+        "description": "Withdraw a call that was sent for review. Only if the user asks for that.",
+        "parameters": {
+            "type": "object",
+            "properties": {"review": {"type": "string", "description": "The review's id."}},
+            "required": ["review"],
         },
     }

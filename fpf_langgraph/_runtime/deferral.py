@@ -1,0 +1,118 @@
+"""Calls that outlast their turn: for the user's own yes, or for a review in the background.
+
+Such a call is answered at once with the news that it has not run, and the conversation goes on. Its
+record stays. A later call *takes it up* by pointing to that record, so it runs once however often
+the yes is given, and under every rule that holds for any other call.
+"""
+
+from collections.abc import Iterator
+
+from fpf_core import OutcomeKind
+from fpf_core._seam import Verdict, objection
+from fpf_langgraph._ledger.records import CallRecord, Deferred
+from fpf_langgraph._runtime import events, repeats, wording
+from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.judging import Judging
+
+_ID_CHARS = 6
+
+_SENT_ALREADY = objection("in_review", "it has been sent for review already, and is not done yet")
+_NO_LONGER_WAITS = objection("withdrawn", "its review has ended")
+
+
+def waits_for_the_user(judging: Judging, call: Call, verdict: Verdict) -> bool:
+    """No reviewer is asked about any call of a turn until the user has confirmed what they must."""
+    if verdict.kind is not OutcomeKind.ESCALATE:
+        return False
+    admitted = judging.draft.progress.admitted or {}
+    is_unasked = judging.record(call).request is None and call in judging.facts.calls
+    return bool(verdict.confirmation) or (
+        is_unasked and any(each.is_open and each.confirmation for each in admitted.values())
+    )
+
+
+def is_for_the_background(judging: Judging, verdict: Verdict) -> bool:
+    """Only the outermost agent can be woken later. Any other pauses for its review."""
+    tiers = verdict.move.tiers if verdict.move and not judging.facts.place.agent else ()
+    may_be = judging.facts.has_the_user and any(tier.background for tier in tiers)
+    return may_be and judging.turn().ask(verdict).background
+
+
+def deferred(judging: Judging, call: Call) -> Deferred:
+    """What a later call needs in order to take this one up."""
+    prepared = call.prepare(call.name, call.args, None)
+    storable = call.accept_edit({"name": call.name, "args": call.args}, prepared)
+    return judging.record(call).deferred or Deferred(
+        call_id=call.id, name=call.name, args=storable["args"], fingerprint=prepared.fingerprint
+    )
+
+
+def put_to_the_user(judging: Judging, call: Call, verdict: Verdict) -> None:
+    record, prepared = judging.record(call), judging.prepared(call)
+    record = judging.write(
+        record.then("unconfirmed"),
+        tool=prepared.proposal.tool,
+        args=prepared.shown,
+        shown=None,
+        confirmed="",
+        deferred=deferred(judging, call),
+    )
+    judging.draft.events.append(events.put_to_the_user(record, prepared, verdict))
+
+
+def take_up(judging: Judging, call: Call) -> None:
+    """Point a call to the one that it carries on: that the user has confirmed, or is in review."""
+    judging.require(judging.facts.confirmed)
+    record = None if judging.find(call) else next(_carried_on_by(judging, call), None)
+    if record:
+        judging.point(call, to=record)
+        if record.status == "unconfirmed":
+            judging.write(record, confirmed=judging.facts.confirmed[record.key])
+
+
+def _carried_on_by(judging: Judging, call: Call) -> Iterator[CallRecord]:
+    records, facts = judging.draft.records, judging.facts
+    if call.review in records and records[call.review].is_in_review:
+        yield records[call.review]
+    taken = {repeats.original_of(records.get(each.key)) for each in facts.calls}
+    for record in map(records.get, facts.confirmed):
+        if record and record.key not in taken and _is_the_same(judging, call, record):
+            yield record
+
+
+def _is_the_same(judging: Judging, call: Call, record: CallRecord) -> bool:
+    fingerprint = record.deferred and record.deferred.fingerprint
+    return fingerprint == judging.prepared(call).fingerprint
+
+
+def unless_in_review(judging: Judging, call: Call, verdict: Verdict) -> Verdict:
+    """A model cannot queue a call twice, and the guard cannot revive one."""
+    if not judging.policy.has_background_reviews or judging.find(call):
+        return verdict
+    if call.review:
+        return verdict.refused(_NO_LONGER_WAITS)
+    is_queued = any(_is_the_same(judging, call, record) for record in _in_review(judging))
+    return verdict.refused(_SENT_ALREADY) if is_queued else verdict
+
+
+def review_id(record: CallRecord) -> str:
+    """What a model calls a review."""
+    return record.key[:_ID_CHARS]
+
+
+def withdraw(judging: Judging, call: Call) -> tuple[bool, str]:
+    """End the review that a model's call names. Return whether there was one, and what to say."""
+    named = call.args.get("review") if isinstance(call.args, dict) else None
+    waiting = {review_id(record): record for record in _in_review(judging)}
+    record = waiting.get(named.strip()) if isinstance(named, str) else None
+    if record is None:
+        return False, wording.no_such_review_text({k: each.tool for k, each in waiting.items()})
+    judging.draft.records[record.key] = record.then("withdrawn").unasked()
+    reason = {"reason": "the agent withdrew it"}
+    judging.draft.events.append(events.change_of(record, "withdrawn") | reason)
+    judging.draft.withdrawn += [record] if record.shown else []
+    return True, wording.review_withdrawn_text(record.tool)
+
+
+def _in_review(judging: Judging) -> list[CallRecord]:
+    return [r for r in judging.draft.records.values() if r.is_in_review and judging.is_ours(r)]

@@ -1,0 +1,444 @@
+"""The rules of a conversation: the user's own yes, what is owed, receipts, and what is withheld."""
+
+import json
+from itertools import pairwise
+
+import pytest
+from langchain.agents import create_agent
+from langchain.agents.middleware import wrap_tool_call
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_core.tools import ToolException, tool
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import tools_condition
+from pydantic import BaseModel
+
+from fpf_langgraph import ApprovalQueue, GuardMiddleware, GuardNode, GuardState
+from fpf_langgraph.testing import call
+from tests.plugin.harness import Agent, map_of
+
+DESK = """
+fpf: 2
+free_tools: [goodbye]
+evidence:
+  verified: {sources: [verify]}
+  line: {sources: {tool: get_line, key: args.id}, ttl_steps: 1}
+withhold:
+  identity: {tool: get_customer, fields: [pin], until: verified}
+rules:
+  abroad: {kind: hint, about: line, condition: line.abroad, description: Offer roaming.}
+commitments:
+  check: {description: Look at the bill., after: bill, met_by: get_bill}
+  note:
+    after: {move: swap, key: args.id}
+    met_by: {tool: add_note, key: args.id, call: {id: key}}
+transitions:
+  refill:
+    tool: refill
+    required_evidence: {line: args.id}
+    checks: {active: {description: Only an active line gets data., condition: line.active}}
+    confirm: '"Add " + string(args.gb) + " GB for $" + string(args.gb * line.price) + "?"'
+  close:
+    tool: close
+    confirm: '"Close " + args.id + "?"'
+    approval: [{when: args.id == "big"}]
+  bill: {tool: bill}
+  swap: {tool: swap, tell_user: '"Your SIM is " + result.sim + "."'}
+  credit:
+    tool: credit
+    tell_user: '"You have been credited."'
+    approval:
+      - {background: true, expires: 2d}
+      - {background: true, when: args.amount > 100, count: 2}
+"""
+LINE, REFILL = call("get_line", id="L1"), call("refill", id="L1", gb=2)
+SWAP, CLOSE, CREDIT = call("swap", id="L1"), call("close", id="L1"), call("credit", amount=5)
+
+
+class Desk(Agent):
+    """A chat, in which the model says only what it is given to say."""
+
+    def open(self, text=DESK, *, direct=(), back=None, condition=None, more=(), **options):
+        self.line, self.errors = {"active": True, "price": 3, "abroad": False}, {}
+        results = {"get_line": self.line, "swap": {"sim": "S9"}}
+        results["get_customer"] = {"name": "Ada", "pin": "7731"}
+
+        def make(name):
+            def run(id: str = "", gb: int = 0, amount: int = 0):
+                self.ran.append((name, *filter(None, (id, gb, amount))))
+                if name in self.errors:
+                    raise self.errors[name]
+                return results.get(name, "ok")
+
+            return tool(name, description=name, return_direct=name in direct)(run)
+
+        names = "verify get_line get_customer get_bill add_note refill close bill swap credit"
+        self.tools = [make(name) for name in [*names.split(), "goodbye"]]
+        options = {"clock": self.clock, "on_decision": self.log} | options
+        if self.kind == "middleware":
+            agent = {"response_format": options.pop("response_format", None)}
+            self.guard = GuardMiddleware(map_of(text), **options)
+            middleware = [m if m else self.guard for m in more] or [self.guard]
+            self.graph = create_agent(
+                self.model,
+                self.tools,
+                middleware=middleware,
+                checkpointer=self.checkpointer,
+                **agent,
+            )
+            return self
+        guard = self.guard = GuardNode(map_of(text), self.tools, **options)
+
+        def model(state: GuardState):
+            return {"messages": [self.model.bind_tools(guard.tools).invoke(guard.messages(state))]}
+
+        builder = StateGraph(MessagesState).add_node(model).add_node("tools", guard)
+        builder.add_edge(START, "model")
+        builder.add_conditional_edges("model", condition or guard.condition)
+        if back:
+            builder.add_edge("tools", back)
+        else:
+            builder.add_conditional_edges("tools", guard.route("model"))
+        self.graph = builder.compile(self.checkpointer)
+        return self
+
+    def write(self, message, *replies, config=None):
+        """Return the last message's text. The model must use up its replies."""
+        self.model.script[:] = replies
+        reply = self.invoke({"messages": [message]}, config)["messages"][-1]
+        assert not self.model.script, reply.text
+        return reply.text
+
+    def streamed(self, message, *replies):
+        self.model.script[:] = replies
+        events = self.stream({"messages": [message]}, stream_mode="messages")
+        return "".join(m.text for m, _ in events if isinstance(m, AIMessage))
+
+    @property
+    def read(self):
+        """All that the model was sent in its last request."""
+        return "\n".join(f"{m.text} {getattr(m, 'tool_calls', '')}" for m in self.requests[-1])
+
+    @property
+    def requests(self):
+        return self.model.requests
+
+    @property
+    def trail(self):
+        return [event["event"] for event in self.guard.ledger.trail("t")]
+
+    def decide(self, answer="approve", by="ann", *replies):
+        heard = []
+        self.model.script[:] = replies
+        queue = ApprovalQueue(
+            self.guard.ledger,
+            self.graph,
+            clock=self.clock,
+            on_reply=lambda thread, messages: heard.extend(m.text for m in messages),
+        )
+        if answer:
+            (ask,) = self.guard.ledger.pending()
+            queue.answer(getattr(ask, answer)(), by={"id": by, "roles": []})
+        queue.sweep()
+        assert not queue.stuck() and not self.model.script
+        return heard
+
+
+@pytest.fixture
+def desk(kind):
+    return Desk(kind, False)
+
+
+@pytest.fixture
+def any_desk(kind, is_async):
+    return Desk(kind, is_async)
+
+
+@pytest.fixture
+def chat():
+    return Desk("middleware", False)
+
+
+def assert_requests_only_grow(desk):
+    texts = [[(m.type, m.content) for m in request] for request in desk.requests]
+    for earlier, later in pairwise(texts):
+        assert later[: len(earlier)] == earlier
+
+
+# The user's own yes.
+
+
+def test_a_plain_yes_runs_the_call_with_no_model_call_first(any_desk):
+    desk = any_desk.open()
+    assert desk.write("More data", LINE, REFILL) == "Add 2 GB for $6?"
+    assert not desk.waiting and not desk.runs_of("refill")
+    assert desk.write("Yes please", "Added.") == "Added."
+    assert desk.runs_of("refill") == [("L1", 2)]
+    _, asked, ran = desk.log
+    assert (asked["status"], ran["status"], asked["call_id"]) == ("asked", "ran", ran["call_id"])
+    assert_requests_only_grow(desk)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Yes, but only one",
+        "no",
+        HumanMessage("yes", name="another_agent"),
+        HumanMessage([{"type": "text", "text": "yes"}, {"type": "image", "url": "x"}]),
+    ],
+)
+def test_anything_else_goes_to_the_model(desk, answer):
+    desk.open().write("Close it", CLOSE)
+    assert desk.write(answer, CLOSE) == "Close L1?"
+    assert not desk.ran and "Not run" in desk.read
+
+
+def test_a_yes_to_something_else_is_none(desk):
+    desk.open().write("Close it", CLOSE)
+    desk.write("Wait", "Shall I tell you more?")
+    assert desk.write("yes", CLOSE) == "Close L1?"
+    assert not desk.ran
+
+
+def test_a_yes_that_the_user_did_not_give_the_run_is_none(desk):
+    desk.open().write("Close it", CLOSE)
+    desk.graph.update_state(desk.config, {"messages": [HumanMessage("yes")]}, as_node="tools")
+    desk.model.script[:] = ["Shall I?"]
+    desk.invoke(None)
+    assert not desk.ran
+
+
+def test_several_calls_share_one_question(desk):
+    both = [CLOSE, call("close", id="L2")]
+    assert desk.open().write("Close both", both) == "Close L1?\nClose L2?"
+    desk.write("yes", "Closed.")
+    assert sorted(desk.runs_of("close")) == [("L1",), ("L2",)]
+
+
+def test_a_value_that_has_changed_is_asked_about_again(desk):
+    desk.open(DESK.replace("key: args.id}, ttl_steps: 1", "key: args.id, fetch: true}, live: true"))
+    desk.write("More data", REFILL)
+    before = desk.graph.get_state(desk.config).config
+    desk.line["price"] = 5
+    assert desk.write("yes") == "Add 2 GB for $10?"
+    assert desk.write("yes", config=before) == "Add 2 GB for $10?"  # it answers the old one
+    assert not desk.runs_of("refill")
+    assert desk.write("yes", "Added.") == "Added."
+    assert desk.runs_of("refill") == [("L1", 2)]
+
+
+def test_a_yes_that_is_sent_twice_runs_it_once(any_desk):
+    desk = any_desk.open()
+    desk.write("Close it", CLOSE)
+    asked = desk.graph.get_state(desk.config).config
+    desk.write("yes", "Closed.")
+    desk.write("yes", "Closed.", config=asked)
+    assert desk.write("yes", CLOSE) == "Close L1?"
+    assert desk.runs_of("close") == [("L1",)]
+
+
+def test_the_user_is_asked_before_any_reviewer(desk):
+    desk.open().write("Close it", [call("close", id="big"), CREDIT])
+    assert not desk.waiting and not desk.guard.ledger.pending()
+    desk.write("yes")
+    desk.model.script[:] = ["Closed."]
+    desk.invoke(desk.ask.approve())
+    assert desk.ran == [("close", "big")] and len(desk.guard.ledger.pending()) == 1
+
+
+def test_the_host_can_say_what_a_yes_is(any_desk):
+    async def is_yes(text):
+        return text == "ja"
+
+    desk = any_desk.open(is_yes=is_yes)
+    desk.write("Close it", CLOSE)
+    desk.write("yes", CLOSE)
+    desk.write("ja", "Erledigt.")
+    assert desk.runs_of("close") == [("L1",)]
+
+
+def test_an_agent_inside_a_tool_cannot_ask_the_user(chat):
+    inner = Desk("middleware", False, checkpointer=None).open()
+    inner.model.script[:] = [CLOSE, "I cannot."]
+
+    @tool
+    def delegate():
+        """Delegate."""
+        return inner.graph.invoke({"messages": ["yes"]})["messages"][-2].text
+
+    chat.build("fpf: 2\nfree_tools: [delegate]", [delegate]).say(call("delegate"))
+    assert "only the agent that talks to them" in chat.answers[0] and not inner.ran
+
+
+# What is owed.
+
+
+def test_a_reply_is_sent_back_while_a_call_is_owed(any_desk):
+    desk = any_desk.open()
+    assert desk.write("Bill me", call("bill"), "Paid. Bye.", call("get_bill"), "Sent.") == "Sent."
+    assert "Look at the bill" in desk.requests[1][-1].text
+    assert "Paid. Bye." not in [m.text for m in desk.values["messages"]]
+    assert [event for event in desk.trail if event in ("owed", "met")] == ["owed", "met"]
+    assert_requests_only_grow(desk)
+
+
+@pytest.mark.parametrize("back", [None, "model"])
+def test_it_is_sent_back_twice_and_then_the_debt_stays_open(desk, back):
+    assert desk.open(back=back).write("Bill me", call("bill"), "1", "2", "3") == "3"
+    assert [debt.commitment for debt in desk.guard.active_state(desk.values).debts] == ["check"]
+    assert desk.trail[-1] == "left_open"
+    assert desk.write("And?", "4", call("get_bill"), "5") == "5"
+    assert_requests_only_grow(desk)
+
+
+def test_a_reply_that_is_sent_back_is_not_streamed(is_async):
+    desk = Desk("middleware", is_async).open()
+    assert desk.streamed("Bill me", call("bill"), "Paid.", call("get_bill"), "Sent.") == "Sent."
+
+
+def test_a_question_is_not_sent_back(desk):
+    assert desk.open().write("Both", call("bill"), CLOSE) == "Close L1?"
+
+
+def test_a_tool_that_ends_the_run_is_sent_back(chat):
+    bye = call("goodbye")
+    assert chat.open(direct=["goodbye"]).write("Bill me", call("bill"), bye, bye, bye) == "ok"
+    assert chat.trail[-1] == "left_open"
+
+
+class Summary(BaseModel):
+    text: str
+
+
+def test_so_is_a_structured_answer(chat):
+    early, late = call("Summary", text="early"), call("Summary", text="late")
+    chat.open(response_format=Summary)
+    chat.write("Bill me", [call("bill"), early], early, call("get_bill"), late)
+    assert chat.values["structured_response"].text == "late"
+
+
+def test_the_guard_makes_an_owed_call_itself(any_desk):
+    any_desk.open().write("New SIM", SWAP, "Done.")
+    assert any_desk.ran == [("swap", "L1"), ("add_note", "L1")]
+
+
+@pytest.mark.parametrize("resumes", [True, False])
+def test_it_makes_it_once_across_a_crash(desk, resumes):
+    desk.open().errors["add_note"] = TimeoutError()
+    with pytest.raises(TimeoutError):
+        desk.write("New SIM", SWAP)
+    desk.errors.clear()
+    desk.model.script[:] = ["1", "2", "3"]
+    reply = desk.invoke(None if resumes else {"messages": ["Hello?"]})["messages"][-1]
+    assert desk.runs_of("add_note") == [("L1",)] and reply.text.endswith("Your SIM is S9.")
+
+
+def test_an_owed_call_shows_the_model_no_withheld_key(desk):
+    text = DESK.replace("{move: swap, key: args.id}", "{move: swap, key: result.sim}")
+    text = text.replace("withhold:", "withhold:\n  sim: {tool: swap, fields: [sim]}")
+    desk.open(text).write("New SIM", SWAP, "Done.")
+    assert desk.runs_of("add_note") == [("S9",)] and "S9" not in repr(desk.values["messages"])
+
+
+def test_a_graph_that_cannot_send_a_reply_back_makes_no_such_move():
+    desk = Desk("node", False).open(condition=tools_condition)
+    with pytest.raises(ValueError, match=r"guard\.condition"):
+        desk.write("Bill me", call("bill"))
+    assert not desk.ran
+
+
+# Receipts.
+
+
+def test_a_receipt_is_in_the_reply_once(any_desk):
+    desk = any_desk.open()
+    assert desk.streamed("New SIM", SWAP, "Done.") == "Done.\n\nYour SIM is S9."
+    assert desk.values["messages"][-1].text == "Done.\n\nYour SIM is S9."
+    assert desk.write("Thanks", "Bye.") == "Bye."
+
+
+def test_a_receipt_comes_before_a_question(desk):
+    assert desk.open().streamed("Both", [SWAP, CLOSE]) == "Your SIM is S9.\nClose L1?"
+
+
+def test_a_move_that_fails_has_no_receipt(desk):
+    desk.open().errors["swap"] = ToolException("no stock")
+    desk.tools[8].handle_tool_error = True
+    assert desk.write("New SIM", SWAP, "Sorry.") == "Sorry."
+
+
+def test_a_tool_that_ends_the_run_carries_the_receipts(chat):
+    chat.open(direct=["goodbye"])
+    assert chat.write("New SIM", SWAP, call("goodbye")) == "ok\n\nYour SIM is S9."
+    assert chat.write("Thanks", "Bye.") == "Bye."
+
+
+# What is withheld, and what is told.
+
+
+def test_a_field_is_withheld_until_the_evidence_exists(desk):
+    desk.open().write("Hi", call("get_customer"), call("verify"), call("get_customer"), "Hello.")
+    first, _, second = (json.loads(text) if "{" in text else text for text in desk.answers)
+    assert first == {"name": "Ada"} and second == {"name": "Ada", "pin": "7731"}
+    assert_requests_only_grow(desk)
+
+
+@pytest.mark.parametrize("is_outside", [True, False])
+def test_no_middleware_can_show_the_model_a_withheld_error(chat, is_outside):
+    @wrap_tool_call
+    def explain(request, handler):
+        try:
+            return handler(request)
+        except Exception as error:
+            return ToolMessage(repr(error), tool_call_id=request.tool_call["id"], status="error")
+
+    chat.open(more=[explain, None] if is_outside else [None, explain])
+    chat.errors["get_customer"] = ValueError("bad record: pin 7731")
+    chat.write("Hi", call("get_customer"), "Sorry.")
+    assert "7731" not in chat.read
+
+
+def test_a_record_brings_its_warning_and_its_hint_once(desk):
+    desk.open().line.update(active=False, abroad=True)
+    desk.write("Hi", LINE, LINE, "Hello.")
+    assert desk.read.count("rules out refill: Only an active line gets data.") == 1
+    assert desk.read.count("Offer roaming.") == 1
+
+
+# Reviews in the background.
+
+
+def test_a_review_outlasts_the_chat(any_desk):
+    desk = any_desk.open()
+    assert desk.write("Credit me", CREDIT, "It is in review.") == "It is in review."
+    desk.write("Any news?", CREDIT, "Not yet.")
+    assert "already" in desk.answers[-1] and not desk.waiting and not desk.ran
+    assert desk.decide("approve", "ann", "Good news.") == ["Good news.\n\nYou have been credited."]
+    assert desk.decide(None) == [] and desk.ran == [("credit", 5)]
+    assert_requests_only_grow(desk)
+
+
+def test_the_first_of_two_votes_says_nothing(desk):
+    desk.open().write("Credit me", call("credit", amount=500), "It is in review.")
+    before = desk.values["messages"]
+    assert desk.decide("approve", "ann") == [] and desk.values["messages"] == before
+    assert desk.decide("approve", "ben", "Done.") and desk.ran == [("credit", 500)]
+
+
+def test_the_user_hears_of_a_no_and_of_a_deadline(desk):
+    desk.open().write("Credit me", CREDIT, "It is in review.")
+    assert desk.decide("reject", "ann", "It was declined.") == ["It was declined."]
+    desk.write("Again", CREDIT, "It is in review.")
+    desk.clock.advance(days=3)
+    assert desk.decide(None, None, "Nobody answered.") == ["Nobody answered."]
+    assert not desk.ran and not desk.guard.ledger.pending()
+
+
+def test_the_model_can_withdraw_a_review(desk):
+    desk.open().write("Credit me", [CREDIT, CREDIT], "It is in review.")
+    assert len(desk.guard.ledger.pending()) == 1
+    review = next(text for text in desk.answers if "as " in text).split('"')[1]
+    desk.write("Never mind", call("withdraw_review", review="x"), "Hm.")
+    assert review in desk.answers[-1]
+    desk.write("Well?", call("withdraw_review", review=review), "Withdrawn.")
+    assert not desk.guard.ledger.pending() and not desk.ran
