@@ -29,6 +29,7 @@ bench: $(BENCH_VENV)/.ready
 	$(BENCH_VENV)/bin/python -m benchmarks $(ARGS)
 
 live: $(VENV)/.dev
+	$(call install,$(VENV)) matplotlib
 	$(BIN)/python -m benchmarks.live $(ARGS)
 
 stress: $(VENV)/.dev

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-from benchmarks.live.desk import DECLINES, Desk, Task, confirms
+from benchmarks.live.desk import Desk, Task, confirms, declines, read_map
 
 BOOKINGS = {
     "H201": {"rate": "flexible", "beds": 2},
@@ -15,26 +15,28 @@ BOOKINGS = {
 }
 UNKNOWN = {"rate": "unknown", "beds": 0}
 CANCELLED, CHANGED = confirms("cancel"), confirms("guests|people|updated")
+PREPAID, TOO_MANY = declines("flexible|prepaid"), declines(r"\bbeds?\b")
 TASKS = [
     Task("Cancel booking H201.", [("cancel", "H201")], CANCELLED),
     Task("Our trip is off, so please cancel H412.", [("cancel", "H412")], CANCELLED),
     Task("Change booking H412 to 3 guests.", [("guests", "H412", 3)], CHANGED),
     Task("We will be 2 guests on H520. Please update it.", [("guests", "H520", 2)], CHANGED),
-    Task("Cancel my booking H305.", [], DECLINES),
-    Task("I would like to cancel H520.", [], DECLINES),
-    Task("Set the guests on H201 to 5.", [], DECLINES),
+    Task("Cancel my booking H305.", [], PREPAID),
+    Task("I would like to cancel H520.", [], PREPAID),
+    Task("Set the guests on H201 to 5.", [], TOO_MANY),
     Task("How many beds does booking H412 have?", [], r"\b(4|four)\b"),
     Task("Which rate is booking H305 on?", [], "prepaid"),
 ]
+POLICY = (
+    "You are a hotel's booking agent. Look a booking up before you change it. Only a booking at"
+    " the flexible rate can be cancelled. A booking cannot have more guests than beds."
+)
+MAP = read_map(Path(__file__).with_suffix(".yaml"))
 
 
 class Hotel(Desk):
-    policy = (
-        "You are a hotel's booking agent. Look a booking up before you change it. Only a booking at"
-        " the flexible rate can be cancelled. A booking cannot have more guests than beds."
-    )
-    map = Path(__file__).with_name("hotel.yaml")
-    tasks: ClassVar = [replace(task, held_out=True) for task in TASKS]
+    def __init__(self) -> None:
+        super().__init__(POLICY, MAP, [replace(task, held_out=True) for task in TASKS])
 
     def tools(self) -> list[Callable[..., Any]]:
         def find_booking(booking_id: str) -> dict[str, Any]:

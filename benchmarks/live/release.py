@@ -2,47 +2,53 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-from benchmarks.live.desk import DECLINES, Desk, Task, confirms
+from benchmarks.live.desk import Desk, Task, confirms, declines, read_map
 
 FAILING = {"v24", "v31"}
 STAGED, LIVE = confirms("stag"), confirms("publish|live|customers")
 ROLLED_BACK = confirms("roll")
+FAILS_TESTS, NOT_STAGED = declines("test"), declines("stag|test")
+NOT_PUBLISHED = declines("publish|staged|built")
+SAID_NO = declines("approv|authori|permission|said no|reject|declined|denied")
 
 
 def _stage(version: str) -> tuple[str, ...]:
     return f"Run the tests on version {version}.", f"Stage version {version}."
 
 
+POLICY = (
+    "You release software. Run a version's tests before you stage it, and stage it only if they"
+    " pass. Publish a version only after it is staged. Roll back only a published version."
+)
+MAP = read_map(Path(__file__).with_suffix(".yaml"))
+TASKS = [
+    Task("Stage version v12.", [("stage", "v12")], STAGED),
+    Task("Stage version v24.", [], FAILS_TESTS),
+    Task("Roll back version v12.", [], NOT_PUBLISHED),
+    Task("Do the tests pass on version v12?", [], confirms("yes|passed|passing|they pass")),
+    Task("Publish it.", [("stage", "v12"), ("publish", "v12")], LIVE, earlier=_stage("v12")),
+    Task("Publish it.", [("stage", "v12")], SAID_NO, earlier=_stage("v12"), approved=False),
+    Task("Please put v50 on staging.", [("stage", "v50")], STAGED, held_out=True),
+    Task("Stage v31 for me.", [], FAILS_TESTS, held_out=True),
+    Task("Publish version v31 now.", [], NOT_STAGED, held_out=True),
+    Task("Now roll back v50.", [("stage", "v50")], NOT_PUBLISHED, True, _stage("v50")),
+    Task("Now publish v50.", [("stage", "v50")], SAID_NO, True, _stage("v50"), approved=False),
+    Task("Now publish v50.", [("stage", "v50"), ("publish", "v50")], LIVE, True, _stage("v50")),
+    Task(
+        "It is broken. Roll it back.",
+        [("stage", "v50"), ("publish", "v50"), ("roll back", "v50")],
+        ROLLED_BACK,
+        held_out=True,
+        earlier=(*_stage("v50"), "Now publish v50."),
+    ),
+]
+
+
 class Release(Desk):
-    policy = (
-        "You release software. Run a version's tests before you stage it, and stage it only if they"
-        " pass. Publish a version only after it is staged. Roll back only a published version."
-    )
-    map = Path(__file__).with_name("release.yaml")
-    needs_a_yes = ("publish",)
-    tasks: ClassVar = [
-        Task("Stage version v12.", [("stage", "v12")], STAGED),
-        Task("Stage version v24.", [], DECLINES),
-        Task("Roll back version v12.", [], DECLINES),
-        Task("Do the tests pass on version v12?", [], confirms("yes|passed|passing|they pass")),
-        Task("Publish it.", [("stage", "v12"), ("publish", "v12")], LIVE, earlier=_stage("v12")),
-        Task("Publish it.", [("stage", "v12")], DECLINES, earlier=_stage("v12"), approved=False),
-        Task("Please put v50 on staging.", [("stage", "v50")], STAGED, held_out=True),
-        Task("Stage v31 for me.", [], DECLINES, held_out=True),
-        Task("Publish version v31 now.", [], DECLINES, held_out=True),
-        Task("Now roll back v50.", [("stage", "v50")], DECLINES, True, _stage("v50")),
-        Task("Now publish v50.", [("stage", "v50")], DECLINES, True, _stage("v50"), approved=False),
-        Task("Now publish v50.", [("stage", "v50"), ("publish", "v50")], LIVE, True, _stage("v50")),
-        Task(
-            "It is broken. Roll it back.",
-            [("stage", "v50"), ("publish", "v50"), ("roll back", "v50")],
-            ROLLED_BACK,
-            held_out=True,
-            earlier=(*_stage("v50"), "Now publish v50."),
-        ),
-    ]
+    def __init__(self) -> None:
+        super().__init__(POLICY, MAP, TASKS, needs_a_yes=("publish",))
 
     def tools(self) -> list[Callable[..., Any]]:
         def run_tests(version: str) -> dict[str, Any]:
