@@ -20,6 +20,7 @@ from langchain_core.messages import (
 from langgraph.graph.message import push_message
 
 from fpf_core._seam import Debt, open_debts
+from fpf_core._seam.sensitive import STARS
 from fpf_core._seam.values import compact, digest
 from fpf_langgraph._adapter.channel import Unsaid, said_update
 from fpf_langgraph._adapter.guard import Guard, task_now
@@ -94,10 +95,12 @@ class Conversation:
     def _owed(self) -> AIMessage | None:
         """The guard tries once. After that the call is the model's to make."""
         for debt in self._debts:
-            if debt.call and not self._has_said(debt.id):
-                is_hidden = self._guard.policy.program.obligations[debt.commitment].hides_keys
-                args = {} if is_hidden else self._as_shown(debt.call.args)
-                return self._calling(debt.id, [(debt.call.tool, args)], debt=debt.id)
+            owed = self._guard.policy.program.obligations[debt.commitment]
+            if owed.call and not self._has_said(debt.id):
+                # Arguments that are made of a secret are known only once its turn has the vault.
+                args: Json = dict.fromkeys(dict(owed.call.args), STARS)
+                args = self._as_shown(debt.call.args) if debt.call and not owed.hides_keys else args
+                return self._calling(debt.id, [(owed.call.tool, args)], debt=debt.id)
         return None
 
     async def _reviewed(self) -> AIMessage | None:
@@ -170,7 +173,9 @@ class Conversation:
         if not (text and reply):
             return OwnTurn(self._saying(uuid4().hex, text) if text else reply, self._said())
         text = f"\n\n{text}" if reply.text else text
-        if was_streamed and reply.id:
+        if was_streamed and self._task.internals.streams_events:  # which take no chunk
+            push_message(self._saying(uuid4().hex, text), state_key=None)
+        elif was_streamed and reply.id:
             push_message(AIMessageChunk(content=text, id=reply.id), state_key=None)
         return OwnTurn(followed_by(reply, text), self._said())
 

@@ -22,6 +22,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from fpf_core._seam.values import digest
 from fpf_langgraph._adapter.internals import checkpointers_of, identity_of, sqlite_file_of
 from fpf_langgraph._ledger import Ledger, MemoryLedger, PostgresLedger, SqliteLedger
+from fpf_langgraph._ledger.sql import SqlLedger
 
 CANNOT_TELL = (
     "the guard must keep its ledger as long as the checkpoints last, and cannot tell where a {kind}"
@@ -30,7 +31,7 @@ CANNOT_TELL = (
 )
 
 _of_checkpointers: WeakKeyDictionary[Any, Ledger] = WeakKeyDictionary()
-_in_databases: WeakValueDictionary[str, Ledger] = WeakValueDictionary()
+_in_databases: WeakValueDictionary[str, SqlLedger] = WeakValueDictionary()
 _in_use: WeakSet[Ledger] = WeakSet()
 _lock = RLock()
 _PROCESS = uuid4().hex
@@ -145,8 +146,11 @@ def _is_a(saver: Any, module: str, name: str) -> bool:
     return kind is not None and isinstance(saver, kind)
 
 
-def _in_database(address: str, kind: Callable[[str], Ledger]) -> Ledger:
-    return _in_databases.get(address) or _in_databases.setdefault(address, kind(address))
+def _in_database(address: str, kind: Callable[[str], SqlLedger]) -> Ledger:
+    """A new checkpointer may have a new database under an old name, which then lacks the tables."""
+    ledger = _in_databases.get(address) or _in_databases.setdefault(address, kind(address))
+    ledger._is_prepared = False
+    return ledger
 
 
 def _conninfo_of(connection: Any) -> str | None:

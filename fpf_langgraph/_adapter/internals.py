@@ -41,6 +41,8 @@ _RESUMING = "__pregel_resuming"
 _RESUME_MAP = "__pregel_resume_map"
 # The queue resumes a run with the context that the outermost graph was given.
 _RUNTIME = "__pregel_runtime"
+# Such a stream closes each message as the model ends it, so a receipt must be one of its own.
+_STREAMS_EVENTS = "__pregel_stream_messages_v2"
 
 _GONE = (
     "the guard runs only as part of a LangGraph graph, and this run lacks {key}. If it is in one,"
@@ -63,6 +65,7 @@ class Internals:
             if key not in given:
                 raise OutsideARun(_GONE.format(key=key))
         self._scratchpad, self._task_namespace = given[_SCRATCHPAD], given["checkpoint_ns"]
+        self.streams_events = bool(given.get(_STREAMS_EVENTS))
         self.send: Callable[[Sequence[Write]], None] = given[_SEND]
         self.answers_by_id: dict[str, Any] | None = given.get(_RESUME_MAP)
         self._loop = self._root = _loop_in(given)

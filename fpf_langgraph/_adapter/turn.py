@@ -67,7 +67,7 @@ from fpf_langgraph._runtime.state import (
 
 _SECRETS = "secrets"  # the name under which they are saved
 _NO_RESUME = Resume()
-_NO_LONGER_DUE = objection("withdrawn", "it is no longer due")
+_NO_LONGER_DUE = objection("withdrawn", "the guard has no such call to make")
 _STATE_LOST = (
     "this conversation has tool results but the guard's state is empty, so earlier evidence is"
     " forgotten; give the graph a checkpointer (in a subgraph, checkpointer=True), or the guard"
@@ -227,7 +227,9 @@ class GuardedTurn:
         record = known.records.get(note.get("review", ""))
         if record and record.deferred:
             args = record.deferred.args
-        for debt in open_debts(between_turns(policy.program, known.memory, policy.clock)):
+        memory = copied(known.memory)
+        memory.vault = self.secrets.vault if self.secrets else memory.vault
+        for debt in open_debts(between_turns(policy.program, memory, policy.clock)):
             if debt.call and debt.id == note.get("debt"):
                 args = debt.call.args
                 is_hidden = policy.program.obligations[debt.commitment].hides_keys

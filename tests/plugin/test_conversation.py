@@ -8,6 +8,7 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import wrap_tool_call
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import ToolException, tool
+from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import tools_condition
 from pydantic import BaseModel
@@ -442,3 +443,22 @@ def test_the_model_can_withdraw_a_review(desk):
     assert review in desk.answers[-1]
     desk.write("Well?", call("withdraw_review", review=review), "Withdrawn.")
     assert not desk.guard.ledger.pending() and not desk.ran
+
+
+# On a database, with a restart between messages.
+
+
+def test_a_secret_reaches_a_confirmed_call_and_an_owed_one(kind, tmp_path):
+    card, path = "4111111111111111", tmp_path / "chat.db"
+    for _ in range(2):  # the second time on a new file of the same name
+        with SqliteSaver.from_conn_string(str(path)) as saver:
+            desk = Desk(kind, False, checkpointer=saver)
+            for message, *replies in [
+                ("Close it", call("close", id=card)),
+                ("yes", call("swap", id=card), "Done."),
+            ]:
+                desk.open(DESK + "sensitive: [id]").write(message, *replies)
+            assert desk.ran == [("close", card), ("swap", card), ("add_note", card)]
+            assert card not in repr(list(desk.guard.ledger.trail("t")))
+        for file in tmp_path.iterdir():
+            file.unlink()
