@@ -98,7 +98,8 @@ class Conversation:
             owed = self._guard.policy.program.obligations[debt.commitment]
             if owed.call and not self._has_said(debt.id):
                 # Arguments that are made of a secret are known only once its turn has the vault.
-                args: Json = dict.fromkeys(dict(owed.call.args), STARS)
+                names = owed.call.parameters
+                args: Json = dict.fromkeys([names] if isinstance(names, str) else names, STARS)
                 args = self._as_shown(debt.call.args) if debt.call and not owed.hides_keys else args
                 return self._calling(debt.id, [(owed.call.tool, args)], debt=debt.id)
         return None
