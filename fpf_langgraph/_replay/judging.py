@@ -26,9 +26,8 @@ from fpf_langgraph._replay.runs import Judged, Run, Turn
 from fpf_langgraph._runtime.advice import advice_on
 from fpf_langgraph._runtime.decisions import DECISION_FORMAT, Decision, Status, held_evidence
 from fpf_langgraph._runtime.news import ChangeNotifier
+from fpf_langgraph._runtime.repeats import MAY_HAVE_RUN
 from fpf_langgraph._runtime.wording import MOVE_TOOL, move_tool_spec, news_text, refusal_text
-
-_REPEATED = "the same call was made before, and it is not known whether it took effect"
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +115,7 @@ class _Conversation:
         self._debts: dict[str, tuple[core.Debt, Judged]] = {}  # each with the call that opened it
         self._in_doubt: list[tuple[core.Verdict, core.Unsettled]] = []
         self._question = ""  # the latest that the guard would have put to the user
-        self._follows_results = False
+        self._follows_results, self._last_reply = False, ""
         self._unanswered: dict[str, list[_Open]] = {}
         self._answered: list[tuple[_Open, Reply]] = []
         self._turn = self._next_turn()
@@ -148,7 +147,7 @@ class _Conversation:
             if_run = verdict if verdict.fires else self._turn.as_run(verdict.proposal)
             by_id.setdefault(call.id, []).append(_Open(self._calls, call, if_run, judged))
             self._calls += 1
-        self._follows_results = bool(message.calls)
+        self._follows_results, self._last_reply = bool(message.calls), message.text
         self._unanswered |= by_id  # a reused id now means the new call
         if message.calls:
             self._turn.begin()
@@ -189,7 +188,9 @@ class _Conversation:
         if self._replayer.detailed and not verdict.outcome().legal:
             judged.said.advice = advice_on(verdict, refusal_text(verdict.outcome()))
         if verdict.confirmation:
-            judged.said.confirmation = self._question = verdict.confirmation.sentence
+            self._question = verdict.confirmation.sentence
+            was_put = self._question in self._last_reply  # by a guard, so this is the same call
+            judged.said.confirmation = "" if was_put else self._question
         if verdict.kind is OutcomeKind.ESCALATE and verdict.case.tiers:
             judged.is_background = self._turn.ask(verdict).background
         if verdict.lacks_only_lookups:
@@ -241,7 +242,7 @@ class _Conversation:
         if isinstance(turn, core.TurnInDoubt):
             turn.unsettled = [unsettled for _, unsettled in in_doubt]
             turn.repeats = [
-                core.Repeat(verdict.proposal, unsettled.key, _REPEATED)
+                core.Repeat(verdict.proposal, unsettled.key, MAY_HAVE_RUN)
                 for verdict, unsettled in in_doubt
             ]
         return turn

@@ -20,7 +20,7 @@ from fpf_langgraph._runtime.state import Notes
 
 _MOST_MOVES = 256
 _SAME_AS = "same_as"
-_UNKNOWN = "the same call was made before, and it is not known whether it took effect"
+MAY_HAVE_RUN = "the same call was made before, and it is not known whether it took effect"
 _RAN = "the same call has run already, in a part of the conversation that is no longer here"
 
 
@@ -84,7 +84,7 @@ def repeat_in(draft: Draft, prepared: Prepared, apart_from: str | None) -> Repea
         return None
     for record in unknown:
         if is_like(record, prepared) and record.key != apart_from:
-            return Repeat(prepared.proposal, record.key, _UNKNOWN)
+            return Repeat(prepared.proposal, record.key, MAY_HAVE_RUN)
     for key in _lost_like(draft, prepared):
         if key != apart_from and key in draft.records and has_run(draft.records[key]):
             return Repeat(prepared.proposal, key, _RAN)

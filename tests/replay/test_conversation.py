@@ -94,6 +94,13 @@ def test_the_user_is_asked_and_told_only_of_a_legal_call(rules):
     ]
 
 
+def test_a_call_that_a_guard_has_had_confirmed_is_counted_once(rules):
+    asked = turns(ACTIVE, ("refill", {"id": "A"}, "Not run: the user is asked to confirm it."))
+    yes = [{"role": "assistant", "content": "Add data to A?"}, {"role": "user", "content": "yes"}]
+    rows = replayed([*asked, *yes, *turns(refill("A"))], map_path=rules)
+    assert [row.get("confirm") for row in rows[1:]] == ["Add data to A?", None]
+
+
 def test_a_commitment_is_left_open_by_the_call_whose_debt_nothing_met(rules):
     messages = turns(PAY, ("pay", {"id": "B2"}, "Sent."), ("pay", {"id": "B3"}, "Error: no"))
     messages[-1]["status"] = "error"
