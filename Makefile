@@ -7,7 +7,7 @@ BENCH_VENV ?= .venv-bench
 FLOOR_VENV ?= .venv-floor
 # The oldest LangGraph and LangChain that pyproject.toml allows.
 FLOOR = $(shell grep -oE '"lang(graph|chain)>=[0-9.]+' pyproject.toml | tr -d '"' | tr '>' '=')
-FLOOR_TESTS := $(addprefix tests/plugin/test_,promise.py record.py formats.py langgraph.py)
+FLOOR_TESTS := $(addprefix tests/plugin/test_,promise.py record.py formats.py internals.py)
 
 .PHONY: demo test test-floor lint bench live stress cassettes
 

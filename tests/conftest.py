@@ -1,1 +1,1 @@
-pytest_plugins = ["tests.ledger.plugin"]
+pytest_plugins = ["tests.ledger.plugin", "tests.pairing"]

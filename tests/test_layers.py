@@ -1,6 +1,7 @@
 """Dependencies point one way."""
 
 import ast
+import re
 from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -43,6 +44,10 @@ FREE_OF_LANGCHAIN = (
     "fpf_langgraph._ledger",
     "fpf_langgraph._runtime",
     "fpf_langgraph._replay",
+)
+INTERNALS = re.compile(
+    r"__pregel|scratchpad|currentframe|_getframe|inspect\.stack|f_back|f_locals|get_referrers"
+    r"|internals\._|saver\.(blobs|stack|storage)"
 )
 
 
@@ -102,12 +107,12 @@ def test_the_lower_layers_know_nothing_of_langchain():
     assert [pair for pair in imports_from(*FREE_OF_LANGCHAIN) if pair[1].startswith("lang")] == []
 
 
-def test_one_module_knows_langgraphs_private_names():
-    def knows(module):
+def test_one_module_leans_on_langgraphs_internals_or_the_call_stack():
+    def leans(module):
         private = any(used.startswith("lang") and "._" in used for used in imports_of(module))
-        return private or "__pregel" in SOURCES[module].read_text(encoding="utf-8")
+        return private or INTERNALS.search(SOURCES[module].read_text(encoding="utf-8"))
 
-    assert list(filter(knows, SOURCES)) == ["fpf_langgraph._adapter.langgraph"]
+    assert list(filter(leans, SOURCES)) == ["fpf_langgraph._adapter.internals"]
 
 
 def test_the_plugin_reaches_the_engine_through_its_public_names_and_the_seam():

@@ -164,7 +164,7 @@ Passages = Annotated[
 Steps = Annotated[int, Field(ge=1, strict=True)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Duration = Annotated[timedelta, PlainValidator(parse_duration, json_schema_input_type=str)]
-Window = Annotated[Any, PlainValidator(_window, json_schema_input_type=str)]
+Window = Annotated[timedelta | Literal["turn"], PlainValidator(_window, json_schema_input_type=str)]
 Instant = Annotated[AwareDatetime, BeforeValidator(_not_a_number)]
 FloorField = Annotated[Floor, PlainValidator(_floor, json_schema_input_type=str | int)]
 Expression = Annotated[

@@ -16,18 +16,18 @@ def structured_in(artifact: Any) -> Any:
     return artifact.get("structured_content") if isinstance(artifact, dict) else None
 
 
-def is_a_wrapper(structured: Any) -> bool:
+def _is_a_wrapper(structured: Any) -> bool:
     """MCP sends `{"result": x}` for an `x` that is no object."""
     return isinstance(structured, dict) and structured.keys() == {"result"}
 
 
-def value_of(text: str, artifact: Any, map_format: int = 2) -> Any:
+def value_of(text: str, artifact: Any) -> Any:
     """What the tool's own code returned. If that is text, it has yet to be read as JSON."""
     structured = structured_in(artifact)
     if structured is None:
         return _objects_in(text) or text
     # A tool that really returned such an object has all of it in the text, and not only `x`.
-    if not is_a_wrapper(structured) or parsed(text) == structured:
+    if not _is_a_wrapper(structured) or parsed(text) == structured:
         return structured
     value = structured["result"]
     return _objects_in(value) or value if isinstance(value, str) else value

@@ -318,7 +318,6 @@ class Context:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Program:
-    map_format: int = 2  # values are read in one way, as older expressions are migrated
     start_context: str | None
     start_state: str | None
     constants: Mapping[str, Any]
@@ -357,28 +356,6 @@ class Program:
     def lifetime_of(self, evidence_id: str) -> Lifetime | SourcesLifetime:
         known = self.evidence.get(evidence_id)
         return known.lifetime if known else EVIDENTIARY
-
-    def readers_of_result(self, tool: str) -> list[Condition]:
-        """The expressions that read what this tool gives."""
-        found = [self.failed_if]
-        for source in self.sources_by_tool.get(tool, ()):
-            found += [source.when, source.each, source.key, source.value]
-            found += [source.valid_if, source.failed_if]
-        for move in self.moves_by_tool.get(tool, ()):
-            found += [move.failed_if, *(when for when, _ in move.branches)]
-            found += [part for drop in move.drops for part in (drop.when, drop.key)]
-        return [condition for condition in found if condition and "result" in condition.reads]
-
-    def checks_of_result(self, tool: str) -> Iterator[tuple[Check, Input]]:
-        """Where a check reads evidence that is this tool's whole result."""
-        sources = self.sources_by_tool.get(tool, ())
-        whole = {source.evidence.id for source in sources if not (source.each or source.value)}
-        checks = [c for move in self.moves.values() for c in (*move.checks, *move.commitments)]
-        for check in checks if whole else ():
-            checks += [*check.all_of, *check.any_of]
-            for read in check.inputs:
-                if read.need and read.need.evidence.id in whole and not read.need.every:
-                    yield check, read
 
     def evidence_from_tools(self) -> set[str]:
         """The ids of all evidence that has a source."""

@@ -27,7 +27,7 @@ from fpf_core._judge.case import (
     Total,
 )
 from fpf_core._judge.judge import Judge, explanation_of
-from fpf_core._judge.keys import named, named_for_a_model
+from fpf_core._judge.keys import named
 from fpf_core._judge.requests import (
     MAX_DENIAL_CHARS,
     Cause,
@@ -44,7 +44,7 @@ from fpf_core._state.memory import SECRETS, Memory
 from fpf_core._state.said import Said, merged, with_messages
 from fpf_core._turn.conflicts import Footprint, replan
 from fpf_core._turn.debts import Debt, open_debts
-from fpf_core._turn.doubt import IN_DOUBT, Repeat, TurnInDoubt, Unsettled
+from fpf_core._turn.doubt import Repeat, TurnInDoubt, Unsettled
 from fpf_core._turn.effects import Receipt, released, supply
 from fpf_core._turn.fetching import failure_of_lookup, next_lookups
 from fpf_core._turn.gains import Result
@@ -57,7 +57,6 @@ __all__ = [
     "CURRENT",
     "FRESHNESS_NAMES",
     "FROM_THE_HOST",
-    "IN_DOUBT",
     "MAX_DENIAL_CHARS",
     "MAX_REASON_CHARS",
     "MOVE_TOOL",
@@ -109,7 +108,6 @@ __all__ = [
     "may_answer",
     "merged",
     "named",
-    "named_for_a_model",
     "next_lookups",
     "objection",
     "open_debts",

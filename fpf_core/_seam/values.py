@@ -8,7 +8,6 @@ from fpf_core._base.fields import (
     parse_risk,
     spelled_duration,
 )
-from fpf_core._base.formats import expects_a_wrapper
 from fpf_core._base.json import (
     MAPPING,
     MAX_DEPTH,
@@ -24,7 +23,7 @@ from fpf_core._base.json import (
     quoted,
     shortened,
 )
-from fpf_core._base.replies import is_a_wrapper, structured_in, value_of
+from fpf_core._base.replies import structured_in, value_of
 
 __all__ = [
     "MAPPING",
@@ -38,9 +37,7 @@ __all__ = [
     "compact",
     "cut",
     "digest",
-    "expects_a_wrapper",
     "in_order",
-    "is_a_wrapper",
     "parse_duration",
     "parse_risk",
     "parsed",

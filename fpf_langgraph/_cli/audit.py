@@ -10,6 +10,7 @@ from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli.ledger import existing_ledger
 from fpf_langgraph._ledger.trail import FORGOTTEN, HOST_CHAIN, TRAIL_FORMAT, Event, faults_in
 
+_WHAT_TO_GIVE = "Give an export, or a ledger as sqlite:///path"
 _LINK = {"chain": str, "number": int, "previous": str | None, "hash": str}
 _NOT_PROVED = """\
 This shows that no event was changed, reordered or taken from the middle of a chain. Whoever can
@@ -87,9 +88,7 @@ def _exported(source: str) -> Iterator[Event]:
     except OSError as error:
         raise BadInput(f"{source}: cannot read it: {error.strerror}") from None
     except UnicodeError:
-        raise BadInput(
-            f"{source}: it is not UTF-8 text. Give an export, or a ledger as sqlite:///path"
-        ) from None
+        raise BadInput(f"{source}: it is not UTF-8 text. {_WHAT_TO_GIVE}") from None
     if is_empty:  # as a failed export leaves it, and it would pass any check
         raise BadInput(f"{source}: it has no events")
 
@@ -105,7 +104,7 @@ def _checked(event: object, where: str) -> Event:
     if not isinstance(event, dict) or not all(
         key in event and isinstance(event[key], kind) for key, kind in _LINK.items()
     ):
-        raise BadInput(f"{where}: this is not an event that `fpf audit export` wrote")
+        raise BadInput(f"{where}: this is not an event of `fpf audit export`. {_WHAT_TO_GIVE}")
     if event.get("format") != TRAIL_FORMAT:
         found = quoted(event.get("format"))
         raise BadInput(f"{where}: this release reads trail format {TRAIL_FORMAT}, not {found}")

@@ -311,10 +311,9 @@ class _Conversation:
     def _result(self, reply: Reply) -> core.Result:
         if reply.as_judged is not None:
             return reply.as_judged
-        map_format = self._judge.program.map_format
-        value = value_of(reply.text, reply.artifact, map_format)
+        value = value_of(reply.text, reply.artifact)
         if isinstance(value, str) and not structured_in(reply.artifact):
-            value = object_in(value) if map_format > 1 else value  # as the guard saw it
+            value = object_in(value)  # as the guard saw it
             if isinstance(value, str) and is_a_printed_value(value):
                 self.printed_results += 1
                 value = data_in(value)

@@ -149,6 +149,11 @@ class Agent:
         return self.graph.get_state(self.config).values
 
     @property
+    def memory(self):
+        """The engine's state for this thread, as JSON."""
+        return self.guard.active_state(self.values).to_dict()
+
+    @property
     def waiting(self):
         return pending(self.graph.get_state(self.config))
 

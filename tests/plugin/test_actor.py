@@ -59,7 +59,7 @@ def test_after_update_state(agent):
 
 @pytest.mark.parametrize("first", [0, 1])
 def test_with_two_approvers(middleware, first):
-    office(middleware).say([PAY, PAY], PROMOTE, context=CLERK)
+    office(middleware, batch_asks=False).say([PAY, PAY], PROMOTE, context=CLERK)
     asks = middleware.waiting
     middleware.invoke(asks[first].approve(), context=BOSS)
     middleware.invoke(asks[1 - first].approve(), context=BOSS | {"user": "other"})

@@ -27,7 +27,7 @@ from langchain_core.tools import tool
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from fpf_core._analysis.report import check_map
-from fpf_langgraph._ledger import memory
+from fpf_langgraph._runtime.run import _states
 from fpf_langgraph.testing import ScriptedModel, call
 from tests.plugin.harness import Agent, map_of
 
@@ -63,7 +63,7 @@ turns = st.lists(steps, min_size=1, max_size=3)
 
 
 class ToolDown(Exception):
-    pass
+    status_code = 429  # a refusal, so the call is known to have had no effect
 
 
 @dataclass
@@ -82,7 +82,7 @@ class AnyHistory(RuleBasedStateMachine):
         self.tags, self.answers_given, self.text = count(), [], MAP
         self.agent = Agent(kind, is_async, model=ScriptedModel(self.reply))
         self.folder = TemporaryDirectory()
-        self.ledger, self.replays_from, self.gifts_forgotten = None, "", set()
+        self.ledger = None
 
     def teardown(self):
         self.close_ledger()
@@ -188,7 +188,6 @@ class AnyHistory(RuleBasedStateMachine):
     @rule(back=st.integers(1, 12), turn=turns)
     def a_checkpoint_is_replayed(self, back, turn):
         configs = [snapshot.config for snapshot in self.history()]
-        configs = [c for c in configs if c["configurable"]["checkpoint_id"] >= self.replays_from]
         self.plan([turn])
         self.invoke(None, configs[: back + 1][-1])
 
@@ -197,12 +196,7 @@ class AnyHistory(RuleBasedStateMachine):
         if changes_the_map:
             self.text = self.text.replace("gift: {", f"new_{next(self.tags)}: {{}}\n  gift: {{")
         self.close_ledger()
-        if not self.ledger:
-            # A ledger in memory dies with its process, and with it all that only it held: what
-            # shared budgets spent, and what happened after an earlier checkpoint.
-            memory._THREADS.__init__()
-            self.gifts_forgotten = {run.tag for run in self.runs_of("gift")}
-            self.replays_from = self.history()[0].config["configurable"]["checkpoint_id"]
+        _states.clear()
         self.deploy()
 
     def runs_of(self, name, *, succeeded=False):
@@ -217,7 +211,7 @@ class AnyHistory(RuleBasedStateMachine):
 
     def no_budget_is_overspent(self):
         assert sum({run.tag: run.amount for run in self.runs_of("refund")}.values()) <= 100
-        assert len({run.tag for run in self.runs_of("gift")} - self.gifts_forgotten) <= 2
+        assert len({run.tag for run in self.runs_of("gift")}) <= 2
 
     def no_move_is_repeated(self):
         tags = [run.tag for run in self.runs if run.tool in MOVES and run.succeeded]

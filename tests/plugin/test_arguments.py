@@ -40,17 +40,15 @@ class Options(BaseModel):
 def test_fields_are_judged_as_the_tools_code_reads_them():
     given = {"x": [{"hardDelete": True, "hidden": 2}]}
     seen = {"hard": True, "hidden": 2, "twice": 4}
-    assert Signature(taking(list[Options]), 2).bind(given) == (given, {"x": [seen]})
-    as_released = seen | {"hardDelete": True, "note": None}
-    assert Signature(taking(list[Options]), 1).bind(given).received == {"x": [as_released]}
+    assert Signature(taking(list[Options])).bind(given)[:2] == (given, {"x": [seen]})
 
 
 def test_a_field_edited_under_the_name_shown_reaches_the_tool():
     run = taking(Options)
-    sent, received = Signature(run, 2).bind({"x": {"hard": True}})
+    sent, received, _ = Signature(run).bind({"x": {"hard": True}})
     assert run.invoke(sent).hard is received["x"]["hard"] is True
     with pytest.raises(BadArguments, match="hardDelete and hard are one field"):
-        Signature(run, 2).bind({"x": {"hard": True, "hardDelete": False}})
+        Signature(run).bind({"x": {"hard": True, "hardDelete": False}})
 
 
 def test_an_excluded_argument_is_judged_at_the_default_that_the_function_gets():
@@ -62,7 +60,7 @@ def test_an_excluded_argument_is_judged_at_the_default_that_the_function_gets():
         """Wipe."""
         return dry_run
 
-    sent, received = Signature(wipe, 2).bind({"dry_run": True})
+    sent, received, _ = Signature(wipe).bind({"dry_run": True})
     assert wipe.invoke(sent) is received["dry_run"] is False
 
 
@@ -90,12 +88,11 @@ def search(where: str | None = None, limit: int | None = 10, page: Page | None =
     ],
 )
 def test_an_omitted_argument_is_absent_unless_its_default_is_a_value(given, seen):
-    assert Signature(search, 2).bind(given).received == seen
-    assert Signature(search, 1).bind(given).received["where"] is None
+    assert Signature(search).bind(given).received == seen
 
 
 def test_a_null_that_a_model_can_tell_from_an_omission_stays():
-    assert Signature(taking(Options), 2).bind({"x": {"note": None}}).received["x"]["note"] is None
+    assert Signature(taking(Options)).bind({"x": {"note": None}}).received["x"]["note"] is None
 
 
 @pytest.mark.parametrize("given", [{}, {"cursor": None}])
@@ -105,8 +102,7 @@ def test_a_default_that_its_own_schema_forbids_is_not_sent(given):
         order={"enum": ["up"], "default": ""},
         size={"type": "integer", "default": 5},
     )
-    assert Signature(run, 2).bind(given) == ({"size": 5}, {"size": 5})
-    assert Signature(run, 1).bind(given) == ({"size": 5}, {"size": 5, "cursor": None})
+    assert Signature(run).bind(given)[:2] == ({"size": 5}, {"size": 5})
 
 
 LETTERS = {"patternProperties": {r"^\p{L}$": {"type": "integer"}}, "additionalProperties": False}

@@ -14,6 +14,7 @@ from langchain_core.tools import StructuredTool, ToolException, tool
 from langgraph.types import interrupt
 
 from fpf_langgraph import MemoryLedger
+from fpf_langgraph._runtime import lifecycle
 from fpf_langgraph.testing import call
 from tests.plugin.harness import Agent
 
@@ -67,6 +68,10 @@ def refund(agent, amount):
     return agent.answers[-1]
 
 
+def http_error(status):
+    return httpx.HTTPStatusError("gateway", request=None, response=httpx.Response(status))
+
+
 def test_the_limit_is_worked_out_for_each_call(ledger):
     agent = shop(ledger)
     assert [refund(agent, 60), refund(agent, 40)] == ["paid", "paid"]
@@ -102,7 +107,9 @@ def test_a_reported_failure_gives_back_only_what_has_release_on(ledger, kind, fa
 @pytest.mark.parametrize(
     ("error", "handled", "is_given_back"),
     [
-        (RuntimeError("503"), True, True),
+        (http_error(402), True, True),
+        (http_error(503), True, False),
+        (RuntimeError("503"), True, False),
         (RuntimeError("503"), False, False),
         (TimeoutError(), True, False),
         (httpx.ReadError("reset"), True, False),
@@ -149,7 +156,8 @@ def test_a_charge_that_was_given_back_is_not_given_back_again_by_a_retry(ledger,
 @pytest.mark.parametrize("failure", [{"error": "duplicate"}, ToolException("duplicate")])
 def test_a_retry_that_reports_failure_does_not_clear_a_lost_attempt(scope, retried_by, failure):
     layers = {} if retried_by == "the host" else {retried_by: [RETRY]}
-    agent = shop(None, TimeoutError(), failure, text=with_scope(scope), kind="middleware", **layers)
+    text = with_scope(scope).replace("{tool: refund,", "{tool: refund, idempotent: true,")
+    agent = shop(None, TimeoutError(), failure, text=text, kind="middleware", **layers)
     try:
         agent.say(call("refund", id="A", amount=100), call("refund", id="A", amount=1))
     except TimeoutError:
@@ -197,7 +205,7 @@ transitions:
 def is_taken_as_unpaid(agent, pay, wrapper):
     cancel = StructuredTool.from_function(lambda: "cancelled", name="cancel", description="Cancel.")
     agent.build(ONCE, [pay, cancel], inner=[wrap_tool_call(wrapper)])
-    agent.say(call("pay"), call("cancel"), call("pay"))
+    agent.say(call("pay", amount=1), call("cancel"), call("pay", amount=2))
     is_unspent = "budget once" not in agent.answers[2]
     assert agent.answers[1].startswith("Refused") is not is_unspent
     return is_unspent
@@ -211,7 +219,7 @@ def test_a_tool_that_middleware_cancels_may_have_had_its_effect():
     begun = asyncio.Event()
 
     @tool
-    async def pay():
+    async def pay(amount: int):
         """Pay."""
         begun.set()
         await asyncio.Future()
@@ -225,11 +233,12 @@ def test_a_tool_that_middleware_cancels_may_have_had_its_effect():
     assert not is_taken_as_unpaid(Agent("middleware", is_async=True), pay, impatient)
 
 
-def test_so_may_one_that_it_leaves_running():
+def test_so_may_one_that_it_leaves_running(monkeypatch):
+    monkeypatch.setattr(lifecycle, "MAX_WAIT_SECONDS", 0.05)
     begun, over = threading.Event(), threading.Event()
 
     @tool
-    def pay():
+    def pay(amount: int):
         """Pay."""
         begun.set()
         return str(over.wait(30))
@@ -247,7 +256,7 @@ def test_so_may_one_that_it_leaves_running():
 
 @pytest.mark.parametrize("status", ["success", "error"])
 def test_an_answer_in_the_tools_place_is_a_failure_only_if_it_says_so(status):
-    pay = StructuredTool.from_function(lambda: "paid", name="pay", description="Pay.")
+    pay = StructuredTool.from_function(lambda amount: "paid", name="pay", description="Pay.")
     agent = Agent("middleware", is_async=False)
     is_unpaid = is_taken_as_unpaid(agent, pay, lambda request, handler: reply(request, status))
     assert is_unpaid is (status == "error")

@@ -65,10 +65,9 @@ def tool_named(name):
     return run
 
 
-@pytest.mark.parametrize("form", ["changes", "trailing"])
 @pytest.mark.parametrize("field", FIELDS)
-def test_in_a_graph(agent, field, form):
-    agent.build(MAP, [tool_named(name) for name in (*MOVES, "read")], slice=form)
+def test_in_a_graph(agent, field):
+    agent.build(MAP, [tool_named(name) for name in (*MOVES, "read")])
     calls = [call(name, n=5, field=field) for name in ("read", *MOVES)]
     for proposed in [*calls, call("checked", n=5, field=field, kind="invariant")]:
         agent.say(proposed)

@@ -10,8 +10,9 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 
 from fpf_core import SemanticMap, TransitionPrimitive
 from fpf_core._declare.content import ContentByCode
-from fpf_langgraph import SqliteLedger
+from fpf_langgraph import SqliteLedger, pending
 from tests.plugin.harness import DELETE, Agent
+from tests.plugin.stored_purges import CONFIG, purging_agent
 from tests.replay.support import fpf
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -81,6 +82,19 @@ def test_an_audit_log_is_read():
 
 
 def test_a_newer_state_is_refused(stored):
-    values = stored.values | {"fpf": stored.values["fpf"] | {"format": 2}}
-    with pytest.raises(ValueError, match="reads state format 1, not 2"):
+    values = stored.values | {"fpf": stored.values["fpf"] | {"format": 4}}
+    with pytest.raises(ValueError, match="reads guard state format 3, not 4"):
         stored.guard.slice(values)
+
+
+@pytest.mark.parametrize(("fixture", "votes"), [("paused-v1.sql", 1), ("paused-v2.sql", 2)])
+def test_a_call_that_omits_an_argument_keeps_its_request_and_votes(tmp_path, fixture, votes):
+    path, ran = tmp_path / "thread.db", []
+    with closing(sqlite3.connect(path, check_same_thread=False)) as connection:
+        connection.executescript((FIXTURES / fixture).read_text())
+        with closing(SqliteLedger(path)) as ledger:
+            agent = purging_agent(connection, ledger, ran, votes=votes)
+            (ask,) = pending(agent.get_state(CONFIG))
+            assert ask.actions[0]["args"]["where"] is None
+            again = pending(agent.invoke(ask.approve(), CONFIG, context="cy"))
+    assert ([each.problem for each in again], ran) == ([], [("logs", None)])

@@ -1,7 +1,9 @@
 import asyncio
+from dataclasses import replace
 
 import pytest
 
+from fpf_langgraph import MemoryLedger
 from fpf_langgraph.testing import call
 from tests.plugin.harness import PREVIEW, TABLES
 
@@ -45,10 +47,10 @@ def test_settings_are_read_every_turn(agent):
 
 @pytest.mark.parametrize("setting", ["actor", "roles", "risk_level", "evidence"])
 def test_a_setting_that_raises_blocks_moves_and_names_itself(agent, setting):
-    agent.build(slice="trailing", **{setting: lambda runtime: {}["oops"]}).say(PREVIEW, ARCHIVE)
+    agent.build(**{setting: lambda runtime: {}["oops"]}).say(PREVIEW, ARCHIVE)
     assert agent.ran == [("preview", "logs")]
     assert f"the host's {setting}= failed" in agent.answers[-1]
-    assert "oops" in agent.model.requests[0][-1].text
+    assert "oops" in agent.answers[-1]
 
 
 def test_bad_settings_fail_when_the_guard_is_made(agent):
@@ -84,11 +86,19 @@ def test_a_shared_budget_holds_across_threads(agent):
 
 
 def test_a_budget_lost_in_a_race_is_judged_again(agent, monkeypatch):
-    agent.build(TABLES + "budgets: {loads: {moves: [load], max: 1, scope: shared}}").say(LOAD)
-    monkeypatch.setattr(agent.guard.ledger, "_spent", lambda *args: 0)
+    ledger, budget = MemoryLedger(), "budgets: {loads: {moves: [load], max: 1, scope: shared}}"
+    agent.build(TABLES + budget, ledger=ledger).say(LOAD)
+    read, lies = ledger._read, [True]
+
+    def out_of_date(query):
+        reading = read(query)
+        is_stale = reading.totals and lies and lies.pop()
+        return replace(reading, totals=[0]) if is_stale else reading
+
+    monkeypatch.setattr(ledger, "_read", out_of_date)
     agent.say([call("list_tables"), LOAD])
     assert "0 of 1 left" in agent.ask.description
-    monkeypatch.undo()
+    assert not lies
     agent.invoke(agent.ask.approve())
     assert (len(agent.runs_of("load")), len(agent.runs_of("list_tables"))) == (2, 1)
 
@@ -131,8 +141,8 @@ def test_a_limit_that_is_lowered_during_a_pause_holds(agent):
     assert agent.answers == ["Refused (abstain): small fails"]
 
 
-@pytest.mark.parametrize("form", ["changes", "trailing"])
-def test_the_hosts_functions_may_be_async(agent, form):
+@pytest.mark.every_way
+def test_the_hosts_functions_may_be_async(agent):
     loops = set()
 
     def later(value):
@@ -144,9 +154,9 @@ def test_the_hosts_functions_may_be_async(agent, form):
         return read
 
     said = {"actor": "ada", "roles": [], "constants": {"limit": 500}, "approver": "bo"}
-    agent.build(LIMITED, slice=form, **{name: later(value) for name, value in said.items()})
+    agent.build(LIMITED, **{name: later(value) for name, value in said.items()})
     agent.say(delete(200))
-    if agent.is_async and (agent.kind, form) != ("node", "trailing"):
+    if agent.is_async:
         assert len(loops) == 1
     agent.invoke(agent.ask.approve())
     last = agent.log.decisions[-1]

@@ -9,7 +9,7 @@ from typing import Annotated
 import pytest
 from langchain.agents.middleware import AgentMiddleware, ToolRetryMiddleware
 from langchain_core.messages import ToolMessage
-from langchain_core.tools import InjectedToolCallId, StructuredTool, tool
+from langchain_core.tools import InjectedToolCallId, StructuredTool, ToolException, tool
 from langgraph.graph import START, StateGraph
 from langgraph.prebuilt import InjectedState, ToolRuntime
 from langgraph.types import Command, interrupt
@@ -338,7 +338,7 @@ def test_a_retry_is_judged_on_live_evidence_fetched_again(middleware):
 
     def gateway():
         shop.balance = 0
-        broken()
+        raise ToolException("try again")
 
     shop.gateway = gateway
     agent = shop.open(inner=[ToolRetryMiddleware(initial_delay=0, jitter=False)])

@@ -13,7 +13,7 @@ from langchain.agents.middleware import (
     hook_config,
 )
 from langchain_core.messages import ToolMessage
-from langchain_core.tools import tool
+from langchain_core.tools import ToolException, tool
 from langgraph.types import Command, interrupt
 
 from fpf_langgraph.testing import ScriptedModel, call
@@ -50,32 +50,37 @@ def in_place(request):
     return request
 
 
-def flaky(agent, name, failures):
+def flaky(agent, name, failures, error=ConnectionError):
     @tool(name)
     def fails(table: str, limit: int = 50):
         """Fails at first."""
         agent.ran.append((name,))
         if len(agent.runs_of(name)) <= failures:
-            raise ConnectionError("reset")
+            raise error("try again")
         return {"rows": 100}
 
     return [fails if each.name == name else each for each in table_tools(agent.ran)]
 
 
+@pytest.mark.every_way
 @either_side
-def test_retries_never_rerun_an_approved_call(middleware, side):
+@pytest.mark.parametrize(
+    ("error", "told"), [(ToolException, "not retried"), (ConnectionError, "Outcome unknown")]
+)
+def test_retries_never_rerun_an_approved_call(middleware, side, error, told):
     retry = ToolRetryMiddleware(max_retries=3, initial_delay=0)
-    middleware.build(tools=flaky(middleware, "delete", 9), **{side: [retry]}).say(PREVIEW, DELETE)
+    middleware.build(tools=flaky(middleware, "delete", 9, error), **{side: [retry]})
+    middleware.say(PREVIEW, DELETE)
     middleware.invoke(middleware.ask.approve())
     assert len(middleware.runs_of("delete")) == 1
-    assert "not retried" in middleware.answers[-1]
+    assert told in middleware.answers[-1]
 
 
 @either_side
 def test_retries_of_other_calls_still_work(middleware, side):
     retry = ToolRetryMiddleware(max_retries=3, initial_delay=0)
     text = TABLES + "budgets: {all: {moves: [archive], max: 1, scope: shared, over: deny}}"
-    middleware.build(text, flaky(middleware, "archive", 2), **{side: [retry]})
+    middleware.build(text, flaky(middleware, "archive", 2, ToolException), **{side: [retry]})
     middleware.say(PREVIEW, ARCHIVE, ARCHIVE)
     assert len(middleware.runs_of("archive")) == 3
     assert middleware.answers[-2] == '{"rows": 100}'
@@ -120,10 +125,15 @@ def test_calls_that_middleware_completes_still_share_their_budget(middleware):
     assert len(middleware.runs_of("load")) == 1
 
 
-def test_arguments_changed_outside_are_what_the_person_sees(middleware):
-    middleware.build(outer=[Changing("delete", with_args(limit=99))]).say(PREVIEW, DELETE)
-    assert middleware.ask.actions[0]["args"]["limit"] == 99
-    middleware.invoke(middleware.ask.approve())
+@pytest.mark.every_way
+@pytest.mark.parametrize(("batch_asks", "limits_shown"), [(True, [10, 99]), (False, [99])])
+def test_arguments_changed_outside_run_only_on_a_yes_to_them(middleware, batch_asks, limits_shown):
+    middleware.build(outer=[Changing("delete", with_args(limit=99))], batch_asks=batch_asks)
+    middleware.say(PREVIEW, DELETE)
+    for limit in limits_shown:
+        assert middleware.runs_of("delete") == []
+        assert middleware.ask.actions[0]["args"]["limit"] == limit
+        middleware.invoke(middleware.ask.approve())
     assert middleware.runs_of("delete") == [("logs", 99)]
 
 

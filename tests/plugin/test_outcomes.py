@@ -138,7 +138,9 @@ def test_a_question_comes_before_the_approval(release):
     agent.say(PUSH)
     agent.invoke(Command(resume="T-1"))
     assert 'ticket: "T-1"' in agent.ask.description
-    agent.invoke(Command(resume=APPROVE))
+    agent.invoke(Command(resume=APPROVE))  # it may be a late answer to the first request
+    assert (agent.ran, "request_id" in agent.ask.problem) == ([], True)
+    agent.invoke(agent.ask.approve())
     assert agent.ran == [("push",)]
 
 

@@ -12,13 +12,14 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
-from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, Overwrite, RetryPolicy, interrupt
 
 from fpf_langgraph import GuardState, GuardWarning, LedgerError, MemoryLedger, pending
 from fpf_langgraph.testing import call
 from tests.plugin.harness import APPROVE, DELETE, PREVIEW, TABLES, Agent, node_graph, table_tools
+
+pytestmark = pytest.mark.every_way
 
 REVIEWED = (
     TABLES
@@ -87,7 +88,8 @@ class TestChangesDuringThePause:
 
     def test_an_answer_without_an_id_does_not_pass_to_the_next_question(self, agent):
         agent.build().say(PREVIEW, DELETE)
-        agent.build(TABLES.replace("15m", "20m")).invoke(Command(resume=APPROVE))
+        agent.build(TABLES.replace("15m", "20m"), require_request_id=False)
+        agent.invoke(Command(resume=APPROVE))
         agent.invoke(None)
         agent.invoke(Command(resume={"0" * 32: APPROVE}))
         assert agent.runs_of("delete") == []
@@ -199,7 +201,7 @@ class TestAnswers:
         agent.invoke(Command(resume=junk))
         assert agent.runs_of("delete") == []
         assert agent.ask.problem
-        assert "denials" not in agent.values["fpf"]
+        assert "denials" not in agent.memory
         agent.invoke(first.approve())
         assert agent.runs_of("delete") == [("logs", 10)]
 
@@ -244,20 +246,26 @@ class TestAnswers:
     )
     def test_an_edit_is_judged_in_full(self, agent, args, reason):
         agent.build().say(PREVIEW, DELETE)
-        agent.invoke(agent.ask.edit(args))
-        assert (agent.runs_of("delete"), agent.waiting) == ([], [])
-        assert reason in agent.answers[-1]
+        first = agent.ask
+        agent.invoke(first.edit(args))
+        assert (agent.runs_of("delete"), agent.ask.id) == ([], first.id)
+        assert reason in agent.ask.problem
+        agent.invoke(first.approve())
+        assert agent.runs_of("delete") == [("logs", 10)]
 
-    @pytest.mark.parametrize(("name", "runs"), [("archive", [("logs",)]), ("invented", [])])
-    def test_an_edit_can_name_another_tool(self, agent, name, runs):
+    def test_an_edit_can_name_another_tool(self, agent):
         agent.build().say(PREVIEW, DELETE)
-        agent.invoke(agent.ask.edit({"table": "logs"}, name=name))
-        assert (agent.runs_of("archive"), agent.runs_of("delete")) == (runs, [])
-        assert f"It became {name}" in agent.answers[-1]
+        agent.invoke(agent.ask.edit({"table": "logs"}, name="invented"))
+        assert "not allowed by the map" in agent.ask.problem
+        agent.invoke(agent.ask.edit({"table": "logs"}, name="archive"))
+        assert (agent.runs_of("archive"), agent.runs_of("delete")) == ([("logs",)], [])
+        assert "It became archive" in agent.answers[-1]
 
     def test_an_edit_must_fit_in_with_its_siblings(self, agent):
         agent.build().say(PREVIEW, [DELETE, call("archive", table="logs")])
         agent.invoke(agent.ask.edit({"table": "logs"}, name="load"))
+        assert "conflicts with" in agent.ask.problem
+        agent.invoke(agent.ask.reject())
         assert (agent.runs_of("load"), agent.runs_of("archive")) == ([], [("logs",)])
 
     def test_twice_denied_is_not_asked_again_until_a_person_writes(self, agent):
@@ -413,7 +421,7 @@ class TestAtMostOnce:
             agent.invoke(agent.ask.approve())
         agent.invoke(None)
         assert len(agent.runs_of("delete")) == 1
-        assert "ConnectionError" in agent.answers[-1]
+        assert agent.answers[-1].startswith("Outcome unknown")
 
     def test_a_retry_policy_does_not_rerun_it(self, node):
         def fail(table, limit):
@@ -455,7 +463,7 @@ class TestAtMostOnce:
 
     def test_a_sibling_runs_once(self, agent):
         agent.build().say(PREVIEW, [call("list_tables"), DELETE])
-        assert len(agent.runs_of("list_tables")) == (agent.kind == "middleware")
+        assert agent.runs_of("list_tables") == []
         agent.invoke(Command(resume="junk"))
         agent.invoke(agent.ask.approve())
         agent.model.script[:] = ["again"]
@@ -468,28 +476,20 @@ class TestAtMostOnce:
         agent.invoke(None, checkpoint_before_delete(agent).config)
         assert len(agent.runs_of("list_tables")) == 1
 
-    @pytest.mark.parametrize("broken", ["_read", "_commit"])
-    def test_with_the_ledger_down_it_can_be_approved_later(self, agent, broken, monkeypatch):
+    def test_with_the_ledger_down_it_can_be_approved_later(self, agent, monkeypatch):
         def down(*args, **kwargs):
             raise LedgerError("down")
 
-        agent.build().say(PREVIEW, DELETE)
-        with monkeypatch.context() as patch:
-            patch.setattr(agent.guard.ledger, broken, down)
-            agent.invoke(Command(resume=APPROVE))
-        assert "ledger could not be reached" in agent.ask.problem
-        agent.invoke(None)
+        ledger = MemoryLedger(lease_seconds=0.02)
+        agent.build(ledger=ledger).say(PREVIEW, DELETE)
+        yes = agent.ask.approve()
+        with monkeypatch.context() as patch, pytest.raises(LedgerError, match="down"):
+            patch.setattr(ledger, "_read", down)
+            patch.setattr(ledger, "_commit", down)
+            agent.invoke(yes)
         assert agent.runs_of("delete") == []
-        agent.invoke(Command(resume=APPROVE))
-        assert len(agent.runs_of("delete")) == 1
-
-    def test_a_durable_checkpointer_with_a_memory_ledger_is_warned_of_once(self, kind):
-        with SqliteSaver.from_conn_string(":memory:") as saver:
-            agent = Agent(kind, is_async=False, checkpointer=saver).build()
-            with pytest.warns(GuardWarning, match="could run twice") as caught:
-                agent.say(PREVIEW, DELETE)
-                agent.invoke(agent.ask.approve())
-        assert len(caught) == 1
+        agent.invoke(yes)
+        assert agent.runs_of("delete") == [("logs", 10)]
 
 
 class TestWhatTheGuardDoesNotBelieve:

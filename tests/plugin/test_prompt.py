@@ -77,7 +77,7 @@ def test_of_very_many_moves_only_those_on_offer_are_named(agent):
     assert "take_move m1 is allowed" in read(agent)[0]
 
 
-@pytest.mark.parametrize("options", [{"slice": "none"}, {"slice": "trailing"}, {"mode": "shadow"}])
+@pytest.mark.parametrize("options", [{"slice": "none"}, {"mode": "shadow"}])
 def test_other_forms_leave_descriptions_alone(options):
     assert descriptions(TABLES, **options)["archive"] == "Archive a table."
 
@@ -92,7 +92,7 @@ def test_the_users_tool_is_unchanged_and_its_own_changes_show():
 
 
 def test_a_bad_form_is_named(agent):
-    with pytest.raises(ValueError, match="slice must be 'changes' or 'none' or 'trailing'"):
+    with pytest.raises(ValueError, match="slice must be 'changes' or 'none', not 'all'"):
         agent.build(slice="all")
 
 

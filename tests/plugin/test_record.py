@@ -1,14 +1,13 @@
 """What has happened stays so, whatever is done to the messages or however a task is run again."""
 
 import asyncio
-import sqlite3
 import sys
 import threading
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
-from langchain_core.tools import tool
+from langchain_core.tools import ToolException, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -16,10 +15,12 @@ from langgraph.prebuilt import tools_condition
 from langgraph.types import Command
 
 from fpf_core import SpeechActPrimitive
-from fpf_langgraph import GuardNode, GuardState, pending
-from fpf_langgraph._ledger import memory
+from fpf_langgraph import GuardNode, GuardState, LedgerError, SqliteLedger, pending
+from fpf_langgraph._runtime.run import _states
 from fpf_langgraph.testing import ScriptedModel, call
 from tests.plugin.harness import APPROVE, DELETE, PREVIEW, TABLES, Agent, map_of
+
+pytestmark = pytest.mark.every_way
 
 BILLS = """
 fpf: 1
@@ -52,8 +53,8 @@ def bills(agent, text=BILLS, options=None, **bodies):
     return agent.build(text, tools, **options or {})
 
 
-def failing(times=1):
-    errors = [ConnectionError()] * times
+def failing(error=ConnectionError):
+    errors = [error]
 
     def body():
         if errors:
@@ -63,25 +64,24 @@ def failing(times=1):
     return body
 
 
-@pytest.fixture
-def restart(monkeypatch):
-    """Lose all that the process holds. The next guard that is built starts from the checkpoints."""
-    return lambda: monkeypatch.setattr(memory, "_THREADS", memory._Threads())
+def restart():
+    """Lose all that the process has cached of any thread."""
+    _states.clear()
 
 
 def test_a_call_that_raised_stays_charged(agent):
     with pytest.raises(ConnectionError):
         bills(agent, refund=failing()).say(QUOTE, REFUND)
     agent.clock.advance("1h")
-    agent.say(QUOTE, REFUND)
+    agent.say(QUOTE, call("refund", amount=21))
     assert len(agent.runs_of("refund")) == 1
     assert "20 of 100 left" in agent.answers[-1]
 
 
 @pytest.mark.parametrize(("wait", "runs"), [("1s", 2), ("1m", 1)])
 def test_a_retry_is_judged_again_and_charged_once(agent, wait, runs):
-    with pytest.raises(ConnectionError):
-        bills(agent, refund=failing()).say(QUOTE, REFUND)
+    with pytest.raises(ToolException):
+        bills(agent, refund=failing(ToolException)).say(QUOTE, REFUND)
     agent.clock.advance(wait)
     agent.invoke(None)
     agent.say(QUOTE, REFUND)
@@ -90,7 +90,7 @@ def test_a_retry_is_judged_again_and_charged_once(agent, wait, runs):
 
 
 @pytest.mark.parametrize("restarts", [False, True])
-def test_a_siblings_error_does_not_rerun_a_move(kind, restart, restarts):
+def test_a_siblings_error_does_not_rerun_a_move(kind, restarts):
     agent, paid, once = Agent(kind, is_async=False), threading.Event(), failing()
     bodies = {"pay": paid.set, "weather": lambda: paid.wait(10) and once()}
     with pytest.raises(ConnectionError):
@@ -166,7 +166,7 @@ def test_what_a_lost_result_might_have_dropped_is_dropped(kind):
     agent = Agent(kind, is_async=False)
     text = BILLS.replace("[refund]}", "[{move: pay, when: result == 'moved'}]}")
     bills(agent, text).say(QUOTE, PAY)
-    assert "quote" in agent.values["fpf"]["evidence"]
+    assert "quote" in agent.memory["evidence"]
     agent.config = {"configurable": {"thread_id": "u"}}
     with suppress(SystemExit):
         bills(agent, text, pay=sys.exit).say(QUOTE, PAY)
@@ -174,41 +174,45 @@ def test_what_a_lost_result_might_have_dropped_is_dropped(kind):
     assert agent.runs_of("refund") == []
 
 
-@pytest.mark.filterwarnings("ignore::fpf_langgraph.GuardWarning")
 @pytest.mark.parametrize("by_id", [True, False])
-def test_with_the_default_ledger_a_pause_and_the_state_outlive_a_restart(kind, restart, by_id):
-    saver = SqliteSaver(sqlite3.connect(":memory:", check_same_thread=False))
-    agent = Agent(kind, is_async=False, checkpointer=saver)
-    bills(agent).say(QUOTE, REFUND, QUOTE, [WEATHER, BUY])
-    restart()
-    bills(agent).invoke(agent.ask.approve() if by_id else Command(resume=APPROVE))
-    restart()
-    bills(agent).say(REFUND)
+def test_with_the_default_ledger_a_pause_and_the_state_outlive_a_restart(kind, tmp_path, by_id):
+    agent = Agent(kind, is_async=False)
+
+    @contextmanager
+    def a_process():
+        restart()
+        with SqliteSaver.from_conn_string(str(tmp_path / "threads.db")) as agent.checkpointer:
+            yield bills(agent)
+
+    with a_process():
+        agent.say(QUOTE, REFUND, QUOTE, [WEATHER, BUY])
+    with a_process():
+        agent.invoke(agent.ask.approve() if by_id else Command(resume=APPROVE))
+    with a_process():
+        agent.say(REFUND)
     assert [len(agent.runs_of(name)) for name in ("refund", "weather", "buy")] == [1, 1, 1]
+    with closing(SqliteLedger(tmp_path / "threads.db")) as ledger:
+        started = [event["tool"] for event in ledger.trail("t") if event["event"] == "started"]
+    assert {"refund", "buy"} <= set(started)
 
 
-def test_workers_with_a_ledger_each_follow_the_checkpoint(agent, monkeypatch):
-    workers = [memory._Threads(), memory._Threads()]
-    for turn, replies in enumerate([[QUOTE], [PAY, REFUND], [PAY, REFUND, QUOTE, REFUND]]):
-        monkeypatch.setattr(memory, "_THREADS", workers[turn % 2])
-        bills(agent).say(*replies)
-    assert (len(agent.runs_of("refund")), len(agent.runs_of("pay"))) == (1, 1)
+def test_a_ledger_that_is_behind_the_checkpoint_starts_no_move(agent, tmp_path):
+    bills(agent, options={"ledger": f"sqlite:///{tmp_path}/first.db"}).say(PAY)
+    with pytest.raises(LedgerError, match="ahead of its ledger"):
+        bills(agent, options={"ledger": f"sqlite:///{tmp_path}/second.db"}).say(PAY)
+    assert len(agent.runs_of("pay")) == 1
 
 
-def test_the_default_ledger_stays_within_its_size_and_loses_no_state(kind, monkeypatch, restart):
-    restart()
-    monkeypatch.setattr(memory, "MAX_CALL_BYTES", 10_000)
-    monkeypatch.setattr(memory, "MAX_THREAD_BYTES", 10_000)
+def test_a_thread_that_has_left_the_cache_has_lost_nothing(kind, monkeypatch):
+    monkeypatch.setattr("fpf_langgraph._runtime.run._STATES_CACHED", 2)
     agent = bills(Agent(kind, is_async=False))
-    for thread in [*range(20), 0]:
+    for thread in [*range(4), 0]:
         agent.config = {"configurable": {"thread_id": thread}}
         agent.say(PAY)
-    assert len(agent.runs_of("pay")) == 20
-    assert len(agent.guard.ledger._calls) < 5
-    assert len(memory._THREADS._threads) == memory._THREADS_ALWAYS_KEPT
+    assert len(agent.runs_of("pay")) == 4
 
 
-def test_large_evidence_is_checkpointed_once_and_is_still_there(agent, restart):
+def test_large_evidence_stays_out_of_the_checkpoint_and_is_still_there(agent):
     text = BILLS.replace("{tool: refund,", "{tool: refund, checks: {long: size(quote) == 50000},")
     bills(agent, text, quote=lambda: "x" * 50_000).say(QUOTE, WEATHER, WEATHER)
     assert len(str(agent.values["fpf"])) < 2000
@@ -218,7 +222,6 @@ def test_large_evidence_is_checkpointed_once_and_is_still_there(agent, restart):
     assert len(str(agent.values["fpf"])) < 2000
     agent.say(REFUND)
     assert len(agent.runs_of("refund")) == 1
-    assert agent.values["fpf_evidence"] == {}
 
 
 def test_the_node_takes_a_timeout():

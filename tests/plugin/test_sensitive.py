@@ -13,9 +13,10 @@ from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel, Field
 
-from fpf_langgraph import AuditLog
+from fpf_langgraph import AuditLog, LedgerError
 from fpf_langgraph._ledger.base import settled
 from fpf_langgraph.testing import call
+from tests.ledger.support import lookup
 from tests.plugin.harness import Agent, map_of
 
 CARD, OTHER_CARD, PASSWORD = "4111111111114242", "5500000000005559", 'hunter"two'
@@ -121,26 +122,30 @@ class Bank:
 
     def given_out(self):
         agent = self.agent
-        spares = [
-            saved.checkpoint
-            for saved in agent.checkpointer.list(None)
-            if saved.config["configurable"]["checkpoint_ns"].startswith("fpf-spare")
-        ]
         refusals = [text for text in agent.answers if text.startswith(("Refused", "Not run"))]
         state = agent.checkpointer.get(agent.config)["channel_values"]["fpf"]
         files = b"".join(path.read_bytes() for path in self.folder.iterdir()).decode("latin-1")
-        records = agent.guard.ledger._read("", [""], 0, [e["call"] for e in self.events()]).records
-        results = [r.result["output"][1] for r in records.values() if "output" in (r.result or {})]
+        records = [lookup(agent.guard.ledger, event["call"]) for event in self.events()]
+        results = [r.result["output"][1] for r in records if r and "output" in (r.result or {})]
         decoded = [b64decode(result) for result in results]
-        return f"{files} {self.asks} {spares} {refusals} {state} {decoded} {self.caplog.text}"
+        return f"{files} {self.asks} {refusals} {state} {decoded} {self.caplog.text}"
 
     def events(self):
         return [event for event in self.agent.guard.ledger.trail() if "call" in event]
 
 
-@pytest.fixture
-def bank(agent, tmp_path, caplog, monkeypatch):
+@pytest.fixture(autouse=True)
+def fingerprint_key(monkeypatch):
     monkeypatch.setenv("FPF_FINGERPRINT_KEY", "known to the workers alone")
+
+
+@pytest.fixture
+def no_fingerprint_key(monkeypatch):
+    monkeypatch.delenv("FPF_FINGERPRINT_KEY")
+
+
+@pytest.fixture
+def bank(agent, tmp_path, caplog):
     caplog.set_level(logging.DEBUG, "fpf_langgraph")
     made = Bank(agent, tmp_path, caplog)
     yield made
@@ -393,12 +398,64 @@ def test_a_command_and_a_settled_result_are_masked_in_the_ledger(bank):
     bank.restart("fpf: 2\nsensitive: [card_number, pin]\ntransitions: {b: {tool: block}}", [block])
     bank.agent.say(call("block", card_number=CARD))
     key = bank.events()[0]["call"]
-    record = bank.agent.guard.ledger._read("", [""], 0, [key]).records[key]
+    record = lookup(bank.agent.guard.ledger, key)
     lost = settled(key, replace(record, status="unknown"), {"pin": 731904, "ok": 1}, ran=True)
     assert lost.result["result"] == {"ok": 1}
 
 
-def test_a_durable_ledger_with_no_fingerprint_key_is_warned_of(tmp_path, caplog, monkeypatch):
-    monkeypatch.delenv("FPF_FINGERPRINT_KEY", raising=False)
-    Agent("node", False).build(BANK, bank_tools([]), ledger=f"sqlite:///{tmp_path}/l.db")
-    assert "FPF_FINGERPRINT_KEY is not set" in caplog.text
+@pytest.mark.usefixtures("no_fingerprint_key")
+def test_with_no_fingerprint_key_each_thread_has_fingerprints_of_its_own(agent, tmp_path):
+    text = "fpf: 2\nfree_tools: '*'\nsensitive: card_number\ntransitions: {block: {tool: block}}\n"
+    text += "budgets: {once: {moves: block, key: args.card_number, max: 1, over: deny}}"
+    agent.build(text, bank_tools([]), ledger=f"sqlite:///{tmp_path}/l.db")
+    keys = set()
+    for thread in "ab":
+        agent.config = {"configurable": {"thread_id": thread}}
+        agent.say(*[call("block", card_number=CARD)] * 2)
+        assert "0 of 1 left" in agent.answers[1]
+        keys |= agent.memory["spent"]["once"].keys()
+    assert len(keys) == 2
+
+
+@pytest.mark.usefixtures("no_fingerprint_key")
+def test_with_no_fingerprint_key_threads_cannot_share_a_secret(agent, tmp_path):
+    agent.build(BANK, bank_tools(agent.ran), ledger=f"sqlite:///{tmp_path}/l.db")
+    with pytest.raises(LedgerError, match="Set FPF_FINGERPRINT_KEY"):
+        agent.say(ACCOUNT, pay_call(amount=5))
+    assert agent.runs_of("pay") == []
+
+
+OWN_CARD = """
+fpf: 2
+free_tools: "*"
+sensitive: {card_number: last4, pin: mask, password: drop}
+constants: {card_number: "", pin: 0}
+transitions:
+  pay:
+    tool: pay
+    checks: {own: args.card_number == card_number && card_number.startsWith("4") && pin > 700000}
+    approval: [{when: args.amount > 100}]
+"""
+HOLDER = {
+    "actor": lambda runtime: runtime.context,
+    "approver": lambda runtime: runtime.context,
+    "constants": lambda runtime: {"ada": {"card_number": CARD, "pin": 731904}}[runtime.context],
+}
+
+
+@pytest.mark.filterwarnings("ignore:someone other than the actor")
+def test_a_sensitive_constant_is_compared_by_its_value_after_a_restart_too(bank):
+    bank.restart(OWN_CARD, **HOLDER)
+    bank.agent.say(pay_call(card_number=OTHER_CARD), pay_call(), pay_call(amount=5), context="ada")
+    assert bank.agent.answers == ["Refused (abstain): own fails"]
+    bank.restart(OWN_CARD, **HOLDER)
+    bank.agent.invoke(bank.ask.approve(), context="bob")
+    assert bank.agent.runs_of("pay") == [(CARD, PASSWORD, 500), (CARD, PASSWORD, 5)]
+
+
+def test_shadow_mode_masks_a_sensitive_constant(bank):
+    bank.restart(OWN_CARD, mode="shadow", **HOLDER)
+    bank.agent.say(pay_call(amount=5), context="ada")
+    (decision,) = bank.agent.log
+    assert decision["legal"]
+    assert decision["facts"]["constants"] == {"card_number": "**********4242", "pin": "**********"}

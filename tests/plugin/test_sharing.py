@@ -11,8 +11,10 @@ from langgraph.types import Command, interrupt
 from fpf_core._seam import Shared
 from fpf_langgraph import LedgerError, MemoryLedger, SqliteLedger
 from fpf_langgraph._ledger.leases import Leases
-from fpf_langgraph._runtime import turn
+from fpf_langgraph._runtime import lifecycle
+from fpf_langgraph._runtime.io import SyncIO
 from fpf_langgraph.testing import FixedClock, call
+from tests.ledger.support import read
 from tests.plugin.harness import Agent
 
 BANK = """
@@ -52,6 +54,9 @@ class Bank:
         self.last = agent
         return agent.answers[-1] if agent.answers else None
 
+    def accounts_changed(self):
+        return list(read(self.ledger, shared=[Shared("change", None)]).shared[0].records)
+
 
 class Slow:
     """A tool's body that runs until it is let go."""
@@ -72,13 +77,13 @@ def bank(ledger):
 
 def on_waiting(monkeypatch, then):
     """Do something as soon as a call waits for one in another thread."""
-    wait = turn.RecordedTurn._wait_for_another_thread
+    wait = SyncIO.sleep
 
     async def waiting(*args):
         then()
         await wait(*args)
 
-    monkeypatch.setattr(turn.RecordedTurn, "_wait_for_another_thread", waiting)
+    monkeypatch.setattr(SyncIO, "sleep", waiting)
 
 
 def test_a_change_in_one_thread_holds_up_a_payout_in_another(ledger, kind, is_async):
@@ -128,7 +133,7 @@ def test_with_no_change_the_yes_stands(bank):
 def test_a_payout_waits_for_a_change_that_is_running(bank, monkeypatch, result, payout):
     change = Slow(result)
     on_waiting(monkeypatch, change.let_go.set)
-    monkeypatch.setattr(turn, "_SHORT_WAIT_SECONDS", 30)
+    monkeypatch.setattr(lifecycle, "_SHORT_WAIT_SECONDS", 30)
     with ThreadPoolExecutor() as pool:
         pool.submit(bank.do, "change", body=change)
         assert change.started.wait(30)
@@ -139,7 +144,7 @@ def test_a_payout_waits_for_a_change_that_is_running(bank, monkeypatch, result, 
 
 def test_a_payout_does_not_wait_for_long(bank, monkeypatch):
     change = Slow()
-    monkeypatch.setattr(turn, "_SHORT_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(lifecycle, "_SHORT_WAIT_SECONDS", 0.1)
     with ThreadPoolExecutor() as pool:
         pool.submit(bank.do, "change", body=change)
         assert change.started.wait(30)
@@ -182,7 +187,7 @@ def test_a_change_whose_worker_died_is_in_doubt_until_the_host_knows(bank, monke
 
     with monkeypatch.context() as patch, pytest.raises(Killed):
         patch.setattr(bank.ledger, "_lease_seconds", 1e-6)
-        patch.setattr(Leases, "holding", lambda *_: threading.Lock())
+        patch.setattr(Leases, "hold", lambda *_: None)
         bank.do("change", body=die)
     assert "in doubt" in bank.do("pay")
     (entry,) = bank.ledger.unknown()
@@ -193,7 +198,7 @@ def test_a_change_whose_worker_died_is_in_doubt_until_the_host_knows(bank, monke
 
 
 def test_what_is_learned_while_the_ledger_is_down_reaches_it_later(monkeypatch):
-    bank = Bank(MemoryLedger())
+    bank = Bank(MemoryLedger(lease_seconds=0.02))
 
     def down(*_):
         raise LedgerError("down")
@@ -201,9 +206,10 @@ def test_what_is_learned_while_the_ledger_is_down_reaches_it_later(monkeypatch):
     with monkeypatch.context() as patch:
         bank.do("change", body=lambda: patch.setattr(bank.ledger, "_commit", down) or "ok")
         changer = bank.last
-        assert "ledger cannot be" in bank.do("pay")
+        with pytest.raises(LedgerError, match="down"):
+            bank.do("pay")
     changer.say(call("pay", account="b"))
-    assert list(bank.ledger._known(Shared("change", None)).records) == ['"a"']
+    assert bank.accounts_changed() == ['"a"']
 
 
 def test_pruning_forgets_only_what_has_expired(tmp_path):
@@ -213,7 +219,7 @@ def test_pruning_forgets_only_what_has_expired(tmp_path):
     bank.text = BANK.replace("24h", "0.000001s")
     bank.do("change", "b")
     bank.ledger.prune(timedelta(0))
-    assert list(bank.ledger._known(Shared("change", None)).records) == ['"a"']
+    assert bank.accounts_changed() == ['"a"']
 
 
 @pytest.mark.parametrize("scope", ["shared", "thread"])

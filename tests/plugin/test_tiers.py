@@ -13,8 +13,9 @@ from langgraph.types import Command
 
 from fpf_core._seam import Person, may_answer
 from fpf_langgraph import GuardState, GuardWarning
-from fpf_langgraph._adapter import withdrawing
+from fpf_langgraph._adapter import model_calls
 from fpf_langgraph.testing import ScriptedApprover, call
+from tests.ledger.support import lookup
 from tests.plugin.harness import APPROVE, Agent
 
 PAYMENTS = """
@@ -211,7 +212,7 @@ class TestVotes:
             agent.invoke(agent.ask.approve(), context=shape(as_(name, "other")))
         agent.invoke(agent.ask.approve(), context=shape(as_("dee", "other")))
         assert "approver.tenant == charge.tenant" in agent.ask.problem
-        (record,) = [row.record for row in agent.guard.ledger._calls.values() if row.record.request]
+        record = lookup(agent.guard.ledger, events(agent, "asked")[0]["call"])
         assert "s3cret" not in repr(record.request) and "4242" not in repr(record.request)
         now = agent.clock().timestamp()
         assert may_answer(record.request, Person("dee", ("cfo",), {"tenant": "acme"}), now)
@@ -219,7 +220,6 @@ class TestVotes:
         agent.invoke(agent.ask.approve(), context=shape(as_("dee")))
         assert agent.ran == [6000]
 
-    @pytest.mark.filterwarnings("ignore::fpf_langgraph.GuardWarning")
     @pytest.mark.parametrize("durable", [False, True])
     def test_votes_outlive_a_restart(self, agent, durable, tmp_path):
         options = {"ledger": f"sqlite:///{tmp_path}/ledger.db"} if durable else {}
@@ -231,6 +231,7 @@ class TestVotes:
         assert agent.ran == [6000]
 
     @pytest.mark.parametrize(("names", "ran"), [("ann bob dee", [6000]), ("ann ann ann", [])])
+    @pytest.mark.every_way
     def test_racing_workers(self, kind, names, ran):
         agent = desk(Agent(kind, is_async=False))
         agent.say(LARGE)
@@ -403,8 +404,7 @@ class TestRemembering:
         assert (agent.ran, len(agent.waiting)) == (["a", "a"], 1)
 
     def test_a_no_beside_it_is_not_overridden(self, agent):
-        batched = {} if agent.kind == "node" else {"batch_asks": True}
-        desk(agent, **batched).say([BANK, call("change_bank", account="a")], BANK)
+        desk(agent).say([BANK, call("change_bank", account="a")], BANK)
         answer = agent.ask.decide({"type": "approve", "remember": True}, {"type": "reject"})
         agent.invoke(answer, context=as_("ann"))
         assert (agent.ran, agent.ask.kind) == (["a"], "authorize")
@@ -452,7 +452,7 @@ class TestWithdrawal:
 
         async def model(state: GuardState):
             messages = agent.guard.messages(state)
-            await asyncio.gather(*withdrawing._under_way)  # as a real model takes its time
+            await asyncio.gather(*model_calls._under_way)  # as a real model takes its time
             return {"messages": [await agent.model.ainvoke(messages)]}
 
         builder = StateGraph(MessagesState).add_node("model", model).add_edge(START, "model")

@@ -70,7 +70,7 @@ def test_a_command_updates_the_users_state_but_not_the_guards(agent):
 
     tools = [each for each in table_tools(agent.ran) if each.name != "preview"]
     agent.build(tools=[*tools, preview], state_schema=Team).say(PREVIEW, DELETE)
-    assert (agent.values["team"], agent.values["fpf"]["format"]) == ("ops", 1)
+    assert (agent.values["team"], agent.values["fpf"]["format"]) == ("ops", 3)
     assert len(agent.waiting) == 1
 
 

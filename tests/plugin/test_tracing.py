@@ -10,7 +10,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from fpf_langgraph._runtime import spans
+from fpf_langgraph._runtime import reporting
 from tests.plugin.harness import DELETE, PREVIEW, TABLES
 
 CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
@@ -21,7 +21,7 @@ def exporter(monkeypatch):
     """The global provider can be set only once in a process, so this stands in for it."""
     exporter, provider = InMemorySpanExporter(), TracerProvider()
     provider.add_span_processor(SimpleSpanProcessor(exporter))
-    monkeypatch.setattr(spans, "_tracer", provider.get_tracer("fpf_langgraph"))
+    monkeypatch.setattr(reporting, "_tracer", provider.get_tracer("fpf_langgraph"))
     monkeypatch.delenv(CAPTURE, raising=False)
     return exporter
 
@@ -34,7 +34,7 @@ def runs_under(run):
 
 def test_each_decision_is_a_span_under_the_hosts_own(agent, exporter):
     agent.build(actor="ann", approver="bob")
-    with spans._tracer.start_as_current_span("request") as request:
+    with reporting._tracer.start_as_current_span("request") as request:
         agent.say(DELETE, PREVIEW, DELETE)
         agent.invoke(agent.ask.approve())
     *ours, _ = exporter.get_finished_spans()

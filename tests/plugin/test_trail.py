@@ -101,7 +101,7 @@ def test_a_call_that_may_have_had_its_effect_says_so(agent):
     with pytest.raises(TimeoutError):
         agent.say(LOAD)
     *_, last = agent.guard.ledger.trail()
-    assert (last["event"], last["in_doubt"]) == ("failed", True)
+    assert (last["event"], last["error"]) == ("unknown", "TimeoutError: ")
 
 
 def test_a_start_is_on_the_trail_before_its_effect(agent):
@@ -114,12 +114,18 @@ def test_a_start_is_on_the_trail_before_its_effect(agent):
     assert agent.answers == ['["started"]']
 
 
-def test_a_settlement_is_on_it_and_only_pruning_the_trail_forgets_it(ledger):
+def test_a_settlement_is_on_it_and_stays_until_its_thread_has_taken_it_in(ledger):
     abandon(ledger, "k")
     ledger.settle("k", "checked")
+    ledger.prune(timedelta(0), trail=True)
+    assert names(ledger) == ["settled"]
+
+
+def test_only_pruning_the_trail_forgets_it(ledger):
+    Agent("node", is_async=False).build(ledger=ledger).say(LOAD)
     ledger.prune(timedelta(0))
     ledger.prune(timedelta(days=1), trail=True)
-    assert names(ledger) == ["settled"]
+    assert names(ledger) == ["started", "ran"]
     ledger.prune(timedelta(0), trail=True)
     assert names(ledger) == []
 

@@ -70,23 +70,18 @@ def test_a_result_is_usable_for_the_next_ttl_turns(agent, idle, runs):
     assert len(agent.runs_of("archive")) == runs
 
 
-def test_state_is_plain_json_and_expired_records_leave_it(agent):
+def test_the_checkpoint_holds_only_a_pointer_of_plain_json(agent):
     agent.build().say(PREVIEW)
     stored = agent.values["fpf"]
     assert json.loads(json.dumps(stored)) == stored
-    assert (stored["format"], len(stored["map"])) == (1, 64)
-    assert "seen" in stored["evidence"]
+    assert (stored["format"], "rows" in str(stored)) == (3, False)
+
+
+def test_expired_records_leave_the_state(agent):
+    agent.build().say(PREVIEW)
+    assert "seen" in agent.memory["evidence"]
     agent.say(*[LIST] * 8)
-    assert "evidence" not in agent.values["fpf"]
-
-
-def test_a_trailing_slice_ends_each_request_and_is_never_stored(agent):
-    agent.build(slice="trailing").say(PREVIEW)
-    for request in agent.model.requests:
-        assert [m.text.startswith("Tool guard") for m in request][-2:] == [False, True]
-    assert not any("Tool guard" in message.text for message in agent.values["messages"])
-    assert "missing seen" in agent.model.requests[0][-1].text
-    assert "missing seen" not in agent.model.requests[1][-1].text
+    assert "evidence" not in agent.memory
 
 
 def test_independent_calls_share_a_turn_and_all_their_results_are_kept(agent):
@@ -96,7 +91,7 @@ def test_independent_calls_share_a_turn_and_all_their_results_are_kept(agent):
         [call("archive", table=table) for table in tables],
     )
     assert sorted(agent.runs_of("archive")) == [(table,) for table in tables]
-    assert agent.values["fpf"]["step"] == 2
+    assert agent.memory["step"] == 2
 
 
 def test_calls_are_judged_against_the_start_of_the_turn(agent):
@@ -182,7 +177,7 @@ def test_decisions_go_to_the_custom_stream(agent):
         (None, "continue", "ran"),
     ]
     assert events[0]["blockers"][0]["rule"] == "seen"
-    assert events[0]["map"] == agent.values["fpf"]["map"]
+    assert events[0]["map"] == agent.memory["map"]
     assert "slice" not in events[0]
     assert "archive" in agent.log.decisions[0]["slice"]["blocked"]
 

@@ -48,9 +48,9 @@ def test_a_result_means_the_same_from_python_mcp_and_a_transcript(kind, returned
         return [await each.ainvoke(asked) for each in (tool(give), remote)]
 
     replayer = Replayer(SemanticMap(fpf=2), Host(datetime.now(UTC)))
-    program, transcript = replayer.engine._program, _Conversation(replayer)
+    transcript = _Conversation(replayer)
     for message in asyncio.run(answers()):
-        assert result_of(message, "c", "messages", program).value == meaning
+        assert result_of(message, message).value == meaning
         assert transcript._result(read_reply(message.model_dump())).value == meaning
 
 
@@ -94,7 +94,9 @@ budgets: {once: {moves: charge, key: args.card, max: 1, over: deny, scope: share
 """
 
 
-def test_a_secret_is_judged_by_its_value_and_never_written_down(agent, tmp_path):
+def test_a_secret_is_judged_by_its_value_and_never_written_down(agent, tmp_path, monkeypatch):
+    monkeypatch.setenv("FPF_FINGERPRINT_KEY", "known to the workers alone")
+
     @tool
     def charge(card: SecretStr, amount: int):
         """Charge a card."""

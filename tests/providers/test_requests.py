@@ -125,10 +125,3 @@ def users_words(history):
     contents = [m.get("content") or m["parts"] for m in history if m.get("role") == "user"]
     blocks = [b for c in contents for b in ([{"text": c}] if isinstance(c, str) else c)]
     return [block["text"] for block in blocks if "text" in block]
-
-
-def test_a_trailing_slice_rewrites_every_request(tmp_path):
-    provider = PROVIDERS["anthropic"]
-    requests = converse(provider, with_middleware, tmp_path, slice="trailing")
-
-    assert not any(extends(provider, *pair) for pair in pairwise(requests))

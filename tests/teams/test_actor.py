@@ -98,7 +98,7 @@ def test_threads_that_share_a_control_share_no_turn():
     invoke = partial(graph.invoke, {"messages": ["Go."]}, control=RunControl())
     for who in (CLERK, BOSS):
         asks = pending(invoke({"configurable": {"thread_id": who["id"]}}, context=who))
-        assert [ask.request["fpf"]["actor"] for ask in asks] == [who["id"]] * 2
+        assert [ask.request["fpf"]["actor"] for ask in asks] == [who["id"]]
 
 
 HOST = {
@@ -175,7 +175,7 @@ def test_a_run_holds_no_turn_once_its_tasks_have_ended(middleware):
         runs.append(GraphTask(get_config(), SYNC).run)
         return "clerk"
 
-    agent = middleware.build(SHELVES, shelf_tools([]), actor=note)
+    agent = middleware.build(SHELVES, shelf_tools([]), actor=note, batch_asks=False)
     agent.say([WIPE_A, COUNT, WIPE_B, call("wipe")])
     while agent.waiting:
         agent.invoke(agent.waiting[0].approve())

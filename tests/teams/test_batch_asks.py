@@ -22,7 +22,7 @@ YES, NO = {"type": "approve"}, {"type": "reject", "message": "not that"}
 def batched(middleware):
     def build(rules=SHELVES, **options):
         tools = shelf_tools(middleware.ran) if rules is SHELVES else options.pop("tools", None)
-        return middleware.build(rules, tools, batch_asks=True, **options)
+        return middleware.build(rules, tools, **options)
 
     return build
 
@@ -43,6 +43,7 @@ def test_one_interrupt_comes_before_any_tool_or_wrapper(batched):
     assert statuses(agent) == ["asked", "asked", "ran", "ran", "ran"]
 
 
+@pytest.mark.every_way
 @pytest.mark.parametrize("has_an_id", [True, False])
 def test_each_action_gets_its_own_decision(batched, has_an_id):
     agent = batched()
@@ -129,14 +130,14 @@ def test_a_new_message_withdraws_the_ask(batched):
 
 
 def test_a_turn_is_counted_once(middleware):
-    agent = middleware.build(batch_asks=True)
+    agent = middleware.build()
     agent.say(PREVIEW, DELETE)
     agent.invoke(agent.ask.approve())
     assert agent.guard.active_state(agent.values).to_dict()["step"] == 2
 
 
 def test_a_refused_call_is_not_put_to_anyone(middleware):
-    agent = middleware.build(batch_asks=True)
+    agent = middleware.build()
     agent.say(DELETE)
     assert (agent.waiting, statuses(agent)) == ([], ["refused"])
 
@@ -149,7 +150,7 @@ def test_the_call_is_judged_again_at_its_tool(middleware):
         if state["messages"][-1].tool_calls[:1] and "asked" in statuses(agent):
             agent.clock.advance("1h")
 
-    agent.build(batch_asks=True, outer=[dawdles]).say(PREVIEW, DELETE)
+    agent.build(outer=[dawdles, Wrapper()]).say(PREVIEW, DELETE)
     agent.invoke(agent.ask.approve())
     assert agent.runs_of("delete") == []
 
@@ -159,7 +160,7 @@ def test_a_jump_past_the_node_is_asked_about_at_the_tool(batched):
     def jumps(state, runtime):
         return {"jump_to": "tools"} if state["messages"][-1].tool_calls else None
 
-    agent = batched(inner=[jumps])
+    agent = batched(outer=[Wrapper()], inner=[jumps])
     agent.say(WIPE_A)
     assert agent.ran == []
     agent.invoke(agent.ask.approve())
@@ -173,7 +174,7 @@ def test_a_call_that_is_changed_after_the_yes_does_not_run_on_it(batched):
         calls = [each | {"args": {"shelf": "all"}} for each in reply.tool_calls]
         return {"messages": [reply.model_copy(update={"tool_calls": calls})]}
 
-    agent = batched(outer=[swaps])
+    agent = batched(outer=[swaps, Wrapper()])
     agent.say(WIPE_A)
     agent.invoke(agent.ask.approve())
     assert (agent.ran, agent.ask.actions[0]["args"]["shelf"]) == ([], "all")
@@ -220,14 +221,14 @@ def test_a_tool_that_middleware_adds_at_run_time_is_in_the_batch(middleware):
         async def awrap_tool_call(self, request, handler):
             return await self.wrap_tool_call(request, handler)
 
-    agent = middleware.build(SHELVES, [], outer=[Adds()], batch_asks=True)
+    agent = middleware.build(SHELVES, [], outer=[Adds()])
     agent.say([WIPE_A, WIPE_B])
     agent.invoke(agent.ask.approve())
     assert agent.answers == ["wiped a", "wiped b"]
 
 
 def test_agents_with_one_guard_each_show_their_own_tool():
-    guard, config = GuardMiddleware(map_of(SHELVES), batch_asks=True), {"thread_id": "1"}
+    guard, config = GuardMiddleware(map_of(SHELVES)), {"thread_id": "1"}
 
     def shown_by(default):
         def wipe(shelf: str, depth: int = default):
@@ -241,26 +242,32 @@ def test_agents_with_one_guard_each_show_their_own_tool():
     assert [ask.actions[0]["args"]["depth"] for ask in asks] == [1, 2]
 
 
-def test_only_a_guard_that_batches_adds_a_node(middleware):
+def test_a_node_is_added_only_if_a_tool_wrapper_stands_before_the_guard():
     class Mine(GuardMiddleware):
         pass
 
-    def nodes(guard):
-        return set(create_agent(ScriptedModel(), shelf_tools([]), middleware=[guard]).nodes)
+    def added(*middleware):
+        agent = create_agent(ScriptedModel(), shelf_tools([]), middleware=middleware)
+        return set(agent.nodes) - {"__start__", "model", "tools"}
 
-    batching = Mine(map_of(SHELVES), batch_asks=True)
-    assert isinstance(batching, Mine)
-    assert nodes(batching) - nodes(Mine(map_of(SHELVES))) == {"Mine.after_model"}
-    assert nodes(GuardMiddleware(map_of(SHELVES))) == {"__start__", "model", "tools"}
+    rules = map_of(SHELVES)
+    assert added(Wrapper(), guard := Mine(rules)) == {"Mine.after_model"}
+    assert isinstance(guard, Mine)
+    assert added(Mine(rules), Wrapper()) == added(Wrapper(), Mine(rules, batch_asks=False)) == set()
 
 
-def test_a_subclass_with_that_hook_is_told_what_to_do():
+def test_a_subclass_keeps_its_own_hook_and_still_asks_once(middleware):
+    agent, replies = middleware, []
+
     class Mine(GuardMiddleware):
         def after_model(self, state, runtime):
-            return None
+            replies.append(state["messages"][-1])
 
-    with pytest.raises(TypeError, match="move yours to a middleware of its own"):
-        Mine(map_of(SHELVES), batch_asks=True)
+    layers, tools = [Wrapper(), Mine(map_of(SHELVES))], shelf_tools(agent.ran)
+    agent.graph = create_agent(agent.model, tools, middleware=layers, checkpointer=InMemorySaver())
+    agent.say([WIPE_A, WIPE_B])
+    agent.invoke(agent.ask.approve())
+    assert (agent.answers, len(replies)) == (["wiped a", "wiped b"], 2)
 
 
 def test_shadow_mode_asks_nobody(batched):
@@ -276,16 +283,15 @@ def test_a_catch_all_cannot_swallow_the_ask(batched):
     assert agent.answers == ["wiped a"]
 
 
-def test_without_it_a_swallowed_ask_warns_and_runs_nothing(middleware):
-    agent = middleware.build(SHELVES, shelf_tools(middleware.ran), outer=[Wrapper(catch=True)])
-    with pytest.warns(GuardWarning, match="'wipe' paused, .* batch_asks=True"):
+def test_without_it_a_swallowed_ask_warns_and_runs_nothing(batched):
+    agent = batched(outer=[Wrapper(catch=True)], batch_asks=False)
+    with pytest.warns(GuardWarning, match="'wipe' paused, but middleware before the guard"):
         agent.say(WIPE_A)
     assert agent.ran == []
 
 
 def test_where_the_agent_cannot_be_seen_as_it_is_built_nothing_runs_unasked(batched, monkeypatch):
-    for module in ("middleware", "asking_first"):
-        monkeypatch.setattr(f"fpf_langgraph._adapter.{module}.agent_being_built", lambda: None)
+    monkeypatch.setattr("fpf_langgraph._adapter.middleware.agent_being_built", lambda: None)
     batched().say([WIPE_A, WIPE_B])
     agent = batched()
     assert agent.ran == []
@@ -317,5 +323,5 @@ def test_it_is_fetched_again_if_the_tools_begin_late(middleware):
         middleware.clock.advance("1m")
 
     tools = shelf_tools(middleware.ran)
-    middleware.build(LIVE, tools, outer=[slow], batch_asks=True).say(WIPE_A)
+    middleware.build(LIVE, tools, outer=[slow, Wrapper()]).say(WIPE_A)
     assert [name for name, *_ in middleware.ran] == ["count", "count", "wipe"]

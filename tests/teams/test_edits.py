@@ -114,7 +114,7 @@ def test_what_was_read_is_judged(agent, ship, typed, said):
     agent.build(MAP, [ship]).say(call("ship", **PROPOSED))
     agent.invoke(agent.ask.edit(PROPOSED | typed))
     assert agent.ran == []
-    assert "Refused" in agent.answers[-1] and said in agent.answers[-1].partition("Refused")[2]
+    assert said in agent.ask.problem
 
 
 def test_an_amount_keeps_its_digits(agent):

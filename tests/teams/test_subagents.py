@@ -1,6 +1,5 @@
 """Agents of one thread: what they share, also when they run side by side. Models are scripted."""
 
-from contextlib import nullcontext
 from threading import Barrier, Event
 
 import pytest
@@ -10,7 +9,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, Send
 
-from fpf_langgraph import GuardMiddleware, GuardWarning
+from fpf_langgraph import GuardMiddleware
 from fpf_langgraph.testing import ScriptedModel, call
 from tests.plugin.harness import Agent, map_of
 from tests.teams.support import COUNT, SHELVES, WIPE_A, delegating, does, member, shelf_tools
@@ -64,12 +63,11 @@ def test_a_budget_counts_across_send_branches_and_a_redeploy(is_async, workers):
         assert len(team.runs_of("wipe")) == total
 
 
-@pytest.mark.parametrize("is_durable", [False, True])
-def test_a_teams_budget_needs_a_ledger_that_lasts_as_long_as_the_thread(tmp_path, is_durable):
-    team, ledger = Agent("middleware", False), f"sqlite:///{tmp_path}/l.db" if is_durable else None
-    warned = nullcontext() if is_durable else pytest.warns(GuardWarning, match="agents share could")
-    with SqliteSaver.from_conn_string(":memory:") as team.checkpointer, warned:
-        delegating(team, "middleware", TWICE, wipe_it, ledger=ledger).say(*jobs("abc"))
+def test_a_teams_budget_lasts_as_long_as_the_thread(tmp_path):
+    team = Agent("middleware", False)
+    for shelves in ("a", "bc"):
+        with SqliteSaver.from_conn_string(str(tmp_path / "threads.db")) as team.checkpointer:
+            delegating(team, "middleware", TWICE, wipe_it).say(*jobs(shelves))
     assert len(team.runs_of("wipe")) == 2
 
 
