@@ -27,7 +27,7 @@ from fpf_core._judge.case import (
     Total,
 )
 from fpf_core._judge.judge import Judge, explanation_of
-from fpf_core._judge.keys import named
+from fpf_core._judge.keys import named, named_for_a_model
 from fpf_core._judge.requests import (
     MAX_DENIAL_CHARS,
     Cause,
@@ -108,6 +108,7 @@ __all__ = [
     "may_answer",
     "merged",
     "named",
+    "named_for_a_model",
     "next_lookups",
     "objection",
     "open_debts",
