@@ -36,6 +36,7 @@ from fpf_core._judge.requests import (
     Shortfall,
     VoidVote,
     Vote,
+    digest_of_args,
 )
 from fpf_core._judge.tiers import attributes_read, lapse_of
 from fpf_core._judge.verdict import MOVE_TOOL, Proposal, Verdict, objection
@@ -100,6 +101,7 @@ __all__ = [
     "Vote",
     "attributes_read",
     "described",
+    "digest_of_args",
     "explanation_of",
     "failure_of_lookup",
     "footprint_of",

@@ -116,16 +116,22 @@ class TurnInDoubt(Turn):
         for evidence_id, key, record in call.receipt.dropped:
             untouched.evidence.setdefault(evidence_id, {}).setdefault(key, record)
         yield untouched
-        case = self._arrive(finished, call)
+        case = self._arrive(finished, call, as_it_began=True)
         yield finished
         for when, state in case.move.branches if case.move else ():
             if when is not None:  # the result would have chosen
                 yield _copy(finished, state=state)
 
-    def _arrive(self, memory: Memory, call: Unsettled) -> Case:
-        """Finish a move with no result. What that would have shown is no longer known."""
+    def _arrive(self, memory: Memory, call: Unsettled, *, as_it_began: bool = False) -> Case:
+        """Finish a move with no result. What that would have shown is no longer known.
+
+        That doubt ages as the evidence would, from now or from when the move began.
+        """
         at = Situation(self._judge.program, memory, self._clock, None, self._after().step)
         case = self._case_of(at, call)
+        since, began = at.stamp(), call.receipt.time
+        if as_it_began and began is not None:
+            since = since._replace(step=call.receipt.step, time=began)
         for evidence_id, key in call.footprint.gains:
             held = memory.evidence.get(evidence_id, {})
             is_read_since = key in held and held[key].step > call.receipt.step
@@ -134,7 +140,7 @@ class TurnInDoubt(Turn):
             ]:
                 del held[older]
             if not is_read_since:
-                doubt(at, evidence_id, key)
+                doubt(at, evidence_id, key, since)
         effects.finish(at, case, None, None)
         return case
 

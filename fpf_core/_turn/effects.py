@@ -34,6 +34,7 @@ class Receipt:
     charges: tuple[tuple[str, str, float, str], ...] = ()
     dropped: tuple[tuple[str, str, Record], ...] = ()
     speech_acts: tuple[str, ...] = ()
+    time: float | None = None  # None if an earlier release wrote it
 
     def without(self, given_back: Sequence[Charge]) -> "Receipt":
         """What the call still holds, so that no charge is given back twice."""
@@ -43,7 +44,7 @@ class Receipt:
 
 def start(at: Situation, case: Case, key: str = "") -> Receipt:
     """What a move costs, whatever becomes of its tool."""
-    memory, move, receipt = at.memory, case.move, Receipt(at.step)
+    memory, move, receipt = at.memory, case.move, Receipt(at.step, time=at.time)
     if move is None:
         return receipt
     if case.entered:

@@ -104,12 +104,13 @@ def gain_nothing_certain(at: Situation, source: Source, lookup: Lookup, *, acts:
             _note(at, source, lookup, key, _NOT_KNOWN)
 
 
-def doubt(at: Situation, evidence_id: str, key: str | None) -> None:
+def doubt(at: Situation, evidence_id: str, key: str | None, since: Record | None = None) -> None:
     """The same, for a move that was cut off. The ledger keeps such doubts of shared evidence."""
     evidence = at.program.evidence.get(evidence_id)
     if evidence and evidence.may_forbid and not evidence.shared:
         key = key if key and at.memory.has_room(evidence, key) else UNREADABLE_KEY
-        at.memory.keep(evidence, key, at.stamp(_LASTING, _not_accepted(_NOT_KNOWN)))
+        unread = (since or at.stamp())._replace(value=_LASTING, problem=_not_accepted(_NOT_KNOWN))
+        at.memory.keep(evidence, key, unread)
 
 
 def _gain_each(at: Situation, source: Source, each: Condition, lookup: Lookup) -> str | None:

@@ -104,6 +104,7 @@ class _Attempts:
     under_way: int = 0
     is_closed: bool = False  # the task has gone on, so none may begin, and one that ends is late
     is_in_doubt: bool = False  # one may have had its effect, and did not say
+    was_in_doubt: bool = False  # until a later one gave a result
     pause: BaseException | None = None  # the tool's own, as when its subagent asks
     output: Output | None = None
     result: Result | None = None
@@ -344,8 +345,8 @@ class Execution:
             attempts.error = self._as_stored(str(message.text))
         if is_handled and is_a_lost_answer(returned):
             attempts.is_in_doubt = True
-        elif not attempts.result.failed:
-            attempts.is_in_doubt = False
+        elif attempts.is_in_doubt and not attempts.result.failed:  # the map may yet say it did
+            attempts.is_in_doubt, attempts.was_in_doubt = False, self._has_effect
         return output
 
     def _note_error(self, error: BaseException) -> None:
@@ -427,6 +428,7 @@ class Execution:
     def _ending(self, output: Output | None, error: BaseException | None) -> Finish:
         attempts, run = self._attempts, self._run
         end = partial(Finish, run=run, error=attempts.error, bookmark=self._bookmark.to_json())
+        end = partial(end, follows_a_doubt=attempts.was_in_doubt)
         is_over = attempts.output is not None and not self._may_run_again
         if attempts.pause or (error is not None and is_pause(error) and not is_over):
             return end(stage="suspended", error=_PAUSED)

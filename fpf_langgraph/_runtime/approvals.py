@@ -4,7 +4,7 @@ Each request is written to its calls' records before the run pauses. An answer a
 written and to nothing else, whichever process receives it and whatever has changed meanwhile.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -49,6 +49,11 @@ class Resume:
     by_id: Mapping[str, Any] = field(default_factory=dict)
     with_no_id: Any = None
     by: Person | HostFault | None = None
+
+    def without(self, heard: Collection[str | None]) -> "Resume":
+        """Each of a turn's tasks brings the same answers, and only the first may apply them."""
+        by_id = {name: value for name, value in self.by_id.items() if name not in heard}
+        return Resume(by_id, None if None in heard else self.with_no_id, self.by)
 
 
 class _Answer(NamedTuple):

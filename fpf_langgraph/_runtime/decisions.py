@@ -160,10 +160,11 @@ def held_evidence(at: Situation) -> list[HeldEvidence]:
 def facts_of_the_turn(at: Situation, program: Program) -> Facts:
     from_tools = program.evidence_from_tools()
     published = {m.publication.publication_id for m in program.moves.values() if m.publication}
+    given = {n: v for n, v in at.program.constants.items() if v != program.constants[n]}
     return Facts(
         roles=list(at.memory.roles),
         risk_level=at.memory.risk_level,
-        constants={n: v for n, v in at.program.constants.items() if v != program.constants[n]},
+        constants=at.displayed(given),
         evidence=[
             GivenEvidence(
                 id=evidence_id, key=at.displayed(parsed(key)), value=at.displayed(record.value)

@@ -139,7 +139,7 @@ class Read(NamedTuple):
     needs: Needs
 
 
-class Verify(NamedTuple):
+class Verify:
     """Find out whether another run has saved a later checkpoint than this one's."""
 
 
@@ -195,6 +195,7 @@ class Finish(Event):
     stored: Json | None = None  # what a replay gives back
     error: str | None = None
     bookmark: Json | None = None
+    follows_a_doubt: bool = False  # middleware has retried it after an attempt with no answer
     is_late: bool = False  # the run has gone on, or ended, without it
 
 
@@ -397,7 +398,9 @@ class _Transition:
         if any(is_asked(judging.find(call)) for call in undecided) or any(
             map(needs_a_person, [self._verdict(call) for call in undecided])
         ):
-            request = Approvals(judging, undecided, self._verdict).decide(event.resume)
+            resume = event.resume.without(self._progress.heard)
+            request = Approvals(judging, undecided, self._verdict).decide(resume)
+            self._progress.heard |= {*self._draft.heard}
             self._look()
         if request and not self._facts.can_pause:
             raise RuntimeError(_NO_CHECKPOINTER.format(move=call_in(request)["move"]))
@@ -728,7 +731,7 @@ class _Transition:
 
     def _stays_in_doubt(self, event: Finish, record: CallRecord) -> bool:
         """Only a success clears the doubt about an earlier attempt."""
-        if not record.in_doubt or event.stage == "suspended":
+        if not (record.in_doubt or event.follows_a_doubt) or event.stage == "suspended":
             return False
         return event.stage != "done" or not self._judging.succeeds(event.run.verdict, event.result)
 

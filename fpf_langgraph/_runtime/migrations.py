@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from fpf_core._seam import Person, Request, Vote, footprint_of
+from fpf_core._seam import Person, Request, Vote, digest_of_args, footprint_of
 from fpf_core._seam.sensitive import STARS, Masker, Secret, with_leaves
 from fpf_core._seam.values import digest, plain
 from fpf_langgraph._ledger.records import STARTED, CallRecord
@@ -160,6 +160,35 @@ class OldTurn:
                 _charge_a_claim(judging, call, record)
             elif record and record.status == "failed" and record.in_doubt:
                 judging.write(record, status="unknown")
+            elif record and record.request and record.status not in STARTED:
+                _forget_omitted_arguments(judging, call, record, record.request)
+
+
+def _forget_omitted_arguments(
+    judging: Judging, call: Call, record: CallRecord, request: Request
+) -> None:
+    """A map of format 1 read them as null. It is the same call, so its votes still count."""
+    prepared = judging.prepared(call)
+    args = prepared.proposal.args
+    as_asked = _with_nulls_of(record.args, args)
+    if prepared.proposal.objection or as_asked == args or request.args != digest_of_args(as_asked):
+        return
+    now = replace(record, request=replace(request, args=digest_of_args(args)))
+    posted = tuple(
+        replace(each, stamp=now.request_digest) if each.stamp == record.request_digest else each
+        for each in record.posted
+    )
+    judging.write(now, args=prepared.shown, posted=posted)
+
+
+def _with_nulls_of(shown: Any, args: Any) -> Any:
+    """The arguments, with each null that they lack and that was shown."""
+    if isinstance(shown, list) and isinstance(args, list) and len(shown) == len(args):
+        return list(map(_with_nulls_of, shown, args))
+    if not (isinstance(shown, dict) and isinstance(args, dict)):
+        return args
+    nulls = {name: None for name, value in shown.items() if value is None}
+    return nulls | {name: _with_nulls_of(shown.get(name), value) for name, value in args.items()}
 
 
 def _charge_a_claim(judging: Judging, call: Call, record: CallRecord) -> None:

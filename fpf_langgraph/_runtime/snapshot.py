@@ -101,6 +101,7 @@ class Progress:
     host_fault: str | None = None
     admitted: Mapping[str, Verdict] | None = None  # by call; one that is refused here stays so
     cleared: frozenset[str] = frozenset()  # the calls that wait for nobody
+    heard: frozenset[str | None] = frozenset()  # the run's answers that have been applied
     request: Json | None = None  # at which the whole turn has paused
     concluded: frozenset[str] = frozenset()
     is_over: bool = False
@@ -166,7 +167,7 @@ class Draft:
         if progress.fetched:
             held = progress.fetched
             found: Any = {source: set(keys) for source, keys in held.found.items()}
-            progress.fetched = Fetched(dict(held.calls), dict(held.records), found)
+            progress.fetched = Fetched({**held.calls}, {**held.records}, found, {*held.absent})
         memory = copied(state.memory)
         if snapshot.turn.vault:
             memory.vault = snapshot.turn.vault

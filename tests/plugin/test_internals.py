@@ -119,6 +119,13 @@ def test_first_steps_are_where_this_run_began():
     assert probe.run(GO, Command(resume=1), GO) == [-1, 1, 2]
 
 
+def test_a_task_can_be_ended_from_inside_and_its_edges_still_run():
+    builder = builder_of(lambda state: here().end_the_task({"count": 7}))
+    builder.add_node("double", lambda state: {"count": 2 * state["count"]})
+    graph = builder.add_edge("work", "double").compile()
+    assert graph.invoke(GO) == builder_of(graph).compile().invoke(GO) == {"count": 14}
+
+
 def test_a_graphs_nodes_and_an_agents_tools_are_known():
     def look():
         """Look."""
@@ -152,7 +159,7 @@ def test_earlier_answers_are_listed_for_this_task_and_for_each():
 
 def test_an_answer_with_no_id_that_is_taken_reaches_no_question():
     def read(task):
-        return task.answer_with_no_id, task.take_answer_with_no_id(), task.answer_with_no_id
+        return task.answer_with_no_id, task.take_answer_with_no_id(), task.take_answer_with_no_id()
 
     probe = Probe(read, questions=1)
     assert probe.run(GO, Command(resume="yes"))[-1] == ("yes", "yes", None)
