@@ -124,6 +124,8 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         self._tools: Sequence[BaseTool] = self._guard.move_tools
         self._handoffs, self._has_paused = HeldHandoffs(), False
         self._asks_once_a_turn = options.get("batch_asks", True)
+        # A thread that an earlier release paused under this option waits in that node.
+        self._always_asks_in_a_node = bool(options.get("batch_asks"))
         self._offered: dict[str, BaseTool] = {}  # to the model, so also by middleware at run time
 
     @property
@@ -143,7 +145,8 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
             self._guard.coverage.note_an_agents(names)
             self._guard.expect(agent.checkpointer)
             before, _ = _tool_wrappers_around(self, agent.middleware)
-            if before and self._asks_once_a_turn and not isinstance(self, _AsksInANode):
+            needs_a_node = self._always_asks_in_a_node or (before and self._asks_once_a_turn)
+            if needs_a_node and not isinstance(self, _AsksInANode):
                 kind: Any = type(self)
                 self.__class__ = _asking_in_a_node(kind)
         return self._tools
@@ -277,9 +280,9 @@ def _name_of_the_turn(task: GraphTask, latest: ModelTurn) -> tuple[object, ...]:
 class _AsksInANode:
     """A node after the model, which asks before any tool wrapper can run, or catch the pause.
 
-    Only an agent with such a wrapper before the guard pays for it. The node lets no call through:
-    each is still judged as its tool is about to run. The hooks are properties, so that each agent
-    gets a node that knows that agent's middleware.
+    By default, only an agent with such a wrapper before the guard pays for it. The node lets no
+    call through: each is still judged as its tool is about to run. The hooks are properties, so
+    that each agent gets a node that knows that agent's middleware.
     """
 
     @property

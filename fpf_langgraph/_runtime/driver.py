@@ -178,6 +178,8 @@ class Driver:
     def _step(self, event: Event, must_read: bool, sent: list[tuple[Step, Commit]]) -> Step:
         """Decide and commit, until nobody else has come between. `sent` has a commit in doubt."""
         with self._lock:
+            # A call with no record starts with no commit, so only a reading can check its verdict.
+            must_read |= isinstance(event, Propose) and self._starts_without_a_commit
             needs = Needs() if must_read or self.state.version < self._least_version else None
             persistently(self.ledger, self.ledger._prepare)  # its clock is not known until then
             for _ in range(_MOST_CONFLICTS):
@@ -196,6 +198,10 @@ class Driver:
                 else:  # it was out of date or, with nothing to commit, may have been
                     needs = Needs()
         raise LedgerError("the thread keeps changing under this run")
+
+    @property
+    def _starts_without_a_commit(self) -> bool:
+        return self.facts.policy.enforcing and not self.facts.is_recorded
 
     def _complete(self, event: Event, sent: list[tuple[Step, Commit]]) -> None:
         step = sent[0][0] if sent else None

@@ -155,8 +155,9 @@ Action = Run | Refuse | Replay | Ask | Fetch | Wait | Read | Verify | Done
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Event:
-    """The driver keeps these up to date as it tells one event again."""
+    """What all events have. The driver keeps the last three up to date as it tells one again."""
 
+    callers: Collection[str] = ()  # the calls inside whose tools this one is made
     waited: float = 0  # seconds
     was_held_up: bool = False  # by another run
     has_refreshed: bool = False  # live evidence, so a slow lookup is not made for ever
@@ -170,7 +171,6 @@ class Propose(Event):
     together: Sequence[Call] = ()
     resume: Resume = field(default_factory=Resume)
     task: str | None = None
-    callers: Collection[str] = ()  # the calls inside whose tools this one is made
     attempt: str = field(default_factory=lambda: uuid4().hex)
 
 
@@ -182,7 +182,6 @@ class Recheck(Event):
     prepared: Prepared
     has_run: bool
     may_fetch: bool = True
-    callers: Collection[str] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -624,7 +623,7 @@ class _Transition:
         if has_effect and self._facts.run.is_saved:
             if twin and twin.status == "done":
                 draft.notes.moves.pop(twin.key, None)
-            repeats.note_move(draft.notes, self._facts, record)
+            repeats.note_move(draft.notes, self._facts, record, callers)
             draft.takes_the_thread, draft.notes.holder = True, self._facts.run.id
         return replace(run, record=record)
 
@@ -802,7 +801,7 @@ class _Transition:
         if record.untold:
             record = self._draft.records[record.key] = replace(record, untold=False)
         if record.key in self._draft.notes.moves:
-            repeats.note_move(self._draft.notes, self._facts, record)
+            repeats.note_move(self._draft.notes, self._facts, record, self._event.callers)
         verdict = judging.turn().as_run(judging.prepared(call).proposal)
         move = verdict.move  # it was legal when it was started
         kind = OutcomeKind.PUBLISH if move and move.publication else OutcomeKind.CONTINUE
@@ -872,10 +871,13 @@ class _Transition:
     def _conclude(self, status: Status, call: Call, verdict: Verdict, **about: Any) -> Report:
         """Report how a call has ended. The step that ends a turn's last call ends the turn."""
         report, progress = self._report(status, call, verdict, **about), self._progress
+        key = report.record.key if report.record else call.key
         if status not in ("expired", "asked"):  # those have events of their own
-            key = report.record.key if report.record else call.key
             self._draft.events.append(events.conclusion(key, report))
-        if call.lookup or (isinstance(self._event, Finish) and self._event.is_late):
+        is_late = isinstance(self._event, Finish) and self._event.is_late
+        if is_late or not (status == "ran" or repeats.has_answered(report.record)):
+            repeats.lose_moves_inside(self._draft.notes, key)
+        if call.lookup or is_late:
             return report
         progress.concluded |= {call.key}
         if all(map(self._has_ended, self._facts.calls)):

@@ -5,10 +5,11 @@ result came late, or a crash or a fork has lost the messages that showed it. Run
 repeat its effect. A call that the model has seen succeed, and asks for again, is a new one.
 
 So the notes list the latest moves, each with the step of the graph at which it was made. A run that
-begins at an earlier step does not have that move in its conversation.
+begins at an earlier step does not have that move in its conversation. Nor does anyone hear of a
+subagent's move, if the call that started the subagent gives no answer.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from fpf_core._seam import Repeat
@@ -32,32 +33,47 @@ class _Move(NamedTuple):
     steps: list[int]
     run: str  # the last to have it in its conversation, or to find that it was lost
     is_lost: bool = False
+    message: str = ""  # in which that agent proposed it
+    callers: Sequence[str] = ()  # the calls inside whose tools it was made
 
 
-def note_move(notes: Notes, turn: TurnFacts, record: CallRecord) -> None:
+_IS_LOST = _Move._fields.index("is_lost")
+
+
+def note_move(notes: Notes, turn: TurnFacts, record: CallRecord, callers: Collection[str]) -> None:
     """Note that this run's conversation has the move."""
     if turn.run.is_saved and record.fingerprint:
         notes.moves.pop(record.key, None)
-        move = _Move(record.fingerprint, turn.place.agent, list(turn.run.steps), turn.run.id)
+        where = turn.place.agent, list(turn.run.steps), turn.run.id
+        move = _Move(record.fingerprint, *where, message=turn.message, callers=list(callers))
         notes.moves[record.key] = list(move)
         if len(notes.moves) > _MOST_MOVES:
             del notes.moves[min(notes.moves, key=lambda key: _Move(*notes.moves[key]).steps)]
 
 
 def find_lost_moves(notes: Notes, turn: TurnFacts) -> None:
-    """Mark the moves that this run began before. New input ends the memory of all the others."""
+    """Mark the moves that this run began before. New input ends the memory of those it has."""
     run = turn.run
     for key, row in list(notes.moves.items()):
         move = _Move(*row)
         if move.run == run.id:
             continue
-        is_later = move.steps[0] > run.first_steps[0] or (
-            move.agent == turn.place.agent and move.steps[1] > run.first_steps[1]
-        )
-        if is_later and not move.is_lost:
+        is_own, steps_later = move.agent == turn.place.agent, move.steps[0] - run.first_steps[0]
+        is_later = steps_later > 0 or (is_own and move.steps[1] > run.first_steps[1])
+        # New input drops the step that was under way, and with it a subagent's conversation.
+        is_dropped = bool(move.agent) and steps_later == 0 and run.has_input
+        if (is_later or is_dropped) and not move.is_lost:
             notes.moves[key] = list(move._replace(run=run.id, is_lost=True))
-        elif run.has_input:
+        elif run.has_input and (not move.is_lost or (is_own and turn.since(move.message).is_found)):
             del notes.moves[key]
+
+
+def lose_moves_inside(notes: Notes, caller: str) -> None:
+    """Mark the moves that subagents have made inside a call which gives no answer of its own."""
+    for key, row in list(notes.moves.items()):
+        move = _Move(*row)
+        if caller in move.callers:
+            notes.moves[key] = list(move._replace(is_lost=True))
 
 
 def unseen_twin(snapshot: Snapshot, draft: Draft, prepared: Prepared) -> CallRecord | None:
@@ -106,8 +122,13 @@ def is_in_doubt(record: CallRecord) -> bool:
 
 
 def has_run(record: CallRecord) -> bool:
-    result = record.result or {}
-    return record.status == "done" and not record.error and result.get("ran") is not False
+    """The host's word counts over the error that had left the call unknown."""
+    return record.status == "done" and bool((record.result or {}).get("ran", not record.error))
+
+
+def has_answered(record: CallRecord | None) -> bool:
+    """Whether the call has a result that its own tool gave, and not the host."""
+    return record is not None and has_run(record) and not (record.result or {}).get("settled")
 
 
 def pointing_to(original: CallRecord) -> dict[str, str]:
@@ -120,6 +141,6 @@ def original_of(record: CallRecord | None) -> str | None:
 
 
 def _lost_like(draft: Draft, prepared: Prepared) -> Iterator[str]:
-    lost = {key: row for key, row in draft.notes.moves.items() if row[-1]}
+    lost = {key: row for key, row in draft.notes.moves.items() if row[_IS_LOST]}
     fingerprint = prepared.fingerprint if lost else None
     return (key for key, row in lost.items() if _Move(*row).fingerprint == fingerprint)

@@ -72,7 +72,7 @@ class Schedule:
             self._counts[site] += 1
             self.steps.append(step := Step(site, self._counts[site]))
             if step in self.faults:
-                self.struck.append(self.faults[step])
+                self.struck.append(step)
         return self.faults.get(step, "")
 
 

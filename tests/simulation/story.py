@@ -117,7 +117,7 @@ class Play:
         state, way = self._state(), self._random.choice(["again", "look", "look", "write"])
         if not (state.values.get("messages") or state.next):
             return wish, None, ()
-        if way == "write" and state.values.get("messages"):
+        if way == "write" and state.metadata["step"] >= 0:  # or it would drop the first message
             return self._nudge()
         if way == "again" and last[1]:
             return last
@@ -205,6 +205,8 @@ class Play:
         return len(self.world.bank.effects) < self._story.effects
 
     def _look_for_lost_yeses(self, asks):
+        if any(site == "tool get_invoice" for site, _ in self.world.schedule.struck):
+            return  # a call is refused if its live evidence cannot be had, whoever has approved it
         for ask in asks:
             for action in ask.actions:
                 invoice = action["args"]["invoice"]
