@@ -90,7 +90,11 @@ async def conversation_of(record: CallRecord, thread: Thread) -> Json:
         return {"problem": "Nobody was asked about this call, so it is not shown."}
     if not knows_what_is_sensitive(record):
         return {"problem": "It is not shown, as this request does not say what is sensitive."}
-    messages = await thread.messages_at(record.paused.checkpoint)
+    status = await thread.status() if record.is_in_review else None
+    if status and status.generation == record.life:  # the user may have changed their mind since
+        messages: Sequence[BaseMessage] | None = status.messages
+    else:
+        messages = await thread.messages_at(record.paused.checkpoint)
     if not messages:
         return {"problem": "The thread no longer has it." if messages is None else "There is none."}
     saved = await thread.saved_secrets() if record.sensitive else []

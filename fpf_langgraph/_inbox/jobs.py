@@ -1,7 +1,8 @@
 """The queue's two jobs: to tell people of a request, and to resume a thread that has an answer.
 
 A request is in the ledger before its pause is in the checkpointer, and stays there though the
-thread is deleted. So each job first looks at where the thread really stands.
+thread is deleted. So each job first looks at where the thread really stands. A review in the
+background has no pause: its thread goes on, and is given a new run once it has come to rest.
 
 A job that fails is tried again if that can repeat nothing: it failed before the run began, or the
 run failed in a model call, in the checkpointer or the ledger, or in a move that the guard will not
@@ -36,6 +37,8 @@ Json = dict[str, Any]
 SAVING_SECONDS = 5
 # After this long, a run that asked and has not saved its pause is taken to have died.
 PATIENCE_SECONDS = 60
+# After this long, an operator is told of a review whose thread has not come to rest.
+REVIEW_PATIENCE_SECONDS = 600
 # A run that has failed this often, over about 20 minutes, is parked.
 MOST_ATTEMPTS = 12
 
@@ -107,14 +110,16 @@ class Jobs:
         if _has_left(status, first):
             await self.withdraw([each.record for each in asked], "the conversation moved on")
             return Done.NOTHING_TO_DO
-        if not (job.request_id in status.interrupts and status.is_at_rest):
+        is_paused_there = job.request_id in status.interrupts and status.is_at_rest
+        if not (is_paused_there or first.is_in_review):
             if status.is_busy or job.age_seconds < PATIENCE_SECONDS:
                 return Done.NOT_YET
             if not _has_reached(status, first):
                 raise JobError(_NOT_FOUND)
             if status.is_at_rest:  # or else its worker died, and an answer can still be delivered
                 raise JobError("the thread waits for something else first")
-        self.seen.update(each.record.key for each in asked)
+        if _has_reached(status, first):
+            self.seen.update(each.record.key for each in asked)
         await self.host.call("notify", pending_of(asked))
         return Done.YES
 
@@ -131,15 +136,25 @@ class Jobs:
         if lost := [record for record in waiting if not _has_reached(status, record)]:
             return await self._cannot_find(job, thread, status, lost)
 
-        due = [record for record in waiting if record.posted or self._is_expired(record)]
-        is_unfinished = _was_cut_short(job, status, waiting)
-        if not (due or is_unfinished):
+        due = list(filter(self._is_due, waiting))
+        paused = [record for record in due if not record.is_in_review]
+        if _was_cut_short(job, status, waiting):
+            return await self._resume(job, thread, status, paused)
+        if paused:
+            may_be_running = not (status.is_at_rest or status.was_updated)
+            if may_be_running and job.age_seconds < PATIENCE_SECONDS:
+                return Done.NOT_YET
+            return await self._resume(job, thread, status, paused)
+        if not due:
             await self._reply(job, job.memo or {}, status)
             return Done.NOTHING_TO_DO
-        may_be_running = not (is_unfinished or status.is_at_rest or status.was_updated)
-        if may_be_running and job.age_seconds < PATIENCE_SECONDS:
+        # A new run would end whatever else the thread is doing, or waits for.
+        if status.is_at_rest and not status.interrupts:
+            return await self._resume(job, thread, status, due)
+        await self._reply(job, job.memo or {}, status)
+        if job.age_seconds < REVIEW_PATIENCE_SECONDS:
             return Done.NOT_YET
-        return await self._resume(job, thread, status, due)
+        raise JobError("its review is over, but it is paused or has stopped in the middle of a run")
 
     async def inspect(self, record: CallRecord) -> None:
         """Enqueue a job for a waiting call whose thread has been deleted, or has gone on."""
@@ -192,7 +207,7 @@ class Jobs:
         if job.attempts > 1 and memo.get("is_running"):  # nobody saw how the last run ended
             reason = "its run failed while the queue was not watching"
             self._check_for_a_rerun(job, status, RunError("Lost", reason))
-        run = await self._prepared(job, thread, status)
+        run = await self._prepared(job, thread, status, due[0] if due else None)
         names = sorted({record.thread for record in due} | {*memo.get("threads", ())})
         memo = {
             "after": memo.get("after", _keys_of(status.messages)[-_LAST_MESSAGES:]),
@@ -219,11 +234,18 @@ class Jobs:
             raise JobError(_NOT_APPLIED)
         if self.host.on_reply:
             await self._reply(job, memo, await thread.status())
+        for review in [r for _, r in waiting if r.is_in_review and self._is_due(r)][:1]:
+            await self.ledger._off_loop(self.ledger._queue.enqueue, Job.to_wake(review))
         return Done.YES
 
-    async def _prepared(self, job: Job, thread: Thread, status: ThreadStatus) -> Callable[[], Any]:
-        """Return the run that was paused. Without all its settings, nothing runs."""
-        host, settings = self.host, job.settings
+    async def _prepared(
+        self, job: Job, thread: Thread, status: ThreadStatus, record: CallRecord | None
+    ) -> Callable[[], Any]:
+        """Return a run like the one that asked. Without all its settings, nothing runs.
+
+        A review has no pause to resume, so it gets a new run, in which the guard makes the call.
+        """
+        host, settings = self.host, record.paused.settings if record else job.settings
         if settings is None:
             needs_a_context = thread.takes_a_context and host.context is None
             settings = settings_in(status.metadata, needs_a_context=needs_a_context)
@@ -232,7 +254,9 @@ class Jobs:
         if not isinstance(config, Mapping | None):
             raise JobError('config= must give a mapping, such as {"configurable": {...}}')
         try:
-            return thread.prepare(restored(settings, config or {}, context), settings, status)
+            run = restored(settings, config or {}, context)
+            run["input"] = {} if record and record.is_in_review else None
+            return thread.prepare(run, settings, status)
         except MissingSettingsError as error:
             raise JobError(str(error)) from None
 
@@ -304,6 +328,9 @@ class Jobs:
         ended = entries(queue, lambda terms: True, Search(is_open=False, thread_id=thread_id))
         return [each.record for each in (*queue.waiting_in(thread_id), *islice(ended, 1))]
 
+    def _is_due(self, record: CallRecord) -> bool:
+        return bool(record.posted) or self._is_expired(record)
+
     def _is_expired(self, record: CallRecord) -> bool:
         return record.request is not None and record.request.is_expired(self.clock().timestamp())
 
@@ -314,6 +341,8 @@ def _has_reached(status: ThreadStatus, record: CallRecord) -> bool:
 
 def _has_left(status: ThreadStatus, record: CallRecord) -> bool:
     """Whether the thread has gone on without an answer. A host's `update_state` is not that."""
+    if record.is_in_review:  # it is meant to go on, unless it has become another thread
+        return status.generation not in (None, record.life)
     is_later = status.checkpoint > record.paused.checkpoint
     may_return = status.was_updated and not status.is_at_rest
     return is_later and not may_return and record.request_id not in status.interrupts

@@ -20,12 +20,12 @@ from langgraph_sdk.errors import ConflictError, NotFoundError
 from pydantic_core import to_jsonable_python
 
 from fpf_langgraph._adapter.default_ledger import location_of
+from fpf_langgraph._adapter.task import WOKEN
 from fpf_langgraph._runtime.lifecycle import ThreadBusyError
 from fpf_langgraph._runtime.resumption import rebuilt_context
 
 Json = dict[str, Any]
 
-_WOKEN = "fpf_woken"  # in the metadata of each checkpoint that a waking writes
 _ASSISTANT = ("assistant_id", "graph_id")
 
 
@@ -40,10 +40,11 @@ class ThreadStatus:
     failed_nodes: frozenset[str] = frozenset()  # those whose last attempt raised
     metadata: Mapping[str, Any] = field(default_factory=dict)
     messages: Sequence[BaseMessage] = ()
+    generation: str | None = None  # which is new if the id has been deleted and used again
 
     @property
     def was_woken(self) -> bool:
-        return bool(self.metadata.get(_WOKEN))
+        return bool(self.metadata.get(WOKEN))
 
     @property
     def was_updated(self) -> bool:
@@ -75,9 +76,9 @@ class Thread(Protocol):
         """Whether its graph declares a context, of which its checkpoints say nothing."""
 
     def prepare(self, run: Json, settings: Json, status: ThreadStatus) -> Callable[[], Any]:
-        """Return an async function that runs it with no input, until it finishes or pauses.
+        """Return an async function that runs it until it finishes or pauses.
 
-        `run` has the `config`, `context` and `durability`. The function raises `RunError`.
+        `run` has the `input`, `config`, `context` and `durability`. The function raises `RunError`.
         """
 
 
@@ -171,7 +172,7 @@ class _InProcess:
             context = rebuilt_context(settings, context, self.graph.context_schema)
         bound = (self.graph.config or {}).get("tags", ())  # which the graph adds again
         tags = [tag for tag in run["config"].get("tags", ()) if tag not in bound]
-        own: Any = self._address() | {"metadata": {_WOKEN: True}, "callbacks": [errors]}
+        own: Any = self._address() | {"metadata": {WOKEN: True}, "callbacks": [errors]}
         config = merge_configs(run["config"] | {"tags": tags}, own)
         # Merging takes a limit that equals LangChain's default for none at all.
         if "recursion_limit" in run["config"]:
@@ -180,7 +181,8 @@ class _InProcess:
 
         async def resume() -> None:
             try:
-                await called(invoke, None, config, context=context, durability=run["durability"])
+                options = {"context": context, "durability": run["durability"]}
+                await called(invoke, run.get("input"), config, **options)
             except Exception as error:
                 is_the_models = any(each in (error, error.__cause__) for each in errors.seen)
                 kind = type(error).__name__
@@ -257,10 +259,11 @@ class _OnServer:
                 ending = await self._ask(
                     self.client.runs.wait,
                     next(filter(None, assistants)),
+                    input=run.get("input"),
                     config=config or None,
                     context=context or None,
                     durability=run["durability"],
-                    metadata=metadata | {_WOKEN: True},
+                    metadata=metadata | {WOKEN: True},
                     multitask_strategy="reject",
                     on_disconnect="continue",
                     raise_error=False,
@@ -289,6 +292,7 @@ def _status(checkpoint: str | None, tasks: list[_Task], metadata: Any, values: A
     # Of a turn's tool calls one task carries the interrupt, and the others are left pending.
     paused = {task.node for task in tasks if task.interrupts}
     failed = [task for task in tasks if task.error and "CancelledError" not in repr(task.error)]
+    pointer = values.get("fpf") if isinstance(values, Mapping) else None
     is_paused = bool(paused) and all(t.node in paused or t.result is not None for t in tasks)
     return ThreadStatus(
         checkpoint=checkpoint or "",
@@ -297,6 +301,7 @@ def _status(checkpoint: str | None, tasks: list[_Task], metadata: Any, values: A
         failed_nodes=frozenset(task.node for task in failed),
         metadata=metadata or {},
         messages=_messages_in(values),
+        generation=pointer.get("generation") if isinstance(pointer, Mapping) else None,
     )
 
 

@@ -13,6 +13,7 @@ from fpf_langgraph._ledger.trail import Event
 from fpf_langgraph._runtime.payloads import call_in, iso_time
 from fpf_langgraph._runtime.state import Json
 
+_SAID = ("error", "message", "confirmation", "reason", "result", "value")  # the first that it has
 _NEW_GROUNDS = ("asked", "edited", "started")
 
 
@@ -63,6 +64,7 @@ def details(session: ReviewerSession, record: CallRecord, terms: Request | None)
         "has_answered": session.reviewer.has_answered(record),
         "problem": mine[-1]["reason"] if mine and mine[-1]["event"] == "void" else None,
         "error": record.error,
+        "is_in_review": record.is_in_review,
         "stuck": job and {"problem": job.problem, "is_parked": job.is_parked},
         "longest_message": MAX_DENIAL_CHARS,
         "may": may
@@ -122,18 +124,14 @@ def _evidence(told: Sequence[Json], shown: Sequence[Json]) -> list[Json]:
 
 def _event(event: Event) -> Json:
     by = event.get("by") or {}
-    said = (
-        event.get("error")
-        or event.get("message")
-        or event.get("reason")
-        or event.get("result", event.get("value"))
-    )
+    said = next((event[name] for name in _SAID if event.get(name) not in (None, "")), None)
     return {
         "event": event["event"],
         "time": event["time"],
         "by": by.get("id"),
         "vote": event.get("vote"),
         "ran": event.get("ran"),
+        "confirmed": event.get("confirmed", False),
         "fields": _fields(event.get("args")) if event["event"] in ("asked", "edited") else [],
         "text": None if said is None else _text(said),
     }

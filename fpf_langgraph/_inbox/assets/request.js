@@ -6,6 +6,7 @@ const MESSAGES_UNFOLDED = 6;
 const SPEAKERS = { user: "User", assistant: "Agent", program: "Written by a program" };
 const VOTES = { approve: "approved", edit: "edited", reject: "rejected", respond: "replied" };
 const EVENTS = {
+  unconfirmed: "Put to the user to confirm",
   asked: "Asked",
   started: "Started",
   ran: "Ran",
@@ -16,6 +17,7 @@ const EVENTS = {
   suspended: "Paused by its tool",
   unknown: "Its outcome became unknown",
 };
+const IN_REVIEW = "The chat goes on while this is reviewed. The conversation below is up to now.";
 const UNKNOWN =
   "This call started, and nobody knows whether it had its effect. It will not run again. " +
   "Check the system that it acts on, and say what you find.";
@@ -30,6 +32,7 @@ export function theCall(request) {
   return [
     heading(request),
     request.stuck && note("bad", stuck(request.stuck)),
+    request.is_in_review && note("", IN_REVIEW),
     warnings.map((text) => note("warn", text)),
     request.error && note("bad", `The tool said: ${request.error}`),
     part("The question", request.question ? [element("p", { class: "question" }, outside(request.question))] : []),
@@ -148,7 +151,8 @@ function timeline(events) {
 
 const isEdit = (event) => event.event === "edited";
 
-function phrase({ event, by, vote, ran }) {
+function phrase({ event, by, vote, ran, confirmed }) {
+  if (event === "started" && confirmed) return "Started, with the user's own yes";
   if (event === "voted" || event === "edited") return said(by, VOTES[vote]);
   if (event === "answered") return said(by, "answered");
   if (event === "void") return said(by, "gave an answer that did not count");
