@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
+from datetime import UTC
 
 import click
 
@@ -100,6 +101,28 @@ def stuck(url: str, thread_id: str | None) -> None:
             click.echo("The queue will try it again at its next sweep.")
         else:
             raise BadInput(f"the queue has not given up on thread {quoted(thread_id)}")
+
+
+@command.command()
+@click.argument("url")
+@click.option("--dismiss", metavar="ID", help="Take this one off the list.")
+@_by
+def owed(url: str, dismiss: str | None, by: str | None) -> None:
+    """List the commitments that agents left open when their runs ended."""
+    with existing_ledger(url) as ledger:
+        if dismiss is not None:
+            ledger.dismiss_commitment(dismiss, by=by)
+        found = ledger.open_commitments()
+    for each in found:
+        lines = (
+            each.id,
+            f"  owed      {each.description}",
+            f"  thread    {each.thread_id}",
+            f"  since     {each.left_at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC",
+        )
+        click.echo("\n".join(map(printable, lines)))
+    if not found:
+        click.echo("No commitment is open.")
 
 
 @command.command()

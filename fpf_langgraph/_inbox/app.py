@@ -3,8 +3,8 @@
 import json
 import logging
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -35,7 +35,7 @@ from fpf_langgraph._inbox.conversation import conversation_of
 from fpf_langgraph._inbox.queue import ApprovalQueue
 from fpf_langgraph._inbox.session import LISTS, ReviewerSession
 from fpf_langgraph._inbox.threads import called
-from fpf_langgraph._ledger import LedgerError
+from fpf_langgraph._ledger import LedgerError, OpenCommitment
 from fpf_langgraph._ledger.queue import Cursor, Search
 from fpf_langgraph._runtime.state import Json
 
@@ -182,9 +182,12 @@ class Inbox:
         return self._reply({"status": "received"}, 202)
 
     async def _dismiss(self, request: Request) -> Response:
-        session = await self._session(request)
-        record = await run_in_threadpool(session.as_operator, _id_in(request)[0])
-        await self._queue._jobs.give_up(record.thread_id, by=session.reviewer.person.id)
+        session, (key, _) = await self._session(request), _id_in(request)
+        if key.startswith(views.OWED):
+            await run_in_threadpool(_dismiss_commitment, session, key)
+        else:
+            record = await run_in_threadpool(session.as_operator, key)
+            await self._queue._jobs.give_up(record.thread_id, by=session.reviewer.person.id)
         return self._reply({"status": "dismissed"})
 
     async def _session(self, request: Request) -> ReviewerSession:
@@ -217,11 +220,18 @@ async def _page(request: Request) -> Response:
 def _page_of(session: ReviewerSession, name: str, search: Search, after: Cursor | None) -> Json:
     """Return one page of a list. The first also has the counts of every list, and of each tool."""
     now, person = session.clock(), session.reviewer.person
-    found = list(islice(session.find(name, search, after), PAGE_SIZE + 1))
+    rows: Iterator[tuple[Cursor, Json]]
+    if name == "owed":
+        owed = enumerate(map(views.commitment, session.owed(search)))
+        rows = ((Cursor(n, name, name), row) for n, row in owed if not after or n > after.moment)
+    else:
+        calls = session.find(name, search, after)
+        rows = ((s.cursor, views.summary(r, s.terms, now.timestamp())) for s, r in calls)
+    found = list(islice(rows, PAGE_SIZE + 1))
     page, more = found[:PAGE_SIZE], found[PAGE_SIZE:]
     listed = {
-        "requests": [views.summary(record, slot.terms, now.timestamp()) for slot, record in page],
-        "next": ".".join(map(str, page[-1].slot.cursor)) if more else None,
+        "requests": [row for _, row in page],
+        "next": ".".join(map(str, page[-1][0])) if more else None,
     }
     if after:
         return listed
@@ -240,7 +250,22 @@ def _page_of(session: ReviewerSession, name: str, search: Search, after: Cursor 
 
 
 def _details(session: ReviewerSession, key: str) -> Json:
+    if key.startswith(views.OWED):
+        return views.commitment(_commitment(session, key))
     return views.details(session, *session.look_at(key))
+
+
+def _commitment(session: ReviewerSession, key: str) -> OpenCommitment:
+    for each in session.owed(Search()):
+        if views.OWED + each.id == key:
+            return each
+    raise NotFoundError("This commitment is not open, or it is not for you.")
+
+
+def _dismiss_commitment(session: ReviewerSession, key: str) -> None:
+    owed = _commitment(session, key)
+    with suppress(ValueError):  # it has just been met
+        session.ledger.dismiss_commitment(owed.id, by=session.reviewer.person.id)
 
 
 def _is_from_the_page(request: Request) -> bool:

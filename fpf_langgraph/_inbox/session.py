@@ -17,7 +17,7 @@ from fpf_langgraph._inbox.answers import (
     Reviewer,
 )
 from fpf_langgraph._inbox.forms import Form, choice_in
-from fpf_langgraph._ledger import Ledger
+from fpf_langgraph._ledger import Ledger, OpenCommitment
 from fpf_langgraph._ledger.queue import (
     DECIDED,
     QUESTION,
@@ -37,7 +37,7 @@ from fpf_langgraph._ledger.queue import (
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import Event
 
-LISTS = ("waiting", "answered", "history", "unknown", "stuck", "all")
+LISTS = ("waiting", "answered", "history", "unknown", "stuck", "owed", "all")
 
 _MOST_SEARCHED = 10_000
 _Keep = Callable[[Request | None], bool]
@@ -73,6 +73,8 @@ class ReviewerSession:
         """Count one list's calls by tool."""
         if name in ("unknown", "stuck"):
             return Counter(each.record.tool for each in self._in_trouble(name, search))
+        if name == "owed":
+            return Counter(each.commitment for each in self.owed(search))
         if name == "all":
             return self.count("open", search) + self.count("history", search)
         counted: Counter[str] = Counter()
@@ -141,6 +143,19 @@ class ReviewerSession:
             slot = Slot(Cursor(position, name, record.key), audience, record.tool)
             found += [Entry(slot, record)] if self.may_settle(slot.terms) else []
         return found
+
+    def owed(self, search: Search) -> list[OpenCommitment]:
+        """List the commitments that were left open, which are an operator's business."""
+        found = self.ledger.open_commitments() if self.is_operator else []
+        return [
+            each
+            for each in found
+            if search.tool in (None, each.commitment)
+            and search.thread_id in (None, each.thread_id)
+            and _has_all(
+                search.words, each.commitment, each.description, each.thread_id, each.actor
+            )
+        ]
 
     def _stuck_threads(self) -> list[str]:
         jobs = self.ledger._queue.troubled() if self.is_operator else []
@@ -252,7 +267,10 @@ def _matches(record: CallRecord, search: Search) -> bool:
         (search.thread_id, record.thread_id),
         (search.request_id, record.request_id),
     )
-    text = searchable_text(record) if search.words else ""
-    return all(wanted in (None, own) for wanted, own in exact) and all(
-        word in text for word in search.words
-    )
+    is_named = all(wanted in (None, own) for wanted, own in exact)
+    return is_named and (not search.words or _has_all(search.words, searchable_text(record)))
+
+
+def _has_all(words: Sequence[str], *texts: str | None) -> bool:
+    text = " ".join(filter(None, texts)).casefold()
+    return all(word in text for word in words)

@@ -7,6 +7,7 @@ from typing import Any
 from fpf_core._seam import MAX_DENIAL_CHARS, Person, Request, described
 from fpf_langgraph._inbox.forms import is_masked
 from fpf_langgraph._inbox.session import ReviewerSession
+from fpf_langgraph._ledger import OpenCommitment
 from fpf_langgraph._ledger.queue import is_open
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import Event
@@ -14,6 +15,12 @@ from fpf_langgraph._runtime.payloads import call_in, iso_time
 from fpf_langgraph._runtime.state import Json
 
 _SAID = ("error", "message", "confirmation", "reason", "result", "value")  # the first that it has
+OWED = "owed-"  # begins the id of a commitment, which no call's key does
+
+_LISTS_OF_A_CALL = (
+    *("quorums", "votes", "reasons", "cites", "evidence"),
+    *("warnings", "denials", "alternatives", "events"),
+)
 _NEW_GROUNDS = ("asked", "edited", "started")
 
 
@@ -73,6 +80,21 @@ def details(session: ReviewerSession, record: CallRecord, terms: Request | None)
             "settle": record.status == "unknown" and session.may_settle(terms),
             "retry": job is not None and session.is_operator,
         },
+    }
+
+
+def commitment(owed: OpenCommitment) -> Json:
+    """An open commitment, as a line of a list and as its details, in the shape of a call's."""
+    return {name: [] for name in _LISTS_OF_A_CALL} | {
+        "id": f"{OWED}{owed.id}",
+        "thread_id": owed.thread_id,
+        "title": owed.description,
+        "tool": owed.commitment,
+        "fields": _fields(None if owed.key is None else {"key": owed.key}),
+        "status": "owed",
+        "actor": owed.actor,
+        "asked_at": owed.left_at.isoformat(),
+        "may": {"dismiss": True},
     }
 
 

@@ -2,6 +2,7 @@
 
 from fpf_langgraph._ledger.backends import PostgresLedger, SqliteLedger, open_ledger
 from fpf_langgraph._ledger.base import Ledger, LedgerEntry, LedgerError
+from fpf_langgraph._ledger.commitments import OpenCommitment
 from fpf_langgraph._ledger.memory import MemoryLedger
 
 __all__ = [
@@ -9,6 +10,7 @@ __all__ = [
     "LedgerEntry",
     "LedgerError",
     "MemoryLedger",
+    "OpenCommitment",
     "PostgresLedger",
     "SqliteLedger",
     "open_ledger",

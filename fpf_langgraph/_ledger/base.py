@@ -20,9 +20,10 @@ from typing import Any, Literal, TypeVar
 from fpf_core._seam import Record
 from fpf_core._seam.sensitive import Masker, SensitiveFields, Vault
 from fpf_core._seam.values import plain
+from fpf_langgraph._ledger.commitments import OpenCommitment
 from fpf_langgraph._ledger.leases import Leases
 from fpf_langgraph._ledger.people import person_of
-from fpf_langgraph._ledger.queue import Queue, amendment, requests_for
+from fpf_langgraph._ledger.queue import ANY_VERSION, Queue, amendment, requests_for
 from fpf_langgraph._ledger.records import OVER, CallRecord
 from fpf_langgraph._ledger.sharing import Sharing
 from fpf_langgraph._ledger.trail import Event, by_the_host, settlement
@@ -123,6 +124,25 @@ class Ledger(ABC):
         except Outdated:
             raise ValueError(f"call {key!r} has just changed; look at it again") from None
 
+    def open_commitments(self) -> list[OpenCommitment]:
+        """List what agents still owed when their runs ended, and have not done since."""
+        found = (OpenCommitment.of(*each) for each in self._left_open())
+        return sorted(found, key=lambda each: (each.left_at, each.id))
+
+    def dismiss_commitment(self, id: str, *, by: str | None = None) -> None:
+        """Take a commitment off that list, as when a person has seen to it.
+
+        Its agent still owes the call, so it is listed again if another run ends without it.
+        Raises `ValueError` if it is not listed.
+        """
+        for thread, left in self._left_open():
+            if OpenCommitment.of(thread, left).id == id:
+                about = {name: left[name] for name in ("thread_id", "debt", "commitment", "key")}
+                event = by_the_host("dismissed", **about, by={"id": by})
+                place = {"thread": thread, "thread_id": left["thread_id"]}
+                return self._commit(Commit(**place, read_at=ANY_VERSION, events=[event]))
+        raise ValueError(f"the ledger has no open commitment {id!r}")
+
     def prune(self, older_than: timedelta, *, trail: bool = False) -> int:
         """Drop old calls' arguments and results, and idle threads' evidence. Count the calls.
 
@@ -199,6 +219,10 @@ class Ledger(ABC):
         return work(*args)
 
     # What the public methods leave to each store.
+
+    @abstractmethod
+    def _left_open(self) -> list[tuple[str, Event]]:
+        """List each open commitment's thread, and the event that first left it open."""
 
     @abstractmethod
     def _prune(self, older_than: timedelta, *, trail: bool) -> int: ...

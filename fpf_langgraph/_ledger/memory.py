@@ -27,6 +27,7 @@ from fpf_langgraph._ledger.base import (
     tombstone,
     without_evidence,
 )
+from fpf_langgraph._ledger.commitments import changes_in
 from fpf_langgraph._ledger.leases import Lease, Leases
 from fpf_langgraph._ledger.memory_queue import CallRow, MemoryQueue
 from fpf_langgraph._ledger.queue import ANY_VERSION, is_a_note
@@ -65,6 +66,7 @@ class _Thread:
     scopes: dict[str, dict[Path, StateEntry]] = field(default_factory=dict)
     calls: set[str] = field(default_factory=set)
     active: dict[str, CallRow] = field(default_factory=dict)
+    left_open: dict[str, Event] = field(default_factory=dict)
 
     @property
     def live_holder(self) -> str | None:
@@ -152,6 +154,12 @@ class MemoryLedger(Ledger):
                 self._shared.write(commit.sharing, now)
             for event in commit.events:
                 self._trail.append(_Logged(commit.thread, event, now))
+            for name, left in changes_in(commit.thread, commit.events):
+                owed = self._thread(commit.thread, commit.thread_id).left_open
+                if left:
+                    owed.setdefault(name, left)
+                else:
+                    owed.pop(name, None)
 
     def _release(self, thread: str, holder: str) -> None:
         with _LOCK:
@@ -178,6 +186,11 @@ class MemoryLedger(Ledger):
             others = {name: why for name, why in self._stops.items() if name != tool}
             self._stops = others if reason is None else others | {tool: reason}
             self._trail.append(_Logged(None, event, time.time()))
+
+    def _left_open(self) -> list[tuple[str, Event]]:
+        with _LOCK:
+            self._free_discarded()
+            return [(name, e) for name, t in self._threads.items() for e in t.left_open.values()]
 
     def _prune(self, older_than: timedelta, *, trail: bool) -> int:
         now = time.time()

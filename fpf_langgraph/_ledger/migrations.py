@@ -156,6 +156,11 @@ _VERSION_3_COLUMNS = (
     "ALTER TABLE fpf_ledger_jobs ADD COLUMN claim TEXT",
     "ALTER TABLE fpf_ledger_jobs ADD COLUMN problem TEXT",
     "ALTER TABLE fpf_ledger_jobs ADD COLUMN memo TEXT",
+    """CREATE TABLE fpf_ledger_commitments (
+        id TEXT PRIMARY KEY,
+        thread_id TEXT NOT NULL,
+        left_open TEXT NOT NULL
+    )""",
 )
 _VERSION_3_INDEXES = (
     "DROP TABLE fpf_ledger_cells",

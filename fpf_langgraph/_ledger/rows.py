@@ -17,6 +17,7 @@ from fpf_langgraph._ledger.base import (
     holds_evidence,
     is_finished,
 )
+from fpf_langgraph._ledger.commitments import changes_in
 from fpf_langgraph._ledger.database import (
     EPOCH,
     MICROSECOND,
@@ -103,6 +104,9 @@ def script_of(commit: Commit, lease: int, now: int) -> Script:
     if commit.sharing:
         script += _sharing_writes(commit.sharing, now)
     script += _queue_writes(commit.records)
+    for name, left in changes_in(commit.thread, commit.events):
+        row = {"id": name, "thread_id": thread_id, "left_open": json.dumps([commit.thread, left])}
+        script.append((Step.PUT_COMMITMENT if left else Step.DROP_COMMITMENT, row))
     if commit.events:
         chain = chain_of(commit.thread)
         script += (_append(chain, thread_id, event) for event in commit.events)

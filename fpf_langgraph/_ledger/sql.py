@@ -165,6 +165,11 @@ class SqlLedger(Ledger):
         in_context = partial(copy_context().run, work, *args)
         return await asyncio.get_running_loop().run_in_executor(self._workers.get(), in_context)
 
+    def _left_open(self) -> list[tuple[str, Event]]:
+        [found] = self._prepared().read(("SELECT left_open FROM fpf_ledger_commitments", {}))
+        with rows.parsing("an open commitment"):
+            return [(thread, event) for thread, event in (json.loads(text) for (text,) in found)]
+
     def _prune(self, older_than: timedelta, *, trail: bool) -> int:
         now = self._queue.now()
         cutoff = max(now - older_than // MICROSECOND, 0)

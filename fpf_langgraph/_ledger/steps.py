@@ -209,6 +209,12 @@ class Step(Enum):
             attempts = CASE WHEN {_IS_PARKED} THEN 0 ELSE stored.attempts END,
             problem = CASE WHEN {_IS_PARKED} THEN NULL ELSE stored.problem END"""
 
+    # Commitments that runs have left open.
+    PUT_COMMITMENT = """
+        INSERT INTO fpf_ledger_commitments (id, thread_id, left_open)
+        VALUES (:id, :thread_id, :left_open) ON CONFLICT (id) DO NOTHING"""
+    DROP_COMMITMENT = "DELETE FROM fpf_ledger_commitments WHERE id = :id"
+
     # Pruning and forgetting.
     RAISE_VERSIONS = "UPDATE fpf_ledger_threads SET version = version + 1 WHERE id IN :threads"
     DROP_SLOTS = "DELETE FROM fpf_ledger_queue WHERE id IN :ids"
@@ -224,6 +230,7 @@ class Step(Enum):
         WHERE thread IN (SELECT id FROM fpf_ledger_threads WHERE thread_id = :thread_id)"""
     ERASE_RECORDS = "DELETE FROM fpf_ledger_records WHERE thread_id = :thread_id"
     ERASE_SLOTS = "DELETE FROM fpf_ledger_queue WHERE thread_id = :thread_id"
+    ERASE_COMMITMENTS = "DELETE FROM fpf_ledger_commitments WHERE thread_id = :thread_id"
     ERASE_JOBS = "DELETE FROM fpf_ledger_jobs WHERE thread_id = :thread_id"
     ERASE_EVENTS = "DELETE FROM fpf_ledger_events WHERE thread = :thread_id AND chain <> :host"
     ERASE_THREADS = "DELETE FROM fpf_ledger_threads WHERE thread_id = :thread_id"

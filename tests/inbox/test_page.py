@@ -23,6 +23,7 @@ from tests.inbox.support import (
     with_requests,
 )
 from tests.inbox.test_app import asking
+from tests.inbox.test_commitments import owing
 from tests.plugin.test_tiers import BANK, LARGE, SMALL, as_, desk, events
 from tests.replay.test_report import browser  # noqa: F401
 
@@ -233,6 +234,16 @@ def test_an_operator_sees_why_a_thread_is_stuck_and_gives_up_on_it(plain, visit)
     press(page, "Give up on the thread")
     reaches(page, "Withdrawn")
     assert plain.ran == []
+
+
+def test_an_operator_dismisses_a_commitment_that_was_left_open(plain, visit):
+    vars(plain).update(vars(owing(MemoryLedger(), "t")))
+    page = visit("ops", **PHONE)
+    page.get_by_role("link", name="Left open 1").tap()
+    opened(page).locator("h2").get_by_text("Look at the bill.").wait_for()
+    press(page, "It has been seen to")
+    page.get_by_text("This commitment is not open").wait_for()
+    assert plain.guard.ledger.open_commitments() == []
 
 
 def test_a_question_is_answered_beside_what_the_user_wrote(plain, visit):

@@ -36,6 +36,7 @@ function progressOf({ status, has_answered, stuck }) {
 // that an answer which turns out not to count can be put right.
 export function actions(request, draft, send) {
   const { may } = request;
+  if (may.dismiss) return element("div", { class: "buttons" }, button("It has been seen to", "", () => send("dismiss", {})));
   if (may.settle) return settling(request, draft, send);
   if (!may.approve && !may.answer && !may.reject && !may.retry) return null;
 

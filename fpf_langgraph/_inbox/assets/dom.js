@@ -59,6 +59,7 @@ const STATUSES = {
   rejected: ["Rejected", "bad"],
   refused: ["Refused by the guard", "bad"],
   unknown: ["Outcome unknown", "warn"],
+  owed: ["Left open", "warn"],
   overdue: ["Expired", "plain"],
   expired: ["Expired", "plain"],
   withdrawn: ["Withdrawn", "plain"],

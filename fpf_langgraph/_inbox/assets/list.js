@@ -9,6 +9,7 @@ const LISTS = {
   history: { title: "History", empty: "Nothing has ended yet.", always: true },
   unknown: { title: "To settle", empty: "No call has an unknown outcome.", tone: "warn" },
   stuck: { title: "Stuck", empty: "No thread is stuck.", tone: "bad" },
+  owed: { title: "Left open", empty: "No commitment is open.", tone: "warn" },
   all: { title: "All", empty: "There is no such request, or it is not for you." },
 };
 
@@ -34,7 +35,7 @@ export async function loadList() {
 function withOpenOne(fresh, open) {
   const isOpen = (row) => keyOf(row) === place().call;
   const position = rows.findIndex(isOpen);
-  if (position < 0 || fresh.some(isOpen)) return fresh;
+  if (position < 0 || fresh.some(isOpen) || rows[position].status === "owed") return fresh;
   const earlier = new Set(rows.slice(0, position).map(keyOf));
   const at = fresh.findLastIndex((row) => earlier.has(keyOf(row))) + 1;
   return fresh.toSpliced(at, 0, open && isOpen(open) ? open : rows[position]);
@@ -112,7 +113,7 @@ function emptiness(here) {
 
 function found(here, list) {
   const count = list.counts[here.list];
-  const noun = isNarrowed(here) ? ["match", "matches"] : ["request", "requests"];
+  const noun = isNarrowed(here) ? ["match", "matches"] : here.list === "owed" ? ["commitment", "commitments"] : ["request", "requests"];
   return `${count.toLocaleString()} ${noun[count === 1 ? 0 : 1]}`;
 }
 

@@ -73,7 +73,7 @@ function drawRequest(request) {
   drawNext();
   if (hadFocus && document.activeElement === document.body) byId("request").focus({ preventScroll: true });
   if (hasNewProblem) focusForm(byId("actions"));
-  if (!open.conversation || request.is_in_review) drawConversation(open);
+  if (request.status !== "owed" && (!open.conversation || request.is_in_review)) drawConversation(open);
 }
 
 async function drawConversation(opened) {

@@ -18,6 +18,7 @@ const EVENTS = {
   unknown: "Its outcome became unknown",
 };
 const IN_REVIEW = "The chat goes on while this is reviewed. The conversation below is up to now.";
+const OWED = "The agent's run ended while it still owed this. It is reminded when the thread next runs.";
 const UNKNOWN =
   "This call started, and nobody knows whether it had its effect. It will not run again. " +
   "Check the system that it acts on, and say what you find.";
@@ -28,6 +29,7 @@ export function theCall(request) {
     ...request.warnings,
     ...request.denials.map((denial) => `Rejected earlier in this thread: ${denial}`),
     ...(request.status === "unknown" ? [UNKNOWN] : []),
+    ...(request.status === "owed" ? [OWED] : []),
   ];
   return [
     heading(request),
@@ -36,7 +38,7 @@ export function theCall(request) {
     warnings.map((text) => note("warn", text)),
     request.error && note("bad", `The tool said: ${request.error}`),
     part("The question", request.question ? [element("p", { class: "question" }, outside(request.question))] : []),
-    part(request.question ? "It is asked for" : isOpen ? "What will run" : "The call", [call(request)]),
+    part(request.question ? "It is asked for" : isOpen ? "What will run" : request.status === "owed" ? "The commitment" : "The call", [call(request)]),
   ];
 }
 
@@ -92,7 +94,7 @@ function heading(request) {
     element("p", { class: "origin" },
       "Thread ", outside(request.thread_id),
       request.actor && [" · for ", outside(request.actor)],
-      request.asked_at && [" · asked ", ago(request.asked_at)],
+      request.asked_at && [request.status === "owed" ? " · left " : " · asked ", ago(request.asked_at)],
     ),
   );
 }
