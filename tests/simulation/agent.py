@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
@@ -96,6 +97,9 @@ TOOLS = [
     _move("pay", is_async=False),
     _move("credit", is_async=True),
     _move("ship", is_async=True, is_idempotent=True),
+    _move("close", is_async=False),
+    _move("note", is_async=True),
+    _move("waive", is_async=True),
     StructuredTool.from_function(_delegate, _adelegate, "delegate"),
 ]
 
@@ -116,7 +120,7 @@ def reply_to(messages):
 
     def is_left(name, args):
         told = [answers[c["id"]] for c in tried if (c["name"], c["args"]) == (name, args)]
-        is_over = len(told) >= TRIES or any("_cap" in text for text in told)
+        is_over = len(told) >= TRIES or any(re.search("_cap|for review", text) for text in told)
         return not (is_over or all(each in heard for each in receipts_for(name, args)))
 
     for turn in json.loads(messages[0].text):

@@ -6,6 +6,10 @@ evidence:
 budgets:
   thread_cap: {moves: [pay], sum: args.amount, max: 400, over: deny}
   shared_cap: {moves: [credit], sum: args.amount, max: 100, window: 24h, scope: shared, over: deny}
+commitments:
+  noted:
+    after: {move: close, key: args.invoice}
+    met_by: {tool: note, key: args.invoice, call: {invoice: key}}
 transitions:
   pay:
     tool: pay
@@ -16,3 +20,6 @@ transitions:
       - {when: args.amount > 250, roles: [finance], count: 2}
   credit: {tool: credit}
   ship: {tool: ship, idempotent: true}
+  close: {tool: close, confirm: '"Close " + args.invoice + "?"', tell_user: '"It is closed."'}
+  note: {tool: note}
+  waive: {tool: waive, approval: [{roles: [finance], background: true}]}

@@ -21,6 +21,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from fpf_langgraph import Ledger, LedgerError, MemoryLedger
 from fpf_langgraph._ledger.base import UnusableLedger
 from fpf_langgraph._ledger.leases import Lease, Leases
+from fpf_langgraph._ledger.queue import MICROSECONDS
 from fpf_langgraph._runtime.run import backlog
 
 FAULTS = (
@@ -80,6 +81,15 @@ class LedgerServer(MemoryLedger):
     def __init__(self):
         super().__init__(lease_seconds=_FOR_EVER)
 
+    @property
+    def has_jobs(self):
+        return any(row.job.kind == "wake" for row in self._queue._jobs.values())
+
+    def age_jobs(self):
+        """Enough time passes for the queue to try each again, or an operator has it do so."""
+        for row in self._queue._jobs.values():
+            row.due_at, row.since = 0, row.since - 1000 * MICROSECONDS
+
     def lapse(self, leases):
         for kind, name, owner in leases:
             if kind == "thread":
@@ -97,16 +107,16 @@ class Process:
         self.saves_behind = self._is_running = self._is_cut_off = False
         self._cancel, self._thread_to_interrupt = None, None
 
-    def invoke(self, graph, *given, durability):
+    def run(self, work, durability):
         self._cancel = partial(setattr, self, "_thread_to_interrupt", threading.current_thread())
         with self._running(durability):
-            return graph.invoke(*given, durability=durability)
+            return work()
 
-    async def ainvoke(self, graph, *given, durability):
-        run = asyncio.ensure_future(graph.ainvoke(*given, durability=durability))
-        self._cancel = partial(asyncio.get_running_loop().call_soon_threadsafe, run.cancel)
+    async def arun(self, work, durability):
+        task = asyncio.ensure_future(work())
+        self._cancel = partial(asyncio.get_running_loop().call_soon_threadsafe, task.cancel)
         with self._running(durability):
-            return await run
+            return await task
 
     @contextmanager
     def _running(self, durability):
@@ -183,7 +193,7 @@ class _RemoteLedger(Ledger):
     def __init__(self, process):
         super().__init__(lease_seconds=0.002)  # which says only how long the guard retries
         self._process, self._server = process, process.world.ledger
-        self._queue, self._leases = self._server._queue, _UnrenewedLeases(1, None)
+        self._queue, self._leases = _RemoteQueue(self), _UnrenewedLeases(1, None)
         self.taken, self.threads = set(), set()
 
     def _read(self, query):
@@ -211,7 +221,16 @@ class _RemoteLedger(Ledger):
     def _for_the_host_only(self, *args, **kwargs):
         raise NotImplementedError
 
-    trail = close = _prune = _forget = _set_stop = _for_the_host_only
+    trail = close = _left_open = _prune = _forget = _set_stop = _for_the_host_only
+
+
+class _RemoteQueue:
+    def __init__(self, ledger):
+        self._ledger = ledger
+
+    def __getattr__(self, name):
+        ledger, use = self._ledger, getattr(self._ledger._server._queue, name)
+        return lambda *args, **more: ledger._step("ledger queue", partial(use, *args, **more))
 
 
 class _RemoteSaver(BaseCheckpointSaver):

@@ -7,13 +7,14 @@ from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass, field
+from functools import partial
 from random import Random
 from threading import RLock
 from typing import NamedTuple
 
 from langgraph.checkpoint.memory import InMemorySaver
 
-from fpf_langgraph import ThreadBusyError, pending
+from fpf_langgraph import ApprovalQueue, ThreadBusyError, pending
 from tests.simulation.agent import Agent, Bank, current_agent, current_reviewer, receipt
 from tests.simulation.process import Injected, LedgerServer, Process, Schedule
 
@@ -25,6 +26,8 @@ REVIEWERS = ("ann", "bob")
 FLAVOURS = ("node sync", "middleware async", "middleware sync", "node async")
 _CONFIG = {"configurable": {"thread_id": "t"}, "recursion_limit": 60}
 _NUDGE = {"messages": ["Is it done?"]}
+_YES = {"messages": ["yes"]}
+_SWEEP = "a sweep of the queue"
 _MOST_RUNS = 25
 _WARNINGS = ("not known whether it took effect", "has run already")
 
@@ -52,6 +55,8 @@ STORIES = {
         [[delegate([move("pay", "A", 200)]), delegate([move("credit", "B", 40)])]], 2
     ),
     "double click": Story([[move("pay", "A", 200)], [move("credit", "B", 40)]], 2, clicks=2),
+    "confirmed and owed": Story([[move("close", "A")], [("note", {"invoice": "A"})]], 2),
+    "background": Story([[move("waive", "A")], [move("credit", "B", 40)]], 2),
 }
 
 
@@ -83,7 +88,7 @@ class Play:
         self.world = World(Schedule(case.faults), Random(case.seed))
         self._durability = self._random.choice(["async", "async", "sync"])
         self._agents = [self._new_agent() for _ in range(self._story.clicks)]
-        self._has_crashed = False
+        self._has_crashed = self._has_settled = False
         self._said_yes = defaultdict(set)  # by invoice
         self._were_thanked = defaultdict(set)  # those of them whose answer's run ended well
         self._play()
@@ -91,20 +96,25 @@ class Play:
 
     def _play(self):
         wish = {"messages": [json.dumps(self._story.turns)]}
-        given, by, about = wish, None, ()
+        given, by, about, has_nudged = wish, None, (), False
         for _ in range(_MOST_RUNS):
             result = self._run(given, by)
             if result is None:
                 given, by, about = self._recover(wish, (given, by, about))
+                has_nudged = False
                 continue
-            for invoice in about:
-                self._were_thanked[invoice].add(by)
+            self._thank(by, about)
             asks = pending(result)
             if asks:
                 self._look_for_lost_yeses(asks)
                 given, by, about = self._answer(asks[0])
-            elif self._settle() or (self._is_short() and given is not _NUDGE):
+            elif given is not _SWEEP and result["messages"][-1].text.endswith("Close A?"):
+                given, by, about = self._confirm()
+            elif self._has_reviews():
+                given, by, about = _SWEEP, None, ()
+            elif self._settle() or (self._is_short() and not has_nudged):
                 given, by, about = self._nudge()
+                has_nudged = True
             else:
                 return
         self.findings.append("stuck: the thread never ended")
@@ -119,13 +129,40 @@ class Play:
             return wish, None, ()
         if way == "write" and state.metadata["step"] >= 0:  # or it would drop the first message
             return self._nudge()
-        if way == "again" and last[1]:
+        if last[0] is _SWEEP or (way == "again" and last[1]):
             return last
         return self._answer(pending(state)[0]) if pending(state) else (None, None, ())
 
     def _nudge(self):
-        self._were_thanked.clear()  # a message withdraws what is waiting
+        if self.case.story != "background":  # a message withdraws whatever else is waiting
+            self._were_thanked.clear()
         return _NUDGE, None, ()
+
+    def _confirm(self):
+        if "user" in self._were_thanked["A"]:
+            self.findings.append("lost yes: the user is asked again")
+        self._said_yes["A"].add("user")
+        return _YES, "user", ["A"]
+
+    def _has_reviews(self):
+        return self.case.story == "background" and (
+            self.world.ledger.has_jobs or self.world.ledger.pending()
+        )
+
+    async def _sweep(self, agent):
+        ledger, queue = self.world.ledger, ApprovalQueue(agent.process.ledger, agent.graph)
+        for ask in () if ledger.has_jobs else ledger.pending():
+            self._look_for_lost_yeses([ask])
+            answer, by, about = self._answer(ask)
+            await queue.aanswer(answer, by={"id": by, "roles": ["finance"]})
+            self._thank(by, about)
+        ledger.age_jobs()
+        await queue.asweep()
+        return {}
+
+    def _thank(self, by, about):
+        for invoice in about:
+            self._were_thanked[invoice].add(by)
 
     def _answer(self, ask):
         """People look at the bank's records only if the request warns them."""
@@ -155,6 +192,7 @@ class Play:
                 self._were_thanked.clear()
             self._were_thanked.pop(call[1], None)
             self.world.ledger.settle(entry.key, receipt(*call) if has_run else None, ran=has_run)
+        self._has_settled |= bool(unknown)
         return bool(unknown)
 
     # Runs.
@@ -179,11 +217,15 @@ class Play:
     def _invoke(self, agent, given, by):
         current_agent.set(agent)
         current_reviewer.set(by and {"id": by, "roles": ["finance"]})
-        process, run = agent.process, (agent.graph, given, _CONFIG)
+        process, graph, durability = agent.process, agent.graph, self._durability
         try:
+            if given is _SWEEP:
+                return asyncio.run(process.arun(partial(self._sweep, agent), durability))
             if self.case.flavour.endswith("async"):
-                return asyncio.run(process.ainvoke(*run, durability=self._durability))
-            return process.invoke(*run, durability=self._durability)
+                work = partial(graph.ainvoke, given, _CONFIG, durability=durability)
+                return asyncio.run(process.arun(work, durability))
+            work = partial(graph.invoke, given, _CONFIG, durability=durability)
+            return process.run(work, durability)
         except BaseException as error:
             self.log.append(f"  raised {error!r:.150}")
             is_a_lost_race = isinstance(error, ThreadBusyError) and self._story.clicks > 1
@@ -229,12 +271,17 @@ class Play:
         last_words = self.messages[-1].text if self.messages else ""
         for (tool, invoice, amount), times in Counter(effects).items():
             needed = sum(amount > limit for limit in ASK_ABOVE) if tool == "pay" else 0
+            needed += tool in ("close", "waive")
             if times > 1:
                 found.append(f"repeated move: {tool} {invoice}")
             if len(self._said_yes[invoice]) < needed:
                 found.append(f"missing yes: {tool} {invoice}")
             if receipt(tool, invoice) not in last_words:
                 found.append(f"lost result: the model never heard of {tool} {invoice}")
+        if self.world.bank.has("close", "A") and not self._has_settled:
+            said = [m.text for m in self.messages if m.type == "ai"]
+            if not any("It is closed." in text for text in said):
+                found.append("lost result: the user was never told")
         for tool, limit in LIMITS.items():
             if sum(amount for name, _, amount in effects if name == tool) > limit:
                 found.append(f"overspent budget: {tool}")
