@@ -39,9 +39,8 @@ from fpf_langgraph._replay.summary import Gaps, Summary
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson")
 _POLICY_SUFFIXES = (".md", ".markdown", ".txt")
-# The build copies these pages of the manual into the wheel. A checkout has them in docs/.
+# The build copies the manual into the wheel. A checkout has it in docs/.
 _MANUALS = (Path(__file__).parents[1] / "_docs", Path(__file__).parents[2] / "docs")
-_PAGES = ("map-file.md", "scenarios.md", "check.md", "concepts/*.md")
 
 _INSTRUCTIONS = (
     "An fpf map is a YAML file of the rules that guard an agent's tool calls. Read the reference"
@@ -197,7 +196,7 @@ def _faults_as_errors() -> Iterator[None]:
 
 
 def read_reference(topic: str = "map-file") -> str:
-    """Read a page of the manual: "map-file" has every key, and "scenarios" the test format.
+    """Read a page of the manual: "map-file" has every key, and "testing" the test format.
 
     Each page ends with the other topics, among them worked examples and the JSON Schema.
     """
@@ -212,6 +211,6 @@ def read_reference(topic: str = "map-file") -> str:
 
 def _pages() -> dict[str, Path]:
     manual = next(filter(Path.is_dir, _MANUALS), _MANUALS[0])
-    found = [(manual, page) for pattern in _PAGES for page in sorted(manual.glob(pattern))]
+    found = [(manual, page) for page in sorted(manual.glob("*.md"))]
     found += [(examples._FOLDER.parent, page) for page in sorted(examples._FOLDER.glob("*/*.yaml"))]
     return {page.relative_to(top).with_suffix("").as_posix(): page for top, page in found}

@@ -1,4 +1,4 @@
-"""CEL's own conformance cases. docs/concepts/conditions.md says how to get them."""
+"""CEL's own conformance cases. docs/development.md says how to get them."""
 
 import json
 import os

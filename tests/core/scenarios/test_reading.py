@@ -73,7 +73,7 @@ def test_a_file_that_is_no_scenario(text, words):
 
 def test_the_reference_names_every_key():
     keys = {key.name for cls in (*ACTIONS.values(), Facts, Heading) for key in fields(cls)}
-    assert keys - set(re.findall(r"(\w+)[:`]", (ROOT / "docs/scenarios.md").read_text())) == set()
+    assert keys - set(re.findall(r"(\w+)[:`]", (ROOT / "docs/testing.md").read_text())) == set()
 
 
 def test_a_spoiled_scenario_runs_or_has_located_faults():
