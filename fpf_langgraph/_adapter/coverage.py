@@ -1,4 +1,8 @@
-"""Holds a map and an agent's tools to each other, so that a forgotten tool is found at once."""
+"""Holds a map and an agent's tools to each other, so that a forgotten tool is found at once.
+
+What is sure to be a fault raises. What only looks like one is a warning and, if a lock would be off
+were it true, calls of that tool are refused until the map or the agent is mended.
+"""
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,13 +12,12 @@ from weakref import WeakValueDictionary
 from langchain_core.tools import BaseTool
 
 from fpf_core import SemanticMap
-from fpf_core._seam import Program
 from fpf_core._seam.authoring import Fault, Finding, KeyPath, is_waived, located, misread_arguments
 from fpf_core._seam.values import GuardWarning, unknown
 from fpf_langgraph._adapter.arguments import argument_schema
 from fpf_langgraph._adapter.delegation import Graph, graphs_behind, unguarded_tools
 from fpf_langgraph._adapter.preparing import is_generated
-from fpf_langgraph._runtime.wording import MOVE_TOOL
+from fpf_langgraph._runtime.policy import Policy
 
 _UNMAPPED = (
     "the tool {!r} is not in the map: name it in a transition, a source or free_tools,"
@@ -22,31 +25,24 @@ _UNMAPPED = (
 )
 _UNGUARDED = (
     "{way} leads to the agent {agent!r}, which has no guard and can run {tools}: give it this guard"
-    " too, or use fpf_langgraph.deepagents.create_guarded_deep_agent"
+    " too, or use fpf_langgraph.deepagents.create_guarded_deep_agent. Until then, a free tool that"
+    " leads to one of the map's moves is refused"
 )
+_RESERVED = "the guard needs the name {!r}: rename that tool"
+_IS_A_WAY_ROUND = "it leads to an agent that has no guard"
+_IS_MISREAD = "the map does not fit this tool's arguments"
+_DECIDE_NOTHING = {"sensitive", "fetch", "call", "explain", "say", "tell_user"}  # or fail closed
 _MOST_TOOLS_NAMED = 5
 
 
 class Coverage:
-    def __init__(
-        self,
-        semantic_map: SemanticMap,
-        program: Program,
-        generated: Sequence[BaseTool],
-        *,
-        strict: bool,
-        is_a_teams: bool = False,
-    ) -> None:
-        self._map, self._program, self._generated, self._strict = (
-            semantic_map,
-            program,
-            generated,
-            strict,
-        )
-        self._is_a_teams = is_a_teams  # then an agent that it has yet to meet may have any tool
+    def __init__(self, policy: Policy, generated: Sequence[BaseTool], *, strict: bool) -> None:
+        self._map, self._program, self._barred = policy.map, policy.program, policy.barred
+        self._reserved, self._strict = [tool.name for tool in generated], strict
+        self._is_a_teams = policy.shares_state  # so an agent yet to be met may have any tool
         self._elsewhere: set[str] = set()  # the tools of all agents that were built with the guard
         self._passed: dict[bool, list[object]] = {}  # an agent asks on every turn
-        self._unseen = {name for _, name in mapped_tools(semantic_map)}
+        self._unseen = {name for _, name in named_tools(policy.map)}
         self._schemas: dict[str, Mapping[str, Any]] = {}
         self._warned: set[Finding] = set()
         self._followed = WeakValueDictionary[int, BaseTool]()
@@ -60,15 +56,13 @@ class Coverage:
         if self._passed.get(complete) == tools:
             return
         names = [t.name for t in tools if isinstance(t, BaseTool) and not is_generated(t)]
-        faults = []
-        if self._generated and MOVE_TOOL in names:
-            faults.append(Fault((), f"the guard needs the name {MOVE_TOOL!r}: rename that tool"))
+        faults = [Fault((), _RESERVED.format(name)) for name in self._reserved if name in names]
         if self._strict:
             faults += [Fault((), _UNMAPPED.format(n)) for n in names if not self._program.covers(n)]
         if self._strict and complete and not self._is_a_teams:
             faults += [
                 Fault(path, f"the agent lacks this tool: {unknown('tool', name, names)}")
-                for path, name in mapped_tools(self._map)
+                for path, name in named_tools(self._map)
                 if name not in names and name not in self._elsewhere
             ]
         if faults:
@@ -97,8 +91,13 @@ class Coverage:
     def _follow(self, tools: Iterable[BaseTool]) -> None:
         for tool in tools:
             if id(tool) not in self._followed:
+                graphs, moves = list(graphs_behind(tool)), self._program.moves_by_tool
+                behind = (name for graph in graphs for name in unguarded_tools(graph))
+                # A tool that is itself a move has a lock of its own before all that it leads to.
+                if tool.name not in moves and any(name in moves for name in behind):
+                    self._barred[tool.name] = _IS_A_WAY_ROUND
                 self._followed[id(tool)] = tool
-                self.warn_of_unguarded(graphs_behind(tool), f"the tool {tool.name!r}")
+                self.warn_of_unguarded(graphs, f"the tool {tool.name!r}")
 
     def check_like(self, earlier: "Coverage") -> None:
         """Check the tools that passed under an earlier map."""
@@ -111,19 +110,35 @@ class Coverage:
         if not new:
             return
         self._schemas |= {tool.name: argument_schema(tool) for tool in new}
+        found = located(self._map, misread_arguments(self._map, self._schemas))
+        findings = [finding for finding in found if not is_waived(self._map, finding)]
+        self._barred |= {name: _IS_MISREAD for each in findings for name in _at_risk(each)}
         self._unseen -= {tool.name for tool in new}
-        for finding in located(self._map, misread_arguments(self._map, self._schemas)):
-            if finding not in self._warned and not is_waived(self._map, finding):
+        for finding in findings:
+            if finding not in self._warned:
                 self._warned.add(finding)
                 message = f"{finding.message}; {finding.fix}"
+                if _at_risk(finding):
+                    message += " (calls are refused until this is mended or waived)"
                 fault = Fault(finding.path, message, finding.file, finding.line)
                 warnings.warn(str(fault), GuardWarning, stacklevel=4)
 
 
-def mapped_tools(semantic_map: SemanticMap) -> Iterator[tuple[KeyPath, str]]:
-    """Each tool that a transition or, after those, a source names, and where."""
-    for move_id, transition in semantic_map.transitions.items():
-        yield from ((("transitions", move_id, "tool"), name) for name in transition.tool)
-    for evidence_id, evidence in semantic_map.evidence.items():
+def _at_risk(finding: Finding) -> Sequence[str]:
+    """The tools for which a misread condition might leave a lock off."""
+    section, _, *keys = *finding.path, None
+    return () if _DECIDE_NOTHING.intersection([section, *keys]) else finding.subjects[1:]
+
+
+def named_tools(rules: SemanticMap) -> Iterator[tuple[KeyPath, str]]:
+    """Each tool that the map names, and where. Transitions come first."""
+    for name, move in rules.transitions.items():
+        yield from ((("transitions", name, "tool"), tool) for tool in move.tool)
+    for name, evidence in rules.evidence.items():
         for source in evidence.sources:
-            yield from ((("evidence", evidence_id, "sources"), name) for name in source.tool)
+            yield from ((("evidence", name, "sources"), tool) for tool in source.tool)
+    for name, entry in rules.withhold.items():
+        yield from ((("withhold", name, "tool"), tool) for tool in entry.tool)
+    for name, commitment in rules.commitments.items():
+        if commitment.met_by:
+            yield from ((("commitments", name, "met_by"), tool) for tool in commitment.met_by.tool)

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from inspect import getattr_static
 from itertools import islice
 from types import FunctionType, MethodType
 from typing import Any
@@ -67,7 +68,7 @@ def _held_by(holder: object) -> Iterable[object]:
         case partial():
             return [holder.func, *holder.args, *holder.keywords.values()]
         case MethodType():
-            return [holder.__func__, getattr(holder.__self__, "__dict__", None)]
+            return [holder.__func__, *_attributes_used_by(holder)]
         case FunctionType():
             return _referred_to_by(holder)
         case dict() | list() | tuple():
@@ -80,6 +81,14 @@ def _held_by(holder: object) -> Iterable[object]:
 def _code_of(tool: BaseTool) -> list[object]:
     functions = [getattr(tool, "func", None), getattr(tool, "coroutine", None)]
     return functions if any(functions) else [tool._run, tool._arun]
+
+
+def _attributes_used_by(method: MethodType) -> Iterator[object]:
+    """Only those that it names: its object may also hold an agent that it never runs."""
+    owner, function = method.__self__, method.__func__
+    for name in function.__code__.co_names if isinstance(function, FunctionType) else ():
+        found = getattr_static(owner, name, None)
+        yield MethodType(found, owner) if isinstance(found, FunctionType) else found
 
 
 def _referred_to_by(function: FunctionType) -> Iterator[object]:

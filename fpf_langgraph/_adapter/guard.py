@@ -102,13 +102,7 @@ class Guard:
         self.move_tools = [move_tool(spec)] if spec else []
         self.move_tools += [move_tool(withdraw_tool_spec())] * policy.has_background_reviews
         strict = one_of(options, "unmapped_tools", "error", "refuse") == "error"
-        self.coverage = Coverage(
-            semantic_map,
-            policy.program,
-            self.move_tools,
-            strict=strict and policy.enforcing,
-            is_a_teams=policy.shares_state,
-        )
+        self.coverage = Coverage(policy, self.move_tools, strict=strict and policy.enforcing)
 
     def with_map(self, source: MapSource) -> "Guard":
         """A guard with the same options and ledger. Raises `MapError` if the map will not do."""

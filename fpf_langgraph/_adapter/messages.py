@@ -20,7 +20,6 @@ from langchain_core.messages import (
     ToolMessage,
 )
 
-from fpf_core._seam import Program
 from fpf_langgraph._runtime.news import Changes
 from fpf_langgraph._runtime.snapshot import Interval
 from fpf_langgraph._runtime.wording import MALFORMED, WITHDRAWN, news_text
@@ -80,8 +79,8 @@ def interval_since(messages: Sequence[AnyMessage], message_id: str | None) -> In
     return Interval(person_wrote=person_wrote or any(map(is_from_a_person, messages)))
 
 
-def has_earlier_results(messages: Sequence[AnyMessage], program: Program) -> bool:
-    """Whether an earlier run had an answer from a tool that the map draws on.
+def tools_that_ran_earlier(messages: Sequence[AnyMessage]) -> set[str]:
+    """Those from which an earlier run had an answer, asked at a run's first turn.
 
     A run loses no state, so if the guard has not seen one of its own results, middleware made it.
     """
@@ -91,12 +90,12 @@ def has_earlier_results(messages: Sequence[AnyMessage], program: Program) -> boo
         is_own = turn.message.name == latest.message.name
         return is_own and bool(turn.message.tool_calls) and not turn.person_wrote_after
 
-    return any(
-        call["name"] in program.moves_by_tool or call["name"] in program.sources_by_tool
+    return {
+        call["name"]
         for turn in dropwhile(is_of_this_run, earlier)
         for call in turn.message.tool_calls
         if call["id"] in turn.answers and turn.answers[call["id"]].status != "error"
-    )
+    }
 
 
 def is_from_a_person(message: AnyMessage) -> bool:

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from typing import Any
 from uuid import uuid4
 
@@ -30,11 +31,11 @@ from fpf_langgraph._adapter.messages import (
     Asked,
     ModelTurn,
     already_told,
-    has_earlier_results,
     interval_since,
     latest_turn,
     note_in,
     note_on,
+    tools_that_ran_earlier,
 )
 from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.results import Output, answer_in
@@ -66,12 +67,18 @@ from fpf_langgraph._runtime.state import (
 )
 
 _SECRETS = "secrets"  # the name under which they are saved
+_RAN_EARLIER = "ran earlier"
 _NO_RESUME = Resume()
 _NO_LONGER_DUE = objection("withdrawn", "the guard has no such call to make")
 _STATE_LOST = (
     "this conversation has tool results but the guard's state is empty, so earlier evidence is"
     " forgotten; give the graph a checkpointer (in a subgraph, checkpointer=True), or the guard"
     " shared_state=True"
+)
+_SPENDING_LOST = (
+    "{tool} cannot be judged: this conversation shows that {earlier} has run, and with no"
+    " checkpointer the guard has forgotten what that spent or where it led. Compile the graph with"
+    " a checkpointer, and pass a thread_id"
 )
 _CACHED = (
     "the guard's node has a cache_policy, so one thread would be given what was decided and"
@@ -260,8 +267,7 @@ class GuardedTurn:
         if facts.edits:
             memory, notes = edited(copied(memory), copied(notes), facts.edits, is_new=known.is_new)
         is_forgotten = not pointer and notes.message is None and not policy.shares_state
-        if is_forgotten and has_earlier_results(self.guard.messages_of(state), policy.program):
-            warnings.warn(_STATE_LOST, GuardWarning, stacklevel=2)
+        self._check_what_is_forgotten(task, state, is_forgotten)
         refused_before = pointer.get("refused_before", 0)
         if pointer.get("message") != latest.id:
             refused_before = refused_turns(pointer)
@@ -302,6 +308,20 @@ class GuardedTurn:
             identity=identity,
             heard=heard,
         )
+
+    def _check_what_is_forgotten(self, task: GraphTask, state: Any, is_empty: bool) -> None:
+        """Forgotten evidence is got again, but a forgotten charge would let a move repeat."""
+        policy, messages, shared = self.guard.policy, self.guard.messages_of(state), task.run.shared
+        if task.saver is None and policy.enforcing:
+            if _RAN_EARLIER not in shared:
+                shared[_RAN_EARLIER] = sorted(tools_that_ran_earlier(messages))
+            for call, earlier in product(self.calls, shared[_RAN_EARLIER]):
+                if policy.depends_on(call.name, earlier):
+                    raise RuntimeError(_SPENDING_LOST.format(tool=call.name, earlier=earlier))
+        for tool in tools_that_ran_earlier(messages) if is_empty else ():
+            if policy.is_move(tool) or tool in policy.program.sources_by_tool:
+                warnings.warn(_STATE_LOST, GuardWarning, stacklevel=2)
+                return
 
     def _pin(
         self, task: GraphTask, notes: Notes, at: Situation, user_wrote: bool

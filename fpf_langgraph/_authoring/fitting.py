@@ -12,6 +12,7 @@ from fpf_core._seam.authoring import (
     misread_arguments,
     nearest,
 )
+from fpf_langgraph._adapter.coverage import named_tools
 from fpf_langgraph._authoring.tools import Tool
 
 
@@ -19,7 +20,7 @@ def misfits(rules: SemanticMap, tools: Sequence[Tool]) -> Iterator[Finding]:
     by_name = {tool.name: tool for tool in tools}
     yield from misread_arguments(rules, {name: tool.schema for name, tool in by_name.items()})
     places: dict[str, KeyPath] = {}
-    for path, name in _named_tools(rules):
+    for path, name in named_tools(rules):
         places.setdefault(name, path)
         if name not in by_name:
             meant = nearest(name, by_name)
@@ -30,20 +31,6 @@ def misfits(rules: SemanticMap, tools: Sequence[Tool]) -> Iterator[Finding]:
     yield from _false_reads(rules, by_name)
     for tool in by_name.values():
         yield from _unguarded(rules, tool, places.get(tool.name))
-
-
-def _named_tools(rules: SemanticMap) -> Iterator[tuple[KeyPath, str]]:
-    """Each tool that the map names, and where. Transitions come first."""
-    for name, move in rules.transitions.items():
-        yield from ((("transitions", name, "tool"), tool) for tool in move.tool)
-    for name, evidence in rules.evidence.items():
-        for source in evidence.sources:
-            yield from ((("evidence", name, "sources"), tool) for tool in source.tool)
-    for name, entry in rules.withhold.items():
-        yield from ((("withhold", name, "tool"), tool) for tool in entry.tool)
-    for name, commitment in rules.commitments.items():
-        if commitment.met_by:
-            yield from ((("commitments", name, "met_by"), tool) for tool in commitment.met_by.tool)
 
 
 def _false_reads(rules: SemanticMap, tools: Mapping[str, Tool]) -> Iterator[Finding]:

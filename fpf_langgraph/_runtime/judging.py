@@ -248,6 +248,8 @@ class Judging:
                 why = f"an operator has stopped {tool or 'every move'}"
                 stop = objection("stopped", f"{why}: {quoted(reason, 300)}" if reason else why)
                 return replace(proposal, objection=stop)
+        if proposal.tool in policy.barred:
+            return replace(proposal, objection=objection("host", policy.barred[proposal.tool]))
         host_fault = self.draft.progress.host_fault
         if host_fault and policy.needs_the_host(proposal.tool):
             return replace(proposal, objection=objection("host", host_fault))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from datetime import datetime
+from itertools import product
 from typing import Any
 
 from fpf_core import SemanticMap, ThinkingMapTraversal
@@ -11,6 +12,7 @@ from fpf_core._seam import (
     Fetched,
     Judge,
     Memory,
+    Move,
     Program,
     Situation,
     is_plain_yes,
@@ -53,6 +55,7 @@ class Policy:
         self._owed_tools = {each.call.tool for each in obligations if each.call}
         self.is_yes: Callable[[str], Any] = options.get("is_yes") or is_plain_yes
         self.shares_state = bool(options.get("shared_state"))
+        self.barred: dict[str, str] = {}  # tools that the map cannot hold to its rules, and why
         self.on_decision: OnDecision | None = options.get("on_decision")
         self.require_request_id: bool | None = options.get("require_request_id")
 
@@ -98,8 +101,22 @@ class Policy:
         names = {"actor", *self.program.constants}
         return self.is_move(tool) or any(t.is_python or names & {*t.reads} for t in tests)
 
+    def depends_on(self, tool: str, earlier: str) -> bool:
+        """Whether a call of it may be illegal for what another has spent, or for where that led."""
+        moves = self.program.moves_by_tool
+        return any(
+            (before.branches and move.from_states is not None)
+            or _threads_budgets(before) & _threads_budgets(move)
+            for move, before in product(moves.get(tool, ()), moves.get(earlier, ()))
+        )
+
     def is_move(self, tool: str) -> bool:
         return tool in self.program.moves_by_tool or tool == MOVE_TOOL
+
+
+def _threads_budgets(move: Move) -> set[str]:
+    budgets = (cap.budget for cap in move.caps)
+    return {b.budget_id for b in budgets if b.scope == "thread" and b.window != "turn"}
 
 
 def between_turns(program: Program, memory: Memory, clock: Clock) -> Situation:

@@ -1,7 +1,7 @@
-"""A guard warns of a condition that reads what its tool does not take."""
+"""A guard warns of a condition that reads what its tool does not take, and refuses that tool."""
 
 import warnings
-from typing import Annotated
+from typing import Annotated, Literal
 
 import pytest
 from langchain.agents import create_agent
@@ -10,10 +10,11 @@ from langgraph.prebuilt import InjectedState
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from fpf_core import SemanticMap
+from fpf_core import MapError, SemanticMap
 from fpf_core._base.errors import GuardWarning
 from fpf_langgraph import GuardMiddleware, GuardNode
 from fpf_langgraph.testing import ScriptedModel, call
+from tests.plugin.harness import map_of
 
 
 def rules(condition, **more):
@@ -79,3 +80,54 @@ def test_the_arguments_are_those_that_a_condition_sees(given, name, count):
 def test_a_waiver_silences_it():
     waiver = {"code": "unknown-argument", "subject": "pay", "reason": "It comes next week."}
     assert warned(lambda: GuardNode(rules("has(args.x)", waivers={"w": waiver}), [pay])) == []
+
+
+def answer_to(tool_call, text, tools):
+    guard = GuardMiddleware(map_of(text))
+    agent = create_agent(ScriptedModel([tool_call, "Done."]), tools, middleware=[guard])
+    return agent.invoke({"messages": ["Go."]})["messages"][-2].text
+
+
+@tool
+def wipe(mode: Literal["soft", "hard"] = "soft"):
+    """Wipe."""
+    return "wiped"
+
+
+WAIVER = "waivers: {w: {code: impossible-value, subject: wipe, reason: It is gone.}}"
+
+
+@pytest.mark.filterwarnings("ignore::fpf_langgraph.GuardWarning")
+@pytest.mark.parametrize(
+    ("rule", "more", "runs"),
+    [
+        ("requires_human_authorization: args.mode == 'herd'", "", False),
+        ("requires_human_authorization: has(args.mood)", "", False),
+        ("requires_human_authorization: args.mode == 'herd'", WAIVER, True),
+        ("checks: {any: {condition: 'true', explain: args.mood}}", "", True),
+    ],
+)
+def test_a_misread_argument_leaves_no_lock_off(rule, more, runs):
+    text = f"fpf: 2\ntransitions:\n  wipe:\n    tool: wipe\n    {rule}\n{more}"
+    refusal = "Refused (abstain): the map does not fit this tool's arguments"
+    assert answer_to(call("wipe", mode="hard"), text, [wipe]) == ("wiped" if runs else refusal)
+
+
+@pytest.mark.parametrize(
+    ("section", "place"),
+    [
+        ("withhold: {w: {tool: wype, fields: pin, until: id}}", "withhold.w.tool"),
+        ("commitments: {c: {description: x, after: wipe, met_by: wype}}", "commitments.c.met_by"),
+    ],
+)
+def test_a_misspelt_tool_is_an_error_wherever_the_map_names_it(section, place):
+    text = f"fpf: 2\nevidence: {{id: {{}}}}\ntransitions: {{wipe: {{tool: wipe}}}}\n{section}"
+    with pytest.raises(MapError, match=f"{place}: the agent lacks this tool.*mean 'wipe'"):
+        GuardNode(map_of(text), [wipe])
+
+
+@pytest.mark.parametrize("name", ["take_move", "withdraw_review"])
+def test_the_names_of_the_guards_own_tools_are_reserved(name):
+    text = "{fpf: 2, free_tools: '*', transitions: {close: {approval: {background: true}}}}"
+    with pytest.raises(MapError, match=f"the guard needs the name '{name}'"):
+        GuardNode(map_of(text), [wipe.model_copy(update={"name": name})])

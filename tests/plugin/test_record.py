@@ -242,3 +242,14 @@ def test_the_node_takes_a_timeout():
 def test_calls_with_no_id_all_run(agent):
     bills(agent).say(AIMessage("", tool_calls=[WEATHER | {"id": ""}, QUOTE | {"id": ""}]))
     assert sorted(agent.ran) == [("quote",), ("weather",)]
+
+
+@pytest.mark.filterwarnings("ignore::fpf_langgraph.GuardWarning")
+@pytest.mark.parametrize("move", [PAY, REFUND], ids=["position", "budget"])
+def test_with_no_checkpointer_a_history_that_is_sent_again_reopens_nothing(agent, move):
+    agent.checkpointer = None
+    history = bills(agent).say(QUOTE, move)["messages"]
+    agent.model.script[:] = [QUOTE, move]
+    with pytest.raises(RuntimeError, match="has run, and with no checkpointer"):
+        agent.invoke({"messages": [*history, HumanMessage("again")]})
+    assert [len(agent.runs_of(name)) for name in ("quote", move["name"])] == [2, 1]

@@ -287,6 +287,11 @@ class TestEdits:
         assert agent.ran == [90000]
         assert "A person changed this call" in agent.answers[-1]
 
+    def test_it_is_no_yes_in_a_tier_that_allows_no_edits(self, agent):
+        desk(agent, PAYMENTS.replace("count: 2, ", "")).say(SMALL)
+        agent.invoke(agent.ask.edit({"id": "c", "amount": 90000}), context=as_("ann"))
+        assert (agent.ran, agent.ask.actions[0]["args"]["amount"]) == ([], 600)
+
     def test_it_drops_the_other_votes(self, agent):
         desk(agent, PAYMENTS.replace(", allow: [approve, reject]", "")).say(LARGE)
         approve(agent, "ann")

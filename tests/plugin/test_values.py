@@ -72,13 +72,15 @@ def test_each_format_has_its_way_to_read_a_wrapped_result(agent, number, text):
     assert status_of_count(agent, number, f'{text} == "Error: no"') == "failed"
 
 
-def test_a_delete_with_no_filter_does_not_run(agent):
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_delete_with_no_filter_does_not_run(agent, number):
     @tool
     def wipe(where: str | None = None):
         """Delete rows."""
         agent.ran.append(where)
 
-    agent.build("{fpf: 2, transitions: {wipe: {tool: wipe, checks: {c: has(args.where)}}}}", [wipe])
+    moves = "transitions: {wipe: {tool: wipe, checks: {c: has(args.where)}}}"
+    agent.build(f"fpf: {number}\n{moves}", [wipe])
     agent.say(call("wipe"), call("wipe", where=None), call("wipe", where="id = 1"))
     assert agent.ran == ["id = 1"]
 
