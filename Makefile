@@ -34,6 +34,7 @@ live: $(VENV)/.dev
 
 stress: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.stress $(ARGS)
+	$(BIN)/python -m tests.simulation $(SIMULATION_ARGS)
 
 cassettes: $(VENV)/.dev
 	$(BIN)/python -m tests.recorded.record $(ARGS)

@@ -108,11 +108,16 @@ class Conversation:
         """Only in the queue's run: in the user's, the model must first read what they wrote."""
         if not (self._task.is_woken and self._guard.policy.has_background_reviews):
             return None
-        turn = await self._look(CatchUp())
+        unheard = _still_waiting_in(self._messages)
+        turn = await self._look(CatchUp(keys=unheard))
         now = self._guard.policy.now(turn.driver.ledger).timestamp()
+        # If the user has written past the guard's call, it must make that call anew.
+        written = sum(each.person_wrote_after for each in turns_backwards(self._messages))
         for record in turn.driver.state.records.values():
-            name = digest([record.key, record.revision])[:24]
-            if record.deferred and _is_due(record, now) and not self._has_said(name):
+            name = digest([record.key, record.revision, written])[:24]
+            # A run that ended the review may have died before its messages were saved.
+            has_news = _is_due(record, now) or (record.key in unheard and record.is_reviewed)
+            if record.deferred and has_news and not self._has_said(name):
                 call = record.deferred.name, self._as_shown(record.deferred.args)
                 return self._calling(name, [call], review=record.key)
         return None
@@ -227,4 +232,13 @@ def _is_due(record: CallRecord, now: float) -> bool:
 
 def _is_still_in_review(turn: ModelTurn) -> bool:
     answers = turn.answers.values()
-    return "review" in note_in(turn.message) and any(note_in(a).get("is_waiting") for a in answers)
+    return "review" in note_in(turn.message) and any("waits_as" in note_in(a) for a in answers)
+
+
+def _still_waiting_in(messages: Sequence[AnyMessage]) -> set[str]:
+    """The calls of which the last that the conversation says is that they wait."""
+    waiting: set[str] = set()
+    for note in map(note_in, messages):
+        waiting.discard(note.get("review", ""))
+        waiting.update([note["waits_as"]] if "waits_as" in note else ())
+    return waiting

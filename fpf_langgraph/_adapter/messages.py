@@ -189,7 +189,7 @@ class Note(TypedDict, total=False):
     changes: Changes
     news: list[str]
     told: dict[str, list[str]]  # what the news says of each record, and of each debt
-    is_waiting: bool  # its call is in review
+    waits_as: str  # the key of its call, which waits for a review or for the user
     is_sent_back: bool  # it would have ended the run, while a call was owed
     sent_back: list[list[str]]  # the replies that followed it, each with what the model was told
 

@@ -103,10 +103,10 @@ class Thread:
         is_needed_now = self.policy.host.reads_the_runtime or len(calls) > 1
         if known and not (task.is_resumed_here and is_needed_now):
             return known
-        return await self.read(task, calls)
+        return await self.read(task, [call.key for call in calls])
 
-    async def read(self, task: GraphTask, calls: Sequence[Call]) -> ThreadState:
-        return await self._read(task, self.ledger, self.place, [call.key for call in calls])
+    async def read(self, task: GraphTask, keys: Sequence[str]) -> ThreadState:
+        return await self._read(task, self.ledger, self.place, keys)
 
     async def former_keys(
         self, task: GraphTask, calls: Sequence[Call], askers: Sequence[str], masker: Masker | None

@@ -229,7 +229,7 @@ class GuardedTurn:
         note, policy = note_in(latest.message), self.guard.policy
         if not ({"debt", "review"} & note.keys() and len(self.calls) == 1):
             return known
-        known = await self._thread.read(task, self.calls)
+        known = await self._thread.read(task, [self.calls[0].key, note.get("review", "")])
         (call,), args, is_hidden = self.calls, None, False
         record = known.records.get(note.get("review", ""))
         if record and record.deferred:
@@ -448,8 +448,8 @@ class GuardedTurn:
         policy = guard.policy
         for about, output in ended if policy.enforcing else ():
             own = answer_in(output, about.call.id, guard.messages_key) if about else None
-            if about and own and about.status == "asked":
-                note_on(own, policy.sha256, is_waiting=True)
+            if about and own and about.record and about.status == "asked":
+                note_on(own, policy.sha256, waits_as=about.record.key)
             elif about and own and own.status == "error" and about.status in NOT_RUN:
                 note_on(
                     own, policy.sha256, refusal=own.text, advice=advice_on(about.verdict, own.text)

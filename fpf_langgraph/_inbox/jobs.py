@@ -145,12 +145,13 @@ class Jobs:
             if may_be_running and job.age_seconds < PATIENCE_SECONDS:
                 return Done.NOT_YET
             return await self._resume(job, thread, status, paused)
-        if not due:
+        # A review's last run may have made its call and saved nothing. If not, this one is silent.
+        if not (due or (job.memo or {}).get("is_a_review")):
             await self._reply(job, job.memo or {}, status)
             return Done.NOTHING_TO_DO
         # A new run would end whatever else the thread is doing, or waits for.
         if status.is_at_rest and not status.interrupts:
-            return await self._resume(job, thread, status, due)
+            return await self._resume(job, thread, status, due, is_new=True)
         await self._reply(job, job.memo or {}, status)
         if job.age_seconds < REVIEW_PATIENCE_SECONDS:
             return Done.NOT_YET
@@ -200,20 +201,27 @@ class Jobs:
     # Resuming.
 
     async def _resume(
-        self, job: Job, thread: Thread, status: ThreadStatus, due: Sequence[CallRecord]
+        self,
+        job: Job,
+        thread: Thread,
+        status: ThreadStatus,
+        due: Sequence[CallRecord],
+        *,
+        is_new: bool = False,
     ) -> Done:
         """The job's memo says that a run has begun, and from where, whatever then dies."""
         memo = job.memo or {}
         if job.attempts > 1 and memo.get("is_running"):  # nobody saw how the last run ended
             reason = "its run failed while the queue was not watching"
             self._check_for_a_rerun(job, status, RunError("Lost", reason))
-        run = await self._prepared(job, thread, status, due[0] if due else None)
+        run = await self._prepared(job, thread, status, due[0] if due else None, is_new=is_new)
         names = sorted({record.thread for record in due} | {*memo.get("threads", ())})
         memo = {
             "after": memo.get("after", _keys_of(status.messages)[-_LAST_MESSAGES:]),
             "reply": memo.get("reply", []),
             "checkpoint": status.checkpoint,
             "threads": names,
+            "is_a_review": is_new or memo.get("is_a_review", False),
         }
         in_doubt = await self._unknown_in(names)
         await self._keep(job, memo | {"is_running": True})
@@ -239,7 +247,13 @@ class Jobs:
         return Done.YES
 
     async def _prepared(
-        self, job: Job, thread: Thread, status: ThreadStatus, record: CallRecord | None
+        self,
+        job: Job,
+        thread: Thread,
+        status: ThreadStatus,
+        record: CallRecord | None,
+        *,
+        is_new: bool,
     ) -> Callable[[], Any]:
         """Return a run like the one that asked. Without all its settings, nothing runs.
 
@@ -255,7 +269,7 @@ class Jobs:
             raise JobError('config= must give a mapping, such as {"configurable": {...}}')
         try:
             run = restored(settings, config or {}, context)
-            run["input"] = {} if record and record.is_in_review else None
+            run["input"] = {} if is_new else None
             return thread.prepare(run, settings, status)
         except MissingSettingsError as error:
             raise JobError(str(error)) from None

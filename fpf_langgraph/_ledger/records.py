@@ -174,6 +174,11 @@ class CallRecord:
         return self.paused.is_background and self.status in ("waiting", "answered")
 
     @property
+    def is_reviewed(self) -> bool:
+        """Whether its review in the background has ended in a run, a no or its deadline."""
+        return self.paused.is_background and self.status in STARTED | {"rejected", "expired"}
+
+    @property
     def about(self) -> dict[str, Any]:
         """How an event that is written from outside its thread names it."""
         named = {"thread_id": self.thread_id, "call": self.key, "tool": self.tool}

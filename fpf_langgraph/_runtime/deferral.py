@@ -62,7 +62,7 @@ def put_to_the_user(judging: Judging, call: Call, verdict: Verdict) -> None:
 
 def take_up(judging: Judging, call: Call) -> None:
     """Point a call to the one that it carries on: that the user has confirmed, or is in review."""
-    judging.require(judging.facts.confirmed)
+    judging.require([*judging.facts.confirmed, *filter(None, [call.review])])
     record = None if judging.find(call) else next(_carried_on_by(judging, call), None)
     if record:
         judging.point(call, to=record)
@@ -72,8 +72,9 @@ def take_up(judging: Judging, call: Call) -> None:
 
 def _carried_on_by(judging: Judging, call: Call) -> Iterator[CallRecord]:
     records, facts = judging.draft.records, judging.facts
-    if call.review in records and records[call.review].is_in_review:
-        yield records[call.review]
+    named = records.get(call.review or "")
+    if named and (named.is_in_review or named.is_reviewed):
+        yield named
     taken = {repeats.original_of(records.get(each.key)) for each in facts.calls}
     for record in map(records.get, facts.confirmed):
         if record and record.key not in taken and _is_the_same(judging, call, record):

@@ -173,7 +173,9 @@ class Driver:
             if not is_an_ending:
                 raise
             logger.warning("A call's result will be recorded when the ledger is back: %s", error)
-            return Step(lifecycle.Done())
+            with self._lock:  # what is reported of a result does not depend on its being stored
+                action = lifecycle.step(self._snapshot(is_fresh=False), event).action
+            return Step(action if isinstance(action, lifecycle.Done) else lifecycle.Done())
 
     def _step(self, event: Event, must_read: bool, sent: list[tuple[Step, Commit]]) -> Step:
         """Decide and commit, until nobody else has come between. `sent` has a commit in doubt."""

@@ -202,6 +202,8 @@ class Finish(Event):
 class CatchUp(Event):
     """The turn's calls have no answers, and the conversation has gone on."""
 
+    keys: Collection[str] = ()  # of other calls, whose records the caller wants to see
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Leave(Event):
@@ -267,7 +269,8 @@ class _Transition:
         elif isinstance(event, Leave):
             action = self._leave()
         else:
-            action = self._catch_up()
+            assert isinstance(event, CatchUp)
+            action = self._catch_up(event)
         if isinstance(action, Wait | Verify):
             return Step(action)
         if self._judging.shared:
@@ -897,7 +900,8 @@ class _Transition:
 
     # After the conversation has moved on.
 
-    def _catch_up(self) -> Action:
+    def _catch_up(self, event: CatchUp) -> Action:
+        self._judging.require(event.keys)
         held_up = self._await_the_thread() or self._await_earlier_attempts(self._facts.calls)
         if held_up:
             return held_up

@@ -119,6 +119,8 @@ def reply_to(messages):
     tried = [c for m in messages[written_at:] if isinstance(m, AIMessage) for c in m.tool_calls]
 
     def is_left(name, args):
+        if name == "note" and receipt("close", args["invoice"]) not in heard:
+            return False
         told = [answers[c["id"]] for c in tried if (c["name"], c["args"]) == (name, args)]
         is_over = len(told) >= TRIES or any(re.search("_cap|for review", text) for text in told)
         return not (is_over or all(each in heard for each in receipts_for(name, args)))

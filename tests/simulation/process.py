@@ -21,7 +21,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from fpf_langgraph import Ledger, LedgerError, MemoryLedger
 from fpf_langgraph._ledger.base import UnusableLedger
 from fpf_langgraph._ledger.leases import Lease, Leases
-from fpf_langgraph._ledger.queue import MICROSECONDS
+from fpf_langgraph._ledger.queue import MICROSECONDS, NEVER
 from fpf_langgraph._runtime.run import backlog
 
 FAULTS = (
@@ -88,6 +88,8 @@ class LedgerServer(MemoryLedger):
     def age_jobs(self):
         """Enough time passes for the queue to try each again, or an operator has it do so."""
         for row in self._queue._jobs.values():
+            if row.due_at == NEVER:
+                self._queue.enqueue(row.job)
             row.due_at, row.since = 0, row.since - 1000 * MICROSECONDS
 
     def lapse(self, leases):

@@ -129,6 +129,8 @@ class Play:
             return wish, None, ()
         if way == "write" and state.metadata["step"] >= 0:  # or it would drop the first message
             return self._nudge()
+        if way == "again" and last[0] is _YES:  # now a second message, and so no plain yes
+            return _YES, "user", ()
         if last[0] is _SWEEP or (way == "again" and last[1]):
             return last
         return self._answer(pending(state)[0]) if pending(state) else (None, None, ())
@@ -218,12 +220,13 @@ class Play:
         current_agent.set(agent)
         current_reviewer.set(by and {"id": by, "roles": ["finance"]})
         process, graph, durability = agent.process, agent.graph, self._durability
+        sweep = partial(self._sweep, agent)
         try:
-            if given is _SWEEP:
-                return asyncio.run(process.arun(partial(self._sweep, agent), durability))
             if self.case.flavour.endswith("async"):
                 work = partial(graph.ainvoke, given, _CONFIG, durability=durability)
-                return asyncio.run(process.arun(work, durability))
+                return asyncio.run(process.arun(sweep if given is _SWEEP else work, durability))
+            if given is _SWEEP:
+                return process.run(lambda: asyncio.run(sweep()), durability)
             work = partial(graph.invoke, given, _CONFIG, durability=durability)
             return process.run(work, durability)
         except BaseException as error:
