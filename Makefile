@@ -7,7 +7,7 @@ BENCH_VENV ?= .venv-bench
 FLOOR_VENV ?= .venv-floor
 # The oldest LangGraph and LangChain that pyproject.toml allows.
 FLOOR = $(shell grep -oE '"lang(graph|chain)>=[0-9.]+' pyproject.toml | tr -d '"' | tr '>' '=')
-FLOOR_TESTS := $(addprefix tests/plugin/test_,promise.py record.py formats.py langgraph.py)
+FLOOR_TESTS := $(addprefix tests/plugin/test_,promise.py record.py formats.py internals.py)
 
 .PHONY: demo test test-floor lint bench live stress cassettes
 
@@ -55,7 +55,7 @@ $(VENV)/.dev: pyproject.toml | $(VENV)/bin/uv
 
 $(BENCH_VENV)/.ready: pyproject.toml | $(BENCH_VENV)/bin/uv
 	$(call install,$(BENCH_VENV)) --editable '.[langchain,postgres,tiktoken]' \
-		fpf-thinking-map langgraph-checkpoint-postgres matplotlib
+		fpf-thinking-map langgraph-checkpoint-postgres langgraph-checkpoint-sqlite matplotlib
 	touch $@
 
 $(FLOOR_VENV)/.ready: pyproject.toml | $(FLOOR_VENV)/bin/uv
