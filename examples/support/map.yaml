@@ -54,9 +54,9 @@ transitions:
     required_evidence: {order: args.order_id}
     checks:
       not_shipped:
-        description: An order can be cancelled only until it has shipped.
+        description: An order that has shipped cannot be cancelled.
         condition: order.status == "placed"
-        cites: An order can be cancelled only until it has shipped.
+        cites: An order that has shipped cannot be cancelled.
     confirm:
       say: '"Cancel order " + args.order_id + " (" + order.item + ")?"'
       cites: &confirm >-
@@ -96,9 +96,9 @@ transitions:
     required_evidence: {order: args.order_id, postcode: args.order_id}
     checks:
       not_shipped:
-        description: An address can be changed only until the order has shipped.
+        description: The address of an order that has shipped cannot be changed.
         condition: order.status == "placed"
-        cites: An address can be changed only until the order has shipped.
+        cites: The address of an order that has shipped cannot be changed.
     confirm:
       say: '"Send order " + args.order_id + " to " + args.address + "?"'
       cites: *confirm

@@ -68,7 +68,7 @@ def test_a_chat_goes_from_its_first_message_to_a_late_approval(desk, browser):  
     page, supervisor = browser.new_page(viewport={"width": 375, "height": 667}), browser.new_page()
     page.goto(chat)
 
-    assert "only until it has shipped" in say(page, "Cancel order B21.")
+    assert "has shipped cannot be" in say(page, "Cancel order B21.")
     assert say(page, "Cancel order A11.") == "Cancel order A11 (helmet)?"
     assert shop.get_order("A11")["status"] == "placed"
     assert say(page, "yes") == "It is cancelled."
