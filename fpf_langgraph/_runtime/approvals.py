@@ -6,6 +6,7 @@ written and to nothing else, whichever process receives it and whatever has chan
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 from fpf_core import OutcomeKind
@@ -82,18 +83,22 @@ class Approvals:
     def decide(self, resume: Resume) -> Json | None:
         """Apply the queued answers and then the run's. Return the request to pause at, if any."""
         request, has_answers = None, False
-        for answer in self._answers(resume):
-            self._problem, has_answers = None, True
-            voted = self._apply(answer)
+        for voted in chain(self._apply_queued(), map(self._apply, self._answers(resume))):
+            has_answers = True
             self._remember_nothing_denied()
             request = self._next_request(voted)
         return request if has_answers else self._next_request(())
 
-    def _answers(self, resume: Resume) -> Iterator[_Answer]:
+    def _apply_queued(self) -> Iterator[list[Call]]:
+        """Each stays queued while it is applied, which keeps the deadline from ending its call."""
         for call in self._calls:
             while (record := self._judging.record(call)).posted:
-                self._judging.write(record, posted=record.posted[1:])
-                yield from self._if_it_still_applies(call, record, record.posted[0])
+                current = self._if_it_still_applies(call, record, record.posted[0])
+                voted = list(map(self._apply, current))
+                self._judging.write(self._judging.record(call), posted=record.posted[1:])
+                yield from voted
+
+    def _answers(self, resume: Resume) -> Iterator[_Answer]:
         records = map(self._judging.record, self._calls)
         waiting = [record for record in records if _waits_for(record) and not record.is_in_review]
         # In the order in which they are asked, since an answer with no id is for the one shown.
@@ -142,7 +147,7 @@ class Approvals:
 
     def _apply(self, answer: _Answer) -> list[Call]:
         """Return the calls for which it counted as a vote."""
-        record = self._judging.record
+        record, self._problem = self._judging.record, None
         asked = [call for call in answer.calls if _waits_for(record(call)) == answer.request_id]
         try:
             if asked and record(asked[0]).up_for_a_vote:
@@ -221,8 +226,11 @@ class Approvals:
         voted = turn.vote(proposal, vote, edited and edited.proposal)
         if edited and not verdict.is_open:
             raise VoidAnswer(f"The edit cannot run: {verdict.outcome().reason}.")
-        approver = vote.by.id if vote.by else None
-        return record.then("answered", request=voted.request, approver=approver, problem=None)
+        approver, request = vote.by.id if vote.by else None, voted.request
+        if request and request.expires_at is not None and not request.needed:
+            # The call has as long to start as if the last yes had not waited in the queue.
+            request = replace(request, expires_at=request.expires_at + (self._now - vote.time))
+        return record.then("answered", request=request, approver=approver, problem=None)
 
     def _apply_fact(self, call: Call, answer: _Answer) -> None:
         record, request_id = self._judging.record(call), answer.request_id
@@ -328,7 +336,10 @@ class Approvals:
             return verdict.proposal.request
         if verdict.shortfall and verdict.shortfall.cause is not Cause.UNANSWERED:
             self._problem = _problem(verdict.shortfall)
-        return self._judging.turn().ask(verdict)
+        record, request = self._judging.record(call), self._judging.turn().ask(verdict)
+        if record.posted and record.request:  # it was judged without its deadline
+            return replace(request, expires_at=record.request.expires_at)
+        return request
 
     def _put(
         self,

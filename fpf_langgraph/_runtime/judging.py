@@ -238,7 +238,9 @@ class Judging:
         """The call with its request, and any reason against it that the map does not know of."""
         proposal, policy = prepared.proposal, self.policy
         if record and record.request:
-            proposal = replace(proposal, request=record.request)
+            # An answer counts from when it was queued, so the deadline waits until it is applied.
+            request = replace(record.request, expires_at=None) if record.posted else record.request
+            proposal = replace(proposal, request=request)
         if record and record.confirmed:
             proposal = replace(proposal, confirmed=record.confirmed)
         if self.facts.is_withdrawn:

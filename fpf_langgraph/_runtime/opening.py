@@ -7,7 +7,7 @@ from decimal import Decimal
 from math import inf
 from typing import Any
 
-from fpf_core._seam import SECRETS, Memory, Result, Turn, merged
+from fpf_core._seam import SECRETS, Debt, Memory, Result, Turn, merged, open_debts
 from fpf_core._seam.sensitive import Secret
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime import events, repeats
@@ -57,7 +57,10 @@ def catch_up(judging: Judging, *, leaves_its_calls: bool = False) -> None:
     facts, draft = judging.facts, judging.draft
     if facts.edits:
         is_new = judging.snapshot.state.is_new
+        owed = debts_of(judging)
         draft.memory, draft.notes = edited(draft.memory, draft.notes, facts.edits, is_new=is_new)
+        still_owed = debts_of(judging)
+        draft.events += [events.debt("forgiven", d) for n, d in owed.items() if n not in still_owed]
     if facts.old_turn:
         facts.old_turn.take_in_records(judging)
     own = {call.key for call in facts.calls}
@@ -69,6 +72,12 @@ def catch_up(judging: Judging, *, leaves_its_calls: bool = False) -> None:
         if is_unfinished and record.key not in own and not record.is_in_review:
             _withdraw_if_left_behind(judging, record)
     take_in_outcomes(judging)
+
+
+def debts_of(judging: Judging) -> dict[str, Debt]:
+    """All that the agent owes now, by id."""
+    owed = open_debts(judging.turn().situation()) if judging.draft.memory.debts else ()
+    return {each.id: each for each in owed}
 
 
 def edited(

@@ -41,6 +41,15 @@ def test_one_that_is_met_in_its_own_run_is_never_listed(ledger):
     assert listed(ledger) == []
 
 
+def test_one_that_the_host_releases_leaves_at_the_threads_next_call(kind, ledger):
+    desk = owing(ledger, "t", kind=kind)
+    state = desk.guard.active_state(desk.values)
+    state.release("check")
+    desk.graph.update_state(desk.config, desk.guard.update(desk.values, state))
+    desk.write("Hello", call("verify"), "Hello.")
+    assert (listed(ledger), desk.trail.count("forgiven")) == ([], 1)
+
+
 def test_an_operator_finds_and_dismisses_one(ledger):
     ann, ops = reviewers(queue_of(owing(ledger, "north", "south")), "ann", "ops")
     (row,) = ops.rows("owed", q="BILL south")

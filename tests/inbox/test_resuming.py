@@ -22,8 +22,8 @@ from fpf_langgraph._inbox.threads import ThreadStatus, thread_in
 from fpf_langgraph._runtime.resumption import restored, settings_of
 from fpf_langgraph.testing import call
 from tests.inbox.support import at, queue_of, reviewers, sweep, with_requests
-from tests.plugin.harness import node_graph
-from tests.plugin.test_tiers import BANK, LARGE, SMALL, as_, desk, events
+from tests.plugin.harness import DELETE, PREVIEW, node_graph
+from tests.plugin.test_tiers import BANK, LARGE, PAYMENTS, SMALL, as_, desk, events
 
 CARD = "4111111111114242"
 PAYING = """
@@ -222,12 +222,26 @@ class TestFailures:
 
 
 class TestTime:
-    @pytest.mark.xfail(reason="the guard judges the deadline by when it starts", strict=True)
     def test_a_yes_counts_from_when_it_was_taken(self, agent):
         queue = approved(with_requests(agent, one=SMALL, half=LARGE, two=LARGE))
         queue.answer(agent.ask.approve(), by=as_("bo"))
         agent.clock.advance(timedelta(hours=5))
         assert (sweep(queue), sorted(agent.ran), queue.ledger.pending()) == (3, [600, 6000], [])
+
+    def test_a_late_delivery_gives_nobody_else_more_time(self, plain):
+        three = PAYMENTS.replace("count: 2", "count: 3")
+        desk(plain, three).say(LARGE)
+        queue = approved(plain)
+        queue.answer(plain.ask.approve(), by=as_("bo"))
+        plain.clock.advance(timedelta(hours=5))
+        assert (sweep(queue), plain.ran, queue.ledger.pending()) == (1, [], [])
+        assert len(events(plain, "expired")[0]["votes"]) == 2
+
+    def test_a_yes_in_time_runs_nothing_on_evidence_that_has_expired_since(self, agent):
+        agent.build().say(PREVIEW, DELETE)
+        queue = approved(agent)
+        agent.clock.advance("1h")
+        assert (sweep(queue), agent.runs_of("delete")) == (1, [])
 
     def test_slow_runs_hold_up_no_others(self, plain):
         everyone = Barrier(40, timeout=60)
