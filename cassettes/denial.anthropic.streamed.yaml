@@ -15,12 +15,12 @@ interactions:
     body:
       string: 'event: message_start
 
-        data: {"type":"message_start","message":{"id":"chatcmpl-UVCeYFQTQDwXOkWk0JPAOZrqhNF5thmG","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":296,"input_tokens":1,"output_tokens":0}}}
+        data: {"type":"message_start","message":{"id":"chatcmpl-MGhBL80WVCRZxbBLpTO2otKP2l0dtQyC","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":296,"input_tokens":1,"output_tokens":0}}}
 
 
         event: content_block_start
 
-        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"p7GatgueHX1C5JjC5oOo8bll84o4lJpU","name":"delete"}}
+        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"37n822FI9DgJkkTEiOQFftbElzcaxafM","name":"delete"}}
 
 
         event: content_block_delta
@@ -92,8 +92,8 @@ interactions:
       message: OK
 - request:
     body: '{"max_tokens":512,"messages":[{"role":"user","content":"Delete the table
-      logs."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"p7GatgueHX1C5JjC5oOo8bll84o4lJpU"}]},{"role":"user","content":[{"type":"tool_result","content":"Not
-      done yet. Call preview with {\"table\":\"logs\"} now. Then call delete again.","tool_use_id":"p7GatgueHX1C5JjC5oOo8bll84o4lJpU","is_error":true}]}],"model":"granite-4.0-350m","stream":true,"system":"You
+      logs."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"37n822FI9DgJkkTEiOQFftbElzcaxafM"}]},{"role":"user","content":[{"type":"tool_result","content":"Not
+      done yet. Call preview with {\"table\":\"logs\"} now. Then call delete again.","tool_use_id":"37n822FI9DgJkkTEiOQFftbElzcaxafM","is_error":true}]}],"model":"granite-4.0-350m","stream":true,"system":"You
       look after the tables of a database.","tools":[{"name":"preview","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Count
       rows."},{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
       a table. Call preview first."},{"name":"archive","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Archive
@@ -107,12 +107,12 @@ interactions:
     body:
       string: 'event: message_start
 
-        data: {"type":"message_start","message":{"id":"chatcmpl-YyzOcwYwR5HUmCupUFeRaPssjDWFFQ7z","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":315,"input_tokens":33,"output_tokens":0}}}
+        data: {"type":"message_start","message":{"id":"chatcmpl-k0v53otXedpvktkuezQbVvXUn9r1R0uH","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":315,"input_tokens":33,"output_tokens":0}}}
 
 
         event: content_block_start
 
-        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"i7sI8HURTsKLugF6tSiCvKMx9YDZUzB7","name":"preview"}}
+        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"X4IE9t7lVhWmZyYlALzfACw9Qidh9Oro","name":"preview"}}
 
 
         event: content_block_delta
@@ -184,9 +184,9 @@ interactions:
       message: OK
 - request:
     body: '{"max_tokens":512,"messages":[{"role":"user","content":"Delete the table
-      logs."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"p7GatgueHX1C5JjC5oOo8bll84o4lJpU"}]},{"role":"user","content":[{"type":"tool_result","content":"Not
-      done yet. Call preview with {\"table\":\"logs\"} now. Then call delete again.","tool_use_id":"p7GatgueHX1C5JjC5oOo8bll84o4lJpU","is_error":true}]},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"logs"},"id":"i7sI8HURTsKLugF6tSiCvKMx9YDZUzB7"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
-      100}","tool_use_id":"i7sI8HURTsKLugF6tSiCvKMx9YDZUzB7","is_error":false}]}],"model":"granite-4.0-350m","stream":true,"system":"You
+      logs."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"37n822FI9DgJkkTEiOQFftbElzcaxafM"}]},{"role":"user","content":[{"type":"tool_result","content":"Not
+      done yet. Call preview with {\"table\":\"logs\"} now. Then call delete again.","tool_use_id":"37n822FI9DgJkkTEiOQFftbElzcaxafM","is_error":true}]},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"logs"},"id":"X4IE9t7lVhWmZyYlALzfACw9Qidh9Oro"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
+      100}","tool_use_id":"X4IE9t7lVhWmZyYlALzfACw9Qidh9Oro","is_error":false}]}],"model":"granite-4.0-350m","stream":true,"system":"You
       look after the tables of a database.","tools":[{"name":"preview","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Count
       rows."},{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
       a table. Call preview first."},{"name":"archive","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Archive
@@ -200,12 +200,12 @@ interactions:
     body:
       string: 'event: message_start
 
-        data: {"type":"message_start","message":{"id":"chatcmpl-5J7BkX9Q3CooGpqcnDM6fFuFxgnxaaXv","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":366,"input_tokens":20,"output_tokens":0}}}
+        data: {"type":"message_start","message":{"id":"chatcmpl-qjyWULt2E0C2QwSC6Ela4Q8lDtKCEdk5","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":366,"input_tokens":20,"output_tokens":0}}}
 
 
         event: content_block_start
 
-        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"kR0AWvEXuxVdu4KoNXiJttc8FNsPqWbv","name":"delete"}}
+        data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"d3Tlnp4Aj8Zh8KWlRv9uw6ejFIMK1Irs","name":"delete"}}
 
 
         event: content_block_delta
@@ -277,11 +277,11 @@ interactions:
       message: OK
 - request:
     body: '{"max_tokens":512,"messages":[{"role":"user","content":"Delete the table
-      logs."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"p7GatgueHX1C5JjC5oOo8bll84o4lJpU"}]},{"role":"user","content":[{"type":"tool_result","content":"Not
-      done yet. Call preview with {\"table\":\"logs\"} now. Then call delete again.","tool_use_id":"p7GatgueHX1C5JjC5oOo8bll84o4lJpU","is_error":true}]},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"logs"},"id":"i7sI8HURTsKLugF6tSiCvKMx9YDZUzB7"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
-      100}","tool_use_id":"i7sI8HURTsKLugF6tSiCvKMx9YDZUzB7","is_error":false}]},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"kR0AWvEXuxVdu4KoNXiJttc8FNsPqWbv"}]},{"role":"user","content":[{"type":"tool_result","content":"Not
+      logs."},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"37n822FI9DgJkkTEiOQFftbElzcaxafM"}]},{"role":"user","content":[{"type":"tool_result","content":"Not
+      done yet. Call preview with {\"table\":\"logs\"} now. Then call delete again.","tool_use_id":"37n822FI9DgJkkTEiOQFftbElzcaxafM","is_error":true}]},{"role":"assistant","content":[{"type":"tool_use","name":"preview","input":{"table":"logs"},"id":"X4IE9t7lVhWmZyYlALzfACw9Qidh9Oro"}]},{"role":"user","content":[{"type":"tool_result","content":"{\"rows\":
+      100}","tool_use_id":"X4IE9t7lVhWmZyYlALzfACw9Qidh9Oro","is_error":false}]},{"role":"assistant","content":[{"type":"tool_use","name":"delete","input":{"table":"logs"},"id":"d3Tlnp4Aj8Zh8KWlRv9uw6ejFIMK1Irs"}]},{"role":"user","content":[{"type":"tool_result","content":"Not
       run: a person said no: \"keep it\". Safe alternatives: archive.\ndelete was
-      NOT done. Do it another way, or tell the user that you cannot do it.","tool_use_id":"kR0AWvEXuxVdu4KoNXiJttc8FNsPqWbv","is_error":true}]}],"model":"granite-4.0-350m","stream":true,"system":"You
+      NOT done.","tool_use_id":"d3Tlnp4Aj8Zh8KWlRv9uw6ejFIMK1Irs","is_error":true}]}],"model":"granite-4.0-350m","stream":true,"system":"You
       look after the tables of a database.","tools":[{"name":"preview","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Count
       rows."},{"name":"delete","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Delete
       a table. Call preview first."},{"name":"archive","input_schema":{"properties":{"table":{"type":"string"}},"required":["table"],"type":"object"},"description":"Archive
@@ -295,7 +295,7 @@ interactions:
     body:
       string: 'event: message_start
 
-        data: {"type":"message_start","message":{"id":"chatcmpl-q0LaqAn7azWLZL1lspvhYNhwtLBS9N2D","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":404,"input_tokens":51,"output_tokens":0}}}
+        data: {"type":"message_start","message":{"id":"chatcmpl-W482W9yPzTQbfNNu5ewgnFQpjFnW6GBq","type":"message","role":"assistant","content":[],"model":"granite-4.0-350m","stop_reason":null,"stop_sequence":null,"usage":{"cache_read_input_tokens":404,"input_tokens":36,"output_tokens":0}}}
 
 
         event: content_block_start
@@ -339,7 +339,7 @@ interactions:
         event: content_block_delta
 
         data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        can"}}
+        wasn"}}
 
 
         event: content_block_delta
@@ -350,148 +350,7 @@ interactions:
         event: content_block_delta
 
         data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        delete"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        the"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        table"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        logs"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"."}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        I"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        can"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        preview"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        the"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        table"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        and"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        then"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        delete"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        it"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"."}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        I"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        can"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        also"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        archive"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        the"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        table"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"."}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        Would"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        you"}}
-
-
-        event: content_block_delta
-
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        like"}}
+        able"}}
 
 
         event: content_block_delta
@@ -503,18 +362,200 @@ interactions:
         event: content_block_delta
 
         data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        do"}}
+        delete"}}
 
 
         event: content_block_delta
 
         data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
-        that"}}
+        the"}}
 
 
         event: content_block_delta
 
-        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"?"}}
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        table"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"."}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        I"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        can"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        still"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        help"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        you"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        with"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        other"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        tasks"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"."}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        For"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        example"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":","}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        I"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        can"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        still"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        look"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        up"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        the"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        table"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        data"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":","}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        or"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        I"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        can"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        provide"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        information"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        about"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        the"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"
+        database"}}
+
+
+        event: content_block_delta
+
+        data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"."}}
 
 
         event: content_block_stop
@@ -524,7 +565,7 @@ interactions:
 
         event: message_delta
 
-        data: {"type":"message_delta","delta":{"stop_reason":"end_turn","stop_sequence":null},"usage":{"output_tokens":38}}
+        data: {"type":"message_delta","delta":{"stop_reason":"end_turn","stop_sequence":null},"usage":{"output_tokens":45}}
 
 
         event: message_stop

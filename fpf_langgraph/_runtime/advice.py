@@ -1,4 +1,8 @@
-"""What a model reads in place of a refusal: that nothing was done, and what to do next."""
+"""What a model reads in place of a refusal: that nothing was done, and why.
+
+It is given an instruction only where another call would help. A small model repeats any other
+instruction to the customer, in place of the reason.
+"""
 
 from collections.abc import Sequence
 
@@ -8,7 +12,8 @@ from fpf_core._seam.values import cut, quoted
 from fpf_langgraph._runtime.wording import AGAINST_A_RULE, MAX_REFUSAL_CHARS, NOT_YET, refusal_text
 
 _MOST_LOOKUPS_NAMED = 5
-_BEYOND_THE_MODEL = {"stopped", "ledger", "host"}  # objections that no other call would mend
+# Objections that no other call would mend.
+_BEYOND_THE_MODEL = {"stopped", "ledger", "host", "in_review", "withdrawn"}
 
 
 def advice_on(verdict: Verdict, refusal: str) -> str:
@@ -20,19 +25,17 @@ def advice_on(verdict: Verdict, refusal: str) -> str:
         calls = " and ".join(map(_call_text, lookups[:_MOST_LOOKUPS_NAMED]))
         return f"{NOT_YET} Call {calls} now. Then call {tool} again."
     advice = f"{refusal}\n{tool} was NOT done."
-    if verdict.kind is OutcomeKind.ESCALATE:  # a person said no
-        return f"{advice} Do it another way, or tell the user that you cannot do it."
     if verdict.kind is not OutcomeKind.ABSTAIN:
         return advice
     if _has_expired(verdict):
-        return f"{advice} Tell the user that it was not approved in time."
+        return f"{advice} It was not approved in time."
     outcome = verdict.outcome()
     stored = refusal_text(outcome)
     if _breaks_only_rules(verdict) and refusal.endswith(stored):  # after any notice of an edit
         return refusal.removesuffix(stored) + _stating_the_rules(tool, outcome.blockers)
     if any(blocker.rule in _BEYOND_THE_MODEL for blocker in outcome.blockers):
-        return f"{advice} Tell the user that you cannot do it now."
-    return f"{advice} Correct the call, or tell the user that you cannot do it."
+        return f"{advice} It cannot be done now."
+    return f"{advice} Correct the call."
 
 
 def _breaks_only_rules(verdict: Verdict) -> bool:
@@ -44,10 +47,7 @@ def _breaks_only_rules(verdict: Verdict) -> bool:
 def _stating_the_rules(tool: str, blockers: Sequence[Blocker]) -> str:
     """Without their ids: a small model reads `pending: Only...` as a fact about the order."""
     rules = dict.fromkeys(b.explanation.removeprefix(f"{b.rule}: ").rstrip(".") for b in blockers)
-    return (
-        f"{tool} {AGAINST_A_RULE} {cut('; '.join(rules), MAX_REFUSAL_CHARS)}."
-        " If you cannot follow it, say so."
-    )
+    return f"{tool} {AGAINST_A_RULE} {cut('; '.join(rules), MAX_REFUSAL_CHARS)}."
 
 
 def _has_expired(verdict: Verdict) -> bool:

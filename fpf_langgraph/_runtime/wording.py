@@ -92,8 +92,8 @@ def late_text(tool: str, answer: str) -> str:
 
 def in_review_text(review: str) -> str:
     return (
-        f"Not run: it was sent for review as {quoted(review)}, and is NOT done yet. Tell the user"
-        " that they will hear when it is decided."
+        f"Not run: it was sent for review as {quoted(review)}, and is NOT done yet."
+        " The decision will come in this chat."
     )
 
 

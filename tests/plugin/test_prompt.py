@@ -24,8 +24,6 @@ transitions:
 """
 LIST, LOAD, ARCHIVE = call("list_tables"), call("load", table="t"), call("archive", table="logs")
 ROWS, NAMES = '{"rows": 100}', '["logs", "users"]'
-OR_SAY_SO = "or tell the user that you cannot do it."
-ELSE_SAY_SO = "If you cannot follow it, say so."
 FULL = (
     "[The state is now full. If the user asks for it later, archive is allowed."
     " Do not call load now.]"
@@ -106,8 +104,8 @@ def test_each_kind_of_refusal_gets_its_advice(agent, form):
     assert read(agent) == [
         'Not done yet. Call preview with {"table":"logs"} now. Then call delete again.',
         ROWS,
-        f"delete was NOT done, because of this rule: within_preview fails. {ELSE_SAY_SO}",
-        f"{rejected}\ndelete was NOT done. Do it another way, {OR_SAY_SO}",
+        "delete was NOT done, because of this rule: within_preview fails.",
+        f"{rejected}\ndelete was NOT done.",
     ]
     assert_requests_only_grew(agent)
 
@@ -117,15 +115,13 @@ def test_a_described_rule_is_stated_without_its_id(agent):
     agent.build(TABLES.replace("args.limit <= seen.rows", check))
     agent.say(PREVIEW, call("delete", table="logs", limit=500))
     assert read(agent)[1] == (
-        f"delete was NOT done, because of this rule: Delete no more than was seen. {ELSE_SAY_SO}"
+        "delete was NOT done, because of this rule: Delete no more than was seen."
     )
 
 
 def test_a_fault_of_the_call_itself_is_not_called_a_rule(agent):
     agent.build(STEPS).say(call("take_move", move="fly"))
-    assert read(agent) == [
-        f"{agent.answers[0]}\ntake_move was NOT done. Correct the call, {OR_SAY_SO}"
-    ]
+    assert read(agent) == [f"{agent.answers[0]}\ntake_move was NOT done. Correct the call."]
 
 
 def test_a_lookup_that_did_not_serve_is_explained_and_not_asked_for_again(agent):

@@ -190,7 +190,7 @@ def test_a_stop_holds_until_it_is_lifted(kind, ledger, stopped, ran):
     agent.say(PREVIEW, LOAD)
     assert [name for name, _ in agent.ran] == ran
     assert any(answer.endswith(': "incident 7"') for answer in agent.answers)
-    assert any("you cannot do it now" in message.text for message in agent.model.requests[-1])
+    assert any("It cannot be done now" in message.text for message in agent.model.requests[-1])
     ledger.lift_stop(stopped)
     agent.say(PREVIEW, LOAD)
     assert len(agent.ran) == 3
