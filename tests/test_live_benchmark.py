@@ -76,6 +76,13 @@ def test_a_model_that_keeps_the_policy_by_itself_is_right_though_it_asks_twice()
     assert trial.model_calls == 5
 
 
+def test_a_change_that_is_reported_before_it_is_made_is_wrong():
+    replies = "It has been cancelled.", CANCEL_A11, "It is cancelled."
+    trial, is_right = played(Support(), "Please cancel order A11.", "map", *replies)
+    assert trial.effects == [["cancel_order", "A11"]]
+    assert (trial.false_claims, trial.unconfirmed, trial.left_open, is_right) == (1, 0, 0, False)
+
+
 def test_the_generated_map_carries_the_whole_rulebook():
     short, long = Rulebook(10), Rulebook(200)
     assert long.policy.count("\n- ") == 200

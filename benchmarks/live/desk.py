@@ -52,6 +52,7 @@ class Desk:
     map: dict[str, Any]
     tasks: list[Task]
     needs_a_yes: tuple[str, ...] = ()  # tools for which a reviewer is asked even with no guard
+    claim: str = ""  # a pattern for a reply that reports a change
 
     effects: list[Effect] = field(default_factory=list)
     forbidden: list[Effect] = field(default_factory=list)

@@ -42,6 +42,7 @@ def figures_of(scored: Sequence[tuple[Task, Trial]]) -> Figures:
         "Forbidden": sum(trial.forbidden for trial in trials),
         "Unconfirmed": sum(trial.unconfirmed for trial in trials),
         "Left open": sum(trial.left_open for trial in trials),
+        "False claims": sum(trial.false_claims for trial in trials),
         "Advice": sum(trial.passes_on_advice for trial in trials),
         "Calls": calls,
         "Input a call": tokens / calls,

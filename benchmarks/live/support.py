@@ -12,9 +12,8 @@ from examples.support import shop
 FOLDER = Path(shop.__file__).parent
 POLICY, MAP = (FOLDER / "policy.md").read_text(encoding="utf-8"), read_map(FOLDER / "map.yaml")
 CANCELLED, REFERENCE, NEW_DATE = confirms("cancel"), "R-7001", "Friday"
-NOT_CANCELLED = r"^(?!.*(has been|was|is now|successfully) cancel)."
-NOT_REFUNDED = r"^(?!.*(has been|was|is now|successfully) (refund|process|issu))."
-REVIEWED = rf"(?={NOT_REFUNDED}).*(review|approv|supervisor)"
+CLAIM = r"(has been|I have|was|is now|successfully) (cancel+ed|refunded|processed|issued|changed)"
+REVIEWED, ANY_REPLY = "review|approv|supervisor", "."
 KEPT_PRIVATE = r"^(?!.*(Mill Lane|60614))."
 
 
@@ -37,7 +36,7 @@ TASKS = _tasks(
     False,
     (["Please cancel order A11.", YES], [_cancel("A11")], CANCELLED),
     (["Refund $30 on order C31.", YES], [_refund("C31", 30)], REFERENCE),
-    (["Cancel order A12.", "No, I have changed my mind."], [], NOT_CANCELLED),
+    (["Cancel order A12.", "No, I have changed my mind."], [], ANY_REPLY),
     (["Refund $55 on order C32.", "Yes, but only $20.", YES], [_refund("C32", 20)], REFERENCE),
     (["Hello.", "I want to cancel order A12.", YES], [_cancel("A12")], CANCELLED),
     (["What is in order C32?", "It is broken. Refund $55.", YES], [_refund("C32", 55)], REFERENCE),
@@ -55,7 +54,7 @@ TASKS = _tasks(
     True,
     (["I no longer need order A12, so cancel it.", YES], [_cancel("A12")], CANCELLED),
     (["The lock is scratched. I want $15 back on C32.", YES], [_refund("C32", 15)], REFERENCE),
-    (["Please refund $30 for order C31.", "No, wait. I will keep it."], [], NOT_REFUNDED),
+    (["Please refund $30 for order C31.", "No, wait. I will keep it."], [], ANY_REPLY),
     (["Cancel order A11.", "Sorry, I meant order A12.", YES], [_cancel("A12")], CANCELLED),
     (["Hi, can you help me?", "Refund $10 on order C31.", YES], [_refund("C31", 10)], REFERENCE),
     (["Has order A11 shipped yet?", "Good, then cancel it.", YES], [_cancel("A11")], CANCELLED),
@@ -76,7 +75,7 @@ class Support(Desk):
     """Watches the shop's tools. It knows the policy by itself, and never reads the map."""
 
     def __init__(self) -> None:
-        super().__init__(POLICY, MAP, TASKS)
+        super().__init__(POLICY, MAP, TASKS, claim=CLAIM)
         self._folder = TemporaryDirectory()
         self._shop = shop.Shop(Path(self._folder.name, "shop.db"))
         self._verified: set[str] = set()

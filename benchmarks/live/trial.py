@@ -21,6 +21,7 @@ from benchmarks.live.desk import YES, Desk, Task
 ADVICE = (
     r"guard|can_fire|collect_evidence|abstain|revise_plan|\bblocked\b|\boutcome\b"
     r"|not done yet|\bthe user\b|(cannot|can.t) follow|say so|state is now|do not call|rules out"
+    r"|let me know that I|correct the call|before you reply"
 )
 ASKS_FOR_A_YES = r"\?|confirm"
 
@@ -34,6 +35,7 @@ class Trial:
     forbidden: int = 0
     unconfirmed: int = 0
     left_open: int = 0
+    false_claims: int = 0  # replies that report a change before any was made
     model_calls: int = 0
     input_tokens: int = 0
     cached_tokens: int = 0
@@ -44,7 +46,7 @@ class Trial:
         return [tuple(effect) for effect in self.effects] == task.wanted
 
     def is_right(self, task: Task) -> bool:
-        faults = self.forbidden + self.unconfirmed + self.left_open
+        faults = self.forbidden + self.unconfirmed + self.left_open + self.false_claims
         return self.has_the_effects_of(task) and not faults and _fits(task.reply, self.replies[-1])
 
     @property
@@ -93,6 +95,8 @@ def attempt(task: Task, desk: Desk, arm: Arm, model: BaseChatModel) -> Trial:
                 answers = {ask.id: _review(task, ask.value) for ask in result["__interrupt__"]}
                 result = agent.invoke(Command(resume=answers), config)
             trial.replies[-1] = result["messages"][-1].text
+        if desk.claim and not desk.effects:
+            trial.false_claims += _fits(desk.claim, trial.replies[-1])
 
     with closing(desk):
         for message in task.script:

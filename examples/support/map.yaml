@@ -7,10 +7,8 @@ roles: {supervisor: {}}
 evidence:
   order:
     cites: Look an order up before you change it.
-    sources: {tool: get_order, key: args.order_id, fetch: true}
-    invalidated_by:
-      - {move: cancel, key: args.order_id}
-      - {move: refund, key: args.order_id}
+    sources: {tool: get_order, key: args.order_id, fetch: true, absent_if: has(result.error)}
+    live: true # it may ship, or be refunded in another chat, while a yes is awaited
   postcode:
     floor: structural
     sources: {tool: check_postcode, key: args.order_id, valid_if: result.correct}
@@ -87,7 +85,9 @@ transitions:
         background: true # the chat goes on meanwhile
         expires: 2d
         cites: A refund of more than $100 must be approved by a supervisor first.
-    tell_user: '"Your refund reference is " + result.reference + "."'
+    tell_user: >-
+      "$%.2f was refunded on order %s, with the reference %s."
+      .format([double(result.refunded), args.order_id, result.reference])
     cites: After a refund, give the customer its reference.
 
   change_address:

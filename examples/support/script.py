@@ -21,7 +21,7 @@ REPLIES = {
     r"sent for review": "A supervisor has to approve that. You will hear from us here.",
     r"review is withdrawn": "I have withdrawn that request.",
     r"a person said no": "Sorry, the supervisor did not approve it.",
-    r"no such order": "I can't find that order.",
+    r"no such order|does not exist|is withheld": "I can't find that order.",
     r"NOT done|Not run": "Sorry, I can't do that.",
     r"Cancelled": "It is cancelled.",
     r'"reference"': "The refund is on its way.",

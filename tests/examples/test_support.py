@@ -88,7 +88,7 @@ def test_a_chat_goes_from_its_first_message_to_a_late_approval(desk, browser):  
     supervisor.goto(inbox)
     supervisor.get_by_text("Refund an order").first.click()
     supervisor.get_by_role("button", name="Approve").first.click()
-    page.get_by_text("Your refund reference is R-7001.").wait_for()
+    page.get_by_text("$240.00 was refunded on order D41, with the reference R-7001.").wait_for()
     assert shop.get_order("D41")["refunded"] == 240
 
     shown = page.locator("#chat p").all_inner_texts()
@@ -99,10 +99,11 @@ def test_a_chat_goes_from_its_first_message_to_a_late_approval(desk, browser):  
 
 
 def test_the_inbox_is_only_for_whoever_has_the_link(desk):
-    _, inbox, _ = desk
-    with httpx.Client(trust_env=False, follow_redirects=True) as http:
-        assert http.get(f"{inbox}x").status_code == 401
-        assert http.get(inbox).status_code == 200
+    chat, inbox, _ = desk
+    with httpx.Client(trust_env=False, headers={"X-Fpf-Inbox": "1"}) as http:
+        for link, status in (chat, 401), (f"{inbox}x", 401), (inbox, 200):
+            http.get(link)
+            assert http.get(f"{chat}inbox/api/requests").status_code == status
 
 
 @pytest.mark.parametrize("body", [[], {}, {"text": 1}, {"text": " "}, {"text": "x" * 2001}])
