@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from graphlib import CycleError, TopologicalSorter
 
 from fpf_core._base.conditions import AFTER_A_CALL, ALWAYS_VISIBLE, is_variable_name
 from fpf_core._base.errors import MOST_FAULTS_SHOWN, Fault, KeyPath, unknown
@@ -270,6 +271,23 @@ class Validator:
             self._require(
                 name not in self._map.work_plans, ("commitments", name), "a work plan has this id"
             )
+        self._endless_calls()
+
+    def _endless_calls(self) -> None:
+        """The guard makes an owed call with no model to stop it, so none may leave itself owed."""
+        opened_by, made_by = {}, defaultdict(list)
+        for name, each in self._map.commitments.items():
+            if each.after and each.met_by and each.met_by.tool and each.met_by.call is not False:
+                moves = map(self._map.transitions.get, () if each.after.when else each.after.move)
+                opened_by[name] = [tool for m in moves if m and not m.when for tool in m.tool]
+                made_by[each.met_by.tool[0]].append(name)
+        after = {n: [o for tool in tools for o in made_by[tool]] for n, tools in opened_by.items()}
+        try:
+            TopologicalSorter(after).prepare()
+        except CycleError as error:
+            cycle = error.args[1]
+            problem = f"the guard would make these calls for ever: {', then '.join(cycle)}"
+            self._require(False, ("commitments", cycle[0], "met_by", "call"), problem)
 
     def _obligation(self, commitment: CommitmentPrimitive, path: KeyPath) -> None:
         after, met_by = commitment.after, commitment.met_by
