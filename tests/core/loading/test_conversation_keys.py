@@ -97,7 +97,8 @@ READ = "evidence: {e: {sources: {tool: get, key: args.id, fetch: true}}}\n"
         (READ + "withhold: {w: {tool: get, fields: a, until: e}}", "e has keys, so say which"),
         (MOVE + "commitments: {c: {after: t}}", "`after` and `met_by` go together"),
         (
-            "transitions: {t: {tool: t}}\ncommitments: {c: {after: t, met_by: {tool: t, call: {}}}}",
+            "transitions: {t: {tool: t}}\n"
+            "commitments: {c: {after: t, met_by: {tool: t, call: {}}}}",
             "the guard would make these calls for ever: c, then c",
         ),
         (MOVE + "commitments: {c: {after: u, met_by: x}}", "unknown transition 'u'"),
