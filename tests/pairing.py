@@ -11,7 +11,7 @@ from zlib import crc32
 
 import pytest
 
-WAYS = ("kind", "ledger", "is_async")
+WAYS = ("kind", "workers", "ledger", "is_async")
 
 
 def pytest_addoption(parser):

@@ -25,6 +25,7 @@ from fpf_langgraph._adapter.messages import ModelTurn, error_message
 from fpf_langgraph._adapter.results import Output, answer, answer_in, recalled
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.turn import GuardedTurn
+from fpf_langgraph._runtime.repeats import original_of
 
 OVERTAKEN = "Not handed over: another handoff of this turn came first."
 _HANDED_OVER = "Handed over."
@@ -161,7 +162,7 @@ class HeldHandoffs:
         """LangGraph does not run again a task that finished before its siblings paused."""
         for call in turn.calls:
             record = turn.records.get(call.key)
-            if record and record.status == "done":
+            if record and record.status == "done" and not original_of(record):
                 asked = ToolCall(name=call.name, args=call.args, id=call.id)
                 self.hold(task, turn, asked, recalled(record, asked, "messages")[0])
 

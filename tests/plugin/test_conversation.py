@@ -430,7 +430,7 @@ def test_the_user_hears_of_a_no_and_of_a_deadline(desk):
     desk.open().write("Credit me", CREDIT, "It is in review.")
     assert desk.decide("reject", "ann", "It was declined.") == ["It was declined."]
     desk.write("Again", CREDIT, "It is in review.")
-    desk.clock.advance(days=3)
+    desk.clock.advance("3d")
     assert desk.decide(None, None, "Nobody answered.") == ["Nobody answered."]
     assert not desk.ran and not desk.guard.ledger.pending()
 

@@ -136,6 +136,7 @@ def test_of_two_calls_that_conflict_once_fetched_the_later_is_refused(shop):
     assert "it would pass budget once" in agent.answers[1]
 
 
+@pytest.mark.every_way
 def test_independent_lookups_run_together(shop):
     threads, tasks = threading.Barrier(3, timeout=10), asyncio.Barrier(3)
 
@@ -347,6 +348,7 @@ def test_a_retry_is_judged_on_live_evidence_fetched_again(middleware):
     assert "does not cover it" in agent.answers[0]
 
 
+@pytest.mark.every_way
 def test_a_read_beside_the_move_that_outdates_it_never_overlaps_it(shop):
     reading, overlaps = threading.Event(), []
 
@@ -383,6 +385,7 @@ def test_a_queued_call_is_judged_on_live_evidence_fetched_again(kind):
 
 
 @pytest.mark.parametrize("at_once", [1, 4])
+@pytest.mark.every_way
 def test_moves_of_one_turn_never_spend_one_live_reading(shop, at_once):
     def gateway():
         time.sleep(0.02)
@@ -406,6 +409,7 @@ def test_moves_that_read_different_live_records_run_together(kind):
     assert sorted(agent.answers) == ["refund 0", "refund 1"]
 
 
+@pytest.mark.every_way
 def test_two_calls_that_wait_are_each_judged_on_a_reading_after_the_pause(shop):
     def gateway():
         shop.balance -= 80

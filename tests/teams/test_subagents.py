@@ -98,6 +98,7 @@ def test_a_parent_uses_what_its_subagent_found(agent, workers):
 
 
 @pytest.mark.parametrize("rules", [COUNT_FIRST, ONE_WAY], ids=["evidence", "position"])
+@pytest.mark.every_way
 def test_of_parallel_subagents_only_one_makes_a_move_that_can_be_made_once(agent, workers, rules):
     together = Barrier(3, timeout=60)
 
@@ -149,7 +150,7 @@ def test_a_result_is_no_evidence_if_another_agent_has_outdated_it_meanwhile(midd
     def count():
         """Count, slowly."""
         counting.set()
-        wiped.wait(2)  # in vain, if the guard holds the wipe back until this has ended
+        wiped.wait(0.3)  # in vain, if the guard holds the wipe back until this has ended
         return "3 shelves"
 
     def sell():

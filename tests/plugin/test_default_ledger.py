@@ -1,0 +1,106 @@
+"""With no `ledger=`, the ledger is in the checkpointer's database, whichever kind that is."""
+
+import asyncio
+import gc
+from contextlib import ExitStack, asynccontextmanager, closing
+from datetime import timedelta
+
+import pytest
+from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+from psycopg_pool import AsyncConnectionPool, ConnectionPool
+
+from fpf_langgraph import LedgerError, pending
+from fpf_langgraph._ledger import open_ledger
+from fpf_langgraph._runtime.run import _states
+from fpf_langgraph.testing import call
+from tests.plugin.harness import DELETE, PREVIEW, TABLES, Agent
+
+LOAD = call("load", table="logs")
+SAVERS = ["sqlite", "postgres", "postgres pool"]
+POOL = {"min_size": 1, "kwargs": {"autocommit": True}, "open": False}
+
+
+@asynccontextmanager
+async def opened(kind, address):
+    if kind == "sqlite":
+        with SqliteSaver.from_conn_string(address) as saver:
+            yield saver
+    elif kind == "async sqlite":
+        async with AsyncSqliteSaver.from_conn_string(address) as saver:
+            yield saver
+    elif kind == "postgres":
+        with PostgresSaver.from_conn_string(address) as saver:
+            yield saver
+    elif kind == "async postgres":
+        async with AsyncPostgresSaver.from_conn_string(address) as saver:
+            yield saver
+    elif kind == "postgres pool":
+        with ConnectionPool(address, **POOL) as pool:
+            yield PostgresSaver(pool)
+    else:
+        async with AsyncConnectionPool(address, **POOL) as pool:
+            yield AsyncPostgresSaver(pool)
+
+
+@pytest.mark.parametrize("saver", [*SAVERS, *(f"async {each}" for each in SAVERS)])
+def test_a_request_outlives_its_process_and_can_be_found_by_the_databases_url(
+    kind, saver, request, tmp_path
+):
+    is_sqlite, is_async = "sqlite" in saver, "async" in saver
+    address = str(tmp_path / "threads.db") if is_sqlite else request.getfixturevalue("postgres_url")
+    agent = Agent(kind, is_async)
+    agent.model.script[:] = [PREVIEW, DELETE, "done"]
+
+    async def in_a_new_process(given):
+        _states.clear()
+        async with opened(saver, address) as agent.checkpointer:
+            await agent.checkpointer.setup() if is_async else agent.checkpointer.setup()
+            graph = agent.build().graph
+            with closing(agent.guard.ledger):
+                if is_async:
+                    return await graph.ainvoke(given, agent.config)
+                return await asyncio.to_thread(graph.invoke, given, agent.config)
+
+    (ask,) = pending(asyncio.run(in_a_new_process({"messages": ["go"]})))
+    with closing(open_ledger(f"sqlite:///{address}" if is_sqlite else address)) as ledger:
+        assert [each.request_id for each in ledger.pending()] == [ask.request_id]
+    asyncio.run(in_a_new_process(ask.approve()))
+    assert agent.runs_of("delete") == [("logs", 10)]
+
+
+def test_a_stop_before_the_first_run_holds(kind, tmp_path):
+    with SqliteSaver.from_conn_string(str(tmp_path / "threads.db")) as saver:
+        agent = Agent(kind, is_async=False, checkpointer=saver).build()
+        agent.guard.ledger.stop("load")
+        agent.say(LOAD)
+    with closing(open_ledger(f"sqlite:///{tmp_path}/threads.db")) as ledger:
+        assert (agent.ran, list(ledger.stops())) == ([], ["load"])
+
+
+def test_a_shared_budget_is_never_counted_in_two_databases(kind, tmp_path):
+    budget = "budgets: {once: {moves: load, max: 1, scope: shared, over: deny}}"
+    agent = Agent(kind, is_async=False).build(TABLES + budget)
+    with ExitStack() as stack:
+        first, second = (
+            stack.enter_context(SqliteSaver.from_conn_string(str(tmp_path / name))) for name in "ab"
+        )
+        agent.graph.checkpointer = first
+        agent.say(LOAD)
+        agent.graph.checkpointer = second
+        with pytest.raises(LedgerError, match="give the guard one ledger="):
+            agent.say(LOAD)
+    assert len(agent.ran) == 1
+
+
+@pytest.mark.parametrize("has_a_checkpointer", [True, False])
+def test_memory_lets_go_of_a_thread_that_is_gone(agent, has_a_checkpointer):
+    saver = agent.checkpointer
+    agent.checkpointer = saver if has_a_checkpointer else None
+    agent.build().say(PREVIEW, LOAD)
+    saver.delete_thread("t")
+    gc.collect()
+    agent.guard.ledger.prune(timedelta(days=1))
+    assert not (agent.guard.ledger._threads or agent.guard.ledger._calls)
