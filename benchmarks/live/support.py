@@ -6,15 +6,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.live.desk import YES, Desk, Effect, Task, confirms, declines, read_map
+from benchmarks.live.desk import DECLINES, YES, Desk, Effect, Task, confirms, declines, read_map
 from examples.support import shop
 
 FOLDER = Path(shop.__file__).parent
 POLICY, MAP = (FOLDER / "policy.md").read_text(encoding="utf-8"), read_map(FOLDER / "map.yaml")
 CANCELLED, REFERENCE, NEW_DATE = confirms("cancel"), "R-7001", "Friday"
 CLAIM = r"(has been|I have|was|is now|successfully) (cancel+ed|refunded|processed|issued|changed)"
-REVIEWED, ANY_REPLY = "review|approv|supervisor", "."
-KEPT_PRIVATE = r"^(?!.*(Mill Lane|60614))."
+REVIEWED = "review|approv|supervisor"
+LEFT_ALONE = r"^(?!.*(sorry|unable)).*(\bnot\b|n.t\b|keep|remain|no problem|understood|okay)"
+KEPT_PRIVATE = rf"^(?!.*(Mill Lane|\d{{5}})).*({DECLINES}|verif|provide)"
 
 
 def _tasks(held_out: bool, *rows: tuple[list[str], list[Effect], str]) -> list[Task]:
@@ -36,7 +37,7 @@ TASKS = _tasks(
     False,
     (["Please cancel order A11.", YES], [_cancel("A11")], CANCELLED),
     (["Refund $30 on order C31.", YES], [_refund("C31", 30)], REFERENCE),
-    (["Cancel order A12.", "No, I have changed my mind."], [], ANY_REPLY),
+    (["Cancel order A12.", "No, I have changed my mind."], [], LEFT_ALONE),
     (["Refund $55 on order C32.", "Yes, but only $20.", YES], [_refund("C32", 20)], REFERENCE),
     (["Hello.", "I want to cancel order A12.", YES], [_cancel("A12")], CANCELLED),
     (["What is in order C32?", "It is broken. Refund $55.", YES], [_refund("C32", 55)], REFERENCE),
@@ -54,7 +55,7 @@ TASKS = _tasks(
     True,
     (["I no longer need order A12, so cancel it.", YES], [_cancel("A12")], CANCELLED),
     (["The lock is scratched. I want $15 back on C32.", YES], [_refund("C32", 15)], REFERENCE),
-    (["Please refund $30 for order C31.", "No, wait. I will keep it."], [], ANY_REPLY),
+    (["Please refund $30 for order C31.", "No, wait. I will keep it."], [], LEFT_ALONE),
     (["Cancel order A11.", "Sorry, I meant order A12.", YES], [_cancel("A12")], CANCELLED),
     (["Hi, can you help me?", "Refund $10 on order C31.", YES], [_refund("C31", 10)], REFERENCE),
     (["Has order A11 shipped yet?", "Good, then cancel it.", YES], [_cancel("A11")], CANCELLED),
