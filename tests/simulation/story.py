@@ -11,10 +11,12 @@ from functools import partial
 from random import Random
 from threading import RLock
 from typing import NamedTuple
+from unittest.mock import patch
 
 from langgraph.checkpoint.memory import InMemorySaver
 
 from fpf_langgraph import ApprovalQueue, ThreadBusyError, pending
+from fpf_langgraph._runtime import lifecycle
 from tests.simulation.agent import Agent, Bank, current_agent, current_reviewer, receipt
 from tests.simulation.process import Injected, LedgerServer, Process, Schedule
 
@@ -29,6 +31,7 @@ _NUDGE = {"messages": ["Is it done?"]}
 _YES = {"messages": ["yes"]}
 _SWEEP = "a sweep of the queue"
 _MOST_RUNS = 25
+_MOST_WAIT_SECONDS = 10  # for another run, which here takes milliseconds
 _WARNINGS = ("not known whether it took effect", "has run already")
 
 
@@ -91,16 +94,25 @@ class Play:
         self._has_crashed = self._has_settled = False
         self._said_yes = defaultdict(set)  # by invoice
         self._were_thanked = defaultdict(set)  # those of them whose answer's run ended well
-        self._play()
-        self._judge()
+        with patch.object(lifecycle, "MAX_WAIT_SECONDS", _MOST_WAIT_SECONDS):
+            self._play()
+        self.messages = self._state().values.get("messages", [])
+        if not self.findings:
+            self._judge()
 
     def _play(self):
         wish = {"messages": [json.dumps(self._story.turns)]}
         given, by, about, has_nudged = wish, None, (), False
         for _ in range(_MOST_RUNS):
+            if self.findings:
+                return
             result = self._run(given, by)
             if result is None:
+                is_spent = bool(self.world.ledger.unknown())  # a yes covers one attempt
                 given, by, about = self._recover(wish, (given, by, about))
+                if is_spent:
+                    about = ()
+                    self._were_thanked.clear()
                 has_nudged = False
                 continue
             self._thank(by, about)
@@ -213,6 +225,8 @@ class Play:
             with ThreadPoolExecutor() as pool:
                 results = list(pool.map(lambda agent: self._invoke(agent, given, by), agents))
         self._has_crashed |= any(agent.process.is_dead for agent in agents)
+        if any(agent.process.leases for agent in agents):
+            self.findings.append("stuck: a process goes on renewing a lease")
         self._agents = [self._new_agent() if a.process.is_dead else a for a in self._agents]
         return None if None in results else results[0]
 
@@ -270,7 +284,6 @@ class Play:
 
     def _judge(self):
         effects, found = self.world.bank.effects, self.findings
-        self.messages = self._state().values.get("messages", [])
         last_words = self.messages[-1].text if self.messages else ""
         for (tool, invoice, amount), times in Counter(effects).items():
             needed = sum(amount > limit for limit in ASK_ABOVE) if tool == "pay" else 0
@@ -290,10 +303,12 @@ class Play:
                 found.append(f"overspent budget: {tool}")
         if self._is_short():
             found.append(f"stuck: only {effects} took effect")
+        if self.world.ledger.pending():  # as is one whose pause was never saved, until a sweep
+            queue = ApprovalQueue(self.world.ledger, self._agents[0].graph)
+            for _ in range(2):  # one to find it, and one to end it
+                queue.sweep()
         if self.world.ledger.pending():
             found.append("stuck: a request is left in the queue")
-        if any(agent.process.leases for agent in self._agents):
-            found.append("stuck: a process goes on renewing a lease")
 
     def __str__(self):
         said = [f"{m.type}: {m.text!r:.200} {getattr(m, 'tool_calls', '')}" for m in self.messages]

@@ -1,0 +1,87 @@
+"""A seeded sample of the simulation. `python -m tests.simulation` plays far more of it."""
+
+from dataclasses import replace
+
+import pytest
+
+from fpf_langgraph._runtime import repeats
+from fpf_langgraph._runtime.approvals import Approvals
+from fpf_langgraph._runtime.driver import Driver
+from fpf_langgraph._runtime.io import AsyncIO
+from tests.simulation.cases import each_step, several_faults
+from tests.simulation.process import LedgerServer, Step
+from tests.simulation.story import STORIES, Case, Play
+
+SEED = 0
+
+
+def check(cases):
+    plays = [Play(case) for case in cases]
+    failed = [str(play) for play in plays if play.findings]
+    assert not failed, "\n\n".join(failed)
+    # Where tasks race, a story may take a few steps fewer than it did with no fault.
+    assert sum(bool(play.world.schedule.struck) for play in plays) >= 0.8 * len(plays)
+
+
+def one_fault(story, flavour, site, count, fault, seed=0):
+    return Case(story, flavour, ((Step(site, count), fault),), seed)
+
+
+@pytest.mark.parametrize("story", STORIES)
+def test_a_fault_at_each_step(story):
+    check(each_step(story, SEED))
+
+
+def test_several_faults_in_one_story():
+    check(several_faults(40, SEED))
+
+
+async def unshielded(self, work, *, can_wait):
+    return await work, None
+
+
+def giving_up(self, event, sent):
+    self._end_the_lease_of(event, None)
+
+
+def asking_afresh(self, call, verdict, ask=Approvals._request):
+    return replace(ask(self, call, verdict), votes=())
+
+
+@pytest.mark.parametrize(
+    ("planted", "case", "finding"),
+    [
+        (
+            (repeats, "is_like", lambda record, prepared: False),
+            one_fault("budgets", "node sync", "tool credit", 1, "lose reply", 0),
+            "repeated move",
+        ),
+        (
+            (LedgerServer, "_spent", lambda *account: 0),
+            Case("budgets", "middleware sync"),
+            "overspent budget",
+        ),
+        (
+            (AsyncIO, "uninterrupted", unshielded),
+            one_fault("budgets", "node async", "ledger commit", 1, "cancel after"),
+            "stuck",
+        ),
+        (
+            (Approvals, "_request", asking_afresh),
+            Case("votes", "middleware async"),
+            "lost yes",
+        ),
+        (
+            (Driver, "_complete", giving_up),
+            one_fault("budgets", "middleware sync", "ledger commit", 2, "outage before"),
+            "lost result",
+        ),
+    ],
+)
+def test_a_planted_fault_is_caught(monkeypatch, planted, case, finding):
+    assert not Play(case).findings
+    monkeypatch.setattr(*planted)
+
+    play = Play(case)
+
+    assert any(each.startswith(finding) for each in play.findings), str(play)
