@@ -4,7 +4,6 @@ import asyncio
 import json
 import secrets
 from collections import defaultdict
-from contextlib import asynccontextmanager
 from pathlib import Path
 
 import click
@@ -59,8 +58,8 @@ class Chats:
         self.pages[chat].add(page)
         try:
             await self.refresh(chat)
-            while True:
-                yield f"data: {json.dumps(await page.get())}\n\n"
+            while event := await page.get():
+                yield f"data: {json.dumps(event)}\n\n"
         finally:
             self.pages[chat].discard(page)
 
@@ -109,9 +108,20 @@ def web_app(chats, queue, token):
     )
 
 
-@asynccontextmanager
-async def support_desk(model, folder, token):
-    """The web app, with its databases open and its queue running."""
+class Server(uvicorn.Server):
+    """Uvicorn stops only once every response has ended, so this ends the pages' streams first."""
+
+    def __init__(self, app, port, chats):
+        super().__init__(uvicorn.Config(app, port=port, log_level="warning"))
+        self.chats = chats
+
+    async def shutdown(self, sockets=None):
+        for chat in self.chats.pages:
+            self.chats.publish(chat, None)
+        await super().shutdown(sockets)
+
+
+async def serve(model, folder, port):
     folder.mkdir(parents=True, exist_ok=True)
     async with AsyncSqliteSaver.from_conn_string(str(folder / "chats.db")) as checkpointer:
         guard = GuardMiddleware(HERE / "map.yaml", actor="assistant")
@@ -122,19 +132,12 @@ async def support_desk(model, folder, token):
             middleware=[guard],
             checkpointer=checkpointer,
         )
-        chats = Chats(agent)
+        chats, token = Chats(agent), secrets.token_urlsafe()
         queue = ApprovalQueue(guard.ledger, agent, on_reply=chats.refresh)
-        async with queue.running():
-            yield web_app(chats, queue, token)
-
-
-async def serve(model, folder, port):
-    token = secrets.token_urlsafe()
-    async with support_desk(model, folder, token) as app:
         click.echo(f"Chat:  http://127.0.0.1:{port}/")
         click.echo(f"Inbox: http://127.0.0.1:{port}/sign-in/{token}")
-        config = uvicorn.Config(app, port=port, log_level="warning", timeout_graceful_shutdown=1)
-        await uvicorn.Server(config).serve()
+        async with queue.running():
+            await Server(web_app(chats, queue, token), port, chats).serve()
 
 
 @click.command(context_settings={"show_default": True})
@@ -145,7 +148,10 @@ async def serve(model, folder, port):
 def main(model, base_url, data, port):
     """Serve a bicycle shop's support chat, and its supervisor's inbox."""
     if model:
-        llm = init_chat_model(model, temperature=0, **({"base_url": base_url} if base_url else {}))
+        try:
+            llm = init_chat_model(model, **({"base_url": base_url} if base_url else {}))
+        except Exception as error:  # each provider has its own for a missing key
+            raise click.BadParameter(str(error), param_hint="--model") from None
     else:
         click.echo("The model is scripted.")
         llm = scripted_model()
