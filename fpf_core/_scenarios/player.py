@@ -201,7 +201,7 @@ class Player:
             self._pauses.append(_Pause(None if request.background else turn, step, asked))
         elif verdict.is_open:
             self._pauses.append(_Pause(turn, step, verdict))
-        self.events.notes += turn.notes(self._told).splitlines()
+        self.events.notes += turn.notes(self._told, warns=verdict.is_open).splitlines()
         return verdict.outcome()
 
     def _run(self, turn: Turn, step: steps.Call | steps.Move, verdict: Verdict) -> None:

@@ -35,7 +35,7 @@ class _Note(NamedTuple):
     ids: list[str]  # all that is true of the record now
 
 
-def notes_on(at: Situation, gained: Collection[tuple[str, str]], told: Told) -> str:
+def notes_on(at: Situation, gained: Collection[tuple[str, str]], told: Told, warns: bool) -> str:
     """One line for each piece of news, with the records that it is true of. Updates `told`."""
     lines: dict[tuple[str, str], list[_Note]] = {}
     names = {evidence_id for evidence_id, _ in gained}
@@ -48,8 +48,13 @@ def notes_on(at: Situation, gained: Collection[tuple[str, str]], told: Told) -> 
         record = at.memory.evidence.get(evidence_id, {}).get(key)
         if not record or record.problem or evidence.lifetime.freshness(record, at) != CURRENT:
             continue
-        findings = dict(_findings(at, evidence, key, record.value, uses[evidence_id]))
-        news = _news(findings, told.get(_subject(evidence_id, key), ()))
+        known = told.get(_subject(evidence_id, key), ())
+        findings = {
+            name: words
+            for name, words in _findings(at, evidence, key, record.value, uses[evidence_id])
+            if warns or name in known or name.startswith(_HINT)
+        }
+        news = _news(findings, known)
         if news and ((evidence_id, news) in lines or len(lines) < MAX_LINES):
             lines.setdefault((evidence_id, news), []).append(_Note(evidence, key, [*findings]))
     for notes in lines.values():

@@ -159,10 +159,14 @@ class Turn:
         """The text that the model gets in place of a result, or None if nothing is withheld."""
         return redacted(self._now(), verdict, result)
 
-    def notes(self, told: Told) -> str:
-        """What the records gained since the last such call rule out or hint at, if it is news."""
+    def notes(self, told: Told, *, warns: bool = True) -> str:
+        """What the records gained since the last such call rule out or hint at, if it is news.
+
+        Without `warns`, nothing new is ruled out. That is for a call that was refused after the
+        guard's own lookup: it has been given its reason, which a small model mixes up with others.
+        """
         gained, self.gained = self.gained, {}
-        return notes_on(self._now(), gained, told) if gained else ""
+        return notes_on(self._now(), gained, told, warns) if gained else ""
 
     def play(self, verdict: Verdict, result: Result | None, fetch: Fetch | None = None) -> bool:
         """Start and finish a call whose result is already known."""

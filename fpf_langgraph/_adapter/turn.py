@@ -475,7 +475,8 @@ class GuardedTurn:
                 note_on(answer, author, changes=news.changes, news=news.sentences)
         turn, now_told = self.engine_turn(), dict(told)
         turn.gained = dict.fromkeys(driver.progress.gained if guard.tells_changes else ())
-        sentences = turn.notes(now_told).splitlines()
+        was_refused = len(self.calls) == 1 and self.has_a_refusal
+        sentences = turn.notes(now_told, warns=not was_refused).splitlines()
         tried = note_in(latest_turn(messages).message).get("debt") if debts else None
         debts = [d for d in debts if d.id not in told and (not d.call or d.id == tried)]
         if debts:

@@ -406,6 +406,15 @@ def test_a_record_brings_its_warning_and_its_hint_once(desk):
     assert desk.read.count("Offer roaming.") == 1
 
 
+def test_a_refusal_after_the_guards_own_lookup_brings_a_hint_but_no_warning(desk):
+    desk.open(DESK.replace("key: args.id}, ttl", "key: args.id, fetch: true}, ttl"))
+    desk.line.update(active=False, abroad=True)
+    desk.write("Hi", REFILL, "Sorry.")
+    assert "Offer roaming." in desk.read and "rules out" not in desk.read
+    desk.write("Why?", LINE, "It is not active.")
+    assert desk.read.count("rules out refill") == desk.read.count("Offer roaming.") == 1
+
+
 # Reviews in the background.
 
 
