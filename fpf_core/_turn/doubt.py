@@ -19,6 +19,7 @@ from fpf_core._turn import effects
 from fpf_core._turn.conflicts import Footprint
 from fpf_core._turn.effects import Receipt
 from fpf_core._turn.gains import Result, doubt
+from fpf_core._turn.results import receipt_of
 from fpf_core._turn.turn import Turn
 
 MAX_STATES = 64
@@ -51,16 +52,22 @@ class TurnInDoubt(Turn):
     unsettled: Sequence[Unsettled] = ()
     repeats: Sequence[Repeat] = ()
 
-    def settle(self, call: Unsettled, result: Result | None, *, ran: bool) -> None:
-        """Take in what became of a move. Give no `result` if it ran and that is not known."""
+    def settle(self, call: Unsettled, result: Result | None, *, ran: bool) -> str | None:
+        """Take in what became of a move, and return its `tell_user`, if there is one to say.
+
+        Give no `result` if it ran and that is not known.
+        """
         self.memory.doubts.pop(call.key, None)
         if not ran:
             self.take_back(replace(call.receipt, step=self._after().step))
-        elif result is None:
+            return None
+        case = self._case_of(self.situation(), call)
+        verdict = Verdict(Proposal(call.footprint.tool, call.args), case)
+        if result is None:
             self._arrive(self.memory, call)
         else:
-            case = self._case_of(self.situation(), call)
-            self.finish(Verdict(Proposal(call.footprint.tool, call.args), case), result, call.key)
+            self.finish(verdict, result, call.key)
+        return receipt_of(verdict, result)
 
     def _verdict(self, at: Situation, proposal: Proposal) -> Verdict:
         same = (r for r in self.repeats if r.proposal.args == proposal.args)

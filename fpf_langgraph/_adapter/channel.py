@@ -48,6 +48,7 @@ class Pointer(TypedDict, total=False):
     outcomes: dict[str, Json]  # of its calls, by position
     refused_before: int  # turns in a row, before that one, with every call refused
     unsaid: dict[str, Unsaid]  # by the call's key
+    question: Any  # for a client that sends the messages back bare; see `messages.Question`
     edits: list[Json]  # see `opening.edited`
 
 
@@ -76,6 +77,11 @@ def take_unsaid(update: Json) -> dict[str, Unsaid]:
 
 def said_update() -> Json:
     return {KEY: {"seal": _SEAL, "is_said": True}}
+
+
+def question_update(question: Any) -> Json:
+    """A question that is put takes with it all that was unsaid. With None, it is only closed."""
+    return {KEY: {"seal": _SEAL, "question": question} | ({"is_said": True} if question else {})}
 
 
 def host_update(edit: Json) -> Json:
@@ -146,6 +152,8 @@ def _after(held: Json, write: Json) -> Json:
         return held | {"edits": [*held.get("edits", ()), write["edit"]]}
     if "is_said" in write:
         held = {key: value for key, value in held.items() if key != "unsaid"}
+    if "question" in write:
+        return held | {"question": write["question"]}
     if "pointer" not in write:
         return held if "is_said" in write else migrations.with_old_write(held, write)
     new = write["pointer"]

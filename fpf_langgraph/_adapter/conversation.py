@@ -5,7 +5,7 @@ they have confirmed, that is owed, or whose review is over. Such a call is an or
 judged like any other. After, it sends a reply back while a call is owed, or adds its receipts.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -17,26 +17,31 @@ from langchain_core.messages import (
     RemoveMessage,
     ToolCall,
 )
+from langchain_core.tools import BaseTool
 from langgraph.graph.message import push_message
 
 from fpf_core._seam import Debt, open_debts
 from fpf_core._seam.sensitive import STARS
 from fpf_core._seam.values import compact, digest
-from fpf_langgraph._adapter.channel import Unsaid, said_update
+from fpf_langgraph._adapter.channel import KEY, Unsaid, question_update, said_update
 from fpf_langgraph._adapter.guard import Guard, task_now
 from fpf_langgraph._adapter.messages import (
     ModelTurn,
+    Question,
     followed_by,
     interval_since,
+    latest_turn,
     note_in,
     note_on,
     times_sent_back,
     turns_backwards,
 )
 from fpf_langgraph._adapter.model_calls import missed_receipts
+from fpf_langgraph._adapter.receipts import Receipts
 from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.thread import Thread
 from fpf_langgraph._adapter.turn import GuardedTurn
-from fpf_langgraph._adapter.users_yes import confirmed_calls
+from fpf_langgraph._adapter.users_yes import question_confirmed
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.io import IO
@@ -60,11 +65,16 @@ class Conversation:
         self._messages = guard.messages_of(state)
         self._unsaid: dict[str, Unsaid] = dict(guard.pointer_in(state).get("unsaid", {}))
         self._unsaid |= {key: Unsaid(text=text) for key, text in missed_receipts(task).items()}
+        self._receipts = Receipts(task, self._messages, self._unsaid)
+        self._is_anything_owed = False  # by this agent, or by another of its team
         self._debts: Sequence[Debt] = ()
         self._times_sent_back = 0
+        self.owed_tools: Sequence[BaseTool] = ()  # that would meet its debts
 
     @classmethod
-    async def at(cls, guard: Guard, io: IO, state: Any) -> "Conversation | None":
+    async def at(
+        cls, guard: Guard, io: IO, state: Any, tools: Callable[[GraphTask], Mapping[str, BaseTool]]
+    ) -> "Conversation | None":
         """None if the map has no rules for a conversation, or this is outside any run."""
         policy = guard.policy
         task = task_now(io) if policy.has_a_conversation else None
@@ -72,10 +82,23 @@ class Conversation:
             return None
         this = cls(guard, task, state)
         if policy.program.obligations:
-            memory = (await guard.thread(io, state, task)).memory
-            this._debts = open_debts(between_turns(policy.program, memory, policy.clock))
+            memory = (await guard.thread(io, await this._pointing_to_its_thread(), task)).memory
+            debts = open_debts(between_turns(policy.program, memory, policy.clock))
+            at_hand, obligations = tools(task) if debts else {}, policy.program.obligations
+            this._is_anything_owed, this._debts = bool(debts), policy.owed_by(at_hand, debts)
+            owed = {name for debt in this._debts for name in obligations[debt.commitment].tools}
+            this.owed_tools = [tool for name, tool in at_hand.items() if name in owed]
             this._times_sent_back = times_sent_back(this._messages) if this._debts else 0
         return this
+
+    async def _pointing_to_its_thread(self) -> Any:
+        """The state has no pointer yet if its first turn crashed, or a team mate's came first."""
+        guard, task, pointer = self._guard, self._task, self._guard.pointer_in(self._state)
+        has_had_calls = any(turn.message.tool_calls for turn in turns_backwards(self._messages))
+        if "version" in pointer or not (has_had_calls and task.saver):
+            return self._state
+        thread = await Thread.find(guard, task, self._state)
+        return {KEY: thread.pointer_to(await thread.read(task, []), is_saved=True) | pointer}
 
     # Before the model.
 
@@ -84,13 +107,20 @@ class Conversation:
         call = await self._confirmed() or self._owed() or await self._reviewed()
         if call:
             return OwnTurn(call, {})
-        return self._question() or self._silence()
+        own = await self._question() or self._silence()
+        if own is None and self._guard.pointer_in(self._state).get("question"):
+            self._task.internals.send([*question_update(None).items()])  # no later yes is to it
+        return own
 
     async def _confirmed(self) -> AIMessage | None:
-        confirmed = await confirmed_calls(self._guard, self._task, self._messages, is_final=False)
-        if not confirmed:
+        guard, task = self._guard, self._task
+        question = await question_confirmed(
+            guard, task, self._state, self._messages, is_final=False
+        )
+        if question is None:
             return None
-        return self._calling(uuid4().hex, [(each["name"], each["args"]) for each in confirmed])
+        calls = [(each["name"], each["args"]) for each in question["calls"]]
+        return self._calling(uuid4().hex, calls, **question["origin"])
 
     def _owed(self) -> AIMessage | None:
         """The guard tries once. After that the call is the model's to make."""
@@ -122,13 +152,26 @@ class Conversation:
                 return self._calling(name, [call], review=record.key)
         return None
 
-    def _question(self) -> OwnTurn | None:
+    async def _question(self) -> OwnTurn | None:
         calls = [each["call"] for each in self._unsaid.values() if self._is_to_be_asked(each)]
         if not calls:
             return None
         asking = (each["text"] for each in self._unsaid.values() if self._is_to_be_asked(each))
-        text = "\n".join(filter(None, [*self._receipts, *asking]))
-        return OwnTurn(self._saying(uuid4().hex, text, asks=calls), self._said())
+        receipts, task = self._receipts.take(), self._task
+        text = "\n".join(filter(None, [*receipts.values(), *asking]))
+        message = self._saying(uuid4().hex, text, receipts=[*receipts])
+        proposal: Any = note_in(latest_turn(self._messages).message)
+        question = Question(
+            id=str(message.id),
+            text=text,
+            calls=calls,
+            origin={key: proposal[key] for key in ("debt", "review") if key in proposal},
+            run=task.run.id,
+            checkpoint=task.facts.checkpoint,
+        )
+        note_on(message, self._guard.policy.sha256, asks=question)
+        await task.stream_as_a_model(AIMessageChunk(content=text, id=message.id))
+        return OwnTurn(message, question_update(question))
 
     def _is_to_be_asked(self, unsaid: Unsaid) -> bool:
         """A question is dropped if the user has written before it could be put."""
@@ -159,7 +202,7 @@ class Conversation:
     @property
     def has_the_last_word(self) -> bool:
         """Whether a final reply needs anything of the guard."""
-        return bool(self._debts or self._receipts)
+        return self._is_anything_owed or bool(self._receipts)
 
     def send_back(self, reply: AIMessage, after: AnyMessage) -> AnyMessage:
         """A copy of the message before the reply, with a note by which the model will read both."""
@@ -173,21 +216,24 @@ class Conversation:
 
     async def finish(self, reply: AIMessage | None, *, was_streamed: bool) -> OwnTurn:
         """Let the run end. Its message replaces `reply`, which is None if a program reads that."""
-        if self._debts:
+        if self._is_anything_owed and (self._debts or self._task.has_the_user):
             await self._look(Leave())
-        text = "\n".join(self._receipts)
-        if not (text and reply):
-            return OwnTurn(self._saying(uuid4().hex, text) if text else reply, self._said())
+        receipts = self._receipts.take()
+        text = "\n".join(receipts.values())
+        if not text:
+            return OwnTurn(reply, self._said())
+        if reply is None:
+            return OwnTurn(self._saying(uuid4().hex, text, receipts=[*receipts]), self._said())
         text = f"\n\n{text}" if reply.text else text
         if was_streamed and self._task.internals.streams_events:  # which take no chunk
             push_message(self._saying(uuid4().hex, text), state_key=None)
         elif was_streamed and reply.id:
             push_message(AIMessageChunk(content=text, id=reply.id), state_key=None)
-        return OwnTurn(followed_by(reply, text), self._said())
-
-    @property
-    def _receipts(self) -> list[str]:
-        return [each["text"] for each in self._unsaid.values() if "call" not in each]
+        if was_streamed:
+            await self._task.stream_as_a_model(AIMessageChunk(content=text, id=reply.id))
+        reply = followed_by(reply, text)
+        note_on(reply, self._guard.policy.sha256, receipts=[*receipts])
+        return OwnTurn(reply, self._said())
 
     def _said(self) -> Json:
         return said_update() if self._unsaid else {}

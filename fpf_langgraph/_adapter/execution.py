@@ -385,7 +385,11 @@ class Execution:
         if result is None:
             result = results.result_of(output, answer_in(output, call_id, key))
         text = self._in_place_of(result)
-        return output if text is None else results.with_only(text, output, call_id, key)
+        if text is None:
+            return output
+        assert self._request
+        history = self._guard.messages_of(self._request.state)
+        return results.with_only(text, output, call_id, key, history)
 
     def _withholds_an_error(self, error: BaseException) -> bool:
         is_the_tools = not isinstance(error, GraphBubbleUp | LedgerError | ThreadBusyError)

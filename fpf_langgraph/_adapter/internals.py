@@ -15,12 +15,14 @@ from weakref import finalize
 from langchain_core.callbacks import AsyncCallbackHandler, BaseCallbackHandler
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
+from langchain_core.tracers.event_stream import _AstreamEventsCallbackHandler
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.types import INTERRUPT
 from langgraph.errors import ParentCommand
 from langgraph.graph import StateGraph
 from langgraph.prebuilt.tool_node import _get_all_injected_args
 from langgraph.pregel import Pregel
+from langgraph.pregel._messages import StreamMessagesHandler
 from langgraph.types import Command
 
 _T = TypeVar("_T")
@@ -239,6 +241,19 @@ def _loop_in(configurable: Mapping[str, Any]) -> Any:
 
 def _first_step(loop: Any) -> int:
     return int(loop.stop - loop.config["recursion_limit"] - 1)
+
+
+def event_streams_of(callbacks: Any) -> list[Any]:
+    """The handlers that feed `astream_events`, which has no public way in for a message."""
+    handlers = getattr(callbacks, "handlers", ())
+    return [each for each in handlers if isinstance(each, _AstreamEventsCallbackHandler)]
+
+
+def keep_from_the_stream(callbacks: Any, message_id: str) -> None:
+    """The `messages` stream shows whatever a node returns, unless it has seen the id."""
+    for handler in getattr(callbacks, "handlers", ()):
+        if isinstance(handler, StreamMessagesHandler):
+            handler.seen.add(message_id)
 
 
 def injected_arguments(tool: BaseTool) -> set[str]:

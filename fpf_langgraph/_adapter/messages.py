@@ -22,7 +22,7 @@ from langchain_core.messages import (
 
 from fpf_langgraph._runtime.news import Changes
 from fpf_langgraph._runtime.snapshot import Interval
-from fpf_langgraph._runtime.wording import MALFORMED, WITHDRAWN, news_text
+from fpf_langgraph._runtime.wording import MALFORMED, TAKEN_UP, WITHDRAWN, news_text
 
 NOTE_FORMAT = 1
 
@@ -181,6 +181,17 @@ class Asked(TypedDict):
     args: Any
 
 
+class Question(TypedDict):
+    """The guard's question to the user. Field names are the stored format's keys."""
+
+    id: str  # of its message
+    text: str
+    calls: list[Asked]
+    origin: dict[str, str]  # the debt or review, if the call is the guard's own
+    run: str  # that put it
+    checkpoint: str
+
+
 class Note(TypedDict, total=False):
     """The guard's words on one message. Field names are the stored format's keys."""
 
@@ -192,10 +203,11 @@ class Note(TypedDict, total=False):
     waits_as: str  # the key of its call, which waits for a review or for the user
     is_sent_back: bool  # it would have ended the run, while a call was owed
     sent_back: list[list[str]]  # the replies that followed it, each with what the model was told
+    receipts: list[str]  # the keys of the calls whose receipts it has
 
     # On a message that the guard has written in a model's place.
     is_the_guards: bool
-    asks: list[Asked]
+    asks: Question
     debt: str
     review: str
 
@@ -208,7 +220,15 @@ def note_in(message: AnyMessage) -> Note:
 
 def exchange_in(sent_back: Sequence[str]) -> list[AnyMessage]:
     reply, reminder = sent_back
-    return [AIMessage(reply), HumanMessage(reminder, additional_kwargs={"lc_source": _KEY})]
+    return [AIMessage(reply), _from_the_guard(reminder)]
+
+
+def _from_the_guard(text: str) -> HumanMessage:
+    return HumanMessage(text, additional_kwargs={"lc_source": _KEY})
+
+
+def receipts_said(messages: Sequence[AnyMessage]) -> set[str]:
+    return {key for note in _notes_in(messages).values() for key in note.get("receipts", ())}
 
 
 def times_sent_back(messages: Sequence[AnyMessage]) -> int:
@@ -260,6 +280,9 @@ def with_notes_joined(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
     for index, note in reversed(notes.items()):
         for exchange in reversed(note.get("sent_back", ())):
             joined[index + 1 : index + 1] = exchange_in(exchange)
+        is_own_call = index > 0 and ("review" in note or "debt" in note)
+        if is_own_call and isinstance(messages[index - 1], AIMessage):
+            joined.insert(index, _from_the_guard(TAKEN_UP))  # Gemini takes no call after a reply
     return joined
 
 

@@ -7,7 +7,7 @@ its own. Those of one turn share it, and the first to arrive asks about them all
 import warnings
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any, NotRequired, Unpack
 
 from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage, ToolMessage
@@ -22,7 +22,7 @@ from langgraph.types import Command, TracePolicy, omit_payload
 
 from fpf_core._seam.values import GuardWarning
 from fpf_langgraph._adapter.bookmarks import Bookmarks
-from fpf_langgraph._adapter.channel import GuardChannel, Pointer, take_unsaid
+from fpf_langgraph._adapter.channel import GuardChannel, take_unsaid
 from fpf_langgraph._adapter.conversation import Conversation
 from fpf_langgraph._adapter.execution import Execution, Handler, wrapped
 from fpf_langgraph._adapter.gate import GatedRequest
@@ -42,6 +42,7 @@ from fpf_langgraph._adapter.messages import (
     with_every_call_answered,
 )
 from fpf_langgraph._adapter.model_calls import catch_up, for_the_model, with_the_later_run
+from fpf_langgraph._adapter.receipts import Receipts
 from fpf_langgraph._adapter.results import Output
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.turn import GuardedTurn
@@ -180,7 +181,7 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         missed = await catch_up(guard, io, state)
         if missed.later_state is not None:
             return _starting_over(io, with_the_later_run(state, missed.later_state))
-        talk = await Conversation.at(guard, io, state)
+        talk = await Conversation.at(guard, io, state, partial(_tools_at_hand, request))
         own = await talk.own_turn() if talk else None
         if own:
             return _responding([own.message] if own.message else [], own.update)
@@ -191,7 +192,7 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         if isinstance(self, _AsksInANode):
             self._offered |= {t.name: t for t in request.tools if isinstance(t, BaseTool)}
         move_tools = guard.move_tools and await guard.offered(io, state, guard.move_tools)
-        guided = _keeping(move_tools, request).override(
+        guided = _keeping([*move_tools, *(talk.owed_tools if talk else ())], request).override(
             messages=for_the_model(guard, request.messages, missed),
             tools=guard.described(await guard.offered(io, state, request.tools)),
         )
@@ -228,7 +229,7 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
             )
             output = held or output
             turn.annotate(turn.guard.messages_of(state), [(execution.report, output)])
-            update = turn.update([execution.report])
+            update = turn.update(task, [execution.report])
             is_owed = _is_sent_back(turn, state, output, runtime.tools)
             if _ends_the_run(turn, runtime.tools) and turn.debts and not is_owed:
                 await turn.handle(task, Leave())
@@ -238,12 +239,13 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         was_stopped = bool(execution.report and execution.report.status in NOT_RUN)
         if has_answered and (was_stopped or turn.has_a_refusal):
             update |= _structured_answers_taken_back(latest, set(tools), ANSWER_TOO_EARLY)
-        elif has_answered and (turn.debts or turn.unsaid([execution.report])):
+        elif has_answered and (turn.debts or turn.unsaid(task, [execution.report])):
             update |= _structured_answers_taken_back(latest, set(tools), ANSWER_AFTERWARDS)
         if isinstance(output, ToolMessage) and _ends_the_run(turn, runtime.tools):
-            if held or was_stopped or is_owed or note_in(latest.message).get("debt"):
+            is_unbidden = {"debt", "review"} & note_in(latest.message).keys()
+            if held or was_stopped or is_owed or is_unbidden:
                 return _going_on(output, update, runtime.tools)
-            output = _with_receipts(output, update, turn.guard.pointer_in(state), call)
+            output = _with_receipts(output, update, turn.guard, task, state)
         return _with_update(output, Command(update=update))
 
     async def _join_turn(
@@ -405,12 +407,22 @@ def _is_sent_back(turn: GuardedTurn, state: Any, output: Output, tools: Sequence
     return True
 
 
-def _with_receipts(answer: ToolMessage, update: Json, earlier: Pointer, call: Call) -> ToolMessage:
-    """A `return_direct` tool's answer is the reply. The first of a turn also takes earlier ones."""
-    unsaid = dict(earlier.get("unsaid", {})) if call.position == 0 else {}
-    unsaid |= take_unsaid(update)
-    receipts = "\n".join(each["text"] for each in unsaid.values() if "call" not in each)
-    return followed_by(answer, f"\n\n{receipts}") if receipts else answer
+def _with_receipts(
+    answer: ToolMessage, update: Json, guard: Guard, task: GraphTask, state: Any
+) -> ToolMessage:
+    """A `return_direct` tool's answer is the reply. That of a subagent has its receipts already."""
+    unsaid = guard.pointer_in(state).get("unsaid", {}) | take_unsaid(update)
+    receipts = Receipts(task, guard.messages_of(state), unsaid).take()
+    lacking = "\n".join(text for text in receipts.values() if text not in answer.text.splitlines())
+    answer = followed_by(answer, f"\n\n{lacking}") if lacking else answer
+    if receipts:
+        note_on(answer, guard.policy.sha256, receipts=[*receipts])
+    return answer
+
+
+def _tools_at_hand(request: ModelRequest[Any], task: GraphTask) -> dict[str, BaseTool]:
+    offered = {tool.name: tool for tool in request.tools if isinstance(tool, BaseTool)}
+    return task.internals.tools_of_the_agent() | offered
 
 
 def _going_on(answer: ToolMessage, update: Json, tools: Sequence[BaseTool]) -> Output:
@@ -466,7 +478,7 @@ class _KeepingRequest(ModelRequest[Any]):
 
 
 def _keeping(tools: Sequence[BaseTool], request: ModelRequest[Any]) -> ModelRequest[Any]:
-    """A tool selector goes by the user's question, and cannot know that the map needs a move."""
+    """A tool selector goes by the user's question, and cannot know what the map needs."""
     if not tools:
         return request
     return _KeepingRequest(

@@ -9,6 +9,7 @@ from uuid import uuid4
 from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig, ensure_config, run_in_executor
 from langchain_core.tools import BaseTool
+from langgraph.constants import TAG_NOSTREAM
 from langgraph.graph import END
 from langgraph.graph.message import push_message
 from langgraph.prebuilt.tool_node import (
@@ -26,7 +27,7 @@ from fpf_langgraph._adapter.execution import Execution, Handler, Pause, is_pause
 from fpf_langgraph._adapter.gate import only_to_show
 from fpf_langgraph._adapter.guard import Guard, GuardBase, GuardOptions, MapSource, task_now
 from fpf_langgraph._adapter.handoffs import as_one_handoff
-from fpf_langgraph._adapter.internals import graph_being_built
+from fpf_langgraph._adapter.internals import graph_being_built, keep_from_the_stream
 from fpf_langgraph._adapter.messages import ModelTurn, error_message, latest_turn, note_in
 from fpf_langgraph._adapter.model_calls import catch_up, catch_up_from_sync_code, for_the_model
 from fpf_langgraph._adapter.task import GraphTask
@@ -40,7 +41,8 @@ from fpf_langgraph._runtime.wording import MOVE_TOOL
 # An annotation, which LangGraph evaluates as it adds a node or an edge.
 _STATE = "_state_of_the_graph_being_built()"
 
-_ENDED_WITH, _HAS_CONDITION = "ended with", "has condition"  # in what a run's tasks share
+# In what a run's tasks share.
+_ENDED_WITH, _HAS_CONDITION, _HAS_MESSAGES = "ended with", "has condition", "has messages"
 
 _NO_STATE = (
     "GuardNode needs a graph with the guard's state: add it with add_node(name, guard) and reach it"
@@ -49,6 +51,10 @@ _NO_STATE = (
 _NO_CONDITION = (
     "the move {move} has a receipt or leaves a call owed, so the guard must see the model's final"
     ' reply: use add_conditional_edges("model", guard.condition), or else a GuardMiddleware'
+)
+_NO_MESSAGES = (
+    "the move {move} has the guard speak in the conversation: in the node that calls the model,"
+    " send it guard.messages(state), or else use a GuardMiddleware"
 )
 _NO_LIST = "GuardNode is no list of tools. For create_agent, pass your tools and a GuardMiddleware"
 _NO_COPY = (
@@ -163,10 +169,16 @@ class GuardNode(GuardBase, ToolNode):
         await self._speak(ASYNC, state)
         return for_the_model(guard, guard.messages_of(state), missed)
 
+    async def _conversation(self, io: IO, state: Any) -> Conversation | None:
+        return await Conversation.at(
+            self._guard, io, state, lambda _: self._tool_node.tools_by_name
+        )
+
     async def _speak(self, io: IO, state: Any) -> None:
-        talk, task = await Conversation.at(self._guard, io, state), task_now(io)
+        talk, task = await self._conversation(io, state), task_now(io)
         if not (talk and task):
             return
+        task.run.shared[_HAS_MESSAGES, task.agent] = True
         if _has_ended(task, self._guard.messages_of(state)):  # a plain edge has led back here
             task.internals.end_the_task({})
         own = await talk.own_turn()
@@ -178,10 +190,13 @@ class GuardNode(GuardBase, ToolNode):
             kept = [each.id for each in self._guard.messages_of(state) if each.id not in removed]
             task.run.shared[_ENDED_WITH, task.agent] = kept[-1]
             task.internals.end_the_task(own.update)
+        elif talk.sends_back:  # the node's end shows a message that stands
+            callbacks: Any = task.config["callbacks"]
+            callbacks.add_tags([TAG_NOSTREAM])
 
     async def _have_the_last_word(self, io: IO, state: Any) -> Json:
         """Send the model's final reply back, or let it stand with the receipts."""
-        guard, talk, task = self._guard, await Conversation.at(self._guard, io, state), task_now(io)
+        guard, talk, task = self._guard, await self._conversation(io, state), task_now(io)
         *earlier, reply = guard.messages_of(state)
         if not (talk and task and earlier and isinstance(reply, AIMessage)):
             return {guard.messages_key: []}
@@ -220,7 +235,9 @@ class GuardNode(GuardBase, ToolNode):
             return str(self.name)
         if task is None or "asks" in note_in(reply) or _has_ended(task, messages):
             return END
-        talk = run_sync(Conversation.at(guard, SYNC, state))
+        talk = run_sync(self._conversation(SYNC, state))
+        if talk and talk.sends_back:
+            keep_from_the_stream(task.config["callbacks"], str(reply.id))
         return str(self.name) if talk and talk.has_the_last_word else END
 
     def route(self, next_node: str) -> Callable[[Any], str]:
@@ -270,7 +287,7 @@ class GuardNode(GuardBase, ToolNode):
             return await self._have_the_last_word(io, state)
         task, tools = GraphTask(config, io), self._tool_node.tools_by_name
         if guard.policy.has_a_conversation:
-            _require_the_condition(guard, task, [call["name"] for call in proposed.values()])
+            _require_the_wiring(guard, task, [call["name"] for call in proposed.values()])
         proposals = [(latest.id, at, call) for at, call in proposed.items()]
         turn = await GuardedTurn.open(
             guard, task, state, proposals, tools, latest=latest, has_all_tools=True
@@ -300,7 +317,7 @@ class GuardNode(GuardBase, ToolNode):
                 reports = [batch.reports.get(call.key) for call in calls]
                 await turn.report(task, reports)
             turn.annotate(messages, [(batch.reports[c.key], batch.outputs[c.key]) for c in calls])
-            update = turn.update(reports)
+            update = turn.update(task, reports)
         if isinstance(outputs, dict):
             return outputs | update
         if len(calls) > 1 and guard.policy.enforcing:
@@ -328,14 +345,15 @@ def _has_ended(task: GraphTask, messages: Sequence[AnyMessage]) -> bool:
     return reply is not None and reply == messages[-1].id
 
 
-def _require_the_condition(guard: Guard, task: GraphTask, tools: Sequence[str]) -> None:
-    """Without it the node would never see a final reply, so it makes no move that must."""
-    if task.is_resumed_here or (_HAS_CONDITION, task.agent) in task.run.shared:
-        return
-    program = guard.policy.program
-    for move in (move for tool in tools for move in program.moves_by_tool.get(tool, ())):
-        if move.tell_user or move.opens:
+def _require_the_wiring(guard: Guard, task: GraphTask, tools: Sequence[str]) -> None:
+    """The node makes no move whose rule it could not keep in this graph."""
+    by_tool, shared = guard.policy.program.moves_by_tool, task.run.shared
+    for move in () if task.is_resumed_here else (m for t in tools for m in by_tool.get(t, ())):
+        if (move.tell_user or move.opens) and (_HAS_CONDITION, task.agent) not in shared:
             raise ValueError(_NO_CONDITION.format(move=move.id))
+        speaks = move.confirm or move.opens or any(tier.background for tier in move.tiers)
+        if speaks and (_HAS_MESSAGES, task.agent) not in shared:
+            raise ValueError(_NO_MESSAGES.format(move=move.id))
 
 
 def _users_part(state: Any) -> Any:

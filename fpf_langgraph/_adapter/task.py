@@ -14,17 +14,19 @@ from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 
 from langchain_core.callbacks import AsyncCallbackManager, BaseCallbackManager, CallbackManager
-from langchain_core.messages import HumanMessage, convert_to_messages
+from langchain_core.messages import AIMessageChunk, HumanMessage, convert_to_messages
+from langchain_core.outputs import ChatGenerationChunk, LLMResult
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple, empty_checkpoint
 from langgraph.checkpoint.serde.types import RESUME
 from langgraph.constants import START
 from langgraph.runtime import get_runtime
+from langgraph.types import Command
 
 from fpf_core._seam import Said, with_messages
 from fpf_core._seam.values import cut
 from fpf_langgraph._adapter.channel import Pointer, key_of
-from fpf_langgraph._adapter.internals import Internals
+from fpf_langgraph._adapter.internals import Internals, event_streams_of
 from fpf_langgraph._runtime.authorship import is_generated
 from fpf_langgraph._runtime.decisions import Decision
 from fpf_langgraph._runtime.io import IO
@@ -141,6 +143,23 @@ class GraphTask:
             run = CallbackManager(handlers, **place).on_chain_start(None, call, name=name)
             run.on_chain_end(dict(decision))
 
+    async def stream_as_a_model(self, chunk: AIMessageChunk) -> None:
+        """A client of `astream_events` shows only what a chat model says. No tracer sees this."""
+        parent = self.config.get("callbacks")
+        handlers = event_streams_of(parent)
+        if not (parent and handlers and isinstance(parent, BaseCallbackManager)):
+            return
+        kind = AsyncCallbackManager if self.io.is_async else CallbackManager
+        metadata, words = parent.inheritable_metadata, ChatGenerationChunk(message=chunk)
+        manager: Any = kind(handlers, handlers, parent.parent_run_id, metadata=metadata)
+
+        async def done(result: Any) -> Any:
+            return await result if self.io.is_async else result
+
+        (run,) = await done(manager.on_chat_model_start({}, [[]], name="guard"))
+        await done(run.on_llm_new_token(chunk.text, chunk=words))
+        await done(run.on_llm_end(LLMResult(generations=[[words]])))
+
     # The thread.
 
     async def generation(self, pointer: Pointer, *, is_legacy: bool) -> Generation:
@@ -238,10 +257,18 @@ class GraphTask:
             inputs = [] if self.agent else [state]
         return with_messages((), [t for each in inputs for t in users_texts(each, messages_key)])
 
-    async def users_last_words(self, messages_key: str) -> str | None:
-        """The end of the last input that the host gave the outermost graph."""
-        given = [self.internals.input] if self.facts.has_input else await self._inputs_since("", 1)
-        return next(reversed([t for each in given for t in users_texts(each, messages_key)]), None)
+    async def users_last_words(self, messages_key: str, since: str) -> list[str]:
+        """The end of the last input that the outermost graph has had since this checkpoint.
+
+        A graph may also wait for its user with `interrupt()`, so this run's answers count too.
+        """
+        given, resumed = self.internals.input, []
+        if isinstance(given, Command):
+            answers = self.internals.answers_by_id or {"": given.resume}
+            resumed = [*users_texts({"": [*answers.values()]}, "")]
+            resumed += users_texts(given.update, messages_key)
+        inputs = [given] if self.facts.has_input else await self._inputs_since(since, 1)
+        return [t for each in inputs for t in users_texts(each, messages_key)][-1:] + resumed
 
     @property
     def has_the_user(self) -> bool:

@@ -41,7 +41,7 @@ from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.results import Output, answer_in
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.thread import Thread
-from fpf_langgraph._adapter.users_yes import confirmed_calls
+from fpf_langgraph._adapter.users_yes import question_confirmed
 from fpf_langgraph._ledger.records import RECEIPT, CallRecord
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.advice import advice_on
@@ -291,7 +291,8 @@ class GuardedTurn:
             )
             identity = await self._identity(task, at, pin)
         before = self.guard.messages_of(state)[: latest.index] if policy.has_a_conversation else ()
-        confirmed = await confirmed_calls(self.guard, task, before, is_final=True)
+        question = await question_confirmed(self.guard, task, state, before, is_final=True)
+        confirmed = question["calls"] if question else ()
         return replace(
             facts,
             has_the_user=policy.has_a_conversation and task.has_the_user,
@@ -404,7 +405,8 @@ class GuardedTurn:
         """By the key of each call that has one, the record that stands for it."""
         held = self.driver.state.records
         own = ((call.key, held[call.key]) for call in self.calls if call.key in held)
-        return {key: held.get(original_of(record) or "", record) for key, record in own}
+        standing = {key: held.get(original_of(record) or key) for key, record in own}
+        return {key: record for key, record in standing.items() if record}
 
     def engine_turn(self) -> Turn:
         """The engine's view of the turn as it now stands, to read and not to change."""
@@ -414,7 +416,8 @@ class GuardedTurn:
     @property
     def debts(self) -> list[Debt]:
         is_owed = self.guard.policy.enforcing and self.driver.state.memory.debts
-        return open_debts(self.engine_turn().situation()) if is_owed else []
+        debts = open_debts(self.engine_turn().situation()) if is_owed else []
+        return self.guard.policy.owed_by(self.tools, debts)
 
     def as_changed(
         self, call: Call | None, proposed: Mapping[str, Any], tool: BaseTool | None
@@ -430,6 +433,8 @@ class GuardedTurn:
 
     async def report(self, task: GraphTask, reports: Sequence[Report | None]) -> None:
         for each in filter(None, reports):
+            if each.record and each.receipt:
+                task.run.receipts[each.record.key] = each.receipt
             await report(task, self.driver.facts, each, self.driver.progress.view)
 
     # Afterwards.
@@ -486,11 +491,13 @@ class GuardedTurn:
             new = {name: ids for name, ids in now_told.items() if told.get(name) != ids}
             note_on(answer, author, told=new, news=sentences)
 
-    def unsaid(self, reports: Sequence[Report | None]) -> dict[str, Unsaid]:
-        """The receipts of these calls and of any that ended late, and their questions."""
+    def unsaid(self, task: GraphTask, reports: Sequence[Report | None]) -> dict[str, Unsaid]:
+        """These calls' receipts and questions, and the receipts of late or other agents' calls."""
+        pooled = dict(task.run.receipts) if task.has_the_user else {}
+        others = [(key, text) for key, text in pooled.items() if key not in task.run.said_by]
         late = [(r.key, (r.result or {}).get(RECEIPT)) for r in self.driver.progress.late]
         ended = [(r.record.key, r.receipt) for r in reports if r and r.record]
-        unsaid = {key: Unsaid(text=text) for key, text in (*late, *ended) if text}
+        unsaid = {key: Unsaid(text=text) for key, text in (*others, *late, *ended) if text}
         for about in reports:
             if about and about.record and about.record.status == "unconfirmed":
                 sentence, token = about.verdict.confirmation or ("", "")
@@ -499,7 +506,7 @@ class GuardedTurn:
                 unsaid[key] = Unsaid(text=sentence, call=asked, message=self.driver.facts.message)
         return unsaid
 
-    def update(self, reports: Sequence[Report | None]) -> Json:
+    def update(self, task: GraphTask, reports: Sequence[Report | None]) -> Json:
         """The guard's part of a task's update, with the outcomes of the calls that it has ended."""
         driver, facts = self.driver, self.driver.facts
         pointer = self._thread.pointer_to(driver.state, is_saved=facts.run.is_saved)
@@ -508,7 +515,7 @@ class GuardedTurn:
             str(r.call.position): stored_outcome(r.outcome) for r in reports if r
         }
         if self.guard.policy.has_a_conversation:
-            pointer["unsaid"] = self.unsaid(reports)
+            pointer["unsaid"] = self.unsaid(task, reports)
         if facts.refused_before:
             pointer["refused_before"] = facts.refused_before
         return turn_update(pointer, facts.edits if driver.progress.is_open else ())

@@ -9,7 +9,7 @@ from typing import Any
 
 from fpf_core._seam import SECRETS, Debt, Memory, Result, Turn, merged, open_debts
 from fpf_core._seam.sensitive import Secret
-from fpf_langgraph._ledger.records import CallRecord
+from fpf_langgraph._ledger.records import RECEIPT, CallRecord
 from fpf_langgraph._runtime import events, repeats
 from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.judging import Judging, unsettled_of
@@ -34,7 +34,7 @@ def open_turn(judging: Judging) -> None:
     notes = draft.notes
     if notes.message != facts.message:
         confirmed = filter(None, map(draft.records.get, facts.confirmed))
-        only_goes_on = any(record.message == notes.message for record in confirmed)
+        only_goes_on = any(notes.message in (None, record.message) for record in confirmed)
         if facts.since(notes.message).person_wrote:
             notes.rejections = {}
         notes.format, notes.message, notes.asker = NOTES_FORMAT, facts.message, None
@@ -161,7 +161,9 @@ def apply_settlement(judging: Judging, record: CallRecord) -> None:
         return
     if judging.shared:
         judging.shared.finish(record.key, call.footprint)
-    judging.in_doubt().settle(call, _result_in(stored), ran=ran)
+    said = judging.in_doubt().settle(call, _result_in(stored), ran=ran)
+    stored = stored | ({RECEIPT: said} if said else {})
+    record = replace(record, result=stored) if said else record
     if stored.get("settled") and record.tool in judging.policy.program.withholding:
         record = replace(record, result=stored | {"is_withheld": True})
     receipt = record.receipt if ran else None

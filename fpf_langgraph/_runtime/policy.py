@@ -1,6 +1,6 @@
 """A compiled map and the host's options. It holds no conversation, so one serves every thread."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime
 from itertools import product
 from typing import Any
@@ -9,6 +9,7 @@ from fpf_core import SemanticMap, ThinkingMapTraversal
 from fpf_core._seam import (
     MOVE_TOOL,
     Clock,
+    Debt,
     Fetched,
     Judge,
     Memory,
@@ -88,6 +89,15 @@ class Policy:
             return is_a_write and tool not in self.program.fetched_tools
         move = self.program.moves.get(move_id)
         return move is None or not move.read_only
+
+    def owed_by(self, tools: Collection[str], debts: Iterable[Debt]) -> list[Debt]:
+        """Of a team's debts, an agent with these tools owes only those that it can meet."""
+        return [
+            debt
+            for debt in debts
+            if not self.shares_state
+            or any(tool in tools for tool in self.program.obligations[debt.commitment].tools)
+        ]
 
     def needs_a_ledger(self, tool: str) -> bool:
         """Whether a call of it must be on record before it runs."""

@@ -33,6 +33,7 @@ UNCONFIRMED = (
     "Not run: the user is asked to confirm it first. If they do not simply say yes, nothing is"
     " done: if they still want it, or want it changed, make a new call."
 )
+TAKEN_UP = "[An earlier call is taken up again.]"
 WITHHELD = "The result is withheld from you."
 ANSWER_AFTERWARDS = "Not accepted: read the results of the calls beside it first. Answer again."
 ANSWER_TOO_EARLY = "Not accepted: a call beside this answer was NOT done. Answer again."

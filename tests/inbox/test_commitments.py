@@ -9,7 +9,7 @@ from fpf_langgraph import SqliteLedger
 from fpf_langgraph._cli import main
 from fpf_langgraph.testing import call
 from tests.inbox.support import at, queue_of, reviewers
-from tests.plugin.test_conversation import Desk
+from tests.plugin.desk import Desk
 
 
 def owing(ledger, *threads, kind="node"):

@@ -5,7 +5,7 @@ import pytest
 from fpf_langgraph._inbox import jobs
 from fpf_langgraph.testing import call
 from tests.inbox.support import never_sweeping, queue_of, reviewers, sweep
-from tests.plugin.test_conversation import CREDIT, Desk
+from tests.plugin.desk import CREDIT, Desk
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import pytest
 
 from fpf_langgraph import MemoryLedger, SqliteLedger
 from fpf_langgraph._ledger import open_ledger
+from tests.plugin.desk import Desk
 from tests.plugin.harness import Agent
 
 MODES = {"sync": False, "async": True}
@@ -32,6 +33,21 @@ def node(is_async):
 @pytest.fixture
 def middleware(is_async):
     return Agent("middleware", is_async)
+
+
+@pytest.fixture
+def desk(kind):
+    return Desk(kind, False)
+
+
+@pytest.fixture
+def any_desk(kind, is_async):
+    return Desk(kind, is_async)
+
+
+@pytest.fixture
+def chat():
+    return Desk("middleware", False)
 
 
 @pytest.fixture(params=["memory", "sqlite", "postgres"])
