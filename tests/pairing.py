@@ -28,7 +28,8 @@ def pytest_collection_modifyitems(config, items):
         return
     tests = defaultdict(list)
     for item in items:
-        if set(ways_of(item)) - {"ledger"} and not item.get_closest_marker("every_way"):
+        is_a_ledgers = item.path.parent.name == "ledger"  # their subject is that ledgers agree
+        if ways_of(item) and not is_a_ledgers and not item.get_closest_marker("every_way"):
             tests[item.nodeid.partition("[")[0]].append(item)
     spare = {item for runs in tests.values() for item in set(runs) - paired(runs)}
     items[:] = [item for item in items if item not in spare]

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, field
+from functools import cache
 
 from langchain.agents import create_agent
 from langchain_core.messages import HumanMessage, ToolMessage
@@ -41,38 +42,51 @@ transitions:
 """
 
 
+_parsed, _schemas = cache(Document.parse), {}
+
+
 def map_of(text):
-    return load_map(Document.parse(text, "map.yaml"))
+    return load_map(_parsed(text, "map.yaml"))
+
+
+def quick_tool(function):
+    """Like `tool`, for a function whose signature is the same each time that it is defined.
+
+    Making its schema takes longer than most tests' runs, so that is done once.
+    """
+    made = tool(function, args_schema=_schemas.get(function.__code__))
+    _schemas[function.__code__] = made.args_schema
+    return made
 
 
 def table_tools(ran):
     """The tools of TABLES. Each appends its name and arguments to `ran`."""
 
-    @tool
+    @quick_tool
     def list_tables():
         """List the tables."""
         ran.append(("list_tables",))
         return ["logs", "users"]
 
-    @tool
+    @quick_tool
     def preview(table: str):
         """Count a table's rows."""
         ran.append(("preview", table))
         return {"rows": 100}
 
-    @tool
+    @quick_tool
     def load(table: str):
         """Load more rows."""
         ran.append(("load", table))
         return "loaded"
 
-    @tool
+    @quick_tool
     def archive(table: str):
         """Archive a table."""
         ran.append(("archive", table))
         return "archived"
 
-    @tool
+    @quick_tool
     def delete(table: str, limit: int = 50):
         """Delete rows."""
         ran.append(("delete", table, limit))

@@ -241,7 +241,6 @@ def test_the_claims_are_proved():
 
 
 @pytest.mark.filterwarnings("ignore::fpf_langgraph.GuardWarning")
-@pytest.mark.every_way
 def test_no_history_breaks_the_map(kind, is_async):
     quick = settings(
         max_examples=12,

@@ -17,7 +17,7 @@ from typing_extensions import TypedDict
 
 from fpf_langgraph import SqliteLedger
 from fpf_langgraph.testing import call
-from tests.plugin.harness import Agent
+from tests.plugin.harness import Agent, quick_tool
 
 SHOP = """
 fpf: 2
@@ -54,25 +54,25 @@ class Shop:
     def open(self, *replacements, text=SHOP, **options):
         ran = self.agent.ran
 
-        @tool
+        @quick_tool
         def get_order(id: str):
             """Read an order."""
             ran.append(("get_order", id))
             return ORDER
 
-        @tool
+        @quick_tool
         def get_account(account_id: int):
             """Read an account."""
             ran.append(("get_account", account_id))
             return {"id": account_id, "balance": self.balance}
 
-        @tool
+        @quick_tool
         def refund(id: str, amount: int):
             """Refund an order."""
             ran.append(("refund", id, amount))
             return self.gateway()
 
-        @tool
+        @quick_tool
         def archive(ids: list[str]):
             """Archive orders."""
             return "archived"

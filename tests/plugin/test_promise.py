@@ -19,8 +19,6 @@ from fpf_langgraph import GuardState, GuardWarning, LedgerError, MemoryLedger, p
 from fpf_langgraph.testing import call
 from tests.plugin.harness import APPROVE, DELETE, PREVIEW, TABLES, Agent, node_graph, table_tools
 
-pytestmark = pytest.mark.every_way
-
 REVIEWED = (
     TABLES
     + """    allowed_roles: [operator]
@@ -69,6 +67,7 @@ MAKER = {"user": "maker", "roles": ["operator"]}
 CHECKER = {"user": "checker", "roles": ["lead"]}
 
 
+@pytest.mark.every_way
 class TestChangesDuringThePause:
     @pytest.mark.parametrize("by_id", [True, False])
     def test_arguments_changed_by_update_state(self, agent, by_id):
@@ -205,6 +204,7 @@ class TestAnswers:
         agent.invoke(first.approve())
         assert agent.runs_of("delete") == [("logs", 10)]
 
+    @pytest.mark.every_way
     def test_an_earlier_request_id(self, agent):
         agent.build().say(PREVIEW, DELETE, DELETE)
         earlier = agent.ask.request_id
@@ -220,6 +220,7 @@ class TestAnswers:
         agent.invoke(agent.ask.approve())
         assert len(agent.runs_of("delete")) == 1
 
+    @pytest.mark.every_way
     def test_a_second_click_does_not_approve_the_next_call(self, agent):
         agent.build().say(PREVIEW, DELETE, DELETE)
         click = Command(resume={agent.ask.id: APPROVE})
@@ -227,6 +228,7 @@ class TestAnswers:
         agent.invoke(click)
         assert len(agent.runs_of("delete")) == 1
 
+    @pytest.mark.every_way
     def test_an_edit_runs_with_no_second_ask_and_the_model_is_told(self, agent):
         agent.build().say(PREVIEW, DELETE)
         agent.invoke(agent.ask.edit({"table": "logs", "limit": "3"}))
@@ -279,6 +281,7 @@ class TestAnswers:
         agent.invoke(agent.ask.approve())
         assert len(agent.runs_of("delete")) == 1
 
+    @pytest.mark.every_way
     def test_a_reused_call_id_is_a_new_call(self, agent):
         agent.build().say(PREVIEW, *[DELETE | {"id": "same"}] * 2)
         agent.invoke(agent.ask.approve())
@@ -287,6 +290,7 @@ class TestAnswers:
         assert len(agent.runs_of("delete")) == 2
 
 
+@pytest.mark.every_way
 class TestWhoMayApprove:
     @pytest.mark.parametrize(
         "wrong",
@@ -336,6 +340,7 @@ class TestWhoMayApprove:
         assert {decision["actor"] for decision in agent.log} == {"maker"}
 
 
+@pytest.mark.every_way
 class TestAtMostOnce:
     def test_a_tool_that_pauses_itself_goes_on_at_the_resume(self, agent):
         def confirm(table, limit):
@@ -493,6 +498,7 @@ class TestAtMostOnce:
 
 
 class TestWhatTheGuardDoesNotBelieve:
+    @pytest.mark.every_way
     def test_a_new_message_withdraws_the_ask(self, agent):
         agent.build().say(PREVIEW, DELETE)
         old = agent.ask
@@ -507,6 +513,7 @@ class TestWhatTheGuardDoesNotBelieve:
         for request in agent.model.requests[2:]:
             assert [m.type for m in request[3:6]] == ["ai", "tool", "human"]
 
+    @pytest.mark.every_way
     def test_a_message_sent_with_the_answer_withdraws_it_too(self, agent):
         agent.build().say(PREVIEW, DELETE)
         agent.invoke(Command(resume=APPROVE, update={"messages": [HumanMessage("stop")]}))
@@ -550,6 +557,7 @@ class TestWhereItRuns:
 
     @pytest.mark.parametrize("by_id", [True, False])
     @pytest.mark.parametrize("nesting", ["subgraph", "subagent"])
+    @pytest.mark.every_way
     def test_nested_with_strict_msgpack(self, agent, nesting, by_id):
         agent.checkpointer = True if nesting == "subgraph" else None
         inner = agent.build().graph

@@ -17,7 +17,7 @@ from fpf_langgraph import AuditLog, LedgerError
 from fpf_langgraph._ledger.base import settled
 from fpf_langgraph.testing import call
 from tests.ledger.support import lookup
-from tests.plugin.harness import Agent, map_of
+from tests.plugin.harness import Agent, map_of, quick_tool
 
 CARD, OTHER_CARD, PASSWORD = "4111111111114242", "5500000000005559", 'hunter"two'
 SECRETS = (CARD, OTHER_CARD, "hunter", "731904")
@@ -61,13 +61,13 @@ def pay_call(**changes):
 
 
 def bank_tools(ran):
-    @tool
+    @quick_tool
     def get_account(id: str):
         """Read an account."""
         card = {"card_number": CARD}
         return {"card": card, "pin": 731904, "note": f"uses {CARD}", "raw": json.dumps(card)}
 
-    @tool
+    @quick_tool
     def get_card(number: str):
         """Read a card."""
         ran.append(("get_card", number))
@@ -75,22 +75,22 @@ def bank_tools(ran):
             raise LookupError(f"no card {number}")
         return {"active": True}
 
-    @tool
+    @quick_tool
     def pay(id: str, card_number: str, password: str, amount: int, note: str = ""):
         """Pay."""
         ran.append(("pay", card_number, password, amount))
         return f"charged {card_number} with {password!r}"
 
-    @tool
+    @quick_tool
     def block(card_number: str):
         """Block a card."""
         return "blocked"
 
-    @tool
+    @quick_tool
     def close(id: str):
         """Close an account."""
 
-    @tool
+    @quick_tool
     def wait():
         """Ask something."""
         return interrupt("go on?")

@@ -130,6 +130,7 @@ def test_with_no_change_the_yes_stands(bank):
 
 
 @pytest.mark.parametrize(("result", "payout"), [("ok", UNSETTLED), ("failed", "ok")])
+@pytest.mark.every_way
 def test_a_payout_waits_for_a_change_that_is_running(bank, monkeypatch, result, payout):
     change = Slow(result)
     on_waiting(monkeypatch, change.let_go.set)
@@ -153,6 +154,7 @@ def test_a_payout_does_not_wait_for_long(bank, monkeypatch):
     assert answer.startswith("Refused (revise_plan): a call that may change change is still")
 
 
+@pytest.mark.every_way
 def test_a_change_waits_for_a_payout_that_is_running(bank, monkeypatch):
     payout = Slow()
     on_waiting(monkeypatch, payout.let_go.set)
@@ -162,6 +164,7 @@ def test_a_change_waits_for_a_payout_that_is_running(bank, monkeypatch):
         assert bank.do("change", body=lambda: str(payout.let_go.is_set())) == "True"
 
 
+@pytest.mark.every_way
 def test_of_many_that_race_for_one_absence_one_runs(ledger):
     bank = Bank(ledger, BANK.replace("{tool: change, key", "{tool: [change, pay], key"))
     with ThreadPoolExecutor(6) as pool:

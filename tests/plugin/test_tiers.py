@@ -6,7 +6,6 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
-from langchain_core.tools import tool
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import tools_condition
 from langgraph.types import Command
@@ -16,7 +15,7 @@ from fpf_langgraph import GuardState, GuardWarning
 from fpf_langgraph._adapter import model_calls
 from fpf_langgraph.testing import ScriptedApprover, call
 from tests.ledger.support import lookup
-from tests.plugin.harness import APPROVE, Agent
+from tests.plugin.harness import APPROVE, Agent, quick_tool
 
 PAYMENTS = """
 fpf: 1
@@ -50,24 +49,24 @@ def as_(name, tenant="acme"):
 
 
 def desk(agent, text=PAYMENTS, **options):
-    @tool
+    @quick_tool
     def get_charge(id: str):
         """Look up a charge."""
         return {"tenant": "acme", "card": "4242"}
 
-    @tool
+    @quick_tool
     def refund(id: str, amount: int):
         """Refund a charge."""
         agent.ran.append(amount)
         return "refunded"
 
-    @tool
+    @quick_tool
     def change_bank(account: str):
         """Change bank details."""
         agent.ran.append(account)
         return "changed"
 
-    @tool
+    @quick_tool
     def sign():
         """Sign."""
         agent.ran.append("signed")
