@@ -25,3 +25,18 @@ def postgres_url(postgres_server):
     url = postgres_server.new_database()
     yield url
     postgres_server.drop_database(url)
+
+
+@pytest.fixture(scope="session")
+def reused_postgres_url(postgres_server):
+    return postgres_server.new_database()
+
+
+@pytest.fixture
+def emptied_postgres_url(reused_postgres_url):
+    """Quicker than `postgres_url`, for a test that leaves nothing behind but tables."""
+    import psycopg
+
+    with psycopg.connect(reused_postgres_url, autocommit=True) as connection:
+        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    return reused_postgres_url

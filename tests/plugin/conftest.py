@@ -53,7 +53,7 @@ def chat():
 @pytest.fixture(params=["memory", "sqlite", "postgres"])
 def ledger(request, tmp_path):
     if request.param == "postgres":
-        made = open_ledger(request.getfixturevalue("postgres_url"))
+        made = open_ledger(request.getfixturevalue("emptied_postgres_url"))
     else:
         made = MemoryLedger() if request.param == "memory" else SqliteLedger(tmp_path / "l.db")
     with closing(made):

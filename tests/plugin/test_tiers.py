@@ -347,7 +347,7 @@ class TestDeadlines:
         agent.invoke(answer(agent.ask), context=as_("ann"))
         assert (agent.ran, agent.waiting) == ([], [])
         assert agent.answers == ["Not run: nobody answered in time."]
-        assert agent.model.requests[-1][-1].text.endswith("it was not approved in time.")
+        assert agent.model.requests[-1][-1].text.endswith("It was not approved in time.")
         assert statuses(agent) == ["asked", "expired"]
         assert len(events(agent, "expired")) == 1
 
