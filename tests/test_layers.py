@@ -4,6 +4,7 @@ import ast
 import re
 from functools import cache
 from graphlib import TopologicalSorter
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -118,3 +119,10 @@ def test_one_module_leans_on_langgraphs_internals_or_the_call_stack():
 def test_the_plugin_reaches_the_engine_through_its_public_names_and_the_seam():
     private = [pair for pair in imports_from("fpf_langgraph") if pair[1].startswith("fpf_core._")]
     assert [pair for pair in private if folder_of(pair[1]) != "_seam"] == []
+
+
+def test_the_seam_has_no_name_that_the_plugin_does_not_use():
+    plugin = [path for module, path in SOURCES.items() if module.startswith("fpf_langgraph")]
+    words = {word for path in plugin for word in re.findall(r"\w+", path.read_text("utf-8"))}
+    seam = [import_module(module) for module in SOURCES if module.startswith("fpf_core._seam")]
+    assert {name for module in seam for name in module.__all__} - words == set()

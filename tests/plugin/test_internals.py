@@ -15,6 +15,7 @@ import aiosqlite
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware
+from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import tool
 from langgraph.cache.memory import InMemoryCache
@@ -22,7 +23,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.config import get_config
-from langgraph.graph import START, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import InjectedState, InjectedStore, ToolRuntime
 from langgraph.runtime import get_runtime
 from langgraph.types import CachePolicy, Command, interrupt
@@ -283,6 +284,26 @@ def test_the_end_of_a_run_is_told_once_and_after_its_last_checkpoint(is_async, e
     with suppress(ZeroDivisionError):
         asyncio.run(graph.ainvoke(GO, CONFIG)) if is_async else graph.invoke(GO, CONFIG)
     assert told == [(is_async, len([*saver.list(CONFIG)]))]
+
+
+def test_the_handler_of_an_event_stream_is_found():
+    probe = Probe(lambda task: len(internals.event_streams_of(get_config()["callbacks"])))
+
+    async def stream_events():
+        return [event async for event in probe.graph.astream_events(GO, CONFIG)]
+
+    asyncio.run(stream_events())
+    assert probe.run(GO) == [1, 0]
+
+
+def test_a_message_can_be_kept_from_the_stream():
+    def work(state):
+        internals.keep_from_the_stream(get_config()["callbacks"], "hidden")
+        return {"messages": [AIMessage("", id="hidden"), AIMessage("", id="shown")]}
+
+    graph = StateGraph(MessagesState).add_node(work).add_edge(START, "work").compile()
+    streamed = graph.stream({"messages": []}, stream_mode="messages")
+    assert [message.id for message, _ in streamed] == ["shown"]
 
 
 def test_injected_arguments_are_known():
