@@ -9,7 +9,7 @@ Pruning takes away what was said, and keeps what was done. So it never lets a ca
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from decimal import MAX_PREC, Context
@@ -214,9 +214,16 @@ class Ledger(ABC):
         """The time by the ledger's clock, with no round trip."""
         return datetime.now(UTC)
 
-    async def _off_loop(self, work: Callable[..., _T], *args: Any) -> _T:
-        """Run work that uses the ledger where it cannot block the event loop."""
-        return work(*args)
+    def _off_loop(self, work: Callable[..., _T], *args: Any) -> Awaitable[_T]:
+        """Run work that uses the ledger where it cannot block the event loop.
+
+        A ledger that blocks gives a plain future: a loop that shuts down cancels every task.
+        """
+
+        async def in_place() -> _T:
+            return work(*args)
+
+        return in_place()
 
     # What the public methods leave to each store.
 

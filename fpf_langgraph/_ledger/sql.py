@@ -6,7 +6,7 @@ death, and a worker that was only cut off can renew its lease, or store its resu
 
 import asyncio
 import json
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from datetime import UTC, datetime, timedelta
@@ -161,9 +161,9 @@ class SqlLedger(Ledger):
     def _now(self) -> datetime:
         return datetime.fromtimestamp(self._database.now(), UTC)
 
-    async def _off_loop(self, work: Callable[..., _T], *args: Any) -> _T:
+    def _off_loop(self, work: Callable[..., _T], *args: Any) -> Awaitable[_T]:
         in_context = partial(copy_context().run, work, *args)
-        return await asyncio.get_running_loop().run_in_executor(self._workers.get(), in_context)
+        return asyncio.get_running_loop().run_in_executor(self._workers.get(), in_context)
 
     def _left_open(self) -> list[tuple[str, Event]]:
         [found] = self._prepared().read(("SELECT left_open FROM fpf_ledger_commitments", {}))

@@ -300,6 +300,7 @@ class _Transition:
             return held_up
         if self._progress.is_open:
             opening.take_in_outcomes(judging)
+            repeats.find_lost_moves(self._draft.notes, self._facts)  # of a run that came between
         else:
             opening.open_turn(judging)
         if not self._policy.enforcing:

@@ -62,6 +62,9 @@ def find_lost_moves(notes: Notes, turn: TurnFacts) -> None:
         is_later = steps_later > 0 or (is_own and move.steps[1] > run.first_steps[1])
         # New input drops the step that was under way, and with it a subagent's conversation.
         is_dropped = bool(move.agent) and steps_later == 0 and run.has_input
+        # Two runs that raced each have a message of their own at the same step.
+        is_beside = is_own and move.steps[1] == run.first_steps[1] and move.message != turn.message
+        is_later = is_later or (is_beside and not turn.since(move.message).is_found)
         if (is_later or is_dropped) and not move.is_lost:
             notes.moves[key] = list(move._replace(run=run.id, is_lost=True))
         elif run.has_input and (not move.is_lost or (is_own and turn.since(move.message).is_found)):

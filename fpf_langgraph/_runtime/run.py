@@ -7,7 +7,7 @@ the same decisions from the ledger.
 import logging
 import time
 from collections import OrderedDict, deque
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Awaitable, Callable, Collection, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import Lock, Thread
@@ -19,7 +19,7 @@ from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger
 from fpf_langgraph._ledger.base import UnusableLedger
 from fpf_langgraph._ledger.transactions import Query
 from fpf_langgraph._runtime.host import Identity
-from fpf_langgraph._runtime.io import IO
+from fpf_langgraph._runtime.io import IO, SYNC
 from fpf_langgraph._runtime.state import Json, Place, ThreadState
 
 _T = TypeVar("_T")
@@ -42,6 +42,7 @@ class GraphRun:
     id: str
     has_paused: Callable[[], bool] = lambda: False  # though its caller may have yet to let it end
     has_lost: bool = False  # another run has moved the thread on, so this one makes no move
+    has_ended: bool = False
     pin: Identity | None = None  # what a resumed agent leaves for the agents that follow it
     answered: set[str | None] = field(default_factory=set)  # its answers that have been applied
     shared: dict[Hashable, Any] = field(default_factory=dict)  # what its tasks leave each other
@@ -82,8 +83,11 @@ class GraphRun:
         self._leases.add((ledger, thread))
         _holders[self.id] = self
         ledger._leases.hold("thread", thread, self.id)
+        if self.has_ended:  # a cancelled run does not wait for every task's last commit
+            self.release(ledger)
 
     def end(self) -> None:
+        self.has_ended = True
         for ledger in {ledger for ledger, _ in [*self._leases]}:
             self.release(ledger)
         for ledger, thread in self.unsaved:
@@ -91,6 +95,7 @@ class GraphRun:
         self.shared.clear()
 
     async def end_off_the_loop(self) -> None:
+        self.has_ended = True
         for ledger in {ledger for ledger, _ in [*self._leases]}:
             await ledger._off_loop(self.release, ledger)
         self.end()
@@ -147,11 +152,11 @@ def persistently(ledger: Ledger, use: Callable[..., _T], *args: Any) -> _T:
         pause = min(pause * 2, LONGEST_PAUSE)
 
 
-async def blocking(ledger: Ledger, io: IO, work: Callable[..., _T], *args: Any) -> _T:
+def blocking(ledger: Ledger, io: IO, work: Callable[..., _T], *args: Any) -> Awaitable[_T]:
     """Do work that uses the ledger, off the event loop if it would block that."""
     if io.is_async and ledger._durable:
-        return await ledger._off_loop(work, *args)
-    return work(*args)
+        return ledger._off_loop(work, *args)
+    return SYNC.call(work, *args)
 
 
 class Backlog:

@@ -12,6 +12,7 @@ import json
 import threading
 from collections import Counter, deque
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -211,8 +212,8 @@ class _RemoteLedger(Ledger):
     def _release(self, thread, holder):
         self._step("ledger release", partial(self._server._release, thread, holder))
 
-    async def _off_loop(self, work, *args):
-        return await asyncio.to_thread(work, *args)
+    def _off_loop(self, work, *args):
+        return asyncio.get_running_loop().run_in_executor(None, copy_context().run, work, *args)
 
     def _owns(self, record):
         return ("call", record.key, record.owner) in self._process.leases

@@ -153,7 +153,7 @@ class Play:
         return _NUDGE, None, ()
 
     def _confirm(self):
-        if "user" in self._were_thanked["A"]:
+        if "user" in self._were_thanked["A"] and not self._has_settled:
             self.findings.append("lost yes: the user is asked again")
         self._said_yes["A"].add("user")
         return _YES, "user", ["A"]
