@@ -88,9 +88,10 @@ def host_update(edit: Json) -> Json:
     return {KEY: {"seal": _SEAL, "edit": edit}}
 
 
-def stored_outcome(outcome: Outcome) -> Json:
+def stored_outcome(outcome: Outcome, is_waiting: bool) -> Json:
+    """A call that waits for the user or a review has not been refused."""
     kept = {key: value for key, value in outcome.to_dict().items() if value}
-    return kept | {"legal": outcome.legal}
+    return kept | {"legal": outcome.legal or is_waiting}
 
 
 def last_outcomes(pointer: Pointer) -> list[Outcome]:

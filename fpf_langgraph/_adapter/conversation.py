@@ -49,6 +49,9 @@ from fpf_langgraph._runtime.lifecycle import CatchUp, Leave
 from fpf_langgraph._runtime.policy import MOST_SENT_BACK, between_turns
 from fpf_langgraph._runtime.state import Json
 
+_SENT_BACK = "sent back"  # in what a run's tasks share
+_Tools = Callable[[GraphTask], Mapping[str, BaseTool]]  # those that the agent has
+
 
 class OwnTurn(NamedTuple):
     """What the guard says in a model's place. With no message, the run simply ends."""
@@ -60,27 +63,24 @@ class OwnTurn(NamedTuple):
 class Conversation:
     """As it stands at one call of the model. Make one with `at`."""
 
-    def __init__(self, guard: Guard, task: GraphTask, state: Any) -> None:
-        self._guard, self._task, self._state = guard, task, state
+    def __init__(self, guard: Guard, task: GraphTask, state: Any, tools: _Tools) -> None:
+        self._guard, self._task, self._state, self._tools = guard, task, state, tools
         self._messages = guard.messages_of(state)
         self._unsaid: dict[str, Unsaid] = dict(guard.pointer_in(state).get("unsaid", {}))
         self._unsaid |= {key: Unsaid(text=text) for key, text in missed_receipts(task).items()}
         self._receipts = Receipts(task, self._messages, self._unsaid)
         self._is_anything_owed = False  # by this agent, or by another of its team
         self._debts: Sequence[Debt] = ()
-        self._times_sent_back = 0
         self.owed_tools: Sequence[BaseTool] = ()  # that would meet its debts
 
     @classmethod
-    async def at(
-        cls, guard: Guard, io: IO, state: Any, tools: Callable[[GraphTask], Mapping[str, BaseTool]]
-    ) -> "Conversation | None":
+    async def at(cls, guard: Guard, io: IO, state: Any, tools: _Tools) -> "Conversation | None":
         """None if the map has no rules for a conversation, or this is outside any run."""
         policy = guard.policy
         task = task_now(io) if policy.has_a_conversation else None
         if task is None:
             return None
-        this = cls(guard, task, state)
+        this = cls(guard, task, state, tools)
         if policy.program.obligations:
             memory = (await guard.thread(io, await this._pointing_to_its_thread(), task)).memory
             debts = open_debts(between_turns(policy.program, memory, policy.clock))
@@ -88,7 +88,6 @@ class Conversation:
             this._is_anything_owed, this._debts = bool(debts), policy.owed_by(at_hand, debts)
             owed = {name for debt in this._debts for name in obligations[debt.commitment].tools}
             this.owed_tools = [tool for name, tool in at_hand.items() if name in owed]
-            this._times_sent_back = times_sent_back(this._messages) if this._debts else 0
         return this
 
     async def _pointing_to_its_thread(self) -> Any:
@@ -120,6 +119,8 @@ class Conversation:
         if question is None:
             return None
         calls = [(each["name"], each["args"]) for each in question["calls"]]
+        if not {name for name, _ in calls} <= {wording.MOVE_TOOL, *self._tools(task)}:
+            return None  # another agent has asked
         return self._calling(uuid4().hex, calls, **question["origin"])
 
     def _owed(self) -> AIMessage | None:
@@ -197,7 +198,7 @@ class Conversation:
     @property
     def sends_back(self) -> bool:
         """Whether a final reply, now, would not reach the user."""
-        return bool(self._debts) and self._times_sent_back < MOST_SENT_BACK
+        return bool(self._debts) and may_send_back(self._task, self._messages)
 
     @property
     def has_the_last_word(self) -> bool:
@@ -206,7 +207,7 @@ class Conversation:
 
     def send_back(self, reply: AIMessage, after: AnyMessage) -> AnyMessage:
         """A copy of the message before the reply, with a note by which the model will read both."""
-        self._times_sent_back += 1
+        count_as_sent_back(self._task, self._messages)
         said = str(reply.text) or compact([call["args"] for call in reply.tool_calls])
         exchange = [said, wording.sent_back_text(debt.text for debt in self._debts)]
         noted = after.model_copy()
@@ -268,6 +269,19 @@ class Conversation:
         with turn.keyed():
             await turn.handle(self._task, event)
         return turn
+
+
+def may_send_back(task: GraphTask, messages: Sequence[AnyMessage]) -> bool:
+    return _times_sent_back(task, messages) < MOST_SENT_BACK
+
+
+def count_as_sent_back(task: GraphTask, messages: Sequence[AnyMessage]) -> None:
+    task.run.shared[_SENT_BACK, task.agent] = _times_sent_back(task, messages) + 1
+
+
+def _times_sent_back(task: GraphTask, messages: Sequence[AnyMessage]) -> int:
+    """The run counts as well as the messages, which a summary may replace."""
+    return max(times_sent_back(messages), int(task.run.shared.get((_SENT_BACK, task.agent), 0)))
 
 
 def _is_due(record: CallRecord, now: float) -> bool:

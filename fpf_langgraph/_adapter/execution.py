@@ -12,7 +12,7 @@ from threading import Lock
 from time import monotonic
 from typing import Any, cast
 
-from langchain_core.messages import ToolCall
+from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig, run_in_executor
 from langchain_core.tools import BaseTool, ToolException
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand, is_invalid_resume
@@ -152,8 +152,9 @@ class Execution:
             raise
         finally:
             current_caller.reset(token)
-        for message in messages_in(output, self._guard.messages_key):
-            mark_as_a_tools(message)
+        if not isinstance(output, ToolMessage):
+            history = self._guard.messages_of(self._request.state)
+            mark_as_a_tools(messages_in(output, self._guard.messages_key), history)
         await self._end(output, None)
         return output
 

@@ -280,7 +280,7 @@ class GuardBase:
         return run_sync(self._guard.slice(SYNC, state, full=full))
 
     def decisions(self, state: Any) -> list[Outcome]:
-        """The outcome of each call of the last turn. ESCALATE means that a person said no."""
+        """The outcome of each call of the last turn. ESCALATE: a person said no, or is asked."""
         return last_outcomes(self._guard.pointer_in(state))
 
     def active_state(self, state: Any) -> ActiveState:

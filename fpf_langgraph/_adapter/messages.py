@@ -6,7 +6,7 @@ sends. A request joins each note to its message. So each request extends the one
 pause, a restart or a new release cannot change it.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import dropwhile
 from typing import Any, TypedDict, TypeVar, Unpack, cast
@@ -103,10 +103,15 @@ def is_from_a_person(message: AnyMessage) -> bool:
     return isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs
 
 
-def mark_as_a_tools(message: object) -> None:
-    """A tool may add a human message, say to show an image. That is no person writing."""
-    if isinstance(message, HumanMessage):
-        message.additional_kwargs.setdefault("lc_source", "tool")
+def mark_as_a_tools(given: Iterable[BaseMessage], history: Sequence[AnyMessage]) -> None:
+    """A tool may add a human message, say to show an image. That is no person writing.
+
+    But a handoff gives the whole history again, with what people did write.
+    """
+    earlier = {message.id for message in history}
+    for message in given:
+        if isinstance(message, HumanMessage) and not (message.id and message.id in earlier):
+            message.additional_kwargs.setdefault("lc_source", "tool")
 
 
 def error_message(call: ToolCall | dict[str, Any], text: str) -> ToolMessage:

@@ -23,7 +23,7 @@ from langgraph.types import Command, TracePolicy, omit_payload
 from fpf_core._seam.values import GuardWarning
 from fpf_langgraph._adapter.bookmarks import Bookmarks
 from fpf_langgraph._adapter.channel import GuardChannel, take_unsaid
-from fpf_langgraph._adapter.conversation import Conversation
+from fpf_langgraph._adapter.conversation import Conversation, count_as_sent_back, may_send_back
 from fpf_langgraph._adapter.execution import Execution, Handler, wrapped
 from fpf_langgraph._adapter.gate import GatedRequest
 from fpf_langgraph._adapter.guard import STOP_AFTER_TURNS, Guard, GuardBase, GuardOptions, MapSource
@@ -36,7 +36,6 @@ from fpf_langgraph._adapter.messages import (
     latest_turn,
     note_in,
     note_on,
-    times_sent_back,
     turns_backwards,
     under_another_name,
     with_every_call_answered,
@@ -50,7 +49,6 @@ from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.decisions import NOT_RUN
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
 from fpf_langgraph._runtime.lifecycle import Leave
-from fpf_langgraph._runtime.policy import MOST_SENT_BACK
 from fpf_langgraph._runtime.state import Json
 from fpf_langgraph._runtime.wording import (
     ANSWER_AFTERWARDS,
@@ -230,7 +228,7 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
             output = held or output
             turn.annotate(turn.guard.messages_of(state), [(execution.report, output)])
             update = turn.update(task, [execution.report])
-            is_owed = _is_sent_back(turn, state, output, runtime.tools)
+            is_owed = _is_sent_back(turn, task, state, output, runtime.tools)
             if _ends_the_run(turn, runtime.tools) and turn.debts and not is_owed:
                 await turn.handle(task, Leave())
         if turn.driver.progress.concluded >= {each.key for each in turn.calls}:
@@ -395,11 +393,15 @@ def _ends_the_run(turn: GuardedTurn, tools: Sequence[BaseTool]) -> bool:
     return bool(direct) and all(call.name in direct for call in turn.calls)
 
 
-def _is_sent_back(turn: GuardedTurn, state: Any, output: Output, tools: Sequence[BaseTool]) -> bool:
+def _is_sent_back(
+    turn: GuardedTurn, task: GraphTask, state: Any, output: Output, tools: Sequence[BaseTool]
+) -> bool:
     """Whether a `return_direct` tool may not end the run, because a call is owed. Notes why."""
     debts = turn.debts if isinstance(output, ToolMessage) and _ends_the_run(turn, tools) else ()
-    if not debts or times_sent_back(turn.guard.messages_of(state)) >= MOST_SENT_BACK:
+    messages = turn.guard.messages_of(state)
+    if not (debts and may_send_back(task, messages)):
         return False
+    count_as_sent_back(task, messages)
     assert isinstance(output, ToolMessage)
     models = [debt.text for debt in debts if not debt.call]
     news = [debts_text(models)] if models else []

@@ -5,6 +5,7 @@ agent that hands off gives none. So a run pools them, for the next agent that sp
 """
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from langchain_core.messages import AnyMessage
 
@@ -13,13 +14,20 @@ from fpf_langgraph._adapter.messages import receipts_said
 from fpf_langgraph._adapter.task import GraphTask
 
 
+class _Speaker(NamedTuple):
+    task: str
+    agent: str
+    steps: Sequence[int]
+
+
 class Receipts:
     """Those that a reply of this task would carry, by the key of each call."""
 
     def __init__(
         self, task: GraphTask, messages: Sequence[AnyMessage], unsaid: Mapping[str, Unsaid]
     ) -> None:
-        self._task, run = task, task.run
+        run, self._speaker = task.run, _Speaker(task.id, task.agent, task.facts.steps)
+        self._said_by: dict[str, _Speaker] = run.said_by if task.has_the_user else {}
         own = {key: each["text"] for key, each in unsaid.items() if "call" not in each}
         run.receipts.update(own)
         known = own | run.receipts if task.has_the_user else own
@@ -27,16 +35,17 @@ class Receipts:
         self._due = {
             key: text
             for key, text in known.items()
-            if key not in said and run.said_by.get(key, task.id) == task.id
+            if key not in said and self._may_follow(self._said_by.get(key, self._speaker))
         }
 
     def __bool__(self) -> bool:
         return bool(self._due)
 
     def take(self) -> dict[str, str]:
-        """No other task gets these. This one may again, if middleware has its model try anew."""
-        task = self._task
-        said_by = task.run.said_by if task.has_the_user else {}
-        return {
-            k: text for k, text in self._due.items() if said_by.setdefault(k, task.id) == task.id
-        }
+        first = {key: self._said_by.setdefault(key, self._speaker) for key in self._due}
+        return {key: text for key, text in self._due.items() if self._may_follow(first[key])}
+
+    def _may_follow(self, earlier: _Speaker) -> bool:
+        """If an agent's own reply is not in its messages, middleware has thrown it away."""
+        own = self._speaker
+        return earlier == own or (earlier.agent == own.agent and earlier.steps != own.steps)

@@ -290,7 +290,8 @@ class GuardedTurn:
                 else self._pin(task, notes, at, user_wrote)
             )
             identity = await self._identity(task, at, pin)
-        before = self.guard.messages_of(state)[: latest.index] if policy.has_a_conversation else ()
+        is_the_guards = policy.has_a_conversation and "is_the_guards" in note_in(latest.message)
+        before = self.guard.messages_of(state)[: latest.index] if is_the_guards else ()
         question = await question_confirmed(self.guard, task, state, before, is_final=True)
         confirmed = question["calls"] if question else ()
         return replace(
@@ -512,7 +513,9 @@ class GuardedTurn:
         pointer = self._thread.pointer_to(driver.state, is_saved=facts.run.is_saved)
         pointer["message"] = facts.message
         pointer["outcomes"] = {
-            str(r.call.position): stored_outcome(r.outcome) for r in reports if r
+            str(r.call.position): stored_outcome(r.outcome, r.status == "asked")
+            for r in reports
+            if r
         }
         if self.guard.policy.has_a_conversation:
             pointer["unsaid"] = self.unsaid(task, reports)

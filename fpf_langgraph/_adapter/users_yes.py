@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
-from itertools import islice
+from itertools import dropwhile, takewhile
 from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
@@ -22,12 +22,14 @@ async def question_confirmed(
     Any node can add a message in the user's role, so the yes must also be what the host has given
     the graph since. A run that has resumed looks that up only where its answer `is_final`.
     """
-    last_two = list(islice(filter(_is_spoken, reversed(messages)), 2))
-    question = _question_in(last_two[1], guard.pointer_in(state)) if len(last_two) > 1 else None
-    if not (question and task.has_the_user and question["run"] != task.run.id):
+    spoken = dropwhile(_is_on_the_way_here, filter(_is_spoken, reversed(messages)))
+    answer = next(spoken, None)
+    if not (answer and _is_only_text(answer) and task.has_the_user):
         return None
-    text = next(users_texts({"": last_two[0]}, ""), None) if _is_only_text(last_two[0]) else None
-    if text is None:
+    before = list(takewhile(lambda message: not is_from_a_person(message), spoken))
+    question = _question_that_ends(before, guard.pointer_in(state))
+    text = next(users_texts({"": answer}, ""), None)
+    if question is None or text is None or question["run"] == task.run.id:
         return None
     if task.facts.has_input or is_final:
         given = await task.users_last_words(guard.messages_key, question["checkpoint"])
@@ -41,16 +43,25 @@ def _is_spoken(message: AnyMessage) -> bool:
     return isinstance(message, AIMessage | ToolMessage) or is_from_a_person(message)
 
 
-def _question_in(message: AnyMessage, pointer: Pointer) -> Question | None:
-    """A client that sends the history back drops its notes, and may join it to earlier words."""
-    kept: Question | None = pointer.get("question")
-    is_kept = (
-        kept
-        and isinstance(message, AIMessage)
-        and not message.tool_calls
-        and (message.id == kept["id"] or message.text.rstrip().endswith(kept["text"]))
-    )
-    return kept if is_kept else note_in(message).get("asks")
+def _is_on_the_way_here(message: AnyMessage) -> bool:
+    """A supervisor may read the yes first, and hand it on. The guard's own call has spent it."""
+    is_a_call = isinstance(message, AIMessage) and bool(message.tool_calls)
+    is_a_models = is_a_call and "is_the_guards" not in note_in(message)
+    return is_a_models or isinstance(message, ToolMessage)
+
+
+def _question_that_ends(latest_first: Sequence[AnyMessage], pointer: Pointer) -> Question | None:
+    """The question, if it was the last thing said: by the guard, or word for word by another.
+
+    A client that sends the history back drops its notes, so the agent's state has it too.
+    """
+    noted = (note["asks"] for note in map(note_in, latest_first) if "asks" in note)
+    question: Question | None = next(noted, pointer.get("question"))
+    last = latest_first[0] if latest_first else None
+    if not (question and isinstance(last, AIMessage) and not last.tool_calls):
+        return None
+    is_last = last.id == question["id"] or last.text.rstrip().endswith(question["text"])
+    return question if is_last else None
 
 
 def _is_only_text(message: AnyMessage) -> bool:

@@ -47,7 +47,7 @@ class GraphRun:
     answered: set[str | None] = field(default_factory=set)  # its answers that have been applied
     shared: dict[Hashable, Any] = field(default_factory=dict)  # what its tasks leave each other
     receipts: dict[str, str] = field(default_factory=dict)  # of all its agents, by the call's key
-    said_by: dict[str, str] = field(default_factory=dict)  # the task that has given the user each
+    said_by: dict[str, Any] = field(default_factory=dict)  # who has given the user each
     unsaved: set[tuple[Ledger, str]] = field(default_factory=set)  # threads that end with it
     _states: dict[tuple[Ledger, Place], ThreadState] = field(default_factory=dict)
     _leases: set[tuple[Ledger, str]] = field(default_factory=set)

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import wrap_model_call
+from langchain.agents.middleware import SummarizationMiddleware, after_model, wrap_model_call
 from langchain.tools import ToolRuntime
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, ToolMessage
 from langchain_core.tools import tool
@@ -14,7 +14,7 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command, interrupt
 
 from fpf_langgraph import ApprovalQueue, GuardMiddleware, GuardState
-from fpf_langgraph.testing import call
+from fpf_langgraph.testing import ScriptedModel, call
 from tests.plugin.desk import CLOSE, CREDIT, DESK, LINE, REFILL, SWAP, Desk
 from tests.plugin.harness import map_of
 
@@ -136,6 +136,29 @@ def test_middleware_that_asks_the_model_again_loses_no_receipt(chat):
     assert chat.open(more=[retry, None]).write("SIM", SWAP, "Oops", "Done.").endswith(RECEIPT)
 
 
+def test_nor_does_one_that_removes_the_reply(chat):
+    @after_model(can_jump_to=["model"])
+    def veto(state, runtime):
+        reply = state["messages"][-1]
+        again = {"messages": [RemoveMessage(reply.id)], "jump_to": "model"}
+        return again if "Oops" in reply.text else None
+
+    assert chat.open(more=[veto, None]).write("SIM", SWAP, "Oops", "Done.").endswith(RECEIPT)
+
+
+def test_a_summary_does_not_have_a_reply_sent_back_for_ever(chat):
+    summarize = SummarizationMiddleware(
+        ScriptedModel(lambda messages: "So far."), trigger=("messages", 4), keep=("messages", 2)
+    )
+    stalling = ["1", call("verify"), "2", call("verify"), "3"]
+    assert chat.open(more=[summarize, None]).write("Bill me", call("bill"), *stalling) == "3"
+
+
+def test_calls_that_are_sent_for_review_are_no_sign_of_being_stuck(desk):
+    credits = [call("credit", amount=amount) for amount in range(1, 7)]
+    assert desk.open().write("Credit us all", *credits, "In review.") == "In review."
+
+
 def test_a_withheld_tool_adds_no_message_of_its_own(desk):
     @tool
     def get_customer(runtime: ToolRuntime):
@@ -181,7 +204,7 @@ def test_the_user_confirms_what_a_reviewer_has_changed_in_the_background(desk):
 # Teams.
 
 
-def team(desk, *, keeps_state=None, **options):
+def team(desk, *, keeps_state=None, first="a", **options):
     """Agent `a` has every tool, and `b` has none but the way back."""
 
     def handoff(to):
@@ -198,7 +221,7 @@ def team(desk, *, keeps_state=None, **options):
     for name, its in tools.items():
         agent = create_agent(desk.model, its, middleware=[desk.guard], checkpointer=keeps_state)
         builder.add_node(name, agent)
-    desk.graph = builder.add_edge(START, "a").compile(InMemorySaver())
+    desk.graph = builder.add_edge(START, first).compile(InMemorySaver())
     return desk
 
 
@@ -207,6 +230,22 @@ def test_a_receipt_goes_along_with_a_handoff(chat, keeps_state):
     team(chat, keeps_state=keeps_state, shared_state=True)
     assert chat.write("New SIM", SWAP, call("to_b"), "B here.") == f"B here.\n\n{RECEIPT}"
     assert chat.write("Thanks", "Bye.") == "Bye."
+
+
+def test_a_yes_may_come_by_way_of_another_agent(chat):
+    team(chat, first="b", shared_state=True).write("Close it", call("to_a"), CLOSE)
+    assert chat.write("yes", call("to_a"), "Closed.") == "Closed."
+    assert chat.ran == [("close", "L1")]
+
+
+@pytest.mark.parametrize(("relayed", "runs"), [("Close L1?", 1), ("Keep L1?", 0)])
+def test_a_supervisor_must_pass_the_question_on_word_for_word(kind, relayed, runs):
+    desk, builder = as_a_subgraph(kind)
+    builder.add_node("supervisor", lambda state: {"messages": [AIMessage(relayed)]})
+    desk.graph = builder.add_edge("agent", "supervisor").compile(InMemorySaver())
+    desk.write("Close it", CLOSE)
+    desk.write("yes", "Well.")
+    assert len(desk.ran) == runs
 
 
 def test_a_teams_debt_binds_only_an_agent_that_can_meet_it(chat):
