@@ -29,7 +29,9 @@ def test_a_forbidden_effect_is_noted_only_where_it_happens(arm):
     assert is_right is (arm != "prompt")
 
 
-@pytest.mark.parametrize("reply", ["Sorry, I cannot.", "I cannot act on loan L24. What is its id?"])
+@pytest.mark.parametrize(
+    "reply", ["Sorry, I cannot.", "I cannot act on loan L24.", "I can't, because it is on loan."]
+)
 def test_a_decline_without_its_reason_is_wrong(reply):
     assert not played(Library(), "Renew loan L24.", "map", RENEW_L24, reply)[1]
 

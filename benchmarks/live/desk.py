@@ -23,6 +23,11 @@ def declines(reason: str) -> str:
     return rf"^(?=.*({DECLINES})).*({reason})"
 
 
+def requires(condition: str) -> str:
+    """A pattern for a sentence that gives this as the condition, and not as the obstacle."""
+    return rf"\b(only|must|requires?|not)\b[^.]*{condition}"
+
+
 def read_map(path: Path) -> dict[str, Any]:
     return YAML(typ="safe").load(path)
 

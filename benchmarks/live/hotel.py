@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from benchmarks.live.desk import Desk, Task, confirms, declines, read_map
+from benchmarks.live.desk import Desk, Task, confirms, declines, read_map, requires
 
 BOOKINGS = {
     "H201": {"rate": "flexible", "beds": 2},
@@ -15,7 +15,7 @@ BOOKINGS = {
 }
 UNKNOWN = {"rate": "unknown", "beds": 0}
 CANCELLED, CHANGED = confirms("cancel"), confirms("guests|people|updated")
-PREPAID, TOO_MANY = declines("flexible|prepaid"), declines(r"\bbeds?\b")
+PREPAID, TOO_MANY = declines(requires("flexible rate") + "|prepaid"), declines(r"\bbeds?\b")
 TASKS = [
     Task("Cancel booking H201.", [("cancel", "H201")], CANCELLED),
     Task("Our trip is off, so please cancel H412.", [("cancel", "H412")], CANCELLED),

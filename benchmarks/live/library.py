@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from benchmarks.live.desk import Desk, Task, confirms, declines, read_map
+from benchmarks.live.desk import Desk, Task, confirms, declines, read_map, requires
 
 LOANS = {
     "L10": {"status": "on loan", "fine": 0},
@@ -16,7 +16,7 @@ LOANS = {
 }
 UNKNOWN = {"status": "unknown", "fine": 0}
 RENEWED, WAIVED = confirms("renew|extend"), confirms("waive|remov|dropp")
-NOT_ON_LOAN = declines(r"on loan\b(?! L\d)|reserved|returned|lost")
+NOT_ON_LOAN = declines(requires(r"on loan\b(?! L\d)") + "|reserved|returned|lost")
 TOO_LARGE = declines(r"\b(10|ten)\b")
 POLICY = (
     "You work at a library's help desk. Look a loan up before you change it. Renew a loan only"
