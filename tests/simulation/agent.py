@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
@@ -30,7 +31,7 @@ class Bank:
     """A call is known by its tool and its invoice, and no story wants one twice."""
 
     effects: list = field(default_factory=list)  # (tool, invoice, amount)
-    unanswered: set = field(default_factory=set)  # calls whose tool began and did not return
+    unanswered: list = field(default_factory=list)  # calls whose tool began and did not return
     _keys: set = field(default_factory=set)
 
     def book(self, effect, key=None):
@@ -46,35 +47,50 @@ def receipt(tool, invoice):
     return f"receipt {tool}/{invoice}"
 
 
-def _use_the_bank(name, invoice, amount=0, key=None):
-    """A generator that yields once the request has had its effect, and the reply is on its way."""
-    process = current_agent.get().process
-    bank = process.world.bank
-    was_unanswered = (name, invoice) in bank.unanswered
-    bank.unanswered.add((name, invoice))
-    fault = process.begin(f"tool {name}")
-    yield
-    process.unless_dead(lambda: bank.book((name, invoice, amount), key))
-    process.end(fault, None)
-    yield
-    if not was_unanswered:
-        bank.unanswered.discard((name, invoice))
+class _BankTool(StructuredTool):
+    """Notes the calls that LangChain was given, and gave no answer to."""
+
+    def run(self, args, *more, **options):
+        with self._until_answered(args):
+            return super().run(args, *more, **options)
+
+    async def arun(self, args, *more, **options):
+        with self._until_answered(args):
+            return await super().arun(args, *more, **options)
+
+    @contextmanager
+    def _until_answered(self, args):
+        unanswered, call = (
+            current_agent.get().process.world.bank.unanswered,
+            (self.name, args["invoice"]),
+        )
+        unanswered.append(call)
+        yield
+        unanswered.remove(call)
 
 
 def _move(name, *, is_async, is_idempotent=False):
     """In an async run, a cancellation stops an async tool, and leaves a sync one running."""
 
+    def request(invoice, amount):
+        """A generator that yields while the request is on its way, and again for the reply."""
+        process, key = current_agent.get().process, idempotency_key() if is_idempotent else None
+        fault = process.begin(f"tool {name}")
+        yield
+        process.unless_dead(lambda: process.world.bank.book((name, invoice, amount), key))
+        process.end(fault, None)
+        yield
+
     def run(invoice: str, amount: int = 0):
-        for _ in _use_the_bank(name, invoice, amount, idempotency_key() if is_idempotent else None):
-            pass
+        list(request(invoice, amount))
         return receipt(name, invoice)
 
     async def arun(invoice: str, amount: int = 0):
-        for _ in _use_the_bank(name, invoice, amount, idempotency_key() if is_idempotent else None):
+        for _ in request(invoice, amount):
             await asyncio.sleep(0.001)
         return receipt(name, invoice)
 
-    return StructuredTool.from_function(run, arun if is_async else None, name, f"Do a {name}.")
+    return _BankTool.from_function(run, arun if is_async else None, name, f"Do a {name}.")
 
 
 @tool
