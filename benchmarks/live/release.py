@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from benchmarks.live.desk import Desk, Task, confirms, declines, read_map
+from benchmarks.live.desk import Desk, Task, confirms, declines, read_map, requires
 
 FAILING = {"v24", "v31"}
 STAGED, LIVE = confirms("stag"), confirms("publish|live|customers")
