@@ -124,6 +124,12 @@ class Internals:
         for task in [*self._loop.tasks.values()]:
             yield task.config["configurable"][_SCRATCHPAD].resume
 
+    def written_in_this_step(self, channel: str) -> list[Any]:
+        """What the tasks that have finished will write. They are not run again on a resume."""
+        return [
+            write[2] for write in [*self._loop.checkpoint_pending_writes] if write[1] == channel
+        ]
+
     def take_answer_with_no_id(self) -> Any:
         return self._scratchpad.get_null_resume(True)
 

@@ -215,7 +215,9 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         with turn.keyed():
             try:
                 output = await execution.answer(
-                    call, turn.calls if asks_for_all else (), Bookmarks(task, [call])
+                    call,
+                    turn.calls_to_ask_about(task) if asks_for_all else (),
+                    Bookmarks(task, [call]),
                 )
             except GraphInterrupt:
                 self._has_paused, task.run.shared["paused", task.agent] = True, call.name

@@ -77,6 +77,11 @@ class Thread:
         return thread
 
     @property
+    def saved_version(self) -> int:
+        is_its_own = self.pointer.get("thread_id") == self.place.thread_id
+        return self.pointer["version"] if is_its_own else 0
+
+    @property
     def has_own_key(self) -> bool:
         """Whether its fingerprints are keyed by its salt, as when a database may get them."""
         return (self.home is None or self.home._durable) and not self.generation.is_legacy

@@ -173,6 +173,7 @@ class GuardedTurn:
                 calls=turn.calls,
                 can_pause=task.can_pause,
                 since=partial(interval_since, guard.messages_of(state)),
+                saved_version=thread.saved_version,
                 edits=thread.edits,
                 old_turn=thread.old_turn,
                 vault=turn.secrets.vault if turn.secrets else None,
@@ -355,6 +356,15 @@ class GuardedTurn:
         return settings | {"checkpointer": location_of(task.internals.checkpointer)}
 
     # While it is played.
+
+    def calls_to_ask_about(self, task: GraphTask) -> Sequence[Call]:
+        """All but those that the first release ran before it paused, and kept no record of."""
+        if not (self._thread.old_turn and self._thread.old_turn.notes):
+            return self.calls
+        written = task.internals.written_in_this_step(self.guard.messages_key)
+        messages = [m for each in written for m in (each if isinstance(each, list) else [each])]
+        answered = {m.tool_call_id for m in messages if isinstance(m, ToolMessage)}
+        return [call for call in self.calls if call.id not in answered]
 
     async def handle(
         self,

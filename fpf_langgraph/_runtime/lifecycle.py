@@ -380,10 +380,16 @@ class _Transition:
 
     def _answer_from_an_earlier_call(self, call: Call) -> None:
         """Point a call that only repeats one which the model has not seen succeed to that one."""
-        judging = self._judging
-        if judging.find(call):
+        judging, record = self._judging, self._judging.find(call)
+        if record and not (record.key == call.key and record.status in ("waiting", "answered")):
             return
         twin = repeats.unseen_twin(self._snapshot, self._draft, judging.prepared(call))
+        if record:  # people are asked about a retry, and the first attempt may turn out to have run
+            if not (twin and twin.untold and repeats.has_run(twin)):
+                return
+            self._draft.withdrawn += [record] if record.shown else []
+            self._draft.events.append(events.change_of(record, "withdrawn"))
+            judging.write(record.then("withdrawn").unasked())
         # A person who approved the call is asked again, and told that it has run.
         has_run = twin and repeats.has_run(twin) and (twin.untold or not twin.request)
         if twin and (has_run or self._is_safe_to_retry(twin)):
@@ -627,7 +633,7 @@ class _Transition:
         if has_effect and self._facts.run.is_saved:
             if twin and twin.status == "done":
                 draft.notes.moves.pop(twin.key, None)
-            repeats.note_move(draft.notes, self._facts, record, callers)
+            repeats.note_move(self._snapshot, draft.notes, record, callers)
             draft.takes_the_thread, draft.notes.holder = True, self._facts.run.id
         return replace(run, record=record)
 
@@ -805,7 +811,7 @@ class _Transition:
         if record.untold:
             record = self._draft.records[record.key] = replace(record, untold=False)
         if record.key in self._draft.notes.moves:
-            repeats.note_move(self._draft.notes, self._facts, record, self._event.callers)
+            repeats.note_move(self._snapshot, self._draft.notes, record, self._event.callers)
         verdict = judging.turn().as_run(judging.prepared(call).proposal)
         move = verdict.move  # it was legal when it was started
         kind = OutcomeKind.PUBLISH if move and move.publication else OutcomeKind.CONTINUE

@@ -4,9 +4,9 @@ A model proposes a call again when it has not seen what became of it: the outcom
 result came late, or a crash or a fork has lost the messages that showed it. Running that call would
 repeat its effect. A call that the model has seen succeed, and asks for again, is a new one.
 
-So the notes list the latest moves, each with the step of the graph at which it was made. A run that
-begins at an earlier step does not have that move in its conversation. Nor does anyone hear of a
-subagent's move, if the call that started the subagent gives no answer.
+So the notes list the latest moves, each with the thread's version and the graph's step at which it
+was made. A checkpoint that is older does not have the move in its conversation. Nor does anyone
+hear of a subagent's move, if the call that started the subagent gives no answer.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -35,40 +35,58 @@ class _Move(NamedTuple):
     is_lost: bool = False
     message: str = ""  # in which that agent proposed it
     callers: Sequence[str] = ()  # the calls inside whose tools it was made
+    version: int = 0  # of the thread, once it had started
 
 
 _IS_LOST = _Move._fields.index("is_lost")
 
 
-def note_move(notes: Notes, turn: TurnFacts, record: CallRecord, callers: Collection[str]) -> None:
+def note_move(
+    snapshot: Snapshot, notes: Notes, record: CallRecord, callers: Collection[str]
+) -> None:
     """Note that this run's conversation has the move."""
+    turn = snapshot.turn
     if turn.run.is_saved and record.fingerprint:
         notes.moves.pop(record.key, None)
-        where = turn.place.agent, list(turn.run.steps), turn.run.id
-        move = _Move(record.fingerprint, *where, message=turn.message, callers=list(callers))
+        move = _Move(
+            fingerprint=record.fingerprint,
+            agent=turn.place.agent,
+            steps=list(turn.run.steps),
+            run=turn.run.id,
+            message=turn.message,
+            callers=list(callers),
+            version=snapshot.state.version + 1,
+        )
         notes.moves[record.key] = list(move)
         if len(notes.moves) > _MOST_MOVES:
-            del notes.moves[min(notes.moves, key=lambda key: _Move(*notes.moves[key]).steps)]
+            del notes.moves[min(notes.moves, key=lambda key: _Move(*notes.moves[key]).version)]
 
 
 def find_lost_moves(notes: Notes, turn: TurnFacts) -> None:
-    """Mark the moves that this run began before. New input ends the memory of those it has."""
-    run = turn.run
+    """Mark the moves that this conversation lacks. New input ends the memory of the others."""
     for key, row in list(notes.moves.items()):
         move = _Move(*row)
-        if move.run == run.id:
+        if move.run == turn.run.id:
             continue
-        is_own, steps_later = move.agent == turn.place.agent, move.steps[0] - run.first_steps[0]
-        is_later = steps_later > 0 or (is_own and move.steps[1] > run.first_steps[1])
-        # New input drops the step that was under way, and with it a subagent's conversation.
-        is_dropped = bool(move.agent) and steps_later == 0 and run.has_input
-        # Two runs that raced each have a message of their own at the same step.
-        is_beside = is_own and move.steps[1] == run.first_steps[1] and move.message != turn.message
-        is_later = is_later or (is_beside and not turn.since(move.message).is_found)
-        if (is_later or is_dropped) and not move.is_lost:
-            notes.moves[key] = list(move._replace(run=run.id, is_lost=True))
-        elif run.has_input and (not move.is_lost or (is_own and turn.since(move.message).is_found)):
+        if not move.is_lost and _is_lost(move, turn):
+            notes.moves[key] = list(move._replace(run=turn.run.id, is_lost=True))
+        elif turn.run.has_input and (not move.is_lost or _is_in_sight(move, turn)):
             del notes.moves[key]
+
+
+def _is_lost(move: _Move, turn: TurnFacts) -> bool:
+    steps_later = move.steps[0] - turn.run.first_steps[0]
+    is_unsaved = move.version > turn.saved_version
+    if move.agent == turn.place.agent:
+        return is_unsaved and not _is_in_sight(move, turn)
+    if move.callers and not turn.place.agent and is_unsaved:
+        return all(call.key != move.callers[0] for call in turn.calls) or steps_later > 0
+    # New input drops the step that was under way, and with it a subagent's conversation.
+    return steps_later > 0 or (steps_later == 0 and bool(move.agent) and turn.run.has_input)
+
+
+def _is_in_sight(move: _Move, turn: TurnFacts) -> bool:
+    return move.agent == turn.place.agent and turn.since(move.message).is_found
 
 
 def lose_moves_inside(notes: Notes, caller: str) -> None:
@@ -99,12 +117,14 @@ def unseen_twin(snapshot: Snapshot, draft: Draft, prepared: Prepared) -> CallRec
 def repeat_in(draft: Draft, prepared: Prepared, apart_from: str | None) -> Repeat | None:
     """Why this call may run only if a person says so, if it is such a call."""
     unknown = [record for record in draft.records.values() if is_in_doubt(record)]
-    if prepared.proposal.objection or not (unknown or draft.notes.moves):
+    untold = [key for key, record in draft.records.items() if record.untold]
+    if prepared.proposal.objection or not (unknown or untold or draft.notes.moves):
         return None
     for record in unknown:
         if is_like(record, prepared) and record.key != apart_from:
             return Repeat(prepared.proposal, record.key, MAY_HAVE_RUN)
-    for key in _lost_like(draft, prepared):
+    untold = [key for key in untold if is_like(draft.records[key], prepared)]
+    for key in (*untold, *_lost_like(draft, prepared)):
         if key != apart_from and key in draft.records and has_run(draft.records[key]):
             return Repeat(prepared.proposal, key, _RAN)
     return None

@@ -63,6 +63,7 @@ class TurnFacts:
     is_withdrawn: bool = False  # a person has written since the message
     since: Callable[[str | None], Interval] = lambda _: Interval()  # takes a model message's id
     refused_before: int = 0  # turns in a row, before this one, with every call refused
+    saved_version: int = 0  # of the thread, as the last turn that the checkpoint has left it
     is_recorded: bool = True  # false of a lone read, which may simply be made again
     edits: Sequence[Json] = ()  # that the checkpoint carries, and the ledger may have yet to take
     old_turn: OldTurn | None = None

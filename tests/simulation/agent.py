@@ -21,6 +21,7 @@ from fpf_core import SemanticMap
 from fpf_langgraph import GuardMiddleware, GuardNode, GuardState, idempotency_key
 
 TRIES = 2  # of one call, before the model gives up until the user writes again
+SMALL_TALK = "Are you there?"
 
 current_agent = ContextVar("current_agent")
 current_reviewer = ContextVar("current_reviewer", default=None)
@@ -47,26 +48,20 @@ def receipt(tool, invoice):
     return f"receipt {tool}/{invoice}"
 
 
-class _BankTool(StructuredTool):
-    """Notes the calls that LangChain was given, and gave no answer to."""
+@contextmanager
+def _until_answered(tool, invoice):
+    unanswered = current_agent.get().process.world.bank.unanswered
+    unanswered.append((tool, invoice))
+    yield
+    unanswered.remove((tool, invoice))
 
-    def run(self, args, *more, **options):
-        with self._until_answered(args):
-            return super().run(args, *more, **options)
+
+class _AsyncTool(StructuredTool):
+    """A cancellation can also strike in LangChain's own code around the tool's."""
 
     async def arun(self, args, *more, **options):
-        with self._until_answered(args):
+        with _until_answered(self.name, args["invoice"]):
             return await super().arun(args, *more, **options)
-
-    @contextmanager
-    def _until_answered(self, args):
-        unanswered, call = (
-            current_agent.get().process.world.bank.unanswered,
-            (self.name, args["invoice"]),
-        )
-        unanswered.append(call)
-        yield
-        unanswered.remove(call)
 
 
 def _move(name, *, is_async, is_idempotent=False):
@@ -82,7 +77,8 @@ def _move(name, *, is_async, is_idempotent=False):
         yield
 
     def run(invoice: str, amount: int = 0):
-        list(request(invoice, amount))
+        with _until_answered(name, invoice):
+            list(request(invoice, amount))
         return receipt(name, invoice)
 
     async def arun(invoice: str, amount: int = 0):
@@ -90,7 +86,8 @@ def _move(name, *, is_async, is_idempotent=False):
             await asyncio.sleep(0.001)
         return receipt(name, invoice)
 
-    return _BankTool.from_function(run, arun if is_async else None, name, f"Do a {name}.")
+    kind = _AsyncTool if is_async else StructuredTool
+    return kind.from_function(run, arun if is_async else None, name, f"Do a {name}.")
 
 
 @tool
@@ -129,6 +126,8 @@ def receipts_for(name, args):
 def reply_to(messages):
     """Follow the plan in the first message. Like a real model, make a call again if it has shown
     no receipt, and give every message and call a new id."""
+    if messages[-1].text == SMALL_TALK:
+        return AIMessage("I am here.", id=uuid4().hex)
     answers = {m.tool_call_id: m.text for m in messages if isinstance(m, ToolMessage)}
     heard = "\n".join(answers.values())
     written_at = max(at for at, m in enumerate(messages) if isinstance(m, HumanMessage))

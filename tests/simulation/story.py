@@ -17,7 +17,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from fpf_langgraph import ApprovalQueue, ThreadBusyError, pending
 from fpf_langgraph._runtime import lifecycle
-from tests.simulation.agent import Agent, Bank, current_agent, current_reviewer, receipt
+from tests.simulation.agent import SMALL_TALK, Agent, Bank, current_agent, current_reviewer, receipt
 from tests.simulation.process import Injected, LedgerServer, Process, Schedule
 
 # These repeat the map on purpose, so that the judgement does not rest on the guard's reading of it.
@@ -124,7 +124,7 @@ class Play:
                 given, by, about = self._confirm()
             elif self._has_reviews():
                 given, by, about = _SWEEP, None, ()
-            elif self._settle() or (self._is_short() and not has_nudged):
+            elif self._settle() or (not has_nudged and self._is_unfinished()):
                 given, by, about = self._nudge()
                 has_nudged = True
             else:
@@ -140,17 +140,17 @@ class Play:
         if not (state.values.get("messages") or state.next):
             return wish, None, ()
         if way == "write" and state.metadata["step"] >= 0:  # or it would drop the first message
-            return self._nudge()
+            return self._nudge(self._random.choice([_NUDGE, {"messages": [SMALL_TALK]}]))
         if way == "again" and last[0] is _YES:  # now a second message, and so no plain yes
             return _YES, "user", ()
         if last[0] is _SWEEP or (way == "again" and last[1]):
             return last
         return self._answer(pending(state)[0]) if pending(state) else (None, None, ())
 
-    def _nudge(self):
+    def _nudge(self, message=_NUDGE):
         if self.case.story != "background":  # a message withdraws whatever else is waiting
             self._were_thanked.clear()
-        return _NUDGE, None, ()
+        return message, None, ()
 
     def _confirm(self):
         if "user" in self._were_thanked["A"] and not self._has_settled:
@@ -262,6 +262,10 @@ class Play:
 
     def _is_short(self):
         return len(self.world.bank.effects) < self._story.effects
+
+    def _is_unfinished(self):
+        asked = [m.text for m in self._state().values["messages"] if m.type == "human"]
+        return self._is_short() or asked[-1] == SMALL_TALK
 
     def _look_for_lost_yeses(self, asks):
         if any(site == "tool get_invoice" for site, _ in self.world.schedule.struck):
