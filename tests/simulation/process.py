@@ -233,6 +233,7 @@ class _RemoteQueue:
 
     def __getattr__(self, name):
         ledger, use = self._ledger, getattr(self._ledger._server._queue, name)
+        ledger._process.saver.send_all()  # a run of the queue's has waited for them as it ended
         return lambda *args, **more: ledger._step("ledger queue", partial(use, *args, **more))
 
 

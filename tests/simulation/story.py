@@ -265,7 +265,7 @@ class Play:
 
     def _is_unfinished(self):
         asked = [m.text for m in self._state().values["messages"] if m.type == "human"]
-        return self._is_short() or asked[-1] == SMALL_TALK
+        return self._is_short() or self._has_settled or asked[-1] == SMALL_TALK
 
     def _look_for_lost_yeses(self, asks):
         if any(site == "tool get_invoice" for site, _ in self.world.schedule.struck):
