@@ -1,1 +1,1 @@
-"""A real model does small tasks with and without the guard. See docs/model.md."""
+"""A real model does small tasks with and without the guard. See docs/performance.md."""
