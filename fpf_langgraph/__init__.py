@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from fpf_langgraph._adapter.execution import idempotency_key
     from fpf_langgraph._adapter.middleware import GuardMiddleware as GuardMiddleware
     from fpf_langgraph._adapter.node import GuardNode
+    from fpf_langgraph._adapter.scripts import CallRefusedError
     from fpf_langgraph._inbox.answers import AnswerError
     from fpf_langgraph._inbox.queue import ApprovalQueue
     from fpf_langgraph._ledger import (
@@ -29,6 +30,7 @@ __all__ = [
     "AnswerError",
     "ApprovalQueue",
     "AuditLog",
+    "CallRefusedError",
     "Decision",
     "GuardNode",
     "GuardState",
@@ -55,6 +57,7 @@ _MODULES = {
     "_runtime.host": ("GuardWarning",),
     "_runtime.lifecycle": ("ThreadBusyError",),
     "_adapter.execution": ("idempotency_key",),
+    "_adapter.scripts": ("CallRefusedError",),
     "_ledger": ("OpenCommitment", *(name for name in __all__ if "Ledger" in name)),
     "_adapter.middleware": ("GuardMiddleware",),
     "_adapter.node": ("GuardNode",),

@@ -194,6 +194,9 @@ class Declarations:
     def _error(self, faults: Sequence[Fault]) -> MapError:
         return self._document.error(faults) if self._document else MapError(faults)
 
+    def _as_text(self) -> str:
+        return repr([getattr(self, name) for name in SECTIONS])
+
     def _sha256(self, content: Content | None = None) -> str:
         """A digest of what the map says, so comments, layout and new defaults do not change it."""
         hashed = [name for name in SECTIONS if name not in _UNHASHED]

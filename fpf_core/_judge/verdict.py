@@ -43,7 +43,7 @@ class Proposal:
         move, own = given.get("move"), given.get("args") or {}
         if isinstance(own, str):
             with suppress(ValueError, RecursionError):
-                own = json.loads(own)
+                own = {} if own == "null" else json.loads(own)
         if isinstance(move, str) and isinstance(own, Mapping):
             return cls(MOVE_TOOL, own, call_id, plain(move))
         advice = "the arguments are not valid: give `move` as a name, and `args` as an object"

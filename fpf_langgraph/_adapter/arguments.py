@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, Tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import BaseModel, PydanticUserError, ValidationError, create_model
 
@@ -15,7 +15,15 @@ from fpf_langgraph._adapter.json_schema import Schema
 from fpf_langgraph._adapter.pydantic_models import by_alias, read_arguments
 from fpf_langgraph._runtime.state import Json
 
+TEXT = "__arg1"  # LangChain's name for the one argument of a free-text tool
+
 _MOST_PROBLEMS_NAMED = 5
+_FREE_TEXT = {
+    "type": "object",
+    "properties": {TEXT: {"type": "string"}},
+    "required": [TEXT],
+    "additionalProperties": False,
+}
 
 
 class BadArguments(ValueError):
@@ -36,7 +44,7 @@ class Signature:
 
     def __init__(self, tool: BaseTool) -> None:
         schema = tool.args_schema
-        self._injected = injected_arguments(tool)
+        self._tool, self._injected = tool, injected_arguments(tool)
         if isinstance(schema, type) and issubclass(schema, BaseModel):
             injected = self._injected & schema.model_fields.keys()
             self._parse = _by_model(tool, schema, injected)
@@ -44,6 +52,11 @@ class Signature:
             self._parse = _by_v1_model(schema)
         else:
             self._parse = _by_json_schema(tool)
+
+    @property
+    def first(self) -> str:
+        """The argument that a bare text stands for."""
+        return TEXT if takes_free_text(self._tool) else next(iter(self._tool.args), TEXT)
 
     def own(self, args: Mapping[str, Any]) -> Json:
         """The arguments that are the caller's to give."""
@@ -74,9 +87,15 @@ class Signature:
         return arguments._replace(made_up=made_up)
 
 
+def takes_free_text(tool: BaseTool) -> bool:
+    return isinstance(tool, Tool) and not tool.args_schema
+
+
 def argument_schema(tool: BaseTool) -> Mapping[str, Any]:
     """A JSON Schema. Where none can be made it is empty, and so admits anything."""
     schema = tool.args_schema
+    if takes_free_text(tool):
+        return _FREE_TEXT
     if isinstance(schema, dict):
         return schema
     if not (isinstance(schema, type) and issubclass(schema, BaseModel)):
@@ -185,7 +204,9 @@ def _by_json_schema(tool: BaseTool) -> _Parse:
     A default is only a note: sending it makes it true. One that the schema forbids is not sent.
     """
     described = tool.args_schema
-    if not isinstance(described, dict):
+    if (tool.metadata or {}).get("type") == "custom_tool" and takes_free_text(tool):
+        described = _FREE_TEXT
+    elif not isinstance(described, dict):
         described = convert_to_openai_tool(tool)["function"]["parameters"]
     schema = Schema(described)
 

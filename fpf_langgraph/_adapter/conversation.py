@@ -25,6 +25,7 @@ from fpf_core._seam.sensitive import STARS
 from fpf_core._seam.values import compact, digest
 from fpf_langgraph._adapter.channel import KEY, Unsaid, question_update, said_update
 from fpf_langgraph._adapter.guard import Guard, task_now
+from fpf_langgraph._adapter.handover import frontend_tools
 from fpf_langgraph._adapter.messages import (
     ModelTurn,
     Question,
@@ -119,7 +120,8 @@ class Conversation:
         if question is None:
             return None
         calls = [(each["name"], each["args"]) for each in question["calls"]]
-        if not {name for name, _ in calls} <= {wording.MOVE_TOOL, *self._tools(task)}:
+        tools = {wording.MOVE_TOOL, *self._tools(task), *frontend_tools(task, self._state)}
+        if not {name for name, _ in calls} <= tools:
             return None  # another agent has asked
         return self._calling(uuid4().hex, calls, **question["origin"])
 

@@ -39,7 +39,7 @@ class Coverage:
     def __init__(self, policy: Policy, generated: Sequence[BaseTool], *, strict: bool) -> None:
         self._map, self._program, self._barred = policy.map, policy.program, policy.barred
         self._reserved, self._strict = [tool.name for tool in generated], strict
-        self._is_a_teams = policy.shares_state  # so an agent yet to be met may have any tool
+        self._may_lack_tools = policy.shares_state  # so an agent yet to be met may have any tool
         self._elsewhere: set[str] = set()  # the tools of all agents that were built with the guard
         self._passed: dict[bool, list[object]] = {}  # an agent asks on every turn
         self._unseen = {name for _, name in named_tools(policy.map)}
@@ -59,7 +59,7 @@ class Coverage:
         faults = [Fault((), _RESERVED.format(name)) for name in self._reserved if name in names]
         if self._strict:
             faults += [Fault((), _UNMAPPED.format(n)) for n in names if not self._program.covers(n)]
-        if self._strict and complete and not self._is_a_teams:
+        if self._strict and complete and not self._may_lack_tools:
             faults += [
                 Fault(path, f"the agent lacks this tool: {unknown('tool', name, names)}")
                 for path, name in named_tools(self._map)
@@ -70,6 +70,10 @@ class Coverage:
         self._warn_of_misread_arguments(t for t in tools if isinstance(t, BaseTool))
         self._follow(t for t in tools if isinstance(t, BaseTool))
         self._passed[complete] = list(tools)
+
+    def allow_for_tools_elsewhere(self) -> None:
+        """The application runs some, and says which only as it goes."""
+        self._may_lack_tools = True
 
     def note_an_agents(self, names: Iterable[str]) -> None:
         """Of several agents with one guard, it is enough that one has a tool that the map names."""
@@ -102,6 +106,7 @@ class Coverage:
     def check_like(self, earlier: "Coverage") -> None:
         """Check the tools that passed under an earlier map."""
         self._elsewhere, self._unguarded = earlier._elsewhere, earlier._unguarded
+        self._may_lack_tools = earlier._may_lack_tools
         for complete, tools in list(earlier._passed.items()):
             self.check(tools, complete=complete)
 

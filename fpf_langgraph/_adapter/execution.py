@@ -25,8 +25,10 @@ from fpf_langgraph._adapter import results
 from fpf_langgraph._adapter.bookmarks import Bookmark, Bookmarks
 from fpf_langgraph._adapter.failures import is_a_lost_answer, is_an_answer
 from fpf_langgraph._adapter.gate import GatedRequest, KnownTool
-from fpf_langgraph._adapter.messages import error_message, mark_as_a_tools, note_on
+from fpf_langgraph._adapter.messages import error_message, mark_as_a_tools, note_on, turns_backwards
+from fpf_langgraph._adapter.notes import put_before
 from fpf_langgraph._adapter.results import Output, answer, answer_in, messages_in
+from fpf_langgraph._adapter.scripts import Script
 from fpf_langgraph._adapter.task import Caller, GraphTask, current_caller
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._ledger import LedgerError
@@ -136,7 +138,9 @@ class Execution:
         self._asked = self._request.tool_call
         action = await self._propose(call, together)
         if not isinstance(action, Run):
-            return self._in_the_tools_place(action)
+            output = self._in_the_tools_place(action)
+            await self._show(call, output)
+            return output
         self._run, self._bookmark = action, Bookmark(bookmarks, call)
         token = current_caller.set(self._as_a_caller())
         try:
@@ -155,8 +159,17 @@ class Execution:
         if not isinstance(output, ToolMessage):
             history = self._guard.messages_of(self._request.state)
             mark_as_a_tools(messages_in(output, self._guard.messages_key), history)
+        is_the_guards = bool(self.report) or self._run.prepared.proposal.move is not None
         await self._end(output, None)
+        if is_the_guards:
+            await self._show(call, output)
         return output
+
+    async def _show(self, call: Call, output: Output) -> None:
+        """Stream an answer that no tool has given, so that a screen has it at once."""
+        message = answer_in(output, call.id, self._guard.messages_key)
+        if message and self.report and not call.lookup and message.content != wording.HANDED_OVER:
+            await self._task.stream_result(call.name, self.report.prepared.shown, message)
 
     async def _propose(self, call: Call | None, together: Sequence[Call]) -> Action:
         task, caller = self._task, current_caller.get()
@@ -318,7 +331,7 @@ class Execution:
             attempts.count, attempts.under_way = attempts.count + 1, attempts.under_way + 1
         attempts.output, attempts.result, attempts.error = None, Result(failed=True), None
         try:
-            output, returned = await tool.run(io, tool_call, config)
+            output, returned = await self._invoke(tool, io, tool_call, config)
             return self._note_output(tool.tool.name, output, returned)
         except ParentCommand as handoff:
             handoff.args = (cast(Any, self._note_output(tool.tool.name, handoff.args[0], None)),)
@@ -332,6 +345,20 @@ class Execution:
                 is_late = attempts.is_closed and not attempts.under_way
             if is_late and self._run.record:
                 await self._turn.driver.finish_late(io, self._ending(attempts.output, None))
+
+    async def _invoke(
+        self, tool: KnownTool, io: IO, tool_call: ToolCall, config: RunnableConfig
+    ) -> tuple[Any, Any]:
+        """Whatever calls the tool makes in its turn come back to the guard."""
+        assert self._request
+        run, key = self._run, self._guard.messages_key
+        name = run.record.key if run.record else run.call.key
+        script = Script(name, self._turn, self._task.id, self._request.runtime)
+        ended = await script.run_tool(tool, io, tool_call, config, has_effect=self._has_effect)
+        message = answer_in(ended[0], run.call.id, key) if script.for_the_model else None
+        if message:
+            note_on(message, self._guard.policy.sha256, news=script.for_the_model)
+        return ended
 
     def _note_output(self, tool: str, output: Output, returned: Any) -> Output:
         attempts, key, call = self._attempts, self._guard.messages_key, self._run.call
@@ -484,7 +511,7 @@ class Execution:
         """An error that was turned into a message must not read as if nothing had happened."""
         message = answer_in(output, self._run.call.id, self._guard.messages_key) if output else None
         if message and not str(message.text).startswith(wording.UNKNOWN):
-            results.put_before(message, wording.UNKNOWN)
+            self._put_before(message, wording.UNKNOWN)
             message.status = "error"
 
     def _with_notice_of_edit(self, output: Output, about: Run | Report) -> Output:
@@ -493,8 +520,14 @@ class Execution:
         message = answer_in(output, about.call.id, self._guard.messages_key) if is_edited else None
         if message:
             prepared = about.prepared
-            results.put_before(message, wording.edit_text(prepared.proposal.tool, prepared.shown))
+            self._put_before(message, wording.edit_text(prepared.proposal.tool, prepared.shown))
         return output
+
+    def _put_before(self, message: ToolMessage, notice: str) -> None:
+        assert self._request
+        latest = next(turns_backwards(self._guard.messages_of(self._request.state)), None)
+        if not put_before(message, notice, latest.message if latest else None):
+            note_on(message, self._guard.policy.sha256, news=[notice])
 
     # Lookups.
 

@@ -10,14 +10,21 @@ from functools import cache, cached_property, update_wrapper
 from operator import is_
 from typing import Any, NoReturn, get_type_hints
 
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool, StructuredTool, Tool, ToolException
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from fpf_langgraph._adapter.arguments import Signature
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, run_sync
+from fpf_langgraph._runtime.wording import described
 
 Gate = Callable[["KnownTool", IO, Any, Any], Coroutine[Any, Any, Any]]
+
+# Takes a tool, how to wait, the arguments, the call's id if it has one, and the config.
+CallFromCode = Callable[[BaseTool, IO, Any, str | None, RunnableConfig], Coroutine[Any, Any, Any]]
+
+_WAYS_IN = ("invoke", "ainvoke", "run", "arun")
+_CONFIG_KEYWORDS = ("callbacks", "tags", "metadata")  # of `BaseTool.run`
 
 _returned: ContextVar[list[Any]] = ContextVar("returned")
 
@@ -25,8 +32,8 @@ _returned: ContextVar[list[Any]] = ContextVar("returned")
 class KnownTool:
     """What is worth working out once about a tool."""
 
-    def __init__(self, tool: BaseTool) -> None:
-        self.tool, self.fields = tool, dict(vars(tool))
+    def __init__(self, tool: BaseTool, call_from_code: CallFromCode) -> None:
+        self.tool, self.fields, self._call_from_code = tool, dict(vars(tool)), call_from_code
 
         def run(*args: Any, **kwargs: Any) -> Any:
             try:
@@ -44,9 +51,11 @@ class KnownTool:
 
         spies = {"_run": _passing_for(tool._run, run), "_arun": _passing_for(tool._arun, arun)}
         self._spied = tool.model_copy(update=spies)
-        for way_in in ("invoke", "ainvoke"):  # middleware may have copied a tool with its gate
-            if getattr(vars(tool).get(way_in), "__module__", None) == __name__:
-                del vars(self._spied)[way_in]
+        for name in _WAYS_IN:  # it may be a copy with this guard's gate, or one that it has wrapped
+            way_in = vars(tool).get(name)
+            is_ours = getattr(way_in, "guarded_by", call_from_code) == call_from_code
+            if is_ours and getattr(way_in, "__module__", None) == __name__:
+                del vars(self._spied)[name]
 
     @cached_property
     def signature(self) -> Signature:
@@ -75,6 +84,30 @@ class KnownTool:
         vars(gated).update(invoke=invoke, ainvoke=ainvoke)
         return gated
 
+    @cached_property
+    def guarded(self) -> BaseTool:
+        """A copy that goes to the guard whoever calls it, and however."""
+        tool, call = self.tool, self._call_from_code
+        if getattr(vars(tool).get("run"), "guarded_by", None) == call:
+            return tool
+
+        def invoke(input: Any, config: RunnableConfig | None = None, **_: Any) -> Any:
+            return run_sync(call(tool, SYNC, *_arguments_and_id(input), ensure_config(config)))
+
+        async def ainvoke(input: Any, config: RunnableConfig | None = None, **_: Any) -> Any:
+            return await call(tool, ASYNC, *_arguments_and_id(input), ensure_config(config))
+
+        def run(tool_input: Any, *_: Any, **given: Any) -> Any:
+            return run_sync(call(tool, SYNC, tool_input, *_id_and_config(given)))
+
+        async def arun(tool_input: Any, *_: Any, **given: Any) -> Any:
+            return await call(tool, ASYNC, tool_input, *_id_and_config(given))
+
+        guarded = copy(tool)
+        for way_in in (invoke, ainvoke, run, arun):
+            vars(way_in)["guarded_by"], vars(guarded)[way_in.__name__] = call, way_in
+        return guarded
+
     async def run(self, io: IO, call: Any, config: Any) -> tuple[Any, Any]:
         """Return the output, and what the tool's own code returned or raised as `ToolException`."""
         values: list[Any] = []
@@ -89,6 +122,16 @@ class KnownTool:
         returned = values[-1] if values else None
         paired = self.tool.response_format == "content_and_artifact"
         return output, returned[0] if paired and isinstance(returned, tuple | list) else returned
+
+
+def _arguments_and_id(given: Any) -> tuple[Any, str | None]:
+    is_a_call = isinstance(given, dict) and given.get("type") == "tool_call"
+    return (given["args"], given["id"]) if is_a_call else (given, None)
+
+
+def _id_and_config(keywords: dict[str, Any]) -> tuple[str | None, RunnableConfig]:
+    own: Any = {name: keywords[name] for name in _CONFIG_KEYWORDS if keywords.get(name)}
+    return keywords.get("tool_call_id"), ensure_config(keywords.get("config")) | own
 
 
 def still_has(tool: BaseTool, fields: dict[str, Any]) -> bool:
@@ -134,7 +177,7 @@ class Descriptions:
             return tool
         fields, copy = self._copies.get(tool.name, (None, tool))
         if fields is None or not still_has(tool, fields):
-            copy = tool.model_copy(update={"description": (tool.description + addition).strip()})
+            copy = tool.model_copy(update={"description": described(tool.description, addition)})
             self._copies[tool.name] = dict(vars(tool)), copy
         return copy
 
@@ -142,13 +185,18 @@ class Descriptions:
 class Toolbox:
     """Remembers the latest tool seen under each name, since tools can be made at run time."""
 
-    def __init__(self) -> None:
+    def __init__(self, call_from_code: CallFromCode) -> None:
         self._known: dict[str, KnownTool] = {}
+        self._call_from_code = call_from_code
+        self.wrapped: dict[str, BaseTool] = {}  # that code may need looked up, outside any agent
+
+    def guarded(self, tool: BaseTool) -> BaseTool:
+        return self[tool].guarded
 
     def __getitem__(self, tool: BaseTool) -> KnownTool:
         known = self._known.get(tool.name)
         if known is None or known.tool is not tool or not still_has(tool, known.fields):
-            known = self._known[tool.name] = KnownTool(tool)
+            known = self._known[tool.name] = KnownTool(tool, self._call_from_code)
         return known
 
 

@@ -85,7 +85,9 @@ class GuardOptions(TypedDict, total=False):
 class Guard:
     """A policy with LangChain's tools and messages around it."""
 
-    def __init__(self, source: MapSource, options: GuardOptions, messages_key: str) -> None:
+    def __init__(
+        self, source: MapSource, options: GuardOptions, messages_key: str, toolbox: Toolbox
+    ) -> None:
         for name in options.keys() - GuardOptions.__annotations__:
             raise TypeError(unknown("keyword", name, GuardOptions.__annotations__))
         semantic_map = source if isinstance(source, SemanticMap) else SemanticMap.load(source)
@@ -97,7 +99,7 @@ class Guard:
         self.tells_changes = one_of(options, "slice", "changes", "none") == "changes"
         self.notifier = ChangeNotifier(policy.engine)
         self._descriptions = Descriptions(partial(prerequisites_of, policy.program))
-        self.toolbox = Toolbox()
+        self.toolbox = toolbox
         spec = move_tool_spec(policy.program) if policy.enforcing else None
         self.move_tools = [move_tool(spec)] if spec else []
         self.move_tools += [move_tool(withdraw_tool_spec())] * policy.has_background_reviews
@@ -106,13 +108,14 @@ class Guard:
 
     def with_map(self, source: MapSource) -> "Guard":
         """A guard with the same options and ledger. Raises `MapError` if the map will not do."""
-        successor = Guard(source, self._options | {"ledger": self.ledger}, self.messages_key)
+        options = self._options | {"ledger": self.ledger}
+        successor = Guard(source, options, self.messages_key, self.toolbox)
         successor.coverage.check_like(self.coverage)
         successor._is_reloaded = True
         return successor
 
     def messages_of(self, state: Any) -> Sequence[AnyMessage]:
-        return key_of(state, self.messages_key) or ()
+        return state if isinstance(state, list) else key_of(state, self.messages_key) or ()
 
     def expect(self, checkpointer: Any = None, *, builder: object = None) -> None:
         """Note what the guard is being built into, where that tells the default ledger's place."""
@@ -121,6 +124,9 @@ class Guard:
 
     def pointer_in(self, state: Any) -> Pointer:
         pointer = pointer_in(state)
+        task = task_now(SYNC) if pointer is None else None
+        if task and task.internals.is_functional:  # it has no state, so the run keeps the pointer
+            return task.run.shared.get(("pointer", task.agent), Pointer())  # type: ignore[no-any-return]
         if pointer is None:
             raise ValueError(
                 "the guard's state is not visible here: annotate this node's parameter"
@@ -152,6 +158,10 @@ class Guard:
         place = Place(*named, policy.shares_state)
         if pointer.get("version") and not any("document" in edit for edit in edits):
             held = await self._held(io, place, pointer["version"], task or task_now(io))
+        elif not pointer and (task := task or task_now(io)) and task.internals.is_functional:
+            generation = await task.generation(pointer, is_legacy=False)
+            place = Place(task.thread_id or "", generation.name, task.agent, policy.shares_state)
+            held = await self._held(io, place, 0, task)
         facts = TurnFacts(
             policy=policy, place=place, run=RunFacts("", has_input=False), edits=edits
         )

@@ -9,6 +9,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from typing import Any, NamedTuple, NoReturn, TypeVar
 from weakref import finalize
 
@@ -20,7 +21,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.types import INTERRUPT
 from langgraph.errors import ParentCommand
 from langgraph.graph import StateGraph
-from langgraph.prebuilt.tool_node import _get_all_injected_args
+from langgraph.prebuilt.tool_node import ToolNode, _get_all_injected_args
 from langgraph.pregel import Pregel
 from langgraph.pregel._messages import StreamMessagesHandler
 from langgraph.types import Command
@@ -36,6 +37,8 @@ _CALL = "__pregel_call"
 _SCRATCHPAD = "__pregel_scratchpad"
 # Tools write to the state through this. A call that is not run again must still make its writes.
 _SEND = "__pregel_send"
+# Code that is given no state reads it through this.
+_READ = "__pregel_read"
 # A server that takes up a run again gives it its input once more, which is then ignored.
 _RESUMING = "__pregel_resuming"
 # `interrupt()` pairs answers with questions by their order, so a yes could reach a later question.
@@ -68,6 +71,7 @@ class Internals:
                 raise OutsideARun(_GONE.format(key=key))
         self._scratchpad, self._task_namespace = given[_SCRATCHPAD], given["checkpoint_ns"]
         self.streams_events = bool(given.get(_STREAMS_EVENTS))
+        self._read = given.get(_READ)
         self.send: Callable[[Sequence[Write]], None] = given[_SEND]
         self.answers_by_id: dict[str, Any] | None = given.get(_RESUME_MAP)
         self._loop = self._root = _loop_in(given)
@@ -104,6 +108,25 @@ class Internals:
     def has_node(self, name: str) -> bool:
         return name in self._loop.nodes
 
+    def has_channel(self, name: str) -> bool:
+        return name in self._loop.channels
+
+    def read(self, keys: Sequence[str] | None = None) -> dict[str, Any]:
+        """These keys of the graph's state, as far as it has them, or else all that it streams."""
+        wanted = self._loop.stream_keys if keys is None else keys
+        if isinstance(wanted, str) or self._read is None:
+            return {}
+        return dict(self._read(list(filter(self.has_channel, wanted)), False))
+
+    @property
+    def is_functional(self) -> bool:
+        """Whether it is an `@entrypoint`, whose state has no keys."""
+        return self.has_channel("__previous__")
+
+    @property
+    def is_async(self) -> bool:
+        return inspect.iscoroutinefunction(self._loop.manager.on_chain_end)
+
     def tools_of_the_agent(self) -> dict[str, BaseTool]:
         """Those that `create_agent` has given its tool node."""
         node = self._loop.nodes.get("tools")
@@ -118,6 +141,10 @@ class Internals:
     def answers_in_order(self) -> list[Any]:
         """What `interrupt()` has been given in this task."""
         return self._scratchpad.resume  # type: ignore[no-any-return]
+
+    def next_answer(self) -> int:
+        """The number of the next question that `interrupt()` is asked, which this uses up."""
+        return self._scratchpad.interrupt_counter()  # type: ignore[no-any-return]
 
     def answers_of_each_task(self) -> Iterator[list[Any]]:
         """The same for every task of this step. The first release kept its notes there."""
@@ -266,6 +293,51 @@ def injected_arguments(tool: BaseTool) -> set[str]:
     """The arguments that `ToolNode` supplies itself. They must not be judged as the model's."""
     injected = _get_all_injected_args(tool)
     return {*injected.all_injected_keys, *filter(None, [injected.store, injected.runtime])}
+
+
+def with_injected_arguments(call: Any, runtime: Any, tool: BaseTool) -> Any:
+    return ToolNode([])._inject_tool_args(call, runtime, tool)
+
+
+# langchain-quickjs. Its scripts call tools past every middleware, and it has no hook for that.
+
+
+class Interpreter(NamedTuple):
+    """A `CodeInterpreterMiddleware`."""
+
+    middleware: Any
+
+    @property
+    def tool_names(self) -> set[str]:
+        return set(self.middleware._ptc_tool_names())
+
+    def expose(self, runtime: Any, guarded: Callable[[BaseTool], BaseTool]) -> None:
+        """Give the script that is about to run guarded tools in place of its own.
+
+        It gets its tools as a model is called, so in a process that only resumes it has none yet.
+        """
+        own = self.middleware
+        if own._ptc is None:
+            return
+        if "fpf_closing" not in vars(own):  # a paused script would hang the process as it exits
+            own.fpf_closing = finalize(own, own._registry.close)
+        slot = own._slot_id(runtime.state)
+        tools = own._ptc_tools_by_slot.get(slot)
+        if tools is None:
+            choose = import_module("langchain_quickjs._ptc")
+            tools = choose.filter_tools_for_ptc(
+                runtime.tools, own._ptc, self_tool_name=own._tool_name
+            )
+        own._ptc_tools_by_slot[slot] = tools = tuple(map(guarded, tools))
+        own._registry.get(slot).install_tools(tools)
+
+
+def interpreter_behind(tool: object) -> Interpreter | None:
+    """The interpreter whose tool this is, if it is one's."""
+    function = getattr(tool, "func", None)
+    if not str(getattr(function, "__module__", "")).startswith("langchain_quickjs."):
+        return None
+    return Interpreter(inspect.getclosurevars(function).nonlocals["middleware"])  # type: ignore[arg-type]
 
 
 # What is being built. LangChain tells a middleware nothing of its agent, nor LangGraph a node of

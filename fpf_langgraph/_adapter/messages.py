@@ -22,9 +22,10 @@ from langchain_core.messages import (
 
 from fpf_langgraph._runtime.news import Changes
 from fpf_langgraph._runtime.snapshot import Interval
-from fpf_langgraph._runtime.wording import MALFORMED, TAKEN_UP, WITHDRAWN, news_text
+from fpf_langgraph._runtime.wording import MALFORMED, WITHDRAWN
 
 NOTE_FORMAT = 1
+HELD = "held_by_guard__"  # before the stored name of a call that the application must not yet make
 
 _Message = TypeVar("_Message", bound=BaseMessage)
 
@@ -45,7 +46,13 @@ class ModelTurn:
         """The calls that have no answer yet, by their position in the message."""
         malformed = self.message.invalid_tool_calls if malformed_too else ()
         proposed: list[Any] = [*self.message.tool_calls, *malformed]
-        return {at: call for at, call in enumerate(proposed) if call["id"] not in self.answers}
+        return {at: unheld(c) for at, c in enumerate(proposed) if c["id"] not in self.answers}
+
+
+def unheld(call: Any) -> Any:
+    """The call under its own name. See `handover.py`."""
+    name = call["name"] or ""
+    return call | {"name": name.removeprefix(HELD)} if name.startswith(HELD) else call
 
 
 def turns_backwards(messages: Sequence[AnyMessage]) -> Iterator[ModelTurn]:
@@ -200,10 +207,12 @@ class Question(TypedDict):
 class Note(TypedDict, total=False):
     """The guard's words on one message. Field names are the stored format's keys."""
 
+    map: str  # the start of its digest
     refusal: str  # the message's text, for as long as `advice` stands in for it
     advice: str
     changes: Changes
     news: list[str]
+    values: list[str]  # of the evidence, that the news gives
     told: dict[str, list[str]]  # what the news says of each record, and of each debt
     waits_as: str  # the key of its call, which waits for a review or for the user
     is_sent_back: bool  # it would have ended the run, while a call was owed
@@ -225,15 +234,17 @@ def note_in(message: AnyMessage) -> Note:
 
 def exchange_in(sent_back: Sequence[str]) -> list[AnyMessage]:
     reply, reminder = sent_back
-    return [AIMessage(reply), _from_the_guard(reminder)]
+    return [AIMessage(reply), from_the_guard(reminder)]
 
 
-def _from_the_guard(text: str) -> HumanMessage:
+def from_the_guard(text: str) -> HumanMessage:
     return HumanMessage(text, additional_kwargs={"lc_source": _KEY})
 
 
 def receipts_said(messages: Sequence[AnyMessage]) -> set[str]:
-    return {key for note in _notes_in(messages).values() for key in note.get("receipts", ())}
+    return {
+        key for note in filter(None, map(note_in, messages)) for key in note.get("receipts", ())
+    }
 
 
 def times_sent_back(messages: Sequence[AnyMessage]) -> int:
@@ -262,53 +273,11 @@ def already_told(
     """What these messages say about one map. So what was trimmed away is news again."""
     changes: dict[str, str | None] = {}
     told: dict[str, list[str]] = {}
-    for note in _notes_in(messages).values():
+    for note in filter(None, map(note_in, messages)):
         if map_sha256.startswith(note["map"]):
             changes |= note.get("changes", {})
             told |= note.get("told", {})
     return changes, told
-
-
-def with_notes_joined(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
-    """A turn's news follows its last answer, whichever of its calls was the last to end."""
-    joined = list(messages)
-    news: dict[int, list[str]] = {}
-    notes = _notes_in(messages)
-    for index, note in notes.items():
-        # Other middleware may have cleared or redacted the refusal since, and that must hold.
-        if messages[index].content == note.get("refusal"):
-            joined[index] = messages[index].model_copy(update={"content": note["advice"]})
-        if note.get("news"):
-            news.setdefault(_last_answer_from(index, messages), []).extend(note["news"])
-    for index, sentences in news.items():
-        joined[index] = followed_by(joined[index], news_text(list(dict.fromkeys(sentences))))
-    for index, note in reversed(notes.items()):
-        for exchange in reversed(note.get("sent_back", ())):
-            joined[index + 1 : index + 1] = exchange_in(exchange)
-        is_own_call = index > 0 and ("review" in note or "debt" in note)
-        if is_own_call and isinstance(messages[index - 1], AIMessage):
-            joined.insert(index, _from_the_guard(TAKEN_UP))  # Gemini takes no call after a reply
-    return joined
-
-
-def _notes_in(messages: Sequence[AnyMessage]) -> dict[int, dict[str, Any]]:
-    """By index. Each turn reads the whole history for them, so the first test is the cheapest."""
-    found = {
-        index: message.response_metadata[_KEY]
-        for index, message in enumerate(messages)
-        if _KEY in getattr(message, "response_metadata", ())
-    }
-    return {
-        index: note
-        for index, note in found.items()
-        if isinstance(note, dict) and note.get("format") == NOTE_FORMAT
-    }
-
-
-def _last_answer_from(index: int, messages: Sequence[AnyMessage]) -> int:
-    while index + 1 < len(messages) and isinstance(messages[index + 1], ToolMessage):
-        index += 1
-    return index
 
 
 def followed_by(message: _Message, text: str) -> _Message:

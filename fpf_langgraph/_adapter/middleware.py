@@ -6,6 +6,7 @@ its own. Those of one turn share it, and the first to arrive asks about them all
 
 import warnings
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, partial
 from typing import Annotated, Any, NotRequired, Unpack
@@ -21,14 +22,15 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command, TracePolicy, omit_payload
 
 from fpf_core._seam.values import GuardWarning
+from fpf_langgraph._adapter import handover
 from fpf_langgraph._adapter.bookmarks import Bookmarks
 from fpf_langgraph._adapter.channel import GuardChannel, take_unsaid
 from fpf_langgraph._adapter.conversation import Conversation, count_as_sent_back, may_send_back
 from fpf_langgraph._adapter.execution import Execution, Handler, wrapped
-from fpf_langgraph._adapter.gate import GatedRequest
-from fpf_langgraph._adapter.guard import STOP_AFTER_TURNS, Guard, GuardBase, GuardOptions, MapSource
+from fpf_langgraph._adapter.gate import GatedRequest, Toolbox
+from fpf_langgraph._adapter.guard import STOP_AFTER_TURNS, Guard, GuardOptions, MapSource
 from fpf_langgraph._adapter.handoffs import HeldHandoffs
-from fpf_langgraph._adapter.internals import agent_being_built
+from fpf_langgraph._adapter.internals import agent_being_built, interpreter_behind
 from fpf_langgraph._adapter.messages import (
     ModelTurn,
     exchange_in,
@@ -38,17 +40,20 @@ from fpf_langgraph._adapter.messages import (
     note_on,
     turns_backwards,
     under_another_name,
+    unheld,
     with_every_call_answered,
 )
 from fpf_langgraph._adapter.model_calls import catch_up, for_the_model, with_the_later_run
 from fpf_langgraph._adapter.receipts import Receipts
-from fpf_langgraph._adapter.results import Output
+from fpf_langgraph._adapter.results import Output, answer_in
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.turn import GuardedTurn
+from fpf_langgraph._adapter.wrapping import Wrapping
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.decisions import NOT_RUN
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
 from fpf_langgraph._runtime.lifecycle import Leave
+from fpf_langgraph._runtime.snapshot import Report
 from fpf_langgraph._runtime.state import Json
 from fpf_langgraph._runtime.wording import (
     ANSWER_AFTERWARDS,
@@ -65,6 +70,7 @@ try:
         ExtendedModelResponse,
         ModelRequest,
         ModelResponse,
+        hook_config,
     )
     from langchain.agents.middleware.types import PrivateStateAttr
 except ModuleNotFoundError as error:
@@ -77,6 +83,10 @@ _SWALLOWED = (
     " asked and the call did not finish: let GraphBubbleUp through in that middleware, or put the"
     " guard before it"
 )
+_HAS_A_HOOK = (
+    "this agent has tools that the application runs, and the guard needs its own before_model hook"
+    " to hold their calls: move your subclass's hook to middleware of its own"
+)
 _TWO_GUARDS = (
     "this agent has two guards, and can have only one: put both maps' rules in one map, with"
     " `include`"
@@ -87,7 +97,7 @@ class _AgentState(AgentState[Any]):
     fpf: NotRequired[Annotated[Json, GuardChannel, PrivateStateAttr]]
 
 
-class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
+class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
     """Holds an agent to a map: it refuses illegal tool calls, and pauses for a person's yes.
 
     ```python
@@ -119,7 +129,7 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
     trace_policy = TracePolicy(process_inputs=omit_payload, process_outputs=omit_payload)
 
     def __init__(self, semantic_map: MapSource, **options: Unpack[GuardOptions]) -> None:
-        self._guard = Guard(semantic_map, options, "messages")
+        self._guard = Guard(semantic_map, options, "messages", Toolbox(self._call_from_code))
         self._tools: Sequence[BaseTool] = self._guard.move_tools
         self._handoffs, self._has_paused = HeldHandoffs(), False
         self._asks_once_a_turn = options.get("batch_asks", True)
@@ -142,7 +152,15 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
                 for t in (*added, *agent.tools)
             )
             self._guard.coverage.note_an_agents(names)
+            for interpreter in filter(None, map(interpreter_behind, added)):
+                self._guard.coverage.note_an_agents(interpreter.tool_names)
+            known = [tool for tool in (*added, *agent.tools) if isinstance(tool, BaseTool)]
+            toolbox = self._guard.toolbox
+            toolbox.wrapped = {tool.name: tool for tool in known} | toolbox.wrapped
             self._guard.expect(agent.checkpointer)
+            if self._guard.policy.enforcing and handover.may_need_holding(*agent[:2]):
+                self._guard.coverage.allow_for_tools_elsewhere()
+                self.__class__ = _handing_over(type(self))  # type: ignore[arg-type]
             before, _ = _tool_wrappers_around(self, agent.middleware)
             needs_a_node = self._always_asks_in_a_node or (before and self._asks_once_a_turn)
             if needs_a_node and not isinstance(self, _AsksInANode):
@@ -182,7 +200,8 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         talk = await Conversation.at(guard, io, state, partial(_tools_at_hand, request))
         own = await talk.own_turn() if talk else None
         if own:
-            return _responding([own.message] if own.message else [], own.update)
+            messages = self._held(io, state, [own.message] if own.message else [])
+            return _responding(messages, own.update)
         if guard.is_stuck(state):
             return await _ending(talk, ModelResponse([AIMessage(STOPPED)]), was_streamed=False)
         # Outer middleware may have narrowed this list, so a lacking tool cannot be told yet.
@@ -194,9 +213,36 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
             messages=for_the_model(guard, request.messages, missed),
             tools=guard.described(await guard.offered(io, state, request.tools)),
         )
+        handler = partial(self._ask_and_hold, io, handler)
         if talk and talk.has_the_last_word:
             return await _ask_until_nothing_is_owed(talk, guided, handler)
         return await _ask_until_readable(guided, handler)
+
+    async def _ask_and_hold(self, io: IO, ask: ModelHandler, request: ModelRequest[Any]) -> Any:
+        policy, frontend = self._guard.policy, self._frontend(io, request.state)
+        handover.check_providers_tools(policy, request.tools)
+        if frontend is not None:
+            request = request.override(messages=handover.as_the_model_made_them(request.messages))
+        is_free = all(map(policy.is_only_free, frontend or ()))
+        with nullcontext() if is_free else handover.calls_unstreamed():
+            response = await ask(request)
+        return replace(response, result=self._held(io, request.state, response.result))
+
+    def _held(self, io: IO, state: Any, messages: list[Any]) -> list[Any]:
+        """Keep from the application any call that it would make, and that is not free."""
+        policy, frontend = self._guard.policy, self._frontend(io, state)
+        if frontend is not None:
+            messages = [handover.held(policy, each, frontend) for each in messages]
+        for each in messages:
+            handover.check_reply(policy, each)
+        return messages
+
+    def _frontend(self, io: IO, state: Any) -> dict[str, Json] | None:
+        """The browser's tools. None if this agent has no node with which to hand a call over."""
+        task = GraphTask(get_config(), io) if isinstance(self, _HandsOver) else None
+        if not (task and task.internals.has_node(f"{self.name}.before_model")):
+            return None
+        return handover.frontend_tools(task, state)
 
     async def _call_tool(self, io: IO, request: ToolCallRequest, handler: Handler) -> Output:
         if isinstance(request, GatedRequest):
@@ -206,6 +252,8 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         self._guard.coverage.check([*tools.values()])
         task, latest = GraphTask(runtime.config, io), latest_turn(self._guard.messages_of(state))
         turn = await self._join_turn(task, state, latest, tools)
+        if (asked := unheld(request.tool_call)) is not request.tool_call:
+            request = request.override(tool_call=asked, tool=turn.tools.get(asked["name"]))  # type: ignore[arg-type]
         call = _own_call(turn, task, request)
         has_been_asked = task.internals.has_node(f"{self.name}.after_model") and isinstance(
             self, _AsksInANode
@@ -224,6 +272,8 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
                 raise
             finally:
                 await turn.report(task, [execution.report])
+            if isinstance(self, _HandsOver):
+                _hand_over_once(task, execution.report, output)
             held = len(turn.calls) > 1 and self._handoffs.hold(
                 task, turn, request.tool_call, output
             )
@@ -259,6 +309,8 @@ class GuardMiddleware(GuardBase, AgentMiddleware[Any, Any, Any]):
         async with entry.opening:
             if entry.turn is None or entry.proposed != proposed:
                 proposals = [(latest.id, at, call) for at, call in proposed.items()]
+                if (frontend := self._frontend(task.io, state)) is not None:
+                    tools = {**tools, **handover.stand_ins(latest.message, frontend)}
                 turn = await GuardedTurn.open(
                     self._guard, task, state, proposals, tools, latest=latest
                 )
@@ -277,6 +329,35 @@ class _SharedTurn:
 
 def _name_of_the_turn(task: GraphTask, latest: ModelTurn) -> tuple[object, ...]:
     return "turn", task.agent, latest.id, latest.index
+
+
+class _HandsOver:
+    """A node before the model, which ends the run if the application has a call to make."""
+
+    @hook_config(can_jump_to=["end"])
+    def before_model(self, state: Any, runtime: Runtime[Any]) -> Json | None:
+        messages = handover.released(state["messages"])
+        return {"messages": messages, "jump_to": "end"} if messages else None
+
+    async def abefore_model(self, state: Any, runtime: Runtime[Any]) -> Json | None:
+        return self.before_model(state, runtime)
+
+
+@cache
+def _handing_over(kind: type[Any]) -> type[Any]:
+    if issubclass(kind, _HandsOver):
+        return kind
+    if any(_has_hook(kind, hook) for hook in ("before_model", "abefore_model")):
+        raise TypeError(_HAS_A_HOOK)
+    return type(kind.__name__, (_HandsOver, kind), {"__module__": kind.__module__})
+
+
+def _hand_over_once(task: GraphTask, report: Report | None, output: Output) -> None:
+    """Only a run that takes up one that has died gives out a call that is answered from record."""
+    if report and report.record and report.status == "replayed":
+        answer = answer_in(output, report.call.id, "messages")
+        if answer and (task.facts.is_replay or report.record.key != report.call.key):
+            handover.keep_back(answer)
 
 
 class _AsksInANode:

@@ -15,8 +15,8 @@ from fpf_langgraph._adapter.messages import (
     turns_backwards,
     unanswered_calls,
     with_every_call_answered,
-    with_notes_joined,
 )
+from fpf_langgraph._adapter.notes import with_notes_joined
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._ledger.records import RECEIPT, STARTED

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any, Literal, NoReturn, Unpack
 from uuid import uuid4
 
@@ -24,16 +25,19 @@ from fpf_langgraph._adapter.bookmarks import Bookmarks
 from fpf_langgraph._adapter.channel import KEY, GuardState, key_of, with_the_guards_key
 from fpf_langgraph._adapter.conversation import Conversation
 from fpf_langgraph._adapter.execution import Execution, Handler, Pause, is_pause, wrapped
-from fpf_langgraph._adapter.gate import only_to_show
-from fpf_langgraph._adapter.guard import Guard, GuardBase, GuardOptions, MapSource, task_now
+from fpf_langgraph._adapter.gate import Toolbox, only_to_show
+from fpf_langgraph._adapter.guard import Guard, GuardOptions, MapSource, task_now
 from fpf_langgraph._adapter.handoffs import as_one_handoff
+from fpf_langgraph._adapter.handover import check_reply
 from fpf_langgraph._adapter.internals import graph_being_built, keep_from_the_stream
 from fpf_langgraph._adapter.messages import ModelTurn, error_message, latest_turn, note_in
 from fpf_langgraph._adapter.model_calls import catch_up, catch_up_from_sync_code, for_the_model
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.turn import GuardedTurn
+from fpf_langgraph._adapter.wrapping import Wrapping
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
+from fpf_langgraph._runtime.nested import TASK
 from fpf_langgraph._runtime.snapshot import Report
 from fpf_langgraph._runtime.state import Json
 from fpf_langgraph._runtime.wording import MOVE_TOOL
@@ -79,7 +83,7 @@ class _Batch:
 _batch: ContextVar[_Batch] = ContextVar("batch")
 
 
-class GuardNode(GuardBase, ToolNode):
+class GuardNode(Wrapping, ToolNode):
     """A `ToolNode` that runs only what a map allows, and pauses where the map needs a person.
 
     ```python
@@ -115,7 +119,7 @@ class GuardNode(GuardBase, ToolNode):
         # It is a `ToolNode` so that it is taken for one. Another, inside it, runs the tools.
         super().__init__((), name=name, tags=tags)
         self._has_only_a_sync_wrapper = bool(wrap_tool_call and not awrap_tool_call)
-        self._guard = Guard(semantic_map, options, messages_key)
+        self._guard = Guard(semantic_map, options, messages_key, Toolbox(self._call_from_code))
         errors = {} if handle_tool_errors is None else {"handle_tool_errors": handle_tool_errors}
         self._tool_node = ToolNode(
             tools,
@@ -129,6 +133,7 @@ class GuardNode(GuardBase, ToolNode):
             **errors,
         )
         self._guard.coverage.check([*self._tool_node.tools_by_name.values()])
+        self._guard.toolbox.wrapped |= self._tool_node.tools_by_name
 
     @property
     def tools(self) -> list[BaseTool]:
@@ -176,7 +181,7 @@ class GuardNode(GuardBase, ToolNode):
 
     async def _speak(self, io: IO, state: Any) -> None:
         talk, task = await self._conversation(io, state), task_now(io)
-        if not (talk and task):
+        if not (talk and task) or task.internals.is_functional:
             return
         task.run.shared[_HAS_MESSAGES, task.agent] = True
         if _has_ended(task, self._guard.messages_of(state)):  # a plain edge has led back here
@@ -231,6 +236,8 @@ class GuardNode(GuardBase, ToolNode):
             task.run.shared[_HAS_CONDITION, task.agent] = True
         if not isinstance(reply, AIMessage):
             return END
+        if self._guard.policy.enforcing:
+            check_reply(self._guard.policy, reply)
         if reply.tool_calls or (reply.invalid_tool_calls and guard.policy.enforcing):
             return str(self.name)
         if task is None or "asks" in note_in(reply) or _has_ended(task, messages):
@@ -279,9 +286,11 @@ class GuardNode(GuardBase, ToolNode):
                 return {}
             state = await _whole_state(io, config)
         if key_of(state, KEY) is None:
-            raise TypeError(_NO_STATE)
+            return await self._play_with_no_state(io, run_tools, state, config)
         messages = guard.messages_of(state)
         latest = latest_turn(messages)
+        if guard.policy.enforcing:
+            check_reply(guard.policy, latest.message)
         proposed = latest.unanswered(malformed_too=guard.policy.enforcing)
         if not proposed:
             return await self._have_the_last_word(io, state)
@@ -325,6 +334,36 @@ class GuardNode(GuardBase, ToolNode):
             handoff = as_one_handoff(by_id, latest.message, guard.messages_key)
             outputs = [handoff] if handoff else outputs
         return [*outputs, Command(update=update)]
+
+    async def _play_with_no_state(
+        self, io: IO, run_tools: Callable[..., Awaitable[Any]], given: Any, config: RunnableConfig
+    ) -> Any:
+        """In the functional API it takes and gives what a `ToolNode` does."""
+        guard, key, task = self._guard, self._guard.messages_key, task_now(io)
+        if not (task and task.internals.is_functional):
+            raise TypeError(_NO_STATE)
+        are_calls = isinstance(given, list) and bool(given) and isinstance(given[-1], dict)
+        messages = [AIMessage("", tool_calls=given)] if are_calls else [*guard.messages_of(given)]
+        latest = latest_turn(messages)
+        # A task that is run again may build its message again, and that gets a new id.
+        nth = next(task.run.shared.setdefault(_attempt_of(task), count()))
+        messages[latest.index] = latest.message.model_copy(update={"id": f"{TASK}{task.id}#{nth}"})
+        others = {} if isinstance(given, list) else dict(given)
+        state = others | {key: messages, KEY: guard.pointer_in(given)}
+        outputs = await self._play(io, run_tools, state, config)
+        update = (
+            {KEY: outputs.pop(KEY, None)} if isinstance(outputs, dict) else outputs.pop().update
+        )
+        if update[KEY]:
+            task.run.shared["pointer", task.agent] = update[KEY]["pointer"]
+        if are_calls or not isinstance(given, list):
+            return outputs
+        return outputs[key] if isinstance(outputs, dict) else outputs
+
+
+def _attempt_of(task: GraphTask) -> tuple[object, ...]:
+    assert task.runtime.execution_info
+    return "messages", task.id, task.runtime.execution_info.node_attempt
 
 
 def _state_of_the_graph_being_built() -> type[Any]:

@@ -14,6 +14,7 @@ from fpf_core._seam.sensitive import STARS, Masker
 from fpf_core._seam.values import compact, plain, structured_in, value_of
 from fpf_langgraph._adapter.internals import Write
 from fpf_langgraph._adapter.messages import error_message
+from fpf_langgraph._adapter.notes import FREE_TEXT_RESULT, blocks_of
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.state import Json
@@ -55,13 +56,6 @@ def answer(call: ToolCall, text: str, *, failed: bool = False) -> ToolMessage:
     return message
 
 
-def put_before(message: ToolMessage, notice: str) -> None:
-    if isinstance(message.content, str):
-        message.content = f"{notice}\n{message.content}"
-    else:
-        message.content = [{"type": "text", "text": notice}, *message.content]
-
-
 def with_only(
     text: str, output: Output, call_id: str, messages_key: str, history: Sequence[BaseMessage]
 ) -> Output:
@@ -90,6 +84,9 @@ def result_of(output: Output, message: ToolMessage | None, returned: Any = None)
     if message is None:
         return Result()
     text, artifact, failed = str(message.text), message.artifact, message.status == "error"
+    if [block.get("type") for block in blocks_of(message)] == [FREE_TEXT_RESULT]:
+        text = str(blocks_of(message)[0].get("output") or "")
+        return Result.of(value_of(text, artifact), artifact, failed)
     if len(text) > MAX_READ_CHARS:  # still too long to be kept as evidence
         return Result(text[: 2 * MAX_STORED_BYTES], None, failed)
     is_own = message is output and isinstance(message.content, str) and _is_data(returned)
@@ -154,13 +151,6 @@ def answer_from(record: CallRecord, call: ToolCall, messages_key: str) -> ToolMe
     """The same, as the one message that a model reads."""
     output, _ = recalled(record, call, messages_key)
     return answer_in(output, call["id"] or "", messages_key) or answer(call, wording.RAN)
-
-
-def gist_of(record: CallRecord, messages_key: str) -> str:
-    call = ToolCall(name=record.tool, args={}, id=(record.result or {}).get("call_id"))
-    return (
-        str(answer_from(record, call, messages_key).text) if record.result else record.error or ""
-    )
 
 
 def _settled(kept: Json, call: ToolCall) -> ToolMessage:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 
 from langchain_core.callbacks import AsyncCallbackManager, BaseCallbackManager, CallbackManager
-from langchain_core.messages import AIMessageChunk, HumanMessage, convert_to_messages
+from langchain_core.messages import AIMessageChunk, HumanMessage, ToolMessage, convert_to_messages
 from langchain_core.outputs import ChatGenerationChunk, LLMResult
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple, empty_checkpoint
@@ -70,6 +70,8 @@ class GraphTask:
 
     def __init__(self, config: RunnableConfig, io: IO) -> None:
         self.io, self.config, self.internals = io, config, Internals(config)
+        # Code in a sync run may call a tool from an event loop of its own.
+        self._saves_async = io.is_async and self.internals.is_async
         given, self.runtime, internals = config["configurable"], get_runtime(), self.internals
         assert self.runtime.execution_info
         self.id = self.runtime.execution_info.task_id
@@ -159,6 +161,28 @@ class GraphTask:
         (run,) = await done(manager.on_chat_model_start({}, [[]], name="guard"))
         await done(run.on_llm_new_token(chunk.text, chunk=words))
         await done(run.on_llm_end(LLMResult(generations=[[words]])))
+
+    async def stream_result(self, tool: str, args: Any, message: ToolMessage) -> None:
+        """Stream an answer that no tool gave, as a tool's is. Tracers are not told that one ran."""
+        parent = self.config.get("callbacks")
+        if not isinstance(parent, BaseCallbackManager):
+            return
+        handlers = [each for each in parent.handlers if hasattr(each, "tap_output_iter")]
+        if not handlers:
+            return
+        place: Json = {
+            "parent_run_id": parent.parent_run_id,
+            "tags": parent.inheritable_tags,
+            "metadata": parent.inheritable_metadata,
+        }
+        inputs = args if isinstance(args, dict) else {}
+        given: Json = {"name": tool, "inputs": inputs, "tool_call_id": message.tool_call_id}
+        if self.io.is_async:
+            manager = AsyncCallbackManager(handlers, **place)
+            await (await manager.on_tool_start({"name": tool}, "", **given)).on_tool_end(message)
+        else:
+            run = CallbackManager(handlers, **place).on_tool_start({"name": tool}, "", **given)
+            run.on_tool_end(message)
 
     # The thread.
 
@@ -312,13 +336,14 @@ class GraphTask:
 
     async def _list(self, address: RunnableConfig, **query: Any) -> list[CheckpointTuple]:
         saver: Any = self.saver
-        if self.io.is_async:
+        if self._saves_async:
             return [each async for each in saver.alist(address, **query)]
         return list(saver.list(address, **query))
 
     async def _use(self, method: str, *args: Any) -> Any:
-        use: Callable[..., Any] = getattr(self.saver, f"a{method}" if self.io.is_async else method)
-        return await use(*args) if self.io.is_async else use(*args)
+        is_async = self._saves_async
+        use: Callable[..., Any] = getattr(self.saver, f"a{method}" if is_async else method)
+        return await use(*args) if is_async else use(*args)
 
 
 def users_texts(given: Any, messages_key: str) -> Iterator[str]:

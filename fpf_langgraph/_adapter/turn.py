@@ -6,6 +6,7 @@ messages and an update.
 
 import warnings
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -37,13 +38,14 @@ from fpf_langgraph._adapter.messages import (
     note_on,
     tools_that_ran_earlier,
 )
+from fpf_langgraph._adapter.notes import mark_values
 from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.results import Output, answer_in
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.thread import Thread
 from fpf_langgraph._adapter.users_yes import question_confirmed
 from fpf_langgraph._ledger.records import RECEIPT, CallRecord
-from fpf_langgraph._runtime import wording
+from fpf_langgraph._runtime import repeats, wording
 from fpf_langgraph._runtime.advice import advice_on
 from fpf_langgraph._runtime.approvals import Resume
 from fpf_langgraph._runtime.calls import Call, Lookup, Prepared, call_key
@@ -52,6 +54,7 @@ from fpf_langgraph._runtime.driver import Driver
 from fpf_langgraph._runtime.host import HostFault, Identity
 from fpf_langgraph._runtime.io import IO
 from fpf_langgraph._runtime.lifecycle import Action, Event
+from fpf_langgraph._runtime.nested import Code
 from fpf_langgraph._runtime.opening import edited
 from fpf_langgraph._runtime.policy import between_turns
 from fpf_langgraph._runtime.repeats import original_of
@@ -131,6 +134,8 @@ class GuardedTurn:
     ) -> None:
         self.guard, self.tools, self._thread, self.keyed = guard, tools, thread, thread.keyed
         self.calls: list[Call] = []
+        self._gained_by_code: list[Any] = []
+        self._unsaid_by_code: dict[str, Unsaid] = {}
         self.secrets: Secrets | None = None
         self.later_checkpoint: Any = None  # of another run, if one has overtaken this
         self._preparer = Preparer(
@@ -192,6 +197,40 @@ class GuardedTurn:
         )
         return turn
 
+    def for_code(
+        self, task: GraphTask, code: Code, key: str, proposed: Mapping[str, Any], tool: BaseTool
+    ) -> "GuardedTurn":
+        """This turn as it is for one call that code makes in it."""
+        thread, turn, outer = self._thread, copy(self), self.driver.facts
+        thread.require_a_ledger(task, [tool.name])
+        turn.tools = {**self.guard.toolbox.wrapped, **self.tools, tool.name: tool}
+        turn._preparer = Preparer(
+            self.guard.toolbox, self.guard.policy.program, turn.tools, complete=True
+        )
+        turn.calls = [turn._call(key, 0, proposed)]
+        facts = replace(
+            outer,
+            run=outer.run._replace(is_async=task.internals.is_async),
+            message=code.message_in(outer.message),
+            calls=turn.calls,
+            code=code,
+            refused_before=0,
+            is_recorded=outer.policy.enforcing,
+            old_turn=None,
+            has_the_user=False,
+            confirmed={},
+        )
+        turn.driver = Driver(
+            thread.ledger,
+            task.run,
+            facts,
+            task.run.last_state(thread.ledger, thread.place) or self.driver.state,
+            task.io,
+            least_version=thread.least_version,
+            has_own_key=thread.has_own_key,
+        )
+        return turn
+
     async def _identify(
         self,
         task: GraphTask,
@@ -203,7 +242,7 @@ class GuardedTurn:
         if sensitive:
             saved = await task.load_all(_SECRETS) if task.saver else ()
             self.secrets = Secrets(sensitive, Vault() if task.saver else task.run.vault, saved)
-        self.calls = [self._call(self._key(*each), *each[1:]) for each in proposals]
+        self.calls = [self._call(self.key_of(*each), *each[1:]) for each in proposals]
         if may_be_old and self._thread.old_turn:
             askers = [each[0] for each in proposals]
             masker = self.secrets.masker if self.secrets else None
@@ -213,7 +252,7 @@ class GuardedTurn:
                 for key, each, call in zip(former, proposals, self.calls, strict=True)
             ]
 
-    def _key(self, message_id: str, position: int, proposed: Mapping[str, Any]) -> str:
+    def key_of(self, message_id: str, position: int, proposed: Mapping[str, Any]) -> str:
         named = proposed["id"] or "", proposed["name"] or "", proposed["args"]
         return call_key(self._thread.generation.salt, message_id, position, *named)
 
@@ -297,7 +336,9 @@ class GuardedTurn:
         confirmed = question["calls"] if question else ()
         return replace(
             facts,
-            has_the_user=policy.has_a_conversation and task.has_the_user,
+            has_the_user=policy.has_a_conversation
+            and task.has_the_user
+            and not task.internals.is_functional,
             confirmed={each["record"]: each["token"] for each in confirmed},
             is_withdrawn=policy.enforcing and latest.person_wrote_after,
             refused_before=refused_before,
@@ -435,7 +476,7 @@ class GuardedTurn:
     ) -> Call:
         """A call as middleware has made it: changed, or with no `call`, not the model's at all."""
         position = call.position if call else max((c.position for c in self.calls), default=0) + 1
-        key = call.key if call else self._key(self.driver.facts.message, position, proposed)
+        key = call.key if call else self.key_of(self.driver.facts.message, position, proposed)
         return self._call(key, position, proposed, self._preparer.with_tool(proposed["name"], tool))
 
     def prepare_changed(self, tool: BaseTool, args: Json, call_id: str) -> Prepared:
@@ -473,11 +514,16 @@ class GuardedTurn:
             last = own or last
         if last and driver.progress.is_over:
             self._add_news(messages, last)
+        memories = driver.first_state.memory, driver.state.memory
+        for _, output in ended if policy.enforcing else ():
+            for each in results.messages_in(output, guard.messages_key):
+                if isinstance(each, ToolMessage):
+                    mark_values(each, memories, policy)
 
     def _add_news(self, messages: Sequence[AnyMessage], answer: ToolMessage) -> None:
         guard, driver = self.guard, self.driver
-        author, key = guard.policy.sha256, guard.messages_key
-        late = [wording.late_text(r.tool, results.gist_of(r, key)) for r in driver.progress.late]
+        author = guard.policy.sha256
+        late = [wording.late_text(r.tool, has_run=repeats.has_run(r)) for r in driver.progress.late]
         if late:
             note_on(answer, author, news=late)
         debts = self.debts
@@ -490,7 +536,8 @@ class GuardedTurn:
             if news.changes:
                 note_on(answer, author, changes=news.changes, news=news.sentences)
         turn, now_told = self.engine_turn(), dict(told)
-        turn.gained = dict.fromkeys(driver.progress.gained if guard.tells_changes else ())
+        gained = (*self._gained_by_code, *driver.progress.gained)
+        turn.gained = dict.fromkeys(gained if guard.tells_changes else ())
         was_refused = len(self.calls) == 1 and self.has_a_refusal
         sentences = turn.notes(now_told, warns=not was_refused).splitlines()
         tried = note_in(latest_turn(messages).message).get("debt") if debts else None
@@ -508,7 +555,9 @@ class GuardedTurn:
         others = [(key, text) for key, text in pooled.items() if key not in task.run.said_by]
         late = [(r.key, (r.result or {}).get(RECEIPT)) for r in self.driver.progress.late]
         ended = [(r.record.key, r.receipt) for r in reports if r and r.record]
-        unsaid = {key: Unsaid(text=text) for key, text in (*others, *late, *ended) if text}
+        unsaid = self._unsaid_by_code | {
+            key: Unsaid(text=text) for key, text in (*others, *late, *ended) if text
+        }
         for about in reports:
             if about and about.record and about.record.status == "unconfirmed":
                 sentence, token = about.verdict.confirmation or ("", "")
@@ -516,6 +565,21 @@ class GuardedTurn:
                 asked = Asked(record=key, token=token, name=call.name, args=call.args)
                 unsaid[key] = Unsaid(text=sentence, call=asked, message=self.driver.facts.message)
         return unsaid
+
+    def leave_to_its_turn(self, task: GraphTask, report: Report | None) -> None:
+        """What the model and the user are to hear of a call by code, they hear with its turn."""
+        self._gained_by_code += self.driver.progress.gained
+        self._unsaid_by_code |= self.unsaid(task, [report])
+
+    def update_of_code(self) -> Json:
+        """The update of a node whose code has made a call. The model's last turn stays the last."""
+        driver, earlier = self.driver, self._thread.pointer
+        pointer = self._thread.pointer_to(driver.state, is_saved=driver.facts.run.is_saved)
+        pointer["message"], pointer["outcomes"] = earlier.get("message", ""), {}
+        pointer["unsaid"] = dict(self._unsaid_by_code)
+        if "refused_before" in earlier:
+            pointer["refused_before"] = earlier["refused_before"]
+        return turn_update(pointer, driver.facts.edits if driver.progress.is_open else ())
 
     def update(self, task: GraphTask, reports: Sequence[Report | None]) -> Json:
         """The guard's part of a task's update, with the outcomes of the calls that it has ended."""

@@ -43,7 +43,9 @@ _DENIALS_BEFORE_SILENCE = 2
 _HAS_STARTED = objection("started", "it has been started already")
 _WITHDRAWN = objection("withdrawn", "a person has written since it was proposed")
 _NO_USER = objection(
-    "confirm", "it needs the user's own yes, which only the agent that talks to them can ask for"
+    "confirm",
+    "it needs the user's own yes, which only the agent that talks to them can ask for, by making"
+    " the call itself",
 )
 _TOO_LARGE = objection("arguments", f"the arguments are over {MAX_ARGUMENT_CHARS:,} characters")
 DENIED_TWICE = objection(

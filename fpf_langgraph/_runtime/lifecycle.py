@@ -16,6 +16,8 @@ Any event may also get `Read` or `Verify`: the snapshot lacks something, so the 
 and tells the same event again. So does it after `Fetch` and `Wait`, and if the commit finds that
 the thread has changed. A step therefore never depends on being run only once.
 
+A call that code makes has a driver of its own, and the same life: see `nested.py`.
+
 Four rules make "a move never repeats" true:
 
 1. Start before run. `Run` comes only with a commit that holds the call's record, its charges, the
@@ -278,7 +280,11 @@ class _Transition:
         is_only_a_look = isinstance(event, CatchUp) or (
             isinstance(action, Run) and self._policy.enforcing and action.record is None
         )
-        if is_only_a_look and not draft.events and draft.records == self._snapshot.state.records:
+        state = self._snapshot.state
+        is_unchanged = draft.records == state.records and (
+            isinstance(action, Run) or draft.notes.moves == state.notes.moves
+        )
+        if is_only_a_look and not draft.events and is_unchanged:
             self._require_a_fresh_snapshot()
             return Step(action)  # whatever it has taken in, the next commit takes in again
         draft.events = events.in_context(self._snapshot, draft) if self._policy.enforcing else []
@@ -318,7 +324,8 @@ class _Transition:
             if len(calls) > 1:
                 self._progress.request = request
                 return self._carried(call, request)
-            self._draft.notes.asker = call.key if call else None
+            if not self._facts.code:
+                self._draft.notes.asker = call.key if call else None
             return Ask(request)
         if call is None:
             return Done()
@@ -347,7 +354,9 @@ class _Transition:
         )
         if is_contested and snapshot.is_superseded is None:
             return Verify()
-        has_missed_turns = run.has_input or self._draft.notes.message != self._facts.message
+        has_missed_turns = run.has_input or not (
+            self._facts.code or self._draft.notes.message == self._facts.message
+        )
         if snapshot.is_superseded and has_missed_turns and isinstance(self._event, Propose):
             raise ThreadBusyError(OVERTAKEN)
         return None
@@ -419,7 +428,8 @@ class _Transition:
             self._leave_the_request(call)
         if not request:
             self._progress.cleared |= {call.key for call in calls}
-            self._draft.notes.asker = None
+            if not self._facts.code:
+                self._draft.notes.asker = None
         return request
 
     def _leave_the_request(self, call: Call) -> None:
@@ -458,6 +468,8 @@ class _Transition:
             verdict = judging.judge(call)
         judging.with_lookups(verdict)
         verdict = judging.unless_denied_twice(call, verdict)
+        if self._facts.code:
+            verdict = self._facts.code.unless_diverged(call.key, verdict, self._draft.notes.moves)
         verdict = deferral.unless_in_review(judging, call, verdict)
         self._judged_now[call] = record, verdict
         if not verdict.is_open or (record and record.edit):
@@ -889,6 +901,10 @@ class _Transition:
             repeats.lose_moves_inside(self._draft.notes, key)
         if call.lookup or is_late:
             return report
+        if self._facts.code:  # its turn goes on, and no model is there to hear of late results
+            if self._facts.code.is_a_turn:
+                self._judging.turn().end()
+            return report
         progress.concluded |= {call.key}
         if all(map(self._has_ended, self._facts.calls)):
             if not progress.asks_the_user:  # or else it goes on at their yes
@@ -914,6 +930,7 @@ class _Transition:
             return held_up
         opening.catch_up(self._judging, leaves_its_calls=True)
         for call in self._facts.calls:
+            repeats.lose_moves_inside(self._draft.notes, call.key)
             self._judging.find(call)  # so that the record of any call that it repeats is read
         return Done()
 

@@ -13,6 +13,7 @@ from fpf_langgraph._ledger.records import RECEIPT, CallRecord
 from fpf_langgraph._runtime import events, repeats
 from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.judging import Judging, unsettled_of
+from fpf_langgraph._runtime.nested import is_by_code, turn_of
 from fpf_langgraph._runtime.state import (
     NOTES_FORMAT,
     Change,
@@ -23,7 +24,7 @@ from fpf_langgraph._runtime.state import (
     value_at,
 )
 
-_EDITS_REMEMBERED = 16
+_EDITS_REMEMBERED = _TASKS_REMEMBERED = 16
 
 
 def open_turn(judging: Judging) -> None:
@@ -31,13 +32,18 @@ def open_turn(judging: Judging) -> None:
     draft, facts, now = judging.draft, judging.facts, judging.snapshot.now
     judging.require(facts.confirmed)
     catch_up(judging)
-    notes = draft.notes
-    if notes.message != facts.message:
+    notes, message = draft.notes, turn_of(facts.message)
+    if facts.code and facts.code.is_a_turn:
+        if message not in notes.tasks:
+            notes.format, notes.tasks = NOTES_FORMAT, [*notes.tasks, message][-_TASKS_REMEMBERED:]
+            notes.rejections = {} if facts.run.has_input else notes.rejections
+            Turn(draft.progress.judge, draft.memory, lambda: now).begin()
+    elif notes.message != message:
         confirmed = filter(None, map(draft.records.get, facts.confirmed))
         only_goes_on = any(notes.message in (None, record.message) for record in confirmed)
         if facts.since(notes.message).person_wrote:
             notes.rejections = {}
-        notes.format, notes.message, notes.asker = NOTES_FORMAT, facts.message, None
+        notes.format, notes.message, notes.asker = NOTES_FORMAT, message, None
         records = filter(None, (draft.records.get(call.key) for call in facts.calls))
         is_a_replay = any(record.run or record.task for record in records)
         if not (is_a_replay or only_goes_on):  # so the user's yes ages no evidence
@@ -179,12 +185,15 @@ def _result_in(stored: dict[str, object]) -> Result | None:
 def _withdraw_if_left_behind(judging: Judging, record: CallRecord) -> None:
     """Agents that run in parallel wait for answers of their own, so not every request is."""
     draft, facts = judging.draft, judging.facts
-    is_own = record.agent == facts.place.agent
+    is_own, message = record.agent == facts.place.agent, turn_of(record.message)
+    is_of_this_turn = is_own and message == turn_of(facts.message)
+    if is_of_this_turn and (facts.code or is_by_code(record.message)):
+        return
     if is_own and record.message == facts.message and record.status != "suspended":
         _follow_a_rewritten_call(judging, record)
     elif not ((facts.run.has_input or facts.run.is_replay) and record.run != facts.run.id):
-        interval = facts.since(record.message) if is_own else None
-        if not (interval and interval.is_found and record.message != facts.message):
+        interval = facts.since(message) if is_own else None
+        if not (interval and interval.is_found and not is_of_this_turn):
             return
     if record.status == "suspended":
         leave_halfway(judging, record)

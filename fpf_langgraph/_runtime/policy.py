@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -64,6 +65,11 @@ class Policy:
     def sha256(self) -> str:
         return self.engine.map_sha256
 
+    @cached_property
+    def map_text(self) -> str:
+        """All that the map's author has written."""
+        return self.map._as_text()
+
     def now(self, ledger: Ledger) -> datetime:
         """The time by the host's clock or, with none, by the ledger's: workers' clocks differ."""
         now = self._own_clock() if self._own_clock else ledger._now()
@@ -119,6 +125,13 @@ class Policy:
             or _threads_budgets(before) & _threads_budgets(move)
             for move, before in product(moves.get(tool, ()), moves.get(earlier, ()))
         )
+
+    def is_only_free(self, tool: str) -> bool:
+        """Whether the map allows it, and has nothing else to say of it."""
+        program = self.program
+        is_named = self.is_move(tool) or tool in program.sources_by_tool
+        is_owed = any(tool in each.tools for each in program.obligations.values())
+        return program.covers(tool) and not (is_named or is_owed or tool in program.withholding)
 
     def is_move(self, tool: str) -> bool:
         return tool in self.program.moves_by_tool or tool == MOVE_TOOL

@@ -16,6 +16,7 @@ from fpf_core._seam import Repeat
 from fpf_core._seam.values import canonical
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime.calls import Prepared
+from fpf_langgraph._runtime.nested import TASK, turn_of
 from fpf_langgraph._runtime.snapshot import Draft, Needs, Snapshot, TurnFacts, Unread
 from fpf_langgraph._runtime.state import Notes
 
@@ -77,8 +78,10 @@ def find_lost_moves(notes: Notes, turn: TurnFacts) -> None:
 def _is_lost(move: _Move, turn: TurnFacts) -> bool:
     steps_later = move.steps[0] - turn.run.first_steps[0]
     is_unsaved = move.version > turn.saved_version
+    if move.message.startswith(TASK):  # no conversation shows it, nor need a checkpoint
+        return steps_later > 0
     if move.agent == turn.place.agent:
-        return is_unsaved and not _is_in_sight(move, turn)
+        return is_unsaved and not turn.since(turn_of(move.message)).is_found
     if move.callers and not turn.place.agent and is_unsaved:
         return all(call.key != move.callers[0] for call in turn.calls) or steps_later > 0
     # New input drops the step that was under way, and with it a subagent's conversation.

@@ -16,6 +16,7 @@ from fpf_langgraph._ledger.transactions import Reservation
 from fpf_langgraph._runtime.calls import Call, Prepared
 from fpf_langgraph._runtime.decisions import Status
 from fpf_langgraph._runtime.host import HostFault, Identity
+from fpf_langgraph._runtime.nested import Code
 from fpf_langgraph._runtime.policy import Policy
 from fpf_langgraph._runtime.state import Json, Notes, Place, ThreadState, copied
 
@@ -59,6 +60,7 @@ class TurnFacts:
     agent_name: str | None = None
     message: str = ""  # its id
     calls: Sequence[Call] = ()
+    code: Code | None = None  # that makes its one call, if no model does
     can_pause: bool = False
     is_withdrawn: bool = False  # a person has written since the message
     since: Callable[[str | None], Interval] = lambda _: Interval()  # takes a model message's id

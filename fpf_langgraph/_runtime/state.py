@@ -35,6 +35,7 @@ class Notes:
     # Of one agent.
     message: str | None = None  # the last model message that the guard saw
     asker: str | None = None  # the call whose task carries that turn's interrupt
+    tasks: list[str] = field(default_factory=list)  # the latest whose code has counted as a turn
     rejections: dict[str, list[str]] = field(default_factory=dict)  # by the call's fingerprint
     edits: list[str] = field(default_factory=list)  # the host's latest, so that none is made twice
     pin: Identity | None = None  # the actor, for as long as no person has written

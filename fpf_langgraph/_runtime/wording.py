@@ -4,6 +4,7 @@ Programs match on the texts that are stored in a conversation, so those never ch
 news appear only in requests, in words that were chosen by measurement: see docs/model.md.
 """
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ MOVE_TOOL = "take_move"
 WITHDRAW_TOOL = "withdraw_review"
 MAX_REFUSAL_CHARS = 2000
 MAX_MOVES_DESCRIBED = 50
+MAX_DESCRIPTION_CHARS = 1024  # of a tool, at OpenAI on Azure, which allows the fewest
 
 WITHDRAWN = "Withdrawn: the conversation moved on before this call finished. Do not assume it ran."
 MALFORMED = "Refused (abstain): the arguments are not valid JSON"
@@ -25,7 +27,10 @@ UNHEARD = (
 NOT_REPEATED = "That is the result of the same call, made earlier. It was not made again."
 RAN = "Done."
 RAN_LONG_AGO = "It was run long ago, and its result is no longer kept."
+RAN_UNKEPT = "It was run before this code started again, and its result was not kept."
 CUT_SHORT = "… (the rest was too large to keep)"
+HANDED_OVER = "It was given to the application to run."
+CANNOT_BE_CHANGED = "Not run: this call can only be made as it was proposed."
 NOT_YET = "Not done yet."
 AGAINST_A_RULE = "was NOT done, because of this rule:"
 NEVER_RAN = "Not run: it was cut off before it took effect. You may propose it again."
@@ -87,8 +92,9 @@ def failure_text(error: BaseException) -> str:
     )
 
 
-def late_text(tool: str, answer: str) -> str:
-    return f"The earlier call of {tool} has ended: {quoted(answer, MAX_DENIAL_CHARS)}."
+def late_text(tool: str, *, has_run: bool) -> str:
+    """Without its result, which would get past any middleware that redacts results."""
+    return f"The earlier call of {tool} has ended, and {'was' if has_run else 'was NOT'} done."
 
 
 def in_review_text(review: str) -> str:
@@ -119,6 +125,21 @@ def edit_text(tool: str, args: Mapping[str, Any]) -> str:
     return f"A person changed this call. It became {tool} with {quoted(args, MAX_REFUSAL_CHARS)}."
 
 
+def nested_edit_text(proposed: str, tool: str) -> str:
+    became = "" if tool == proposed else f" It became a call of {tool}."
+    return f"A person changed the code's call of {proposed} before it ran.{became}"
+
+
+def nested_refusal_text(tool: str, refusal: str) -> str:
+    return f"The code's call of {tool} was NOT done. {refusal}"
+
+
+def cut_off_text(refusal: str, moves: Sequence[str]) -> str:
+    """The answer of a tool that a refusal has stopped, after it had made these moves."""
+    done = f"\nThese calls of it WERE done, so do not repeat them: {', '.join(shortened(moves))}."
+    return f"It stopped at one of its calls. {refusal}{done if moves else ''}"
+
+
 def ways_to_make(program: Program, move_ids: Sequence[str]) -> list[str]:
     """Name each move, and what to call for it where that is not the same word."""
     moves = [program.moves[move_id] for move_id in move_ids]
@@ -135,6 +156,15 @@ def moves_with_no_tool(program: Program) -> dict[str, Move]:
     return {move.id: move for move in (*program.moves.values(), *crossings) if not move.tools}
 
 
+def described(description: str, addition: str) -> str:
+    """A tool's description, with as many whole sentences of the addition as any provider takes."""
+    room = MAX_DESCRIPTION_CHARS - len(description)
+    if 0 <= room < len(addition):  # one that is too long already is for a provider with no limit
+        ends = [found.end() for found in re.finditer(r"\.(?= )|(?=\n)", addition[: room + 1])]
+        addition = addition[: max(ends, default=0)]
+    return (description + addition).strip()
+
+
 def move_tool_spec(program: Program) -> dict[str, Any] | None:
     """The generated tool's name, description and parameters, if the map needs one."""
     moves = moves_with_no_tool(program)
@@ -144,14 +174,15 @@ def move_tool_spec(program: Program) -> dict[str, Any] | None:
     description = "Make a move that has no tool of its own."
     if len(moves) <= MAX_MOVES_DESCRIBED:  # past that, a model is told only of those on offer
         choice["enum"] = list(moves)
-        description += "".join(f"\n{m.id}: {m.label}" for m in moves.values() if m.label)
+        labels = "".join(f"\n{m.id}: {m.label}" for m in moves.values() if m.label)
+        description = described(description, labels)
     return {
         "name": MOVE_TOOL,
         "description": description,
         "parameters": {
             "type": "object",
-            # Gemini's client makes a string of an object with no properties, so text is read too.
-            "properties": {"move": choice, "args": {"type": "object", "description": "As JSON."}},
+            # Text, since neither OpenAI's strict mode nor Gemini has objects with any keys.
+            "properties": {"move": choice, "args": {"type": "string", "description": "As JSON."}},
             "required": ["move"],
         },
     }

@@ -1,0 +1,206 @@
+"""Puts the guard's words where a provider accepts them, and only those that a model may read.
+
+A note never changes the kind of a result, and never gives a value that the model has not seen.
+Both are decided on the messages as they are sent, after other middleware has redacted them.
+"""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
+
+from fpf_core._seam import Memory
+from fpf_core._seam.values import parsed
+from fpf_langgraph._adapter.messages import exchange_in, from_the_guard, note_in, note_on
+from fpf_langgraph._runtime.policy import Policy
+from fpf_langgraph._runtime.wording import TAKEN_UP, news_text
+
+FREE_TEXT_RESULT = "custom_tool_call_output"
+
+# Blocks that a provider takes with text beside them. Others, such as Anthropic's `search_result`
+# and `tool_reference` or OpenAI's `computer_call_output`, must stand alone.
+_GO_WITH_TEXT = {
+    *("text", "text-plain", "json", "image", "image_url", "audio", "video", "file", "document"),
+    *("input_text", "input_image", "input_file"),
+}
+_CHARS_COMPARED = 40  # a sentence may cut a long value short
+_SHORTEST_VALUE = 3
+
+
+def blocks_of(message: AnyMessage) -> list[dict[str, Any]]:
+    """Its content blocks in the provider's own form, which LangChain may have wrapped."""
+    blocks = () if isinstance(message.content, str) else message.content
+    return [
+        block["value"] if block.get("type") == "non_standard" else block
+        for block in blocks
+        if isinstance(block, dict)
+    ]
+
+
+def with_notes_joined(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+    """The messages with their advice, and each turn's news after the last answer that takes it."""
+    sent: list[AnyMessage] = []
+    asker: AIMessage | None = None
+    news: list[str] = []
+    first_answer = 0
+    for index, message in enumerate(messages):
+        note = note_in(message)
+        if isinstance(message, ToolMessage):
+            # Other middleware may have cleared or redacted the refusal since, and that must hold.
+            if message.content == note.get("refusal"):
+                message = message.model_copy(update={"content": note["advice"]})
+            sent.append(_as_its_call_demands(message, asker))
+            if "news" in note:
+                news += _without_unseen(note["news"], note.get("values", ()), sent)
+            is_last = index + 1 == len(messages) or not isinstance(messages[index + 1], ToolMessage)
+            if news and is_last and _add_news(sent, first_answer, asker, _once_each(news)):
+                news = []
+        else:
+            if index and {"review", "debt"} & note.keys() and messages[index - 1].type == "ai":
+                sent.append(from_the_guard(TAKEN_UP))  # Gemini takes no call after a reply
+            asker = message if isinstance(message, AIMessage) else asker
+            if news and isinstance(message, HumanMessage) and _takes_text(message):
+                message, news = _with_text(message, after=news_text(_once_each(news))), []
+            sent.append(message)
+            first_answer = len(sent)
+        for exchange in note.get("sent_back", ()):
+            sent += exchange_in(exchange)
+    return sent
+
+
+def put_before(message: ToolMessage, notice: str, asker: AIMessage | None = None) -> bool:
+    """Begin a stored answer with a notice. False if it must stay as it is."""
+    if not _takes_text(message) or message.tool_call_id in _made_by_a_program(asker):
+        return False
+    message.content = _with_text(message, before=notice).content
+    return True
+
+
+def _add_news(
+    sent: list[AnyMessage], first_answer: int, asker: AIMessage | None, news: Sequence[str]
+) -> bool:
+    """False if it must wait: while a provider's program runs, it is sent results and no more."""
+    for_a_program, text = _made_by_a_program(asker), news_text(news)
+    for index in reversed(range(first_answer, len(sent))):
+        answer = sent[index]
+        is_for_the_model = (
+            isinstance(answer, ToolMessage) and answer.tool_call_id not in for_a_program
+        )
+        if is_for_the_model and _takes_text(answer):
+            sent[index] = _with_text(answer, after=text)
+            return True
+    if not for_a_program:
+        sent.append(from_the_guard(text.strip()))
+    return not for_a_program
+
+
+def _once_each(sentences: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(sentences))
+
+
+# The kinds of results.
+
+
+def _made_by_a_program(asker: AIMessage | None) -> set[str]:
+    """The ids of its calls whose results go to code that the provider runs."""
+    blocks = blocks_of(asker) if asker else ()
+    callers = [(b, b.get("caller") or b.get("extras", {}).get("caller")) for b in blocks]
+    return {
+        block.get("call_id") or block.get("id", "")
+        for block, caller in callers
+        if isinstance(caller, Mapping) and caller.get("type") != "direct"
+    }
+
+
+def _takes_text(message: AnyMessage) -> bool:
+    if message.additional_kwargs.get("type") == "computer_call_output":  # its text is a picture
+        return False
+    kinds = {block.get("type", "json") for block in blocks_of(message)}
+    return kinds <= _GO_WITH_TEXT or kinds == {FREE_TEXT_RESULT}
+
+
+def _with_text(message: Any, *, before: str = "", after: str = "") -> Any:
+    def around(text: str) -> str:
+        return f"{before}\n{text}" if before else text + after
+
+    old, blocks = message.content, blocks_of(message)
+    new: Any
+    if isinstance(old, str):
+        new = around(old)
+    elif blocks and blocks[0].get("type") == FREE_TEXT_RESULT:  # nothing beside it would be sent
+        new = [blocks[0] | {"output": around(blocks[0].get("output") or "")}]
+    else:
+        added = {"type": "text", "text": before or after}
+        new = [added, *old] if before else [*old, added]
+    return message.model_copy(update={"content": new})
+
+
+def _as_its_call_demands(answer: ToolMessage, asker: AIMessage | None) -> ToolMessage:
+    """OpenAI rejects a function's kind of answer, such as a refusal, to a free-text call."""
+    if asker and isinstance(answer.content, str):
+        for block in blocks_of(asker):
+            its_id = block.get("call_id") or block.get("id")
+            if its_id == answer.tool_call_id and _is_a_free_text_call(block):
+                content = [{"type": FREE_TEXT_RESULT, "output": answer.content}]
+                return answer.model_copy(update={"content": content})
+    return answer
+
+
+def _is_a_free_text_call(block: dict[str, Any]) -> bool:
+    return "custom_tool_call" in (block.get("type"), block.get("extras", {}).get("type"))
+
+
+# Values that the model has not seen.
+
+
+def mark_values(answer: ToolMessage, memories: Iterable[Memory], policy: Policy) -> None:
+    """Note which values of the evidence the answer's news gives. The map's own words are none."""
+    news = " ".join(note_in(answer).get("news", ()))
+    if not news:
+        return
+    tables = [table for memory in memories for table in memory.evidence.values()]
+    held = ([parsed(key), record.value] for table in tables for key, record in table.items())
+    values = {v for v in set(_leaves(list(held))) if _gives(news, v) and v not in policy.map_text}
+    if values:
+        note_on(answer, policy.sha256, values=sorted(values))
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        value = [*value.values()]
+    if isinstance(value, list | tuple):
+        yield from (leaf for each in value for leaf in _leaves(each))
+    elif not isinstance(value, bool | None) and len(text := str(value)) >= _SHORTEST_VALUE:
+        yield text[:_CHARS_COMPARED]
+
+
+def _gives(sentence: str, value: str) -> bool:
+    if re.fullmatch("[a-z]+", value) and len(value) < _CHARS_COMPARED:  # as the guard's words are
+        return f'"{value}"' in sentence
+    return any(spelling in sentence for spelling in _spellings(value))
+
+
+def _spellings(value: str) -> set[str]:
+    return {value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]}
+
+
+def _without_unseen(
+    sentences: Sequence[str], values: Collection[str], sent: Sequence[AnyMessage]
+) -> list[str]:
+    unseen = [value for value in values if not _is_in(sent, value)]
+    return [each for each in sentences if not any(_gives(each, value) for value in unseen)]
+
+
+def _is_in(messages: Sequence[AnyMessage], value: str) -> bool:
+    spellings = {each.casefold() for each in _spellings(value)}
+    for message in reversed(messages):
+        parts = [message.content, [call["args"] for call in getattr(message, "tool_calls", ())]]
+        text = "".join(
+            part if isinstance(part, str) else json.dumps(part, ensure_ascii=False, default=str)
+            for part in parts
+        ).casefold()
+        if any(spelling in text for spelling in spellings):
+            return True
+    return False
