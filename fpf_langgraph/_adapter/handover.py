@@ -7,7 +7,7 @@ message is given back its call, and the run ends so that the application can mak
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
@@ -55,6 +55,10 @@ _UNHELD = (
     "the guard cannot hold a call of {!r} here, since no tool node runs it: give the model an"
     " ordinary tool in its place, or name it in free_tools"
 )
+_HIDDEN = (
+    "the guard holds calls of {!r} under another name, so other middleware cannot ask about them:"
+    " take it out of interrupt_on, and have the map ask"
+)
 _NO_SOURCE = (
     "the application runs {!r}, and the guard never sees its result, so it can give no evidence:"
     " use `ask`, or a tool that runs on the server"
@@ -99,6 +103,14 @@ def check_reply(policy: Policy, reply: AnyMessage) -> None:
         name = call["name"] if call else _CANNOT_HOLD.get(block.get("type", ""))
         if name and block.get("call_id", "") not in done:
             _require_free(policy, name)
+
+
+def check_none_is_hidden(reply: AnyMessage, reviewed_elsewhere: Collection[str]) -> None:
+    """Middleware that asks about a tool by its name would not know a held call of it."""
+    for call in getattr(reply, "tool_calls", ()):
+        name = unheld(call)["name"]
+        if name != call["name"] and name in reviewed_elsewhere:
+            raise ValueError(_HIDDEN.format(name))
 
 
 def _require_free(policy: Policy, name: str) -> None:

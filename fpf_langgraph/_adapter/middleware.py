@@ -135,6 +135,7 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         self._asks_once_a_turn = options.get("batch_asks", True)
         # A thread that an earlier release paused under this option waits in that node.
         self._always_asks_in_a_node = bool(options.get("batch_asks"))
+        self._reviewed_elsewhere: set[str] = set()  # tools that other middleware asks about
         self._offered: dict[str, BaseTool] = {}  # to the model, so also by middleware at run time
 
     @property
@@ -160,6 +161,8 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
             self._guard.expect(agent.checkpointer)
             if self._guard.policy.enforcing and handover.may_need_holding(*agent[:2]):
                 self._guard.coverage.allow_for_tools_elsewhere()
+                for each in agent.middleware:
+                    self._reviewed_elsewhere.update(getattr(each, "interrupt_on", ()))
                 self.__class__ = _handing_over(type(self))  # type: ignore[arg-type]
             before, _ = _tool_wrappers_around(self, agent.middleware)
             needs_a_node = self._always_asks_in_a_node or (before and self._asks_once_a_turn)
@@ -235,6 +238,7 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
             messages = [handover.held(policy, each, frontend) for each in messages]
         for each in messages:
             handover.check_reply(policy, each)
+            handover.check_none_is_hidden(each, self._reviewed_elsewhere)
         return messages
 
     def _frontend(self, io: IO, state: Any) -> dict[str, Json] | None:

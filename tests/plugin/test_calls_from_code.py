@@ -19,6 +19,7 @@ from langgraph.prebuilt import ToolNode, ToolRuntime
 from langgraph.types import Command, RetryPolicy, interrupt
 
 from fpf_langgraph import (
+    ApprovalQueue,
     CallRefusedError,
     GuardMiddleware,
     GuardNode,
@@ -26,6 +27,7 @@ from fpf_langgraph import (
     GuardWarning,
     pending,
 )
+from fpf_langgraph.deepagents import create_guarded_deep_agent
 from fpf_langgraph.testing import DecisionLog, ScriptedModel, call
 from tests.plugin.harness import Agent, map_of
 
@@ -267,6 +269,37 @@ def test_a_wrapped_tool_that_the_model_calls_is_judged_once():
     assert (ran, [each["status"] for each in log]) == ([WATER], ["ran"])
 
 
+def test_subagents_behind_a_wrapped_tool_each_keep_their_own_place(agent):
+    helper = graph_of(lambda state: {"messages": [AIMessage(interrupt(state["messages"][0].text))]})
+    helper = helper.builder.compile()
+
+    @tool
+    def water(litres: float) -> str:
+        """Water the garden."""
+        return " ".join(m.text for m in helper.invoke({"messages": [str(litres)]})["messages"])
+
+    @tool
+    def chores() -> str:
+        """Do the chores."""
+        return " ".join(agent.guard.wrap(water).invoke({"litres": n}) for n in (1, 2))
+
+    look, _, uproot = garden(agent.ran)
+    agent.build(GARDEN, [look, water, uproot, chores]).say(call("chores"))
+    agent.invoke(Command(resume="red"))
+    agent.invoke(Command(resume="blue"))
+    assert agent.answers == ["1.0 red 2.0 blue"]
+
+
+def test_the_queue_resumes_a_call_by_code(kind):
+    agent = with_chores(Agent(kind, True), all_three)
+    agent.say(call("chores"))
+    queue = ApprovalQueue(agent.guard.ledger, agent.graph)
+    (ask,) = agent.guard.ledger.pending()
+    queue.answer(ask.approve(), by="ann")
+    queue.sweep()
+    assert (agent.ran, agent.answers) == ([LOOK, WATER, UPROOT], ["cleared"])
+
+
 def test_shadow_mode_reports_and_blocks_nothing(agent):
     work = lambda look, water, uproot: water.invoke({"litres": 50})  # noqa: E731
     with_chores(agent, work, mode="shadow").say(call("chores"))
@@ -355,6 +388,39 @@ def test_a_plain_tool_node_answers_a_refusal_and_asks_about_each_call(guard, ran
         result = graph.invoke(asks[0].approve(), THREAD)
     assert sorted(asked) == ["a", "b"]
     assert sorted(ran) == [("look", "a"), ("look", "b"), ("uproot", "a"), ("uproot", "b")]
+
+
+def test_a_node_that_fails_and_is_resumed_repeats_nothing(guard, ran):
+    water, attempts = guard.wrap(garden(ran)[1]), count()
+
+    def node(_):
+        water.invoke({"litres": 3})
+        if not next(attempts):
+            raise ConnectionError
+
+    graph = graph_of(node)
+    with pytest.raises(ConnectionError):
+        graph.invoke({"messages": []}, THREAD)
+    graph.invoke(None, THREAD)
+    assert ran == [WATER]
+    graph.invoke({"messages": []}, THREAD)
+    assert ran == [WATER, WATER]
+
+
+def test_a_call_whose_outcome_is_unknown_is_not_made_again(guard, ran):
+    @guard.wrap
+    def water(litres: float) -> str:
+        """Water the garden."""
+        ran.append(litres)
+        raise TimeoutError
+
+    graph = graph_of(lambda _: water.invoke({"litres": 3}))
+    with pytest.raises(TimeoutError):
+        graph.invoke({"messages": []}, THREAD)
+    for given in (None, {"messages": []}):
+        with pytest.raises(CallRefusedError, match="known"):
+            graph.invoke(given, THREAD)
+    assert ran == [3]
 
 
 def test_it_never_runs_outside_a_run(guard, ran):
@@ -479,6 +545,27 @@ def test_a_pause_cancels_no_call_beside_it_and_all_are_asked_about_at_once(middl
     assert (sorted(agent.runs_of("uproot")), agent.runs_of("water")) == ([("a",), ("b",)], [(8,)])
     assert statuses(agent).count(("uproot", "asked")) == 2
     assert "unknown" not in dict(statuses(agent)).values()
+
+
+def test_a_deep_agents_script_and_its_subagent_are_guarded(is_async):
+    agent = Agent("middleware", is_async)
+    text = GARDEN.replace("chores]", "ls, glob, grep, '*_file', delete, execute]")
+    code = """{
+        await tools.look({bed: "north"});
+        await task({description: "Water.", subagentType: "general-purpose"});
+        await tools.uproot({bed: "north"});
+    }"""
+    text += "  task: {tool: task}"
+    agent.graph = create_guarded_deep_agent(
+        GuardMiddleware(map_of(text)),
+        model=agent.model,
+        tools=garden(agent.ran),
+        middleware=[CodeInterpreterMiddleware(ptc=["look", "uproot"])],
+        checkpointer=agent.checkpointer,
+    )
+    agent.say(call("eval", code=code), call("water", litres=3), "Watered.")
+    agent.invoke(agent.ask.approve())
+    assert agent.ran == [LOOK, WATER, UPROOT], agent.answers
 
 
 def test_a_script_cannot_catch_a_pause(middleware):

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 from ag_ui.core import RunAgentInput, UserMessage
 from copilotkit import CopilotKitMiddleware, LangGraphAGUIAgent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.tools import tool
 
@@ -130,6 +131,12 @@ def test_it_can_give_no_evidence(middleware, where):
     middleware.build(BOARD + "evidence: {lit: {sources: [add_cards]}}", [weather], **where)
     with pytest.raises(MapError, match="never sees its result"):
         start(middleware, call("add_cards", n=2))
+
+
+def test_holding_does_not_hide_a_call_from_other_approval(middleware):
+    others = [CopilotKitMiddleware(), HumanInTheLoopMiddleware({"add_cards": True})]
+    with pytest.raises(ValueError, match="interrupt_on"):
+        start(middleware.build(BOARD, [weather], inner=others), call("add_cards", n=2))
 
 
 def events_of(agent, *replies):
