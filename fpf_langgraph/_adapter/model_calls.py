@@ -11,7 +11,6 @@ from fpf_langgraph._adapter.channel import KEY
 from fpf_langgraph._adapter.guard import Guard, task_now
 from fpf_langgraph._adapter.messages import (
     error_message,
-    latest_turn,
     turns_backwards,
     unanswered_calls,
     with_every_call_answered,
@@ -67,9 +66,7 @@ async def catch_up(guard: Guard, io: IO, state: Any) -> Missed:
             await turn.handle(task, CatchUp())
         if turn.later_checkpoint and task.facts.has_input:
             return Missed(later_state=turn.later_checkpoint.checkpoint["channel_values"])
-        task.run.shared[name] = _missed(
-            guard, turn, calls, latest_turn(guard.messages_of(state)).id
-        )
+        task.run.shared[name] = _missed(guard, turn, calls)
     return task.run.shared[name]  # type: ignore[no-any-return]
 
 
@@ -113,19 +110,18 @@ def _calls_to_look_into(guard: Guard, state: Any) -> list[tuple[str, int, Any]] 
     return calls[:_MOST_CALLS] if calls or is_cut_short else None
 
 
-def _missed(
-    guard: Guard, turn: GuardedTurn, calls: Sequence[tuple[str, int, Any]], latest: str
-) -> Missed:
-    """Once the model has spoken again, the user has had the receipts of its earlier calls."""
+def _missed(guard: Guard, turn: GuardedTurn, calls: Sequence[tuple[str, int, Any]]) -> Missed:
+    """What the ledger knows of calls that have no answer, and the receipts of those that ran."""
     records, answers, receipts = turn.records, {}, {}
     for call, (asker, _, proposed) in zip(turn.calls, calls, strict=True):
         record = records.get(call.key)
-        if record and record.result and RECEIPT in record.result and asker == latest:
+        if record and record.result and RECEIPT in record.result:
             receipts[record.key] = record.result[RECEIPT]
         if record and record.status in STARTED:
             answers[asker, call.id] = results.answer_from(record, proposed, guard.messages_key)
         elif record and record.status == "failed":
-            answers[asker, call.id] = error_message(proposed, f"Error: {record.error}")
+            told = f"Error: {record.error}" if record.error else wording.UNHEARD
+            answers[asker, call.id] = error_message(proposed, told)
         elif record and record.is_in_review:
             told = wording.in_review_text(review_id(record))
             answers[asker, call.id] = error_message(proposed, told)

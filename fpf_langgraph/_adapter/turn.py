@@ -182,7 +182,7 @@ class GuardedTurn:
                 edits=thread.edits,
                 old_turn=thread.old_turn,
                 vault=turn.secrets.vault if turn.secrets else None,
-                run_settings=partial(turn._run_settings, task),
+                run_settings=partial(_run_settings, task, turn.secrets),
             )
             if latest:
                 facts = await turn._of_the_latest(task, state, latest, facts, known)
@@ -390,12 +390,6 @@ class GuardedTurn:
             logger.warning("Every move is blocked: %s", fault, exc_info=fault.__cause__)
             return fault
 
-    def _run_settings(self, task: GraphTask) -> Json:
-        hide = self.secrets.masker.shown if self.secrets else lambda value: value
-        settings = settings_of(*task.internals.settings(), task.internals.durability, hide)
-        # By this the queue tells a thread that was deleted from one that is somewhere else.
-        return settings | {"checkpointer": location_of(task.internals.checkpointer)}
-
     # While it is played.
 
     def calls_to_ask_about(self, task: GraphTask) -> Sequence[Call]:
@@ -596,3 +590,10 @@ class GuardedTurn:
         if facts.refused_before:
             pointer["refused_before"] = facts.refused_before
         return turn_update(pointer, facts.edits if driver.progress.is_open else ())
+
+
+def _run_settings(task: GraphTask, secrets: Secrets | None) -> Json:
+    hide = secrets.masker.shown if secrets else lambda value: value
+    settings = settings_of(*task.internals.settings(), task.internals.durability, hide)
+    # By this the queue tells a thread that was deleted from one that is somewhere else.
+    return settings | {"checkpointer": location_of(task.internals.checkpointer)}

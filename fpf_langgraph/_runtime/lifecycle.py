@@ -281,9 +281,11 @@ class _Transition:
             isinstance(action, Run) and self._policy.enforcing and action.record is None
         )
         state = self._snapshot.state
-        is_unchanged = draft.records == state.records and (
-            isinstance(action, Run) or draft.notes.moves == state.notes.moves
-        )
+        if isinstance(action, Run):  # a subagent that the tool starts must know of a lost move
+            has_same_moves = repeats.lost_in(draft.notes) <= repeats.lost_in(state.notes)
+        else:
+            has_same_moves = draft.notes.moves == state.notes.moves
+        is_unchanged = has_same_moves and draft.records == state.records
         if is_only_a_look and not draft.events and is_unchanged:
             self._require_a_fresh_snapshot()
             return Step(action)  # whatever it has taken in, the next commit takes in again

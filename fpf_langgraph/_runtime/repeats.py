@@ -92,6 +92,10 @@ def _is_in_sight(move: _Move, turn: TurnFacts) -> bool:
     return move.agent == turn.place.agent and turn.since(move.message).is_found
 
 
+def lost_in(notes: Notes) -> set[str]:
+    return {key for key, row in notes.moves.items() if row[_IS_LOST]}
+
+
 def lose_moves_inside(notes: Notes, caller: str) -> None:
     """Mark the moves that subagents have made inside a call which gives no answer of its own."""
     for key, row in list(notes.moves.items()):
@@ -167,6 +171,6 @@ def original_of(record: CallRecord | None) -> str | None:
 
 
 def _lost_like(draft: Draft, prepared: Prepared) -> Iterator[str]:
-    lost = {key: row for key, row in draft.notes.moves.items() if row[_IS_LOST]}
-    fingerprint = prepared.fingerprint if lost else None
-    return (key for key, row in lost.items() if _Move(*row).fingerprint == fingerprint)
+    moves = draft.notes.moves
+    lost = sorted(lost_in(draft.notes))
+    return (key for key in lost if _Move(*moves[key]).fingerprint == prepared.fingerprint)

@@ -10,7 +10,7 @@ from fpf_langgraph._runtime.driver import Driver
 from fpf_langgraph._runtime.io import AsyncIO
 from tests.simulation.cases import each_step, several_faults
 from tests.simulation.process import LedgerServer, Step
-from tests.simulation.story import STORIES, Case, Play
+from tests.simulation.story import FLAVOURS, STORIES, Case, Play
 
 SEED = 0
 
@@ -19,12 +19,12 @@ def check(cases):
     plays = [Play(case) for case in cases]
     failed = [str(play) for play in plays if play.findings]
     assert not failed, "\n\n".join(failed)
-    # Where tasks race, a story may take a few steps fewer than it did with no fault.
-    assert sum(bool(play.world.schedule.struck) for play in plays) >= 0.8 * len(plays)
+    # Runs that race take more steps or fewer each time, so not every fault finds its step.
+    assert sum(bool(play.world.schedule.struck) for play in plays) >= len(plays) / 2
 
 
-def one_fault(story, flavour, site, count, fault, seed=0):
-    return Case(story, flavour, ((Step(site, count), fault),), seed)
+def one_fault(story, flavour, site, count, fault):
+    return Case(story, flavour, ((Step(site, count), fault),))
 
 
 @pytest.mark.parametrize("story", STORIES)
@@ -34,6 +34,26 @@ def test_a_fault_at_each_step(story):
 
 def test_several_faults_in_one_story():
     check(several_faults(40, SEED))
+
+
+@pytest.mark.parametrize(
+    ("story", "site", "count", "fault"),
+    [
+        ("budgets", "tool credit", 1, "lose reply"),
+        ("budgets", "ledger commit", 2, "crash after"),
+        ("double click", "tool pay", 1, "lose request"),
+        ("double click", "tool pay", 1, "lose reply"),
+        ("subagents", "tool pay", 1, "crash after"),
+        ("subagents", "ledger release", 2, "crash before"),
+        ("confirmed and owed", "ledger commit", 3, "outage before"),
+        ("background", "tool waive", 1, "crash after"),
+        ("background", "ledger read", 5, "crash before"),
+    ],
+)
+def test_many_ways_to_recover_from_the_worst_faults(story, site, count, fault):
+    """The seed decides what is lost, when the host settles, and whether the user writes again."""
+    faults = ((Step(site, count), fault),)
+    check(Case(story, FLAVOURS[seed % len(FLAVOURS)], faults, seed) for seed in range(10))
 
 
 async def unshielded(self, work, *, can_wait):
@@ -53,7 +73,7 @@ def asking_afresh(self, call, verdict, ask=Approvals._request):
     [
         (
             (repeats, "is_like", lambda record, prepared: False),
-            one_fault("budgets", "node sync", "tool credit", 1, "lose reply", 0),
+            one_fault("budgets", "node sync", "tool credit", 1, "lose reply"),
             "repeated move",
         ),
         (
