@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fpf_core._seam.values import GuardWarning
+    from fpf_langgraph._adapter.agent.middleware import GuardMiddleware as GuardMiddleware
     from fpf_langgraph._adapter.channel import GuardState
     from fpf_langgraph._adapter.execution import idempotency_key
-    from fpf_langgraph._adapter.middleware import GuardMiddleware as GuardMiddleware
     from fpf_langgraph._adapter.node import GuardNode
     from fpf_langgraph._adapter.scripts import CallRefusedError
     from fpf_langgraph._inbox.answers import AnswerError
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
         SqliteLedger,
     )
     from fpf_langgraph._pending import Pending, pending
+    from fpf_langgraph._runtime.contention import ThreadBusyError
     from fpf_langgraph._runtime.decisions import AuditLog, Decision
-    from fpf_langgraph._runtime.lifecycle import ThreadBusyError
 
 # GuardMiddleware is left out, so that `import *` works without the `langchain` extra.
 __all__ = [
@@ -55,11 +55,11 @@ _MODULES = {
     "_inbox.queue": ("ApprovalQueue",),
     "_runtime.decisions": ("AuditLog", "Decision"),
     "_runtime.host": ("GuardWarning",),
-    "_runtime.lifecycle": ("ThreadBusyError",),
+    "_runtime.contention": ("ThreadBusyError",),
     "_adapter.execution": ("idempotency_key",),
     "_adapter.scripts": ("CallRefusedError",),
     "_ledger": ("OpenCommitment", *(name for name in __all__ if "Ledger" in name)),
-    "_adapter.middleware": ("GuardMiddleware",),
+    "_adapter.agent.middleware": ("GuardMiddleware",),
     "_adapter.node": ("GuardNode",),
     "_adapter.channel": ("GuardState",),
 }

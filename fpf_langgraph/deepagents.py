@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fpf_core._seam.values import GuardWarning
+from fpf_langgraph._adapter.agent.middleware import GuardMiddleware
 from fpf_langgraph._adapter.delegation import Graph, graphs_behind
-from fpf_langgraph._adapter.middleware import GuardMiddleware
 
 try:
     from deepagents import GeneralPurposeSubagentProfile, create_deep_agent

@@ -45,8 +45,8 @@ from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._adapter.users_yes import question_confirmed
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime import wording
+from fpf_langgraph._runtime.events import CatchUp, Leave
 from fpf_langgraph._runtime.io import IO
-from fpf_langgraph._runtime.lifecycle import CatchUp, Leave
 from fpf_langgraph._runtime.policy import MOST_SENT_BACK, between_turns
 from fpf_langgraph._runtime.state import Json
 

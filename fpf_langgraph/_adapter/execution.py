@@ -31,11 +31,12 @@ from fpf_langgraph._adapter.results import Output, answer, answer_in, messages_i
 from fpf_langgraph._adapter.scripts import Script
 from fpf_langgraph._adapter.task import Caller, GraphTask, current_caller
 from fpf_langgraph._adapter.turn import GuardedTurn
+from fpf_langgraph._adapter.withholding import WithheldError, is_withheld, redacted
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.calls import Call, Lookup
-from fpf_langgraph._runtime.io import IO, SYNC, run_sync
-from fpf_langgraph._runtime.lifecycle import (
+from fpf_langgraph._runtime.contention import ThreadBusyError
+from fpf_langgraph._runtime.events import (
     Action,
     Ask,
     Done,
@@ -45,9 +46,9 @@ from fpf_langgraph._runtime.lifecycle import (
     Refuse,
     Replay,
     Run,
-    ThreadBusyError,
-    idempotency_key_of,
 )
+from fpf_langgraph._runtime.io import IO, SYNC, run_sync
+from fpf_langgraph._runtime.lifecycle import idempotency_key_of
 from fpf_langgraph._runtime.reporting import logger
 from fpf_langgraph._runtime.snapshot import Report
 
@@ -55,6 +56,10 @@ Handler = Callable[[ToolCallRequest], Awaitable[Any]]
 
 _VERDICT_SECONDS = 1  # a call that is held up for longer on its way to its tool is judged again
 _MAX_ERROR_CHARS = 300
+_UNKNOWN = (
+    "It is not known whether a call of %s took effect, so it is not made again. Settle %s with"
+    " `fpf ledger settle`. A tool that knows it has failed should raise ToolException"
+)
 _PAUSED = "it paused to ask something, which it can do only if you call it yourself"
 
 
@@ -63,10 +68,6 @@ class Pause(GraphInterrupt):
 
     def __init__(self, request: dict[str, Any] | None) -> None:
         super().__init__([Interrupt(request, id=request["fpf"]["request_id"])] if request else ())
-
-
-class WithheldError(Exception):
-    """Stands for the error of a tool whose results are withheld, which is its `__cause__`."""
 
 
 def idempotency_key() -> str:
@@ -151,7 +152,7 @@ class Execution:
                 raise self._attempts.pause
         except BaseException as error:
             await self._end(None, error)
-            if isinstance(error, Exception) and self._withholds_an_error(error):
+            if isinstance(error, Exception) and is_withheld(self._turn, self._run, error):
                 raise WithheldError(f"{type(error).__name__}, whose text is withheld") from error
             raise
         finally:
@@ -213,7 +214,7 @@ class Execution:
             return self._with_notice_of_edit(refusal, report)
         assert record
         if report.status == "unknown":
-            logger.warning("The outcome of call %s is unknown; settle it in the ledger", record.key)
+            logger.warning(_UNKNOWN, record.tool, record.key)
         output, writes = results.recalled(record, self._asked, self._guard.messages_key)
         self._task.internals.send(writes)
         message = answer_in(output, report.call.id, self._guard.messages_key)
@@ -393,35 +394,13 @@ class Execution:
             failure = error_message(self._asked, wording.failure_text(error))
             attempts.output = self._redacted(failure, None)
 
-    def _described(self, error: BaseException) -> str:
-        text = "withheld" if self._withholds_an_error(error) else error
-        return self._as_stored(f"{type(error).__name__}: {text}")
-
-    # What the model may not see.
-
-    def _in_place_of(self, result: Result) -> str | None:
-        run, policy = self._run, self._guard.policy
-        if run.call.is_hidden:
-            return wording.WITHHELD
-        if not (policy.enforcing and run.prepared.proposal.tool in policy.program.withholding):
-            return None
-        return self._turn.engine_turn().redacted(run.verdict, result)
-
     def _redacted(self, output: Output, result: Result | None) -> Output:
-        """It is done at the tool, so that no middleware can keep or sum up the whole result."""
-        call_id, key = self._run.call.id, self._guard.messages_key
-        if result is None:
-            result = results.result_of(output, answer_in(output, call_id, key))
-        text = self._in_place_of(result)
-        if text is None:
-            return output
         assert self._request
-        history = self._guard.messages_of(self._request.state)
-        return results.with_only(text, output, call_id, key, history)
+        return redacted(self._turn, self._run, output, result, self._request.state)
 
-    def _withholds_an_error(self, error: BaseException) -> bool:
-        is_the_tools = not isinstance(error, GraphBubbleUp | LedgerError | ThreadBusyError)
-        return is_the_tools and self._in_place_of(Result.of(str(error), failed=True)) is not None
+    def _described(self, error: BaseException) -> str:
+        text = "withheld" if is_withheld(self._turn, self._run, error) else error
+        return self._as_stored(f"{type(error).__name__}: {text}")
 
     @property
     def _has_a_clean_answer(self) -> bool:

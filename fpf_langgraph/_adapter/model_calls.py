@@ -20,9 +20,10 @@ from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._ledger.records import RECEIPT, STARTED
 from fpf_langgraph._runtime import wording
+from fpf_langgraph._runtime.contention import OVERTAKEN, ThreadBusyError
 from fpf_langgraph._runtime.deferral import review_id
+from fpf_langgraph._runtime.events import CatchUp
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, run_sync
-from fpf_langgraph._runtime.lifecycle import OVERTAKEN, CatchUp, ThreadBusyError
 from fpf_langgraph._runtime.reporting import logger
 
 _MOST_CALLS = 64  # with no answer, that are looked up; older ones read as withdrawn

@@ -7,12 +7,10 @@ from itertools import count
 from typing import Any, Literal, NoReturn, Unpack
 from uuid import uuid4
 
-from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig, ensure_config, run_in_executor
 from langchain_core.tools import BaseTool
-from langgraph.constants import TAG_NOSTREAM
 from langgraph.graph import END
-from langgraph.graph.message import push_message
 from langgraph.prebuilt.tool_node import (
     AsyncToolCallWrapper,
     ToolCallRequest,
@@ -21,17 +19,18 @@ from langgraph.prebuilt.tool_node import (
 )
 from langgraph.types import Command
 
+from fpf_langgraph._adapter.annotations import annotate
 from fpf_langgraph._adapter.bookmarks import Bookmarks
 from fpf_langgraph._adapter.channel import KEY, GuardState, key_of, with_the_guards_key
-from fpf_langgraph._adapter.conversation import Conversation
 from fpf_langgraph._adapter.execution import Execution, Handler, Pause, is_pause, wrapped
 from fpf_langgraph._adapter.gate import Toolbox, only_to_show
 from fpf_langgraph._adapter.guard import Guard, GuardOptions, MapSource, task_now
 from fpf_langgraph._adapter.handoffs import as_one_handoff
 from fpf_langgraph._adapter.handover import check_reply
-from fpf_langgraph._adapter.internals import graph_being_built, keep_from_the_stream
-from fpf_langgraph._adapter.messages import ModelTurn, error_message, latest_turn, note_in
+from fpf_langgraph._adapter.internals import graph_being_built
+from fpf_langgraph._adapter.messages import ModelTurn, error_message, latest_turn
 from fpf_langgraph._adapter.model_calls import catch_up, catch_up_from_sync_code, for_the_model
+from fpf_langgraph._adapter.speaker import Speaker, require_the_wiring
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._adapter.wrapping import Wrapping
@@ -39,26 +38,15 @@ from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
 from fpf_langgraph._runtime.nested import TASK
 from fpf_langgraph._runtime.snapshot import Report
-from fpf_langgraph._runtime.state import Json
 from fpf_langgraph._runtime.wording import MOVE_TOOL
 
 # An annotation, which LangGraph evaluates as it adds a node or an edge.
 _STATE = "_state_of_the_graph_being_built()"
 
-# In what a run's tasks share.
-_ENDED_WITH, _HAS_CONDITION, _HAS_MESSAGES = "ended with", "has condition", "has messages"
 
 _NO_STATE = (
     "GuardNode needs a graph with the guard's state: add it with add_node(name, guard) and reach it"
     " by an edge, not by a Send for each call. If you wrap it, give the graph a GuardState"
-)
-_NO_CONDITION = (
-    "the move {move} has a receipt or leaves a call owed, so the guard must see the model's final"
-    ' reply: use add_conditional_edges("model", guard.condition), or else a GuardMiddleware'
-)
-_NO_MESSAGES = (
-    "the move {move} has the guard speak in the conversation: in the node that calls the model,"
-    " send it guard.messages(state), or else use a GuardMiddleware"
 )
 _NO_LIST = "GuardNode is no list of tools. For create_agent, pass your tools and a GuardMiddleware"
 _NO_COPY = (
@@ -163,7 +151,7 @@ class GuardNode(Wrapping, ToolNode):
         guard.pointer_in(state)  # raises early, in shadow mode too
         missed = catch_up_from_sync_code(guard, state)
         if guard.policy.has_a_conversation:
-            run_sync(self._speak(SYNC, state))
+            run_sync(self._speaker.speak(SYNC, state))
         return for_the_model(guard, guard.messages_of(state), missed)
 
     async def amessages(self, state: Any) -> list[AnyMessage]:
@@ -171,46 +159,12 @@ class GuardNode(Wrapping, ToolNode):
         guard = self._guard
         guard.pointer_in(state)
         missed = await catch_up(guard, ASYNC, state)
-        await self._speak(ASYNC, state)
+        await self._speaker.speak(ASYNC, state)
         return for_the_model(guard, guard.messages_of(state), missed)
 
-    async def _conversation(self, io: IO, state: Any) -> Conversation | None:
-        return await Conversation.at(
-            self._guard, io, state, lambda _: self._tool_node.tools_by_name
-        )
-
-    async def _speak(self, io: IO, state: Any) -> None:
-        talk, task = await self._conversation(io, state), task_now(io)
-        if not (talk and task) or task.internals.is_functional:
-            return
-        task.run.shared[_HAS_MESSAGES, task.agent] = True
-        if _has_ended(task, self._guard.messages_of(state)):  # a plain edge has led back here
-            task.internals.end_the_task({})
-        own = await talk.own_turn()
-        if own and own.message:
-            push_message(own.message, state_key=None)  # LangGraph streams only what is returned
-            task.internals.end_the_task(own.update | {self._guard.messages_key: [own.message]})
-        elif own:
-            removed = {message.id for message in own.update.get(self._guard.messages_key, ())}
-            kept = [each.id for each in self._guard.messages_of(state) if each.id not in removed]
-            task.run.shared[_ENDED_WITH, task.agent] = kept[-1]
-            task.internals.end_the_task(own.update)
-        elif talk.sends_back:  # the node's end shows a message that stands
-            callbacks: Any = task.config["callbacks"]
-            callbacks.add_tags([TAG_NOSTREAM])
-
-    async def _have_the_last_word(self, io: IO, state: Any) -> Json:
-        """Send the model's final reply back, or let it stand with the receipts."""
-        guard, talk, task = self._guard, await self._conversation(io, state), task_now(io)
-        *earlier, reply = guard.messages_of(state)
-        if not (talk and task and earlier and isinstance(reply, AIMessage)):
-            return {guard.messages_key: []}
-        if talk.sends_back:
-            noted = talk.send_back(reply, after=earlier[-1])
-            return {guard.messages_key: [noted, RemoveMessage(str(reply.id))]}
-        last = await talk.finish(reply, was_streamed=True)
-        task.run.shared[_ENDED_WITH, task.agent] = reply.id
-        return last.update | {guard.messages_key: [last.message]}
+    @property
+    def _speaker(self) -> Speaker:
+        return Speaker(self._guard, self._tool_node.tools_by_name)
 
     def propose(self, move: str, args: Mapping[str, Any] | None = None) -> AIMessage:
         """Turn a choice of move, bridge or tool into a message for this node to judge."""
@@ -230,31 +184,13 @@ class GuardNode(Wrapping, ToolNode):
         It is `tools_condition`, except that a call whose JSON is broken comes here for its answer,
         and so does a final reply while a call is owed or the user is due a receipt.
         """
-        guard, messages = self._guard, self._guard.messages_of(state)
-        reply, task = messages[-1], task_now(SYNC) if guard.policy.has_a_conversation else None
-        if task:
-            task.run.shared[_HAS_CONDITION, task.agent] = True
-        if not isinstance(reply, AIMessage):
-            return END
-        if self._guard.policy.enforcing:
-            check_reply(self._guard.policy, reply)
-        if reply.tool_calls or (reply.invalid_tool_calls and guard.policy.enforcing):
-            return str(self.name)
-        if task is None or "asks" in note_in(reply) or _has_ended(task, messages):
-            return END
-        talk = run_sync(self._conversation(SYNC, state))
-        if talk and talk.sends_back:
-            keep_from_the_stream(task.config["callbacks"], str(reply.id))
-        return str(self.name) if talk and talk.has_the_last_word else END
+        return str(self.name) if self._speaker.takes_the_reply(state) else END
 
     def route(self, next_node: str) -> Callable[[Any], str]:
         """An edge out of this node that goes to `next_node`, or ends a run that is stuck."""
 
         def unless_stuck(state: Any) -> str:
-            guard = self._guard
-            task = task_now(SYNC) if guard.policy.has_a_conversation else None
-            has_ended = task and _has_ended(task, guard.messages_of(state))
-            return END if has_ended or guard.is_stuck(state) else next_node
+            return END if self._speaker.is_done(state) else next_node
 
         # The targets are for drawings of the graph.
         unless_stuck.__annotations__ = {"state": _STATE, "return": Literal[next_node, END]}
@@ -293,10 +229,10 @@ class GuardNode(Wrapping, ToolNode):
             check_reply(guard.policy, latest.message)
         proposed = latest.unanswered(malformed_too=guard.policy.enforcing)
         if not proposed:
-            return await self._have_the_last_word(io, state)
+            return await self._speaker.have_the_last_word(io, state)
         task, tools = GraphTask(config, io), self._tool_node.tools_by_name
         if guard.policy.has_a_conversation:
-            _require_the_wiring(guard, task, [call["name"] for call in proposed.values()])
+            require_the_wiring(guard, task, [call["name"] for call in proposed.values()])
         proposals = [(latest.id, at, call) for at, call in proposed.items()]
         turn = await GuardedTurn.open(
             guard, task, state, proposals, tools, latest=latest, has_all_tools=True
@@ -325,7 +261,7 @@ class GuardNode(Wrapping, ToolNode):
                 _batch.reset(token)
                 reports = [batch.reports.get(call.key) for call in calls]
                 await turn.report(task, reports)
-            turn.annotate(messages, [(batch.reports[c.key], batch.outputs[c.key]) for c in calls])
+            annotate(turn, messages, [(batch.reports[c.key], batch.outputs[c.key]) for c in calls])
             update = turn.update(task, reports)
         if isinstance(outputs, dict):
             return outputs | update
@@ -376,23 +312,6 @@ def _state_of_the_graph_being_built() -> type[Any]:
         if isinstance(node, GuardNode):
             node._guard.expect(builder=builder)
     return with_the_guards_key(builder.state_schema)
-
-
-def _has_ended(task: GraphTask, messages: Sequence[AnyMessage]) -> bool:
-    """Whether the guard has let the last message stand as this run's reply."""
-    reply = task.run.shared.get((_ENDED_WITH, task.agent))
-    return reply is not None and reply == messages[-1].id
-
-
-def _require_the_wiring(guard: Guard, task: GraphTask, tools: Sequence[str]) -> None:
-    """The node makes no move whose rule it could not keep in this graph."""
-    by_tool, shared = guard.policy.program.moves_by_tool, task.run.shared
-    for move in () if task.is_resumed_here else (m for t in tools for m in by_tool.get(t, ())):
-        if (move.tell_user or move.opens) and (_HAS_CONDITION, task.agent) not in shared:
-            raise ValueError(_NO_CONDITION.format(move=move.id))
-        speaks = move.confirm or move.opens or any(tier.background for tier in move.tiers)
-        if speaks and (_HAS_MESSAGES, task.agent) not in shared:
-            raise ValueError(_NO_MESSAGES.format(move=move.id))
 
 
 def _users_part(state: Any) -> Any:

@@ -56,26 +56,6 @@ def answer(call: ToolCall, text: str, *, failed: bool = False) -> ToolMessage:
     return message
 
 
-def with_only(
-    text: str, output: Output, call_id: str, messages_key: str, history: Sequence[BaseMessage]
-) -> Output:
-    """The output with this text for its answer, and with no other new message or artifact."""
-    if isinstance(output, list):
-        parts: Any = [with_only(text, part, call_id, messages_key, history) for part in output]
-        return parts  # type: ignore[no-any-return]
-    if isinstance(output, ToolMessage):
-        return output.model_copy(update={"content": text, "artifact": None})
-    if not (isinstance(output.update, dict) and messages_key in output.update):
-        return output
-    given = output.update[messages_key]
-    messages = convert_to_messages(given if isinstance(given, list) else [given])
-    own = [m for m in messages if isinstance(m, ToolMessage) and m.tool_call_id == call_id][-1:]
-    earlier = {message.id: message for message in history}  # which a handoff carries
-    others = (m if m.type == "remove" else earlier.get(m.id) for m in messages if m not in own)
-    kept = [*filter(None, others), *(with_only(text, m, call_id, messages_key, ()) for m in own)]
-    return replace(output, update=output.update | {messages_key: kept})
-
-
 def result_of(output: Output, message: ToolMessage | None, returned: Any = None) -> Result:
     """What the map sees of an output, whose answer is `message`.
 

@@ -4,25 +4,20 @@ It turns a graph's state into what the lifecycle decides on, and what became of 
 messages and an update.
 """
 
-import warnings
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product
 from typing import Any
 from uuid import uuid4
 
-from langchain_core.messages import AnyMessage, ToolMessage
+from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
 
-from fpf_core._seam import Debt, Situation, Turn, attributes_read, objection, open_debts
+from fpf_core._seam import Debt, Turn, attributes_read, objection, open_debts
 from fpf_core._seam.sensitive import Vault
-from fpf_core._seam.values import GuardWarning
-from fpf_langgraph._adapter import results
 from fpf_langgraph._adapter.channel import (
     Unsaid,
-    refused_turns,
     stored_outcome,
     turn_update,
 )
@@ -31,58 +26,37 @@ from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.messages import (
     Asked,
     ModelTurn,
-    already_told,
     interval_since,
-    latest_turn,
     note_in,
-    note_on,
-    tools_that_ran_earlier,
 )
-from fpf_langgraph._adapter.notes import mark_values
 from fpf_langgraph._adapter.preparing import Preparer
-from fpf_langgraph._adapter.results import Output, answer_in
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.thread import Thread
-from fpf_langgraph._adapter.users_yes import question_confirmed
+from fpf_langgraph._adapter.turn_facts import with_the_latest
 from fpf_langgraph._ledger.records import RECEIPT, CallRecord
-from fpf_langgraph._runtime import repeats, wording
-from fpf_langgraph._runtime.advice import advice_on
 from fpf_langgraph._runtime.approvals import Resume
 from fpf_langgraph._runtime.calls import Call, Lookup, Prepared, call_key
-from fpf_langgraph._runtime.decisions import NOT_RUN, Decision
+from fpf_langgraph._runtime.decisions import Decision
 from fpf_langgraph._runtime.driver import Driver
-from fpf_langgraph._runtime.host import HostFault, Identity
+from fpf_langgraph._runtime.events import Action, Event
+from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.io import IO
-from fpf_langgraph._runtime.lifecycle import Action, Event
 from fpf_langgraph._runtime.nested import Code
-from fpf_langgraph._runtime.opening import edited
 from fpf_langgraph._runtime.policy import between_turns
 from fpf_langgraph._runtime.repeats import original_of
-from fpf_langgraph._runtime.reporting import logger, report
+from fpf_langgraph._runtime.reporting import report
 from fpf_langgraph._runtime.resumption import settings_of
 from fpf_langgraph._runtime.secrets import Secrets
 from fpf_langgraph._runtime.snapshot import Draft, Report, TurnFacts
 from fpf_langgraph._runtime.state import (
     Json,
-    Notes,
     ThreadState,
     copied,
 )
 
 _SECRETS = "secrets"  # the name under which they are saved
-_RAN_EARLIER = "ran earlier"
 _NO_RESUME = Resume()
 _NO_LONGER_DUE = objection("withdrawn", "the guard has no such call to make")
-_STATE_LOST = (
-    "this conversation has tool results but the guard's state is empty, so earlier evidence is"
-    " forgotten; give the graph a checkpointer (in a subgraph, checkpointer=True), or the guard"
-    " shared_state=True"
-)
-_SPENDING_LOST = (
-    "{tool} cannot be judged: this conversation shows that {earlier} has run, and with no"
-    " checkpointer the guard has forgotten what that spent or where it led. Compile the graph with"
-    " a checkpointer, and pass a thread_id"
-)
 _CACHED = (
     "the guard's node has a cache_policy, so one thread would be given what was decided and"
     " approved in another: cache inside the tools instead"
@@ -134,7 +108,7 @@ class GuardedTurn:
     ) -> None:
         self.guard, self.tools, self._thread, self.keyed = guard, tools, thread, thread.keyed
         self.calls: list[Call] = []
-        self._gained_by_code: list[Any] = []
+        self.gained_by_code: list[Any] = []
         self._unsaid_by_code: dict[str, Unsaid] = {}
         self.secrets: Secrets | None = None
         self.later_checkpoint: Any = None  # of another run, if one has overtaken this
@@ -185,7 +159,7 @@ class GuardedTurn:
                 run_settings=partial(_run_settings, task, turn.secrets),
             )
             if latest:
-                facts = await turn._of_the_latest(task, state, latest, facts, known)
+                facts = await with_the_latest(guard, thread, task, state, latest, facts, known)
         turn.driver = Driver(
             thread.ledger,
             task.run,
@@ -292,104 +266,6 @@ class GuardedTurn:
         ]
         return known
 
-    async def _of_the_latest(
-        self,
-        task: GraphTask,
-        state: Any,
-        latest: ModelTurn,
-        facts: TurnFacts,
-        known: ThreadState,
-    ) -> TurnFacts:
-        """Add what the conversation and the host say of the turn that is to be played."""
-        policy, pointer, calls = self.guard.policy, self._thread.pointer, self.calls
-        old_notes = self._thread.old_turn.notes if self._thread.old_turn else ()
-        memory, notes = known.memory, known.notes
-        if facts.edits:
-            memory, notes = edited(copied(memory), copied(notes), facts.edits, is_new=known.is_new)
-        is_forgotten = not pointer and notes.message is None and not policy.shares_state
-        self._check_what_is_forgotten(task, state, is_forgotten)
-        refused_before = pointer.get("refused_before", 0)
-        if pointer.get("message") != latest.id:
-            refused_before = refused_turns(pointer)
-            if refused_before and facts.since(pointer.get("message")).person_wrote:
-                refused_before = 0
-        heard = None
-        if policy.program.hears_the_user:
-            # Nobody writes during a run, but an inner agent is given a task of its own each time.
-            is_a_new_task = task.agent and facts.since(notes.message).person_wrote
-            if notes.heard_in != task.run.id or is_a_new_task:
-                heard = await task.said_since(notes.heard_at, state, self.guard.messages_key)
-        identity: Identity | HostFault | None = None
-        if policy.host.says_anything:
-            is_new = notes.message != latest.id
-            user_wrote = is_new and bool(notes.pin) and facts.since(notes.message).person_wrote
-            at = Situation(policy.program, memory, policy.clock)
-            pin = (
-                old_notes[0]["pin"]
-                if old_notes and is_new
-                else self._pin(task, notes, at, user_wrote)
-            )
-            identity = await self._identity(task, at, pin)
-        is_the_guards = policy.has_a_conversation and "is_the_guards" in note_in(latest.message)
-        before = self.guard.messages_of(state)[: latest.index] if is_the_guards else ()
-        question = await question_confirmed(self.guard, task, state, before, is_final=True)
-        confirmed = question["calls"] if question else ()
-        return replace(
-            facts,
-            has_the_user=policy.has_a_conversation
-            and task.has_the_user
-            and not task.internals.is_functional,
-            confirmed={each["record"]: each["token"] for each in confirmed},
-            is_withdrawn=policy.enforcing and latest.person_wrote_after,
-            refused_before=refused_before,
-            # A lone read may simply be made again, and has nobody to conflict with.
-            is_recorded=policy.enforcing
-            and (
-                len(calls) > 1
-                or policy.shares_state
-                or any(policy.needs_a_ledger(c.name) for c in calls)
-            ),
-            identity=identity,
-            heard=heard,
-        )
-
-    def _check_what_is_forgotten(self, task: GraphTask, state: Any, is_empty: bool) -> None:
-        """Forgotten evidence is got again, but a forgotten charge would let a move repeat."""
-        policy, messages, shared = self.guard.policy, self.guard.messages_of(state), task.run.shared
-        if task.saver is None and policy.enforcing:
-            if _RAN_EARLIER not in shared:
-                shared[_RAN_EARLIER] = sorted(tools_that_ran_earlier(messages))
-            for call, earlier in product(self.calls, shared[_RAN_EARLIER]):
-                if policy.depends_on(call.name, earlier):
-                    raise RuntimeError(_SPENDING_LOST.format(tool=call.name, earlier=earlier))
-        for tool in tools_that_ran_earlier(messages) if is_empty else ():
-            if policy.is_move(tool) or tool in policy.program.sources_by_tool:
-                warnings.warn(_STATE_LOST, GuardWarning, stacklevel=2)
-                return
-
-    def _pin(
-        self, task: GraphTask, notes: Notes, at: Situation, user_wrote: bool
-    ) -> Identity | None:
-        """The actor's saved identity, if this run, perhaps an approver's, carries on theirs."""
-        run = task.run
-        if task.facts.has_input:
-            return None
-        if notes.pin and (notes.run == run.id or not user_wrote):
-            run.pin = notes.pin
-            return run.pin
-        if task.agent and run.pin:  # an agent that begins here works for the one that paused
-            return self.guard.policy.host.inherited(run.pin, at)
-        return None
-
-    async def _identity(
-        self, task: GraphTask, at: Situation, pin: Identity | None
-    ) -> Identity | HostFault:
-        try:
-            return await self.guard.policy.host.read(task.io, at, task.runtime, pin)
-        except HostFault as fault:
-            logger.warning("Every move is blocked: %s", fault, exc_info=fault.__cause__)
-            return fault
-
     # While it is played.
 
     def calls_to_ask_about(self, task: GraphTask) -> Sequence[Call]:
@@ -491,58 +367,6 @@ class GuardedTurn:
             not verdict.is_open for verdict in (self.driver.progress.admitted or {}).values()
         )
 
-    def annotate(
-        self, messages: Sequence[AnyMessage], ended: Sequence[tuple[Report | None, Output]]
-    ) -> None:
-        """Give each refusal its advice and, once the turn is over, the last answer the news."""
-        guard, driver, last = self.guard, self.driver, None
-        policy = guard.policy
-        for about, output in ended if policy.enforcing else ():
-            own = answer_in(output, about.call.id, guard.messages_key) if about else None
-            if about and own and about.record and about.status == "asked":
-                note_on(own, policy.sha256, waits_as=about.record.key)
-            elif about and own and own.status == "error" and about.status in NOT_RUN:
-                note_on(
-                    own, policy.sha256, refusal=own.text, advice=advice_on(about.verdict, own.text)
-                )
-            last = own or last
-        if last and driver.progress.is_over:
-            self._add_news(messages, last)
-        memories = driver.first_state.memory, driver.state.memory
-        for _, output in ended if policy.enforcing else ():
-            for each in results.messages_in(output, guard.messages_key):
-                if isinstance(each, ToolMessage):
-                    mark_values(each, memories, policy)
-
-    def _add_news(self, messages: Sequence[AnyMessage], answer: ToolMessage) -> None:
-        guard, driver = self.guard, self.driver
-        author = guard.policy.sha256
-        late = [wording.late_text(r.tool, has_run=repeats.has_run(r)) for r in driver.progress.late]
-        if late:
-            note_on(answer, author, news=late)
-        debts = self.debts
-        if not (guard.tells_changes or debts):
-            return
-        changes, told = already_told(messages, author)
-        if guard.tells_changes:
-            program, earlier = driver.progress.judge.program, driver.first_state.memory
-            news = guard.notifier.news(driver.state.memory, changes, earlier, program)
-            if news.changes:
-                note_on(answer, author, changes=news.changes, news=news.sentences)
-        turn, now_told = self.engine_turn(), dict(told)
-        gained = (*self._gained_by_code, *driver.progress.gained)
-        turn.gained = dict.fromkeys(gained if guard.tells_changes else ())
-        was_refused = len(self.calls) == 1 and self.has_a_refusal
-        sentences = turn.notes(now_told, warns=not was_refused).splitlines()
-        tried = note_in(latest_turn(messages).message).get("debt") if debts else None
-        debts = [d for d in debts if d.id not in told and (not d.call or d.id == tried)]
-        if debts:
-            sentences.append(wording.debts_text(debt.text for debt in debts))
-            now_told |= {debt.id: [] for debt in debts}
-        if sentences:
-            new = {name: ids for name, ids in now_told.items() if told.get(name) != ids}
-            note_on(answer, author, told=new, news=sentences)
-
     def unsaid(self, task: GraphTask, reports: Sequence[Report | None]) -> dict[str, Unsaid]:
         """These calls' receipts and questions, and the receipts of late or other agents' calls."""
         pooled = dict(task.run.receipts) if task.has_the_user else {}
@@ -562,7 +386,7 @@ class GuardedTurn:
 
     def leave_to_its_turn(self, task: GraphTask, report: Report | None) -> None:
         """What the model and the user are to hear of a call by code, they hear with its turn."""
-        self._gained_by_code += self.driver.progress.gained
+        self.gained_by_code += self.driver.progress.gained
         self._unsaid_by_code |= self.unsaid(task, [report])
 
     def update_of_code(self) -> Json:

@@ -28,8 +28,8 @@ from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.decisions import NOT_RUN
+from fpf_langgraph._runtime.events import Run
 from fpf_langgraph._runtime.io import IO
-from fpf_langgraph._runtime.lifecycle import Run
 from fpf_langgraph._runtime.nested import TASK
 from fpf_langgraph._runtime.snapshot import Report
 

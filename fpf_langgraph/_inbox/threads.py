@@ -21,7 +21,7 @@ from pydantic_core import to_jsonable_python
 
 from fpf_langgraph._adapter.default_ledger import location_of
 from fpf_langgraph._adapter.task import WOKEN
-from fpf_langgraph._runtime.lifecycle import ThreadBusyError
+from fpf_langgraph._runtime.contention import ThreadBusyError
 from fpf_langgraph._runtime.resumption import rebuilt_context
 
 Json = dict[str, Any]

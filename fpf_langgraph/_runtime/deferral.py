@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from fpf_core import OutcomeKind
 from fpf_core._seam import Verdict, objection
 from fpf_langgraph._ledger.records import CallRecord, Deferred
-from fpf_langgraph._runtime import events, repeats, wording
+from fpf_langgraph._runtime import repeats, trail_events, wording
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.judging import Judging
 
@@ -57,7 +57,7 @@ def put_to_the_user(judging: Judging, call: Call, verdict: Verdict) -> None:
         confirmed="",
         deferred=deferred(judging, call),
     )
-    judging.draft.events.append(events.put_to_the_user(record, prepared, verdict))
+    judging.draft.events.append(trail_events.put_to_the_user(record, prepared, verdict))
 
 
 def take_up(judging: Judging, call: Call) -> None:
@@ -110,7 +110,7 @@ def withdraw(judging: Judging, call: Call) -> tuple[bool, str]:
         return False, wording.no_such_review_text({k: each.tool for k, each in waiting.items()})
     judging.draft.records[record.key] = record.then("withdrawn").unasked()
     reason = {"reason": "the agent withdrew it"}
-    judging.draft.events.append(events.change_of(record, "withdrawn") | reason)
+    judging.draft.events.append(trail_events.change_of(record, "withdrawn") | reason)
     judging.draft.withdrawn += [record] if record.shown else []
     return True, wording.review_withdrawn_text(record.tool)
 

@@ -23,8 +23,23 @@ from fpf_langgraph._ledger.sharing import Known
 from fpf_langgraph._ledger.transactions import Account, Commit, Outdated, Query
 from fpf_langgraph._runtime import lifecycle
 from fpf_langgraph._runtime.calls import Lookup
+from fpf_langgraph._runtime.events import (
+    Action,
+    Done,
+    Event,
+    Fetch,
+    Finish,
+    Propose,
+    Read,
+    Recheck,
+    Refuse,
+    Replay,
+    Run,
+    Step,
+    Verify,
+    Wait,
+)
 from fpf_langgraph._runtime.io import IO
-from fpf_langgraph._runtime.lifecycle import Action, Event, Finish, Propose, Step
 from fpf_langgraph._runtime.reporting import Audience, logger, report_step
 from fpf_langgraph._runtime.run import (
     FIRST_PAUSE,
@@ -104,13 +119,13 @@ class Driver:
         waiting_since, pause = None, FIRST_PAUSE
         while True:
             action = await self._decide(task, event, must_read=waiting_since is not None)
-            if isinstance(action, lifecycle.Fetch):
+            if isinstance(action, Fetch):
                 await self._fetch(task, action.lookups)
                 event = replace(event, has_refreshed=event.has_refreshed or action.is_afresh)
-            elif isinstance(action, lifecycle.Verify):
+            elif isinstance(action, Verify):
                 self._is_superseded = await task.is_superseded()
                 self._run.has_lost |= self._is_superseded
-            elif isinstance(action, lifecycle.Wait):
+            elif isinstance(action, Wait):
                 waiting_since = waiting_since or time.monotonic()
                 if action.holder:
                     await blocking(
@@ -138,7 +153,7 @@ class Driver:
                 await task.after_commit(step.draft)
                 await report_step(task, self.facts, step.draft)
         except BaseException:
-            if isinstance(step.action, lifecycle.Run) and isinstance(event, Propose):
+            if isinstance(step.action, Run) and isinstance(event, Propose):
                 await self._decide(task, Finish(run=step.action, stage="unstarted"))
             raise
         return step.action
@@ -175,7 +190,7 @@ class Driver:
             logger.warning("A call's result will be recorded when the ledger is back: %s", error)
             with self._lock:  # what is reported of a result does not depend on its being stored
                 action = lifecycle.step(self._snapshot(is_fresh=False), event).action
-            return Step(action if isinstance(action, lifecycle.Done) else lifecycle.Done())
+            return Step(action if isinstance(action, Done) else Done())
 
     def _step(self, event: Event, must_read: bool, sent: list[tuple[Step, Commit]]) -> Step:
         """Decide and commit, until nobody else has come between. `sent` has a commit in doubt."""
@@ -188,10 +203,10 @@ class Driver:
                 if needs:
                     self._read(needs)
                 step = lifecycle.step(self._snapshot(is_fresh=needs is not None), event)
-                if isinstance(step.action, lifecycle.Run):
+                if isinstance(step.action, Run):
                     step = step._replace(action=replace(step.action, judged_at=time.monotonic()))
                 commit = self._commit_of(step.draft) if step.draft else None
-                if isinstance(step.action, lifecycle.Read):
+                if isinstance(step.action, Read):
                     needs = step.action.needs
                 elif self._send(step, commit, sent) if commit else needs or not step.draft:
                     self._adopt(step, commit)
@@ -208,11 +223,11 @@ class Driver:
     def _complete(self, event: Event, sent: list[tuple[Step, Commit]]) -> None:
         step = sent[0][0] if sent else None
         has_landed = bool(sent) and self._send(*sent[0], sent=[])
-        if has_landed and step and isinstance(step.action, lifecycle.Run):
+        if has_landed and step and isinstance(step.action, Run):
             self._step(Finish(run=step.action, stage="unstarted"), True, [])
             self._run.release(self.ledger)
         elif has_landed:
-            self._end_the_lease_of(event, lifecycle.Done())
+            self._end_the_lease_of(event, Done())
         elif isinstance(event, Finish):
             self._step(event, True, sent)
 
@@ -337,9 +352,7 @@ class Driver:
 
     def _end_the_lease_of(self, event: Event, action: Action) -> None:
         is_ended = isinstance(event, Finish) or (
-            isinstance(event, lifecycle.Recheck)
-            and isinstance(action, lifecycle.Refuse | lifecycle.Replay)
-            and not event.has_run
+            isinstance(event, Recheck) and isinstance(action, Refuse | Replay) and not event.has_run
         )
         lease = _lease_of(event.run) if is_ended else None  # type: ignore[attr-defined]
         if lease:
@@ -347,6 +360,6 @@ class Driver:
 
 
 def _lease_of(action: Action) -> tuple[Any, str, str] | None:
-    if isinstance(action, lifecycle.Run) and action.record:
+    if isinstance(action, Run) and action.record:
         return "call", action.record.key, action.attempt
     return None

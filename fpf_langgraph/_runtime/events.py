@@ -1,176 +1,146 @@
-"""What a step does, as events for the audit trail. They are written in the step's own commit."""
+"""What the driver tells the lifecycle, and the actions that it gets back: see `lifecycle.py`."""
 
-from typing import Any
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+from uuid import uuid4
 
-from fpf_core._seam import Debt, Person, Request, Situation, Verdict, Vote
-from fpf_core._seam.sensitive import Masker
-from fpf_core._seam.values import compact, cut, digest, parsed, plain
+from fpf_core import Outcome
+from fpf_core._seam import (
+    Result,
+    Verdict,
+)
 from fpf_langgraph._ledger.records import CallRecord
-from fpf_langgraph._ledger.trail import Event
-from fpf_langgraph._runtime.calls import Call, Prepared
-from fpf_langgraph._runtime.decisions import Approver, approver_of
-from fpf_langgraph._runtime.payloads import call_in, citations, iso_time, needed_by, subject_of
-from fpf_langgraph._runtime.snapshot import Draft, Report, Snapshot
+from fpf_langgraph._runtime.approvals import Resume
+from fpf_langgraph._runtime.calls import Call, Lookup, Prepared
+from fpf_langgraph._runtime.snapshot import Draft, Needs, Progress, Report
+from fpf_langgraph._runtime.state import Json
 
-MAX_VALUE_CHARS = 2000
-
-
-def in_context(snapshot: Snapshot, draft: Draft) -> list[Event]:
-    """The draft's events, each with its time, thread, actor and map, and with no secret."""
-    facts = snapshot.turn
-    context = {
-        "time": snapshot.now.isoformat(),
-        "thread_id": facts.place.thread_id or None,
-        "agent": facts.agent_name,
-        "actor": draft.memory.actor,
-        "map": facts.policy.sha256,
-    }
-    events = [context | event for event in draft.events]
-    sensitive = facts.policy.program.sensitive
-    return Masker(sensitive, draft.memory.vault).displayed(events) if sensitive else events
+# Actions.
 
 
-def asked(record: CallRecord, prepared: Prepared, verdict: Verdict) -> Event:
-    terms = _terms(record.up_for_a_vote) if record.up_for_a_vote else {"wanted": _wanted(record)}
-    named: Event = {"event": "asked", "request_id": record.request_id}
-    named |= {"background": True} if record.is_in_review else {}
-    return _about(record.key, prepared, verdict) | named | terms | _grounds(verdict)
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Run:
+    """Run the tool now. The call has been judged, paid for and recorded."""
+
+    call: Call
+    prepared: Prepared
+    verdict: Verdict
+    outcome: Outcome  # which differs from the verdict's only in shadow mode
+    attempt: str
+    record: CallRecord | None  # None of a call that may simply be made again
+    judged_at: float = 0  # by the driver's monotonic clock
 
 
-def put_to_the_user(record: CallRecord, prepared: Prepared, verdict: Verdict) -> Event:
-    sentence = verdict.confirmation and verdict.confirmation.sentence
-    named = {"event": "unconfirmed", "confirmation": sentence}
-    return _about(record.key, prepared, verdict) | named | _grounds(verdict)
+class Refuse(NamedTuple):
+    """Tell the model that the call was not run."""
+
+    report: Report
 
 
-def debt(name: str, owed: Debt) -> Event:
-    """A commitment is `owed`, `met`, or `left_open` as a run ends."""
-    about = {"debt": owed.id, "commitment": owed.commitment, "key": owed.key, "reason": owed.text}
-    return {"event": name} | about
+class Replay(NamedTuple):
+    """The call has been started before: answer it from its record."""
+
+    report: Report
 
 
-def started(record: CallRecord, call: Call, prepared: Prepared, verdict: Verdict) -> Event:
-    event = _about(record.key, prepared, verdict, call) | {"event": "started"} | _grounds(verdict)
-    event |= {"confirmed": True} if record.confirmed else {}
-    if record.request:
-        return event | {"request_id": record.request_id}
-    return event | {"grant": record.grant} if record.grant else event
+class Ask(NamedTuple):
+    """Pause the run. With no `request`, another call's task shows it."""
+
+    request: Json | None
 
 
-def conclusion(key: str, report: Report) -> Event:
-    """How a call ended. The event is named as its decision's status is."""
-    event = _about(key, report.prepared, report.verdict, report.call)
-    event |= {"event": report.status, "outcome": report.outcome.kind.value}
-    if report.outcome.reason:
-        event["reason"] = report.outcome.reason
-    if report.result:
-        event["result"] = abridged(report.verdict.at.shown(report.result.value))
-    if report.record and report.record.error and report.status in ("failed", "unknown"):
-        event["error"] = report.record.error
-    is_in_doubt = report.status == "failed" and report.result and report.result.in_doubt
-    return event | {"in_doubt": True} if is_in_doubt else event
+class Fetch(NamedTuple):
+    """Make these lookups."""
+
+    lookups: Sequence[Lookup]
+    is_afresh: bool = False
 
 
-def change_of(record: CallRecord, name: str) -> Event:
-    """Something that has happened to a call with no verdict on it, as that it was withdrawn."""
-    about = {"call": record.key, "tool": record.tool, "args": record.args}
-    return about | {"event": name, "request_id": record.request_id}
+class Wait(NamedTuple):
+    """Something else is under way: a call or, if `holder` is given, a whole run."""
+
+    holder: str | None = None
 
 
-def vote_on(record: CallRecord, vote: Vote) -> Event:
-    """A vote that counted. It is told as it is applied, since the next request may drop it."""
-    return change_of(record, "voted") | _vote(vote)
+class Read(NamedTuple):
+    """Read the ledger."""
+
+    needs: Needs
 
 
-def fact_for(record: CallRecord, call: Call, by: object, value: Any, at: Situation) -> Event:
-    """The answer to a question, or the event that was awaited."""
-    wanted = _wanted(record)
-    shown = at.shown({wanted["id"]: plain(value)})  # the evidence may itself be sensitive
-    given = {"wanted": wanted, "value": abridged(next(iter(shown.values()), None))}
-    return _answer(record, call, "answered", by) | given
+class Verify:
+    """Find out whether another run has saved a later checkpoint than this one's."""
 
 
-def void(record: CallRecord, call: Call, request_id: str, by: object, problem: str) -> Event:
-    return _answer(record, call, "void", by) | {"request_id": request_id, "reason": problem}
+class Done(NamedTuple):
+    report: Report | None = None
 
 
-def expiry(record: CallRecord, prepared: Prepared, verdict: Verdict) -> Event:
-    assert record.request
-    said = {"request_id": record.request_id, "votes": list(map(_vote, record.request.votes))}
-    event = _about(record.key, prepared, verdict) | {"event": "expired"}
-    return event | said | _terms(record.request)
+Action = Run | Refuse | Replay | Ask | Fetch | Wait | Read | Verify | Done
 
 
-def _answer(record: CallRecord, call: Call, name: str, by: object) -> Event:
-    move = call_in(record.shown)["move"] if record.shown else record.request and record.request.move
-    return change_of(record, name) | {"call_id": call.id, "move": move, "by": _person(by)}
+# Events.
 
 
-def _person(by: object) -> Approver | None:
-    return approver_of(by if isinstance(by, Person) else None)
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Event:
+    """What all events have. The driver keeps the last three up to date as it tells one again."""
+
+    callers: Collection[str] = ()  # the calls inside whose tools this one is made
+    waited: float = 0  # seconds
+    was_held_up: bool = False  # by another run
+    has_refreshed: bool = False  # live evidence, so a slow lookup is not made for ever
 
 
-def _wanted(record: CallRecord) -> Event:
-    """The evidence that a question asks for."""
-    assert record.shown
-    evidence_id, key = subject_of(record.shown)
-    return {"id": evidence_id, "key": parsed(key)}
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Propose(Event):
+    """Start `call`, once none of `together` waits for anyone. With no call, only ask."""
+
+    call: Call | None
+    together: Sequence[Call] = ()
+    resume: Resume = field(default_factory=Resume)
+    task: str | None = None
+    attempt: str = field(default_factory=lambda: uuid4().hex)
 
 
-def _terms(request: Request) -> Event:
-    """What a request still wants, and by when."""
-    return {"needed": needed_by(request), "deadline": iso_time(request.expires_at)}
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Recheck(Event):
+    """A started call is about to reach its tool, as `prepared`."""
+
+    run: Run
+    prepared: Prepared
+    has_run: bool
+    may_fetch: bool = True
 
 
-def _grounds(verdict: Verdict) -> Event:
-    """What a call was judged on."""
-    evidence = {(evidence.id, key): record for evidence, key, record in verdict.relied_on}
-    return {
-        "reasons": [reason.message for reason in verdict.reasons_to_ask],
-        **citations(verdict),
-        "votes": [_vote(vote) for vote in verdict.request.votes] if verdict.request else [],
-        "evidence": [
-            {
-                "id": name,
-                "key": parsed(key),
-                "learned": iso_time(held.time),
-                "value": abridged(verdict.at.displayed(held.value)),
-            }
-            for (name, key), held in evidence.items()
-        ],
-        "charges": [
-            {"budget": c.cap.budget.budget_id, "key": parsed(c.key), "amount": str(c.amount)}
-            for c in verdict.charges
-        ],
-    }
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Finish(Event):
+    """An attempt has ended. `unstarted` says that it never reached its tool."""
+
+    run: Run
+    stage: Literal["done", "failed", "suspended", "unknown", "unstarted"] = "done"
+    result: Result | None = None  # None for a move that has no tool
+    stored: Json | None = None  # what a replay gives back
+    error: str | None = None
+    bookmark: Json | None = None
+    follows_a_doubt: bool = False  # middleware has retried it after an attempt with no answer
+    is_late: bool = False  # the run has gone on, or ended, without it
 
 
-def _about(key: str, prepared: Prepared, verdict: Verdict, call: Call | None = None) -> Event:
-    proposal, args = prepared.proposal, prepared.shown
-    if proposal.objection:  # arguments that did not parse may not be JSON at all
-        args = cut(repr(args), MAX_VALUE_CHARS)
-    elif not (verdict.move and verdict.is_open):  # only a move's have a limit on their size
-        args = abridged(args)
-    about = {"call": key, "call_id": proposal.id, "tool": proposal.tool, "args": args}
-    if call and call.lookup:
-        return about | {"move": None, "fetched": True}
-    return about | {"move": verdict.move.id if verdict.move else None}
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CatchUp(Event):
+    """The turn's calls have no answers, and the conversation has gone on."""
+
+    keys: Collection[str] = ()  # of other calls, whose records the caller wants to see
 
 
-def _vote(vote: Vote) -> Event:
-    said: Event = {
-        "event": "edited" if vote.type == "edit" else "voted",
-        "vote": vote.type,
-        "by": approver_of(vote.by),
-        "time": iso_time(vote.time),
-    }
-    said |= {"remember": True} if vote.grant else {}
-    return said | {"message": vote.message} if vote.message else said
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Leave(Event):
+    """The agent has given its last reply, and has not met all its commitments."""
 
 
-def abridged(value: Any) -> Any:
-    """A long value is kept as its beginning, and a digest by which the whole can be recognised."""
-    text = compact(value)
-    if len(text) <= MAX_VALUE_CHARS:
-        return value
-    return {"begins": cut(text, MAX_VALUE_CHARS // 10), "sha256": digest(value)}
+class Step(NamedTuple):
+    action: Action
+    draft: Draft | None = None  # to commit first
+    progress: Progress | None = None  # to keep, if there is no draft

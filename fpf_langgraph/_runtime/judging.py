@@ -73,6 +73,10 @@ class Judging:
         self.require([earlier])
         return self.draft.records.get(earlier, record)
 
+    def require_a_fresh_snapshot(self) -> None:
+        if not self.snapshot.is_fresh:
+            raise Unread(Needs())
+
     def require(self, keys: Iterable[str]) -> None:
         """Raise `Unread` unless the draft has each of these records that exists."""
         held, read = self.draft.records, self.snapshot.keys_read

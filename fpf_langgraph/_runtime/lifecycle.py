@@ -31,16 +31,14 @@ Four rules make "a move never repeats" true:
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
-from uuid import uuid4
+from dataclasses import replace
+from typing import Any, Literal
 
 from fpf_core import Outcome, OutcomeKind
 from fpf_core._seam import (
     Debt,
     Fetched,
     Footprint,
-    Result,
     Verdict,
     failure_of_lookup,
     footprint_of,
@@ -54,19 +52,35 @@ from fpf_core._seam import (
 )
 from fpf_core._seam.values import digest
 from fpf_langgraph._ledger.records import OVER, RECEIPT, STARTED, CallRecord
-from fpf_langgraph._runtime import deferral, events, opening, repeats, wording
-from fpf_langgraph._runtime.approvals import Approvals, Resume, has_expired, is_asked, no_to
+from fpf_langgraph._runtime import deferral, opening, repeats, trail_events, wording
+from fpf_langgraph._runtime.approvals import Approvals, has_expired, is_asked, no_to
 from fpf_langgraph._runtime.calls import Call, Lookup, Prepared
+from fpf_langgraph._runtime.contention import OVERTAKEN, Contention, ThreadBusyError
 from fpf_langgraph._runtime.decisions import Status, facts_of_the_turn, held_evidence
+from fpf_langgraph._runtime.events import (
+    Action,
+    Ask,
+    CatchUp,
+    Done,
+    Event,
+    Fetch,
+    Finish,
+    Leave,
+    Propose,
+    Read,
+    Recheck,
+    Refuse,
+    Replay,
+    Run,
+    Step,
+    Verify,
+    Wait,
+)
 from fpf_langgraph._runtime.judging import DENIED_TWICE, Judging, needs_a_person
 from fpf_langgraph._runtime.payloads import call_in
 from fpf_langgraph._runtime.sharing import reservations_for
-from fpf_langgraph._runtime.snapshot import Draft, Needs, Progress, Report, Snapshot, Unread
+from fpf_langgraph._runtime.snapshot import Draft, Needs, Report, Snapshot, Unread
 from fpf_langgraph._runtime.state import Json
-
-MAX_WAIT_SECONDS = 60  # for the thread, or for a call that conflicts with this one
-_SHORT_WAIT_SECONDS = 2  # for a change to shared evidence, which is likely to end in a refusal
-_JUST_NOW_SECONDS = 1  # for so long, live evidence counts as fetched just before a call
 
 _ENDED = OVER - {"unconfirmed"} | {"unknown"}
 
@@ -77,145 +91,6 @@ _NO_CHECKPOINTER = (
     " checkpointer: compile it with checkpointer=InMemorySaver() or a durable one, and pass a"
     " thread_id"
 )
-_HELD = f"another run has held this thread for {MAX_WAIT_SECONDS} seconds; try again when it ends"
-OVERTAKEN = (
-    "another run has moved this thread on since this one began, so this one stops here. Read the"
-    " thread's state, and send this run's message again if it had one"
-)
-
-
-class ThreadBusyError(RuntimeError):
-    """Another run has the thread, or has had it since this one began. This one made no move."""
-
-
-# Actions.
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Run:
-    """Run the tool now. The call has been judged, paid for and recorded."""
-
-    call: Call
-    prepared: Prepared
-    verdict: Verdict
-    outcome: Outcome  # which differs from the verdict's only in shadow mode
-    attempt: str
-    record: CallRecord | None  # None of a call that may simply be made again
-    judged_at: float = 0  # by the driver's monotonic clock
-
-
-class Refuse(NamedTuple):
-    """Tell the model that the call was not run."""
-
-    report: Report
-
-
-class Replay(NamedTuple):
-    """The call has been started before: answer it from its record."""
-
-    report: Report
-
-
-class Ask(NamedTuple):
-    """Pause the run. With no `request`, another call's task shows it."""
-
-    request: Json | None
-
-
-class Fetch(NamedTuple):
-    """Make these lookups."""
-
-    lookups: Sequence[Lookup]
-    is_afresh: bool = False
-
-
-class Wait(NamedTuple):
-    """Something else is under way: a call or, if `holder` is given, a whole run."""
-
-    holder: str | None = None
-
-
-class Read(NamedTuple):
-    """Read the ledger."""
-
-    needs: Needs
-
-
-class Verify:
-    """Find out whether another run has saved a later checkpoint than this one's."""
-
-
-class Done(NamedTuple):
-    report: Report | None = None
-
-
-Action = Run | Refuse | Replay | Ask | Fetch | Wait | Read | Verify | Done
-
-
-# Events.
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Event:
-    """What all events have. The driver keeps the last three up to date as it tells one again."""
-
-    callers: Collection[str] = ()  # the calls inside whose tools this one is made
-    waited: float = 0  # seconds
-    was_held_up: bool = False  # by another run
-    has_refreshed: bool = False  # live evidence, so a slow lookup is not made for ever
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Propose(Event):
-    """Start `call`, once none of `together` waits for anyone. With no call, only ask."""
-
-    call: Call | None
-    together: Sequence[Call] = ()
-    resume: Resume = field(default_factory=Resume)
-    task: str | None = None
-    attempt: str = field(default_factory=lambda: uuid4().hex)
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Recheck(Event):
-    """A started call is about to reach its tool, as `prepared`."""
-
-    run: Run
-    prepared: Prepared
-    has_run: bool
-    may_fetch: bool = True
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Finish(Event):
-    """An attempt has ended. `unstarted` says that it never reached its tool."""
-
-    run: Run
-    stage: Literal["done", "failed", "suspended", "unknown", "unstarted"] = "done"
-    result: Result | None = None  # None for a move that has no tool
-    stored: Json | None = None  # what a replay gives back
-    error: str | None = None
-    bookmark: Json | None = None
-    follows_a_doubt: bool = False  # middleware has retried it after an attempt with no answer
-    is_late: bool = False  # the run has gone on, or ended, without it
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class CatchUp(Event):
-    """The turn's calls have no answers, and the conversation has gone on."""
-
-    keys: Collection[str] = ()  # of other calls, whose records the caller wants to see
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Leave(Event):
-    """The agent has given its last reply, and has not met all its commitments."""
-
-
-class Step(NamedTuple):
-    action: Action
-    draft: Draft | None = None  # to commit first
-    progress: Progress | None = None  # to keep, if there is no draft
 
 
 def step(snapshot: Snapshot, event: Event) -> Step:
@@ -256,6 +131,7 @@ class _Transition:
         self._judging, self._event = judging, event
         self._snapshot, self._draft, self._facts = judging.snapshot, judging.draft, judging.facts
         self._policy, self._progress = judging.policy, judging.draft.progress
+        self._contention = Contention(judging, event)
         self._judged_now: dict[Call, tuple[CallRecord | None, Verdict]] = {}
 
     def make(self) -> Step:
@@ -287,14 +163,12 @@ class _Transition:
             has_same_moves = draft.notes.moves == state.notes.moves
         is_unchanged = has_same_moves and draft.records == state.records
         if is_only_a_look and not draft.events and is_unchanged:
-            self._require_a_fresh_snapshot()
+            self._judging.require_a_fresh_snapshot()
             return Step(action)  # whatever it has taken in, the next commit takes in again
-        draft.events = events.in_context(self._snapshot, draft) if self._policy.enforcing else []
+        draft.events = (
+            trail_events.in_context(self._snapshot, draft) if self._policy.enforcing else []
+        )
         return Step(action, draft)
-
-    def _require_a_fresh_snapshot(self) -> None:
-        if not self._snapshot.is_fresh:
-            raise Unread(Needs())
 
     # Before a call starts.
 
@@ -303,7 +177,9 @@ class _Transition:
         calls = [c for c in event.together if c.key not in self._progress.cleared]
         calls = [call if call and c.key == call.key else c for c in calls]
         calls += [call] if call and call not in calls else []
-        held_up = self._await_the_thread() or self._await_earlier_attempts(calls)
+        held_up = self._contention.await_the_thread() or self._contention.await_earlier_attempts(
+            calls
+        )
         if held_up:
             return held_up
         if self._progress.is_open:
@@ -340,46 +216,6 @@ class _Transition:
                 return self._replay(call, record)
         return self._start(call, self._verdict(call), event)
 
-    def _await_the_thread(self) -> Action | None:
-        """Wait while another run has the thread. Raise if this one is then out of date."""
-        snapshot, run = self._snapshot, self._facts.run
-        if snapshot.state.holder not in (None, run.id):
-            self._require_a_fresh_snapshot()
-            if self._event.waited > MAX_WAIT_SECONDS:
-                raise ThreadBusyError(_HELD)
-            return Wait(snapshot.state.holder)
-        if self._progress.is_open or run.is_replay or not run.is_saved:
-            return None
-        records = (self._draft.records.get(call.key) for call in self._facts.calls)
-        is_contested = self._event.was_held_up or any(
-            r and r.run != run.id and r.status in STARTED | OVER for r in records
-        )
-        if is_contested and snapshot.is_superseded is None:
-            return Verify()
-        has_missed_turns = run.has_input or not (
-            self._facts.code or self._draft.notes.message == self._facts.message
-        )
-        if snapshot.is_superseded and has_missed_turns and isinstance(self._event, Propose):
-            raise ThreadBusyError(OVERTAKEN)
-        return None
-
-    def _await_earlier_attempts(self, calls: Sequence[Call]) -> Wait | None:
-        """Wait for the result of any of these calls, or of one just like it, that is running."""
-        judging = self._judging
-        is_any_running = any(r.status == "running" for r in self._draft.records.values())
-        for call in calls if is_any_running and self._event.waited < MAX_WAIT_SECONDS else ():
-            record = judging.find(call)
-            if record is None and isinstance(self._event, Propose):
-                record = repeats.unseen_twin(self._snapshot, self._draft, judging.prepared(call))
-            if record and record.status == "running" and not self._is_a_team_mates(record, call):
-                return Wait()
-        return None
-
-    def _is_a_team_mates(self, record: CallRecord, call: Call) -> bool:
-        """Agents of one run may each make the same call, and only the map says if they can."""
-        is_anothers = record.key != call.key and record.agent != self._facts.place.agent
-        return is_anothers and record.run == self._facts.run.id
-
     def _forget_if_replayed(self, call: Call) -> None:
         """A replay asks anew what got no yes, and makes a read anew."""
         record, run = self._judging.find(call), self._facts.run
@@ -399,7 +235,7 @@ class _Transition:
             if not (twin and twin.untold and repeats.has_run(twin)):
                 return
             self._draft.withdrawn += [record] if record.shown else []
-            self._draft.events.append(events.change_of(record, "withdrawn"))
+            self._draft.events.append(trail_events.change_of(record, "withdrawn"))
             judging.write(record.then("withdrawn").unasked())
         # A person who approved the call is asked again, and told that it has run.
         has_run = twin and repeats.has_run(twin) and (twin.untold or not twin.request)
@@ -509,7 +345,9 @@ class _Transition:
         if verdict.fires and record.receipt and not repeats.is_like(record, prepared):
             verdict = verdict.refused(_BEGUN_OTHERWISE)
         if verdict.fires and self._facts.is_recorded:
-            obstacle, patience = self._obstacle(call, prepared, verdict, event.callers)
+            obstacle, patience = self._contention.obstacle_to(
+                call, prepared, verdict, event.callers
+            )
             if obstacle and event.waited < patience:
                 return Wait()
             if obstacle:
@@ -518,7 +356,7 @@ class _Transition:
             return self._replay(call, record)
         if not verdict.fires:
             return self._defer(call, verdict) or self._refuse(call, verdict)
-        if self._has_old_readings(verdict):
+        if self._contention.has_old_readings(verdict):
             raise Unread(Needs(afresh=True))
         run = Run(
             call=call,
@@ -558,52 +396,6 @@ class _Transition:
         status: Status = "ran" if has_ended else "failed"
         return Refuse(self._conclude(status, call, verdict, outcome=outcome, told=told))
 
-    def _obstacle(
-        self, call: Call, prepared: Prepared, verdict: Verdict, callers: Collection[str]
-    ) -> tuple[str | None, float]:
-        """Say which running call this one must wait for, and for how long it may."""
-        judging, own, key = self._judging, footprint_of(verdict), self._judging.record(call).key
-        exempt = self._exempt_call_keys(callers)
-        for record in self._draft.records.values():
-            if record.status != "running" or not record.footprint or record.key == key:
-                continue
-            other, is_apart = record.footprint, record.key not in exempt
-            # A lookup may be made for a sibling that is running, so it never waits for one.
-            is_a_sibling = not is_apart and record.key not in callers and not call.lookup
-            why = own.clash([other]) if is_apart and judging.is_ours(record) else None
-            why = why or (own.race([other]) if is_apart or is_a_sibling else None)
-            if not why and is_apart and own.move and repeats.is_like(record, prepared):
-                why = None if self._is_a_team_mates(record, call) else "it is running already"
-            if why:
-                return why, MAX_WAIT_SECONDS
-        clash = judging.shared and judging.shared.obstacle(key, own, exempt)
-        if not clash:
-            return None, 0
-        wanted, held = clash
-        doing = "relies on" if held.use == "reads" else "may change"
-        loses_no_yes = wanted.use == "reads" and not verdict.request
-        why = f"a call that {doing} {held.evidence_id} is still running"
-        return why, _SHORT_WAIT_SECONDS if loses_no_yes else MAX_WAIT_SECONDS
-
-    def _exempt_call_keys(self, callers: Collection[str]) -> set[str]:
-        """Return the calls that this one must not wait for: its siblings and its callers."""
-        return {*callers, *(self._judging.record(call).key for call in self._facts.calls)}
-
-    def _has_old_readings(self, verdict: Verdict) -> bool:
-        """Whether live evidence may have changed since it was fetched, by a move or with time."""
-        progress = self._progress
-        if not (progress.fetched and progress.fetched_at and verdict.move):
-            return False
-        live = footprint_of(verdict).live
-        if live and progress.fetched_after != (self._draft.notes.live_move,):
-            return True
-        times = [record.time for held, record in progress.fetched.records.items() if held in live]
-        age = self._snapshot.now.timestamp() - max(times, default=progress.fetched_at)
-        has_waited = self._event.waited or isinstance(self._event, Recheck)
-        return (
-            bool(live and (has_waited or age > _JUST_NOW_SECONDS)) and not self._event.has_refreshed
-        )
-
     def _take(
         self, run: Run, record: CallRecord, task: str | None, callers: Collection[str]
     ) -> Run:
@@ -616,7 +408,7 @@ class _Transition:
         twin = repeats.unseen_twin(self._snapshot, draft, prepared) if has_effect else None
         self._take_back(record)
         if judging.shared:
-            judging.shared.start(record.key, footprint, self._exempt_call_keys(callers))
+            judging.shared.start(record.key, footprint, self._contention.exempt_call_keys(callers))
         self._keep_dropped_for_good(footprint)
         voter = verdict.request.votes[-1].by if verdict.request and verdict.request.votes else None
         sensitive = self._policy.program.sensitive
@@ -624,7 +416,7 @@ class _Transition:
             record.then("running"),
             task=task,
             tool=prepared.proposal.tool,
-            args=prepared.shown if footprint.move else events.abridged(prepared.shown),
+            args=prepared.shown if footprint.move else trail_events.abridged(prepared.shown),
             owner=run.attempt,
             shown=None,
             request_id=record.set_aside or record.request_id,
@@ -643,7 +435,7 @@ class _Transition:
             applied=False,
         )
         draft.reservations += reservations_for(record.key, verdict, verdict.charges, must_fit=True)
-        draft.events.append(events.started(record, run.call, prepared, verdict))
+        draft.events.append(trail_events.started(record, run.call, prepared, verdict))
         if has_effect and self._facts.run.is_saved:
             if twin and twin.status == "done":
                 draft.notes.moves.pop(twin.key, None)
@@ -677,7 +469,7 @@ class _Transition:
 
     def _recheck(self, event: Recheck) -> Action:
         """Judge a started call again. If it has never run, a refusal gives back all it took."""
-        self._require_a_fresh_snapshot()
+        self._judging.require_a_fresh_snapshot()
         judging, run, prepared = self._judging, event.run, event.prepared
         if not self._progress.is_open:
             opening.open_turn(judging)
@@ -687,7 +479,7 @@ class _Transition:
         verdict = judging.judge_beside_the_others(run.call, prepared)
         if not event.may_fetch and verdict.fetches:
             return run
-        if event.may_fetch and verdict.fires and self._has_old_readings(verdict):
+        if event.may_fetch and verdict.fires and self._contention.has_old_readings(verdict):
             raise Unread(Needs(afresh=True))
         judging.with_lookups(verdict)
         has_run = event.has_run or record.in_doubt
@@ -697,7 +489,7 @@ class _Transition:
         elif is_changed and has_run and verdict.move:
             verdict = verdict.refused(_BEGUN_OTHERWISE)
         elif is_changed and verdict.fires:
-            obstacle, _ = self._obstacle(run.call, prepared, verdict, event.callers)
+            obstacle, _ = self._contention.obstacle_to(run.call, prepared, verdict, event.callers)
             verdict = verdict.refused(replan("running", obstacle)) if obstacle else verdict
         elif not run.record and verdict.move:  # a move runs only on a record of its own
             verdict = verdict.refused(_CHANGED)
@@ -742,12 +534,12 @@ class _Transition:
             return Done(self._conclude("unknown", run.call, run.verdict, run=run))
         if event.stage == "unstarted":
             if record:
-                self._draft.events.append(events.change_of(self._unstart(record), "released"))
+                self._draft.events.append(trail_events.change_of(self._unstart(record), "released"))
             return Done()
         if event.stage == "suspended":
             if record:
                 record = judging.write(record.then("suspended"), bookmark=event.bookmark)
-                self._draft.events.append(events.change_of(record, "suspended"))
+                self._draft.events.append(trail_events.change_of(record, "suspended"))
             self._note_lookup(run.call, failure_of_lookup(event.error))
             return Done()
         return self._take_in_result(event, record)
@@ -802,8 +594,12 @@ class _Transition:
         status: Status = "ran" if succeeded else "failed"
         report = self._conclude(status, run.call, verdict, run=run, result=result, receipt=receipt)
         now_owed = self._debts()
-        draft.events += [events.debt("met", d) for name, d in owed.items() if name not in now_owed]
-        draft.events += [events.debt("owed", d) for name, d in now_owed.items() if name not in owed]
+        draft.events += [
+            trail_events.debt("met", d) for name, d in owed.items() if name not in now_owed
+        ]
+        draft.events += [
+            trail_events.debt("owed", d) for name, d in now_owed.items() if name not in owed
+        ]
         return Done(report)
 
     def _debts(self) -> dict[str, Debt]:
@@ -869,7 +665,9 @@ class _Transition:
     def _expire(self, call: Call, record: CallRecord, verdict: Verdict) -> None:
         """The record keeps its request, so the call stays expired however often it is resumed."""
         self._judging.write(record.then("expired"), shown=None)
-        self._draft.events.append(events.expiry(record, self._judging.prepared(call), verdict))
+        self._draft.events.append(
+            trail_events.expiry(record, self._judging.prepared(call), verdict)
+        )
 
     def _report(
         self,
@@ -897,7 +695,7 @@ class _Transition:
         report, progress = self._report(status, call, verdict, **about), self._progress
         key = report.record.key if report.record else call.key
         if status not in ("expired", "asked"):  # those have events of their own
-            self._draft.events.append(events.conclusion(key, report))
+            self._draft.events.append(trail_events.conclusion(key, report))
         is_late = isinstance(self._event, Finish) and self._event.is_late
         if is_late or not (status == "ran" or repeats.has_answered(report.record)):
             repeats.lose_moves_inside(self._draft.notes, key)
@@ -927,7 +725,9 @@ class _Transition:
 
     def _catch_up(self, event: CatchUp) -> Action:
         self._judging.require(event.keys)
-        held_up = self._await_the_thread() or self._await_earlier_attempts(self._facts.calls)
+        held_up = self._contention.await_the_thread() or self._contention.await_earlier_attempts(
+            self._facts.calls
+        )
         if held_up:
             return held_up
         opening.catch_up(self._judging, leaves_its_calls=True)
@@ -938,7 +738,9 @@ class _Transition:
 
     def _leave(self) -> Done:
         opening.catch_up(self._judging, leaves_its_calls=True)
-        self._draft.events += [events.debt("left_open", each) for each in self._debts().values()]
+        self._draft.events += [
+            trail_events.debt("left_open", each) for each in self._debts().values()
+        ]
         return Done()
 
 

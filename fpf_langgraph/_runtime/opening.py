@@ -10,7 +10,7 @@ from typing import Any
 from fpf_core._seam import SECRETS, Debt, Memory, Result, Turn, merged, open_debts
 from fpf_core._seam.sensitive import Secret
 from fpf_langgraph._ledger.records import RECEIPT, CallRecord
-from fpf_langgraph._runtime import events, repeats
+from fpf_langgraph._runtime import repeats, trail_events
 from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.judging import Judging, unsettled_of
 from fpf_langgraph._runtime.nested import is_by_code, turn_of
@@ -66,7 +66,9 @@ def catch_up(judging: Judging, *, leaves_its_calls: bool = False) -> None:
         owed = debts_of(judging)
         draft.memory, draft.notes = edited(draft.memory, draft.notes, facts.edits, is_new=is_new)
         still_owed = debts_of(judging)
-        draft.events += [events.debt("forgiven", d) for n, d in owed.items() if n not in still_owed]
+        draft.events += [
+            trail_events.debt("forgiven", d) for n, d in owed.items() if n not in still_owed
+        ]
     if facts.old_turn:
         facts.old_turn.take_in_records(judging)
     own = {call.key for call in facts.calls}
@@ -199,7 +201,7 @@ def _withdraw_if_left_behind(judging: Judging, record: CallRecord) -> None:
         leave_halfway(judging, record)
     else:
         draft.records[record.key] = record.then("withdrawn").unasked()
-        draft.events.append(events.change_of(record, "withdrawn"))
+        draft.events.append(trail_events.change_of(record, "withdrawn"))
         draft.withdrawn += [record] if record.shown else []
 
 
@@ -216,7 +218,7 @@ def leave_halfway(judging: Judging, record: CallRecord) -> None:
     has_effect = footprint and judging.policy.has_effect(footprint.tool, footprint.move)
     left = record.then("unknown", in_doubt=True) if has_effect else record.then("withdrawn")
     judging.draft.records[record.key] = left
-    judging.draft.events.append(events.change_of(record, left.status))
+    judging.draft.events.append(trail_events.change_of(record, left.status))
 
 
 def _bind_host(judging: Judging) -> None:

@@ -14,7 +14,7 @@ from langchain_core.tools import StructuredTool, ToolException, tool
 from langgraph.types import interrupt
 
 from fpf_langgraph import MemoryLedger
-from fpf_langgraph._runtime import lifecycle
+from fpf_langgraph._runtime import contention
 from fpf_langgraph.testing import call
 from tests.plugin.harness import Agent
 
@@ -234,7 +234,7 @@ def test_a_tool_that_middleware_cancels_may_have_had_its_effect():
 
 
 def test_so_may_one_that_it_leaves_running(monkeypatch):
-    monkeypatch.setattr(lifecycle, "MAX_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(contention, "MAX_WAIT_SECONDS", 0.05)
     begun, over = threading.Event(), threading.Event()
 
     @tool

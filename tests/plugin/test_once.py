@@ -19,6 +19,7 @@ from mcp import MCPError
 from fpf_langgraph import LedgerError, MemoryLedger, SqliteLedger, ThreadBusyError, idempotency_key
 from fpf_langgraph._adapter.failures import is_an_answer
 from fpf_langgraph._runtime import lifecycle
+from fpf_langgraph._runtime.events import Wait
 from fpf_langgraph.testing import ScriptedModel, call
 from tests.plugin.harness import APPROVE, Agent, node_graph
 from tests.teams.support import delegating
@@ -81,7 +82,7 @@ def held(monkeypatch):
 
     def watched(snapshot, event):
         made = step(snapshot, event)
-        if isinstance(made.action, lifecycle.Wait):
+        if isinstance(made.action, Wait):
             work.is_let_go.set()
         return made
 

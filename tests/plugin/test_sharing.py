@@ -11,7 +11,7 @@ from langgraph.types import Command, interrupt
 from fpf_core._seam import Shared
 from fpf_langgraph import LedgerError, MemoryLedger, SqliteLedger
 from fpf_langgraph._ledger.leases import Leases
-from fpf_langgraph._runtime import lifecycle
+from fpf_langgraph._runtime import contention
 from fpf_langgraph._runtime.io import SyncIO
 from fpf_langgraph.testing import FixedClock, call
 from tests.ledger.support import read
@@ -134,7 +134,7 @@ def test_with_no_change_the_yes_stands(bank):
 def test_a_payout_waits_for_a_change_that_is_running(bank, monkeypatch, result, payout):
     change = Slow(result)
     on_waiting(monkeypatch, change.let_go.set)
-    monkeypatch.setattr(lifecycle, "_SHORT_WAIT_SECONDS", 30)
+    monkeypatch.setattr(contention, "_SHORT_WAIT_SECONDS", 30)
     with ThreadPoolExecutor() as pool:
         pool.submit(bank.do, "change", body=change)
         assert change.started.wait(30)
@@ -145,7 +145,7 @@ def test_a_payout_waits_for_a_change_that_is_running(bank, monkeypatch, result, 
 
 def test_a_payout_does_not_wait_for_long(bank, monkeypatch):
     change = Slow()
-    monkeypatch.setattr(lifecycle, "_SHORT_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(contention, "_SHORT_WAIT_SECONDS", 0.1)
     with ThreadPoolExecutor() as pool:
         pool.submit(bank.do, "change", body=change)
         assert change.started.wait(30)

@@ -16,7 +16,7 @@ from unittest.mock import patch
 from langgraph.checkpoint.memory import InMemorySaver
 
 from fpf_langgraph import ApprovalQueue, ThreadBusyError, pending
-from fpf_langgraph._runtime import lifecycle
+from fpf_langgraph._runtime import contention
 from tests.simulation.agent import SMALL_TALK, Agent, Bank, current_agent, current_reviewer, receipt
 from tests.simulation.process import Injected, LedgerServer, Process, Schedule
 
@@ -94,7 +94,7 @@ class Play:
         self._has_crashed = self._has_settled = False
         self._said_yes = defaultdict(set)  # by invoice
         self._were_thanked = defaultdict(set)  # those of them whose answer's run ended well
-        with patch.object(lifecycle, "MAX_WAIT_SECONDS", _MOST_WAIT_SECONDS):
+        with patch.object(contention, "MAX_WAIT_SECONDS", _MOST_WAIT_SECONDS):
             self._play()
         self.messages = self._state().values.get("messages", [])
         if not self.findings:

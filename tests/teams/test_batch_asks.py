@@ -291,7 +291,7 @@ def test_without_it_a_swallowed_ask_warns_and_runs_nothing(batched):
 
 
 def test_where_the_agent_cannot_be_seen_as_it_is_built_nothing_runs_unasked(batched, monkeypatch):
-    monkeypatch.setattr("fpf_langgraph._adapter.middleware.agent_being_built", lambda: None)
+    monkeypatch.setattr("fpf_langgraph._adapter.agent.middleware.agent_being_built", lambda: None)
     batched().say([WIPE_A, WIPE_B])
     agent = batched()
     assert agent.ran == []

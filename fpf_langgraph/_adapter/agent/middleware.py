@@ -1,0 +1,361 @@
+"""`GuardMiddleware`: the guard for LangChain's `create_agent`.
+
+A hook can be jumped past, so it enforces where tools are run. An agent runs each call in a task of
+its own. Those of one turn share it, and the first to arrive asks about them all.
+"""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Annotated, Any, NotRequired, Unpack
+
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    AgentState,
+    ModelRequest,
+    ModelResponse,
+)
+from langchain.agents.middleware.types import PrivateStateAttr
+from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.tools import BaseTool
+from langgraph.config import get_config
+from langgraph.errors import GraphInterrupt
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.types import Command, TracePolicy, omit_payload
+
+from fpf_core._seam.values import GuardWarning
+from fpf_langgraph._adapter import handover
+from fpf_langgraph._adapter.agent.endings import (
+    ends_the_run,
+    going_on,
+    is_sent_back,
+    structured_answers_taken_back,
+    with_receipts,
+    with_update,
+)
+from fpf_langgraph._adapter.agent.nodes import (
+    AsksInANode,
+    HandsOver,
+    asking_in_a_node,
+    hand_over_once,
+    handing_over,
+    tool_wrappers_around,
+)
+from fpf_langgraph._adapter.agent.replies import (
+    ModelHandler,
+    ask_until_nothing_is_owed,
+    ask_until_readable,
+    ending,
+    keeping,
+    responding,
+    starting_over,
+    tools_at_hand,
+)
+from fpf_langgraph._adapter.annotations import annotate
+from fpf_langgraph._adapter.bookmarks import Bookmarks
+from fpf_langgraph._adapter.channel import GuardChannel
+from fpf_langgraph._adapter.conversation import Conversation
+from fpf_langgraph._adapter.execution import Execution, Handler
+from fpf_langgraph._adapter.gate import GatedRequest, Toolbox
+from fpf_langgraph._adapter.guard import Guard, GuardOptions, MapSource
+from fpf_langgraph._adapter.handoffs import HeldHandoffs
+from fpf_langgraph._adapter.internals import agent_being_built, interpreter_behind
+from fpf_langgraph._adapter.messages import (
+    ModelTurn,
+    latest_turn,
+    note_in,
+    turns_backwards,
+    unheld,
+)
+from fpf_langgraph._adapter.model_calls import catch_up, for_the_model, with_the_later_run
+from fpf_langgraph._adapter.results import Output
+from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.turn import GuardedTurn
+from fpf_langgraph._adapter.wrapping import Wrapping
+from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.decisions import NOT_RUN
+from fpf_langgraph._runtime.events import Leave
+from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
+from fpf_langgraph._runtime.state import Json
+from fpf_langgraph._runtime.wording import (
+    ANSWER_AFTERWARDS,
+    ANSWER_TOO_EARLY,
+    STOPPED,
+)
+
+_SWALLOWED = (
+    "the call of {tool!r} paused, but middleware before the guard caught the pause, so nobody was"
+    " asked and the call did not finish: let GraphBubbleUp through in that middleware, or put the"
+    " guard before it"
+)
+_TWO_GUARDS = (
+    "this agent has two guards, and can have only one: put both maps' rules in one map, with"
+    " `include`"
+)
+
+
+class _AgentState(AgentState[Any]):
+    fpf: NotRequired[Annotated[Json, GuardChannel, PrivateStateAttr]]
+
+
+class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
+    """Holds an agent to a map: it refuses illegal tool calls, and pauses for a person's yes.
+
+    ```python
+    agent = create_agent(
+        model, tools, middleware=[GuardMiddleware("map.yaml")], checkpointer=InMemorySaver()
+    )
+    result = agent.invoke({"messages": ["Refund order A1."]}, config)
+    for ask in pending(result):
+        agent.invoke(ask.approve(), config)
+    ```
+
+    Args:
+        semantic_map: A `SemanticMap`, or the path of a map file.
+        actor, roles, risk_level, evidence: What the host knows of whoever acts. Each is a value,
+            or a function of LangGraph's `Runtime`, sync or async, that is read on every turn.
+        constants: Values for some of the map's constants, as for one tenant. Given like `roles`.
+        approver: Whoever resumes a run, with an `id` and `roles`.
+        ledger: "sqlite:///path" or "postgresql://...". By default it is where the checkpoints are.
+        shared_state: Whether the agents of one thread also share their evidence and position.
+        slice: How the model learns where it stands. "changes", the default, says each thing once.
+        mode: "shadow" reports every decision and blocks nothing.
+        on_decision: Called with each `Decision`.
+
+    The manual has the other keywords.
+    """
+
+    state_schema = _AgentState
+    # Its spans would only repeat the whole history, and add the guard's own state.
+    trace_policy = TracePolicy(process_inputs=omit_payload, process_outputs=omit_payload)
+
+    def __init__(self, semantic_map: MapSource, **options: Unpack[GuardOptions]) -> None:
+        self._guard = Guard(semantic_map, options, "messages", Toolbox(self._call_from_code))
+        self._tools: Sequence[BaseTool] = self._guard.move_tools
+        self._handoffs, self._has_paused = HeldHandoffs(), False
+        self._asks_once_a_turn = options.get("batch_asks", True)
+        # A thread that an earlier release paused under this option waits in that node.
+        self._always_asks_in_a_node = bool(options.get("batch_asks"))
+        self._reviewed_elsewhere: set[str] = set()  # tools that other middleware asks about
+        self._offered: dict[str, BaseTool] = {}  # to the model, so also by middleware at run time
+
+    @property
+    def tools(self) -> Sequence[BaseTool]:
+        """The tool for moves that have none. `create_agent` reads this as it builds an agent."""
+        agent = agent_being_built()
+        if agent:
+            if sum(isinstance(each, GuardMiddleware) for each in agent.middleware) > 1:
+                raise ValueError(_TWO_GUARDS)
+            added = [
+                tool for m in agent.middleware if m is not self for tool in getattr(m, "tools", ())
+            ]
+            names = (
+                getattr(t, "name", None) or getattr(t, "__name__", "")
+                for t in (*added, *agent.tools)
+            )
+            self._guard.coverage.note_an_agents(names)
+            for interpreter in filter(None, map(interpreter_behind, added)):
+                self._guard.coverage.note_an_agents(interpreter.tool_names)
+            known = [tool for tool in (*added, *agent.tools) if isinstance(tool, BaseTool)]
+            toolbox = self._guard.toolbox
+            toolbox.wrapped = {tool.name: tool for tool in known} | toolbox.wrapped
+            self._guard.expect(agent.checkpointer)
+            if self._guard.policy.enforcing and handover.may_need_holding(*agent[:2]):
+                self._guard.coverage.allow_for_tools_elsewhere()
+                for each in agent.middleware:
+                    self._reviewed_elsewhere.update(getattr(each, "interrupt_on", ()))
+                self.__class__ = handing_over(type(self))  # type: ignore[arg-type]
+            before, _ = tool_wrappers_around(self, agent.middleware)
+            needs_a_node = self._always_asks_in_a_node or (before and self._asks_once_a_turn)
+            if needs_a_node and not isinstance(self, AsksInANode):
+                kind: Any = type(self)
+                self.__class__ = asking_in_a_node(kind)
+        return self._tools
+
+    @tools.setter
+    def tools(self, tools: Sequence[BaseTool]) -> None:
+        self._tools = tools
+
+    def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:
+        return run_sync(self._call_model(SYNC, request, awaitable(handler)))
+
+    async def awrap_model_call(self, request: ModelRequest[Any], handler: ModelHandler) -> Any:
+        return await self._call_model(ASYNC, request, handler)
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[..., Any]) -> Any:
+        return run_sync(self._call_tool(SYNC, request, awaitable(handler)))
+
+    async def awrap_tool_call(self, request: ToolCallRequest, handler: Handler) -> Any:
+        return await self._call_tool(ASYNC, request, handler)
+
+    async def _call_model(self, io: IO, request: ModelRequest[Any], handler: ModelHandler) -> Any:
+        guard, state = self._guard, request.state
+        if self._has_paused:
+            _warn_of_a_swallowed_pause(GraphTask(get_config(), io))
+        if self._handoffs:
+            self._handoffs.let_go(
+                request.runtime, next(turns_backwards(guard.messages_of(state)), None)
+            )
+        if not guard.policy.enforcing:
+            return await handler(request)
+        missed = await catch_up(guard, io, state)
+        if missed.later_state is not None:
+            return starting_over(io, with_the_later_run(state, missed.later_state))
+        talk = await Conversation.at(guard, io, state, partial(tools_at_hand, request))
+        own = await talk.own_turn() if talk else None
+        if own:
+            messages = self._held(io, state, [own.message] if own.message else [])
+            return responding(messages, own.update)
+        if guard.is_stuck(state):
+            return await ending(talk, ModelResponse([AIMessage(STOPPED)]), was_streamed=False)
+        # Outer middleware may have narrowed this list, so a lacking tool cannot be told yet.
+        guard.coverage.check(request.tools, complete=False)
+        if isinstance(self, AsksInANode):
+            self._offered |= {t.name: t for t in request.tools if isinstance(t, BaseTool)}
+        move_tools = guard.move_tools and await guard.offered(io, state, guard.move_tools)
+        guided = keeping([*move_tools, *(talk.owed_tools if talk else ())], request).override(
+            messages=for_the_model(guard, request.messages, missed),
+            tools=guard.described(await guard.offered(io, state, request.tools)),
+        )
+        handler = partial(self._ask_and_hold, io, handler)
+        if talk and talk.has_the_last_word:
+            return await ask_until_nothing_is_owed(talk, guided, handler)
+        return await ask_until_readable(guided, handler)
+
+    async def _ask_and_hold(self, io: IO, ask: ModelHandler, request: ModelRequest[Any]) -> Any:
+        policy, frontend = self._guard.policy, self._frontend(io, request.state)
+        handover.check_providers_tools(policy, request.tools)
+        if frontend is not None:
+            request = request.override(messages=handover.as_the_model_made_them(request.messages))
+        is_free = all(map(policy.is_only_free, frontend or ()))
+        with nullcontext() if is_free else handover.calls_unstreamed():
+            response = await ask(request)
+        return replace(response, result=self._held(io, request.state, response.result))
+
+    def _held(self, io: IO, state: Any, messages: list[Any]) -> list[Any]:
+        """Keep from the application any call that it would make, and that is not free."""
+        policy, frontend = self._guard.policy, self._frontend(io, state)
+        if frontend is not None:
+            messages = [handover.held(policy, each, frontend) for each in messages]
+        for each in messages:
+            handover.check_reply(policy, each)
+            handover.check_none_is_hidden(each, self._reviewed_elsewhere)
+        return messages
+
+    def _frontend(self, io: IO, state: Any) -> dict[str, Json] | None:
+        """The browser's tools. None if this agent has no node with which to hand a call over."""
+        task = GraphTask(get_config(), io) if isinstance(self, HandsOver) else None
+        if not (task and task.internals.has_node(f"{self.name}.before_model")):
+            return None
+        return handover.frontend_tools(task, state)
+
+    async def _call_tool(self, io: IO, request: ToolCallRequest, handler: Handler) -> Output:
+        if isinstance(request, GatedRequest):
+            raise ValueError(_TWO_GUARDS)
+        state, runtime = request.state, request.runtime
+        tools = {tool.name: tool for tool in (*runtime.tools, request.tool) if tool}
+        self._guard.coverage.check([*tools.values()])
+        task, latest = GraphTask(runtime.config, io), latest_turn(self._guard.messages_of(state))
+        turn = await self._join_turn(task, state, latest, tools)
+        if (asked := unheld(request.tool_call)) is not request.tool_call:
+            request = request.override(tool_call=asked, tool=turn.tools.get(asked["name"]))  # type: ignore[arg-type]
+        call = _own_call(turn, task, request)
+        has_been_asked = task.internals.has_node(f"{self.name}.after_model") and isinstance(
+            self, AsksInANode
+        )
+        asks_for_all = self._asks_once_a_turn and not has_been_asked and call in turn.calls
+        execution = Execution(turn, task, request, handler)
+        with turn.keyed():
+            try:
+                output = await execution.answer(
+                    call,
+                    turn.calls_to_ask_about(task) if asks_for_all else (),
+                    Bookmarks(task, [call]),
+                )
+            except GraphInterrupt:
+                self._has_paused, task.run.shared["paused", task.agent] = True, call.name
+                raise
+            finally:
+                await turn.report(task, [execution.report])
+            if isinstance(self, HandsOver):
+                hand_over_once(task, execution.report, output)
+            held = len(turn.calls) > 1 and self._handoffs.hold(
+                task, turn, request.tool_call, output
+            )
+            output = held or output
+            annotate(turn, turn.guard.messages_of(state), [(execution.report, output)])
+            update = turn.update(task, [execution.report])
+            is_owed = is_sent_back(turn, task, state, output, runtime.tools)
+            if ends_the_run(turn, runtime.tools) and turn.debts and not is_owed:
+                await turn.handle(task, Leave())
+        if turn.driver.progress.concluded >= {each.key for each in turn.calls}:
+            task.run.shared.pop(_name_of_the_turn(task, latest), None)  # it holds the conversation
+        has_answered = turn.guard.policy.enforcing and state.get("structured_response") is not None
+        was_stopped = bool(execution.report and execution.report.status in NOT_RUN)
+        if has_answered and (was_stopped or turn.has_a_refusal):
+            update |= structured_answers_taken_back(latest, set(tools), ANSWER_TOO_EARLY)
+        elif has_answered and (turn.debts or turn.unsaid(task, [execution.report])):
+            update |= structured_answers_taken_back(latest, set(tools), ANSWER_AFTERWARDS)
+        if isinstance(output, ToolMessage) and ends_the_run(turn, runtime.tools):
+            is_unbidden = {"debt", "review"} & note_in(latest.message).keys()
+            if held or was_stopped or is_owed or is_unbidden:
+                return going_on(output, update, runtime.tools)
+            output = with_receipts(output, update, turn.guard, task, state)
+        return with_update(output, Command(update=update))
+
+    async def _join_turn(
+        self, task: GraphTask, state: Any, latest: ModelTurn, tools: Mapping[str, BaseTool]
+    ) -> GuardedTurn:
+        """Open the turn, unless another of its tasks has. It keeps its map through a reload."""
+        proposed = latest.unanswered()
+        entry = task.run.shared.setdefault(
+            _name_of_the_turn(task, latest), _SharedTurn(task.io.lock())
+        )
+        async with entry.opening:
+            if entry.turn is None or entry.proposed != proposed:
+                proposals = [(latest.id, at, call) for at, call in proposed.items()]
+                if (frontend := self._frontend(task.io, state)) is not None:
+                    tools = {**tools, **handover.stand_ins(latest.message, frontend)}
+                turn = await GuardedTurn.open(
+                    self._guard, task, state, proposals, tools, latest=latest
+                )
+                if task.is_resumed_here and len(proposals) > 1:
+                    self._handoffs.hold_those_done(task, turn)
+                entry.turn, entry.proposed = turn, proposed
+        return entry.turn  # type: ignore[no-any-return]
+
+
+@dataclass(slots=True)
+class _SharedTurn:
+    opening: Any  # a lock of the tasks' kind, sync or async
+    turn: GuardedTurn | None = None
+    proposed: Any = None
+
+
+def _name_of_the_turn(task: GraphTask, latest: ModelTurn) -> tuple[object, ...]:
+    return "turn", task.agent, latest.id, latest.index
+
+
+def _warn_of_a_swallowed_pause(task: GraphTask) -> None:
+    """A task cannot see whether its pause got through. If it had, no model would be called."""
+    tool = task.run.shared.pop(("paused", task.agent), None)
+    if tool:
+        warnings.warn(_SWALLOWED.format(tool=tool), GuardWarning, stacklevel=2)
+
+
+def _own_call(turn: GuardedTurn, task: GraphTask, request: ToolCallRequest) -> Call:
+    """The call that this task is for, as the middleware before the guard has left it."""
+    asked = request.tool_call
+    same_id = [call for call in turn.calls if call.id == (asked["id"] or "")]
+    if not same_id:  # middleware made it up, or changed its id
+        return turn.as_changed(None, asked, request.tool)
+    call = same_id[-1]
+    if len(same_id) > 1:  # the tasks are in the order of their calls
+        index = int(task.config["metadata"]["langgraph_path"][1])
+        call = next((each for each in turn.calls[index : index + 1] if each in same_id), call)
+    is_as_proposed = (call.name, call.args) == (asked["name"], asked["args"])
+    if is_as_proposed and request.tool is turn.tools.get(call.name):
+        return call
+    return turn.as_changed(call, asked, request.tool)

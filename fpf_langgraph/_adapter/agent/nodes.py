@@ -1,0 +1,156 @@
+"""The nodes that the middleware adds to an agent, only where that agent needs them.
+
+LangChain adds a node for each hook that a middleware's class has, and each node costs a checkpoint.
+So the middleware takes on one of these classes as the agent is built.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    hook_config,
+)
+from langchain_core.messages import ToolMessage
+from langgraph.config import get_config
+from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
+from langgraph.runtime import Runtime
+
+from fpf_langgraph._adapter import handover
+from fpf_langgraph._adapter.execution import Execution, wrapped
+from fpf_langgraph._adapter.guard import Guard
+from fpf_langgraph._adapter.internals import agent_being_built
+from fpf_langgraph._adapter.messages import (
+    turns_backwards,
+)
+from fpf_langgraph._adapter.results import Output, answer_in
+from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
+from fpf_langgraph._runtime.snapshot import Report
+from fpf_langgraph._runtime.state import Json
+from fpf_langgraph._runtime.wording import (
+    MOVE_TOOL,
+)
+
+_HAS_A_HOOK = (
+    "this agent has tools that the application runs, and the guard needs its own before_model hook"
+    " to hold their calls: move your subclass's hook to middleware of its own"
+)
+
+
+class HandsOver:
+    """A node before the model, which ends the run if the application has a call to make."""
+
+    @hook_config(can_jump_to=["end"])
+    def before_model(self, state: Any, runtime: Runtime[Any]) -> Json | None:
+        messages = handover.released(state["messages"])
+        return {"messages": messages, "jump_to": "end"} if messages else None
+
+    async def abefore_model(self, state: Any, runtime: Runtime[Any]) -> Json | None:
+        return self.before_model(state, runtime)
+
+
+@cache
+def handing_over(kind: type[Any]) -> type[Any]:
+    if issubclass(kind, HandsOver):
+        return kind
+    if any(_has_hook(kind, hook) for hook in ("before_model", "abefore_model")):
+        raise TypeError(_HAS_A_HOOK)
+    return type(kind.__name__, (HandsOver, kind), {"__module__": kind.__module__})
+
+
+def hand_over_once(task: GraphTask, report: Report | None, output: Output) -> None:
+    """Only a run that takes up one that has died gives out a call that is answered from record."""
+    if report and report.record and report.status == "replayed":
+        answer = answer_in(output, report.call.id, "messages")
+        if answer and (task.facts.is_replay or report.record.key != report.call.key):
+            handover.keep_back(answer)
+
+
+class AsksInANode:
+    """A node after the model, which asks before any tool wrapper can run, or catch the pause.
+
+    By default, only an agent with such a wrapper before the guard pays for it. The node lets no
+    call through: each is still judged as its tool is about to run. The hooks are properties, so
+    that each agent gets a node that knows that agent's middleware.
+    """
+
+    @property
+    def after_model(self) -> Callable[..., Any]:
+        agent = agent_being_built()
+        _, inner = tool_wrappers_around(self, agent.middleware if agent else [self])
+
+        def ask(state: Any, runtime: Runtime[Any]) -> None:
+            run_sync(_ask_about_the_turn(self, inner, SYNC, state))
+
+        return ask
+
+    @property
+    def aafter_model(self) -> Callable[..., Any]:
+        agent = agent_being_built()
+        _, inner = tool_wrappers_around(self, agent.middleware if agent else [self])
+
+        async def ask(state: Any, runtime: Runtime[Any]) -> None:
+            await _ask_about_the_turn(self, inner, ASYNC, state)
+
+        return ask
+
+
+@cache
+def asking_in_a_node(kind: type[Any]) -> type[Any]:
+    """LangChain adds a node for each hook that a class has. A subclass keeps its own hook."""
+    if any(_has_hook(kind, hook) for hook in ("after_model", "aafter_model")):
+        return kind
+    return type(kind.__name__, (AsksInANode, kind), {"__module__": kind.__module__})
+
+
+def _has_hook(kind: type[Any], hook: str) -> bool:
+    return getattr(kind, hook) is not getattr(AgentMiddleware, hook)
+
+
+def tool_wrappers_around(own: object, middleware: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+    def wrappers(some: Sequence[Any]) -> list[Any]:
+        hooks = ("wrap_tool_call", "awrap_tool_call")
+        return [each for each in some if any(_has_hook(type(each), hook) for hook in hooks)]
+
+    at = next((at for at, each in enumerate(middleware) if each is own), 0)
+    return wrappers(middleware[:at]), wrappers(middleware[at + 1 :])
+
+
+async def _ask_about_the_turn(middleware: Any, inner: Sequence[Any], io: IO, state: Any) -> None:
+    guard = middleware._guard
+    latest = next(turns_backwards(guard.messages_of(state)), None)
+    names = [call["name"] for call in latest.unanswered().values()] if latest else []
+    if not (latest and guard.policy.enforcing and any(_may_pause(guard, name) for name in names)):
+        return
+    task = GraphTask(get_config(), io)
+    tools = task.internals.tools_of_the_agent()
+    guard.coverage.check([*tools.values()], complete=False)
+    turn = await middleware._join_turn(task, state, latest, middleware._offered | tools)
+
+    async def ask(request: ToolCallRequest, run: Callable[..., Any]) -> ToolMessage:
+        """A lookup passes the middleware after the guard, as it does beside a call."""
+        for each in reversed(inner):
+            run = wrapped(each.awrap_tool_call if io.is_async else each.wrap_tool_call, run)
+        await Execution(turn, task, request, run if io.is_async else awaitable(run)).ask(turn.calls)
+        return ToolMessage("", tool_call_id="")
+
+    with turn.keyed():
+        if not guard.policy.fetches:
+            await Execution(turn, task, None, None).ask(turn.calls)
+            return
+        # Only a `ToolNode` can make the request and the handler through which lookups are run.
+        node = ToolNode(
+            [], wrap_tool_call=lambda *given: run_sync(ask(*given)), awrap_tool_call=ask
+        )
+        invoke = node.ainvoke if io.is_async else awaitable(node.invoke)
+        await invoke([{"name": "", "args": {}, "id": "", "type": "tool_call"}], task.config)
+
+
+def _may_pause(guard: Guard, tool: str) -> bool:
+    moves = guard.policy.program.moves_by_tool.get(tool, ())
+    return tool == MOVE_TOOL or any(
+        move.may_need_a_person or any(need.evidence.prompt for need in move.all_needs())
+        for move in moves
+    )
