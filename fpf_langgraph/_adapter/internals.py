@@ -108,6 +108,11 @@ class Internals:
     def has_node(self, name: str) -> bool:
         return name in self._loop.nodes
 
+    @property
+    def hooks_before_the_model(self) -> int:
+        """How many of the agent's middleware go through its messages before each model call."""
+        return sum(name.endswith(".before_model") for name in self._loop.nodes)
+
     def has_channel(self, name: str) -> bool:
         return name in self._loop.channels
 

@@ -67,7 +67,8 @@ async def catch_up(guard: Guard, io: IO, state: Any) -> Missed:
             await turn.handle(task, CatchUp())
         if turn.later_checkpoint and task.facts.has_input:
             return Missed(later_state=turn.later_checkpoint.checkpoint["channel_values"])
-        task.run.shared[name] = _missed(guard, turn, calls)
+        missed = _missed(guard, turn, calls)
+        task.run.shared[name] = _terse(missed) if task.internals.hooks_before_the_model else missed
     return task.run.shared[name]  # type: ignore[no-any-return]
 
 
@@ -127,6 +128,19 @@ def _missed(guard: Guard, turn: GuardedTurn, calls: Sequence[tuple[str, int, Any
             told = wording.in_review_text(review_id(record))
             answers[asker, call.id] = error_message(proposed, told)
     return Missed(answers, receipts=receipts)
+
+
+def _terse(missed: Missed) -> Missed:
+    """Without the tools' own words, which middleware that redacts results has had no look at."""
+
+    def gist(answer: ToolMessage) -> ToolMessage:
+        is_ours = answer.text in (wording.UNKNOWN, wording.UNHEARD) or answer.text.startswith(
+            "Not run:"
+        )
+        text = wording.FAILED if answer.status == "error" else wording.RAN
+        return answer if is_ours else answer.model_copy(update={"content": text, "artifact": None})
+
+    return missed._replace(answers={call: gist(each) for call, each in missed.answers.items()})
 
 
 async def _catch_up_quietly(guard: Guard, state: Any) -> None:

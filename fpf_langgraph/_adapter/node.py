@@ -252,9 +252,7 @@ class GuardNode(Wrapping, ToolNode):
         token = _batch.set(batch)
         with turn.keyed():
             try:
-                if (
-                    bookmarks.asker and len(calls) > 1
-                ):  # it must take its answer before another asks
+                if bookmarks.asker and len(calls) > 1:  # it takes its answer before another asks
                     await answer([bookmarks.asker])
                 outputs = await answer(calls)
             finally:

@@ -110,7 +110,8 @@ def evidence_in(answer: Any, request_id: str, require_request_id: bool) -> Any:
     elif isinstance(answer, dict) and any(
         _INTERRUPT_ID.search(str(key)) or _is_review(value) or _is_wrapped(value)
         for key, value in answer.items()
-    ):  # LangGraph delivers the whole map of ids to answers when an id in it is mistyped
+    ):
+        # LangGraph delivers the whole map of ids to answers when an id in it is mistyped.
         raise VoidAnswer("The answer was addressed to an interrupt id that is not waiting.")
     _check_addressee(named, request_id, require_request_id)
     if isinstance(answer, str) and not answer.strip():

@@ -26,6 +26,7 @@ UNHEARD = (
 )
 NOT_REPEATED = "That is the result of the same call, made earlier. It was not made again."
 RAN = "Done."
+FAILED = "Error: it was tried, and failed."
 RAN_LONG_AGO = "It was run long ago, and its result is no longer kept."
 RAN_UNKEPT = "It was run before this code started again, and its result was not kept."
 CUT_SHORT = "… (the rest was too large to keep)"

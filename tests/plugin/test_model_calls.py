@@ -2,7 +2,13 @@
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import LLMToolSelectorMiddleware, after_agent, wrap_model_call
+from langchain.agents.middleware import (
+    LLMToolSelectorMiddleware,
+    PIIMiddleware,
+    after_agent,
+    wrap_model_call,
+    wrap_tool_call,
+)
 from langchain.agents.structured_output import ToolStrategy
 from langchain_core.messages import AIMessage, convert_to_messages
 from langchain_core.runnables import RunnableLambda
@@ -148,3 +154,21 @@ def test_calls_with_empty_ids_are_each_withdrawn():
     state = {"messages": convert_to_messages(history), "fpf": {}}
     sent = GuardNode(map_of(TABLES), table_tools([])).messages(state)
     assert [message.name for message in sent if message.text == WITHDRAWN] == ["preview", "archive"]
+
+
+def test_a_result_that_only_the_ledger_has_does_not_get_round_redaction():
+    def load(table: str):
+        """Load more rows."""
+        return "loaded for ada@example.com"
+
+    @wrap_tool_call
+    def dies_afterwards(request, handler):
+        handler(request)
+        raise SystemError
+
+    agent, hides = Agent("middleware", False), PIIMiddleware("email", apply_to_tool_results=True)
+    agent.build("fpf: 2\ntransitions: {load: {tool: load}}", [load], outer=[hides, dies_afterwards])
+    with pytest.raises(SystemError):
+        agent.say(call("load", table="logs"))
+    agent.say()
+    assert [m.text for m in agent.model.requests[-1] if m.type == "tool"] == ["Done."]
