@@ -77,6 +77,7 @@ from fpf_langgraph._runtime.events import (
     Wait,
 )
 from fpf_langgraph._runtime.judging import DENIED_TWICE, Judging, needs_a_person
+from fpf_langgraph._runtime.nested import DIVERGED, REORDERING_SECONDS
 from fpf_langgraph._runtime.payloads import call_in
 from fpf_langgraph._runtime.sharing import reservations_for
 from fpf_langgraph._runtime.snapshot import Draft, Needs, Report, Snapshot, Unread
@@ -182,6 +183,8 @@ class _Transition:
         )
         if held_up:
             return held_up
+        if call and self._has_diverged(call) and event.waited < REORDERING_SECONDS:
+            return Wait()
         if self._progress.is_open:
             opening.take_in_outcomes(judging)
             repeats.find_lost_moves(self._draft.notes, self._facts)  # of a run that came between
@@ -246,6 +249,11 @@ class _Transition:
         move = self._policy.program.moves.get((record.footprint and record.footprint.move) or "")
         return record.status == "unknown" and move is not None and move.idempotent
 
+    def _has_diverged(self, call: Call) -> bool:
+        code = self._facts.code
+        is_new = code is not None and self._judging.find(call) is None
+        return bool(code and is_new and code.has_skipped_a_move(call.key, self._draft.notes.moves))
+
     def _await_approval(self, calls: Sequence[Call], event: Propose) -> Json | None:
         """Apply any answers. Return the request to pause at, unless none of these calls waits."""
         judging = self._judging
@@ -306,8 +314,8 @@ class _Transition:
             verdict = judging.judge(call)
         judging.with_lookups(verdict)
         verdict = judging.unless_denied_twice(call, verdict)
-        if self._facts.code:
-            verdict = self._facts.code.unless_diverged(call.key, verdict, self._draft.notes.moves)
+        if verdict.is_open and verdict.has_effect and self._has_diverged(call):
+            verdict = verdict.refused(DIVERGED)
         verdict = deferral.unless_in_review(judging, call, verdict)
         self._judged_now[call] = record, verdict
         if not verdict.is_open or (record and record.edit):

@@ -8,15 +8,16 @@ by itself, on all that the calls before it have done, as part of the turn in whi
 from collections.abc import Collection
 from typing import NamedTuple
 
-from fpf_core._seam import Verdict, objection
+from fpf_core._seam import objection
 from fpf_core._seam.values import digest
 
+REORDERING_SECONDS = 1  # for which a call waits for those that code makes beside it
 TASK = "task "  # begins the id of a turn that is a task's own, and has no model's message
 
 _SEPARATOR = " by code of "  # in a record's `message`
 _KIND = 20  # characters of a key that one code's calls of one tool share
 
-_DIVERGED = objection(
+DIVERGED = objection(
     "changed",
     "this code ran before, and called this tool with other arguments, which has taken effect",
 )
@@ -37,15 +38,14 @@ class Code(NamedTuple):
         """What its calls' records have in place of a model's message."""
         return f"{turn_of(turn)}{_SEPARATOR}{self.name}"
 
-    def unless_diverged(self, key: str, verdict: Verdict, moves: Collection[str]) -> Verdict:
-        """Code that makes up an argument each time, such as a random id, must not repeat its move.
+    def has_skipped_a_move(self, key: str, moves: Collection[str]) -> bool:
+        """Whether this call is new, and an earlier run made a move of its tool that this has not.
 
+        Code that makes up an argument each time, such as a random id, would so repeat its move.
         `moves` has the keys of the thread's latest moves.
         """
-        is_a_new_move = verdict.is_open and verdict.has_effect and key not in moves
-        if is_a_new_move and any(k[:_KIND] == key[:_KIND] and k not in self.made for k in moves):
-            return verdict.refused(_DIVERGED)
-        return verdict
+        earlier = (each for each in moves if each[:_KIND] == key[:_KIND])
+        return key not in moves and any(each not in self.made for each in earlier)
 
 
 def turn_of(message: str | None) -> str:

@@ -390,6 +390,22 @@ def test_a_plain_tool_node_answers_a_refusal_and_asks_about_each_call(guard, ran
     assert sorted(ran) == [("look", "a"), ("look", "b"), ("uproot", "a"), ("uproot", "b")]
 
 
+def test_calls_may_come_in_another_order_after_a_pause(guard, ran):
+    look, _, uproot = map(guard.wrap, garden(ran))
+    orders = iter(["ab", "ab", "ba"])
+
+    def node(_):
+        look.batch(["a", "b"])
+        for bed in next(orders):
+            uproot.invoke(bed)
+
+    graph = graph_of(node)
+    result = graph.invoke({"messages": []}, THREAD)
+    for _ in "ab":
+        result = graph.invoke(pending(result)[0].approve(), THREAD)
+    assert ran[2:] == [("uproot", "a"), ("uproot", "b")]
+
+
 def test_a_node_that_fails_and_is_resumed_repeats_nothing(guard, ran):
     water, attempts = guard.wrap(garden(ran)[1]), count()
 
