@@ -113,7 +113,7 @@ class Turnstile:
                     self._queue[self._places - 1].release()
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def row_id(*texts: str) -> str:
     return sha256(json.dumps(texts).encode()).hexdigest()
 

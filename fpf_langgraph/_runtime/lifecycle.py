@@ -719,6 +719,8 @@ class _Transition:
                 self._judging.turn().end()
             late = [record for record in self._draft.records.values() if record.untold]
             self._draft.records.update((r.key, replace(r, untold=False)) for r in late)
+            for record in filter(repeats.has_run, late):  # the model is not given their results
+                repeats.note_unseen(self._snapshot, self._draft.notes, record)
             progress.is_over, progress.late = True, (*progress.late, *late)
         return report
 

@@ -63,6 +63,14 @@ def note_move(
             del notes.moves[min(notes.moves, key=lambda key: _Move(*notes.moves[key]).version)]
 
 
+def note_unseen(snapshot: Snapshot, notes: Notes, record: CallRecord) -> None:
+    """Note a move whose result has come late, so that a call like it is answered with that."""
+    note_move(snapshot, notes, record, ())
+    if record.key in notes.moves:
+        move = _Move(*notes.moves[record.key])
+        notes.moves[record.key] = list(move._replace(is_lost=True, message=""))
+
+
 def find_lost_moves(notes: Notes, turn: TurnFacts) -> None:
     """Mark the moves that this conversation lacks. New input ends the memory of the others."""
     for key, row in list(notes.moves.items()):
