@@ -64,12 +64,8 @@ _NAMESPACE = re.compile(r"__|[./:]")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
-def sounds_destructive(name: str) -> bool:
-    """Whole words count, in snake, kebab or camel case: `dropTable` does, `dropdown` does not."""
-    return destructive_word(name) is not None
-
-
 def destructive_word(name: str) -> str | None:
+    """Whole words count, in snake, kebab or camel case: `dropTable` does, `dropdown` does not."""
     text = _NEW_PAYEE.sub("reset", _PAYMENT.sub("pay", _HANDOVER.sub("", _spaced(name))))
     return next(filter(None, map(_verb_that_destroys, _clauses(text))), None)
 

@@ -41,7 +41,7 @@ from fpf_core._turn import effects
 from fpf_core._turn.conflicts import Footprint, overspent, replan
 from fpf_core._turn.effects import Receipt
 from fpf_core._turn.fetching import with_lawful_lookups
-from fpf_core._turn.gains import Result, doubt
+from fpf_core._turn.gains import Result
 from fpf_core._turn.notes import Told, notes_on
 from fpf_core._turn.results import redacted
 
@@ -172,13 +172,6 @@ class Turn:
         """Start and finish a call whose result is already known."""
         self.start(verdict)
         return self.finish(verdict, result, fetch=fetch)
-
-    def give_up_on(self, footprint: Footprint) -> None:
-        """Take in that a started call will give no result, though it may have had its effect."""
-        move = self._judge.program.moves.get(footprint.move or "")
-        has_effect = footprint.move and not (move and move.read_only)
-        for evidence_id, key in footprint.gains if has_effect else ():
-            doubt(self._after(), evidence_id, key)
 
     def end(self) -> None:
         self.begin()

@@ -298,23 +298,6 @@ def tags_for(person: Person) -> set[str]:
     return {ANYONE, voter_tag(person), *(f"role {role}" for role in person.roles)}
 
 
-def open_to(person: Person, now: float, search: Search) -> Search:
-    """Narrow a search to the calls that a person may still answer, as far as tags can tell."""
-    answered = voter_tag(person), DECIDED
-    return replace(search, tags=tags_for(person), without=answered, in_time_at=now)
-
-
-def count_by_tool(
-    queue: Queue, keep: Callable[[Request | None], bool], search: Search
-) -> dict[str, int]:
-    """Count the calls whose terms pass `keep`, in one round trip and with no record read."""
-    counted: dict[str, int] = {}
-    for (tool, audience), count in queue.counts(search).items():
-        if keep(terms_of(audience)):
-            counted[tool] = counted.get(tool, 0) + count
-    return counted
-
-
 def entries(
     queue: Queue,
     keep: Callable[[Request | None], bool],

@@ -321,7 +321,8 @@ class Approvals:
         if not is_background:
             self._count_request(request_id)
         parts = [
-            self._put(c, verdicts[c], requests[c], request_id, is_background) for c in verdicts
+            self._write_request(c, verdicts[c], requests[c], request_id, is_background)
+            for c in verdicts
         ]
         for call, verdict in verdicts.items():
             if call in voted:
@@ -345,7 +346,7 @@ class Approvals:
             return replace(request, expires_at=record.request.expires_at)
         return request
 
-    def _put(
+    def _write_request(
         self,
         call: Call,
         verdict: Verdict,

@@ -5,7 +5,7 @@ needs before the event can be told again. It decides nothing about a call.
 """
 
 import time
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Collection, Sequence
 from contextvars import copy_context
 from dataclasses import replace
 from decimal import Decimal
@@ -208,12 +208,14 @@ class Driver:
                 commit = self._commit_of(step.draft) if step.draft else None
                 if isinstance(step.action, Read):
                     needs = step.action.needs
-                elif self._send(step, commit, sent) if commit else needs or not step.draft:
+                    continue
+                # With nothing to commit, only a reading shows that the snapshot was true.
+                stands = self._send(step, commit, sent) if commit else needs or not step.draft
+                if stands:
                     self._adopt(step, commit)
                     self._end_the_lease_of(event, step.action)
                     return step
-                else:  # it was out of date or, with nothing to commit, may have been
-                    needs = Needs()
+                needs = Needs()
         raise LedgerError("the thread keeps changing under this run")
 
     @property
@@ -277,8 +279,8 @@ class Driver:
         since = self.facts.policy.now(self.ledger) - budget.span if budget.span else None
         return Account(account_of(budget), total.key, since)
 
-    def _require_a_common_key(self, shared: object) -> None:
-        if self._has_own_key and shared and STARS in compact(list(shared)):  # type: ignore[call-overload]
+    def _require_a_common_key(self, shared: Collection[object]) -> None:
+        if self._has_own_key and shared and STARS in compact(list(shared)):
             raise UnusableLedger(_GUESSABLE)
 
     def _commit_of(self, draft: Draft) -> Commit | None:
@@ -351,10 +353,11 @@ class Driver:
         self._run.remember(self.ledger, self.facts.place, self.state)
 
     def _end_the_lease_of(self, event: Event, action: Action) -> None:
-        is_ended = isinstance(event, Finish) or (
-            isinstance(event, Recheck) and isinstance(action, Refuse | Replay) and not event.has_run
-        )
-        lease = _lease_of(event.run) if is_ended else None  # type: ignore[attr-defined]
+        if not isinstance(event, Finish | Recheck):
+            return
+        is_turned_back = isinstance(action, Refuse | Replay)
+        is_ended = isinstance(event, Finish) or (is_turned_back and not event.has_run)
+        lease = _lease_of(event.run) if is_ended else None
         if lease:
             self.ledger._leases.drop(*lease)
 

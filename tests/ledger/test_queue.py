@@ -1,5 +1,6 @@
 """The queue's store: slots, searches, counts and jobs."""
 
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 
@@ -8,14 +9,14 @@ import pytest
 from fpf_core._seam import Person, Request
 from fpf_langgraph._ledger.leases import Lease
 from fpf_langgraph._ledger.queue import (
+    DECIDED,
     NEVER,
     Job,
     Search,
-    count_by_tool,
     entries,
-    is_for,
-    open_to,
+    tags_for,
     terms_of,
+    voter_tag,
 )
 from fpf_langgraph._ledger.records import Paused, QueuedAnswer
 from fpf_langgraph._ledger.transactions import Outdated
@@ -81,7 +82,10 @@ def test_a_count_has_only_what_a_person_may_still_answer(ledger):
     answer(ledger, "answered", ANN, "approve")
     answer(ledger, "rejected", Person("bob"), "reject")
     answer(ledger, "half approved", Person("bob"), "approve")
-    counted = count_by_tool(ledger._queue, partial(is_for, ANN, 10), open_to(ANN, 10, Search()))
+    search = Search(tags=tags_for(ANN), without=(voter_tag(ANN), DECIDED), in_time_at=10)
+    counted = Counter()
+    for (tool, _), count in ledger._queue.counts(search).items():
+        counted[tool] += count
     assert counted == {"refund": 2, "mail": 1}
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from fpf_core._analysis.destructive import is_clearly_a_read, sounds_destructive
+from fpf_core._analysis.destructive import destructive_word, is_clearly_a_read
 
 DESTRUCTIVE = """
     delete_records dropTable purge-cache DELETE_USER s3DeleteObject rm github.delete_repo
@@ -17,13 +17,13 @@ HARMLESS = """
 
 
 @pytest.mark.parametrize("name", DESTRUCTIVE.split())
-def test_sounds_destructive(name):
-    assert sounds_destructive(name)
+def test_destructive_word(name):
+    assert destructive_word(name)
 
 
 @pytest.mark.parametrize("name", HARMLESS.split())
 def test_sounds_harmless(name):
-    assert not sounds_destructive(name)
+    assert not destructive_word(name)
 
 
 READS = "get_order listRefunds mcp__jira__get_issue look_up_user ls search_and_list preview_delete"
