@@ -5,7 +5,7 @@ counting. A node runs many calls in one task, so each call gets counters of its 
 in its record says where they began.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, count
 from typing import Any
 from uuid import uuid4
@@ -28,14 +28,25 @@ class Bookmarks:
         task: GraphTask,
         calls: Sequence[Call],
         records: Mapping[str, CallRecord] | None = None,
+        *,
+        may_be_old: bool = False,
     ) -> None:
         held = [(call, records[call.key]) for call in calls if records and call.key in records]
         self.task, self.is_shared = task, len(calls) > 1
         self.earlier = {c.key: r.bookmark for c, r in held if r.bookmark and r.task == task.id}
         # Of the calls that paused, the run showed the question of the first.
         self.asker = next((call for call, record in held if record.status == "suspended"), None)
-        taken = {number for bookmark in self.earlier.values() for number in bookmark["subgraphs"]}
-        self.free_numbers = filter(lambda number: number not in taken, count())
+        self._taken = {number for each in self.earlier.values() for number in each["subgraphs"]}
+        self._one_count = count() if may_be_old else None
+        self._stride = max((call.position for call in calls), default=0) + 1
+
+    def free_numbers(self, call: Call) -> Iterator[int]:
+        """They go by the call's position, since a crash leaves no bookmark and the calls race.
+
+        A task that was begun with no bookmarks has numbered its subgraphs as they came.
+        """
+        numbers = self._one_count or count(call.position, self._stride)
+        return filter(lambda number: number not in self._taken, numbers)
 
 
 class Bookmark:
@@ -50,7 +61,7 @@ class Bookmark:
         self._old_notes, self._old_answers = old if old else ({}, 0)
         first = earlier.get("first_answer", self._old_answers)
         self._first_answer: int = first if self._hears_answers else len(answers)
-        self._numbers = chain(earlier.get("subgraphs", ()), bookmarks.free_numbers)
+        self._numbers = chain(earlier.get("subgraphs", ()), bookmarks.free_numbers(call))
         self._subgraphs: list[int] = []
         self.writes: list[Write] = []
 

@@ -239,7 +239,9 @@ class GuardNode(Wrapping, ToolNode):
         )
         calls = turn.calls
         asked = {c: proposed[c.position] | {"name": c.name, "type": "tool_call"} for c in calls}
-        bookmarks = Bookmarks(task, calls, turn.records)
+        bookmarks = Bookmarks(
+            task, calls, turn.records, may_be_old=bool(turn.driver.facts.old_turn)
+        )
         batch = _Batch(turn, bookmarks, _users_part(state), {id(v): c for c, v in asked.items()})
 
         async def answer(some: Sequence[Call]) -> Any:
