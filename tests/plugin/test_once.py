@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import httpx
 import pytest
-from langchain.agents.middleware import ToolRetryMiddleware
+from langchain.agents.middleware import ToolRetryMiddleware, after_model
 from langchain_core.tools import ToolException
 from langgraph.cache.memory import InMemoryCache
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -22,7 +22,7 @@ from fpf_langgraph._runtime import lifecycle
 from fpf_langgraph._runtime.events import Wait
 from fpf_langgraph.testing import ScriptedModel, call
 from tests.plugin.harness import APPROVE, Agent, node_graph
-from tests.teams.support import delegating
+from tests.teams.support import Wrapper, delegating
 
 pytestmark = pytest.mark.every_way
 
@@ -245,12 +245,12 @@ class TestLedgerTrouble:
 
 
 class TestTwoRunsAtOnce:
-    def start_a_refund(self, agent, held):
+    def start_a_refund(self, agent, held, **options):
         def reply(messages):
             return {"go": REFUND, "held and done": MAIL}.get(messages[-1].text, "done")
 
         agent.model = ScriptedModel(reply)
-        shop(agent, held).invoke({"messages": ["go"]})
+        shop(agent, held, **options).invoke({"messages": ["go"]})
         yes, pool = agent.ask.approve(), ThreadPoolExecutor(1)
         first = pool.submit(agent.invoke, yes)
         pool.shutdown(wait=False)
@@ -265,19 +265,20 @@ class TestTwoRunsAtOnce:
         assert agent.ran == ["refund", "mail"]
         assert agent.answers == ["held and done", "mail done"]
 
-    def test_an_agent_keeps_both_the_running_call_and_a_new_message(self, middleware, held):
-        _, first = self.start_a_refund(middleware, held)
+    @pytest.mark.parametrize("outer", [[], [Wrapper()]], ids=["alone", "with its own node"])
+    def test_an_agent_keeps_both_the_running_call_and_a_new_message(self, middleware, held, outer):
+        _, first = self.start_a_refund(middleware, held, outer=outer)
         middleware.invoke({"messages": ["Any news?"]})
         first.result()
         said = [message.text for message in middleware.values["messages"] if message.text]
         assert said == ["go", "held and done", "mail done", "done", "Any news?", "done"]
 
-    def test_a_graph_of_ones_own_is_told_to_send_the_message_again(self, node, held):
-        _, first = self.start_a_refund(node, held)
+    def test_with_other_nodes_the_host_is_told_to_send_the_message_again(self, agent, held):
+        _, first = self.start_a_refund(agent, held, inner=[after_model(lambda *_: None)])
         with pytest.raises(ThreadBusyError, match="send this run's message again"):
-            node.invoke({"messages": ["Any news?"]})
+            agent.invoke({"messages": ["Any news?"]})
         first.result()
-        assert node.answers == ["held and done", "mail done"]
+        assert agent.answers == ["held and done", "mail done"]
 
     def test_parallel_subagents_do_not_spend_one_live_reading_twice(self, agent):
         rules = """

@@ -41,6 +41,7 @@ from fpf_langgraph._adapter.agent.nodes import (
     asking_in_a_node,
     hand_over_once,
     handing_over,
+    loses_a_jump,
     tool_wrappers_around,
 )
 from fpf_langgraph._adapter.agent.replies import (
@@ -75,6 +76,7 @@ from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._adapter.wrapping import Wrapping
 from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.contention import OVERTAKEN, ThreadBusyError
 from fpf_langgraph._runtime.decisions import NOT_RUN
 from fpf_langgraph._runtime.events import Leave
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
@@ -137,6 +139,7 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         self._handoffs, self._has_paused = HeldHandoffs(), False
         self._asks_once_a_turn = options.get("batch_asks", True)
         # A thread that an earlier release paused under this option waits in that node.
+        self._can_start_over = True  # or else a run that another has overtaken raises
         self._always_asks_in_a_node = bool(options.get("batch_asks"))
         self._reviewed_elsewhere: set[str] = set()  # tools that other middleware asks about
         self._offered: dict[str, BaseTool] = {}  # to the model, so also by middleware at run time
@@ -168,6 +171,7 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
                     self._reviewed_elsewhere.update(getattr(each, "interrupt_on", ()))
                 self.__class__ = handing_over(type(self))  # type: ignore[arg-type]
             before, _ = tool_wrappers_around(self, agent.middleware)
+            self._can_start_over &= not loses_a_jump(agent.middleware)
             needs_a_node = self._always_asks_in_a_node or (before and self._asks_once_a_turn)
             if needs_a_node and not isinstance(self, AsksInANode):
                 kind: Any = type(self)
@@ -202,6 +206,8 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
             return await handler(request)
         missed = await catch_up(guard, io, state)
         if missed.later_state is not None:
+            if not self._can_start_over:
+                raise ThreadBusyError(OVERTAKEN)
             return starting_over(io, with_the_later_run(state, missed.later_state))
         talk = await Conversation.at(guard, io, state, partial(tools_at_hand, request))
         own = await talk.own_turn() if talk else None

@@ -81,8 +81,9 @@ class AsksInANode:
         agent = agent_being_built()
         _, inner = tool_wrappers_around(self, agent.middleware if agent else [self])
 
-        def ask(state: Any, runtime: Runtime[Any]) -> None:
+        def ask(state: Any, runtime: Runtime[Any]) -> Json | None:
             run_sync(_ask_about_the_turn(self, inner, SYNC, state))
+            return _jump_in(state)
 
         return ask
 
@@ -91,10 +92,22 @@ class AsksInANode:
         agent = agent_being_built()
         _, inner = tool_wrappers_around(self, agent.middleware if agent else [self])
 
-        async def ask(state: Any, runtime: Runtime[Any]) -> None:
+        async def ask(state: Any, runtime: Runtime[Any]) -> Json | None:
             await _ask_about_the_turn(self, inner, ASYNC, state)
+            return _jump_in(state)
 
         return ask
+
+
+def _jump_in(state: Any) -> Json | None:
+    """A jump lasts for one step, so one that the model's node has made must be made again."""
+    return {"jump_to": state["jump_to"]} if state.get("jump_to") else None
+
+
+def loses_a_jump(middleware: Sequence[Any]) -> bool:
+    """Whether a node of someone else's follows the model, and would not make its jump again."""
+    others = [type(each) for each in middleware if not isinstance(each, AsksInANode)]
+    return any(_has_hook(kind, hook) for kind in others for hook in ("after_model", "aafter_model"))
 
 
 @cache
