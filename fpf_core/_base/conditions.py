@@ -70,11 +70,23 @@ class Scope(Mapping[str, Any]):
 
     def __init__(self, lookup: Callable[[str], Any], names: Collection[str]) -> None:
         self._lookup, self._names = lookup, names
+        self._undecided: Undecided | None = None
+
+    def passed_to(self, function: Predicate) -> Any:
+        """What it gives, which is undecided if what it read is, even if it catches the error."""
+        value = function(self)
+        if self._undecided:
+            raise self._undecided
+        return value
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._names:
             raise KeyError(name)
-        return self._lookup(name)
+        try:
+            return self._lookup(name)
+        except Undecided as error:
+            self._undecided = error
+            raise
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
@@ -103,7 +115,7 @@ class Condition:
     def _evaluate(self, lookup: Callable[[str], Any]) -> Any:
         try:
             if self.is_python:
-                return self.function(Scope(lookup, self.reads))
+                return Scope(lookup, self.reads).passed_to(self.function)
             scope = {}
             for name in self.reads:
                 scope[name] = lookup(name)

@@ -29,18 +29,22 @@ _LABELLED = re.compile(r"([^\W\d_]++[:=])([^:=/\\][^:=]*)")  # as in to:mark@exa
 # Without a host after it, a scheme is part of a name: s3://reports is not the word "reports".
 _SCHEME = re.compile(r"\A(?:https?://|mailto:|tel:|[a-z][a-z0-9+]*+://(?=[\w-]++\.))")
 _DASH = r"\-\u2010-\u2015"
-_DIGIT_RUN = re.compile(
-    rf"(?<![\w@])\(?\d++(?:(?:[./]|[^\S\n]?[{_DASH}()][^\S\n]?|[^\S\n])\(?\d++)*+(?![\w@])"
-)
+_IN_A_WORD = rf"@|[^\W{_UNSPACED}]"
+_JOINT = rf"[./]|[^\S\n]?(?:\)[^\S\n]?[{_DASH}]|[{_DASH}()])[^\S\n]?|[^\S\n]{{1,2}}"
+# The second group is set if the last digits begin a word, as in "2GB".
+_DIGIT_RUN = re.compile(rf"(?<!{_IN_A_WORD})(\(?\d++(?:(?:{_JOINT})\(?\d++)*+)({_IN_A_WORD})?")
 _PUNCTUATED_NUMBER = re.compile(rf"[\d\s+./(){_DASH}]+")
-# In "555-010-2030 2 GB", a space ends a number whose groups are joined otherwise.
-_END_OF_A_NUMBER = re.compile(rf"(?<=\d[.{_DASH}]\d{{4}})\s")
+# In "555-010-2030 2 GB", a space or a slash ends a number that has other joints, or needs none.
+_END_OF_A_NUMBER = re.compile(rf"(?:(?<=\d[.{_DASH}]\d{{4}})|(?<=\d{{10}}))(?:\s|/(?=\(?\d{{3}}))")
 
 
 def numbers_in(text: str) -> Iterator[str]:
     """The digits of each number in a text, such as a phone's, however it is punctuated."""
-    for run in _DIGIT_RUN.findall(text):
-        yield from filter(None, map(digits_of, dict.fromkeys([run, *_END_OF_A_NUMBER.split(run)])))
+    for run, word in _DIGIT_RUN.findall(text):
+        parts = _END_OF_A_NUMBER.split(run)
+        yield from filter(
+            None, map(digits_of, parts[:-1] if word else dict.fromkeys([run, *parts]))
+        )
 
 
 def digits_of(value: str) -> str | None:

@@ -30,7 +30,12 @@ _MERGE = _TAG + "merge"
 _TYPED = {_TAG + name for name in ("null", "bool", "int", "float")}
 _TEXT = {_TAG + name for name in ("str", "timestamp", "value", "merge")}
 _KNOWN = _TYPED | _TEXT | {_TAG + "map", _TAG + "seq"}
-_FALSE_SPACE = re.compile("(?:^ *-?|:)\xa0", re.MULTILINE)
+# What comes along with text from a web page, a chat or an editor's settings.
+_PASTED = {
+    "a no-break space, where YAML needs a plain one": re.compile("(?m)(?:^ *-?|:)\xa0"),
+    "a Markdown fence; remove it": re.compile("(?m)^```"),
+    "a comment that JSON does not allow; remove it": re.compile(r'(?m)(?:^|[,{["])[ \t]*/[/*]\s'),
+}
 _ADVICE = "indent evenly with spaces; quote a value that holds ': ' or starts with ! & * [ { or \""
 
 
@@ -146,12 +151,11 @@ def _may_have_aliases(source: bytes | str) -> bool:
 
 
 def _advice(source: bytes | str) -> str:
-    """Text pasted from a web page has spaces that are not spaces, which nobody can see."""
     text = source if isinstance(source, str) else source.decode(errors="replace")
-    pasted = _FALSE_SPACE.search(text)
-    if pasted:
-        line = 1 + text.count("\n", 0, pasted.end())
-        return f"line {line} has a no-break space, where YAML needs a plain one"
+    for fault, sign in _PASTED.items():
+        if pasted := sign.search(text):
+            line = 1 + text.count("\n", 0, pasted.end() - 1)
+            return f"line {line} has {fault}"
     return _ADVICE
 
 

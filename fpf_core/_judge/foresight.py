@@ -1,30 +1,37 @@
-"""Finds the checks that one record fails, whatever else a call about it may bring.
+"""Finds the checks and blocking rules that one record fails, whatever else a call may bring.
 
 A check is decided in three values, with only that record and what the thread has pinned known.
 Anything else that it reads, be it an argument or other evidence, leaves it open.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from fpf_core._base.conditions import Condition
 from fpf_core._compile.program import Check, Move, Need
-from fpf_core._declare.logic import Truth
+from fpf_core._declare.logic import Fact, Test, Truth, truth_of
+from fpf_core._declare.primitives import DecisionRule
 from fpf_core._judge.case import Case, Situation
 from fpf_core._judge.evidence import bind
 from fpf_core._judge.guards import binds
 
+# An argument may be a list of keys, and a check be written for the list of records.
+_LENGTHS_OF_A_LIST = (1, 2, 3, 10)
 
-def check_against(at: Situation, move: Move, evidence_id: str, value: Any) -> Check | None:
-    """A check that rules the move out for a record, under each argument that could name it."""
+
+def reason_against(at: Situation, move: Move, evidence_id: str, value: Any) -> str | None:
+    """What rules the move out for a record, under each argument that could name it."""
     failed = None
     needs = (need for need in move.all_needs() if need.evidence.id == evidence_id)
     for role in dict.fromkeys(_role(need) for need in needs if need.is_by_argument):
         failed = next(_Trial(at, move, role, value).failures(), None)
-        # An argument may be a list of keys, and the check be written for the list of records.
-        if failed is None or _Trial(at, move, role, [value]).passes(failed):
+        lists = (_Trial(at, move, role, [value] * length) for length in _LENGTHS_OF_A_LIST)
+        if failed is None or any(trial.passes(failed) for trial in lists):
             return None
-    return failed
+    if isinstance(failed, DecisionRule):
+        return failed.description or failed.label or f"{failed.rule_id} blocks it"
+    return failed.told.removeprefix(f"{failed.id}: ") if failed else None
 
 
 def _role(need: Need) -> Hashable:
@@ -39,13 +46,13 @@ class _Trial:
     def __init__(self, at: Situation, move: Move, role: Hashable, value: Any) -> None:
         self._at, self._move, self._role, self._value = at, move, role, value
 
-    def failures(self) -> Iterator[Check]:
+    def failures(self) -> Iterator[Check | DecisionRule]:
         return (check for check, truth in self._truths() if truth is False)
 
-    def passes(self, wanted: Check) -> bool:
+    def passes(self, wanted: Check | DecisionRule) -> bool:
         return any(truth for check, truth in self._truths() if check is wanted)
 
-    def _truths(self) -> Iterator[tuple[Check, Truth]]:
+    def _truths(self) -> Iterator[tuple[Check | DecisionRule, Truth]]:
         move, case = self._move, Case(self._at, self._move, None, is_aside=True)
         self._bind(case, move.needs)
         for check in (*move.checks, *(c for c in move.commitments if binds(self._at, c.id))):
@@ -54,6 +61,17 @@ class _Trial:
                 yield check, self._truth(own, check)
             else:
                 self._bind(own, check.needs)
+        for rule in move.rules:
+            if rule.kind == "block":
+                fires = truth_of(rule.condition, partial(self._holds, case))
+                yield rule, None if fires is None else not fires
+
+    def _holds(self, case: Case, part: Fact | Test) -> Truth:
+        """A part of a rule that does not read the record may change without it."""
+        test = self._move.tests.get(part) if isinstance(part, Test) else None
+        names = {need.name for need in self._move.all_needs() if _role(need) == self._role}
+        is_read = test and not test.is_python and names.intersection(test.reads)
+        return _settled(test, case) if is_read else None
 
     def _reads_the_record(self, check: Check) -> bool:
         is_read = any(read.need and _role(read.need) == self._role for read in check.inputs)

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 from fpf_core._base.conditions import Unevaluable
 from fpf_core._base.freshness import CURRENT
 from fpf_core._base.json import cut, digest
-from fpf_core._compile.program import NO_KEY, Check, Evidence, Move
+from fpf_core._compile.program import NO_KEY, Evidence, Move
 from fpf_core._judge.case import Case, Situation
 from fpf_core._judge.discretion import as_the_model_sees
-from fpf_core._judge.foresight import check_against
+from fpf_core._judge.foresight import reason_against
 from fpf_core._judge.rules import fires
 from fpf_core._judge.verdict import Verdict
 
@@ -70,7 +70,7 @@ def was_forewarned(verdict: Verdict, told: Told) -> bool:
     move = verdict.move
     if move is None:
         return False
-    name = _name_of(move, verdict.proposal.tool)
+    name = _name_of(verdict.at, move, verdict.proposal.tool)
     return any(
         name in told.get(_subject(evidence.id, key), ()) for evidence, key, _ in verdict.relied_on
     )
@@ -80,9 +80,12 @@ def _subject(evidence_id: str, key: str) -> str:
     return digest([evidence_id, key])[:12]
 
 
-def _name_of(move: Move, tool: str) -> str:
+def _name_of(at: Situation, move: Move, tool: str = "") -> str:
     """A model knows a move by its tool, unless that tool does many things."""
-    return move.id if move.when or not move.tools else tool
+    if move.tools and not move.when:
+        return tool
+    others = [other for other in at.program.moves_by_tool.get(move.id, ()) if other is not move]
+    return f"some calls of {move.id}" if others else move.id  # or it would be taken for the tool
 
 
 def _moves_by_name(at: Situation, evidence: Evidence) -> dict[str, list[Move]]:
@@ -90,7 +93,7 @@ def _moves_by_name(at: Situation, evidence: Evidence) -> dict[str, list[Move]]:
     named: dict[str, list[Move]] = {}
     for move in () if evidence.live else at.program.moves_checking.get(evidence.id, ()):
         if move.when or not move.tools:
-            named[move.id] = [move]
+            named[_name_of(at, move)] = [move]
         else:
             named |= {tool: [*at.program.moves_by_tool[tool]] for tool in move.tools}
     return named
@@ -102,9 +105,9 @@ def _findings(
     """Each tool that the record rules out, and each hint that is true of it, with the words."""
     views = _views_of(at, evidence, record)
     for name, twins in moves.items() if views and key != NO_KEY else ():
-        failed = [check_against(at, m, evidence.id, value) for value in views for m in twins]
+        failed = [reason_against(at, m, evidence.id, value) for value in views for m in twins]
         if failed[-1] and all(failed):
-            yield name, _words_of(failed[-1])
+            yield name, _short(failed[-1])
     for hint in at.program.hints.get(evidence.id, ()) if views else ():
         cases = (Case(at, None, None, {evidence.id: value}) for value in views)
         is_here = hint.rule.context_id in (None, at.memory.context)
@@ -120,10 +123,6 @@ def _views_of(at: Situation, evidence: Evidence, value: Any) -> list[Any]:
     except Unevaluable:
         return []
     return [value] if seen is value else [value, seen]
-
-
-def _words_of(check: Check) -> str:
-    return _short(check.told.removeprefix(f"{check.id}: "))
 
 
 def _short(words: str) -> str:

@@ -385,10 +385,10 @@ class Execution:
             attempts.pause = error if is_a_question else None
             return
         attempts.error = self._described(error)
-        if is_an_answer(error):
+        # Whatever a read raises, such as `FileNotFoundError`, is there for `absent_if` to read.
+        if is_an_answer(error) or not (self._has_effect or is_a_lost_answer(error)):
             attempts.result = Result.of(str(error), failed=True)
-        else:
-            attempts.is_in_doubt = True
+        attempts.is_in_doubt |= not is_an_answer(error)
         had_a_yes = self._run.verdict.request or self._run.verdict.proposal.confirmed
         if had_a_yes and not (attempts.is_in_doubt and self._has_effect):
             failure = error_message(self._asked, wording.failure_text(error))

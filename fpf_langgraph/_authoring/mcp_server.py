@@ -165,8 +165,10 @@ class _Tools:
             file = (self._folder / path).resolve()  # so that a link cannot lead outside either
             if not file.is_relative_to(self._folder):
                 raise ToolError(f"{path!r} is outside the server's folder; send it as {noun}_text")
-            if file.suffix.lower() not in suffixes or not file.is_file():
+            if file.suffix.lower() not in suffixes:
                 raise ToolError(f"{path!r} is not a file that ends in {', '.join(suffixes)}")
+            if not file.is_file():
+                raise ToolError(f"there is no file {path!r} in the server's folder")
             return file.open("rb")
         except (OSError, RuntimeError, ValueError) as error:
             raise ToolError(f"cannot read {path!r}: {error}") from None

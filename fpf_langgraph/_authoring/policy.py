@@ -17,12 +17,14 @@ from fpf_core._seam.values import cut, printable
 from fpf_langgraph._authoring.prose import Block, Prose, Sentence
 
 _LOOKS_BACK = re.compile(
-    r"(?:But|Except|However|If so|If not|In th\w+ cases?|Instead|Other|Otherwise)\b"
+    r"(?:But|Except|However|If so|If not|In th\w+ cases?|Instead|Other|Otherwise|Unless"
+    r"|Exceptions?|(?:Th(?:is|at|ese)|The same)(?: rules?)? (?:also|applies|apply|do|does|only))\b"
 )
 # As in "Gold members: Bags are free. So are seats.", where it bears on every sentence.
 _TOPIC = re.compile(r"[^.:\n]{1,40}:[*_]*[^\S\n]+")
 _LONGEST_QUOTE = 200
 _MOST_COMPARED = 20  # stale citations for which the nearest sentence is sought
+_LEAST_LIKENESS = 0.5
 
 
 class Passage(NamedTuple):
@@ -75,15 +77,15 @@ class Policy:
     def stale_citations(self, rules: SemanticMap) -> Iterator[Finding]:
         prose = self._prose
         stale = [(path, text) for path, text in citations_in(rules) if not prose.places_of(text)]
-        sentences = {prose.shown(each): each for each in prose.sentences} if stale else {}
+        sentences = {_words(prose.shown(each)): each for each in prose.sentences} if stale else {}
         for number, (path, text) in enumerate(stale):
             quotation = " ".join(text.split())
             message = f'{self.name} does not say "{cut(quotation, _LONGEST_QUOTE)}"'
             fix = "change the rule to follow the policy, and quote the policy's own words"
-            for like in get_close_matches(
-                quotation, sentences if number < _MOST_COMPARED else (), 1
-            ):
-                line = self._line_of(sentences[like])
+            candidates = sentences if number < _MOST_COMPARED else ()
+            for words in get_close_matches(_words(quotation), candidates, 1, _LEAST_LIKENESS):
+                nearest = sentences[tuple(words)]
+                line, like = self._line_of(nearest), prose.shown(nearest)
                 fix += f'; line {line} says "{cut(like, _LONGEST_QUOTE)}"'
             yield Finding("stale-citation", path, (str(path[1]),), message, fix)
 
@@ -173,6 +175,10 @@ class _Cuts:
         """Such as a heading, or "Refunds:" above a list."""
         words = sum(len(sentence.words) for sentence in block.sentences)
         return _is_a_title(block) or (self._prose.introduces(block) and words <= 2)
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+", text.casefold()))
 
 
 def _is_a_title(block: Block) -> bool:

@@ -4,6 +4,7 @@ A quotation is found by its words, numbers and signs. Line breaks, list marks, e
 punctuation change whenever a document is saved or pasted, so they do not count.
 """
 
+import html
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -15,9 +16,11 @@ _QUOTING = re.compile(r"(?: {0,3}>(?=\s|>|$))*[^\S\n]*")
 _HEADING = re.compile(r"(#{1,6})\s+(?:\d+(?:\.\d+)*[.)]?\s+(?=[A-Z]))?")
 _UNDERLINE = re.compile(r"(=+|--+)\s*")
 _FENCE = re.compile(r"```|~~~")
-_BULLET = re.compile(r"(?:[-*+\u2013\u2014]\s+|[•◦▪▫‣●○■·\uf0b7\uf0a7]\s*)(?:\[[ xX]\]\s+)?")
+_BULLET = re.compile(
+    r"(?:\\?[-*+\u2013\u2014]\s+|o\t|[•◦▪▫‣●○■·►➢\uf0b7\uf0a7\uf0d8]\s*)(?:\[[ xX]\]\s+)?"
+)
 _NUMBERING = re.compile(
-    r"\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivx]{2,5})[.)]\s+|\d+(?:\.\d+)+\s+(?=A |[A-Z][a-z])"
+    r"\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivx]{2,5})\\?[.)]\s+|\d+(?:\.\d+)+\s+(?=A |[A-Z][a-z])"
 )
 _UNFINISHED = re.compile(
     r"(?i)\b(?:above|age|at|below|by|day|from|in|is|least|most|of|on|over|section|step|than|tier"
@@ -27,8 +30,19 @@ _TAG = re.compile(r"</?[\w-]+>\s*")
 _BOLD_LABEL = re.compile(
     r"(?i)\*\*(?!.*\b(?:always|be|do|must|never|no)\b)\w+(?: \S+){0,2}\b:?\*\*"
 )
-# A link's address, and the letters of a list that runs within a sentence.
-_UNSPOKEN = re.compile(r"(?<=\])\([^()\s]*\)|(?<!\S)\((?:[a-z]|[ivx]+)\)")
+_UNSPOKEN = re.compile(
+    r"""
+        (?<=\]) (?: \([^()\s]*\) | \[[\w -]*\] )                   # a link's address
+      | \[\^[\w-]+\]                                               # a footnote's mark
+      | </?(?:a|b|br|em|i|mark|span|strong|u)(?:\s[^<>]*=[^<>]*)?\s?/?>  # emphasis in HTML
+      | (?<!\S) \((?:[a-z]|[ivx]+)\)                               # a list within a sentence
+    """,
+    re.VERBOSE,
+)
+_ENTITY = re.compile(r"&#?\w+;")
+# Where a list was pasted into one line, or YAML has folded it.
+_FOLDED_LIST = re.compile(r"(?<!\S)(?:1[.)]\s.+\s2|a[.)]\s.+\sb)[.)]\s")
+_FOLDED_NUMBER = re.compile(r"(?<=\S)\s+(?=(?:\d{1,2}|[a-z])[.)]\s+\S)")
 _CLOSERS = r"""[\]"'\u2019\u201d\u00bb)*_`]*+"""
 _STOP = re.compile(rf"(?<![.!?])[.!?]++{_CLOSERS}(?=\s)|[\u3002\uff01\uff1f]")
 _ENDS_IN_A_STOP = re.compile(rf"[.!?\u3002]{_CLOSERS}\s*\Z")
@@ -79,7 +93,12 @@ class Prose:
 
     def places_of(self, quotation: str) -> list[range]:
         """The words that it quotes, wherever they stand. Whole sentences come before parts."""
-        quoted = Prose(quotation)
+        places = self._places_of(Prose(quotation))
+        if not places and _FOLDED_LIST.search(quotation):
+            return self._places_of(Prose(_FOLDED_NUMBER.sub("\n", quotation)))
+        return places
+
+    def _places_of(self, quoted: "Prose") -> list[range]:
         places = []
         at = self._letters.find(quoted._letters) if quoted._letters else -1
         while at >= 0:
@@ -111,7 +130,7 @@ class Prose:
         """Find its sentences and words, in a copy that has blanks for what does not count."""
         first, *rest = self.text[block.body : block.end].split("\n")
         lines = [first, *(_QUOTING.sub(_blank, line, count=1) for line in rest)]
-        spoken = _UNSPOKEN.sub(_blank, "\n".join(lines))
+        spoken = _ENTITY.sub(_unescaped, _UNSPOKEN.sub(_blank, "\n".join(lines)))
         is_running_text = block.kind in ("paragraph", "item")
         ends = sorted(self._breaks_in(spoken)) if is_running_text else []
         start = 0
@@ -213,6 +232,10 @@ def _kind_of(
 
 def _blank(match: re.Match[str]) -> str:
     return " " * len(match[0])
+
+
+def _unescaped(entity: re.Match[str]) -> str:
+    return html.unescape(entity[0]).ljust(len(entity[0]))
 
 
 def _counts(word: str) -> bool:

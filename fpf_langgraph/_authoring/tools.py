@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, ValuesView
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from typing import Any, NamedTuple
 
@@ -75,6 +75,8 @@ async def _tools_in(found: Any) -> list[Tool]:
         return [Tool(found.__name__, inspect.getdoc(found) or "", _schema_of(found))]
     if inspect.isawaitable(found):
         return await _tools_in(await found)
+    if isinstance(found, AsyncIterator):
+        found = [part async for part in found]
     parts = _parts_of(found)
     if parts is not None:
         return [tool for part in parts for tool in await _tools_in(part)]
@@ -90,11 +92,11 @@ async def _tools_in(found: Any) -> list[Tool]:
 
 
 def _parts_of(holder: Any) -> list[Any] | None:
-    if isinstance(holder, list | tuple):
+    if isinstance(holder, list | tuple | ValuesView | Iterator):
         # A bare dict is a provider's built-in tool, which runs there and never meets the guard.
         return [part for part in holder if not isinstance(part, dict)]
     if isinstance(holder, Mapping):
-        servers = _servers_in(holder)
+        servers = servers_in(holder)
         return [_adapted({"mcpServers": servers})] if servers else list(holder.values())
     if isinstance(holder, Pregel):
         return [node.bound for node in holder.nodes.values() if _is_tool_node(node.bound)]
@@ -107,7 +109,7 @@ def _parts_of(holder: Any) -> list[Any] | None:
     return [listing()] if inspect.ismethod(listing) else None
 
 
-def _servers_in(configuration: Mapping[str, Any]) -> Mapping[str, Any] | None:
+def servers_in(configuration: Mapping[str, Any]) -> Mapping[str, Any] | None:
     servers = next((configuration[k] for k in _SERVER_LISTS if k in configuration), configuration)
     are_servers = isinstance(servers, Mapping) and all(
         isinstance(server, Mapping) and ("command" in server or "url" in server)

@@ -109,13 +109,18 @@ def _kind_of(value: Any) -> str:
 
 def imported_tools(target: str) -> list["Tool"]:
     """The tools of `module:NAME`, of what `module:NAME()` gives, or of a file such as mcp.json."""
-    from fpf_langgraph._authoring.tools import gives_tools, tools_in
+    from fpf_langgraph._authoring.tools import gives_tools, servers_in, tools_in
 
     if target.lower().endswith(".json") and not _IN_A_MODULE.fullmatch(target):
         document = Document.read(target)
         if document.faults:
             raise document.error(document.faults)
         found = document.data
+        if not isinstance(found, dict) or servers_in(found) is None:
+            raise BadInput(
+                f"{target} is not an MCP configuration: under `mcpServers` or `servers`, "
+                "each server needs a `command` or a `url`"
+            )
     elif ":" in target.strip(":"):
         found = imported(target.removesuffix("()"))
     else:

@@ -37,6 +37,13 @@ def make_tools():
 async def load():
     return tools
 
+def each_of_the_tools():
+    yield from tools
+
+async def streamed_tools():
+    for each in tools:
+        yield each
+
 def offered():
     """What the agent may use."""
     return kit
@@ -207,6 +214,11 @@ def test_an_mcp_server_by_its_configuration_or_an_adapter():
     assert draft(imported_tools("mcp.json")) == Path("map.yaml").read_text()
 
 
+@pytest.mark.parametrize("name", ["each_of_the_tools", "streamed_tools"])
+def test_a_generator_gives_its_tools(name):
+    assert imported_tools(f"shop_app:{name}") == imported_tools("shop_app:tools")
+
+
 def test_hostile_names_and_descriptions_stay_text():
     outcome_of = drafted("shop_app:hostile")
     for name in sys.modules["shop_app"].NAMES:
@@ -235,10 +247,12 @@ def test_a_file_is_written_once_and_never_overwritten():
         (["shop_app:ping"], "add () to its name"),
         (["shop_app:tenant_tools"], "it takes arguments"),
         (["absent.json"], "cannot read it"),
+        (["slip.json"], "each server needs a `command` or a `url`"),
         (["shop_app:tools", "-o", "absent/map.yaml"], "cannot write"),
     ],
 )
 def test_bad_input(arguments, words):
+    Path("slip.json").write_text('{"mcpServers": {"shop": {"cmd": "shop"}}}')
     Path("exits.py").write_text("raise SystemExit('set API_KEY')")
     result = fpf("init", *arguments)
     assert (result.exit_code, result.stdout) == (2, "")

@@ -120,8 +120,9 @@ def test_paths_stay_inside_the_folder(call, folder):
     (folder / "notes.txt").write_text(UNLOCKED)
     for path in (str(outside), "../project-2.yaml", "link.yaml"):
         assert "outside the server's folder" in call("check_map", fails=True, map_path=path)
-    for path in ("notes.txt", "absent.yaml", "."):
+    for path in ("notes.txt", "."):
         assert "is not a file that ends in" in call("check_map", fails=True, map_path=path)
+    assert "there is no file" in call("check_map", fails=True, map_path="absent.yaml")
 
 
 def test_a_python_tag_is_not_run(call, folder):

@@ -58,6 +58,11 @@ def wrapped(width):
         lambda text: text.replace("## Data", "Data\n----"),
         lambda text: text.replace("day 30.", "day\n30. "),
         lambda text: unicodedata.normalize("NFD", text),
+        lambda text: text.replace("\n- N", "\n1\\. N").replace("\n- A", "\n\\- A"),
+        lambda text: text.replace("\n- ", "\no\t"),
+        lambda text: text.replace("suspended", "<b>suspended</b>").replace("add ", "add<br/>"),
+        lambda text: text.replace("'", "&rsquo;").replace("é", "&eacute;"),
+        lambda text: text.replace("line.", "[line][l].[^1]"),
         *map(wrapped, (20, 33, 60)),
     ],
 )
@@ -78,6 +83,7 @@ def test_a_policy_as_people_save_it_leaves_the_same_prompt(saved):
         ("Never add data, unless it is paid for.", "Never add data."),
         ("Unpaid bills are closed", "paid bills are closed"),
         ("Be kind.", "..."),
+        ("Refund items. Be kind.", "Refund items 5. Be kind."),
     ],
 )
 def test_a_changed_meaning_is_stale(text, citation):
@@ -94,6 +100,13 @@ def test_a_changed_meaning_is_stale(text, citation):
         ("Never lie, and be brief.", ["Never lie", "and be brief"], ""),
         ("Ask for an id, e.g. A1 or B2.", ["Ask for an id, e.g."], None),
         ("Refund paid orders. Otherwise, say sorry.", ["Refund paid orders."], None),
+        ("Never refund. This does not apply to staff.", ["Never refund."], None),
+        ("Never refund. Unless it is late.", ["Never refund."], None),
+        (
+            "Refund if:\n1. it is paid\n2. it is late",
+            ["Refund if: 1. it is paid 2. it is late"],
+            "",
+        ),
         ("Ask a manager before these:\n- Refunds\n- Credits", ["Ask a manager before these"], None),
         ("Refund only if:\n- it is paid\n- it is late", ["it is paid", "it is late"], None),
         ("Refund only if:\n- it is paid\n- it is late", ["Refund only if: it is paid"], None),

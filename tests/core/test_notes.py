@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from fpf_core import SemanticMap
 from fpf_core._seam import was_forewarned
 from tests.core.support import Chat
 
@@ -62,6 +63,7 @@ def test_a_record_that_rules_a_move_out_says_so_once_and_takes_it_back():
         ("{required_evidence: me, condition: order.owner == me}", True),
         ("{required_evidence: {order as other: args.to}, condition: other.total > 9}", False),
         ("size(order) == 1", False),  # which is true of a list of one order
+        ("size(order) == 2", False),
     ],
 )
 def test_it_is_silent_wherever_anything_could_still_make_the_move_legal(check, is_told):
@@ -77,6 +79,51 @@ def test_another_move_of_the_tool_or_a_live_lookup_could():
     live = live.replace("get, key: args.id", "get, key: args.id, fetch: true")
     for rules in (twin, live):
         assert Chat(rules.replace("CHECK", PENDING)).call("get", SENT, id="A") == ""
+
+
+def test_a_move_that_is_named_after_its_tool_is_not_taken_for_the_whole_tool():
+    some = SHOP.replace("tool: cancel", "tool: cancel\n        when: args.paid")
+    chat = Chat(some.replace("CHECK", PENDING) + "      free: {tool: cancel, when: '!args.paid'}")
+    assert chat.call("get", SENT, id="A").startswith('order "A" rules out some calls of cancel:')
+    assert chat.verdict("cancel", id="A", paid=False).fires
+    assert was_forewarned(chat.verdict("cancel", id="A", paid=True), chat.told)
+
+
+@pytest.mark.parametrize(
+    ("kind", "condition", "is_told"),
+    [
+        ("block", "order.total < 9", True),
+        ("block", "{or: [order.total < 9, args.sure]}", True),
+        ("block", "{and: [order.total < 9, args.sure]}", False),
+        ("block", "{and: [order.total < 9, {not: {evidence_fresh: complaint}}]}", False),
+        ("block", "order.total > 9", False),
+        ("block", "'true'", False),
+        ("warn", "order.total < 9", False),
+    ],
+)
+def test_a_rule_that_blocks_is_told_as_a_check_is(kind, condition, is_told):
+    rule = f"{{kind: {kind}, moves: cancel, condition: {condition}, description: Too small.}}"
+    chat = shop("'true'", f"    rules: {{small: {rule}}}")
+    assert chat.call("get", SENT, id="A") == 'order "A" rules out cancel: Too small.' * is_told
+
+
+def test_a_callable_that_catches_every_error_still_depends_on_the_arguments():
+    def is_allowed(facts):
+        try:
+            return facts["order"]["no"] or facts["args"]["force"]
+        except Exception:
+            return False
+
+    move = {
+        "tool": "cancel",
+        "required_evidence": {"order": "args.id"},
+        "checks": {"c": is_allowed},
+    }
+    order = {"sources": {"tool": "get", "key": "args.id"}}
+    declared = {"fpf": 2, "evidence": {"order": order}, "transitions": {"cancel": move}}
+    chat = Chat(SemanticMap.from_dict(declared))
+    assert chat.call("get", SENT, id="A") == ""
+    assert chat.verdict("cancel", id="A", force=True).fires
 
 
 def test_a_long_list_gets_a_short_note():

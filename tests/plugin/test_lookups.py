@@ -202,6 +202,35 @@ def test_the_refusal_says_why_a_lookup_failed(shop, body, why):
     assert agent.ran == agent.guard.ledger.unknown() == []
 
 
+@pytest.mark.parametrize(
+    ("error", "is_absent"),
+    [
+        (FileNotFoundError(2, "No such file or directory"), True),
+        (ToolException("No such file"), True),
+        (PermissionError("Not yours"), False),
+        (TimeoutError("No such file came in time"), False),
+    ],
+)
+def test_what_a_lookup_raises_may_say_that_there_is_no_record(shop, error, is_absent):
+    @quick_tool
+    def get_order(id: str):
+        """Read an order."""
+        raise error
+
+    text = """
+    fpf: 2
+    free_tools: [get_account, archive]
+    evidence:
+      order:
+        sources: {tool: get_order, key: args.id, fetch: true, absent_if: result.contains("No such")}
+    transitions:
+      refund: {tool: refund, optional_evidence: {order: args.id}}
+    """
+    agent = shop.open(get_order, text=text)
+    agent.say(REFUND)
+    assert names(agent) == ["refund"] * is_absent
+
+
 def test_the_refusal_says_why_a_lookup_is_not_allowed(shop):
     agent = shop.open()
     agent.guard.ledger.stop("get_account", reason="migrating")

@@ -68,6 +68,8 @@ def test_an_unquoted_negation_is_never_dropped(condition):
         ),
         (b'fpf: 1\nstart: "\\U00FFFFFF"', "m:2: not valid YAML"),
         ("fpf:\xa01\nroles: {}".encode(), "line 1 has a no-break space"),
+        (b"```yaml\nfpf: 2\n```", "line 1 has a Markdown fence"),
+        (b'{\n  // the format\n  "fpf": 2\n}', "line 2 has a comment that JSON does not allow"),
         (b"fpf: 1\n---\nfpf: 1", "m:2: not valid YAML: expected a single document"),
         (b"fpf: 1\nconstants: {a: !!python/object/apply:os.getcwd []}", "m:2: constants.a: YAML"),
         (b"fpf: 1\nconstants: {a: 0x" + b"f" * 9000 + b"}", "m:2: constants.a: cannot read"),
