@@ -108,7 +108,10 @@ class Host:
         page = await self._browser.get("/api/requests", params=query, headers={"X-Who": job.by})
         for request in page.raise_for_status().json()["requests"]:
             fields = {field["name"]: field["text"] for field in request["fields"]}
-            refuses_an_edit = "The edit cannot run" in (request["problem"] or "")
+            details = await self._browser.get(
+                f"/api/requests/{request['id']}", headers={"X-Who": job.by}
+            )
+            refuses_an_edit = "The edit cannot run" in details.text
             return Row(request["id"], int(fields["amount"]), refuses_an_edit)
         return None
 
