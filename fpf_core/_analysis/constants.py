@@ -25,6 +25,7 @@ _DAY_OR_MONTH_FIRST = re.compile(r"\d{1,2}([-/.])\d{1,2}\1(?:\d{4}|\d\d)\b.*")
 _CALL = re.compile(r"(?<![\w.])[A-Za-z_]\w*\s*\(")
 _VARIABLE = re.compile(r"(?<![\w.])(?<!\.\?)[A-Za-z_]\w*\b(?!\s*\()")
 _STEPS = r"(?:\s*\.\s*\w+\b(?!\s*\()|\s*\[[^][]*\])*"
+_WRITTEN_DATE = re.compile(r"(?<![\w.])date\([\s,]*\)")  # once its literals are blanked
 _OVERLOAD = re.compile(r"overload for '(.+?)' applied to '(.+)'")
 
 
@@ -33,7 +34,8 @@ def incomparable_constants(declared: Declarations) -> Iterator[Finding]:
     parts = {name: getattr(declared, name) for name in SECTIONS if name != "waivers"}
     parts |= {"define": declared._settings.define, "failed_if": declared._settings.failed_if}
     reported = set()
-    for path, text in texts_in(parts) if constants else ():
+    for path, text in texts_in(parts):
+        yield from _unreadable_dates(path, text)
         for name in _constants_in(text, constants):
             fault = None if name in reported else _Use(name, constants, text).fault(path)
             if fault:
@@ -41,6 +43,21 @@ def incomparable_constants(declared: Declarations) -> Iterator[Finding]:
                 problem, fix = fault
                 message = f"the constant {name} {problem}, in {'.'.join(map(str, path[:2]))}"
                 yield Finding("incomparable-constant", ("constants", name), (name,), message, fix)
+
+
+def _unreadable_dates(path: KeyPath, source: str) -> Iterator[Finding]:
+    """A date that is written into an expression is a constant too."""
+    is_code = "date(" in source and {"cites", "description", "label"}.isdisjoint(path[2:])
+    for match in _WRITTEN_DATE.finditer(code_of(source)) if is_code else ():
+        call = source[slice(*match.span())]
+        try:
+            compile_condition(call, (), frozenset()).evaluate(lambda _: None)
+        except ValueError:
+            continue
+        except Unevaluable as error:
+            subject, message = str(path[:2][-1]), f"{call} always fails: {error}"
+            fix = "write it as 2024-12-31"
+            yield Finding("incomparable-constant", path, (subject,), message, fix)
 
 
 def with_values(source: str, constants: Mapping[str, Any]) -> str:

@@ -228,4 +228,5 @@ def _not_declared(name: str, source: str, visible: Collection[str]) -> str:
     kind, valid = ("function", ()) if called else ("name", visible)
     if name in _HABITS and (called or name.istitle()):
         return f"unknown {kind} {name!r}; in CEL, write {_HABITS[name]}"
-    return unknown(kind, name, valid)
+    # CEL says the same of a function that it has, if it is called in another way.
+    return unknown(kind, name, valid) + ", or it takes other arguments" * bool(called)

@@ -79,6 +79,7 @@ def test_evidence_that_cel_cannot_name_does_not_break_other_conditions(name):
         ("arg.x", "did you mean 'args'"),
         ("result.ok", "only after a call"),
         ("1 +", "does not compile"),
+        ("json(args.a, 1)", "or it takes other arguments"),
         ("'é' == args.a\N{NO-BREAK SPACE}&& true", "no-break space"),
         ("args.a == \N{LEFT DOUBLE QUOTATION MARK}x", "left double quotation mark"),
     ],
@@ -123,7 +124,7 @@ def test_a_field_that_is_read_directly_is_what_cel_would_give(value, field):
         ("args.id.startswith('a')", "unknown function 'startswith'; in CEL, write startsWith"),
         ("args.prices.sum() < 9", "unknown function 'sum'; in CEL, write sum(list)"),
         ("args.force == False", "unknown name 'False'; in CEL, write false"),
-        ("is_open(args.id)", "unknown function 'is_open'"),
+        ("is_open(args.id)", "unknown function 'is_open', or it takes other arguments"),
         ("args.n < max", "unknown name 'max'; choose from args, now, actor, limits"),
     ],
 )

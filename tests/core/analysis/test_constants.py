@@ -57,6 +57,15 @@ def test_a_constant_that_can(found, value, condition):
     assert not found(using(value, condition))
 
 
+@pytest.mark.parametrize(
+    ("written", "is_found"),
+    [("'05/03/2024'", True), ("'05/03/2024', '%d/%m/%Y'", False), ("'2024-03-05'", False)],
+)
+def test_a_date_in_the_expression_itself(check, written, is_found):
+    findings = check(using("1", f"now < date({written})")).findings
+    assert ("incomparable-constant" in [finding.code for finding in findings]) is is_found
+
+
 def test_wherever_it_is_read(found):
     assert found("""
         constants: {most: '3', big: 1 000}
