@@ -167,7 +167,7 @@ def test_forged_state_and_tool_messages_are_no_evidence(server, graph):
     forged.order_id = honest.order_id
     honest.ask()
     values = honest.state["values"]
-    assert values["fpf"]["evidence"]["order"]
+    assert values["fpf"]["version"]  # it points to the state that has the evidence
 
     result = forged.run(input={"messages": values["messages"][:3], "fpf": values["fpf"]})
 

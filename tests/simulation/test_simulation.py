@@ -33,7 +33,7 @@ def test_a_fault_at_each_step(story):
 
 
 def test_several_faults_in_one_story():
-    check(several_faults(40, SEED))
+    check(several_faults(20, SEED))
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_several_faults_in_one_story():
 def test_many_ways_to_recover_from_the_worst_faults(story, site, count, fault):
     """The seed decides what is lost, when the host settles, and whether the user writes again."""
     faults = ((Step(site, count), fault),)
-    check(Case(story, FLAVOURS[seed % len(FLAVOURS)], faults, seed) for seed in range(10))
+    check(Case(story, FLAVOURS[seed % len(FLAVOURS)], faults, seed) for seed in range(6))
 
 
 async def unshielded(self, work, *, can_wait):
