@@ -56,7 +56,7 @@ $(VENV)/.dev: pyproject.toml | $(VENV)/bin/uv
 
 $(BENCH_VENV)/.ready: pyproject.toml | $(BENCH_VENV)/bin/uv
 	$(call install,$(BENCH_VENV)) --editable '.[langchain,postgres,tiktoken]' \
-		fpf-thinking-map langgraph-checkpoint-postgres langgraph-checkpoint-sqlite matplotlib
+		fpf-thinking-map langgraph-checkpoint-postgres langgraph-checkpoint-sqlite
 	touch $@
 
 $(FLOOR_VENV)/.ready: pyproject.toml | $(FLOOR_VENV)/bin/uv

@@ -1,18 +1,15 @@
-"""Measures everything in docs/performance.md but the stress run, and redraws its chart."""
+"""Measures the guard's time, round trips, storage and memory, for docs/performance.md."""
 
 import os
 import platform
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import click
 
-from benchmarks import airline, chart, engine, load, loading, scale, trips, turns
+from benchmarks import airline, engine, load, loading, scale, trips, turns
 from tests.postgres import PostgresMissing, PostgresServer
-
-CHART = Path(__file__).resolve().parents[1] / "docs" / "performance.svg"
 
 
 @click.command(help=__doc__)
@@ -24,8 +21,7 @@ CHART = Path(__file__).resolve().parents[1] / "docs" / "performance.svg"
 def main(airline_runs: Path | None) -> None:
     versions = ", ".join(f"{name} {version(name)}" for name in ("langgraph", "langchain"))
     print(f"Python {platform.python_version()}, {versions}, {os.cpu_count()} cores")
-    figures: dict[str, Any] = {"turns": turns.in_memory()}
-    show("One turn in memory, in ms of CPU", turns.table(figures["turns"]))
+    show("One turn in memory, in ms of CPU", turns.table(turns.in_memory()))
     show_scale()
     show(loading.table(loading.measure()))
     try:
@@ -33,14 +29,10 @@ def main(airline_runs: Path | None) -> None:
     except PostgresMissing as error:
         show(f"Not measured: {error}")
     try:
-        figures["engine"] = engine.measure()
-        show(engine.table(figures["engine"]))
-        figures["airline"] = airline.measure(airline_runs)
-        show(airline.table(figures["airline"]))
+        show(engine.table(engine.measure()))
+        show(airline.table(airline.measure(airline_runs)))
     except engine.Unavailable as error:
-        show(f"Not measured, so the chart is as it was: {error}")
-    else:
-        chart.draw(figures, CHART)
+        show(f"Not measured: {error}")
 
 
 def show(*lines: str) -> None:

@@ -5,8 +5,11 @@ from pathlib import Path
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from benchmarks.chart import OURS, STYLE, THEIRS
 from benchmarks.live.results import Figures
+
+OURS, THEIRS = "#3b4cca", "#aab0bb"
+
+STYLE = {"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "fpf"}
 
 BARS = {"prompt": ("The policy in the prompt", THEIRS, -0.2), "map": ("The map", OURS, 0.2)}
 PANELS = {
