@@ -44,7 +44,7 @@ from fpf_core._state.memory import SECRETS, Memory
 from fpf_core._state.said import Said, merged, with_messages
 from fpf_core._turn.conflicts import Footprint, replan
 from fpf_core._turn.debts import Debt, open_debts
-from fpf_core._turn.doubt import Repeat, TurnInDoubt, Unsettled
+from fpf_core._turn.doubt import IN_DOUBT, Repeat, TurnInDoubt, Unsettled
 from fpf_core._turn.effects import Receipt, released, supply
 from fpf_core._turn.fetching import failure_of_lookup, next_lookups
 from fpf_core._turn.gains import Result
@@ -57,6 +57,7 @@ __all__ = [
     "CURRENT",
     "FRESHNESS_NAMES",
     "FROM_THE_HOST",
+    "IN_DOUBT",
     "MAX_DENIAL_CHARS",
     "MAX_REASON_CHARS",
     "MOVE_TOOL",

@@ -24,6 +24,7 @@ from fpf_langgraph._runtime.contention import OVERTAKEN, ThreadBusyError
 from fpf_langgraph._runtime.deferral import review_id
 from fpf_langgraph._runtime.events import CatchUp
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, run_sync
+from fpf_langgraph._runtime.repeats import has_moves_inside
 from fpf_langgraph._runtime.reporting import logger
 
 _MOST_CALLS = 64  # with no answer, that are looked up; older ones read as withdrawn
@@ -127,6 +128,8 @@ def _missed(guard: Guard, turn: GuardedTurn, calls: Sequence[tuple[str, int, Any
         elif record and record.is_in_review:
             told = wording.in_review_text(review_id(record))
             answers[asker, call.id] = error_message(proposed, told)
+        elif has_moves_inside(turn.driver.state.notes, call.key):
+            answers[asker, call.id] = error_message(proposed, wording.UNHEARD)
     return Missed(answers, receipts=receipts)
 
 

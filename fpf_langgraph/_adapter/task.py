@@ -40,6 +40,8 @@ MAX_INPUTS = 100  # that are read at once
 
 _DOCUMENT, _GENERATION = "fpf", "life"  # stored names
 _NO_TASK = str(UUID(int=0))  # under which a checkpointer keeps a run's input
+_AGREED = str(UUID(int=1, version=1))  # the id of a checkpoint that racing runs all write to
+_METADATA = {"source": "update", "step": 0, "parents": {}}
 _SAVE_SECONDS, _POLL_SECONDS = 2, 0.005
 
 
@@ -200,7 +202,7 @@ class GraphTask:
         return shared.setdefault(_GENERATION, found)  # type: ignore[no-any-return]
 
     async def _saved_generation(self, name: str | None, is_legacy: bool) -> Generation:
-        """Runs that race to name it each save a name, and then all take the first."""
+        """Runs that race to name it each propose a name, and then all take the first."""
         saved, own = await self.load_all(_GENERATION), None
         if not any("salt" in each for each in saved):
             earlier = saved[0]["life"] if saved else name if is_legacy else None
@@ -211,8 +213,7 @@ class GraphTask:
                 "is_legacy": is_legacy or bool(saved),
             }
             own = self.run.shared.setdefault("proposed generation", proposal)
-            await self.save(_GENERATION, own)
-            saved = await self.load_all(_GENERATION)
+            saved = await self._save_unless_taken(_GENERATION, own)
         first = [each for each in saved if "salt" in each][-1]
         is_new = first == own and not first["is_legacy"]
         return Generation(first["life"], first["salt"], first["is_legacy"], is_new)
@@ -220,26 +221,60 @@ class GraphTask:
     async def load_all(self, name: str, limit: int | None = None) -> list[Json]:
         """The documents that `save` has stored under this name, the latest first."""
         saved = await self._list(self._address(f"fpf-{name}"), limit=limit)
-        return [each.checkpoint["channel_values"][_DOCUMENT] for each in saved]
+        return [document for each in saved for document in _documents_in(each)]
 
     async def save(self, name: str, document: Json) -> None:
         checkpoint = empty_checkpoint()
         checkpoint["channel_values"] = {_DOCUMENT: document}
         versions = checkpoint["channel_versions"] = {_DOCUMENT: checkpoint["id"]}
-        metadata = {"source": "update", "step": 0, "parents": {}}
-        await self._use("put", self._address(f"fpf-{name}"), checkpoint, metadata, versions)
+        await self._use("put", self._address(f"fpf-{name}"), checkpoint, {**_METADATA}, versions)
+
+    async def _save_unless_taken(self, name: str, document: Json) -> list[Json]:
+        """Return the one document that stands, whoever saved it.
+
+        A checkpointer has no compare-and-set, but of one task's writes it keeps only the first.
+        """
+        checkpoint = empty_checkpoint() | {"id": _AGREED}
+        await self._use("put", self._address(f"fpf-{name}"), checkpoint, {**_METADATA}, {})
+        address = self._address(f"fpf-{name}", checkpoint_id=_AGREED)
+        await self._use("put_writes", address, [(_DOCUMENT, document)], _AGREED)
+        return _documents_in(await self._use("get_tuple", address))
 
     async def history(self) -> list[CheckpointTuple]:
         """Every checkpoint of this task's graph, the latest first."""
         return await self._list(self._address(self.agent))
 
     async def later_checkpoint(self) -> CheckpointTuple | None:
-        """One that another run has saved since those at which this task's graphs stand."""
+        """The latest that another run has saved since this one began."""
         for namespace, own in self._checkpoints.items():
             latest = await self._get(self._address(namespace))
             if latest and latest.checkpoint["id"] > own:
                 return latest
+        return None if self.facts.addressed else await self._uncover_another_runs()
+
+    async def _uncover_another_runs(self) -> CheckpointTuple | None:
+        """This run's checkpoints hide those of one that came and went while its model thought.
+
+        That run has had its effects, so its last checkpoint is made the thread's latest again.
+        """
+        await self._await_own_checkpoint()
+        own, first = self.facts.checkpoint, self.facts.first_steps[0]
+        for each in await self._list(self._address(""), limit=self.facts.steps[0] - first + 1):
+            if each.metadata["step"] < first:
+                break
+            if each.checkpoint["id"] != own:
+                copy = each.checkpoint | {key: empty_checkpoint()[key] for key in ("id", "ts")}
+                await self._use("put", each.parent_config or each.config, copy, each.metadata, {})
+                return each
+            own = (each.parent_config or {}).get("configurable", {}).get("checkpoint_id", "")
         return None
+
+    async def _await_own_checkpoint(self) -> None:
+        """LangGraph saves in the background and in order, or else only as the run exits."""
+        latest = self._address("", checkpoint_id=self.facts.checkpoint)
+        deadline = monotonic() + (_SAVE_SECONDS if self.internals.durability != "exit" else 0)
+        while monotonic() < deadline and not await self._get(latest):
+            await self.io.sleep(_POLL_SECONDS)
 
     async def discard_answer_with_no_id(self) -> None:
         """LangGraph hands such an answer to every later run from the same checkpoint.
@@ -315,10 +350,7 @@ class GraphTask:
         )
 
     async def _inputs_since(self, checkpoint: str, most: int = MAX_INPUTS) -> list[Any]:
-        latest = self._address("", checkpoint_id=self.facts.checkpoint)
-        deadline = monotonic() + _SAVE_SECONDS  # LangGraph saves in the background, and in order
-        while not await self._get(latest) and monotonic() < deadline:
-            await self.io.sleep(_POLL_SECONDS)
+        await self._await_own_checkpoint()
         for limit in sorted({min(2, most), most}):  # each holds a whole state, and few are new
             saved = await self._list(self._address(""), filter={"source": "input"}, limit=limit)
             inputs = [each for each in saved if each.checkpoint["id"] > checkpoint]
@@ -344,6 +376,12 @@ class GraphTask:
         is_async = self._saves_async
         use: Callable[..., Any] = getattr(self.saver, f"a{method}" if is_async else method)
         return await use(*args) if is_async else use(*args)
+
+
+def _documents_in(saved: CheckpointTuple) -> list[Json]:
+    held = [*saved.checkpoint["channel_values"].items()]
+    held += [(channel, value) for _, channel, value in saved.pending_writes or ()]
+    return [value for channel, value in held if channel == _DOCUMENT]
 
 
 def users_texts(given: Any, messages_key: str) -> Iterator[str]:

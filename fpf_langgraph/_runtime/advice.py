@@ -7,7 +7,7 @@ instruction to the customer, in place of the reason.
 from collections.abc import Sequence
 
 from fpf_core import Blocker, Lookup, OutcomeKind
-from fpf_core._seam import MAX_DENIAL_CHARS, Cause, Check, Verdict
+from fpf_core._seam import IN_DOUBT, MAX_DENIAL_CHARS, Cause, Check, Verdict
 from fpf_core._seam.values import cut, quoted
 from fpf_langgraph._runtime.wording import AGAINST_A_RULE, MAX_REFUSAL_CHARS, NOT_YET, refusal_text
 
@@ -33,6 +33,8 @@ def advice_on(verdict: Verdict, refusal: str) -> str:
     stored = refusal_text(outcome)
     if _breaks_only_rules(verdict) and refusal.endswith(stored):  # after any notice of an edit
         return refusal.removesuffix(stored) + _stating_the_rules(tool, outcome.blockers)
+    if any(blocker.rule == IN_DOUBT for blocker in outcome.blockers):
+        return f"{refusal}\nThis call of {tool} was not made, but the earlier call may have run."
     if any(blocker.rule in _BEYOND_THE_MODEL for blocker in outcome.blockers):
         return f"{advice} It cannot be done now."
     return f"{advice} Correct the call."

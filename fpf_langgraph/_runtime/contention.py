@@ -25,7 +25,10 @@ from fpf_langgraph._runtime.judging import Judging
 MAX_WAIT_SECONDS = 60  # for the thread, or for a call that conflicts with this one
 _SHORT_WAIT_SECONDS = 2  # for a change to shared evidence, which is likely to end in a refusal
 _JUST_NOW_SECONDS = 1  # for so long, live evidence counts as fetched just before a call
-_HELD = f"another run has held this thread for {MAX_WAIT_SECONDS} seconds; try again when it ends"
+_HELD = (
+    f"another run has held this thread for {MAX_WAIT_SECONDS} seconds; try again when it ends."
+    " A stream that nobody reads any more ends only when it is closed"
+)
 OVERTAKEN = (
     "another run has moved this thread on since this one began, so this one stops here. Read the"
     " thread's state, and send this run's message again if it had one"
@@ -58,7 +61,7 @@ class Contention:
         is_contested = self._event.was_held_up or any(
             r and r.run != run.id and r.status in STARTED | OVER for r in records
         )
-        if is_contested and snapshot.is_superseded is None:
+        if snapshot.is_superseded is None and (is_contested or self._lacks_the_last_turn()):
             return Verify()
         has_missed_turns = run.has_input or not (
             self._facts.code or self._draft.notes.message == self._facts.message
@@ -66,6 +69,13 @@ class Contention:
         if snapshot.is_superseded and has_missed_turns and isinstance(self._event, Propose):
             raise ThreadBusyError(OVERTAKEN)
         return None
+
+    def _lacks_the_last_turn(self) -> bool:
+        """Whether the ledger has a turn that this conversation lacks: lost, or another run's."""
+        facts, last = self._facts, self._draft.notes.message
+        is_ahead = self._snapshot.state.version > facts.saved_version
+        is_anothers = is_ahead and not facts.code and last not in (None, facts.message)
+        return is_anothers and not facts.since(last).is_found
 
     def await_earlier_attempts(self, calls: Sequence[Call]) -> Wait | None:
         """Wait for the result of any of these calls, or of one just like it, that is running."""

@@ -87,7 +87,7 @@ def _is_lost(move: _Move, turn: TurnFacts) -> bool:
     steps_later = move.steps[0] - turn.run.first_steps[0]
     is_unsaved = move.version > turn.saved_version
     if move.message.startswith(TASK):  # no conversation shows it, nor need a checkpoint
-        return steps_later > 0
+        return steps_later > 0 or (steps_later == 0 and turn.run.has_input)
     if move.agent == turn.place.agent:
         return is_unsaved and not turn.since(turn_of(move.message)).is_found
     if move.callers and not turn.place.agent and is_unsaved:
@@ -102,6 +102,10 @@ def _is_in_sight(move: _Move, turn: TurnFacts) -> bool:
 
 def lost_in(notes: Notes) -> set[str]:
     return {key for key, row in notes.moves.items() if row[_IS_LOST]}
+
+
+def has_moves_inside(notes: Notes, caller: str) -> bool:
+    return any(caller in _Move(*row).callers for row in notes.moves.values())
 
 
 def lose_moves_inside(notes: Notes, caller: str) -> None:
@@ -124,7 +128,10 @@ def unseen_twin(snapshot: Snapshot, draft: Draft, prepared: Prepared) -> CallRec
         *(r for r in draft.records.values() if r.untold or r.status in ("running", "unknown")),
         *(draft.records[key] for key in lost if key in draft.records),
     ]
-    others = [record for record in candidates if record.message != snapshot.turn.message]
+    turn = (
+        snapshot.turn
+    )  # a message's calls are made together, but code retries one by one
+    others = [r for r in candidates if r.message != turn.message or (turn.code and is_in_doubt(r))]
     like = [record for record in others if is_like(record, prepared)]
     return next((record for record in like if record.status != "done" or has_run(record)), None)
 

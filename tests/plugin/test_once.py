@@ -13,15 +13,23 @@ from langchain_core.tools import ToolException
 from langgraph.cache.memory import InMemoryCache
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import MessagesState, StateGraph
 from langgraph.types import CachePolicy, Command, interrupt
 from mcp import MCPError
 
-from fpf_langgraph import LedgerError, MemoryLedger, SqliteLedger, ThreadBusyError, idempotency_key
+from fpf_langgraph import (
+    GuardMiddleware,
+    LedgerError,
+    MemoryLedger,
+    SqliteLedger,
+    ThreadBusyError,
+    idempotency_key,
+)
 from fpf_langgraph._adapter.failures import is_an_answer
 from fpf_langgraph._runtime import lifecycle
 from fpf_langgraph._runtime.events import Wait
 from fpf_langgraph.testing import ScriptedModel, call
-from tests.plugin.harness import APPROVE, Agent, node_graph
+from tests.plugin.harness import APPROVE, Agent, map_of, node_graph
 from tests.teams.support import Wrapper, delegating
 
 pytestmark = pytest.mark.every_way
@@ -37,6 +45,12 @@ transitions:
   ship: {tool: ship, from_state: charged}
   mail: {tool: mail}
   refund: {tool: refund, requires_human_authorization: true}
+"""
+MAILING = """
+fpf: 2
+free_tools: [track]
+budgets: {once: {moves: mail, max: 1, over: deny}}
+transitions: {mail: {tool: mail, idempotent: true}}
 """
 CHARGE, REFUND = call("charge", amount=100), call("refund", amount=100)
 SHIP, MAIL, TRACK = call("ship"), call("mail"), call("track")
@@ -337,3 +351,107 @@ class TestDefaults:
         assert agent.ran == ["track"]
         shop(agent, ledger=MemoryLedger()).invoke(None)
         assert agent.ran == ["track", "mail"]
+
+
+def test_a_run_that_another_overtook_while_its_model_thought_makes_no_move(agent):
+    def overtaken(messages):
+        agent.model.script[:] = [MAIL, "mailed"]
+        with ThreadPoolExecutor() as pool:
+            pool.submit(agent.invoke, {"messages": ["Mail it."]}).result()
+        return CHARGE
+
+    shop(agent)
+    with pytest.raises(ThreadBusyError, match="send this run's message again"):
+        agent.say(overtaken)
+    assert agent.ran == ["mail"]
+    assert [m.text for m in agent.values["messages"]][-2:] == ["mail done", "mailed"]
+    agent.say(CHARGE)
+    assert agent.ran == ["mail", "charge"]
+
+
+def test_runs_that_race_to_a_threads_first_move_keep_one_ledger(agent):
+    """The first to begin naming the thread is the last to finish."""
+    others = [lambda: agent.invoke({"messages": ["Charge it."]})]
+
+    class Slow(InMemorySaver):
+        def put(self, config, *args):
+            if config["configurable"]["checkpoint_ns"] == "fpf-life" and others:
+                with ThreadPoolExecutor() as pool:
+                    pool.submit(others.pop()).result()
+            return super().put(config, *args)
+
+    agent.checkpointer = Slow()
+    shop(agent, text=ORDERS.replace("max: 100", "max: 900"))
+    with suppress(ThreadBusyError):
+        agent.say(CHARGE, CHARGE, "charged")
+    assert agent.ran == ["charge"]
+
+
+def test_a_model_that_repeats_a_call_in_doubt_is_not_told_that_it_failed(agent):
+    def times_out():
+        raise TimeoutError
+
+    with suppress(TimeoutError):
+        shop(agent, times_out).say(MAIL)
+    agent.say(MAIL)
+    told = agent.model.requests[-1][-1].text
+    assert "This call of mail was not made, but the earlier call may have run." in told
+    assert "NOT done" not in told
+
+
+def test_a_call_whose_code_has_made_a_move_is_not_reported_as_withdrawn(agent):
+    def mail():
+        """Mail."""
+
+    def track():
+        """Mail, and then fail."""
+        agent.guard.wrap(mail).invoke({})
+        raise ValueError
+
+    with suppress(ValueError):
+        agent.build(MAILING, [mail, track]).say(TRACK)
+    agent.say()
+    assert agent.model.requests[-1][-2].text.endswith("It may or may not have run.")
+
+
+def test_code_retries_an_idempotent_move_under_its_key_with_no_new_charge(agent):
+    keys = []
+
+    def mail():
+        """Mail."""
+        keys.append(idempotency_key())
+        if len(keys) == 1:
+            raise TimeoutError
+        return "sent"
+
+    def track():
+        """Mail, twice if need be."""
+        with suppress(TimeoutError):
+            agent.guard.wrap(mail).invoke({})
+        return agent.guard.wrap(mail).invoke({})
+
+    agent.build(MAILING, [mail, track]).say(TRACK)
+    assert (agent.answers, len(keys), len(set(keys))) == (["sent"], 2, 1)
+    assert agent.guard.ledger.unknown() == []
+
+
+def test_new_input_does_not_repeat_the_move_of_a_node_that_failed_after_it():
+    mailed, failures = [], [ValueError()]
+
+    def mail():
+        """Mail."""
+        mailed.append(True)
+
+    def node(state):
+        guarded.invoke({})
+        if failures:
+            raise failures.pop()
+
+    guarded = GuardMiddleware(map_of(MAILING.replace("max: 1", "max: 9"))).wrap(mail)
+    builder = StateGraph(MessagesState).add_node(node).set_entry_point("node")
+    graph, counts = builder.compile(InMemorySaver()), []
+    for _ in range(3):
+        with suppress(ValueError):
+            graph.invoke({"messages": ["Mail."]}, {"configurable": {"thread_id": "t"}})
+        counts.append(len(mailed))
+    assert counts == [1, 1, 2]
