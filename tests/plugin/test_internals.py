@@ -14,7 +14,7 @@ from typing import Annotated, get_type_hints
 import aiosqlite
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import AgentMiddleware
+from langchain.agents.middleware import AgentMiddleware, before_model
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import tool
@@ -23,6 +23,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.config import get_config
+from langgraph.func import entrypoint
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import InjectedState, InjectedStore, ToolRuntime
 from langgraph.runtime import get_runtime
@@ -156,6 +157,35 @@ def test_earlier_answers_are_listed_for_this_task_and_for_each():
 
     seen = Probe(read, questions=2).run(GO, Command(resume="a"), Command(resume="b"))
     assert (seen[0], seen[-1]) == (([], [[]]), (["a"], [["a"]]))
+
+
+def test_questions_are_numbered():
+    assert Probe(lambda its: [its.next_answer(), its.next_answer()]).run(GO) == [[0, 1]]
+
+
+def test_what_finished_tasks_wrote_is_seen_on_a_resume():
+    probe = Probe(lambda its: its.written_in_this_step("count"), questions=1)
+    builder = probe.graph.builder.add_node("other", lambda state: {"count": 7})
+    probe.graph = builder.add_edge(START, "other").compile(InMemorySaver())
+    assert probe.run(GO, Command(resume=1))[-1] == [7]
+
+
+def test_the_state_can_be_read_from_anywhere_in_a_task():
+    assert Probe(lambda its: [its.read(), its.read(["count", "none"])]).run(GO) == [[GO, GO]]
+
+
+def test_an_entrypoint_is_told_from_a_graph_and_an_async_run_from_a_sync_one():
+    probe = Probe(lambda its: (its.is_functional, its.is_async))
+    asyncio.run(probe.graph.ainvoke(GO, CONFIG))
+    assert probe.run(GO) == [(False, True), (False, False)]
+    assert entrypoint()(lambda given: here().is_functional).invoke(GO)
+
+
+def test_hooks_before_the_model_are_counted():
+    seen = []
+    hook = before_model(lambda state, runtime: seen.append(here().hooks_before_the_model))
+    create_agent(ScriptedModel(["done"]), middleware=[hook]).invoke({"messages": ["go"]})
+    assert seen == [1]
 
 
 def test_an_answer_with_no_id_that_is_taken_reaches_no_question():
@@ -320,6 +350,23 @@ def test_injected_arguments_are_known():
 
 
 # What is being built.
+
+
+def test_injected_arguments_can_be_filled_in():
+    @tool
+    def count(state: Annotated[dict, InjectedState]):
+        """Count."""
+
+    runtime = ToolRuntime(
+        state=GO, context=None, config={}, stream_writer=None, tool_call_id="c", store=None
+    )
+    asked = {"name": "count", "args": {}, "id": "c", "type": "tool_call"}
+    assert internals.with_injected_arguments(asked, runtime, count)["args"] == {"state": GO}
+
+
+def test_the_interpreter_behind_a_tool_is_found_with_the_tools_that_it_exposes():
+    scripts = pytest.importorskip("langchain_quickjs").CodeInterpreterMiddleware(ptc=["pay"])
+    assert internals.interpreter_behind(scripts.tools[0]).tool_names == {"pay"}
 
 
 def test_middleware_sees_the_agent_that_it_is_built_into():
