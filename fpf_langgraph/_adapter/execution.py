@@ -220,7 +220,7 @@ class Execution:
         message = answer_in(output, report.call.id, self._guard.messages_key)
         if message and record.key != report.call.key and report.status == "replayed":
             note_on(message, self._guard.policy.sha256, news=[wording.NOT_REPEATED])
-        return output
+        return self._with_notice_of_edit(output, report) if report.status == "unknown" else output
 
     # On the way to the tool.
 

@@ -132,6 +132,11 @@ class Internals:
     def is_async(self) -> bool:
         return inspect.iscoroutinefunction(self._loop.manager.on_chain_end)
 
+    @property
+    def was_invoked_async(self) -> bool:
+        """Of the outermost graph, which is the one to resume, however its subagents run."""
+        return inspect.iscoroutinefunction(self._root.manager.on_chain_end)
+
     def tools_of_the_agent(self) -> dict[str, BaseTool]:
         """Those that `create_agent` has given its tool node."""
         node = self._loop.nodes.get("tools")

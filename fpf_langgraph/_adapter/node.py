@@ -247,7 +247,9 @@ class GuardNode(Wrapping, ToolNode):
         async def answer(some: Sequence[Call]) -> Any:
             message = latest.message.model_copy(update={"tool_calls": [asked[c] for c in some]})
             outputs = await run_tools({guard.messages_key: [message]}, config)
-            if batch.errors:
+            # A subagent that still waits for a yes must not keep one from its siblings.
+            is_the_askers = len(some) < len(calls)
+            if any(not (is_the_askers and isinstance(e, Pause)) for _, e in batch.errors):
                 raise min(batch.errors, key=_precedence)[1]
             return outputs
 
@@ -340,7 +342,7 @@ async def _answer(request: ToolCallRequest, handler: Handler) -> Any:
             # Raised once every sibling has finished and stored its result. From here, `ToolNode`
             # would also turn errors into messages that `handle_tool_errors` does not name.
             batch.errors.append((call.position, error))
-            return error_message(request.tool_call, "")
+            batch.outputs[call.key] = error_message(request.tool_call, "")
         finally:
             batch.reports[call.key] = execution.report
     return batch.outputs[call.key]

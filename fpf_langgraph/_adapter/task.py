@@ -95,7 +95,7 @@ class GraphTask:
             is_replay=bool(internals.addressed) and not internals.has_an_answer,
             addressed=internals.addressed,
             checkpoint=self._checkpoints.get("", self.runtime.execution_info.checkpoint_id),
-            is_async=io.is_async,
+            is_async=internals.was_invoked_async,
             steps=internals.steps,
             first_steps=internals.first_steps,
         )

@@ -184,7 +184,6 @@ class GuardedTurn:
         turn.calls = [turn._call(key, 0, proposed)]
         facts = replace(
             outer,
-            run=outer.run._replace(is_async=task.internals.is_async),
             message=code.message_in(outer.message),
             calls=turn.calls,
             code=code,

@@ -128,9 +128,7 @@ def unseen_twin(snapshot: Snapshot, draft: Draft, prepared: Prepared) -> CallRec
         *(r for r in draft.records.values() if r.untold or r.status in ("running", "unknown")),
         *(draft.records[key] for key in lost if key in draft.records),
     ]
-    turn = (
-        snapshot.turn
-    )  # a message's calls are made together, but code retries one by one
+    turn = snapshot.turn  # a message's calls are made together, but code retries one by one
     others = [r for r in candidates if r.message != turn.message or (turn.code and is_in_doubt(r))]
     like = [record for record in others if is_like(record, prepared)]
     return next((record for record in like if record.status != "done" or has_run(record)), None)

@@ -388,11 +388,8 @@ def test_runs_that_race_to_a_threads_first_move_keep_one_ledger(agent):
 
 
 def test_a_model_that_repeats_a_call_in_doubt_is_not_told_that_it_failed(agent):
-    def times_out():
-        raise TimeoutError
-
     with suppress(TimeoutError):
-        shop(agent, times_out).say(MAIL)
+        shop(agent, time_out).say(MAIL)
     agent.say(MAIL)
     told = agent.model.requests[-1][-1].text
     assert "This call of mail was not made, but the earlier call may have run." in told
@@ -455,3 +452,11 @@ def test_new_input_does_not_repeat_the_move_of_a_node_that_failed_after_it():
             graph.invoke({"messages": ["Mail."]}, {"configurable": {"thread_id": "t"}})
         counts.append(len(mailed))
     assert counts == [1, 1, 2]
+
+
+def test_the_model_hears_of_an_edit_to_a_call_whose_outcome_is_unknown(agent):
+    shop(agent, time_out).say(REFUND)
+    with suppress(TimeoutError):
+        agent.invoke(agent.ask.edit({"amount": 7}))
+    agent.invoke(None)
+    assert 'It became refund with {"amount":7}.\nOutcome unknown' in agent.answers[-1]

@@ -9,7 +9,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, Send
 
-from fpf_langgraph import GuardMiddleware
+from fpf_langgraph import ApprovalQueue, GuardMiddleware
 from fpf_langgraph.testing import ScriptedModel, call
 from tests.plugin.harness import Agent, map_of
 from tests.teams.support import COUNT, SHELVES, WIPE_A, delegating, does, member, shelf_tools
@@ -233,3 +233,28 @@ def test_a_live_reading_that_another_agents_move_has_overtaken_is_made_again(mid
     options = {"tools": [get_balance, pay], "shared_state": True, "on_decision": note}
     delegating(middleware, workers, rules, by_job, **options).say(jobs("ab"))
     assert balance == [20] and "covered" in middleware.answers[0]
+
+
+def test_the_queue_delivers_a_yes_to_one_subagent_while_an_earlier_one_waits(agent):
+    delegating(agent, "node", SHELVES, lambda job: call("wipe", shelf=job), clock=None)
+    agent.say([call("delegate", job="a"), call("delegate", job="b")])
+    queue = ApprovalQueue(agent.guard.ledger, agent.graph)
+    for shelf, wiped in [("b", [("b",)]), ("a", [("b",), ("a",)])]:
+        (ask,) = [each for each in agent.guard.ledger.pending() if f'"{shelf}"' in each.description]
+        queue.answer(ask.approve(), by="ann")
+        queue.sweep()
+        assert (agent.runs_of("wipe"), queue.stuck()) == (wiped, [])
+
+
+def test_the_queue_resumes_an_async_run_as_one_though_a_sync_subagent_asked():
+    async def only_async(state):
+        return {"messages": [("ai", "over")]}
+
+    agent = delegating(Agent("middleware", True), "node", SHELVES, WIPE_A, clock=None)
+    builder = StateGraph(MessagesState).add_sequence([("agent", agent.graph), only_async])
+    agent.graph = builder.set_entry_point("agent").compile(agent.checkpointer)
+    agent.say(call("delegate", job="a"))
+    queue = ApprovalQueue(agent.guard.ledger, agent.graph)
+    queue.answer(agent.ask.approve(), by="ann")
+    queue.sweep()
+    assert agent.values["messages"][-1].text == "over"
