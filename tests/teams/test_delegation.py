@@ -86,13 +86,13 @@ def test_an_agent_that_breaks_no_rule_gives_no_warning(worker):
     assert "delegate" in guard.tools_by_name
 
 
-@pytest.mark.filterwarnings("ignore::fpf_langgraph.GuardWarning")
 @pytest.mark.parametrize("is_a_move", [False, True])
 def test_the_tool_is_refused_unless_the_map_has_made_it_a_move(agent, is_a_move):
     worker = create_agent(ScriptedModel([WIPE_A, "done"]), shelf_tools(agent.ran), name="worker")
     rules = SHELVES.replace("delegate, ", "") + "  delegate: {tool: delegate}"
-    agent.build(rules if is_a_move else SHELVES, [*shelf_tools([]), in_a_function(worker)])
-    agent.say(call("delegate", job="Wipe it."))
+    with warnings.catch_warnings(action="ignore"):
+        agent.build(rules if is_a_move else SHELVES, [*shelf_tools([]), in_a_function(worker)])
+        agent.say(call("delegate", job="Wipe it."))
     assert ("leads to an agent that has no guard" in agent.answers[0]) is not is_a_move
     assert len(agent.ran) == is_a_move
 
