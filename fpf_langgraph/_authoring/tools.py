@@ -97,7 +97,7 @@ def _parts_of(holder: Any) -> list[Any] | None:
         return [part for part in holder if not isinstance(part, dict)]
     if isinstance(holder, Mapping):
         servers = servers_in(holder)
-        return [_adapted({"mcpServers": servers})] if servers else list(holder.values())
+        return [_of_every_server(servers)] if servers else list(holder.values())
     if isinstance(holder, Pregel):
         return [node.bound for node in holder.nodes.values() if _is_tool_node(node.bound)]
     if _is_tool_node(holder):
@@ -116,6 +116,17 @@ def servers_in(configuration: Mapping[str, Any]) -> Mapping[str, Any] | None:
         for server in servers.values()
     )
     return servers if are_servers else None
+
+
+async def _of_every_server(servers: Mapping[str, Any]) -> Any:
+    """Of several, the adapter skips one that does not answer, so each is first tried alone."""
+    enabled = {name: server for name, server in servers.items() if not server.get("disabled")}
+    for name, server in enabled.items() if len(enabled) > 1 else ():
+        try:
+            await _tools_in(_adapted({"mcpServers": {name: server}}))
+        except Exception as error:
+            raise TypeError(f"the server {name!r} gives no tools: {error}") from error
+    return _adapted({"mcpServers": enabled}) if enabled else []
 
 
 def _adapted(target: Any) -> Any:

@@ -3,6 +3,7 @@ import re
 import sys
 from pathlib import Path
 
+import click
 import pytest
 from click.testing import CliRunner
 
@@ -212,6 +213,20 @@ def test_an_mcp_server_by_its_configuration_or_an_adapter():
     ]
     assert fpf("init", "shop_server:server").stdout == Path("map.yaml").read_text()
     assert draft(imported_tools("mcp.json")) == Path("map.yaml").read_text()
+
+
+def test_a_server_that_is_dead_stops_the_draft_unless_it_is_disabled():
+    Path("shop_server.py").write_text(SERVER)
+    servers = {
+        "dead": {"command": sys.executable, "args": ["-c", "pass"]},
+        "shop": {"command": sys.executable, "args": ["shop_server.py"]},
+    }
+    Path("mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    with pytest.raises(click.ClickException, match="'dead' gives no tools"):
+        imported_tools("mcp.json")
+    servers["dead"]["disabled"] = True
+    Path("mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    assert "get_ticket" in [tool.name for tool in imported_tools("mcp.json")]
 
 
 @pytest.mark.parametrize("name", ["each_of_the_tools", "streamed_tools"])
