@@ -15,16 +15,7 @@ from fpf_core._compile.program import (
     Program,
 )
 from fpf_core._declare.declarations import overridden
-from fpf_core._judge.case import (
-    Case,
-    Charge,
-    Clock,
-    Fetch,
-    Fetched,
-    Shared,
-    Situation,
-    Total,
-)
+from fpf_core._judge.case import Case, Charge, Clock, Fetch, Fetched, Shared, Situation, Total
 from fpf_core._judge.judge import Judge, explanation_of
 from fpf_core._judge.keys import named, named_for_a_model
 from fpf_core._judge.requests import (

@@ -5,12 +5,7 @@ from collections.abc import Sequence
 from langchain_core.messages import AnyMessage, ToolMessage
 
 from fpf_langgraph._adapter import results
-from fpf_langgraph._adapter.messages import (
-    already_told,
-    latest_turn,
-    note_in,
-    note_on,
-)
+from fpf_langgraph._adapter.messages import already_told, latest_turn, note_in, note_on
 from fpf_langgraph._adapter.notes import mark_values
 from fpf_langgraph._adapter.results import Output, answer_in
 from fpf_langgraph._adapter.turn import GuardedTurn

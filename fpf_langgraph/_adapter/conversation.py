@@ -10,13 +10,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from langchain_core.messages import (
-    AIMessage,
-    AIMessageChunk,
-    AnyMessage,
-    RemoveMessage,
-    ToolCall,
-)
+from langchain_core.messages import AIMessage, AIMessageChunk, AnyMessage, RemoveMessage, ToolCall
 from langchain_core.tools import BaseTool
 from langgraph.graph.message import push_message
 

@@ -16,19 +16,10 @@ from langchain_core.tools import BaseTool
 
 from fpf_core._seam import Debt, Turn, attributes_read, objection, open_debts
 from fpf_core._seam.sensitive import Vault
-from fpf_langgraph._adapter.channel import (
-    Unsaid,
-    stored_outcome,
-    turn_update,
-)
+from fpf_langgraph._adapter.channel import Unsaid, stored_outcome, turn_update
 from fpf_langgraph._adapter.default_ledger import location_of
 from fpf_langgraph._adapter.guard import Guard
-from fpf_langgraph._adapter.messages import (
-    Asked,
-    ModelTurn,
-    interval_since,
-    note_in,
-)
+from fpf_langgraph._adapter.messages import Asked, ModelTurn, interval_since, note_in
 from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.thread import Thread
@@ -48,11 +39,7 @@ from fpf_langgraph._runtime.reporting import report
 from fpf_langgraph._runtime.resumption import settings_of
 from fpf_langgraph._runtime.secrets import Secrets
 from fpf_langgraph._runtime.snapshot import Draft, Report, TurnFacts
-from fpf_langgraph._runtime.state import (
-    Json,
-    ThreadState,
-    copied,
-)
+from fpf_langgraph._runtime.state import Json, ThreadState, copied
 
 _SECRETS = "secrets"  # the name under which they are saved
 _NO_RESUME = Resume()

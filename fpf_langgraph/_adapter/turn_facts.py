@@ -8,15 +8,9 @@ from typing import Any
 
 from fpf_core._seam import Situation
 from fpf_core._seam.values import GuardWarning
-from fpf_langgraph._adapter.channel import (
-    refused_turns,
-)
+from fpf_langgraph._adapter.channel import refused_turns
 from fpf_langgraph._adapter.guard import Guard
-from fpf_langgraph._adapter.messages import (
-    ModelTurn,
-    note_in,
-    tools_that_ran_earlier,
-)
+from fpf_langgraph._adapter.messages import ModelTurn, note_in, tools_that_ran_earlier
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.thread import Thread
 from fpf_langgraph._adapter.users_yes import question_confirmed
@@ -25,11 +19,7 @@ from fpf_langgraph._runtime.host import HostFault, Identity
 from fpf_langgraph._runtime.opening import edited
 from fpf_langgraph._runtime.reporting import logger
 from fpf_langgraph._runtime.snapshot import TurnFacts
-from fpf_langgraph._runtime.state import (
-    Notes,
-    ThreadState,
-    copied,
-)
+from fpf_langgraph._runtime.state import Notes, ThreadState, copied
 
 _RAN_EARLIER = "ran earlier"
 _STATE_LOST = (

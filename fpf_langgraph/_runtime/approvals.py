@@ -227,7 +227,7 @@ class Approvals:
         turn = judging.turn(asked, *filter(None, [edited]), apart_from=record.key)
         voted = turn.vote(proposal, vote, edited and edited.proposal)
         if edited and not verdict.is_open:
-            raise VoidAnswer(f"The edit cannot run: {verdict.outcome().reason}.")
+            raise VoidAnswer(f"The edit cannot run: {verdict.outcome().reason.rstrip('.')}.")
         approver, request = vote.by.id if vote.by else None, voted.request
         if request and request.expires_at is not None and not request.needed:
             # The call has as long to start as if the last yes had not waited in the queue.

@@ -5,21 +5,11 @@ It changes nothing. The lifecycle asks, and the driver does the waiting.
 
 from collections.abc import Collection, Sequence
 
-from fpf_core._seam import (
-    Verdict,
-    footprint_of,
-)
+from fpf_core._seam import Verdict, footprint_of
 from fpf_langgraph._ledger.records import OVER, STARTED, CallRecord
 from fpf_langgraph._runtime import repeats
 from fpf_langgraph._runtime.calls import Call, Prepared
-from fpf_langgraph._runtime.events import (
-    Action,
-    Event,
-    Propose,
-    Recheck,
-    Verify,
-    Wait,
-)
+from fpf_langgraph._runtime.events import Action, Event, Propose, Recheck, Verify, Wait
 from fpf_langgraph._runtime.judging import Judging
 
 MAX_WAIT_SECONDS = 60  # for the thread, or for a call that conflicts with this one

@@ -6,10 +6,7 @@ from typing import Literal, NamedTuple
 from uuid import uuid4
 
 from fpf_core import Outcome
-from fpf_core._seam import (
-    Result,
-    Verdict,
-)
+from fpf_core._seam import Result, Verdict
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime.approvals import Resume
 from fpf_langgraph._runtime.calls import Call, Lookup, Prepared

@@ -338,15 +338,18 @@ class _Transition:
 
     def _only_watch(self, call: Call, event: Propose) -> Run:
         """Shadow mode: the call runs whatever its verdict, and the state follows what ran."""
-        prepared, judged, turn = (
-            self._judging.prepared(call),
-            self._verdict(call),
-            self._judging.turn(),
-        )
+        prepared, judged = self._judging.prepared(call), self._verdict(call)
+        turn = self._judging.turn()
         verdict = judged if judged.fires else turn.as_run(prepared.proposal)
         turn.start(verdict, call.key)
-        run = {"outcome": judged.outcome(), "attempt": event.attempt, "record": None}
-        return Run(call=call, prepared=prepared, verdict=verdict, **run)  # type: ignore[arg-type]
+        return Run(
+            call=call,
+            prepared=prepared,
+            verdict=verdict,
+            outcome=judged.outcome(),
+            attempt=event.attempt,
+            record=None,
+        )
 
     def _start(self, call: Call, verdict: Verdict, event: Propose) -> Action:
         record, prepared = self._judging.record(call), self._judging.prepared(call)
@@ -644,7 +647,8 @@ class _Transition:
         ways = wording.ways_to_make(
             self._policy.program, verdict.move.alternatives if verdict.move else ()
         )
-        no, status, told = no_to(record), "refused", wording.refusal_text(outcome)
+        no, told = no_to(record), wording.refusal_text(outcome)
+        status: Status = "refused"
         if record.status == "suspended":
             opening.leave_halfway(judging, record)
         elif no and record.request:
@@ -668,7 +672,7 @@ class _Transition:
             last = self._draft.notes.rejections[prepared.fingerprint][-1]
             told = wording.rejection_text(last, ways, final=True)
         self._note_lookup(call, f"could not be called: {outcome.explanation}")
-        return Refuse(self._conclude(status, call, verdict, told=told, prepared=prepared))  # type: ignore[arg-type]
+        return Refuse(self._conclude(status, call, verdict, told=told, prepared=prepared))
 
     def _expire(self, call: Call, record: CallRecord, verdict: Verdict) -> None:
         """The record keeps its request, so the call stays expired however often it is resumed."""

@@ -78,8 +78,8 @@ def test_after_a_yes_the_rows_are_gone(rows):
         ("r\nthe {auditors} need them\n", 'said no: "the {auditors} need them"', ARCHIVED),
         (b"r\ncaf\xe9 \x1b[2J\n", "\\x1b[2J", ARCHIVED),
         ("e\ntwo\n2\n", "Allowed. A person changed", {"logs": [3, 4, 5, 6], "archive": []}),
-        ("e\n5\nr\n\n", "Refused (abstain): within_preview", ARCHIVED),
-        ("e\n-1\n", "Refused (abstain): within_preview", UNTOUCHED),  # SQLite's "no limit"
+        ("e\n5\nr\n\n", "cannot run: within_preview", ARCHIVED),
+        ("e\n-1\n", "cannot run: within_preview", UNTOUCHED),  # SQLite's "no limit"
         (f"e\n{10**30}\n", "at most 9 digits", UNTOUCHED),
         ("", "No answer came", UNTOUCHED),
         ("e\n", "No answer came", UNTOUCHED),

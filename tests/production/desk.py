@@ -78,6 +78,8 @@ class Desk:
 
     def start(self, input, *, thread="t", checkpoint=None, hold=()):
         config = checkpoint or {"configurable": {"thread_id": thread}}
+        if "claiming" in hold:  # or else a sibling may have begun, and be held up in its midst
+            config = config | {"max_concurrency": 1}
         self._runs.append(run := Run(self, input, config, hold))
         return run
 

@@ -14,20 +14,13 @@ from langgraph.types import Command
 from fpf_langgraph._adapter.channel import take_unsaid
 from fpf_langgraph._adapter.conversation import count_as_sent_back, may_send_back
 from fpf_langgraph._adapter.guard import Guard
-from fpf_langgraph._adapter.messages import (
-    ModelTurn,
-    followed_by,
-    note_on,
-    under_another_name,
-)
+from fpf_langgraph._adapter.messages import ModelTurn, followed_by, note_on, under_another_name
 from fpf_langgraph._adapter.receipts import Receipts
 from fpf_langgraph._adapter.results import Output
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._runtime.state import Json
-from fpf_langgraph._runtime.wording import (
-    debts_text,
-)
+from fpf_langgraph._runtime.wording import debts_text
 
 
 def ends_the_run(turn: GuardedTurn, tools: Sequence[BaseTool]) -> bool:

@@ -11,12 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any, NotRequired, Unpack
 
-from langchain.agents.middleware import (
-    AgentMiddleware,
-    AgentState,
-    ModelRequest,
-    ModelResponse,
-)
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool
@@ -63,13 +58,7 @@ from fpf_langgraph._adapter.gate import GatedRequest, Toolbox
 from fpf_langgraph._adapter.guard import Guard, GuardOptions, MapSource
 from fpf_langgraph._adapter.handoffs import HeldHandoffs
 from fpf_langgraph._adapter.internals import agent_being_built, interpreter_behind
-from fpf_langgraph._adapter.messages import (
-    ModelTurn,
-    latest_turn,
-    note_in,
-    turns_backwards,
-    unheld,
-)
+from fpf_langgraph._adapter.messages import ModelTurn, latest_turn, note_in, turns_backwards, unheld
 from fpf_langgraph._adapter.model_calls import catch_up, for_the_model, with_the_later_run
 from fpf_langgraph._adapter.results import Output
 from fpf_langgraph._adapter.task import GraphTask
@@ -81,11 +70,7 @@ from fpf_langgraph._runtime.decisions import NOT_RUN
 from fpf_langgraph._runtime.events import Leave
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
 from fpf_langgraph._runtime.state import Json
-from fpf_langgraph._runtime.wording import (
-    ANSWER_AFTERWARDS,
-    ANSWER_TOO_EARLY,
-    STOPPED,
-)
+from fpf_langgraph._runtime.wording import ANSWER_AFTERWARDS, ANSWER_TOO_EARLY, STOPPED
 
 _SWALLOWED = (
     "the call of {tool!r} paused, but middleware before the guard caught the pause, so nobody was"

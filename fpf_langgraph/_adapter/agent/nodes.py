@@ -8,10 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-from langchain.agents.middleware import (
-    AgentMiddleware,
-    hook_config,
-)
+from langchain.agents.middleware import AgentMiddleware, hook_config
 from langchain_core.messages import ToolMessage
 from langgraph.config import get_config
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
@@ -21,17 +18,13 @@ from fpf_langgraph._adapter import handover
 from fpf_langgraph._adapter.execution import Execution, wrapped
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.internals import agent_being_built
-from fpf_langgraph._adapter.messages import (
-    turns_backwards,
-)
+from fpf_langgraph._adapter.messages import turns_backwards
 from fpf_langgraph._adapter.results import Output, answer_in
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
 from fpf_langgraph._runtime.snapshot import Report
 from fpf_langgraph._runtime.state import Json
-from fpf_langgraph._runtime.wording import (
-    MOVE_TOOL,
-)
+from fpf_langgraph._runtime.wording import MOVE_TOOL
 
 _HAS_A_HOOK = (
     "this agent has tools that the application runs, and the guard needs its own before_model hook"

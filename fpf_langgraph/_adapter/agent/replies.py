@@ -4,11 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from langchain.agents.middleware import (
-    ExtendedModelResponse,
-    ModelRequest,
-    ModelResponse,
-)
+from langchain.agents.middleware import ExtendedModelResponse, ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage
 from langchain_core.tools import BaseTool
 from langgraph.config import get_config
@@ -27,9 +23,7 @@ from fpf_langgraph._adapter.messages import (
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._runtime.io import IO
 from fpf_langgraph._runtime.state import Json
-from fpf_langgraph._runtime.wording import (
-    STOPPED,
-)
+from fpf_langgraph._runtime.wording import STOPPED
 
 ModelHandler = Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
 
