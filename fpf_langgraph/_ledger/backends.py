@@ -15,7 +15,13 @@ class SqliteLedger(SqlLedger):
     def __init__(self, path: str | PathLike[str], *, lease_seconds: float = LEASE_SECONDS) -> None:
         if fspath(path) in ("", ":memory:"):
             raise ValueError("a SQLite ledger needs the path of a file")
-        super().__init__(SqliteFile(Path(path)), lease_seconds)
+        self._file = SqliteFile(Path(path))
+        super().__init__(self._file, lease_seconds)
+
+    def _forget(self, thread_id: str, by: str | None) -> bool:
+        was_there = super()._forget(thread_id, by)
+        self._file.empty_its_log()
+        return was_there
 
 
 class PostgresLedger(SqlLedger):

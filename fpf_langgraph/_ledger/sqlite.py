@@ -71,6 +71,11 @@ class SqliteFile:
     def migrating(self, *, create: bool) -> AbstractContextManager["_Session"]:
         return self._transaction(create=create)
 
+    def empty_its_log(self) -> None:
+        """The write-ahead log holds old pages, and so whatever has been erased from them."""
+        with self._transaction("PRAGMA wal_checkpoint(TRUNCATE)"):
+            pass
+
     def now(self) -> float:
         return time.time()
 
@@ -87,7 +92,8 @@ class SqliteFile:
                 try:
                     _patiently(connection, begin)
                     yield _Session(connection)
-                    _patiently(connection, "COMMIT")
+                    if begin.startswith("BEGIN"):  # a checkpoint runs in none
+                        _patiently(connection, "COMMIT")
                 finally:
                     if connection.in_transaction:
                         connection.rollback()

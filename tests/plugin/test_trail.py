@@ -8,6 +8,7 @@ from datetime import timedelta
 import pytest
 from langchain_core.tools import tool
 
+from fpf_langgraph import SqliteLedger
 from fpf_langgraph._ledger.trail import faults_in
 from fpf_langgraph.testing import call
 from tests.ledger.support import abandon
@@ -217,3 +218,10 @@ def test_stopping_from_the_command_line(url):
     assert "name is empty" in fpf("ledger", "stop", url, "").stderr
     fpf("ledger", "stop", url, "load", "--lift")
     assert fpf("ledger", "stops", url).stdout == "Nothing is stopped.\n"
+
+
+def test_a_forgotten_thread_leaves_no_text_in_any_of_sqlites_files(tmp_path):
+    with closing(SqliteLedger(tmp_path / "ledger.db")) as ledger:
+        Agent("node", False).build(ledger=ledger).say(call("load", table="ada-lovelace"))
+        assert ledger.forget_thread("t")
+        assert not any(b"ada-lovelace" in file.read_bytes() for file in tmp_path.iterdir())
