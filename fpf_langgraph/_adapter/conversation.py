@@ -150,18 +150,17 @@ class Conversation:
         return None
 
     async def _question(self) -> OwnTurn | None:
-        calls = [each["call"] for each in self._unsaid.values() if self._is_to_be_asked(each)]
-        if not calls:
+        due = list(filter(self._is_to_be_asked, self._unsaid.values()))
+        if not due:
             return None
-        asking = (each["text"] for each in self._unsaid.values() if self._is_to_be_asked(each))
         receipts, task = self._receipts.take(), self._task
-        text = "\n".join(filter(None, [*receipts.values(), *asking]))
+        text = "\n".join(filter(None, [*receipts.values(), *(each["text"] for each in due)]))
         message = self._saying(uuid4().hex, text, receipts=[*receipts])
         proposal: Any = note_in(latest_turn(self._messages).message)
         question = Question(
             id=str(message.id),
             text=text,
-            calls=calls,
+            calls=[each["call"] for each in due],
             origin={key: proposal[key] for key in ("debt", "review") if key in proposal},
             run=task.run.id,
             checkpoint=task.facts.checkpoint,

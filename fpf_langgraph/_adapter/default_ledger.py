@@ -114,7 +114,7 @@ class DefaultLedger:
 def _ledger_for(saver: Any, in_memory: Ledger) -> Ledger | None:
     if isinstance(saver, InMemorySaver):
         return in_memory
-    if _is_a(saver, "sqlite", "SqliteSaver") or _is_a(saver, "sqlite.aio", "AsyncSqliteSaver"):
+    if _is_on_sqlite(saver):
         path = sqlite_file_of(saver)
         if not path:
             return None if path is None else in_memory
@@ -130,7 +130,7 @@ def location_of(saver: Any) -> str | None:
     where: object = None
     if isinstance(saver, InMemorySaver):
         where = [_PROCESS, os.getpid(), id(identity_of(saver))]
-    elif _is_a(saver, "sqlite", "SqliteSaver") or _is_a(saver, "sqlite.aio", "AsyncSqliteSaver"):
+    elif _is_on_sqlite(saver):
         path = sqlite_file_of(saver)
         where = path and [socket.gethostname(), str(Path(path).absolute())]
     elif _is_a(saver, "postgres.base", "BasePostgresSaver") and (info := _conninfo_of(saver.conn)):
@@ -138,6 +138,10 @@ def location_of(saver: Any) -> str | None:
 
         where = conninfo_to_dict(info) | {"password": None}
     return digest(where)[:16] if where else None
+
+
+def _is_on_sqlite(saver: Any) -> bool:
+    return _is_a(saver, "sqlite", "SqliteSaver") or _is_a(saver, "sqlite.aio", "AsyncSqliteSaver")
 
 
 def _is_a(saver: Any, module: str, name: str) -> bool:

@@ -1,6 +1,5 @@
 """Tells whether the user has said yes to the guard's question, and to nothing else."""
 
-import inspect
 from collections.abc import Sequence
 from itertools import dropwhile, takewhile
 from typing import Any
@@ -11,6 +10,7 @@ from fpf_langgraph._adapter.channel import Pointer
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.messages import Question, is_from_a_person, note_in
 from fpf_langgraph._adapter.task import GraphTask, users_texts
+from fpf_langgraph._runtime.io import call_the_host
 from fpf_langgraph._runtime.reporting import logger
 
 
@@ -76,9 +76,7 @@ async def _is_yes(guard: Guard, task: GraphTask, text: str) -> bool:
     known, test = task.run.shared, guard.policy.is_yes
     if ("is yes", text) not in known:
         try:
-            is_async = inspect.iscoroutinefunction(test)
-            answer = test(text) if is_async else await task.io.call(test, text)
-            answer = await task.io.result_of(answer) if inspect.isawaitable(answer) else answer
+            answer = await call_the_host(task.io, test, text)
         except Exception:
             logger.exception("is_yes failed, so the user's message is not taken for a yes")
             answer = False

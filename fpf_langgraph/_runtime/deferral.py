@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from fpf_core import OutcomeKind
 from fpf_core._seam import Verdict, objection
 from fpf_langgraph._ledger.records import CallRecord, Deferred
-from fpf_langgraph._runtime import repeats, trail_events, wording
+from fpf_langgraph._runtime import opening, repeats, trail_events, wording
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.judging import Judging
 
@@ -108,10 +108,7 @@ def withdraw(judging: Judging, call: Call) -> tuple[bool, str]:
     record = waiting.get(named.strip()) if isinstance(named, str) else None
     if record is None:
         return False, wording.no_such_review_text({k: each.tool for k, each in waiting.items()})
-    judging.draft.records[record.key] = record.then("withdrawn").unasked()
-    reason = {"reason": "the agent withdrew it"}
-    judging.draft.events.append(trail_events.change_of(record, "withdrawn") | reason)
-    judging.draft.withdrawn += [record] if record.shown else []
+    opening.withdraw(judging, record, reason="the agent withdrew it")
     return True, wording.review_withdrawn_text(record.tool)
 
 

@@ -1,6 +1,7 @@
 """Lets one `async def` serve sync and async callers, so that the two cannot drift apart."""
 
 import asyncio
+import inspect
 import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
@@ -114,3 +115,10 @@ def run_sync(coroutine: Coroutine[Any, Any, _T]) -> _T:
         return done.value  # type: ignore[no-any-return]
     coroutine.close()
     raise RuntimeError("the guard had to wait in a sync run; use ainvoke or astream")
+
+
+async def call_the_host(io: IO, function: Callable[..., Any], *args: Any) -> Any:
+    """Give the result of a host's function, sync or async. A sync one does not block a loop."""
+    is_async = inspect.iscoroutinefunction(function)
+    value = function(*args) if is_async else await io.call(function, *args)
+    return await io.result_of(value) if inspect.isawaitable(value) else value

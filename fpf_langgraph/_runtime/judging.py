@@ -79,10 +79,7 @@ class Judging:
 
     def require(self, keys: Iterable[str]) -> None:
         """Raise `Unread` unless the draft has each of these records that exists."""
-        held, read = self.draft.records, self.snapshot.keys_read
-        unread = [key for key in keys if key not in held and key not in read]
-        if unread:
-            raise Unread(Needs(keys=unread))
+        self.draft.require(self.snapshot, keys)
 
     def record(self, call: Call) -> CallRecord:
         """Like `find`, but `new` if none has been written."""

@@ -36,7 +36,6 @@ from typing import Any, Literal
 
 from fpf_core import Outcome, OutcomeKind
 from fpf_core._seam import (
-    Debt,
     Fetched,
     Footprint,
     Verdict,
@@ -44,7 +43,6 @@ from fpf_core._seam import (
     footprint_of,
     next_lookups,
     objection,
-    open_debts,
     receipt_of,
     released,
     replan,
@@ -237,9 +235,7 @@ class _Transition:
         if record:  # people are asked about a retry, and the first attempt may turn out to have run
             if not (twin and twin.untold and repeats.has_run(twin)):
                 return
-            self._draft.withdrawn += [record] if record.shown else []
-            self._draft.events.append(trail_events.change_of(record, "withdrawn"))
-            judging.write(record.then("withdrawn").unasked())
+            opening.withdraw(judging, record)
         # A person who approved the call is asked again, and told that it has run.
         has_run = twin and repeats.has_run(twin) and (twin.untold or not twin.request)
         if twin and (has_run or self._is_safe_to_retry(twin)):
@@ -581,7 +577,7 @@ class _Transition:
         if judging.shared:
             judging.shared.finish(key, footprint_of(verdict))
         fetch = lookup.fetch if lookup and lookup.round == self._progress.round else None
-        turn, owed = judging.turn(), self._debts()
+        turn, owed = judging.turn(), opening.debts_of(judging)
         succeeded = turn.finish(verdict, result, key, fetch)
         receipt = receipt_of(verdict, result) if succeeded and self._policy.enforcing else None
         self._progress.gained += tuple(turn.gained)
@@ -604,18 +600,10 @@ class _Transition:
             )
         status: Status = "ran" if succeeded else "failed"
         report = self._conclude(status, run.call, verdict, run=run, result=result, receipt=receipt)
-        now_owed = self._debts()
-        draft.events += [
-            trail_events.debt("met", d) for name, d in owed.items() if name not in now_owed
-        ]
-        draft.events += [
-            trail_events.debt("owed", d) for name, d in now_owed.items() if name not in owed
-        ]
+        now_owed = opening.debts_of(judging)
+        draft.events += trail_events.debts("met", owed, apart_from=now_owed)
+        draft.events += trail_events.debts("owed", now_owed, apart_from=owed)
         return Done(report)
-
-    def _debts(self) -> dict[str, Debt]:
-        owed = open_debts(self._judging.turn().situation()) if self._draft.memory.debts else ()
-        return {each.id: each for each in owed}
 
     def _note_lookup(self, call: Call, failure: str | None) -> None:
         progress = self._progress
@@ -752,9 +740,7 @@ class _Transition:
 
     def _leave(self) -> Done:
         opening.catch_up(self._judging, leaves_its_calls=True)
-        self._draft.events += [
-            trail_events.debt("left_open", each) for each in self._debts().values()
-        ]
+        self._draft.events += trail_events.debts("left_open", opening.debts_of(self._judging))
         return Done()
 
 

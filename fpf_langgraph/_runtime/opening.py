@@ -65,10 +65,7 @@ def catch_up(judging: Judging, *, leaves_its_calls: bool = False) -> None:
         is_new = judging.snapshot.state.is_new
         owed = debts_of(judging)
         draft.memory, draft.notes = edited(draft.memory, draft.notes, facts.edits, is_new=is_new)
-        still_owed = debts_of(judging)
-        draft.events += [
-            trail_events.debt("forgiven", d) for n, d in owed.items() if n not in still_owed
-        ]
+        draft.events += trail_events.debts("forgiven", owed, apart_from=debts_of(judging))
     if facts.old_turn:
         facts.old_turn.take_in_records(judging)
     own = {call.key for call in facts.calls}
@@ -186,7 +183,7 @@ def _result_in(stored: dict[str, object]) -> Result | None:
 
 def _withdraw_if_left_behind(judging: Judging, record: CallRecord) -> None:
     """Agents that run in parallel wait for answers of their own, so not every request is."""
-    draft, facts = judging.draft, judging.facts
+    facts = judging.facts
     is_own, message = record.agent == facts.place.agent, turn_of(record.message)
     is_of_this_turn = is_own and message == turn_of(facts.message)
     if is_of_this_turn and (facts.code or is_by_code(record.message)):
@@ -200,9 +197,15 @@ def _withdraw_if_left_behind(judging: Judging, record: CallRecord) -> None:
     if record.status == "suspended":
         leave_halfway(judging, record)
     else:
-        draft.records[record.key] = record.then("withdrawn").unasked()
-        draft.events.append(trail_events.change_of(record, "withdrawn"))
-        draft.withdrawn += [record] if record.shown else []
+        withdraw(judging, record)
+
+
+def withdraw(judging: Judging, record: CallRecord, **for_the_trail: str) -> None:
+    """End a call that waits, with its request."""
+    draft = judging.draft
+    draft.records[record.key] = record.then("withdrawn").unasked()
+    draft.events.append(trail_events.change_of(record, "withdrawn") | for_the_trail)
+    draft.withdrawn += [record] if record.shown else []
 
 
 def _follow_a_rewritten_call(judging: Judging, record: CallRecord) -> None:

@@ -17,7 +17,7 @@ from fpf_core._seam.values import canonical
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime.calls import Prepared
 from fpf_langgraph._runtime.nested import TASK, turn_of
-from fpf_langgraph._runtime.snapshot import Draft, Needs, Snapshot, TurnFacts, Unread
+from fpf_langgraph._runtime.snapshot import Draft, Snapshot, TurnFacts
 from fpf_langgraph._runtime.state import Notes
 
 _MOST_MOVES = 256
@@ -121,9 +121,7 @@ def unseen_twin(snapshot: Snapshot, draft: Draft, prepared: Prepared) -> CallRec
     if prepared.proposal.objection or not snapshot.turn.policy.is_move(prepared.proposal.tool):
         return None
     lost = list(_lost_like(draft, prepared))
-    unread = [key for key in lost if key not in draft.records and key not in snapshot.keys_read]
-    if unread:
-        raise Unread(Needs(keys=unread))
+    draft.require(snapshot, lost)
     candidates = [
         *(r for r in draft.records.values() if r.untold or r.status in ("running", "unknown")),
         *(draft.records[key] for key in lost if key in draft.records),

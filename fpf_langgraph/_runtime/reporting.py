@@ -1,6 +1,5 @@
 """Tells the stream, the tracers and the host's callback about each decision."""
 
-import inspect
 import logging
 from datetime import datetime
 from os import environ
@@ -22,7 +21,7 @@ from fpf_langgraph._runtime.decisions import (
     facts_of_the_call,
     votes_on,
 )
-from fpf_langgraph._runtime.io import IO
+from fpf_langgraph._runtime.io import IO, call_the_host
 from fpf_langgraph._runtime.snapshot import Draft, Report, TurnFacts
 from fpf_langgraph._runtime.state import Json
 
@@ -124,10 +123,7 @@ async def _send(audience: Audience, facts: TurnFacts, decision: Decision, view: 
         return
     try:
         whole: Any = decision | (view or {"slice": {}, "evidence": []})
-        is_async = inspect.iscoroutinefunction(callback)
-        done = callback(whole) if is_async else await audience.io.call(callback, whole)
-        if inspect.isawaitable(done):
-            await audience.io.result_of(done)
+        await call_the_host(audience.io, callback, whole)
     except Exception:  # a tool may have run already, and raising would lose its result
         logger.exception("on_decision failed")
 

@@ -1,6 +1,6 @@
 """All that the lifecycle decides on, and the draft in which it writes what it has decided."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
@@ -163,6 +163,12 @@ class Draft:
     reports: list[Report] = field(default_factory=list)  # of calls that have not ended
     withdrawn: list[CallRecord] = field(default_factory=list)  # as they were while they waited
     heard: list[str | None] = field(default_factory=list)  # the run's answers that were applied
+
+    def require(self, snapshot: Snapshot, keys: Iterable[str]) -> None:
+        """Raise `Unread` unless it has each of these records that exists."""
+        unread = [key for key in keys if key not in self.records and key not in snapshot.keys_read]
+        if unread:
+            raise Unread(Needs(keys=unread))
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Draft":

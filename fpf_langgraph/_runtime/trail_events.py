@@ -1,5 +1,6 @@
 """What a step does, as events for the audit trail. They are written in the step's own commit."""
 
+from collections.abc import Container, Mapping
 from typing import Any
 
 from fpf_core._seam import Debt, Person, Request, Situation, Verdict, Vote
@@ -43,7 +44,12 @@ def put_to_the_user(record: CallRecord, prepared: Prepared, verdict: Verdict) ->
     return _about(record.key, prepared, verdict) | named | _grounds(verdict)
 
 
-def debt(name: str, owed: Debt) -> Event:
+def debts(name: str, owed: Mapping[str, Debt], *, apart_from: Container[str] = ()) -> list[Event]:
+    """One event for each debt, by id, that is not among some others."""
+    return [_debt(name, each) for debt_id, each in owed.items() if debt_id not in apart_from]
+
+
+def _debt(name: str, owed: Debt) -> Event:
     """A commitment is `owed`, `met`, or `left_open` as a run ends."""
     about = {"debt": owed.id, "commitment": owed.commitment, "key": owed.key, "reason": owed.text}
     return {"event": name} | about
