@@ -66,6 +66,8 @@ def main(**options: Any) -> None:
         raise click.UsageError(str(missing)) from None
     with server as postgres, click.progressbar(length=settings.threads, file=sys.stderr) as bar:
         report = stress(settings, postgres, lambda: bar.update(1))
+    for diagnosis in report.diagnoses:
+        click.echo(f"{diagnosis}\n")
     click.echo(
         f"{settings.threads} threads, {settings.workers} workers, seed {settings.seed},"
         f" {report.seconds:.0f} s"

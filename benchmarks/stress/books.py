@@ -5,11 +5,12 @@ The books are a SQLite file, so that they stay open while Postgres restarts.
 
 import sqlite3
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from benchmarks.stress.jobs import Answer, Click, Row
+from benchmarks.stress.jobs import Answer, Click, Row, thread_of
 from benchmarks.stress.settings import ASK_ABOVE, DAILY_LIMIT, REVIEWERS, TWO_PEOPLE_ABOVE
 
 # Between the guard's last look at the clock and the tool's first line, a start is committed.
@@ -38,24 +39,23 @@ def _short_of_votes_at(moment: str) -> str:
 
 
 _UNDER_A_DEADLINE = "refunds r join deadlines d using (order_id)"
-_FAULTS = {
+_FAULTS = {  # each lists the orders that have it
     # A thread wants each tool once, so any repeat counts, whatever its arguments.
-    "calls run twice": "select count(*) - count(distinct tool || order_id) from effects",
+    "calls run twice": "select order_id from effects group by tool, order_id having count(*) > 1",
     "calls run short of their votes": (
-        f"select count(*) from refunds r where {_short_of_votes_at('r.at')}"
+        f"select order_id from refunds r where {_short_of_votes_at('r.at')}"
     ),
     "calls run after their deadline": f"""
-        select count(*) from {_UNDER_A_DEADLINE}
+        select order_id from {_UNDER_A_DEADLINE}
         where r.at > d.at + {_STARTING_SECONDS} or (r.at > d.at and {_short_of_votes_at("d.at")})
     """,
     "budgets overspent": f"""
-        select count(*) from (
-            select 1 from effects group by customer having sum(amount) > {DAILY_LIMIT}) o
+        select max(order_id) from refunds group by customer having sum(amount) > {DAILY_LIMIT}
     """,
     # The inbox took it, and then showed the same thing again without saying why, or the refund was
     # paid in spite of a no.
     "answers lost": """
-        select count(*) from receipts t
+        select order_id from receipts t
         where exists (
             select 1 from rows_shown s where s.row_id = t.row_id and s.at > t.at
                 and (s.person = t.person or t.type <> 'approve'))
@@ -121,8 +121,18 @@ class Books:
     def has_no_to(self, order: int) -> bool:
         return self._has("answers where order_id = ? and type = 'reject'", order)
 
-    def faults(self) -> dict[str, int]:
-        return {name: self._number(query) for name, query in _FAULTS.items()}
+    def faults(self) -> dict[str, list[int]]:
+        """The orders that have each kind of fault."""
+        return {name: [order for (order,) in self._rows(query)] for name, query in _FAULTS.items()}
+
+    def lines_about(self, order: int) -> Iterator[str]:
+        for table in ("effects", "answers", "deadlines", "receipts"):
+            for row in self._rows(f"select * from {table} where order_id = ?", order):
+                yield f"{table} {row}"
+        for (message,) in self._rows(
+            "select message from failures where message like ?", f"%{thread_of(order)}_ (%"
+        ):
+            yield message
 
     def totals(self) -> dict[str, int]:
         return {name: self._number(f"select count(*) from {of}") for name, of in _TOTALS.items()}
@@ -135,6 +145,9 @@ class Books:
         return self._number(f"select count(*) from {rows}", *values) > 0
 
     def _number(self, query: str, *values: Any) -> int:
-        with self._lock:
-            [(number,)] = self._database.execute(query, values)
+        [(number,)] = self._rows(query, *values)
         return int(number)
+
+    def _rows(self, query: str, *values: Any) -> list[Any]:
+        with self._lock:
+            return self._database.execute(query, values).fetchall()

@@ -1,6 +1,6 @@
 """What the driver asks of a worker process, and what it gets back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from fpf_langgraph import Pending
@@ -49,7 +49,7 @@ class Answer(Job):
 class Resume(Answer):
     """Answer by invoking the graph."""
 
-    ask: Pending
+    ask: Pending = field(repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)

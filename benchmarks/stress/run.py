@@ -1,7 +1,7 @@
 """Plays every thread, and then reads the books."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing
@@ -12,6 +12,8 @@ from typing import NamedTuple
 from langgraph.checkpoint.postgres import PostgresSaver
 
 from benchmarks.stress.books import Books
+from benchmarks.stress.diagnosis import diagnosis
+from benchmarks.stress.jobs import order_of
 from benchmarks.stress.pool import Pool
 from benchmarks.stress.settings import Addresses, Settings
 from benchmarks.stress.story import Story
@@ -19,12 +21,14 @@ from fpf_langgraph import PostgresLedger
 from tests.postgres import PostgresServer, Relay
 
 _COUNTED_BY_STORIES = "requests lost", "threads stuck", "unexpected errors"
+_MOST_DIAGNOSES = 20
 
 
 class Report(NamedTuple):
     faults: dict[str, int]
     events: Counter[str]
     seconds: float
+    diagnoses: list[str]  # of the first threads that have a fault
 
 
 def stress(
@@ -57,6 +61,24 @@ def stress(
         seconds = time.monotonic() - began
         events["unknown outcomes in the ledger"] = len(ledger.unknown())
         events.update(books.totals())
-        events["requests lost"] += len(ledger.pending())  # their threads have all ended
-        faults = {name: events.pop(name, 0) for name in _COUNTED_BY_STORIES}
-        return Report(books.faults() | faults, events, seconds)
+        faulty = books.faults()
+        for name in _COUNTED_BY_STORIES:
+            faulty[name] = [story.order for story in stories for _ in range(story.events[name])]
+            del events[name]
+        # Their threads have all ended.
+        faulty["requests lost"] += [order_of(str(ask.thread_id)) for ask in ledger.pending()]
+        diagnoses = [
+            diagnosis(stories[order], names, books, ledger, url)
+            for order, names in _by_order(faulty)[:_MOST_DIAGNOSES]
+        ]
+        return Report(
+            {name: len(each) for name, each in faulty.items()}, events, seconds, diagnoses
+        )
+
+
+def _by_order(faulty: dict[str, list[int]]) -> list[tuple[int, list[str]]]:
+    names = defaultdict(list)
+    for name, orders in faulty.items():
+        for order in orders:
+            names[order].append(name)
+    return sorted(names.items())

@@ -67,3 +67,5 @@ def test_the_command_exits_1_when_a_thread_is_stuck(postgres_server, monkeypatch
 
     assert result.exit_code == 1, result.output
     assert "1  threads stuck" in result.output
+    for diagnosed in ("order-0: threads stuck", "Killed('just after a refund')", "started refund"):
+        assert diagnosed in result.output
