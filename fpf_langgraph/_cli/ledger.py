@@ -11,8 +11,8 @@ import click
 from fpf_core._seam.values import parse_duration, printable, quoted
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._ledger import Ledger, LedgerEntry, LedgerError
-from fpf_langgraph._ledger.backends import from_url
 from fpf_langgraph._ledger.queue import Job
+from fpf_langgraph._ledger.sql import from_url
 
 _by = click.option("--by", metavar="NAME", help="Who you are, for the audit trail.")
 

@@ -1,9 +1,9 @@
 """The ledger: the record of what has happened, its stores and their migrations."""
 
-from fpf_langgraph._ledger.backends import PostgresLedger, SqliteLedger, open_ledger
 from fpf_langgraph._ledger.base import Ledger, LedgerEntry, LedgerError
-from fpf_langgraph._ledger.commitments import OpenCommitment
 from fpf_langgraph._ledger.memory import MemoryLedger
+from fpf_langgraph._ledger.sql import PostgresLedger, SqliteLedger, from_url
+from fpf_langgraph._ledger.trail import OpenCommitment
 
 __all__ = [
     "Ledger",
@@ -15,3 +15,10 @@ __all__ = [
     "SqliteLedger",
     "open_ledger",
 ]
+
+
+def open_ledger(spec: Ledger | str | None) -> Ledger:
+    """Give the ledger that `spec` names: a URL, a ledger, or None for a new one in memory."""
+    if spec is None:
+        return MemoryLedger()
+    return spec if isinstance(spec, Ledger) else from_url(spec)

@@ -7,36 +7,38 @@ from a shared budget. The guard changes all three in one commit (see `transactio
 Pruning takes away what was said, and keeps what was done. So it never lets a call run again.
 """
 
-import json
+import logging
+import os
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from decimal import MAX_PREC, Context
 from itertools import islice
 from math import inf
-from typing import Any, Literal, TypeVar
+from threading import Lock, Thread
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
-from fpf_core._seam import Record
-from fpf_core._seam.sensitive import Masker, SensitiveFields, Vault
-from fpf_core._seam.values import plain
-from fpf_langgraph._ledger.commitments import OpenCommitment
-from fpf_langgraph._ledger.leases import Leases
 from fpf_langgraph._ledger.people import person_of
 from fpf_langgraph._ledger.queue import ANY_VERSION, Queue, amendment, requests_for
-from fpf_langgraph._ledger.records import OVER, CallRecord
-from fpf_langgraph._ledger.sharing import Sharing
-from fpf_langgraph._ledger.trail import Event, by_the_host, settlement
-from fpf_langgraph._ledger.transactions import Commit, Outdated, Query, Reading, StateEntry
+from fpf_langgraph._ledger.records import CallRecord, settled
+from fpf_langgraph._ledger.trail import Event, OpenCommitment, by_the_host, settlement
+from fpf_langgraph._ledger.transactions import Commit, Outdated, Query, Reading, Sharing
 from fpf_langgraph._pending import Pending
 
 LEASE_SECONDS = 8.0
 COMMITS_REMEMBERED = 32  # of each thread, so that one that is sent again is not written again
 EXACT = Context(prec=MAX_PREC)  # amounts are never rounded
+_RENEWALS_PER_LEASE = 4
 
+LeaseKind = Literal["call", "thread", "job"]
 Status = Literal["running", "suspended", "done", "unknown"]
 
 _T = TypeVar("_T")
+
+logger = logging.getLogger("fpf_langgraph")
 
 
 class LedgerError(RuntimeError):
@@ -76,7 +78,7 @@ class Ledger(ABC):
 
     _durable: bool  # it outlives the process, and so every use of it blocks
     _queue: Queue
-    _leases: Leases
+    _leases: "Leases"
 
     def __init__(self, lease_seconds: float = LEASE_SECONDS) -> None:
         if not 0 < lease_seconds < inf:
@@ -241,52 +243,6 @@ class Ledger(ABC):
     def _set_stop(self, tool: str | None, reason: str | None, event: Event) -> None: ...
 
 
-def settled(key: str, record: CallRecord | None, result: Any, *, ran: bool) -> CallRecord:
-    """The next revision of an unknown call. Raises `ValueError` for any other."""
-    if record is None:
-        raise ValueError(f"the ledger has no call {key!r}")
-    if record.status != "unknown":
-        raise ValueError(f"call {key!r} is {record.status}, not unknown")
-    outcome = json.loads(json.dumps({"settled": True, "ran": ran, "result": result}))
-    if record.sensitive:
-        masker = Masker(SensitiveFields(record.sensitive), Vault())
-        outcome["result"] = masker.shown(plain(outcome["result"]))
-    return record.then("done", result=outcome, applied=False, revision=record.revision + 1)
-
-
-def is_finished(record: CallRecord) -> bool:
-    """Whether a record can be pruned once it is old. Version 1 never marked a result applied."""
-    return record.status in OVER and (not record.is_active or record.life is None)
-
-
-def tombstone(record: CallRecord) -> CallRecord:
-    """What pruning leaves of a finished call: all that keeps it, or a yes to it, from repeating."""
-    asking = "shown", "request", "edit", "problem", "approver", "deferred"
-    said: dict[str, Any] = dict.fromkeys((*asking, "bookmark", "result", "error", "sensitive"))
-    if record.status == "done":  # any other may be tried again, and first takes back what it holds
-        said |= {"receipt": None, "footprint": None, "result": {"pruned": True}, "applied": True}
-    return replace(
-        record,
-        **said,
-        args={},
-        posted=(),
-        paused=replace(record.paused, settings=None),
-        revision=record.revision + 1,
-    )
-
-
-def holds_evidence(entry: StateEntry) -> bool:
-    """Whether an entry is a piece of evidence with a value, which pruning takes away."""
-    is_record = entry.path[0] == "evidence" and isinstance(entry.value, list | tuple)
-    return is_record and Record(*entry.value).problem is None
-
-
-def without_evidence(entry: StateEntry) -> StateEntry:
-    """Pruned evidence is *unread*, so it neither opens a move nor lifts a rule that it sets off."""
-    record = Record(*entry.value)
-    return entry._replace(value=list(Record(["pruned"], record.step, record.time, "was pruned")))
-
-
 def _entry_of(record: CallRecord) -> LedgerEntry:
     assert record.claimed_at and record.status == "unknown"
     return LedgerEntry(
@@ -299,3 +255,77 @@ def _entry_of(record: CallRecord) -> LedgerEntry:
         claimed_at=record.claimed_at,
         result=record.result,
     )
+
+
+class PerProcess(Generic[_T]):
+    """A value that each process makes for itself.
+
+    Threads do not survive a fork, and the locks that they held stay held. So a child leaves its
+    parent's value alone: it neither uses it nor lets it be finalized.
+    """
+
+    def __init__(self, make: Callable[[], _T]) -> None:
+        self._make = make
+        self._values: dict[int, _T] = {}
+
+    def get(self) -> _T:
+        pid = os.getpid()
+        return self._values.get(pid) or self._values.setdefault(pid, self._make())
+
+
+class Lease(NamedTuple):
+    kind: LeaseKind
+    name: str  # a call's key, a thread's name or a job's name
+    owner: str
+
+
+@dataclass(slots=True)
+class _Held:
+    leases: set[Lease] = field(default_factory=set)
+    lock: Lock = field(default_factory=Lock)
+    has_renewer: bool = False
+
+
+class Leases:
+    """Keeps a process's leases alive: on the calls, the threads and the jobs that it is running.
+
+    One thread renews them all at once, which a tool that blocks the event loop cannot starve.
+    """
+
+    def __init__(self, lease_seconds: float, renew: Callable[[Collection[Lease]], None]) -> None:
+        self._interval, self._renew = lease_seconds / _RENEWALS_PER_LEASE, renew
+        self._held = PerProcess(_Held)
+
+    def hold(self, kind: LeaseKind, name: str, owner: str) -> None:
+        """Renew a lease that a commit or a claim has taken. Holding it twice is holding it once."""
+        held = self._held.get()
+        with held.lock:
+            held.leases.add(Lease(kind, name, owner))
+            if not held.has_renewer:
+                Thread(target=self._keep, args=(held,), name="fpf-leases", daemon=True).start()
+                held.has_renewer = True
+
+    def drop(self, kind: LeaseKind, name: str, owner: str) -> None:
+        """Let a lease lapse. This takes no lock, so a finalizer may call it."""
+        self._held.get().leases.discard(Lease(kind, name, owner))
+
+    @contextmanager
+    def holding(self, kind: LeaseKind, name: str, owner: str) -> Iterator[None]:
+        self.hold(kind, name, owner)
+        try:
+            yield
+        finally:
+            self.drop(kind, name, owner)
+
+    def _keep(self, held: _Held) -> None:
+        while True:
+            time.sleep(self._interval)
+            with held.lock:
+                leases = held.leases.copy()
+                if not leases:
+                    held.has_renewer = False
+                    return
+            try:
+                self._renew(leases)
+            except Exception as error:  # whatever it was, the next renewal brings them back
+                logger.info("The ledger's leases were not renewed: %s", error)

@@ -1,4 +1,4 @@
-"""The little that the ledger asks of a database, and in which SQLite and Postgres differ.
+"""What the ledger asks of a database, and the statements of which its commits are made.
 
 Every transaction is a list of statements that is sent at once, with no Python between them. So it
 is one round trip, and no lock is held while a packet travels. Statements are written once for both:
@@ -11,6 +11,11 @@ is one round trip, and no lock is held while a packet travels. Statements are wr
 
 Users' text is stored only as ASCII JSON, because Postgres takes no NUL or lone surrogate, and is
 indexed only by digest, because an index entry has a size limit. Times are microseconds since 1970.
+
+A script takes its locks, then checks what it relies on, and only then writes. A check that fails
+selects a word, which ends the script with nothing written. Postgres runs a script inside one
+function, which is generated from this list, so that each statement is planned only once. Adding
+`|| ''` or `+ 0` to a column keeps the planner from its index, where another is far narrower.
 """
 
 import json
@@ -25,6 +30,7 @@ from threading import Lock
 from typing import Any, Protocol
 
 from fpf_langgraph._ledger.base import LedgerError
+from fpf_langgraph._ledger.queue import NEVER
 
 TIMEOUT_SECONDS = 4  # for each answer from the database
 BATCH = 500  # rows that one page or one round of pruning takes
@@ -35,7 +41,7 @@ MICROSECOND = timedelta(microseconds=1)
 Row = tuple[Any, ...]
 Values = dict[str, Any]
 Statement = tuple[str, Values]
-Script = list[tuple[Enum, Values]]  # each is a `Step`, with its values
+Script = list[tuple["Step", Values]]
 
 
 class Session(Protocol):
@@ -124,3 +130,229 @@ def row_ids(texts: Iterable[str]) -> list[str]:
 
 def microseconds(moment: datetime) -> int:
     return (moment - EPOCH) // MICROSECOND
+
+
+OUTDATED, REPEATED = "outdated", "repeated"
+EVERY_KEY = "*"
+
+HOLD_IS_RUNNING = """coalesce((
+    SELECT status = 'running' AND leased_until > {now} FROM fpf_ledger_records WHERE id = call_id
+), FALSE)"""
+HOLDS = (
+    f"fpf_ledger_holds WHERE evidence = :evidence AND (:key = '{EVERY_KEY}'"
+    f" OR id IN (:key, '{EVERY_KEY}'))"
+)
+ALL_EVIDENCE = "fpf_ledger_evidence WHERE evidence = :evidence"
+KEYED_EVIDENCE = f"{ALL_EVIDENCE} AND id = :key"
+
+# What adds up to an account's charges after @start. The account keeps their sum after some time, so
+# only the charges between the two times are read, however long its history is.
+_SINCE = f"coalesce((SELECT since FROM fpf_ledger_accounts WHERE id = :account), {NEVER})"
+SPENDING = f"""
+    SELECT total AS amount, 1 AS sign FROM fpf_ledger_accounts WHERE id = :account
+    UNION ALL SELECT amount, 1 FROM fpf_ledger_charges
+        WHERE account = :account AND charged_at > @start AND charged_at <= {_SINCE}
+    UNION ALL SELECT amount, -1 FROM fpf_ledger_charges
+        WHERE account = :account AND charged_at <= @start AND charged_at > {_SINCE}"""
+
+NEW_JOB = "INSERT INTO fpf_ledger_jobs AS stored (id, kind, thread_id, request, job, since, due_at)"
+_THE_JOB = f"{NEW_JOB} SELECT :job_id, :kind, :thread_id, :request, :job, {{now}}, {{now}}"
+_IS_PARKED = f"stored.due_at = {NEVER}"
+_ABANDONED = f"{HOLDS} AND hold_use IN ('gains', 'drops') AND NOT {HOLD_IS_RUNNING}"
+
+
+def _lock(rank: int, digests: str) -> str:
+    """Only Postgres runs this, as SQLite has one writer. All take locks in the same order."""
+    return f"""
+        PERFORM pg_advisory_xact_lock({0x667066_00 + rank}, bucket) FROM (
+            SELECT DISTINCT ('x' || left(digest, 3))::bit(12)::int AS bucket
+            FROM ({digests}) AS named (digest) ORDER BY 1
+        ) AS buckets"""
+
+
+def _outdated_if(condition: str) -> str:
+    return f"SELECT '{OUTDATED}' WHERE {condition}"
+
+
+def _outdated_unless_read(column: str, rows: str) -> str:
+    """These rows must hold all of the @count texts that were read, and no other."""
+    return (
+        f"SELECT '{OUTDATED}' FROM (SELECT DISTINCT {column} FROM {rows}) AS stored"
+        f" WHERE {column} NOT IN :texts UNION ALL "
+    ) + _outdated_if(f"(SELECT count(DISTINCT {column}) FROM {rows}) <> @count")
+
+
+class Step(Enum):
+    # Locks. Whoever changes anything of a thread, in any generation, holds its id's lock.
+    LOCK_THREADS = _lock(1, "SELECT unnest(ARRAY :thread_ids)")
+    LOCK_SHARED = _lock(
+        2,
+        "SELECT unnest(ARRAY :names)"
+        " UNION ALL SELECT account FROM fpf_ledger_charges WHERE call_id IN :refunds",
+    )
+
+    # Checks.
+    CHECK_IS_NEW = f"""
+        SELECT '{REPEATED}' FROM fpf_ledger_threads
+        WHERE id = :thread AND {{find}}(commits, :commit) > 0"""
+    CHECK_VERSION = _outdated_if(
+        "coalesce((SELECT version FROM fpf_ledger_threads WHERE id = :thread), 0) <> @version"
+    )
+    CHECK_HOLDER = f"""
+        SELECT '{OUTDATED}' FROM fpf_ledger_threads
+        WHERE id = :thread AND holder NOT IN ('', :holder) AND leased_until > {{now}}"""
+    CHECK_REVISION = _outdated_if(
+        "coalesce((SELECT revision FROM fpf_ledger_records WHERE id = :id), 0) <> @revision"
+    )
+    CHECK_ABSENT = f"SELECT '{OUTDATED}' FROM fpf_ledger_records WHERE id IN :ids"
+    CHECK_STOPS = _outdated_unless_read("stop", "fpf_ledger_stops")
+    CHECK_ROOM = _outdated_if(f"""0 < (
+        SELECT CAST({{sum}} AS NUMERIC) FROM (
+            {SPENDING}
+            UNION ALL SELECT amount, -1 FROM fpf_ledger_charges
+                WHERE call_id IN :refunds AND account || '' = :account AND charged_at > @start
+            UNION ALL SELECT :room, -1
+        ) AS parts)""")
+    CHECK_ALL_EVIDENCE = _outdated_unless_read("entry", ALL_EVIDENCE)
+    CHECK_KEYED_EVIDENCE = _outdated_unless_read("entry", KEYED_EVIDENCE)
+    CHECK_ABANDONED = _outdated_unless_read("hold", _ABANDONED)
+    CHECK_HOLD = f"""
+        SELECT '{OUTDATED}' FROM {HOLDS}
+        AND hold_use IN :clashing AND call_id NOT IN :exempt AND {HOLD_IS_RUNNING}"""
+
+    # A thread.
+    ADVANCE = """
+        INSERT INTO fpf_ledger_threads AS stored (id, thread_id, version, touched_at, commits)
+        VALUES (:thread, :thread_id, @rise, {now}, :commit)
+        ON CONFLICT (id) DO UPDATE SET thread_id = :thread_id, version = stored.version + @rise,
+            touched_at = {now},
+            commits = substr(:commit || stored.commits, 1, CAST(@kept AS INT))"""
+    TAKE_THREAD = """
+        UPDATE fpf_ledger_threads SET holder = :holder, leased_until = {now} + @lease
+        WHERE id = :thread"""
+    PUT_ENTRY = """
+        INSERT INTO fpf_ledger_entries (thread, scope, id, entry, holds_evidence)
+        VALUES (:thread, :scope, :id, :entry, @holds_evidence)
+        ON CONFLICT (thread, scope, id) DO UPDATE
+        SET entry = excluded.entry, holds_evidence = excluded.holds_evidence"""
+    DROP_ENTRY = (
+        "DELETE FROM fpf_ledger_entries WHERE thread = :thread AND scope = :scope AND id = :id"
+    )
+    PUT_RECORD = """
+        INSERT INTO fpf_ledger_records AS stored (id, thread, thread_id, call, result, owner,
+            status, revision, is_active, claimed_at, leased_until, finished_at)
+        VALUES (:id, :thread, :thread_id, :call, :result, :owner, :status, @revision, @is_active,
+            {now}, {now} + @lease, CASE WHEN @is_finished = 1 THEN {now} END)
+        ON CONFLICT (id) DO UPDATE SET thread = excluded.thread, thread_id = excluded.thread_id,
+            call = excluded.call, result = excluded.result, owner = excluded.owner,
+            status = excluded.status, revision = excluded.revision, is_active = excluded.is_active,
+            leased_until = excluded.leased_until, finished_at = excluded.finished_at,
+            claimed_at = CASE WHEN stored.owner = '' THEN {now} ELSE stored.claimed_at END"""
+
+    # The trail. An event comes with a mark where its number goes, and one for the hash before it.
+    APPEND_EVENT = """
+        INSERT INTO fpf_ledger_events (chain, number, thread, written_at, event, hash)
+        SELECT :chain, number, :thread_id, {now}, event, {event_hash} FROM (
+            SELECT number, replace(
+                replace(:event, :number_mark, CAST(number AS TEXT)), :previous_mark, previous
+            ) AS event
+            FROM (
+                SELECT coalesce(max(number), 0) + 1 AS number,
+                    coalesce('"' || max(hash) || '"', 'null') AS previous
+                FROM (SELECT number, hash FROM fpf_ledger_events
+                    WHERE chain = :chain ORDER BY number DESC LIMIT 1) AS newest
+            ) AS link
+        ) AS linked"""
+    DROP_STOP = "DELETE FROM fpf_ledger_stops WHERE id = :id"
+    PUT_STOP = "INSERT INTO fpf_ledger_stops (id, stop) VALUES (:id, :stop)"
+
+    # Shared budgets. A charge is given back, or ends, by being taken out of its account first.
+    UNCOUNT_CHARGES = """
+        UPDATE fpf_ledger_accounts AS charged SET total = (
+            SELECT {sum} FROM (
+                SELECT charged.total AS amount, 1 AS sign
+                UNION ALL SELECT amount, -1 FROM fpf_ledger_charges
+                    WHERE (call_id IN :refunds OR id IN :ids)
+                    AND account || '' = charged.id AND charged_at > charged.since
+            ) AS parts)
+        WHERE id IN (SELECT account FROM fpf_ledger_charges WHERE call_id IN :refunds OR id IN :ids)
+        """
+    DROP_EMPTIED_ACCOUNTS = """
+        DELETE FROM fpf_ledger_accounts AS charged
+        WHERE id IN (SELECT account FROM fpf_ledger_charges WHERE call_id IN :refunds OR id IN :ids)
+        AND NOT EXISTS (SELECT 1 FROM fpf_ledger_charges WHERE account = charged.id
+            AND (call_id IN :refunds OR id IN :ids) IS NOT TRUE)"""
+    DROP_CHARGES = "DELETE FROM fpf_ledger_charges WHERE call_id IN :refunds OR id IN :ids"
+    COUNT_CHARGE = f"""
+        INSERT INTO fpf_ledger_accounts (id, total, since)
+        SELECT :account, {{sum}}, @start FROM ({SPENDING} UNION ALL SELECT :amount, 1) AS parts
+        WHERE TRUE ON CONFLICT (id) DO UPDATE SET total = excluded.total, since = excluded.since"""
+    PUT_CHARGE = """
+        INSERT INTO fpf_ledger_charges (id, call_id, account, amount, charged_at, expires_at)
+        VALUES (:id, :call_id, :account, :amount, @time, @expires_at)"""
+
+    # Shared evidence.
+    LET_GO = "DELETE FROM fpf_ledger_holds WHERE call_id IN :calls"
+    PUT_HOLD = """
+        INSERT INTO fpf_ledger_holds (call_id, evidence, id, hold_use, hold, expires_at)
+        VALUES (:call_id, :evidence, :key, :use, :hold, @expires_at)"""
+    DROP_EVIDENCE = f"DELETE FROM {KEYED_EVIDENCE}"
+    PUT_EVIDENCE = """
+        INSERT INTO fpf_ledger_evidence (evidence, id, entry, expires_at)
+        VALUES (:evidence, :key, :entry, @expires_at)"""
+
+    # The queue.
+    NOTIFY_IF_NEW = f"""
+        {_THE_JOB} WHERE NOT EXISTS (
+            SELECT 1 FROM fpf_ledger_queue
+            WHERE id = :id AND is_open + 0 = 1 AND request = :request)
+        ON CONFLICT (id) DO NOTHING"""
+    OPEN_SLOT = """
+        INSERT INTO fpf_ledger_queue AS stored (id, call_key, thread_id, request, is_open, moment,
+            expires_at, tags, terms, tool, words, wake, job)
+        VALUES (:id, :key, :thread_id, :request, 1, {now},
+            @expires_at, :tags, :terms, :tool, :words, :wake, :job)
+        ON CONFLICT (id) DO UPDATE SET request = :request, is_open = 1, expires_at = @expires_at,
+            tags = :tags, terms = :terms, tool = :tool, words = :words, job = :job,
+            moment = CASE WHEN stored.is_open = 1 AND stored.request = :request
+                THEN stored.moment ELSE {now} END"""
+    CLOSE_SLOT = """
+        UPDATE fpf_ledger_queue SET is_open = 0, moment = {now}, job = ''
+        WHERE id = :id AND is_open + 0 = 1"""
+    DROP_ENDED_NOTICES = """
+        DELETE FROM fpf_ledger_jobs AS notice WHERE thread_id = :thread_id AND request <> ''
+        AND NOT EXISTS (SELECT 1 FROM fpf_ledger_queue
+            WHERE thread_id = :thread_id AND is_open + 0 = 1 AND request = notice.request)"""
+    ENQUEUE = f"""
+        {_THE_JOB} WHERE TRUE ON CONFLICT (id) DO UPDATE
+        SET revision = stored.revision + 1, job = excluded.job,
+            due_at = CASE WHEN stored.holder = '' THEN {{now}} ELSE stored.due_at END,
+            since = CASE WHEN {_IS_PARKED} THEN {{now}} ELSE stored.since END,
+            attempts = CASE WHEN {_IS_PARKED} THEN 0 ELSE stored.attempts END,
+            problem = CASE WHEN {_IS_PARKED} THEN NULL ELSE stored.problem END"""
+
+    # Commitments that runs have left open.
+    PUT_COMMITMENT = """
+        INSERT INTO fpf_ledger_commitments (id, thread_id, left_open)
+        VALUES (:id, :thread_id, :left_open) ON CONFLICT (id) DO NOTHING"""
+    DROP_COMMITMENT = "DELETE FROM fpf_ledger_commitments WHERE id = :id"
+
+    # Pruning and forgetting.
+    RAISE_VERSIONS = "UPDATE fpf_ledger_threads SET version = version + 1 WHERE id IN :threads"
+    DROP_SLOTS = "DELETE FROM fpf_ledger_queue WHERE id IN :ids"
+    DROP_IDLE_CHAINS = """
+        DELETE FROM fpf_ledger_events WHERE chain IN :chains AND chain NOT IN (
+            SELECT chain FROM fpf_ledger_events WHERE chain IN :chains AND written_at + 0 > @cutoff)
+        """
+    DISOWN_CHARGES = """
+        UPDATE fpf_ledger_charges SET call_id = NULL
+        WHERE call_id IN (SELECT id FROM fpf_ledger_records WHERE thread_id = :thread_id)"""
+    ERASE_ENTRIES = """
+        DELETE FROM fpf_ledger_entries
+        WHERE thread IN (SELECT id FROM fpf_ledger_threads WHERE thread_id = :thread_id)"""
+    ERASE_RECORDS = "DELETE FROM fpf_ledger_records WHERE thread_id = :thread_id"
+    ERASE_SLOTS = "DELETE FROM fpf_ledger_queue WHERE thread_id = :thread_id"
+    ERASE_COMMITMENTS = "DELETE FROM fpf_ledger_commitments WHERE thread_id = :thread_id"
+    ERASE_JOBS = "DELETE FROM fpf_ledger_jobs WHERE thread_id = :thread_id"
+    ERASE_EVENTS = "DELETE FROM fpf_ledger_events WHERE thread = :thread_id AND chain <> :host"
+    ERASE_THREADS = "DELETE FROM fpf_ledger_threads WHERE thread_id = :thread_id"

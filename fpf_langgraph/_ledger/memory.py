@@ -21,27 +21,29 @@ from fpf_langgraph._ledger.base import (
     COMMITS_REMEMBERED,
     EXACT,
     LEASE_SECONDS,
+    Lease,
+    Leases,
     Ledger,
-    holds_evidence,
-    is_finished,
-    tombstone,
-    without_evidence,
 )
-from fpf_langgraph._ledger.commitments import changes_in
-from fpf_langgraph._ledger.leases import Lease, Leases
 from fpf_langgraph._ledger.memory_queue import CallRow, MemoryQueue
 from fpf_langgraph._ledger.queue import ANY_VERSION, is_a_note
-from fpf_langgraph._ledger.records import CallRecord
-from fpf_langgraph._ledger.sharing import Hold, Known, Sharing, in_the_way, known_from
-from fpf_langgraph._ledger.trail import HOST_CHAIN, Event, chain_of, erasure, linked
+from fpf_langgraph._ledger.records import CallRecord, is_finished, tombstone
+from fpf_langgraph._ledger.trail import HOST_CHAIN, Event, chain_of, changes_in, erasure, linked
 from fpf_langgraph._ledger.transactions import (
     Commit,
+    Hold,
+    Known,
     Outdated,
     Path,
     Query,
     Reading,
     Reservation,
+    Sharing,
     StateEntry,
+    holds_evidence,
+    in_the_way,
+    known_from,
+    without_evidence,
 )
 
 MAX_EVENTS = 5000

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from itertools import count
 
 from fpf_langgraph._ledger import rows
-from fpf_langgraph._ledger.base import UnusableLedger, holds_evidence, is_finished
+from fpf_langgraph._ledger.base import UnusableLedger
 from fpf_langgraph._ledger.database import BATCH, Database, Row, Session, row_id
 from fpf_langgraph._ledger.queue import Job
-from fpf_langgraph._ledger.sharing import Hold
+from fpf_langgraph._ledger.records import is_finished
+from fpf_langgraph._ledger.transactions import Hold, holds_evidence
 
 _VERSION_1 = (
     "CREATE TABLE fpf_ledger_version (version INTEGER NOT NULL)",

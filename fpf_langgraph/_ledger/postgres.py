@@ -21,18 +21,17 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
-from fpf_langgraph._ledger.base import LedgerError, UnusableLedger
+from fpf_langgraph._ledger.base import LedgerError, PerProcess, UnusableLedger
 from fpf_langgraph._ledger.database import (
     TIMEOUT_SECONDS,
     Row,
     Script,
     Statement,
+    Step,
     Turnstile,
     Values,
 )
-from fpf_langgraph._ledger.leases import PerProcess
 from fpf_langgraph._ledger.queue import MICROSECONDS
-from fpf_langgraph._ledger.steps import Step
 
 _NAME = "the Postgres database"
 _MAX_CONNECTIONS = 8

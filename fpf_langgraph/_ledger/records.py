@@ -14,12 +14,14 @@ edited afterwards, the record is ahead of the world and never behind it.
 Only a call that is safe to repeat, being a read or `idempotent`, leaves `unknown` for `running`.
 """
 
+import json
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
 from fpf_core._seam import Footprint, Person, Receipt, Request
-from fpf_core._seam.values import digest
+from fpf_core._seam.sensitive import Masker, SensitiveFields, Vault
+from fpf_core._seam.values import digest, plain
 
 Stage = Literal[
     "new",
@@ -211,3 +213,37 @@ class CallRecord:
     def again(self) -> "CallRecord":
         """As if it had never run. Only for a call that costs nothing and proves what it reads."""
         return replace(self, status="new", receipt=None, bookmark=None, result=None, applied=False)
+
+
+def settled(key: str, record: CallRecord | None, result: Any, *, ran: bool) -> CallRecord:
+    """The next revision of an unknown call. Raises `ValueError` for any other."""
+    if record is None:
+        raise ValueError(f"the ledger has no call {key!r}")
+    if record.status != "unknown":
+        raise ValueError(f"call {key!r} is {record.status}, not unknown")
+    outcome = json.loads(json.dumps({"settled": True, "ran": ran, "result": result}))
+    if record.sensitive:
+        masker = Masker(SensitiveFields(record.sensitive), Vault())
+        outcome["result"] = masker.shown(plain(outcome["result"]))
+    return record.then("done", result=outcome, applied=False, revision=record.revision + 1)
+
+
+def is_finished(record: CallRecord) -> bool:
+    """Whether a record can be pruned once it is old. Version 1 never marked a result applied."""
+    return record.status in OVER and (not record.is_active or record.life is None)
+
+
+def tombstone(record: CallRecord) -> CallRecord:
+    """What pruning leaves of a finished call: all that keeps it, or a yes to it, from repeating."""
+    asking = "shown", "request", "edit", "problem", "approver", "deferred"
+    said: dict[str, Any] = dict.fromkeys((*asking, "bookmark", "result", "error", "sensitive"))
+    if record.status == "done":  # any other may be tried again, and first takes back what it holds
+        said |= {"receipt": None, "footprint": None, "result": {"pruned": True}, "applied": True}
+    return replace(
+        record,
+        **said,
+        args={},
+        posted=(),
+        paused=replace(record.paused, settings=None),
+        revision=record.revision + 1,
+    )

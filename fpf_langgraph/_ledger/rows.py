@@ -10,19 +10,14 @@ from secrets import token_hex
 from pydantic import TypeAdapter
 
 from fpf_core._seam import Shared
-from fpf_langgraph._ledger.base import (
-    COMMITS_REMEMBERED,
-    EXACT,
-    UnusableLedger,
-    holds_evidence,
-    is_finished,
-)
-from fpf_langgraph._ledger.commitments import changes_in
+from fpf_langgraph._ledger.base import COMMITS_REMEMBERED, EXACT, UnusableLedger
 from fpf_langgraph._ledger.database import (
     EPOCH,
+    EVERY_KEY,
     MICROSECOND,
     Row,
     Script,
+    Step,
     Values,
     microseconds,
     row_id,
@@ -38,11 +33,16 @@ from fpf_langgraph._ledger.queue import (
     searchable_text,
     tags_of,
 )
-from fpf_langgraph._ledger.records import CallRecord
-from fpf_langgraph._ledger.sharing import Sharing, clashing_with
-from fpf_langgraph._ledger.steps import EVERY_KEY, Step
-from fpf_langgraph._ledger.trail import HOST_CHAIN, Event, chain_of, link
-from fpf_langgraph._ledger.transactions import Commit, Reservation, StateEntry
+from fpf_langgraph._ledger.records import CallRecord, is_finished
+from fpf_langgraph._ledger.trail import HOST_CHAIN, Event, chain_of, changes_in, link
+from fpf_langgraph._ledger.transactions import (
+    Commit,
+    Reservation,
+    Sharing,
+    StateEntry,
+    clashing_with,
+    holds_evidence,
+)
 
 HOST = row_id(HOST_CHAIN, "")  # stands for a thread; no real one is a digest of two texts
 ALWAYS = microseconds(datetime.min.replace(tzinfo=UTC))

@@ -1,4 +1,4 @@
-"""The ledger, written once for every SQL database.
+"""The durable ledgers, written once for every SQL database. None touches it until first used.
 
 A `running` record reads as `unknown` once its lease has lapsed. So no process has to notice a
 death, and a worker that was only cut off can renew its lease, or store its result, later.
@@ -6,44 +6,57 @@ death, and a worker that was only cut off can renew its lease, or store its resu
 
 import asyncio
 import json
+import time
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import partial
+from itertools import accumulate
+from os import PathLike, fspath
+from pathlib import Path
 from typing import Any, TypeVar
 
 from fpf_core._seam import Record, Shared
-from fpf_langgraph._ledger import migrations, pruning, rows
-from fpf_langgraph._ledger.base import Ledger
+from fpf_langgraph._ledger import migrations, rows
+from fpf_langgraph._ledger.base import LEASE_SECONDS, Lease, LeaseKind, Leases, Ledger, PerProcess
 from fpf_langgraph._ledger.database import (
+    ALL_EVIDENCE,
     BATCH,
+    HOLD_IS_RUNNING,
+    HOLDS,
+    KEYED_EVIDENCE,
     MICROSECOND,
+    OUTDATED,
+    SPENDING,
     Database,
     Row,
     Script,
     Statement,
+    Step,
     Turnstile,
+    Values,
     microseconds,
     row_id,
     row_ids,
 )
-from fpf_langgraph._ledger.leases import Lease, LeaseKind, Leases, PerProcess
 from fpf_langgraph._ledger.queue import MICROSECONDS, Job
-from fpf_langgraph._ledger.sharing import Hold, Known, known_from
+from fpf_langgraph._ledger.records import OVER, tombstone
 from fpf_langgraph._ledger.sql_queue import SqlQueue
-from fpf_langgraph._ledger.steps import (
-    ALL_EVIDENCE,
-    HOLD_IS_RUNNING,
-    HOLDS,
-    KEYED_EVIDENCE,
-    OUTDATED,
-    SPENDING,
-    Step,
+from fpf_langgraph._ledger.sqlite import SqliteFile
+from fpf_langgraph._ledger.trail import HOST_CHAIN, Event, erasure
+from fpf_langgraph._ledger.transactions import (
+    Account,
+    Commit,
+    Hold,
+    Known,
+    Outdated,
+    Query,
+    Reading,
+    known_from,
+    without_evidence,
 )
-from fpf_langgraph._ledger.trail import Event
-from fpf_langgraph._ledger.transactions import Account, Commit, Outdated, Query, Reading
 
 _T = TypeVar("_T")
 _WORKERS = 32  # the guard's work may sleep between retries, so there are more than connections
@@ -63,6 +76,37 @@ _LEASES: dict[LeaseKind, tuple[str, str, str]] = {
     "thread": ("fpf_ledger_threads", "holder", "leased_until"),
     "job": ("fpf_ledger_jobs", "holder", "due_at"),
 }
+
+# Pruning reads a batch and writes it back in one script, which checks that none of it has changed
+# meanwhile. So the round trips grow with the batches, and no worker waits for long.
+_BATCH_CHARS = 16_000_000
+_PAUSE_SECONDS = 0.01  # between batches, in which SQLite's other writers get their turn
+
+_OLD_CALLS = f"""
+    SELECT id, length(call) + coalesce(length(result), 0) FROM fpf_ledger_records
+    WHERE status IN ({", ".join(map(repr, sorted(OVER)))}) AND finished_at <= @cutoff
+    ORDER BY status, finished_at"""
+_IDLE_EVIDENCE = """
+    SELECT thread, thread_id, version, entry FROM fpf_ledger_entries
+    JOIN fpf_ledger_threads AS idle ON idle.id = thread
+    WHERE holds_evidence = 1 AND thread >= :first AND touched_at <= @cutoff
+    AND (holder = '' OR leased_until <= {now})
+    AND NOT EXISTS (SELECT 1 FROM fpf_ledger_records WHERE thread = idle.id AND is_active = 1)
+    ORDER BY thread"""
+_IDLE_CHAINS = """
+    SELECT chain, thread FROM fpf_ledger_events AS oldest
+    WHERE chain > :first AND number = 1 AND written_at + 0 <= @cutoff
+    AND @cutoff >= (SELECT written_at FROM fpf_ledger_events
+        WHERE chain = oldest.chain ORDER BY number DESC LIMIT 1)
+    AND NOT EXISTS (SELECT 1 FROM fpf_ledger_records
+        WHERE thread_id = oldest.thread AND is_active + 0 = 1)
+    ORDER BY chain"""
+_CHAINS_OF = """
+    SELECT DISTINCT chain FROM fpf_ledger_events WHERE thread = :thread_id AND chain <> :host"""
+_ANY_ROW_OF = " UNION ".join(
+    f"SELECT 1 FROM fpf_ledger_{table} WHERE thread_id = :thread_id"
+    for table in ("threads", "records", "jobs")
+)
 
 
 class SqlLedger(Ledger):
@@ -173,10 +217,24 @@ class SqlLedger(Ledger):
     def _prune(self, older_than: timedelta, *, trail: bool) -> int:
         now = self._queue.now()
         cutoff = max(now - older_than // MICROSECOND, 0)
-        return pruning.prune(self._database, now, cutoff, trail=trail)
+        _prune_charges(self._database, now)
+        _prune_shared_evidence(self._database, now)
+        count = _prune_calls(self._database, cutoff)
+        _prune_evidence(self._database, cutoff)
+        if trail:
+            _prune_trail(self._database, cutoff)
+        return count
 
     def _forget(self, thread_id: str, by: str | None) -> bool:
-        return pruning.forget(self._prepared(), thread_id, by)
+        """Its calls' holds stay, so that shared evidence that is in doubt stays so."""
+        named = {"thread_id": row_id(thread_id), "host": HOST_CHAIN}
+        chains, has_rows = self._prepared().read((_CHAINS_OF, named), (_ANY_ROW_OF, named))
+        if chains or has_rows:
+            steps = [Step.DISOWN_CHARGES, *(s for s in Step if s.name.startswith("ERASE_"))]
+            event = erasure([chain for (chain,) in chains], by)
+            writes: Script = [(step, named) for step in steps]
+            self._database.perform(rows.host_script(event, writes, [named["thread_id"]]))
+        return bool(chains or has_rows)
 
     def _set_stop(self, tool: str | None, reason: str | None, event: Event) -> None:
         stop = {"id": row_id(json.dumps(tool)), "stop": json.dumps([tool, reason])}
@@ -192,6 +250,53 @@ class SqlLedger(Ledger):
     @property
     def _lease(self) -> int:
         return round(self._lease_seconds * MICROSECONDS)
+
+
+class SqliteLedger(SqlLedger):
+    """A ledger for the processes of one machine, in a file that is made on first use."""
+
+    def __init__(self, path: str | PathLike[str], *, lease_seconds: float = LEASE_SECONDS) -> None:
+        if fspath(path) in ("", ":memory:"):
+            raise ValueError("a SQLite ledger needs the path of a file")
+        self._file = SqliteFile(Path(path))
+        super().__init__(self._file, lease_seconds)
+
+    def _forget(self, thread_id: str, by: str | None) -> bool:
+        was_there = super()._forget(thread_id, by)
+        self._file.empty_its_log()
+        return was_there
+
+
+class PostgresLedger(SqlLedger):
+    """A ledger for many machines, in tables that are made on first use.
+
+    `url` may also be libpq's `key=value` pairs. Each process opens at most eight connections.
+    """
+
+    def __init__(self, url: str, *, lease_seconds: float = LEASE_SECONDS) -> None:
+        try:
+            from fpf_langgraph._ledger.postgres import Postgres
+        except ImportError as error:
+            raise ImportError(
+                "a Postgres ledger needs psycopg: pip install 'fpf-langgraph[postgres]'"
+            ) from error
+        super().__init__(Postgres(url), lease_seconds)
+
+
+def from_url(url: object) -> SqlLedger:
+    if isinstance(url, str):
+        # A value read from a file or a secret often ends in a newline.
+        url = url.strip()
+        if url.startswith(("postgresql://", "postgres://")):
+            return PostgresLedger(url)
+        if url.startswith("sqlite:///"):
+            if "?" in url:
+                raise ValueError("a SQLite ledger's URL takes no ?options")
+            return SqliteLedger(url.removeprefix("sqlite:///"))
+    # What was given is not repeated, as it may hold a password.
+    raise ValueError(
+        "a ledger's URL is sqlite:///relative/path, sqlite:////absolute/path or postgresql://..."
+    )
 
 
 def _total(account: Account) -> Statement:
@@ -218,3 +323,75 @@ def _event_of(text: str, digest: str) -> Event:
         event = json.loads(text)
         first = dict.fromkeys(("type", "format", "chain", "number", "time", "event"))
         return {key: event[key] for key in first | event if key in event} | {"hash": digest}
+
+
+def _batches(database: Database, sql: str, values: Values) -> Iterator[list[Row]]:
+    """Give a query's first rows again and again, until the caller has left none."""
+    while batch := database.read((f"{sql} LIMIT {BATCH}", values))[0]:
+        yield batch
+        time.sleep(_PAUSE_SECONDS)
+
+
+def _prune_charges(database: Database, now: int) -> None:
+    expired = "SELECT id, account FROM fpf_ledger_charges WHERE expires_at <= @expired"
+    for batch in _batches(database, expired, {"expired": now}):
+        lock = Step.LOCK_SHARED, {"names": [account for _, account in batch], "refunds": []}
+        database.perform([lock, *rows.drop_charges(refunds=[], ids=[row[0] for row in batch])])
+
+
+def _prune_shared_evidence(database: Database, now: int) -> None:
+    is_over, values = "expires_at <= @expired", {"expired": now}
+    database.write(
+        (f"DELETE FROM fpf_ledger_holds WHERE {is_over} AND NOT {HOLD_IS_RUNNING}", values)
+    )
+    for batch in _batches(database, f"SELECT id FROM fpf_ledger_evidence WHERE {is_over}", values):
+        sql = f"DELETE FROM fpf_ledger_evidence WHERE {is_over} AND id IN :ids"
+        database.write((sql, values | {"ids": [key for (key,) in batch]}))
+
+
+def _prune_calls(database: Database, cutoff: int) -> int:
+    count = 0
+    for batch in _batches(database, _OLD_CALLS, {"cutoff": cutoff}):
+        before = accumulate((size for _, size in batch), initial=0)
+        ids = [row[0] for row, size in zip(batch, before, strict=False) if size < _BATCH_CHARS]
+        sql = f"{rows.RECORDS} WHERE id IN :ids AND finished_at <= @cutoff"
+        [found] = database.read((sql, {"ids": ids, "cutoff": cutoff}))
+        records = [tombstone(rows.record_of(row)) for row in found]
+        script: Script = [
+            (Step.LOCK_THREADS, {"thread_ids": [row_id(each.thread_id) for each in records]}),
+            *map(rows.check_revision, records),
+            *(rows.put_record(record, lease=0, is_prunable=False) for record in records),
+            (Step.DROP_SLOTS, {"ids": [row[0] for row in found]}),
+            (Step.RAISE_VERSIONS, {"threads": [row_id(each.thread) for each in records]}),
+        ]
+        if database.perform(script) != OUTDATED:
+            count += len(records)
+    return count
+
+
+def _prune_evidence(database: Database, cutoff: int) -> None:
+    values: Values = {"first": "", "cutoff": cutoff}
+    for batch in _batches(database, _IDLE_EVIDENCE, values):
+        versions = {thread: version for thread, _, version, _ in batch}
+        script: Script = [
+            (Step.LOCK_THREADS, {"thread_ids": [row[1] or row[0] for row in batch]}),
+            *((Step.CHECK_VERSION, {"thread": t, "version": v}) for t, v in versions.items()),
+            *(rows.put_entry(row[0], without_evidence(rows.entry_of(row[3]))) for row in batch),
+            (Step.RAISE_VERSIONS, {"threads": list(versions)}),
+        ]
+        if database.perform(script) != OUTDATED:
+            values["first"] = batch[-1][0]
+
+
+def _prune_trail(database: Database, cutoff: int) -> None:
+    """Only whole chains go, so that those that stay can still be verified."""
+    values: Values = {"first": "", "cutoff": cutoff}
+    for batch in _batches(database, _IDLE_CHAINS, values):
+        chains = [chain for chain, _ in batch]
+        database.perform(
+            [
+                (Step.LOCK_THREADS, {"thread_ids": [rows.HOST, *(row[1] for row in batch)]}),
+                (Step.DROP_IDLE_CHAINS, {"chains": chains, "cutoff": cutoff}),
+            ]
+        )
+        values["first"] = chains[-1]

@@ -6,10 +6,18 @@ from secrets import token_hex
 from typing import Any
 
 from fpf_langgraph._ledger import rows
-from fpf_langgraph._ledger.database import Database, Row, Statement, Values, row_id, row_ids
+from fpf_langgraph._ledger.database import (
+    NEW_JOB,
+    Database,
+    Row,
+    Statement,
+    Step,
+    Values,
+    row_id,
+    row_ids,
+)
 from fpf_langgraph._ledger.queue import MICROSECONDS, NEVER, Cursor, Job, Kind, Queue, Search, Slot
 from fpf_langgraph._ledger.records import CallRecord
-from fpf_langgraph._ledger.steps import NEW_JOB, Step
 from fpf_langgraph._ledger.transactions import Commit
 
 _SLOTS = "SELECT moment, request, call_key, terms, tool FROM fpf_ledger_queue"

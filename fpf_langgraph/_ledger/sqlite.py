@@ -15,7 +15,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from fpf_langgraph._ledger.base import EXACT, LedgerError, UnusableLedger
+from fpf_langgraph._ledger.base import EXACT, LedgerError, PerProcess, UnusableLedger
 from fpf_langgraph._ledger.database import (
     TIMEOUT_SECONDS,
     Row,
@@ -24,7 +24,6 @@ from fpf_langgraph._ledger.database import (
     Turnstile,
     Values,
 )
-from fpf_langgraph._ledger.leases import PerProcess
 
 _POLL_MILLISECONDS = 3
 _DIALECT = {

@@ -3,11 +3,15 @@
 Each thread has a chain of its own, so that threads never wait for each other. An event's hash
 covers the whole event and the hash before it, so none can be changed or taken out without breaking
 every later one.
+
+The commitments that runs have left open are an index of these events, written in the same commits.
+So a host can list what is owed in all threads without reading any of them.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Self
 
 from fpf_core._seam.values import digest, quoted
 from fpf_langgraph._ledger.records import CallRecord
@@ -15,6 +19,7 @@ from fpf_langgraph._ledger.records import CallRecord
 TRAIL_FORMAT = 1
 HOST_CHAIN = "host"  # for what the host does to the ledger as a whole
 FORGOTTEN = "thread_forgotten"
+_ENDINGS = ("met", "forgiven", "dismissed")  # of a commitment
 
 Event = dict[str, Any]
 
@@ -72,3 +77,39 @@ def faults_in(events: Iterable[Event], earlier: Iterable[Event] = ()) -> Iterato
         lasts[event["chain"]] = event
     for chain in sorted({chain for chain, _ in expected} - {*erased}):
         yield f"chain {chain}: events that were exported earlier are gone"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class OpenCommitment:
+    """A call that an agent still owed when its run ended."""
+
+    id: str
+    thread_id: str
+    commitment: str  # its name in the map
+    key: Any
+    description: str
+    actor: str | None
+    left_at: datetime  # when a run first ended without it
+
+    @classmethod
+    def of(cls, thread: str, event: Event) -> Self:
+        return cls(
+            id=_id_of(thread, event),
+            thread_id=event["thread_id"],
+            commitment=event["commitment"],
+            key=event["key"],
+            description=event["reason"],
+            actor=event["actor"],
+            left_at=datetime.fromisoformat(event["time"]),
+        )
+
+
+def changes_in(thread: str, events: Iterable[Event]) -> Iterator[tuple[str, Event | None]]:
+    """Give the id of each commitment that these events leave open, with its event, or close."""
+    for event in events:
+        if "debt" in event and event["event"] in ("left_open", *_ENDINGS):
+            yield _id_of(thread, event), None if event["event"] in _ENDINGS else event
+
+
+def _id_of(thread: str, event: Event) -> str:
+    return digest([thread, event["debt"]])[:32]

@@ -2,22 +2,29 @@
 
 The guard decides on what it last knew of a thread, and commits. If anything that the decision
 relied on has changed, nothing is written, and the guard reads and decides again.
+
+That is not enough for evidence that every thread sees, because a call takes time. So from its start
+to its end a call also has a *hold* on what it reads or changes, and no call starts against the hold
+of one that is running. A hold whose call has stopped with no result is *abandoned*, and nobody
+knows what became of its evidence.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 from uuid import uuid4
 
-from fpf_core._seam import Shared
+from fpf_core._seam import Record, Shared
 from fpf_langgraph._ledger.records import CallRecord
-from fpf_langgraph._ledger.sharing import Known, Sharing
 from fpf_langgraph._ledger.trail import Event
 
 Path = tuple[str, ...]
 Stops = Mapping[str | None, str]  # the reason for each, by tool; None is every move
+Use = Literal["reads", "gains", "refreshes", "drops"]  # the fields of a `Footprint`
+
+_CLASHES = ({"reads", "gains"}, {"reads", "drops"}, {"gains", "drops"}, {"refreshes", "drops"})
 
 
 class StateEntry(NamedTuple):
@@ -29,12 +36,85 @@ class StateEntry(NamedTuple):
     deleted: bool = False  # only in a commit
 
 
+def holds_evidence(entry: StateEntry) -> bool:
+    """Whether an entry is a piece of evidence with a value, which pruning takes away."""
+    is_record = entry.path[0] == "evidence" and isinstance(entry.value, list | tuple)
+    return is_record and Record(*entry.value).problem is None
+
+
+def without_evidence(entry: StateEntry) -> StateEntry:
+    """Pruned evidence is *unread*, so it neither opens a move nor lifts a rule that it sets off."""
+    record = Record(*entry.value)
+    return entry._replace(value=list(Record(["pruned"], record.step, record.time, "was pruned")))
+
+
 class Account(NamedTuple):
     """Names what has been charged to a shared budget under one key, after `since`."""
 
     budget_id: str
     key: str
     since: datetime | None
+
+
+class Hold(NamedTuple):
+    call: str
+    evidence_id: str
+    key: str | None  # None is every key
+    use: Use
+    time: float  # by the guard's clock, like a record's
+    kept_for: float | None  # seconds after which nothing reads it
+
+
+class Write(NamedTuple):
+    evidence_id: str
+    key: str
+    record: Record | None  # None deletes it
+    kept_for: float | None
+
+
+class Known(NamedTuple):
+    """What the ledger has of some evidence, under one key or under all."""
+
+    records: dict[str, Record]
+    abandoned: frozenset[Hold]  # those that gain or drop, of calls that no longer run
+    running: frozenset[Hold] = frozenset()  # a commit does not rely on these staying the same
+
+
+@dataclass(slots=True)
+class Sharing:
+    """The part of a commit that concerns shared evidence."""
+
+    relied_on: dict[Shared, Known] = field(default_factory=dict)
+    writes: list[Write] = field(default_factory=list)
+    let_go: list[str] = field(default_factory=list)  # calls whose holds end, first
+    holds: list[Hold] = field(default_factory=list)
+    exempt: Collection[str] = ()  # calls whose holds are not in the way
+
+    @property
+    def evidence_ids(self) -> set[str]:
+        parts: list[Shared | Write | Hold] = [*self.relied_on, *self.writes, *self.holds]
+        return {part.evidence_id for part in parts}
+
+
+def in_the_way(wanted: Hold, running: Iterable[Hold], exempt: Collection[str]) -> Hold | None:
+    """A running call's hold that clashes with a new one. All are of the same evidence and key."""
+    clashes = (held for held in running if {held.use, wanted.use} in _CLASHES)
+    return next((held for held in clashes if held.call not in exempt), None)
+
+
+def clashing_with(use: Use) -> list[Use]:
+    return [other for other in get_args(Use) if {use, other} in _CLASHES]
+
+
+def known_from(records: dict[str, Record], holds: Iterable[tuple[Hold, bool]]) -> Known:
+    """Sort some evidence's holds, each of which comes with whether its call is running."""
+    running, abandoned = set(), set()
+    for hold, is_running in holds:
+        if is_running:
+            running.add(hold)
+        elif hold.use in ("gains", "drops"):
+            abandoned.add(hold)
+    return Known(records, frozenset(abandoned), frozenset(running))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -19,8 +19,7 @@ from fpf_core._seam.sensitive import KEY_VARIABLE, STARS
 from fpf_core._seam.values import compact
 from fpf_langgraph._ledger import Ledger, LedgerError
 from fpf_langgraph._ledger.base import UnusableLedger
-from fpf_langgraph._ledger.sharing import Known
-from fpf_langgraph._ledger.transactions import Account, Commit, Outdated, Query
+from fpf_langgraph._ledger.transactions import Account, Commit, Known, Outdated, Query
 from fpf_langgraph._runtime import lifecycle
 from fpf_langgraph._runtime.calls import Lookup
 from fpf_langgraph._runtime.events import (

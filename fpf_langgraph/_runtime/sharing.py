@@ -9,8 +9,7 @@ from typing import get_args
 
 from fpf_core import Budget
 from fpf_core._seam import UNREADABLE_KEY, Charge, Footprint, Lifetime, Record, Shared, Verdict
-from fpf_langgraph._ledger.sharing import Hold, Known, Use, Write, in_the_way
-from fpf_langgraph._ledger.transactions import Reservation
+from fpf_langgraph._ledger.transactions import Hold, Known, Reservation, Use, Write, in_the_way
 from fpf_langgraph._runtime.snapshot import Draft, Needs, Snapshot, Unread
 
 _ABANDONED = "may have been changed by a call whose outcome is not known"

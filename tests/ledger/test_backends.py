@@ -29,12 +29,10 @@ from fpf_langgraph._ledger import (
     postgres,
     sqlite,
 )
-from fpf_langgraph._ledger.base import UnusableLedger
-from fpf_langgraph._ledger.leases import Lease
+from fpf_langgraph._ledger.base import Lease, UnusableLedger
 from fpf_langgraph._ledger.queue import Search
-from fpf_langgraph._ledger.sharing import Hold, Known, Sharing
 from fpf_langgraph._ledger.trail import faults_in
-from fpf_langgraph._ledger.transactions import Account, StateEntry
+from fpf_langgraph._ledger.transactions import Account, Hold, Known, Sharing, StateEntry
 from tests.ledger import support
 from tests.ledger.support import (
     ask,

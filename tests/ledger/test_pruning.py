@@ -8,11 +8,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from fpf_core._seam import Record, Shared
-from fpf_langgraph._ledger import MemoryLedger, SqliteLedger, memory, pruning
+from fpf_langgraph._ledger import MemoryLedger, SqliteLedger, memory, sql
 from fpf_langgraph._ledger.queue import Job, Search
-from fpf_langgraph._ledger.sharing import Hold, Sharing, Write
 from fpf_langgraph._ledger.trail import faults_in
-from fpf_langgraph._ledger.transactions import StateEntry
+from fpf_langgraph._ledger.transactions import Hold, Sharing, StateEntry, Write
 from tests.ledger.support import (
     DAY,
     NOON,
@@ -39,8 +38,8 @@ SPENT = StateEntry("s", ("spent", "once", "null"), [[5.0, "1"]])
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(pruning, "BATCH", 2)
-    monkeypatch.setattr(pruning, "_BATCH_CHARS", 1)
+    monkeypatch.setattr(sql, "BATCH", 2)
+    monkeypatch.setattr(sql, "_BATCH_CHARS", 1)
 
 
 def state(ledger, thread_id="t1", life="g1"):

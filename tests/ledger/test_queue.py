@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from fpf_core._seam import Person, Request
-from fpf_langgraph._ledger.leases import Lease
+from fpf_langgraph._ledger.base import Lease
 from fpf_langgraph._ledger.queue import (
     DECIDED,
     NEVER,

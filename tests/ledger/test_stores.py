@@ -8,10 +8,17 @@ from decimal import Decimal
 import pytest
 
 from fpf_core._seam import Record, Shared
-from fpf_langgraph._ledger.leases import Lease
-from fpf_langgraph._ledger.sharing import Hold, Known, Sharing, Write
+from fpf_langgraph._ledger.base import Lease
 from fpf_langgraph._ledger.trail import faults_in
-from fpf_langgraph._ledger.transactions import Commit, Outdated, StateEntry
+from fpf_langgraph._ledger.transactions import (
+    Commit,
+    Hold,
+    Known,
+    Outdated,
+    Sharing,
+    StateEntry,
+    Write,
+)
 from tests.ledger.support import (
     CALL,
     DAY,

@@ -14,7 +14,7 @@ from langgraph.types import Command, interrupt
 from pydantic import BaseModel, Field
 
 from fpf_langgraph import AuditLog, LedgerError
-from fpf_langgraph._ledger.base import settled
+from fpf_langgraph._ledger.records import settled
 from fpf_langgraph.testing import call
 from tests.ledger.support import lookup
 from tests.plugin.harness import Agent, map_of, quick_tool

@@ -10,7 +10,7 @@ from langgraph.types import Command, interrupt
 
 from fpf_core._seam import Shared
 from fpf_langgraph import LedgerError, MemoryLedger, SqliteLedger
-from fpf_langgraph._ledger.leases import Leases
+from fpf_langgraph._ledger.base import Leases
 from fpf_langgraph._runtime import contention
 from fpf_langgraph._runtime.io import SyncIO
 from fpf_langgraph.testing import FixedClock, call

@@ -20,8 +20,7 @@ from typing import NamedTuple
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from fpf_langgraph import Ledger, LedgerError, MemoryLedger
-from fpf_langgraph._ledger.base import UnusableLedger
-from fpf_langgraph._ledger.leases import Lease, Leases
+from fpf_langgraph._ledger.base import Lease, Leases, UnusableLedger
 from fpf_langgraph._ledger.queue import MICROSECONDS, NEVER
 from fpf_langgraph._runtime.run import backlog
 
