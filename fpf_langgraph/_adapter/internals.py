@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from time import monotonic
 from typing import Any, NamedTuple, NoReturn, TypeVar
 from weakref import finalize
 
@@ -18,7 +19,7 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langchain_core.tracers.event_stream import _AstreamEventsCallbackHandler
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.checkpoint.serde.types import INTERRUPT
+from langgraph.checkpoint.serde.types import ERROR, INTERRUPT, RESUME
 from langgraph.errors import ParentCommand
 from langgraph.graph import StateGraph
 from langgraph.prebuilt.tool_node import ToolNode, _get_all_injected_args
@@ -239,6 +240,50 @@ class Internals:
             write[1] == INTERRUPT and not any(write is each for each in before)
             for write in [*loop.checkpoint_pending_writes]
         )
+
+    def idle_timer(self) -> Callable[[], float]:
+        """A clock of how long the run has had nothing to do but wait for its stream to be read.
+
+        Nothing says where a generator stands. But this one yields only what it has just taken from
+        its queue, and looks there again as soon as it is read on.
+        """
+        loop, before = self._root, list(self._root.checkpoint_pending_writes)
+        queue: Any = getattr(loop.stream.__call__, "__self__", None)
+        if queue is None:  # it feeds another graph's stream too, so that one's task is reading it
+            return lambda: 0
+        name = "get_nowait" if self.was_invoked_async else "get"
+        take = getattr(queue, name)
+        since: float | None = None
+
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            nonlocal since
+            since = None
+            chunk, since = take(*args, **kwargs), monotonic()
+            return chunk
+
+        def seconds() -> float:
+            nonlocal since
+            ended = {  # in the background, as the reader may have left before this clock began
+                write[0]
+                for write in [*loop.checkpoint_pending_writes]
+                if write[1] not in (INTERRUPT, RESUME, ERROR) or not any(write is w for w in before)
+            }
+            is_working = not all(each.done() for each in [*loop.submit.__self__.tasks])
+            if since is None and not is_working and loop.tasks and ended >= loop.tasks.keys():
+                since = monotonic()
+            return 0 if is_working else monotonic() - (since or monotonic())
+
+        setattr(queue, name, watched)
+        return seconds
+
+    def halter(self, error: Callable[[], Exception]) -> Callable[[], None]:
+        """A way to have the run raise as its step ends, before it saves a checkpoint."""
+        loop = self._root
+
+        def fail() -> NoReturn:
+            raise error()
+
+        return partial(setattr, loop, "after_tick", fail)
 
     def when_the_run_ends(
         self, work: Callable[[], None], async_work: Callable[[], Awaitable[None]]

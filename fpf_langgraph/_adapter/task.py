@@ -28,6 +28,7 @@ from fpf_core._seam.values import cut
 from fpf_langgraph._adapter.channel import Pointer, key_of
 from fpf_langgraph._adapter.internals import Internals, event_streams_of
 from fpf_langgraph._runtime.authorship import is_generated
+from fpf_langgraph._runtime.contention import OVERTAKEN, ThreadBusyError
 from fpf_langgraph._runtime.decisions import Decision
 from fpf_langgraph._runtime.io import IO
 from fpf_langgraph._runtime.run import GraphRun
@@ -109,7 +110,11 @@ class GraphTask:
     def _begin_run(self, parent: "GraphTask | None") -> GraphRun:
         """A run inside a tool, on the same thread, must not wait for the run around it."""
         run = GraphRun(parent.run.id if parent and self.thread_id else uuid4().hex)
-        run.has_paused = self.internals.pause_detector()
+        run.has_paused, run.unread_for = (
+            self.internals.pause_detector(),
+            self.internals.idle_timer(),
+        )
+        run.halt = self.internals.halter(partial(ThreadBusyError, OVERTAKEN))
         self.internals.when_the_run_ends(run.end, run.end_off_the_loop)
         return run
 
@@ -250,7 +255,8 @@ class GraphTask:
             latest = await self._get(self._address(namespace))
             if latest and latest.checkpoint["id"] > own:
                 return latest
-        return None if self.facts.addressed else await self._uncover_another_runs()
+        may_hide_one = not (self.facts.addressed or self.run.has_taken_over)
+        return await self._uncover_another_runs() if may_hide_one else None
 
     async def _uncover_another_runs(self) -> CheckpointTuple | None:
         """This run's checkpoints hide those of one that came and went while its model thought.

@@ -222,6 +222,7 @@ class Approvals:
             edited = call.prepare(edit["name"], edit["args"], None)
             verdict = judging.judge_beside_the_others(call, edited, unasked=True)
             judging.with_lookups(verdict)
+            edit |= {"instead_of": (record.edit or {}).get("instead_of", asked.fingerprint)}
             # What was shown is no longer the call, so whatever is asked next is a new request.
             record = replace(record, edit=edit, tool=edit["name"], args=edited.shown, shown=None)
         turn = judging.turn(asked, *filter(None, [edited]), apart_from=record.key)

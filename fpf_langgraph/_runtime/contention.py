@@ -17,7 +17,7 @@ _SHORT_WAIT_SECONDS = 2  # for a change to shared evidence, which is likely to e
 _JUST_NOW_SECONDS = 1  # for so long, live evidence counts as fetched just before a call
 _HELD = (
     f"another run has held this thread for {MAX_WAIT_SECONDS} seconds; try again when it ends."
-    " A stream that nobody reads any more ends only when it is closed"
+    " A stream that another process has stopped reading ends only when it is closed"
 )
 OVERTAKEN = (
     "another run has moved this thread on since this one began, so this one stops here. Read the"

@@ -47,7 +47,7 @@ from fpf_langgraph._runtime.run import (
     backlog,
     blocking,
     persistently,
-    release_if_paused,
+    release_if_idle,
 )
 from fpf_langgraph._runtime.sharing import account_of
 from fpf_langgraph._runtime.snapshot import Draft, Needs, Progress, Snapshot, TurnFacts
@@ -128,7 +128,7 @@ class Driver:
                 waiting_since = waiting_since or time.monotonic()
                 if action.holder:
                     await blocking(
-                        self.ledger, task.io, release_if_paused, self.ledger, action.holder
+                        self.ledger, task.io, release_if_idle, self.ledger, action.holder, self._run
                     )
                 await task.io.sleep(pause)
                 pause, waited = min(pause * 1.5, LONGEST_PAUSE), time.monotonic() - waiting_since

@@ -419,6 +419,7 @@ class _Transition:
         self._keep_dropped_for_good(footprint)
         voter = verdict.request.votes[-1].by if verdict.request and verdict.request.votes else None
         sensitive = self._policy.program.sensitive
+        began = None if record.started_in == opening.LEFT else record.started_in
         record = judging.write(
             record.then("running"),
             task=task,
@@ -432,7 +433,7 @@ class _Transition:
             grant=verdict.grant,
             fingerprint=prepared.fingerprint,
             idempotency_key=(twin or record).idempotency_key or idempotency_key_of(record.key),
-            started_in=record.started_in or (memory.context, memory.state),
+            started_in=began or (memory.context, memory.state),
             receipt=judging.turn().start(verdict, record.key),
             footprint=footprint,
             sensitive=sensitive and sensitive.declared,
@@ -578,6 +579,9 @@ class _Transition:
             judging.shared.finish(key, footprint_of(verdict))
         fetch = lookup.fetch if lookup and lookup.round == self._progress.round else None
         turn, owed = judging.turn(), opening.debts_of(judging)
+        if record and record.started_in == opening.LEFT and verdict.move:  # its result is late
+            staying = replace(verdict.move, branches=(), bridge=None)
+            verdict = replace(verdict, case=replace(verdict.case, move=staying))
         succeeded = turn.finish(verdict, result, key, fetch)
         receipt = receipt_of(verdict, result) if succeeded and self._policy.enforcing else None
         self._progress.gained += tuple(turn.gained)
@@ -598,6 +602,9 @@ class _Transition:
                 applied=True,
                 untold=event.is_late and not record.is_a_read,
             )
+        if succeeded and verdict.move and (verdict.move.branches or verdict.move.bridge):
+            always_leads = any(when is None for when, _ in verdict.move.branches)
+            opening.note_departure(judging, is_placed=always_leads and not event.is_late)
         status: Status = "ran" if succeeded else "failed"
         report = self._conclude(status, run.call, verdict, run=run, result=result, receipt=receipt)
         now_owed = opening.debts_of(judging)

@@ -24,6 +24,8 @@ from fpf_langgraph._runtime.state import (
     value_at,
 )
 
+LEFT = "", ""  # in place of where a move in doubt began, once the thread has gone on from there
+
 _EDITS_REMEMBERED = _TASKS_REMEMBERED = 16
 
 
@@ -145,13 +147,28 @@ def _keyed_for_this_thread(edit: Json) -> list[Any]:
 def take_in_outcomes(judging: Judging) -> None:
     """Take in what has become of calls whose workers did not say."""
     draft = judging.draft
-    for record in list(draft.records.values()):
+    note_departure(judging)  # by the host's edit
+    for record in draft.records.values():  # each as the settlements before it have left it
         if record.status == "unknown" and record.is_a_read:
             draft.records[record.key] = record.then("failed")
         elif record.status == "unknown":  # what its result might drop is judged both ways instead
             draft.memory.doubts.pop(record.key, None)
         elif record.status == "done" and not record.applied and record.life:
             apply_settlement(judging, record)
+
+
+def note_departure(judging: Judging, *, is_placed: bool = False) -> None:
+    """Keep the moves in doubt from leading anywhere, even if the thread comes back to their start.
+
+    A later move that `is_placed` has set the position, if only to what it was.
+    """
+    draft = judging.draft
+    here = draft.memory.context, draft.memory.state
+    for record in draft.records.values():
+        is_open = record.status == "unknown" or (record.status == "done" and not record.applied)
+        may_lead = is_open and record.started_in not in (None, LEFT) and judging.is_ours(record)
+        if may_lead and (is_placed or record.started_in != here):
+            draft.records[record.key] = replace(record, started_in=LEFT)
 
 
 def apply_settlement(judging: Judging, record: CallRecord) -> None:
@@ -173,6 +190,7 @@ def apply_settlement(judging: Judging, record: CallRecord) -> None:
         record = replace(record, result=stored | {"is_withheld": True})
     receipt = record.receipt if ran else None
     draft.records[record.key] = record.then("done", applied=True, untold=True, receipt=receipt)
+    note_departure(judging)
 
 
 def _result_in(stored: dict[str, object]) -> Result | None:

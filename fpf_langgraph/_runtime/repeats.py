@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from fpf_core._seam import Repeat
-from fpf_core._seam.values import canonical
+from fpf_core._seam.values import canonical, compact, cut
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime.calls import Prepared
 from fpf_langgraph._runtime.nested import TASK, turn_of
@@ -24,6 +24,7 @@ _MOST_MOVES = 256
 _SAME_AS = "same_as"
 MAY_HAVE_RUN = "the same call was made before, and it is not known whether it took effect"
 _RAN = "the same call has run already, in a part of the conversation that is no longer here"
+_EDITED = ". A reviewer had edited it to {}"
 
 
 class _Move(NamedTuple):
@@ -37,6 +38,7 @@ class _Move(NamedTuple):
     message: str = ""  # in which that agent proposed it
     callers: Sequence[str] = ()  # the calls inside whose tools it was made
     version: int = 0  # of the thread, once it had started
+    instead_of: str | None = None  # the fingerprint of the model's call, if a person edited that
 
 
 _IS_LOST = _Move._fields.index("is_lost")
@@ -57,6 +59,7 @@ def note_move(
             message=turn.message,
             callers=list(callers),
             version=snapshot.state.version + 1,
+            instead_of=_instead_of(record),
         )
         notes.moves[record.key] = list(move)
         if len(notes.moves) > _MOST_MOVES:
@@ -138,13 +141,14 @@ def repeat_in(draft: Draft, prepared: Prepared, apart_from: str | None) -> Repea
     untold = [key for key, record in draft.records.items() if record.untold]
     if prepared.proposal.objection or not (unknown or untold or draft.notes.moves):
         return None
-    for record in unknown:
-        if is_like(record, prepared) and record.key != apart_from:
-            return Repeat(prepared.proposal, record.key, MAY_HAVE_RUN)
-    untold = [key for key in untold if is_like(draft.records[key], prepared)]
-    for key in (*untold, *_lost_like(draft, prepared)):
-        if key != apart_from and key in draft.records and has_run(draft.records[key]):
-            return Repeat(prepared.proposal, key, _RAN)
+    unseen = filter(None, map(draft.records.get, (*untold, *_lost_like(draft, prepared))))
+    for record in (*unknown, *filter(has_run, unseen)):
+        why = MAY_HAVE_RUN if is_in_doubt(record) else _RAN
+        if record.key != apart_from and is_like(record, prepared):
+            return Repeat(prepared.proposal, record.key, why)
+        if record.key != apart_from and _instead_of(record) == prepared.fingerprint:
+            edited = _EDITED.format(f"{record.tool} {cut(compact(record.args), 200)}")
+            return Repeat(prepared.proposal, record.key, why + edited)
     return None
 
 
@@ -182,6 +186,11 @@ def original_of(record: CallRecord | None) -> str | None:
 
 
 def _lost_like(draft: Draft, prepared: Prepared) -> Iterator[str]:
-    moves = draft.notes.moves
-    lost = sorted(lost_in(draft.notes))
-    return (key for key in lost if _Move(*moves[key]).fingerprint == prepared.fingerprint)
+    for key in sorted(lost_in(draft.notes)):
+        move = _Move(*draft.notes.moves[key])
+        if prepared.fingerprint in (move.fingerprint, move.instead_of):
+            yield key
+
+
+def _instead_of(record: CallRecord) -> str | None:
+    return record.edit.get("instead_of") if record.edit else None

@@ -28,6 +28,7 @@ logger = logging.getLogger("fpf_langgraph")
 
 _STATES_CACHED = 128  # for each ledger, beside those that live runs hold
 _RETRY_SECONDS = 0.5
+_UNREAD_SECONDS = 2  # after which a stream counts as abandoned, if another run wants its thread
 _LEASES_OF_PATIENCE = 2  # for a ledger that keeps failing
 FIRST_PAUSE, LONGEST_PAUSE = 0.005, 0.25  # seconds between looks, and between retries
 
@@ -41,7 +42,10 @@ class GraphRun:
 
     id: str
     has_paused: Callable[[], bool] = lambda: False  # though its caller may have yet to let it end
+    unread_for: Callable[[], float] = lambda: 0  # seconds in which it has only awaited its reader
+    halt: Callable[[], None] = lambda: None  # has it raise at its next step, and save no more
     has_lost: bool = False  # another run has moved the thread on, so this one makes no move
+    has_taken_over: bool = False  # from a stream that was abandoned, which counts as a crash
     has_ended: bool = False
     pin: Identity | None = None  # what a resumed agent leaves for the agents that follow it
     answered: set[str | None] = field(default_factory=set)  # its answers that have been applied
@@ -127,10 +131,17 @@ def read_state(
     return ThreadState.blank(fresh()).after(reading, place, fresh)
 
 
-def release_if_paused(ledger: Ledger, holder: str) -> None:
-    """A host may resume a thread from inside the loop that still streams its paused run."""
+def release_if_idle(ledger: Ledger, holder: str, rival: GraphRun) -> None:
+    """Take a thread from a streamed run of this process, which ends only when it is read or closed.
+
+    A host may resume from inside the loop that streams the paused run, or just stop reading.
+    """
     run = _holders.get(holder)
     if run and run.has_paused():
+        run.release(ledger)
+    elif run and run.unread_for() > _UNREAD_SECONDS:
+        run.has_lost = rival.has_taken_over = True
+        run.halt()
         run.release(ledger)
 
 

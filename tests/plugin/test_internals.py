@@ -295,6 +295,18 @@ def test_a_pause_is_seen_while_its_run_still_streams_and_an_earlier_one_is_not()
         assert [probe.seen[-1]() for _ in probe.graph.stream(given, CONFIG)] == [has_paused]
 
 
+def test_a_run_is_idle_only_while_its_reader_is_away_and_can_then_be_halted():
+    probe = Probe(lambda task: (timer := task.idle_timer(), timer(), task.halter(KeyError)))
+    probe.graph = probe.graph.builder.add_edge("work", "work").compile(InMemorySaver())
+    stream = probe.graph.stream(GO, CONFIG, durability="sync")
+    next(stream)
+    ((timer, while_it_worked, halt),) = probe.seen
+    assert while_it_worked <= 0 < timer()
+    halt()
+    with pytest.raises(KeyError):
+        list(stream)
+
+
 @pytest.mark.every_way
 @pytest.mark.parametrize("ending", [lambda: None, lambda: interrupt("?"), lambda: 1 / 0])
 def test_the_end_of_a_run_is_told_once_and_after_its_last_checkpoint(is_async, ending):

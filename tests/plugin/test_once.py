@@ -1,6 +1,7 @@
 """A move never repeats and a yes is never lost, whatever goes wrong, and with no option set."""
 
 import asyncio
+import inspect
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,7 @@ from langchain_core.tools import ToolException
 from langgraph.cache.memory import InMemoryCache
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.config import get_stream_writer
 from langgraph.graph import MessagesState, StateGraph
 from langgraph.types import CachePolicy, Command, interrupt
 from mcp import MCPError
@@ -179,6 +181,39 @@ class TestAnOutcomeThatIsUnknown:
         agent.say(SHIP, call("charge", amount=99))
         assert agent.ran == ["charge", "mail", then_legal]
 
+    @pytest.mark.parametrize("detour", [[REFUND, MAIL], [MAIL]], ids=["and back", "in place"])
+    def test_a_settlement_does_not_undo_where_later_moves_have_led(self, agent, detour):
+        text = ORDERS.replace("max: 100", "max: 900").replace("mail}", "mail, to_state: open}")
+        text = text.replace("{tool: refund,", "{tool: refund, from_state: open, to_state: paid,")
+        shop(agent, time_out, text=text).say(REFUND)
+        with pytest.raises(TimeoutError):
+            agent.invoke(agent.ask.approve())
+        agent.say(*detour)
+        for ask in agent.waiting:
+            agent.invoke(ask.approve())
+        (entry,) = agent.guard.ledger.unknown()
+        agent.guard.ledger.settle(entry.key, ran=True)
+        agent.say(CHARGE)
+        assert agent.ran == ["refund"] * len(detour) + ["mail", "charge"]
+
+    def test_a_reviewer_hears_that_an_edit_of_the_call_may_have_run(self, agent):
+        shop(agent, time_out).say(call("refund", amount=9), call("refund", amount=9))
+        with pytest.raises(TimeoutError):
+            agent.invoke(agent.ask.edit({"amount": 7}))
+        agent.invoke(None)
+        warning = 'whether it took effect. A reviewer had edited it to refund {"amount":7}'
+        assert warning in agent.ask.description
+        agent.invoke(agent.ask.edit({"amount": 7}))
+        assert (agent.ran, agent.waiting) == (["refund"] * 2, [])
+
+    def test_or_that_it_has_run_in_messages_that_are_lost(self, agent):
+        shop(agent).say(call("refund", amount=9))
+        *_, before_the_model, _ = agent.graph.get_state_history(agent.config)
+        agent.invoke(agent.ask.edit({"amount": 7}))
+        agent.model.script[:] = [call("refund", amount=9)]
+        agent.invoke(None, before_the_model.config)
+        assert "has run already" in agent.ask.description
+
     def test_a_move_that_is_left_at_its_own_question_can_be_settled(self, agent):
         shop(agent, lambda: interrupt("Which card?")).say(CHARGE)
         agent.say()
@@ -215,6 +250,63 @@ class TestAClientThatDisconnects:
         assert agent.ran == []
         agent.invoke(yes)
         assert (agent.ran, agent.answers) == (["refund"], ["refund done"])
+
+
+@pytest.mark.parametrize("mode", ["updates", "values", "messages", "custom"])
+class TestAStreamThatIsLeftOpen:
+    """It is read until the first move has run, and then no further for a while."""
+
+    @pytest.fixture(autouse=True)
+    def impatience(self, monkeypatch):
+        monkeypatch.setattr("fpf_langgraph._runtime.run._UNREAD_SECONDS", 0.02)
+
+    async def read(self, agent, stream, until=lambda: False):
+        while not until() and await self.next_of(agent, stream):
+            pass
+
+    async def next_of(self, agent, stream):
+        return await anext(stream, None) if agent.is_async else next(stream, None)
+
+    async def left_open(self, agent, mode, *bodies):
+        shop(agent, *bodies).model.script[:] = [CHARGE, SHIP, "done"]
+        streaming = agent.graph.astream if agent.is_async else agent.graph.stream
+        stream = streaming({"messages": ["go"]}, agent.config, stream_mode=mode)
+        await self.read(agent, stream, until=lambda: agent.ran)
+        return stream
+
+    def test_it_gives_way_to_the_next_message_and_then_does_nothing(self, agent, mode):
+        async def story():
+            stream = await self.left_open(agent, mode, lambda: get_stream_writer()("busy"))
+            agent.model.script[:] = [MAIL, "mailed", SHIP, "done"]
+            await asyncio.to_thread(agent.invoke, {"messages": ["Mail it."]})
+            with pytest.raises(ThreadBusyError):
+                await self.read(agent, stream)
+
+        asyncio.run(story())
+        assert (agent.ran, agent.values["messages"][-1].text) == (["charge", "mail"], "mailed")
+
+    def test_even_if_its_last_checkpoint_is_saved_late(self, kind, mode):
+        class Slow(InMemorySaver):
+            def put(self, *args):
+                time.sleep(0.01)
+                return super().put(*args)
+
+        agent = Agent(kind, is_async=False, checkpointer=Slow())
+        stream = asyncio.run(self.left_open(agent, mode, lambda: get_stream_writer()("busy")))
+        agent.say(CHARGE, MAIL)
+        assert (agent.ran, inspect.getgeneratorstate(stream)) == (
+            ["charge", "mail"],
+            "GEN_SUSPENDED",
+        )
+
+    def test_a_slow_reader_with_no_rival_loses_nothing(self, agent, mode):
+        async def story():
+            stream = await self.left_open(agent, mode)
+            await asyncio.sleep(0.05)
+            await self.read(agent, stream)
+
+        asyncio.run(story())
+        assert agent.ran == ["charge", "ship"]
 
 
 class TestLedgerTrouble:
