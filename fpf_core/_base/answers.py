@@ -1,6 +1,7 @@
-"""Tells a person's plain yes or no from anything else that they may have typed."""
+"""Tells a person's plain yes, plain no or blank from anything else that they may have typed."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 _YES = (
@@ -17,6 +18,7 @@ _NO = (
 _PLAIN_NO = re.compile(rf"(?:(?:{_COURTESY}) )?(?:{_NO})(?: (?:{_NO}|{_COURTESY}))*")
 _CLAUSE_END = re.compile(r"[,.!;:\n\u2013\u2014]| - ")
 _LONGEST = 60
+_BLANKS = (None, "", 0, "0")
 
 
 def is_plain_yes(text: str) -> bool:
@@ -36,6 +38,28 @@ def is_a_no(answer: Any) -> bool:
         return answer is False
     words = _words(_CLAUSE_END.split(answer.strip(), maxsplit=1)[0])
     return len(words) <= _LONGEST and _PLAIN_NO.fullmatch(words) is not None
+
+
+def flaw_in(answer: Any) -> str | None:
+    """Say why an answer that no rule reads cannot be taken for a go-ahead, if it cannot.
+
+    Nothing says which field of a form is the decision, so a no in any of them counts. Zero is how
+    many screens send a no.
+    """
+    parts = list(_parts_of(answer))
+    if any(map(is_a_no, parts)):
+        return "the answer was no"
+    if all((part.strip() if isinstance(part, str) else part) in _BLANKS for part in parts):
+        return "the answer was empty or zero"
+    return None
+
+
+def _parts_of(answer: Any) -> Iterator[Any]:
+    if isinstance(answer, dict | list):
+        for part in answer.values() if isinstance(answer, dict) else answer:
+            yield from _parts_of(part)
+    else:
+        yield answer
 
 
 def _words(text: str) -> str:

@@ -11,7 +11,7 @@ from fpf_core._base.fields import Predicate
 from fpf_core._base.json import quoted
 from fpf_core._base.revealing import VAULT, Lookup, Revealing
 from fpf_core._base.secret import LOST, Secret, leaves_of
-from fpf_core._base.syntax import binders_in, names_in
+from fpf_core._base.syntax import binders_in, is_strict, names_in
 from fpf_core._base.vault import Vault
 
 ALWAYS_VISIBLE = ("args", "now", "actor")
@@ -105,6 +105,7 @@ class Condition:
     is_python: bool
     reads_secrets: bool = False  # its map has sensitive fields
     gives_secrets: bool = False  # it is a key, of evidence that is kept under fingerprints
+    text: str = ""  # the CEL that is evaluated, with its definitions written in
 
     def evaluate(self, lookup: Callable[[str], Any]) -> Any:
         """Raises `Undecided` or `Unevaluable`, and nothing else."""
@@ -160,12 +161,18 @@ class Condition:
             return value
         raise Unevaluable(f"its result is of type {type(value).__name__}, not true or false")
 
+    def depends_on(self, name: str) -> bool:
+        """Whether it certainly has no value without this variable."""
+        return not self.is_python and name in self.reads and is_strict(self.text)
+
     def settled(self, lookup: Callable[[str], Any]) -> bool | None:
         """Its truth whatever the undecided variables turn out to be, or None if they matter.
 
         To CEL a variable that is not given is an error, which only `false &&` and `true ||` absorb.
         """
         known = [name for name in self.reads if self.is_python or _is_decided(lookup, name)]
+        if len(known) < len(self.reads) and is_strict(self.text):
+            return None
         try:
             return replace(self, reads=tuple(known)).test(lookup)
         except (Undecided, Unevaluable):
@@ -220,7 +227,7 @@ def compile_condition(
             fix = "it exists only after a call" if name in AFTER_A_CALL else "require it first"
             raise ValueError(f"{name!r} cannot be read here: {fix}")
     reads = tuple(name for name in names if name in visible)
-    return Condition(" ".join(source.split()), reads, function, is_python=False)
+    return Condition(" ".join(source.split()), reads, function, is_python=False, text=source)
 
 
 def _not_declared(name: str, source: str, visible: Collection[str]) -> str:

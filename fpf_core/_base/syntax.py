@@ -17,6 +17,8 @@ _PATH = re.compile(r"(?<![\w.])(?<!\.\?)[A-Za-z_]\w*(?:\s*\.\??\s*\w+\b(?!\s*\()
 _STRING_CALL = re.compile(r"(?<![\w.])string\s*\(")
 _WORD = re.compile(r"\w+")
 _BINDER = re.compile(rf"\.\s*({'|'.join(LOOPS)}|optMap|optFlatMap|bind)\s*\(\s*(\w+)\s*,")
+_SHORT_CIRCUIT = re.compile(r"&&|\|\||\?|\.\s*or(?:Value)?\s*\(")
+_PRESENCE_TEST = re.compile(r"\bhas\s*\(|[.\[]\s*\?|\bin\b(?!\s*\[)")
 
 
 class Binder(NamedTuple):
@@ -44,6 +46,18 @@ def names_in(source: str) -> list[str]:
 def paths_in(source: str) -> tuple[tuple[str, ...], ...]:
     """Of `size(a.b.c) > n`, that is `size`, `a.b.c` and `n`. The caller knows its variables."""
     return tuple(tuple(_WORD.findall(path)) for path in _PATH.findall(code_of(source)))
+
+
+@lru_cache(maxsize=1024)
+def is_strict(source: str) -> bool:
+    """Whether all of it is always evaluated, so that an error anywhere is its result."""
+    code = code_of(source)
+    return not (_SHORT_CIRCUIT.search(code) or _BINDER.search(code))
+
+
+def tests_for_a_field(source: str) -> bool:
+    """Whether it may ask if a field is there, where reading a missing one would be an error."""
+    return _PRESENCE_TEST.search(code_of(source)) is not None
 
 
 def with_names_replaced(source: str, expressions: Mapping[str, str]) -> str:

@@ -31,20 +31,47 @@ _SCHEME = re.compile(r"\A(?:https?://|mailto:|tel:|[a-z][a-z0-9+]*+://(?=[\w-]++
 _DASH = r"\-\u2010-\u2015"
 _IN_A_WORD = rf"@|[^\W{_UNSPACED}]"
 _JOINT = rf"[./]|[^\S\n]?(?:\)[^\S\n]?[{_DASH}]|[{_DASH}()])[^\S\n]?|[^\S\n]{{1,2}}"
+_MINUTES = r"(?<=\d:)\d\d\b"  # of a time, so they begin no longer number
+_DIGITS = rf"(?:\+[^\S\n]?)?\(?\d++(?:(?:{_JOINT})\(?\d++)*+"
 # The second group is set if the last digits begin a word, as in "2GB".
-_DIGIT_RUN = re.compile(rf"(?<!{_IN_A_WORD})(\(?\d++(?:(?:{_JOINT})\(?\d++)*+)({_IN_A_WORD})?")
+_DIGIT_RUN = re.compile(rf"(?<!{_IN_A_WORD})({_MINUTES}|{_DIGITS})({_IN_A_WORD})?")
 _PUNCTUATED_NUMBER = re.compile(rf"[\d\s+./(){_DASH}]+")
-# In "555-010-2030 2 GB", a space or a slash ends a number that has other joints, or needs none.
-_END_OF_A_NUMBER = re.compile(rf"(?:(?<=\d[.{_DASH}]\d{{4}})|(?<=\d{{10}}))(?:\s|/(?=\(?\d{{3}}))")
+# Where a number has ended, though more digits follow it.
+_END_OF_A_NUMBER = re.compile(
+    rf"""
+        (?: (?<=\d[.{_DASH}]\d{{4}})                    # 555-010-2030
+          | (?<=\d{{10}})                               # 5550102030
+          | (?<=\b\d{{3}}\s\d{{3}}\s\d{{4}})            # 555 010 2030
+          | (?<=\d{{3}}\)\s\d{{3}}\s\d{{4}})            # (555) 010 2030
+          | (?<=\d{{4}}-\d\d-\d\d) | (?<=/\d\d/\d{{4}}) # a date
+        ) (?: \s | /(?=\(?\d{{3}}) )
+      | (?<=[\d\s]{{8}}\d\d) \s (?=\d\Z)                # no long number ends in a group of one
+    """,
+    re.VERBOSE,
+)
+# Digits that are no country code, and then a number whose own punctuation shows where it begins.
+_AFTER_OTHER_DIGITS = re.compile(
+    rf"""
+        (?!\+|\(?00) (.+?) \s
+        ( \(\d{{3}}\) [\s{_DASH}]* \d{{3}} [\s.{_DASH}]* \d{{4}} | (?:\d[.{_DASH}]?){{10,}}+ )
+    """,
+    re.VERBOSE,
+)
 
 
 def numbers_in(text: str) -> Iterator[str]:
-    """The digits of each number in a text, such as a phone's, however it is punctuated."""
+    """The digits of each number in a text, such as a phone's, however it is punctuated.
+
+    Digits that stand side by side are one number. They are also several, where the way in which
+    they are grouped shows that.
+    """
     for run, word in _DIGIT_RUN.findall(text):
         parts = _END_OF_A_NUMBER.split(run)
-        yield from filter(
-            None, map(digits_of, parts[:-1] if word else dict.fromkeys([run, *parts]))
-        )
+        numbers = [] if word else [run]
+        for part in parts[:-1] if word else parts:
+            both = _AFTER_OTHER_DIGITS.fullmatch(part)
+            numbers += [part, *(both.groups() if both else ())]
+        yield from filter(None, map(digits_of, dict.fromkeys(numbers)))
 
 
 def digits_of(value: str) -> str | None:

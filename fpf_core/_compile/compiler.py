@@ -75,7 +75,8 @@ def _program(
     for move in moves.values():
         for tool in dict.fromkeys(move.tools):
             moves_by_tool[tool].append(move)
-        if move.checks or move.commitments or move.tests:
+        checks = (*move.checks, *move.commitments)
+        if move.tests or any(check.may_fail_without_arguments for check in checks):
             for name in {need.evidence.id for need in move.all_needs() if need.is_by_argument}:
                 moves_checking[name].append(move)
     if not moves:  # so that no move has compiled them, to find their faults

@@ -63,9 +63,7 @@ def _evidence(
         kind, remedy = OutcomeKind.COLLECT_EVIDENCE, f"call {' or '.join(tools)}"
     else:
         kind, remedy = OutcomeKind.COLLECT_EVIDENCE, FROM_THE_HOST
-    is_shared = evidence.scope == "shared"
     acting = [any(not move.read_only for move in owners.get(tool, ())) for tool in tools]
-    needs_a_move = bool(acting) and all(acting)
     return Evidence(
         evidence.evidence_id,
         _lifetime(evidence),
@@ -79,8 +77,8 @@ def _evidence(
         comes_with_a_fetch=any(fetched_tools.intersection(s.tool) for s in evidence.sources),
         may_forbid=may_forbid,
         live=evidence.live,
-        shared=is_shared,
-        tells_of_an_effect=is_shared or (may_forbid and needs_a_move),
+        shared=evidence.scope == "shared",
+        needs_a_move=bool(acting) and all(acting),
     )
 
 
@@ -89,7 +87,8 @@ def _tools_to_offer(evidence: EvidencePrimitive, owners: _Owners) -> list[str]:
 
     def demands(move: TransitionPrimitive) -> tuple[bool, ...]:
         circular = evidence.evidence_id in move.required_evidence
-        return circular, move.requires_human_authorization is not False or bool(move.approval)
+        asks = move.requires_human_authorization is not False or bool(move.approval)
+        return circular, asks, not move.read_only
 
     # A free tool demands nothing, and the empty tuple sorts first.
     cost = {
@@ -106,9 +105,8 @@ def _published(declared: Declarations, publication: PublicationPrimitive) -> Evi
     lifetimes = {source: _lifetime(declared.evidence.get(source)) for source in publication.sources}
     moves = [move_id for move_id, t in declared.transitions.items() if t.publishes == name]
     remedy = f"do {' or '.join(moves) or name}"
-    return Evidence(
-        name, SourcesLifetime(lifetimes), remedy=remedy, context_id=publication.context_id
-    )
+    lifetime, context_id = SourcesLifetime(lifetimes), publication.context_id
+    return Evidence(name, lifetime, remedy=remedy, context_id=context_id, needs_a_move=True)
 
 
 def _read_through_a_wrapper(declared: Declarations) -> set[str]:
@@ -123,7 +121,11 @@ def _read_through_a_wrapper(declared: Declarations) -> set[str]:
 
 def sources_by_tool(declared: Declarations, expressions: Expressions) -> dict[str, list[Source]]:
     by_tool, wrapped = defaultdict(list), _read_through_a_wrapper(declared)
+    moves = declared.transitions.values()
+    reads = {tool for move in moves if move.read_only for tool in move.tool}
+    writes = {tool for move in moves for tool in move.tool} - reads
     for evidence_id, evidence in declared.evidence.items():
+        lookups = [(t, each) for each in evidence.sources for t in each.tool if t not in writes]
         for at, source in enumerate(evidence.sources):
             path = ("evidence", evidence_id, "sources", at)
             of_item = AFTER_A_CALL if source.each else OF_A_CALL
@@ -140,5 +142,9 @@ def sources_by_tool(declared: Declarations, expressions: Expressions) -> dict[st
                 absent_if=expressions.compile(source.absent_if, (*path, "absent_if"), OF_A_CALL),
             )
             for tool in source.tool:
-                by_tool[tool].append(compiled(place=(tool, at)))
+                # A listing is never fuller than the result about one record.
+                fuller = [
+                    t for t, other in lookups if t != tool and (source.each or not other.each)
+                ]
+                by_tool[tool].append(compiled(place=(tool, at), may_be_partial=bool(fuller)))
     return dict(by_tool)

@@ -44,8 +44,13 @@ class Evidence:
     may_forbid: bool = False  # so a record that is lost could let a move through
     live: bool = False
     shared: bool = False
-    tells_of_an_effect: bool = False  # so a doubt about it is no reason to call its source again
+    needs_a_move: bool = False  # the remedy is to act, as no read gives it
     hides_keys: bool = False  # one may be a value that is withheld from the model
+
+    @property
+    def tells_of_an_effect(self) -> bool:
+        """Whether a doubt about it is no reason to call its source again."""
+        return self.shared or (self.may_forbid and self.needs_a_move)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +62,14 @@ class Recipe:
     keyed: bool
     fetched: bool
     lists: bool  # it gives a record for each item of its result
+
+    @property
+    def key_parameter(self) -> str | None:
+        """A parameter that takes the key as it is, if one does."""
+        if isinstance(self.parameters, str):
+            return self.parameters
+        given = self.parameters.items()
+        return next((name for name, value in given if value.text.strip() == "key"), None)
 
 
 class Input(NamedTuple):
@@ -105,6 +118,13 @@ class Check:
     all_of: tuple["Check", ...] = ()
     any_of: tuple["Check", ...] = ()
 
+    @property
+    def may_fail_without_arguments(self) -> bool:
+        if self.advisory or (self.when and self.when.depends_on("args")):
+            return False
+        has_a_test = not self.condition.depends_on("args") if self.condition else self.forbids
+        return bool(has_a_test or self.all_of or self.any_of)
+
     def all_needs(self) -> Iterator[Need]:
         """Its own, and those of every branch."""
         yield from self.needs
@@ -123,6 +143,7 @@ class Source:
     valid_if: Condition | None
     failed_if: Condition | None
     absent_if: Condition | None = None
+    may_be_partial: bool = False  # some lookup may give the same record with more fields
 
 
 @dataclass(frozen=True, slots=True)
@@ -324,7 +345,7 @@ class Program:
     contexts: Mapping[str, Context]
     moves: Mapping[str, Move]
     moves_by_tool: Mapping[str, Sequence[Move]]
-    moves_checking: Mapping[str, Sequence[Move]]  # by the evidence that their arguments name
+    moves_checking: Mapping[str, Sequence[Move]]  # by the evidence that alone may rule them out
     sources_by_tool: Mapping[str, Sequence[Source]]
     recipes: Mapping[str, Sequence[Recipe]]  # by evidence, with those that are fetched first
     fetched_tools: frozenset[str]

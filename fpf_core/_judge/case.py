@@ -1,7 +1,7 @@
 """One move under judgement: the facts that the guards read, and the findings that they leave."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -65,9 +65,22 @@ class Fetched:
         return {key: own[evidence_id, key] for key in keys if (evidence_id, key) in own}
 
 
+class Doubt(NamedTuple):
+    """A move that may have taken effect, so no refusal is to send the model to make it again."""
+
+    tool: str
+    move: str | None
+    gains: Sequence[tuple[str, str | None]]  # evidence id and key; None is any key
+
+    @property
+    def advice(self) -> str:
+        return f"it is not known whether the earlier call of {self.tool} took effect: tell the user"
+
+
 # What the caller has got from the ledger. None stands for what could not be had.
 Totals = Mapping[Total, Decimal | None]
 SharedRecords = Mapping[Shared, Mapping[str, Record] | None]
+Gain = tuple[str, str, bool]  # a record's evidence id and key, and whether it may be partial
 Lack = tuple[Evidence, str | None]  # with None, the key is not known, or any would do
 
 # From mildest to gravest: what is missing, then a plan fault, then a hard denial.
@@ -89,6 +102,8 @@ class Situation:
     __slots__ = (
         "_clock",
         "_now",
+        "changed_debts",
+        "doubts",
         "fetched",
         "gained",
         "memory",
@@ -114,7 +129,10 @@ class Situation:
         self.totals = totals
         self.shared = shared  # None if there are no other threads
         self.fetched = fetched  # None if nobody makes lookups
-        self.gained: dict[tuple[str, str], None] | None = None  # by results, if anyone asks
+        self.doubts: Sequence[Doubt] = ()
+        # What results change that the model may have to be told of, if anyone asks.
+        self.gained: dict[Gain, None] | None = None
+        self.changed_debts: set[tuple[str, str]] | None = None  # by commitment and key
         self._clock = clock
         self._now: datetime | None = None
 
@@ -150,6 +168,24 @@ class Situation:
         twin = copy(self)
         twin.fetched = None
         return twin
+
+    def with_memory(self, memory: Memory) -> "Situation":
+        """The same instant, in another state that the thread may be in."""
+        twin = copy(self)
+        twin.memory = memory
+        return twin
+
+    def doubt_about_move(self, move_id: str | None) -> str | None:
+        """What to say in place of advice to make this move, if it may have been made."""
+        return next((doubt.advice for doubt in self.doubts if doubt.move == move_id), None)
+
+    def doubt_about_evidence(self, evidence_id: str, key: str | None) -> str | None:
+        """The same, for advice to make a move that gives this record."""
+        for doubt in self.doubts:
+            for name, other in doubt.gains:
+                if name == evidence_id and (key == other or None in (key, other)):
+                    return doubt.advice
+        return None
 
     def stamp(self, value: Any = None, problem: str | None = None) -> Record:
         return Record(value, self.step, self.time, problem)

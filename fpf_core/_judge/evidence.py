@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fpf_core._base.answers import is_a_no
+from fpf_core._base.answers import flaw_in, is_a_no
 from fpf_core._base.conditions import Condition, Undecided, Unevaluable
 from fpf_core._base.freshness import ABSENT, CURRENT, FRESHNESS_NAMES, STALE, Record
 from fpf_core._base.json import cut
 from fpf_core._base.outcome import OutcomeKind
+from fpf_core._base.secret import has_a_lost_secret, real
 from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Evidence, Need
 from fpf_core._judge.case import Case, Shared, SharedRecords
 from fpf_core._judge.keys import Unusable, named, named_for_a_model, stored_keys
@@ -212,8 +213,9 @@ def _read(case: Case, need: Need, key: str, records: _Records, guard: str) -> An
     if record is not None and not record.problem:
         freshness = evidence.lifetime.freshness(record, case.at)
         if freshness == CURRENT or freshness <= _tolerance(case, evidence):
-            if evidence.prompt and is_a_no(record.value) and not is_read(case, need):
-                return _declined(case, evidence, key, record, guard)
+            flaw = evidence.prompt and _flaw_in_the_answer(case, evidence, record.value)
+            if flaw and not is_read(case, need):
+                return _declined(case, evidence, key, record, guard, flaw)
             if freshness and len(case.warnings) < _MOST_KEYS_FAULTED:
                 told = f"{named_for_a_model(evidence, key)} is stale"
                 case.warn(f"{named(evidence.id, key)} is stale", told)
@@ -225,11 +227,22 @@ def _read(case: Case, need: Need, key: str, records: _Records, guard: str) -> An
     return _absent(case, need, key, records, guard)
 
 
-def _declined(case: Case, evidence: Evidence, key: str, record: Record, guard: str) -> Any:
+def _flaw_in_the_answer(case: Case, evidence: Evidence, value: Any) -> str | None:
+    """An event need only arrive. Nor does the host, which alone can supply None, need a value."""
+    if case.at.program.sensitive:
+        restored = case.at.memory.vault.restored(value)
+        value = value if has_a_lost_secret(restored) else real(restored)
+    if value is None or (evidence.when_lacking is OutcomeKind.AWAIT and not is_a_no(value)):
+        return None
+    return flaw_in(value)
+
+
+def _declined(
+    case: Case, evidence: Evidence, key: str, record: Record, guard: str, flaw: str
+) -> Any:
     """A no refuses the calls of the turn that asked. In a later turn the question is put again."""
     if record.step > case.at.step or evidence.write_once:
-        message = f"{evidence.id}: the answer was no"
-        case.block(guard, evidence.id, OutcomeKind.ABSTAIN, message)
+        case.block(guard, evidence.id, OutcomeKind.ABSTAIN, f"{evidence.id}: {flaw}")
     else:
         _lack(case, evidence, key, _NO_RECORDS, guard)
     return _UNBOUND
@@ -275,6 +288,8 @@ def _lack(case: Case, evidence: Evidence, key: str | None, records: _Records, gu
             remedy = search.failure or (_NOT_USABLE if is_lost else _NOT_FOUND)
     elif not (evidence.prompt or evidence.comes_with_a_fetch):
         case.is_past_fetching = True
+    if evidence.needs_a_move and not is_fetched:
+        remedy = case.at.doubt_about_evidence(evidence.id, key) or remedy
     if key is None and records:
         key = max(records, key=lambda held: (records[held].step, held))
     if evidence.write_once and key in case.at.memory.pinned.get(evidence.id, ()):

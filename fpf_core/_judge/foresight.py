@@ -1,7 +1,8 @@
 """Finds the checks and blocking rules that one record fails, whatever else a call may bring.
 
 A check is decided in three values, with only that record and what the thread has pinned known.
-Anything else that it reads, be it an argument or other evidence, leaves it open.
+Anything else that it reads, be it an argument or other evidence, leaves it open. So does a field
+that is missing from a partial record, such as an item of a listing, since a lookup may give it.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
@@ -9,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from fpf_core._base.conditions import Condition
+from fpf_core._base.syntax import paths_in, tests_for_a_field
 from fpf_core._compile.program import Check, Move, Need
 from fpf_core._declare.logic import Fact, Test, Truth, truth_of
 from fpf_core._declare.primitives import DecisionRule
@@ -18,20 +20,41 @@ from fpf_core._judge.guards import binds
 
 # An argument may be a list of keys, and a check be written for the list of records.
 _LENGTHS_OF_A_LIST = (1, 2, 3, 10)
+_MISSING = object()
 
 
-def reason_against(at: Situation, move: Move, evidence_id: str, value: Any) -> str | None:
+def reason_against(
+    at: Situation, move: Move, evidence_id: str, value: Any, is_partial: bool
+) -> str | None:
     """What rules the move out for a record, under each argument that could name it."""
     failed = None
     needs = (need for need in move.all_needs() if need.evidence.id == evidence_id)
     for role in dict.fromkeys(_role(need) for need in needs if need.is_by_argument):
-        failed = next(_Trial(at, move, role, value).failures(), None)
+        failed = next(_Trial(at, move, role, value, is_partial).failures(), None)
         lists = (_Trial(at, move, role, [value] * length) for length in _LENGTHS_OF_A_LIST)
         if failed is None or any(trial.passes(failed) for trial in lists):
             return None
     if isinstance(failed, DecisionRule):
         return failed.description or failed.label or f"{failed.rule_id} blocks it"
     return failed.told.removeprefix(f"{failed.id}: ") if failed else None
+
+
+def may_turn_on_a_missing_field(condition: Condition, name: str, record: Any) -> bool:
+    """Whether a record with more fields, in the variable `name`, might change its truth."""
+    if condition.is_python:
+        return name in condition.reads
+    for path in (path for path in paths_in(condition.text) if path[0] == name):
+        value = record
+        for field in path[1:]:
+            value = value.get(field, _MISSING) if isinstance(value, dict) else _MISSING
+        is_open = value is _MISSING or _holds_records(value)
+        if isinstance(value, dict) or (is_open and tests_for_a_field(condition.text)):
+            return True
+    return False
+
+
+def _holds_records(value: Any) -> bool:
+    return isinstance(value, dict) or (isinstance(value, list) and any(map(_holds_records, value)))
 
 
 def _role(need: Need) -> Hashable:
@@ -43,8 +66,12 @@ def _role(need: Need) -> Hashable:
 class _Trial:
     """One move, with the record in one role."""
 
-    def __init__(self, at: Situation, move: Move, role: Hashable, value: Any) -> None:
+    def __init__(
+        self, at: Situation, move: Move, role: Hashable, value: Any, is_partial: bool = False
+    ) -> None:
         self._at, self._move, self._role, self._value = at, move, role, value
+        self._names = {need.name for need in move.all_needs() if _role(need) == role}
+        self._is_partial = is_partial
 
     def failures(self) -> Iterator[Check | DecisionRule]:
         return (check for check, truth in self._truths() if truth is False)
@@ -69,9 +96,8 @@ class _Trial:
     def _holds(self, case: Case, part: Fact | Test) -> Truth:
         """A part of a rule that does not read the record may change without it."""
         test = self._move.tests.get(part) if isinstance(part, Test) else None
-        names = {need.name for need in self._move.all_needs() if _role(need) == self._role}
-        is_read = test and not test.is_python and names.intersection(test.reads)
-        return _settled(test, case) if is_read else None
+        is_read = test and not test.is_python and self._names.intersection(test.reads)
+        return self._settled(test, case) if is_read else None
 
     def _reads_the_record(self, check: Check) -> bool:
         is_read = any(read.need and _role(read.need) == self._role for read in check.inputs)
@@ -79,18 +105,18 @@ class _Trial:
 
     def _truth(self, case: Case, check: Check) -> Truth:
         """False if the check applies and fails. True if it passes, or does not apply."""
-        applies = _settled(check.when, case)
+        applies = self._settled(check.when, case)
         if not applies:
             return None if applies is None else True
         self._bind(case, check.needs)
-        holds = _settled(check.condition, case)
+        holds = self._settled(check.condition, case)
         if check.forbids:
             return None if holds is None else not holds
         truths = [holds]
         inner = case.apart()
         truths += [self._truth(inner.apart() if b.private else inner, b) for b in check.all_of]
         if check.any_of:
-            open_ways = [b for b in check.any_of if _settled(b.when, case) is not False]
+            open_ways = [b for b in check.any_of if self._settled(b.when, case) is not False]
             ways = [self._truth(case.apart(), branch) for branch in open_ways]
             truths.append(True if True in ways else None if None in ways else False)
         return False if False in truths else None if None in truths else True
@@ -104,6 +130,10 @@ class _Trial:
             else:
                 case.bound.pop(need.name, None)
 
-
-def _settled(condition: Condition | None, case: Case) -> Truth:
-    return condition.settled(case.lookup) if condition else True
+    def _settled(self, condition: Condition | None, case: Case) -> Truth:
+        if condition is None:
+            return True
+        names = self._names if self._is_partial else ()
+        if any(may_turn_on_a_missing_field(condition, name, self._value) for name in names):
+            return None
+        return condition.settled(case.lookup)

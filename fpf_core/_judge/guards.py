@@ -58,6 +58,7 @@ def planning_not_enactment(case: Case, move: Move) -> None:
         record = case.at.memory.work.get(work)
         if record is None or OPERATIONAL.freshness(record, case.at) != CURRENT:
             message = f"{work} was too long ago: do it again" if record else f"do {work} first"
+            message = case.at.doubt_about_move(work) or message
             case.block("planning_not_enactment", work, OutcomeKind.REVISE_PLAN, message)
 
 
@@ -67,6 +68,7 @@ def call_plan(case: Case, move: Move) -> None:
         # An earlier step may be redone, or work that has gone stale could never be renewed.
         if binds(case.at, plan.plan_id) and move.id not in plan.moves[: done + 1]:
             message = f"out of order in plan {plan.plan_id}: {plan.moves[done]} is next"
+            message = case.at.doubt_about_move(plan.moves[done]) or message
             case.block("call_plan", plan.plan_id, OutcomeKind.REVISE_PLAN, message)
 
 

@@ -330,7 +330,8 @@ def _reason(blockers: Sequence[Blocker]) -> str:
 def _routes(case: Case, move: Move) -> list[str]:
     """The moves that its rules send it to instead."""
     fired = {blocker.rule for blocker in case.blockers if blocker.guard == "logic"}
-    return [rule.to for rule in move.rules if rule.to and rule.rule_id in fired]
+    routes = [rule.to for rule in move.rules if rule.to and rule.rule_id in fired]
+    return [route for route in routes if not case.at.doubt_about_move(route)]
 
 
 def _say_what_is_lacking(outcome: Outcome, case: Case) -> None:

@@ -118,7 +118,8 @@ def apply_rules(case: Case, rules: Sequence[DecisionRule]) -> None:
             message, told = (f"{rule.rule_id}: {cause}" for cause in aside.warnings[0])
             case.block("logic", rule.rule_id, OutcomeKind.ABSTAIN, message, told)
         elif truth and rule.kind == "route":
-            message = f"{rule.rule_id}: do {rule.to} instead" + (f" ({text})" if text else "")
+            advice = case.at.doubt_about_move(rule.to) or f"do {rule.to} instead"
+            message = f"{rule.rule_id}: {advice}" + (f" ({text})" if text else "")
             case.block("logic", rule.rule_id, OutcomeKind.REVISE_PLAN, message)
         else:
             cause = (text or "a rule blocks this") if truth else "it cannot be evaluated"

@@ -274,7 +274,10 @@ class Player:
             for evidence, key in pause.verdict.case.lacking:
                 if pause.turn and evidence.id == answer.answer:
                     self._pauses.remove(pause)
-                    pause.turn.answer(answer.answer, key, plain(answer.value))
+                    if answer.value is steps.ANY_ANSWER:
+                        pause.turn.supply(answer.answer, key, None)
+                    else:
+                        pause.turn.answer(answer.answer, key, plain(answer.value))
                     return self._decide(self._resumed(pause), pause.step, pause.verdict.proposal)
         raise NotWaiting(f"that a call waits for {answer.answer}", self._waiting())
 

@@ -143,12 +143,15 @@ class Withdraw(Step):
     withdraw: Name
 
 
+ANY_ANSWER: Any = object()  # a step gives no `value`, as none matters
+
+
 @declared
 class Answer(Judged):
     """The answer or the event that the paused call waits for."""
 
     answer: Name
-    value: Any = None
+    value: Any = ANY_ANSWER
 
 
 @declared

@@ -35,7 +35,7 @@ from fpf_core._state.memory import SECRETS, Memory
 from fpf_core._state.said import Said, merged, with_messages
 from fpf_core._turn.conflicts import Footprint, replan
 from fpf_core._turn.debts import Debt, open_debts
-from fpf_core._turn.doubt import IN_DOUBT, Repeat, TurnInDoubt, Unsettled
+from fpf_core._turn.doubt import IN_DOUBT, Repeat, Unsettled
 from fpf_core._turn.effects import Receipt, released, supply
 from fpf_core._turn.fetching import failure_of_lookup, next_lookups
 from fpf_core._turn.gains import Result
@@ -43,6 +43,8 @@ from fpf_core._turn.notes import Told, was_forewarned
 from fpf_core._turn.results import receipt_of
 from fpf_core._turn.turn import Turn, footprint_of
 from fpf_core._views.slice import MAX_REASON_CHARS, slice_of, survey
+
+TurnInDoubt = Turn
 
 __all__ = [
     "CURRENT",

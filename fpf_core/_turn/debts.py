@@ -1,5 +1,6 @@
 """The calls that are owed: a commitment's `after` opens a debt, and its `met_by` closes it."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from fpf_core._base.conditions import Undecided, Unevaluable
@@ -34,6 +35,7 @@ def incur(at: Situation, opening: Opening, lookup: Lookup) -> None:
         if at.program.sensitive:  # the owed call may need the real value
             at.memory.vault.keep(at.memory.vault.restored(value))
         at.memory.debts.setdefault(name, {})[key] = at.stamp(value)
+        _note(at, name, key)
 
 
 def settle(at: Situation, case: Case, tool: str, lookup: Lookup) -> None:
@@ -49,33 +51,50 @@ def settle(at: Situation, case: Case, tool: str, lookup: Lookup) -> None:
         if obligation.when and not truth(obligation.when, lookup):
             continue
         keys = _keys_met(at, obligation, lookup)
-        for key, opened in list(owed.items()):
-            is_later = case.at.step >= opened.step and key in keys
+        for key in owed.keys() & _candidates(obligation, case, keys, owed):
+            is_later = case.at.step >= owed[key].step and key in keys
             if is_later or _is_the_call(case, tool, _call_for(at, obligation, key)):
                 del owed[key]
+                _note(at, name, key)
         if not owed:
             del at.memory.debts[name]
 
 
 def open_debts(at: Situation) -> list[Debt]:
     """All that is owed, from the oldest."""
-    owed = [
-        (opened.step, opened.time, name, key, opened.value)
+    owed = sorted(
+        (opened.step, opened.time, name, key)
         for name, by_key in at.memory.debts.items()
-        if name in at.program.obligations and binds(at, name)
         for key, opened in by_key.items()
-    ]
-    debts = []
-    for step, time, name, key, value in sorted(owed, key=lambda debt: debt[:4]):
-        obligation = at.program.obligations[name]
-        call = named(
-            f"call {' or '.join(obligation.tools)}", None if obligation.hides_keys else key
-        )
-        text = f"{obligation.text} ({call})" if obligation.text else f"{name}: {call}"
-        value, text = at.displayed([value, text])
-        identity = digest([name, key, step, float(time)])[:24]
-        debts.append(Debt(identity, name, value, text, _call_for(at, obligation, key)))
-    return debts
+    )
+    return [debt for _, _, name, key in owed if (debt := debt_under(at, name, key))]
+
+
+def debt_under(at: Situation, name: str, key: str) -> Debt | None:
+    """What a commitment has left owed under this key, if anything."""
+    obligation, opened = at.program.obligations.get(name), at.memory.debts.get(name, {}).get(key)
+    if obligation is None or opened is None or not binds(at, name):
+        return None
+    call = named(f"call {' or '.join(obligation.tools)}", None if obligation.hides_keys else key)
+    text = f"{obligation.text} ({call})" if obligation.text else f"{name}: {call}"
+    value, text = at.displayed([opened.value, text])
+    identity = digest([name, key, opened.step, float(opened.time)])[:24]
+    return Debt(identity, name, value, text, _call_for(at, obligation, key))
+
+
+def _note(at: Situation, name: str, key: str) -> None:
+    if at.changed_debts is not None:
+        at.changed_debts.add((name, key))
+
+
+def _candidates(obligation: Obligation, case: Case, met: set[str], owed: Iterable[str]) -> set[str]:
+    """The keys of the debts that a call may close. Where it names its key, no other is tried."""
+    if obligation.call is None or case.args is None:
+        return met
+    parameter = obligation.call.key_parameter
+    if parameter is None or case.at.program.sensitive:
+        return set(owed)
+    return met | {canonical(case.args.get(parameter))}
 
 
 def _keys_met(at: Situation, obligation: Obligation, lookup: Lookup) -> set[str]:

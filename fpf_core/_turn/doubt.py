@@ -1,31 +1,31 @@
-"""A turn in which some earlier move may or may not have taken effect.
+"""Judges calls while some earlier move may or may not have taken effect.
 
 Such a move has been started, so the memory has its charges and lacks the evidence that it drops. It
 has not been finished. Until someone says what became of it, a call is legal only if it is legal in
 each state that the thread may really be in.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
 from fpf_core._base.outcome import Blocker, OutcomeKind
-from fpf_core._judge.case import Case, Situation
+from fpf_core._compile.program import Program
+from fpf_core._judge.case import Case, Doubt, Situation
 from fpf_core._judge.judge import conclude
 from fpf_core._judge.verdict import Proposal, Verdict, objection
 from fpf_core._state.memory import Memory
 from fpf_core._turn import effects
 from fpf_core._turn.conflicts import Footprint
 from fpf_core._turn.effects import Receipt
-from fpf_core._turn.gains import Result, doubt
-from fpf_core._turn.results import receipt_of
-from fpf_core._turn.turn import Turn
+from fpf_core._turn.gains import doubt
 
 MAX_STATES = 64
 IN_DOUBT = "in_doubt"  # the rule that such a refusal names
 
 Position = tuple[str | None, str | None]  # a context and a state
+Decide = Callable[[Situation, Proposal], Verdict]
 
 
 class Unsettled(NamedTuple):
@@ -46,118 +46,115 @@ class Repeat(NamedTuple):
     why: str
 
 
-class TurnInDoubt(Turn):
-    """Set `unsettled` and `repeats`, and use it as any turn."""
+def doubts_of(program: Program, calls: Sequence[Unsettled]) -> list[Doubt]:
+    """Those of these calls that may not simply be made again."""
+    doubts = []
+    for footprint in (call.footprint for call in calls):
+        tool, move = footprint.tool, program.moves.get(footprint.move or "")
+        if footprint.move is None:  # a release that kept no footprints started it
+            gains = [(source.evidence.id, None) for source in program.sources_by_tool.get(tool, ())]
+            doubts += [Doubt(tool, each.id, gains) for each in program.moves_by_tool.get(tool, ())]
+        elif not (move and (move.idempotent or move.read_only)):
+            doubts.append(Doubt(tool, footprint.move, footprint.gains))
+    return doubts
 
-    unsettled: Sequence[Unsettled] = ()
-    repeats: Sequence[Repeat] = ()
 
-    def settle(self, call: Unsettled, result: Result | None, *, ran: bool) -> str | None:
-        """Take in what became of a move, and return its `tell_user`, if there is one to say.
-
-        Give no `result` if it ran and that is not known.
-        """
-        self.memory.doubts.pop(call.key, None)
-        if not ran:
-            self.take_back(replace(call.receipt, step=self._after().step))
-            return None
-        case = self._case_of(self.situation(), call)
-        verdict = Verdict(Proposal(call.footprint.tool, call.args), case)
-        if result is None:
-            self._arrive(self.memory, call)
-        else:
-            self.finish(verdict, result, call.key)
-        return receipt_of(verdict, result)
-
-    def _verdict(self, at: Situation, proposal: Proposal) -> Verdict:
-        same = (r for r in self.repeats if r.proposal.args == proposal.args)
-        repeat = next((r for r in same if r.proposal.tool == proposal.tool), None)
-        verdict = self._judged(at, proposal, repeat)
-        if not (verdict.move and verdict.is_open):
-            return verdict
-        # Whoever approves a retry has decided that the first attempt did not run.
-        others = [call for call in self.unsettled if not (repeat and repeat.of == call.key)]
-        states = list(islice(self._states(at.memory, others), MAX_STATES + 1))
-        if len(states) > MAX_STATES:
-            return verdict.refused(objection(IN_DOUBT, _unknown(others)))
-        for memory in states[1:]:
-            there = Situation(
-                at.program, memory, self._clock, at.totals, at.step, at.fetched, at.shared
-            )
-            other = self._judged(there, proposal, repeat)
-            if other.wants or other.fetches:
-                return other
-            if not other.is_open:
-                return _on_account_of(others, other)
-            if other.move is not verdict.move:
-                return verdict.refused(objection(IN_DOUBT, _unknown(others)))
-            if _hurdles(other) > _hurdles(verdict):
-                verdict = other
+def in_every_state(
+    decide: Decide,
+    at: Situation,
+    after: Situation,
+    proposal: Proposal,
+    unsettled: Sequence[Unsettled],
+    repeats: Sequence[Repeat],
+) -> Verdict:
+    """The strictest verdict on a call, of all the states that the unsettled moves may have left."""
+    same = (r for r in repeats if r.proposal.args == proposal.args)
+    repeat = next((r for r in same if r.proposal.tool == proposal.tool), None)
+    verdict = _judged(decide, at, proposal, repeat)
+    if not (verdict.move and verdict.is_open):
         return verdict
+    # Whoever approves a retry has decided that the first attempt did not run.
+    others = [call for call in unsettled if not (repeat and repeat.of == call.key)]
+    states = list(islice(_states(after, others), MAX_STATES + 1))
+    if len(states) > MAX_STATES:
+        return verdict.refused(objection(IN_DOUBT, _unknown(others)))
+    for memory in states[1:]:
+        other = _judged(decide, at.with_memory(memory), proposal, repeat)
+        if other.wants or other.fetches:
+            return other
+        if not other.is_open:
+            return _on_account_of(others, other)
+        if other.move is not verdict.move:
+            return verdict.refused(objection(IN_DOUBT, _unknown(others)))
+        if _hurdles(other) > _hurdles(verdict):
+            verdict = other
+    return verdict
 
-    def _judged(self, at: Situation, proposal: Proposal, repeat: Repeat | None) -> Verdict:
-        if repeat is None:
-            return super()._verdict(at, proposal)
-        case = super()._verdict(at, replace(proposal, request=None)).case
-        move = case.move
-        if move and not move.may_need_a_person:  # so the host may have nobody to ask
-            return Verdict(proposal, Case(at, move, None)).refused(objection(IN_DOUBT, repeat.why))
-        if move and not case.blockers:
-            case.covered_by = case.grant = None
-            case.speech_acts = ()
-            case.escalate("call_plan", IN_DOUBT, repeat.why)
-        return Verdict(proposal, conclude(case, proposal.request or False))
 
-    def _states(self, memory: Memory, calls: Sequence[Unsettled]) -> Iterator[Memory]:
-        """Each state that these calls may have left. The first is `memory` itself."""
-        states = [memory]
-        yield memory
-        for call in calls:
-            for possible in [each for state in states for each in self._outcomes(state, call)]:
-                if possible not in states:
-                    states.append(possible)
-                    yield possible
+def arrive(after: Situation, call: Unsettled, *, as_it_began: bool = False) -> Case:
+    """Finish a move with no result. What that would have shown is no longer known.
 
-    def _outcomes(self, memory: Memory, call: Unsettled) -> Iterator[Memory]:
-        untouched, finished = _copy(memory), _copy(memory)
-        for evidence_id, key, record in call.receipt.dropped:
-            untouched.evidence.setdefault(evidence_id, {}).setdefault(key, record)
-        yield untouched
-        case = self._arrive(finished, call, as_it_began=True)
-        yield finished
-        for when, state in case.move.branches if case.move else ():
-            if when is not None:  # the result would have chosen
-                yield _copy(finished, state=state)
+    That doubt ages as the evidence would, from now or from when the move began.
+    """
+    case = case_of(after, call)
+    since, began = after.stamp(), call.receipt.time
+    if as_it_began and began is not None:
+        since = since._replace(step=call.receipt.step, time=began)
+    for evidence_id, key in call.footprint.gains:
+        held = after.memory.evidence.get(evidence_id, {})
+        is_read_since = key in held and held[key].step > call.receipt.step
+        for older in [k for k in held if key in (None, k) and held[k].step <= call.receipt.step]:
+            del held[older]
+        if not is_read_since:
+            doubt(after, evidence_id, key, since)
+    effects.finish(after, case, None, None)
+    return case
 
-    def _arrive(self, memory: Memory, call: Unsettled, *, as_it_began: bool = False) -> Case:
-        """Finish a move with no result. What that would have shown is no longer known.
 
-        That doubt ages as the evidence would, from now or from when the move began.
-        """
-        at = Situation(self._judge.program, memory, self._clock, None, self._after().step)
-        case = self._case_of(at, call)
-        since, began = at.stamp(), call.receipt.time
-        if as_it_began and began is not None:
-            since = since._replace(step=call.receipt.step, time=began)
-        for evidence_id, key in call.footprint.gains:
-            held = memory.evidence.get(evidence_id, {})
-            is_read_since = key in held and held[key].step > call.receipt.step
-            for older in [
-                k for k in held if key in (None, k) and held[k].step <= call.receipt.step
-            ]:
-                del held[older]
-            if not is_read_since:
-                doubt(at, evidence_id, key, since)
-        effects.finish(at, case, None, None)
-        return case
+def case_of(at: Situation, call: Unsettled) -> Case:
+    """A move leads nowhere once the thread has gone on from where it began."""
+    move = at.program.moves.get(call.footprint.move or "")
+    here = at.memory.context, at.memory.state
+    if move and not (call.started_in in (None, here) and move.starts_at(*here)):
+        move = replace(move, branches=())
+    return Case(at, move, call.args)
 
-    def _case_of(self, at: Situation, call: Unsettled) -> Case:
-        """A move leads nowhere once the thread has gone on from where it began."""
-        move = at.program.moves.get(call.footprint.move or "")
-        here = at.memory.context, at.memory.state
-        if move and not (call.started_in in (None, here) and move.starts_at(*here)):
-            move = replace(move, branches=())
-        return Case(at, move, call.args)
+
+def _judged(decide: Decide, at: Situation, proposal: Proposal, repeat: Repeat | None) -> Verdict:
+    if repeat is None:
+        return decide(at, proposal)
+    case = decide(at, replace(proposal, request=None)).case
+    move = case.move
+    if move and not move.may_need_a_person:  # so the host may have nobody to ask
+        return Verdict(proposal, Case(at, move, None)).refused(objection(IN_DOUBT, repeat.why))
+    if move and not case.blockers:
+        case.covered_by = case.grant = None
+        case.speech_acts = ()
+        case.escalate("call_plan", IN_DOUBT, repeat.why)
+    return Verdict(proposal, conclude(case, proposal.request or False))
+
+
+def _states(after: Situation, calls: Sequence[Unsettled]) -> Iterator[Memory]:
+    """Each state that these calls may have left. The first is the memory itself."""
+    states = [after.memory]
+    yield after.memory
+    for call in calls:
+        for possible in [m for state in states for m in _outcomes(after.with_memory(state), call)]:
+            if possible not in states:
+                states.append(possible)
+                yield possible
+
+
+def _outcomes(after: Situation, call: Unsettled) -> Iterator[Memory]:
+    untouched, finished = _copy(after.memory), _copy(after.memory)
+    for evidence_id, key, record in call.receipt.dropped:
+        untouched.evidence.setdefault(evidence_id, {}).setdefault(key, record)
+    yield untouched
+    case = arrive(after.with_memory(finished), call, as_it_began=True)
+    yield finished
+    for when, state in case.move.branches if case.move else ():
+        if when is not None:  # the result would have chosen
+            yield _copy(finished, state=state)
 
 
 def _copy(memory: Memory, **changes: Any) -> Memory:

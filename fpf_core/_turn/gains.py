@@ -193,8 +193,9 @@ def _store(at: Situation, source: Source, key: str, record: Record) -> None:
     evidence = source.evidence
     record = for_storage(at, evidence.id, record)
     at.memory.keep(evidence, key, record)
-    if at.gained is not None:
-        at.gained[evidence.id, key] = None
+    may_be_news = evidence.id in at.program.moves_checking or evidence.id in at.program.hints
+    if may_be_news and at.gained is not None:
+        at.gained[evidence.id, key, source.may_be_partial] = None
     fetched = at.fetched
     if fetched and (record.value is not None or record.problem not in (None, ABSENT)):
         fetched.found.setdefault((fetched.finishing, evidence.id), set()).add(key)
@@ -204,7 +205,7 @@ def _store(at: Situation, source: Source, key: str, record: Record) -> None:
 
 def _forget_notes_of_this_call(at: Situation, source: Source, lookup: Lookup) -> None:
     records = at.memory.evidence.get(source.evidence.id, {})
-    notes = {key: record for key, record in records.items() if record.is_unread}
+    notes = {key: record for key, record in records.items() if record.problem and record.value}
     call = _call_of(source, lookup) if notes else None
     for key, note in notes.items():
         records[key] = note._replace(value=[other for other in note.value if other != call])

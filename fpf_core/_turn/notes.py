@@ -13,9 +13,9 @@ from fpf_core._base.conditions import Unevaluable
 from fpf_core._base.freshness import CURRENT
 from fpf_core._base.json import cut, digest
 from fpf_core._compile.program import NO_KEY, Evidence, Move
-from fpf_core._judge.case import Case, Situation
+from fpf_core._judge.case import Case, Gain, Situation
 from fpf_core._judge.discretion import as_the_model_sees
-from fpf_core._judge.foresight import reason_against
+from fpf_core._judge.foresight import may_turn_on_a_missing_field, reason_against
 from fpf_core._judge.rules import fires
 from fpf_core._judge.verdict import Verdict
 
@@ -35,14 +35,16 @@ class _Note(NamedTuple):
     ids: list[str]  # all that is true of the record now
 
 
-def notes_on(at: Situation, gained: Collection[tuple[str, str]], told: Told, warns: bool) -> str:
+def notes_on(at: Situation, gained: Collection[Gain], told: Told, warns: bool) -> str:
     """One line for each piece of news, with the records that it is true of. Updates `told`."""
     lines: dict[tuple[str, str], list[_Note]] = {}
-    names = {evidence_id for evidence_id, _ in gained}
+    names = {name for name, _, _ in gained}
     uses = {name: _moves_by_name(at, at.program.evidence_named(name)) for name in names}
-    relevant = [pair for pair in gained if uses[pair[0]] or pair[0] in at.program.hints]
+    subjects = dict.fromkeys((name, key) for name, key, _ in gained)
+    relevant = [pair for pair in subjects if uses[pair[0]] or pair[0] in at.program.hints]
     for evidence_id, key in relevant[:MAX_RECORDS]:
         evidence = at.program.evidence_named(evidence_id)
+        gain = evidence_id, key, (evidence_id, key, True) in gained
         if evidence.hides_keys and sum(name == evidence_id for name, _ in relevant) > 1:
             continue  # there would be no way to say which record is meant
         record = at.memory.evidence.get(evidence_id, {}).get(key)
@@ -51,7 +53,7 @@ def notes_on(at: Situation, gained: Collection[tuple[str, str]], told: Told, war
         known = told.get(_subject(evidence_id, key), ())
         findings = {
             name: words
-            for name, words in _findings(at, evidence, key, record.value, uses[evidence_id])
+            for name, words in _findings(at, gain, record.value, uses[evidence_id])
             if warns or name in known or name.startswith(_HINT)
         }
         news = _news(findings, known)
@@ -100,17 +102,24 @@ def _moves_by_name(at: Situation, evidence: Evidence) -> dict[str, list[Move]]:
 
 
 def _findings(
-    at: Situation, evidence: Evidence, key: str, record: Any, moves: dict[str, list[Move]]
+    at: Situation, gain: Gain, record: Any, moves: dict[str, list[Move]]
 ) -> Iterator[tuple[str, str]]:
     """Each tool that the record rules out, and each hint that is true of it, with the words."""
+    evidence_id, key, is_partial = gain
+    evidence = at.program.evidence_named(evidence_id)
     views = _views_of(at, evidence, record)
     for name, twins in moves.items() if views and key != NO_KEY else ():
-        failed = [reason_against(at, m, evidence.id, value) for value in views for m in twins]
+        failed = [
+            reason_against(at, m, evidence.id, value, is_partial) for value in views for m in twins
+        ]
         if failed[-1] and all(failed):
             yield name, _short(failed[-1])
     for hint in at.program.hints.get(evidence.id, ()) if views else ():
         cases = (Case(at, None, None, {evidence.id: value}) for value in views)
         is_here = hint.rule.context_id in (None, at.memory.context)
+        tests = hint.tests.values() if is_partial else ()
+        if any(may_turn_on_a_missing_field(test, evidence.id, record) for test in tests):
+            continue
         if is_here and all(fires(hint.rule, case, hint.tests) for case in cases):
             yield _HINT + hint.rule.rule_id, _short(hint.rule.description or hint.rule.label)
 

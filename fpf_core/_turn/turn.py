@@ -19,6 +19,7 @@ from functools import partial
 from typing import Any
 
 from fpf_core._base.freshness import Record
+from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.program import NO_KEY
 from fpf_core._judge.approval import request_for, with_yes
 from fpf_core._judge.case import (
@@ -27,6 +28,7 @@ from fpf_core._judge.case import (
     Clock,
     Fetch,
     Fetched,
+    Gain,
     SharedRecords,
     Situation,
     Totals,
@@ -37,17 +39,23 @@ from fpf_core._judge.tiers import counted
 from fpf_core._judge.verdict import MOVE_TOOL, Proposal, Verdict, objection
 from fpf_core._judge.voters import TOO_LATE
 from fpf_core._state.memory import Memory
-from fpf_core._turn import effects
+from fpf_core._turn import debts, doubt, effects
 from fpf_core._turn.conflicts import Footprint, overspent, replan
+from fpf_core._turn.debts import Debt
+from fpf_core._turn.doubt import Repeat, Unsettled
 from fpf_core._turn.effects import Receipt
 from fpf_core._turn.fetching import with_lawful_lookups
 from fpf_core._turn.gains import Result
 from fpf_core._turn.notes import Told, notes_on
-from fpf_core._turn.results import redacted
+from fpf_core._turn.results import receipt_of, redacted
 
 
 class Turn:
-    """It changes the memory that it is given. With no `totals`, shared budgets count there too."""
+    """It changes the memory that it is given. With no `totals`, shared budgets count there too.
+
+    A call must be legal whatever became of the `unsettled` moves. One of the `repeats` runs only
+    if a person says so.
+    """
 
     def __init__(
         self,
@@ -59,18 +67,25 @@ class Turn:
         totals: Totals | None = None,
         fetched: Fetched | None = None,
         shared: SharedRecords | None = None,
+        unsettled: Sequence[Unsettled] = (),
+        repeats: Sequence[Repeat] = (),
     ) -> None:
+        self.unsettled, self.repeats = unsettled, repeats
         self.memory, self.fetched, self._shared = memory, fetched, shared
         self._judge, self._clock, self._totals = judge, clock, totals
         self._step = memory.step if step is None else step
-        self.gained: dict[tuple[str, str], None] = {}  # records that `notes` has yet to speak of
+        self.gained: dict[Gain, None] = {}  # records that `notes` has yet to speak of
+        self._changed_debts: set[tuple[str, str]] = set()
 
     def situation(self) -> Situation:
         """How things stand now for the turn's calls."""
         program = self._judge.program
-        return Situation(
+        at = Situation(
             program, self.memory, self._clock, self._totals, self._step, self.fetched, self._shared
         )
+        if self.unsettled:
+            at.doubts = doubt.doubts_of(program, self.unsettled)
+        return at
 
     def resumed(self, judge: Judge) -> "Turn":
         """The same turn after a pause, in which whatever it had looked up may have changed."""
@@ -101,14 +116,20 @@ class Turn:
         needs_its_tool = verdict.move and verdict.move.tools  # so naming it did nothing
         return Verdict(proposal, Case(at, None, None)) if needs_its_tool else verdict
 
-    def answer(
+    def answer(self, evidence_id: str, key: str | None, value: Any) -> None:
+        """Keep what a person or an event has said. Raises `ValueError` if it cannot be kept."""
+        is_asked = self._judge.program.evidence_named(evidence_id).when_lacking is OutcomeKind.ASK
+        if is_asked and value is None:
+            raise ValueError("it is empty")
+        self.supply(evidence_id, key, value)
+
+    def supply(
         self, evidence_id: str, key: str | None, value: Any, time: float | None = None
     ) -> None:
-        """Keep what a person or an event has said. Raises `ValueError` if it cannot be kept."""
+        """Keep evidence on the host's word, which needs no value. Raises `ValueError`."""
         after = self._after()
-        effects.supply(
-            after, evidence_id, key or NO_KEY, Record(value, after.step, time or after.time)
-        )
+        record = Record(value, after.step, time or after.time)
+        effects.supply(after, evidence_id, key or NO_KEY, record)
 
     def ask(self, verdict: Verdict) -> Request:
         """The request to put to people: the call's own with its votes, for as long as that fits."""
@@ -152,8 +173,30 @@ class Turn:
         at, tool = self._after(), verdict.proposal.tool if verdict.proposal.move is None else None
         if fetch and self.fetched:
             at.fetched = replace(self.fetched, finishing=fetch)  # which shares its tables
-        at.gained = self.gained
+        at.gained, at.changed_debts = self.gained, self._changed_debts
         return effects.finish(at, verdict.case, tool, result, key)
+
+    def settle(self, call: Unsettled, result: Result | None, *, ran: bool) -> str | None:
+        """Take in what became of a move in doubt, and return its `tell_user`, if it has one.
+
+        Give no `result` if it ran and that is not known.
+        """
+        self.memory.doubts.pop(call.key, None)
+        if not ran:
+            self.take_back(replace(call.receipt, step=self._after().step))
+            return None
+        case = doubt.case_of(self.situation(), call)
+        verdict = Verdict(Proposal(call.footprint.tool, call.args), case)
+        if result is None:
+            doubt.arrive(self._after(), call)
+        else:
+            self.finish(verdict, result, call.key)
+        return receipt_of(verdict, result)
+
+    def changed_debts(self) -> dict[tuple[str, str], Debt | None]:
+        """By commitment and key, each debt opened since the last such call, or None if closed."""
+        changed, self._changed_debts = self._changed_debts, set()
+        return {(name, key): debts.debt_under(self._after(), name, key) for name, key in changed}
 
     def redacted(self, verdict: Verdict, result: Result) -> str | None:
         """The text that the model gets in place of a result, or None if nothing is withheld."""
@@ -188,6 +231,12 @@ class Turn:
         return Situation(self._judge.program, self.memory, self._clock, None, step)
 
     def _verdict(self, at: Situation, proposal: Proposal) -> Verdict:
+        if not (self.unsettled or self.repeats):
+            return self._decide(at, proposal)
+        after = self._after()
+        return doubt.in_every_state(self._decide, at, after, proposal, self.unsettled, self.repeats)
+
+    def _decide(self, at: Situation, proposal: Proposal) -> Verdict:
         args = None if proposal.objection else proposal.args
         yes = proposal.request or False
         if proposal.move is None:

@@ -112,7 +112,9 @@ class _Conversation:
         self._calls = self.printed_results = 0
         self._told: dict[str, str | None] = {}
         self._noted: core.Told = {}
-        self._debts: dict[str, tuple[core.Debt, Judged]] = {}  # each with the call that opened it
+        # By commitment and key, each open debt with the call that opened it.
+        self._debts: dict[tuple[str, str], tuple[core.Debt, Judged]] = {}
+        self._models_debts: set[tuple[str, str]] = set()  # the guard makes an owed `call` itself
         self._in_doubt: list[tuple[core.Verdict, core.Unsettled]] = []
         self._question = ""  # the latest that the guard would have put to the user
         self._follows_results, self._last_reply = False, ""
@@ -130,10 +132,9 @@ class _Conversation:
         if proposals:
             self._turn = self._turn_for(proposals)
         turn = Turn(heard, message.text, usage=message.usage)
-        # The guard makes an owed `call` itself, and to wait for the user's yes is not to finish.
+        # To wait for the user's yes is not to finish.
         is_asking = self._question and self._question in message.text
-        owes = any(debt.call is None for debt, _ in self._debts.values())
-        turn.ends_owing = owes and not (message.calls or is_asking)
+        turn.ends_owing = bool(self._models_debts) and not (message.calls or is_asking)
         if self._replayer.detailed:
             turn.slice = core.slice_of(
                 self._judge, self._next_turn().situation(), None, None, False
@@ -203,10 +204,19 @@ class _Conversation:
 
     def _new_debts(self, judged: Judged) -> list[str]:
         """Follow what is owed once a call has finished, and return what the model is told."""
-        before = self._debts
-        debts = core.open_debts(self._next_turn().situation())
-        self._debts = {debt.id: before.get(debt.id, (debt, judged)) for debt in debts}
-        return [debt.text for debt in debts if debt.id not in before and debt.call is None]
+        told = []
+        for subject, debt in sorted(self._turn.changed_debts().items()):
+            earlier = self._debts.get(subject)
+            if debt and earlier and earlier[0].id == debt.id:
+                continue
+            self._debts.pop(subject, None)
+            self._models_debts.discard(subject)
+            if debt:
+                self._debts[subject] = debt, judged
+            if debt and debt.call is None:
+                self._models_debts.add(subject)
+                told.append(debt.text)
+        return told
 
     def _news(self) -> str:
         if not self._follows_results:
@@ -237,15 +247,14 @@ class _Conversation:
     ) -> core.Turn:
         clock = self._replayer.engine._clock
         in_doubt = [each for each in self._in_doubt if each[1].key not in apart_from]
-        kind = core.TurnInDoubt if in_doubt else core.Turn
-        turn = kind(self._judge, self._state._memory, clock, fetched=fetched)
-        if isinstance(turn, core.TurnInDoubt):
-            turn.unsettled = [unsettled for _, unsettled in in_doubt]
-            turn.repeats = [
-                core.Repeat(verdict.proposal, unsettled.key, MAY_HAVE_RUN)
-                for verdict, unsettled in in_doubt
-            ]
-        return turn
+        return core.Turn(
+            self._judge,
+            self._state._memory,
+            clock,
+            fetched=fetched,
+            unsettled=[call for _, call in in_doubt],
+            repeats=[core.Repeat(v.proposal, call.key, MAY_HAVE_RUN) for v, call in in_doubt],
+        )
 
     def _doubt(self, verdict: core.Verdict, position: int) -> None:
         """Take in a call that started and gave no answer. Later calls must be legal both ways."""

@@ -223,7 +223,7 @@ def _with_facts(judging: Judging, notes: Json, call: Call, record: CallRecord) -
             continue
         if fact["time"] is not None:
             turn = judging.turn()
-            turn.answer(fact["evidence_id"], fact["key"], fact["value"], fact["time"])
+            turn.supply(fact["evidence_id"], fact["key"], fact["value"], fact["time"])
         elif fact["declined"] is not None:
             no = Vote(type="reject", time=0, message=fact["declined"])
             declined = Request(move=None, args="", asked_at=0, votes=(no,))

@@ -108,7 +108,7 @@ class Progress:
     concluded: frozenset[str] = frozenset()
     is_over: bool = False
     late: tuple[CallRecord, ...] = ()  # earlier calls whose results the model must now be told
-    gained: tuple[tuple[str, str], ...] = ()  # the evidence and key of each record it has got
+    gained: tuple[tuple[str, str, bool], ...] = ()  # each record that it has got, for the notes
     asks_the_user: bool = False
     view: Json | None = None  # what the calls were judged on, for `on_decision`
     round: int = 0  # of lookups; live evidence from an earlier one no longer counts

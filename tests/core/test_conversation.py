@@ -219,6 +219,37 @@ def test_a_no_opens_nothing_and_is_asked_again_in_a_later_turn(answer):
     assert chat.turn.judge(proposal).fires
 
 
+@pytest.mark.parametrize(
+    ("answer", "opens_an_ask", "opens_an_event"),
+    [
+        *[(blank, False, True) for blank in (0, 0.0, "0", "", " ", [], {}, {"a": None, "b": [""]})],
+        ({"approved": False, "comment": "Too dear."}, False, True),
+        (["no"], False, True),
+        (False, False, False),
+        *[(data, True, True) for data in (True, 7, "0000", ["A1"], {"age": 0, "name": "Ann"})],
+    ],
+)
+@pytest.mark.parametrize("more", ["", "    sensitive: [agreed]"])
+def test_an_answer_must_say_something_and_an_event_need_only_come(
+    answer, opens_an_ask, opens_an_event, more
+):
+    for key, opens in (("ask", opens_an_ask), ("awaits", opens_an_event)):
+        chat = Chat(ASKING.replace("ask:", f"{key}:") + more)
+        proposal = chat.verdict("go", n=1).proposal
+        chat.turn.answer("agreed", None, answer)
+        assert chat.turn.judge(proposal).kind == ("continue" if opens else "abstain")
+        assert chat.verdict("wrap", paper=answer).fires  # its rule reads the answer
+
+
+def test_none_is_no_answer_though_the_host_need_give_no_value():
+    chat = Chat(ASKING)
+    assert chat.verdict("go", n=1).kind == "ask"
+    with pytest.raises(ValueError, match="it is empty"):
+        chat.turn.answer("agreed", None, None)
+    chat.state.add_evidence("agreed")
+    assert chat.verdict("go", n=1).fires
+
+
 def test_a_refusal_gives_only_the_broken_rule_in_its_authors_words():
     refusal = told(Chat(ASKING).verdict("go", n=9))
     assert refusal == "At most five. (budget cap has 5 of 5 left, and this takes 9)"

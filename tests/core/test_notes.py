@@ -72,6 +72,33 @@ def test_it_is_silent_wherever_anything_could_still_make_the_move_legal(check, i
     assert bool(chat.call("get", SENT, id="A")) is is_told
 
 
+@pytest.mark.parametrize(
+    ("check", "is_told_of_an_item"),
+    [
+        ("has(order.receipt)", False),
+        ("'order.?receipt.orValue(0) > 0'", False),
+        ("'\"receipt\" in order'", False),
+        ("'order.lines.all(line, has(line.sku))'", False),
+        ("{when: '!has(order.receipt)', condition: 'false'}", False),
+        ("'has(order.total) && order.total > 9'", True),
+        ("'order.lines.all(line, line.n in [2, 3])'", True),
+    ],
+)
+def test_a_field_that_a_listing_leaves_out_rules_nothing_out(check, is_told_of_an_item):
+    order = SENT | {"id": "A", "lines": [{"n": 1}]}
+    assert bool(shop(check).call("list", [order])) is is_told_of_an_item
+    assert shop(check).call("get", order, id="A")
+    only_listed = SHOP.replace("- {tool: get, key: args.id}", "").replace("CHECK", check)
+    assert Chat(only_listed).call("list", [order])
+
+
+def test_nor_does_it_earn_a_hint():
+    hint = "{kind: hint, about: order, condition: '!has(order.email)', description: Ask for one.}"
+    chat = shop("'true'", f"    rules: {{mail: {hint}}}")
+    assert chat.call("list", [{"id": "A"}]) == ""
+    assert chat.call("get", {"id": "A"}, id="A") == 'order "A": Ask for one.'
+
+
 def test_another_move_of_the_tool_or_a_live_lookup_could():
     twin = SHOP.replace("tool: cancel", "tool: cancel\n        from_state: a")
     twin += "      later: {tool: cancel, from_state: b}\n    start: {state: a}"

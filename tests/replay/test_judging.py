@@ -125,6 +125,47 @@ def test_only_an_idempotent_move_may_be_tried_again(write_map, idempotent, retry
     assert [row["rules"] for row in rows] == [[], retry, []]
 
 
+PAYING = """
+evidence: {receipt: {sources: [{tool: pay, key: args.id}]}}
+transitions:
+  pay: {tool: pay}
+  ship: {tool: ship, required_evidence: {receipt: args.id}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("ship", "more"),
+    [
+        (", required_evidence: {receipt: args.id}", ""),
+        (", checks: {c: {any_of: [{required_evidence: {receipt: args.id}}, 'false']}}", ""),
+        (", required_work: pay", ""),
+        ("", "work_plans: {order: {moves: [pay, ship]}}"),
+        ("", "rules: {r: {kind: route, moves: ship, to: pay, condition: 'true'}}"),
+    ],
+)
+def test_no_refusal_sends_the_model_to_repeat_a_call_in_doubt(write_map, ship, more):
+    path = write_map(PAYING.replace(", required_evidence: {receipt: args.id}", ship) + more)
+    _, refused = replayed(
+        turns(("pay", {"id": 1}, UNKNOWN), ("ship", {"id": 1}, "")), map_path=path
+    )
+    assert "not known whether the earlier call of pay took effect" in refused["reason"]
+    assert refused["reason"].count("pay") == 1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "order", "remedy"),
+    [
+        ("", "", 2, "call pay"),
+        ("{tool: pay}", "{tool: pay, idempotent: true}", 1, "call pay"),
+        ("[{tool: pay,", "[{tool: [pay, get_payment],", 1, "call get_payment"),
+    ],
+)
+def test_a_remedy_that_repeats_nothing_is_still_given(write_map, old, new, order, remedy):
+    calls = turns(("pay", {"id": 1}, UNKNOWN), ("ship", {"id": order}, ""))
+    _, refused = replayed(calls, map_path=write_map(PAYING.replace(old, new)))
+    assert refused["reason"] == f"missing receipt for {order}: {remedy}"
+
+
 def test_an_idempotent_retry_is_not_charged_again(write_map):
     path = write_map("""
 evidence: {quote: {sources: [quote], invalidated_by: [pay]}}
