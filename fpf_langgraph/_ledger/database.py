@@ -12,10 +12,11 @@ is one round trip, and no lock is held while a packet travels. Statements are wr
 Users' text is stored only as ASCII JSON, because Postgres takes no NUL or lone surrogate, and is
 indexed only by digest, because an index entry has a size limit. Times are microseconds since 1970.
 
-A script takes its locks, then checks what it relies on, and only then writes. A check that fails
-selects a word, which ends the script with nothing written. Postgres runs a script inside one
-function, which is generated from this list, so that each statement is planned only once. Adding
-`|| ''` or `+ 0` to a column keeps the planner from its index, where another is far narrower.
+The guard's own transactions are scripts of `Step`s. One that writes takes its locks, then checks
+what it relies on, and only then writes. A check that fails selects a word, which ends the script
+with nothing written. Postgres runs a script inside one function, which is generated from the steps,
+so that each is planned only once. Adding `|| ''` or `+ 0` to a column keeps the planner from its
+index, where another is far narrower.
 """
 
 import json
@@ -30,7 +31,7 @@ from threading import Lock
 from typing import Any, Protocol
 
 from fpf_langgraph._ledger.base import LedgerError
-from fpf_langgraph._ledger.queue import NEVER
+from fpf_langgraph._ledger.queue import ANY_VERSION, NEVER
 
 TIMEOUT_SECONDS = 4  # for each answer from the database
 BATCH = 500  # rows that one page or one round of pruning takes
@@ -69,6 +70,9 @@ class Database(Protocol):
 
     def write(self, *statements: Statement, urgent: bool = False) -> list[Row]:
         """Run a transaction, and give its last statement's rows. An `urgent` one does not queue."""
+
+    def gather(self, script: Script) -> list[list[Row]]:
+        """Give each `READ_` step's rows, all as of one instant."""
 
     def perform(self, script: Script) -> str | None:
         """Run steps in a transaction until one selects a word, and give that word."""
@@ -134,21 +138,27 @@ def microseconds(moment: datetime) -> int:
 
 OUTDATED, REPEATED = "outdated", "repeated"
 EVERY_KEY = "*"
+_THREAD_LOCKS, _SHARED_LOCKS = 0x667066_01, 0x667066_02  # "fpf", and a number
 
+IS_UNKNOWN = "status IN ('running', 'unknown') AND (status = 'unknown' OR leased_until <= {now})"
+RECORDS = (
+    f"SELECT id, call, CASE WHEN {IS_UNKNOWN} THEN 'unknown' ELSE status END, revision, owner,"
+    " claimed_at, result FROM fpf_ledger_records"
+)
 HOLD_IS_RUNNING = """coalesce((
     SELECT status = 'running' AND leased_until > {now} FROM fpf_ledger_records WHERE id = call_id
 ), FALSE)"""
-HOLDS = (
+_HOLDS = (
     f"fpf_ledger_holds WHERE evidence = :evidence AND (:key = '{EVERY_KEY}'"
     f" OR id IN (:key, '{EVERY_KEY}'))"
 )
-ALL_EVIDENCE = "fpf_ledger_evidence WHERE evidence = :evidence"
-KEYED_EVIDENCE = f"{ALL_EVIDENCE} AND id = :key"
+_ALL_EVIDENCE = "fpf_ledger_evidence WHERE evidence = :evidence"
+_KEYED_EVIDENCE = f"{_ALL_EVIDENCE} AND id = :key"
 
 # What adds up to an account's charges after @start. The account keeps their sum after some time, so
 # only the charges between the two times are read, however long its history is.
 _SINCE = f"coalesce((SELECT since FROM fpf_ledger_accounts WHERE id = :account), {NEVER})"
-SPENDING = f"""
+_SPENDING = f"""
     SELECT total AS amount, 1 AS sign FROM fpf_ledger_accounts WHERE id = :account
     UNION ALL SELECT amount, 1 FROM fpf_ledger_charges
         WHERE account = :account AND charged_at > @start AND charged_at <= {_SINCE}
@@ -158,16 +168,7 @@ SPENDING = f"""
 NEW_JOB = "INSERT INTO fpf_ledger_jobs AS stored (id, kind, thread_id, request, job, since, due_at)"
 _THE_JOB = f"{NEW_JOB} SELECT :job_id, :kind, :thread_id, :request, :job, {{now}}, {{now}}"
 _IS_PARKED = f"stored.due_at = {NEVER}"
-_ABANDONED = f"{HOLDS} AND hold_use IN ('gains', 'drops') AND NOT {HOLD_IS_RUNNING}"
-
-
-def _lock(rank: int, digests: str) -> str:
-    """Only Postgres runs this, as SQLite has one writer. All take locks in the same order."""
-    return f"""
-        PERFORM pg_advisory_xact_lock({0x667066_00 + rank}, bucket) FROM (
-            SELECT DISTINCT ('x' || left(digest, 3))::bit(12)::int AS bucket
-            FROM ({digests}) AS named (digest) ORDER BY 1
-        ) AS buckets"""
+_ABANDONED = f"{_HOLDS} AND hold_use IN ('gains', 'drops') AND NOT {HOLD_IS_RUNNING}"
 
 
 def _outdated_if(condition: str) -> str:
@@ -176,60 +177,41 @@ def _outdated_if(condition: str) -> str:
 
 def _outdated_unless_read(column: str, rows: str) -> str:
     """These rows must hold all of the @count texts that were read, and no other."""
-    return (
-        f"SELECT '{OUTDATED}' FROM (SELECT DISTINCT {column} FROM {rows}) AS stored"
-        f" WHERE {column} NOT IN :texts UNION ALL "
-    ) + _outdated_if(f"(SELECT count(DISTINCT {column}) FROM {rows}) <> @count")
+    return _outdated_if(f"""(
+        SELECT count(DISTINCT {column}) <> @count
+            OR count(CASE WHEN {column} NOT IN :texts THEN 1 END) > 0
+        FROM {rows})""")
 
 
 class Step(Enum):
-    # Locks. Whoever changes anything of a thread, in any generation, holds its id's lock.
-    LOCK_THREADS = _lock(1, "SELECT unnest(ARRAY :thread_ids)")
-    LOCK_SHARED = _lock(
-        2,
-        "SELECT unnest(ARRAY :names)"
-        " UNION ALL SELECT account FROM fpf_ledger_charges WHERE call_id IN :refunds",
-    )
+    """Postgres looks for a step in this order, so those of every turn come first."""
 
-    # Checks.
-    CHECK_IS_NEW = f"""
-        SELECT '{REPEATED}' FROM fpf_ledger_threads
-        WHERE id = :thread AND {{find}}(commits, :commit) > 0"""
-    CHECK_VERSION = _outdated_if(
-        "coalesce((SELECT version FROM fpf_ledger_threads WHERE id = :thread), 0) <> @version"
-    )
-    CHECK_HOLDER = f"""
-        SELECT '{OUTDATED}' FROM fpf_ledger_threads
-        WHERE id = :thread AND holder NOT IN ('', :holder) AND leased_until > {{now}}"""
+    # Only Postgres takes locks, as SQLite has one writer. All take them in the same order. Whoever
+    # changes anything of a thread, in any generation, holds its id's lock.
+    LOCK_THREAD = f"PERFORM pg_advisory_xact_lock({_THREAD_LOCKS}, CAST(@bucket AS INT))"
+
+    # A thread.
+    CHECK_THREAD = f"""
+        SELECT ending FROM (
+            SELECT CASE WHEN {{find}}(commits, :commit) > 0 THEN '{REPEATED}'
+                WHEN @version NOT IN ({ANY_VERSION}, coalesce(version, 0)) THEN '{OUTDATED}'
+                WHEN :holder <> '' AND holder NOT IN ('', :holder) AND leased_until > {{now}}
+                THEN '{OUTDATED}' END AS ending
+            FROM (SELECT 1) AS one LEFT JOIN fpf_ledger_threads ON id = :thread
+        ) AS checked WHERE ending IS NOT NULL"""
     CHECK_REVISION = _outdated_if(
         "coalesce((SELECT revision FROM fpf_ledger_records WHERE id = :id), 0) <> @revision"
     )
-    CHECK_ABSENT = f"SELECT '{OUTDATED}' FROM fpf_ledger_records WHERE id IN :ids"
     CHECK_STOPS = _outdated_unless_read("stop", "fpf_ledger_stops")
-    CHECK_ROOM = _outdated_if(f"""0 < (
-        SELECT CAST({{sum}} AS NUMERIC) FROM (
-            {SPENDING}
-            UNION ALL SELECT amount, -1 FROM fpf_ledger_charges
-                WHERE call_id IN :refunds AND account || '' = :account AND charged_at > @start
-            UNION ALL SELECT :room, -1
-        ) AS parts)""")
-    CHECK_ALL_EVIDENCE = _outdated_unless_read("entry", ALL_EVIDENCE)
-    CHECK_KEYED_EVIDENCE = _outdated_unless_read("entry", KEYED_EVIDENCE)
-    CHECK_ABANDONED = _outdated_unless_read("hold", _ABANDONED)
-    CHECK_HOLD = f"""
-        SELECT '{OUTDATED}' FROM {HOLDS}
-        AND hold_use IN :clashing AND call_id NOT IN :exempt AND {HOLD_IS_RUNNING}"""
-
-    # A thread.
     ADVANCE = """
-        INSERT INTO fpf_ledger_threads AS stored (id, thread_id, version, touched_at, commits)
-        VALUES (:thread, :thread_id, @rise, {now}, :commit)
+        INSERT INTO fpf_ledger_threads AS stored
+            (id, thread_id, version, touched_at, commits, holder, leased_until)
+        VALUES (:thread, :thread_id, @rise, {now}, :commit, :holder, {now} + @lease)
         ON CONFLICT (id) DO UPDATE SET thread_id = :thread_id, version = stored.version + @rise,
             touched_at = {now},
-            commits = substr(:commit || stored.commits, 1, CAST(@kept AS INT))"""
-    TAKE_THREAD = """
-        UPDATE fpf_ledger_threads SET holder = :holder, leased_until = {now} + @lease
-        WHERE id = :thread"""
+            commits = substr(:commit || stored.commits, 1, CAST(@kept AS INT)),
+            holder = CASE :holder WHEN '' THEN stored.holder ELSE :holder END,
+            leased_until = CASE :holder WHEN '' THEN stored.leased_until ELSE {now} + @lease END"""
     PUT_ENTRY = """
         INSERT INTO fpf_ledger_entries (thread, scope, id, entry, holds_evidence)
         VALUES (:thread, :scope, :id, :entry, @holds_evidence)
@@ -263,10 +245,40 @@ class Step(Enum):
                     WHERE chain = :chain ORDER BY number DESC LIMIT 1) AS newest
             ) AS link
         ) AS linked"""
+
+    # A reading.
+    READ_THREAD = """
+        SELECT version, CASE WHEN holder <> '' AND leased_until > {now} THEN holder END
+        FROM fpf_ledger_threads WHERE id = :thread"""
+    READ_ENTRIES = """
+        SELECT entry FROM fpf_ledger_entries WHERE thread = :thread AND scope || '' IN :scopes
+        AND @known <> (SELECT version FROM fpf_ledger_threads WHERE id = :thread)"""
+    READ_RECORDS = f"{RECORDS} WHERE id IN :ids OR (thread = :thread AND is_active = 1)"
+    READ_STOPS = "SELECT stop FROM fpf_ledger_stops"
+    READ_TOTAL = f"SELECT {{sum}} FROM ({_SPENDING}) AS parts"
+    READ_ALL_EVIDENCE = f"SELECT entry FROM {_ALL_EVIDENCE}"
+    READ_KEYED_EVIDENCE = f"SELECT entry FROM {_KEYED_EVIDENCE}"
+    READ_HOLDS = f"SELECT hold, {HOLD_IS_RUNNING} FROM {_HOLDS}"
+
+    # What all threads share.
+    LOCK_SHARED = f"""
+        PERFORM pg_advisory_xact_lock({_SHARED_LOCKS}, bucket) FROM (
+            SELECT DISTINCT ('x' || left(digest, 3))::bit(12)::int AS bucket FROM (
+                SELECT unnest(ARRAY :names)
+                UNION ALL SELECT account FROM fpf_ledger_charges WHERE call_id IN :refunds
+            ) AS named (digest) ORDER BY 1
+        ) AS buckets"""
     DROP_STOP = "DELETE FROM fpf_ledger_stops WHERE id = :id"
     PUT_STOP = "INSERT INTO fpf_ledger_stops (id, stop) VALUES (:id, :stop)"
 
     # Shared budgets. A charge is given back, or ends, by being taken out of its account first.
+    CHECK_ROOM = _outdated_if(f"""0 < (
+        SELECT CAST({{sum}} AS NUMERIC) FROM (
+            {_SPENDING}
+            UNION ALL SELECT amount, -1 FROM fpf_ledger_charges
+                WHERE call_id IN :refunds AND account || '' = :account AND charged_at > @start
+            UNION ALL SELECT :room, -1
+        ) AS parts)""")
     UNCOUNT_CHARGES = """
         UPDATE fpf_ledger_accounts AS charged SET total = (
             SELECT {sum} FROM (
@@ -285,18 +297,24 @@ class Step(Enum):
     DROP_CHARGES = "DELETE FROM fpf_ledger_charges WHERE call_id IN :refunds OR id IN :ids"
     COUNT_CHARGE = f"""
         INSERT INTO fpf_ledger_accounts (id, total, since)
-        SELECT :account, {{sum}}, @start FROM ({SPENDING} UNION ALL SELECT :amount, 1) AS parts
+        SELECT :account, {{sum}}, @start FROM ({_SPENDING} UNION ALL SELECT :amount, 1) AS parts
         WHERE TRUE ON CONFLICT (id) DO UPDATE SET total = excluded.total, since = excluded.since"""
     PUT_CHARGE = """
         INSERT INTO fpf_ledger_charges (id, call_id, account, amount, charged_at, expires_at)
         VALUES (:id, :call_id, :account, :amount, @time, @expires_at)"""
 
     # Shared evidence.
+    CHECK_ALL_EVIDENCE = _outdated_unless_read("entry", _ALL_EVIDENCE)
+    CHECK_KEYED_EVIDENCE = _outdated_unless_read("entry", _KEYED_EVIDENCE)
+    CHECK_ABANDONED = _outdated_unless_read("hold", _ABANDONED)
+    CHECK_HOLD = f"""
+        SELECT '{OUTDATED}' FROM {_HOLDS}
+        AND hold_use IN :clashing AND call_id NOT IN :exempt AND {HOLD_IS_RUNNING}"""
     LET_GO = "DELETE FROM fpf_ledger_holds WHERE call_id IN :calls"
     PUT_HOLD = """
         INSERT INTO fpf_ledger_holds (call_id, evidence, id, hold_use, hold, expires_at)
         VALUES (:call_id, :evidence, :key, :use, :hold, @expires_at)"""
-    DROP_EVIDENCE = f"DELETE FROM {KEYED_EVIDENCE}"
+    DROP_EVIDENCE = f"DELETE FROM {_KEYED_EVIDENCE}"
     PUT_EVIDENCE = """
         INSERT INTO fpf_ledger_evidence (evidence, id, entry, expires_at)
         VALUES (:evidence, :key, :entry, @expires_at)"""

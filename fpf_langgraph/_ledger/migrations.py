@@ -9,7 +9,14 @@ from itertools import count
 
 from fpf_langgraph._ledger import rows
 from fpf_langgraph._ledger.base import UnusableLedger
-from fpf_langgraph._ledger.database import BATCH, Database, Row, Session, row_id
+from fpf_langgraph._ledger.database import (
+    BATCH,
+    RECORDS,
+    Database,
+    Row,
+    Session,
+    row_id,
+)
 from fpf_langgraph._ledger.queue import Job
 from fpf_langgraph._ledger.records import is_finished
 from fpf_langgraph._ledger.transactions import Hold, holds_evidence
@@ -268,7 +275,7 @@ def _to_version_3(session: Session) -> None:
 
 def _index_records(session: Session) -> None:
     """Say whose each record, thread and slot is. Only records name their threads in the clear."""
-    for page in _pages(session, rows.RECORDS):
+    for page in _pages(session, RECORDS):
         records = [rows.record_of(row) for row in page]
         values = [
             {

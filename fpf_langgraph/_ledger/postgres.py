@@ -42,7 +42,7 @@ _DEFAULTS: Values = {"connect_timeout": TIMEOUT_SECONDS, "keepalives_idle": 60}
 _ALWAYS: Values = {"client_encoding": "UTF8", "autocommit": True, "prepare_threshold": None}
 
 _DIALECT = {
-    "now": "(extract(epoch FROM statement_timestamp()) * 1000000)::bigint",
+    "now": "(date_part('epoch', statement_timestamp()) * 1000000)::bigint",
     "sum": "sum(sign * amount::numeric)::text",
     "event_hash": "encode(sha256(convert_to(event, 'UTF8')), 'hex')",
     "find": "strpos",
@@ -56,6 +56,8 @@ _BEGIN = (
     f"SET TRANSACTION ISOLATION LEVEL %s; SET LOCAL statement_timeout = {TIMEOUT_SECONDS * 900}"
 )
 _SCHEMA_LOCK = int.from_bytes(sha256(b"fpf_ledger schema").digest()[:8], signed=True)
+
+_rows_in = json.JSONDecoder(object_pairs_hook=lambda row: tuple(value for _, value in row)).decode
 
 _VALUE = re.compile(r"(NOT IN :|IN :|ARRAY :|(?<!:):|@)([a-z]\w*)")
 # With a bare `@` or `/` in it, libpq takes part of a password for the host, and quotes that.
@@ -79,9 +81,12 @@ class Postgres:
     def write(self, *statements: Statement, urgent: bool = False) -> list[Row]:
         return self._send(_WRITING, statements, urgent)[-1]
 
+    def gather(self, script: Script) -> list[list[Row]]:
+        [[(found,)]] = self._send(_READING, [_calling(script)])
+        return [_rows_in(text) for text in found.splitlines()]
+
     def perform(self, script: Script) -> str | None:
-        steps = json.dumps([(step.name, values) for step, values in script])
-        [(word,)] = self.write((f"SELECT {_PERFORM}(:steps)", {"steps": steps}))
+        [(word,)] = self.write(_calling(script))
         return word and str(word)
 
     @contextmanager
@@ -313,27 +318,36 @@ def _for_psycopg(sql: str) -> str:
     return _in_dialect(sql, text="%({})s", number="%({})s", texts="%({})s::text[]")
 
 
+def _calling(script: Script) -> Statement:
+    steps = json.dumps([(step.name, values) for step, values in script])
+    return f"SELECT {_PERFORM}(:steps)", {"steps": steps}
+
+
 def _branch(step: Step) -> str:
     sql = _in_dialect(
-        step.value,
+        step.value.replace("{now}", "clock"),
         text="(given ->> '{}')",
         number="(given ->> '{}')::bigint",
         texts="ARRAY(SELECT jsonb_array_elements_text(given -> '{}'))",
     )
     if step.name.startswith("CHECK_"):
-        sql = f"SELECT * INTO word FROM ({sql}) AS failed; EXIT WHEN FOUND"
+        sql = f"SELECT * INTO answer FROM ({sql}) AS failed; EXIT WHEN FOUND"
+    elif step.name.startswith("READ_"):
+        rows = f"array_to_json(ARRAY(SELECT selected FROM ({sql}) AS selected))"
+        sql = f"answer := concat(answer, {rows}, chr(10))"
     return f"WHEN '{step.name}' THEN {sql};"
 
 
+# It answers with the word of a check that failed, or with a line of JSON for each step that reads.
 # Plans are made once, perhaps while the tables are still empty, so they must go by the indexes.
 _PERFORM_DEFINITION = f"""(script jsonb) RETURNS text LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
-DECLARE step text; given jsonb; word text;
+DECLARE step text; given jsonb; answer text; clock bigint := {_DIALECT["now"]};
 BEGIN
     FOR step, given IN SELECT pair ->> 0, pair -> 1 FROM jsonb_array_elements(script) AS pair LOOP
         CASE step {" ".join(map(_branch, Step))} END CASE;
     END LOOP;
-    RETURN word;
+    RETURN answer;
 END $$"""
 # Named by its text, so that releases which share a schema do not replace each other's.
 _PERFORM = f"fpf_ledger_perform_{sha256(_PERFORM_DEFINITION.encode()).hexdigest()[:12]}"

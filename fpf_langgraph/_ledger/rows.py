@@ -37,6 +37,7 @@ from fpf_langgraph._ledger.records import CallRecord, is_finished
 from fpf_langgraph._ledger.trail import HOST_CHAIN, Event, chain_of, changes_in, link
 from fpf_langgraph._ledger.transactions import (
     Commit,
+    Query,
     Reservation,
     Sharing,
     StateEntry,
@@ -45,12 +46,7 @@ from fpf_langgraph._ledger.transactions import (
 )
 
 HOST = row_id(HOST_CHAIN, "")  # stands for a thread; no real one is a digest of two texts
-ALWAYS = microseconds(datetime.min.replace(tzinfo=UTC))
-IS_UNKNOWN = "status IN ('running', 'unknown') AND (status = 'unknown' OR leased_until <= {now})"
-RECORDS = (
-    f"SELECT id, call, CASE WHEN {IS_UNKNOWN} THEN 'unknown' ELSE status END, revision, owner,"
-    " claimed_at, result FROM fpf_ledger_records"
-)
+_ALWAYS = microseconds(datetime.min.replace(tzinfo=UTC))
 
 _RECORD = TypeAdapter(CallRecord)
 _COLUMNS = {"status", "revision", "owner", "claimed_at", "result"}  # the rest is in `call`
@@ -89,11 +85,10 @@ def entry_of(text: str) -> StateEntry:
 def script_of(commit: Commit, lease: int, now: int) -> Script:
     """All of a commit. `lease` is how long one lasts, and `now` the ledger's clock."""
     thread, thread_id = row_id(commit.thread), row_id(commit.thread_id)
-    script = _locks_and_checks(commit, thread, thread_id)
-    script.append(_advance(commit.id, thread, thread_id, rise=not is_a_note(commit)))
-    if commit.holder:
-        taken = {"thread": thread, "holder": json.dumps(commit.holder), "lease": lease}
-        script.append((Step.TAKE_THREAD, taken))
+    named = _named(thread, thread_id, commit.id, commit.holder)
+    script = [*lock_threads([thread_id]), (Step.CHECK_THREAD, named | {"version": commit.read_at})]
+    script += _checks(commit)
+    script.append(_advance(named, rise=not is_a_note(commit), lease=lease))
     script += (put_entry(thread, entry) for entry in commit.entries)
     script += (put_record(record, lease, is_finished(record)) for record in commit.records)
     if commit.refunds:
@@ -115,14 +110,43 @@ def script_of(commit: Commit, lease: int, now: int) -> Script:
 
 def host_script(event: Event, writes: Script, thread_ids: Sequence[str] = ()) -> Script:
     """Writes that go on the host's chain, and that happen once though they are sent twice."""
-    commit_id = token_hex(6)
+    named = _named(HOST, HOST, token_hex(6))
     return [
-        (Step.LOCK_THREADS, {"thread_ids": [HOST, *thread_ids]}),
-        (Step.CHECK_IS_NEW, {"thread": HOST, "commit": f"{commit_id} "}),
-        _advance(commit_id, HOST, HOST, rise=False),
+        *lock_threads([HOST, *thread_ids]),
+        (Step.CHECK_THREAD, named | {"version": ANY_VERSION}),
+        _advance(named, rise=False),
         *writes,
         _append(HOST_CHAIN, HOST, event),
     ]
+
+
+def reading_script(query: Query) -> Script:
+    """The thread, its entries, its records and the stops; then each total; then shared evidence."""
+    thread = {"thread": row_id(query.thread)}
+    known = -1 if query.known_version is None else query.known_version
+    script: Script = [
+        (Step.READ_THREAD, thread),
+        (Step.READ_ENTRIES, thread | {"scopes": row_ids(query.scopes), "known": known}),
+        (Step.READ_RECORDS, thread | {"ids": row_ids(query.keys)}),
+        (Step.READ_STOPS, {}),
+    ]
+    for budget_id, key, since in query.accounts:
+        start = microseconds(since) if since else _ALWAYS
+        script.append((Step.READ_TOTAL, {"account": row_id(budget_id, key), "start": start}))
+    for wanted in query.shared:
+        step = Step.READ_ALL_EVIDENCE if wanted.key is None else Step.READ_KEYED_EVIDENCE
+        script += [(step, _shared_place(wanted)), (Step.READ_HOLDS, _shared_place(wanted))]
+    return script
+
+
+def lock_threads(thread_ids: Iterable[str]) -> Script:
+    """Threads share 4,096 locks, by the start of their ids' digests."""
+    buckets = sorted({int(thread_id[:3], 16) for thread_id in thread_ids})
+    return [(Step.LOCK_THREAD, {"bucket": bucket}) for bucket in buckets]
+
+
+def check_version(thread: str, version: int) -> tuple[Step, Values]:
+    return Step.CHECK_THREAD, _named(thread, "", token_hex(6)) | {"version": version}
 
 
 def put_entry(thread: str, entry: StateEntry) -> tuple[Step, Values]:
@@ -160,7 +184,7 @@ def drop_charges(*, refunds: list[str], ids: list[str]) -> Script:
     return [(step, {"refunds": refunds, "ids": ids}) for step in steps]
 
 
-def shared_place(wanted: Shared) -> Values:
+def _shared_place(wanted: Shared) -> Values:
     key = EVERY_KEY if wanted.key is None else row_id(wanted.key)
     return {"evidence": row_id(wanted.evidence_id), "key": key}
 
@@ -184,10 +208,14 @@ def as_words(text: str) -> str:
     return json.dumps(text)[1:-1]
 
 
-def _advance(commit_id: str, thread: str, thread_id: str, *, rise: bool) -> tuple[Step, Values]:
-    commit = f"{commit_id} "
-    named = {"thread": thread, "thread_id": thread_id, "commit": commit}
-    return Step.ADVANCE, named | {"rise": int(rise), "kept": COMMITS_REMEMBERED * len(commit)}
+def _named(thread: str, thread_id: str, commit_id: str, holder: str | None = None) -> Values:
+    names = {"thread": thread, "thread_id": thread_id, "commit": f"{commit_id} "}
+    return names | {"holder": json.dumps(holder) if holder else ""}
+
+
+def _advance(named: Values, *, rise: bool, lease: int = 0) -> tuple[Step, Values]:
+    kept = COMMITS_REMEMBERED * len(named["commit"])
+    return Step.ADVANCE, named | {"rise": int(rise), "lease": lease, "kept": kept}
 
 
 def _append(chain: str, thread_id: str, event: Event) -> tuple[Step, Values]:
@@ -200,18 +228,10 @@ def _append(chain: str, thread_id: str, event: Event) -> tuple[Step, Values]:
     }
 
 
-def _locks_and_checks(commit: Commit, thread: str, thread_id: str) -> Script:
-    script: Script = [
-        (Step.LOCK_THREADS, {"thread_ids": [thread_id]}),
-        (Step.CHECK_IS_NEW, {"thread": thread, "commit": f"{commit.id} "}),
-    ]
-    if commit.read_at != ANY_VERSION:
-        script.append((Step.CHECK_VERSION, {"thread": thread, "version": commit.read_at}))
-    if commit.holder:
-        script.append((Step.CHECK_HOLDER, {"thread": thread, "holder": json.dumps(commit.holder)}))
-    script += (check_revision(each) for each in commit.records if each.key not in commit.absent)
-    if commit.absent:
-        script.append((Step.CHECK_ABSENT, {"ids": row_ids(commit.absent)}))
+def _checks(commit: Commit) -> Script:
+    """Of all that a commit relies on beside its thread's row, with the locks that they need."""
+    script = [check_revision(each) for each in commit.records if each.key not in commit.absent]
+    script += ((Step.CHECK_REVISION, {"id": row_id(key), "revision": 0}) for key in commit.absent)
     if commit.stops is not None:
         script.append((Step.CHECK_STOPS, _as_read(commit.stops.items())))
 
@@ -239,7 +259,7 @@ def _as_read(values: Iterable[object]) -> Values:
 
 
 def _window(reservation: Reservation) -> Values:
-    start = ALWAYS
+    start = _ALWAYS
     if reservation.window:
         start = microseconds(reservation.at) - reservation.window // MICROSECOND
     return {"account": row_id(reservation.budget_id, reservation.key), "start": start}
@@ -264,19 +284,19 @@ def _expiry(now: int, time: float, seconds: float | None) -> int | None:
 def _sharing_checks(sharing: Sharing) -> Iterator[tuple[Step, Values]]:
     exempt = row_ids({*sharing.exempt, *sharing.let_go})
     for hold in sharing.holds:
-        place = shared_place(Shared(hold.evidence_id, hold.key))
+        place = _shared_place(Shared(hold.evidence_id, hold.key))
         yield Step.CHECK_HOLD, place | {"clashing": clashing_with(hold.use), "exempt": exempt}
     for wanted, known in sharing.relied_on.items():
         step = Step.CHECK_ALL_EVIDENCE if wanted.key is None else Step.CHECK_KEYED_EVIDENCE
-        yield step, shared_place(wanted) | _as_read(known.records.items())
-        yield Step.CHECK_ABANDONED, shared_place(wanted) | _as_read(known.abandoned)
+        yield step, _shared_place(wanted) | _as_read(known.records.items())
+        yield Step.CHECK_ABANDONED, _shared_place(wanted) | _as_read(known.abandoned)
 
 
 def _sharing_writes(sharing: Sharing, now: int) -> Iterator[tuple[Step, Values]]:
     if sharing.let_go:
         yield Step.LET_GO, {"calls": row_ids(sharing.let_go)}
     for hold in sharing.holds:
-        values = shared_place(Shared(hold.evidence_id, hold.key)) | {
+        values = _shared_place(Shared(hold.evidence_id, hold.key)) | {
             "call_id": row_id(hold.call),
             "use": hold.use,
             "hold": json.dumps(hold),
@@ -284,7 +304,7 @@ def _sharing_writes(sharing: Sharing, now: int) -> Iterator[tuple[Step, Values]]
         }
         yield Step.PUT_HOLD, values
     for evidence_id, key, record, kept_for in sharing.writes:
-        place = shared_place(Shared(evidence_id, key))
+        place = _shared_place(Shared(evidence_id, key))
         yield Step.DROP_EVIDENCE, place
         if record:
             expiry = _expiry(now, record.time * MICROSECONDS, kept_for)

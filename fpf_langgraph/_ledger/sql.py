@@ -18,18 +18,15 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeVar
 
-from fpf_core._seam import Record, Shared
+from fpf_core._seam import Record
 from fpf_langgraph._ledger import migrations, rows
 from fpf_langgraph._ledger.base import LEASE_SECONDS, Lease, LeaseKind, Leases, Ledger, PerProcess
 from fpf_langgraph._ledger.database import (
-    ALL_EVIDENCE,
     BATCH,
     HOLD_IS_RUNNING,
-    HOLDS,
-    KEYED_EVIDENCE,
     MICROSECOND,
     OUTDATED,
-    SPENDING,
+    RECORDS,
     Database,
     Row,
     Script,
@@ -37,9 +34,7 @@ from fpf_langgraph._ledger.database import (
     Step,
     Turnstile,
     Values,
-    microseconds,
     row_id,
-    row_ids,
 )
 from fpf_langgraph._ledger.queue import MICROSECONDS, Job
 from fpf_langgraph._ledger.records import OVER, tombstone
@@ -47,7 +42,6 @@ from fpf_langgraph._ledger.sql_queue import SqlQueue
 from fpf_langgraph._ledger.sqlite import SqliteFile
 from fpf_langgraph._ledger.trail import HOST_CHAIN, Event, erasure
 from fpf_langgraph._ledger.transactions import (
-    Account,
     Commit,
     Hold,
     Known,
@@ -61,13 +55,6 @@ from fpf_langgraph._ledger.transactions import (
 _T = TypeVar("_T")
 _WORKERS = 32  # the guard's work may sleep between retries, so there are more than connections
 
-_THREAD = """
-    SELECT version, CASE WHEN holder <> '' AND leased_until > {now} THEN holder END
-    FROM fpf_ledger_threads WHERE id = :thread"""
-_ENTRIES = """
-    SELECT entry FROM fpf_ledger_entries WHERE thread = :thread AND scope IN :scopes
-    AND @known <> (SELECT version FROM fpf_ledger_threads WHERE id = :thread)"""
-_RECORDS = f"{rows.RECORDS} WHERE id IN :ids OR (thread = :thread AND is_active = 1)"
 _MAY_BE_LOST: Statement = "{no_flush}", {}  # in a crash, after which a lease simply lapses
 
 # For each kind of lease: its table, and the columns of its owner and of its end.
@@ -139,20 +126,7 @@ class SqlLedger(Ledger):
         self._database.close()
 
     def _read(self, query: Query) -> Reading:
-        values = {
-            "thread": row_id(query.thread),
-            "scopes": row_ids(query.scopes),
-            "known": -1 if query.known_version is None else query.known_version,
-            "ids": row_ids(query.keys),
-        }
-        heads, entries, records, stops, *rest = self._prepared().read(
-            (_THREAD, values),
-            (_ENTRIES, values),
-            (_RECORDS, values),
-            ("SELECT stop FROM fpf_ledger_stops", {}),
-            *map(_total, query.accounts),
-            *(statement for wanted in query.shared for statement in _shared(wanted)),
-        )
+        heads, entries, records, stops, *rest = self._prepared().gather(rows.reading_script(query))
         version, holder = heads[0] if heads else (0, None)
         totals, shared = rest[: len(query.accounts)], rest[len(query.accounts) :]
         is_known = version == query.known_version
@@ -299,19 +273,6 @@ def from_url(url: object) -> SqlLedger:
     )
 
 
-def _total(account: Account) -> Statement:
-    start = microseconds(account.since) if account.since else rows.ALWAYS
-    values = {"account": row_id(account.budget_id, account.key), "start": start}
-    return f"SELECT {{sum}} FROM ({SPENDING}) AS parts", values
-
-
-def _shared(wanted: Shared) -> tuple[Statement, Statement]:
-    place = rows.shared_place(wanted)
-    evidence = ALL_EVIDENCE if wanted.key is None else KEYED_EVIDENCE
-    holds = f"SELECT hold, {HOLD_IS_RUNNING} FROM {HOLDS}"
-    return (f"SELECT entry FROM {evidence}", place), (holds, place)
-
-
 def _known(entries: list[Row], holds: list[Row]) -> Known:
     records = {key: Record(*fields) for key, fields in (json.loads(text) for (text,) in entries)}
     return known_from(records, [(Hold(*json.loads(text)), bool(runs)) for text, runs in holds])
@@ -354,11 +315,11 @@ def _prune_calls(database: Database, cutoff: int) -> int:
     for batch in _batches(database, _OLD_CALLS, {"cutoff": cutoff}):
         before = accumulate((size for _, size in batch), initial=0)
         ids = [row[0] for row, size in zip(batch, before, strict=False) if size < _BATCH_CHARS]
-        sql = f"{rows.RECORDS} WHERE id IN :ids AND finished_at <= @cutoff"
+        sql = f"{RECORDS} WHERE id IN :ids AND finished_at <= @cutoff"
         [found] = database.read((sql, {"ids": ids, "cutoff": cutoff}))
         records = [tombstone(rows.record_of(row)) for row in found]
         script: Script = [
-            (Step.LOCK_THREADS, {"thread_ids": [row_id(each.thread_id) for each in records]}),
+            *rows.lock_threads(row_id(each.thread_id) for each in records),
             *map(rows.check_revision, records),
             *(rows.put_record(record, lease=0, is_prunable=False) for record in records),
             (Step.DROP_SLOTS, {"ids": [row[0] for row in found]}),
@@ -374,8 +335,8 @@ def _prune_evidence(database: Database, cutoff: int) -> None:
     for batch in _batches(database, _IDLE_EVIDENCE, values):
         versions = {thread: version for thread, _, version, _ in batch}
         script: Script = [
-            (Step.LOCK_THREADS, {"thread_ids": [row[1] or row[0] for row in batch]}),
-            *((Step.CHECK_VERSION, {"thread": t, "version": v}) for t, v in versions.items()),
+            *rows.lock_threads(row[1] or row[0] for row in batch),
+            *map(rows.check_version, versions, versions.values()),
             *(rows.put_entry(row[0], without_evidence(rows.entry_of(row[3]))) for row in batch),
             (Step.RAISE_VERSIONS, {"threads": list(versions)}),
         ]
@@ -390,7 +351,7 @@ def _prune_trail(database: Database, cutoff: int) -> None:
         chains = [chain for chain, _ in batch]
         database.perform(
             [
-                (Step.LOCK_THREADS, {"thread_ids": [rows.HOST, *(row[1] for row in batch)]}),
+                *rows.lock_threads([rows.HOST, *(row[1] for row in batch)]),
                 (Step.DROP_IDLE_CHAINS, {"chains": chains, "cutoff": cutoff}),
             ]
         )

@@ -7,7 +7,9 @@ from typing import Any
 
 from fpf_langgraph._ledger import rows
 from fpf_langgraph._ledger.database import (
+    IS_UNKNOWN,
     NEW_JOB,
+    RECORDS,
     Database,
     Row,
     Statement,
@@ -58,17 +60,17 @@ class SqlQueue(Queue):
         return {slot.cursor.key: slot for slot in map(_slot, found)}
 
     def records(self, keys: Sequence[str]) -> dict[str, CallRecord]:
-        found = self._select(f"{rows.RECORDS} WHERE id IN :ids", ids=row_ids(keys))
+        found = self._select(f"{RECORDS} WHERE id IN :ids", ids=row_ids(keys))
         return {record.key: record for record in map(rows.record_of, found)}
 
     def unknown(self) -> list[CallRecord]:
-        sql = f"{rows.RECORDS} WHERE {rows.IS_UNKNOWN} ORDER BY claimed_at, id"
+        sql = f"{RECORDS} WHERE {IS_UNKNOWN} ORDER BY claimed_at, id"
         return list(map(rows.record_of, self._select(sql)))
 
     def count_unknown(self) -> dict[str, int]:
         sql = (
             "SELECT coalesce(terms, 'null'), count(*) FROM fpf_ledger_records"
-            f" LEFT JOIN fpf_ledger_queue USING (id) WHERE {rows.IS_UNKNOWN} GROUP BY 1"
+            f" LEFT JOIN fpf_ledger_queue USING (id) WHERE {IS_UNKNOWN} GROUP BY 1"
         )
         return dict(self._select(sql))
 

@@ -58,6 +58,9 @@ class SqliteFile:
         with self._turnstile.get().passing(urgent), self._transaction() as session:
             return [session.run(sql, **values) for sql, values in statements][-1]
 
+    def gather(self, script: Script) -> list[list[Row]]:
+        return self.read(*((step.value, values) for step, values in script))
+
     def perform(self, script: Script) -> str | None:
         with self._turnstile.get().passing(), self._transaction() as session:
             for step, values in script:
