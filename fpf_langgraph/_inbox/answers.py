@@ -146,23 +146,32 @@ class AnswerTaker:
 
     def calls_of(self, request_id: str) -> list[CallRecord]:
         """Return the calls that a request was about, in the order in which it shows them."""
-        for is_open_ in (True, False):  # an ended one's, so that a late repeat is known for one
-            search = Search(is_open=is_open_, request_id=request_id)
-            found = [each.record for each in entries(self.ledger._queue, lambda _: True, search)]
-            if calls := [record for record in found if record.request_id == request_id]:
-                return sorted(calls, key=lambda record: record.paused.position)
-        raise RequestChangedError(_ENDED)
+        calls = {
+            record.key: record
+            for waits in (True, False)
+            for _, record in entries(
+                self.ledger._queue, lambda _: True, Search(is_open=waits, request_id=request_id)
+            )
+            if record.request_id == request_id
+        }
+        if not calls:
+            raise RequestChangedError(_ENDED)
+        return sorted(calls.values(), key=lambda record: record.paused.position)
 
-    def enqueue_all(self, records: Sequence[CallRecord], choices: Sequence[Choice]) -> None:
-        """Enqueue a choice for each call of a request, passing over those that are for others."""
+    def enqueue_all(self, choices: Sequence[tuple[CallRecord, Choice]]) -> None:
+        """Enqueue a request's choices, passing over calls that are for others or have their yes."""
+        if any(is_open(record) for record, _ in choices):
+            choices = [
+                (r, choice) for r, choice in choices if is_open(r) or choice["type"] != "approve"
+            ]
         refusals = []
-        for record, choice in zip(records, choices, strict=True):
+        for record, choice in choices:
             try:
                 self.enqueue(record.key, record.request_digest, choice)
             except AnswerError as refusal:
                 refusals.append(refusal)
         own = [each for each in refusals if not isinstance(each, NotAllowedError)]
-        if own or len(refusals) == len(records):
+        if own or len(refusals) == len(choices):
             raise (own or refusals)[0]
 
     def note_refusal(self, record: CallRecord, kind: str, refusal: AnswerError) -> None:

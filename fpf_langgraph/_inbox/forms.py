@@ -10,6 +10,7 @@ from fpf_core._seam import MAX_DENIAL_CHARS
 from fpf_core._seam.sensitive import STARS
 from fpf_core._seam.values import canonical, plain, quoted
 from fpf_langgraph._inbox.answers import AnswerError, Choice
+from fpf_langgraph._ledger.queue import is_open
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime.answers import VoidAnswer, choices_in, evidence_in
 
@@ -77,16 +78,22 @@ def choice_in(form: Form, record: CallRecord) -> Choice:
         value = json.loads(form.value, parse_constant=_refuse) if form.is_json else form.value
     except (ValueError, RecursionError):
         raise AnswerError("This is not JSON, such as 42 or true.") from None
-    return choices_for({"answer": value, "request_id": record.request_id}, [record])[0]
+    [(_, choice)] = choices_for({"answer": value, "request_id": record.request_id}, [record])
+    return choice
 
 
-def choices_for(answer: Any, records: Sequence[CallRecord]) -> list[Choice]:
-    """Return a choice for each call of a request, from what `Pending` gives to resume with."""
-    request_id = str(records[0].request_id)
+def choices_for(answer: Any, records: Sequence[CallRecord]) -> list[tuple[CallRecord, Choice]]:
+    """Pair a request's calls with their choices, from what `Pending` gives to resume with.
+
+    A person may have been shown all its calls, or only those that still wait.
+    """
+    request_id, waiting = str(records[0].request_id), list(filter(is_open, records)) or records
     try:
         if isinstance(answer, dict) and "decisions" in answer:
-            return [plain(each) for each in choices_in(answer, request_id, len(records), False)]
-        return [{"type": "answer", "value": evidence_in(answer, request_id, False)}] * len(records)
+            choices = choices_in(answer, request_id, len(waiting), False, len(records))
+            shown = waiting if len(choices) == len(waiting) else records
+            return list(zip(shown, map(plain, choices), strict=True))
+        return [(waiting[0], {"type": "answer", "value": evidence_in(answer, request_id, False)})]
     except (VoidAnswer, ValueError) as error:
         raise AnswerError(str(error)) from None
 

@@ -4,14 +4,13 @@ A request is in the ledger before its pause is in the checkpointer, and stays th
 thread is deleted. So each job first looks at where the thread really stands. A review in the
 background has no pause: its thread goes on, and is given a new run once it has come to rest.
 
-A job that fails is tried again if that can repeat nothing: it failed before the run began, or the
-run failed in a model call, in the checkpointer or the ledger, or in a move that the guard will not
-make again. Any other failure parks the job, and an operator decides.
+A job that fails is tried again if that can repeat nothing: see `reruns.py`. Otherwise it is parked,
+and an operator decides.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from enum import Enum, auto
 from itertools import islice
 from typing import Any
@@ -21,9 +20,10 @@ from langchain_core.messages import AIMessage, BaseMessage
 from fpf_core._seam import Clock
 from fpf_core._seam.values import digest
 from fpf_langgraph._inbox.conversation import TextMasker, knows_what_is_sensitive
+from fpf_langgraph._inbox.reruns import Attempt
 from fpf_langgraph._inbox.threads import RunError, Thread, ThreadStatus, called, thread_in
-from fpf_langgraph._ledger import Ledger, LedgerError
-from fpf_langgraph._ledger.queue import Entry, Job, Search, entries, pending_of
+from fpf_langgraph._ledger import Ledger
+from fpf_langgraph._ledger.queue import ATTEMPT, Entry, Job, Search, entries, pending_of
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import by_the_host
 from fpf_langgraph._ledger.transactions import Outdated, Query
@@ -43,11 +43,11 @@ REVIEW_PATIENCE_SECONDS = 600
 MOST_ATTEMPTS = 12
 
 _LAST_MESSAGES = 20  # by which the place where a run began is found again
-_MODEL_NODE = "model"  # of `create_agent`
 _NOT_FOUND = (
     "the graph has no pause for this thread: it was deleted, or this is not the graph and"
     " checkpointer that run it"
 )
+_UNSEEN_FAILURE = "its run failed while the queue was not watching"
 _NOT_APPLIED = (
     "the thread ran and its request still waits: the guard must have the same ledger and clock as"
     " the queue"
@@ -108,6 +108,8 @@ class Jobs:
         thread = await self.host.thread(job.thread_id, is_async=first.paused.is_async)
         status = await thread.status()
         if _has_left(status, first):
+            if _may_come_back(job, status):
+                return Done.NOT_YET
             await self.withdraw([each.record for each in asked], "the conversation moved on")
             return Done.NOTHING_TO_DO
         is_paused_there = job.request_id in status.interrupts and status.is_at_rest
@@ -131,6 +133,8 @@ class Jobs:
         if status.is_busy or await self._is_held(waiting):
             return Done.NOT_YET
         left = [record for record in waiting if _has_left(status, record)]
+        if left and _may_come_back(job, status):
+            return Done.NOT_YET
         await self.withdraw(left, "the conversation moved on")
         waiting = [record for record in waiting if record not in left]
         if lost := [record for record in waiting if not _has_reached(status, record)]:
@@ -211,9 +215,11 @@ class Jobs:
     ) -> Done:
         """The job's memo says that a run has begun, and from where, whatever then dies."""
         memo = job.memo or {}
-        if job.attempts > 1 and memo.get("is_running"):  # nobody saw how the last run ended
-            reason = "its run failed while the queue was not watching"
-            self._check_for_a_rerun(job, status, RunError("Lost", reason))
+        if ATTEMPT in memo and (
+            job.attempts > MOST_ATTEMPTS
+            or not await self._may_follow(Attempt(**memo[ATTEMPT]), status)
+        ):
+            raise NeedsAnOperator from JobError(job.problem or _UNSEEN_FAILURE)
         run = await self._prepared(job, thread, status, due[0] if due else None, is_new=is_new)
         names = sorted({record.thread for record in due} | {*memo.get("threads", ())})
         memo = {
@@ -223,17 +229,19 @@ class Jobs:
             "threads": names,
             "is_a_review": is_new or memo.get("is_a_review", False),
         }
-        in_doubt = await self._unknown_in(names)
-        await self._keep(job, memo | {"is_running": True})
+        calls = [record.key for record in due]
+        attempt = await self.ledger._off_loop(Attempt.begin, self.ledger, status, names, calls)
+        await self._keep(job, memo | {ATTEMPT: asdict(attempt)})
         try:
             await run()
         except RunError as error:
-            if error.kind != ThreadBusyError.__name__:
-                is_guarded = bool(await self._unknown_in(names) - in_doubt)
-                self._check_for_a_rerun(job, await thread.status(), error, is_guarded=is_guarded)
-            await self._keep(job, memo)
+            attempt = replace(attempt, error=error.kind, is_harmless=error.is_harmless)
+            await self._keep(job, memo | {ATTEMPT: asdict(attempt)})
             if error.kind == ThreadBusyError.__name__:
                 return Done.NOT_YET
+            is_safe = await self._may_follow(attempt, await thread.status())
+            if not is_safe or job.attempts >= MOST_ATTEMPTS:
+                raise NeedsAnOperator from error
             raise
         unchanged = {(record.key, record.revision) for record in due}
         waiting = await self.waiting_in(job.thread_id)
@@ -273,16 +281,6 @@ class Jobs:
             return thread.prepare(run, settings, status)
         except MissingSettingsError as error:
             raise JobError(str(error)) from None
-
-    def _check_for_a_rerun(
-        self, job: Job, status: ThreadStatus, error: RunError, *, is_guarded: bool = False
-    ) -> None:
-        """Raise `NeedsAnOperator` unless running the thread again can repeat nothing."""
-        is_the_ledgers = isinstance(error.__cause__, LedgerError) or error.kind == "LedgerError"
-        is_explained = is_guarded or is_the_ledgers or error.is_the_models
-        is_safe = len(status.failed_nodes - {_MODEL_NODE}) <= is_explained
-        if not is_safe or error.kind == "GraphRecursionError" or job.attempts >= MOST_ATTEMPTS:
-            raise NeedsAnOperator from error
 
     async def _reply(self, job: Job, memo: Json, status: ThreadStatus) -> None:
         """Give the host what the run said. The memo keeps which messages those are until then."""
@@ -332,9 +330,8 @@ class Jobs:
                 return True
         return False
 
-    async def _unknown_in(self, names: Sequence[str]) -> set[str]:
-        readings = [await self.ledger._off_loop(self.ledger._read, Query(thread=n)) for n in names]
-        return {k for each in readings for k, r in each.records.items() if r.status == "unknown"}
+    async def _may_follow(self, attempt: Attempt, status: ThreadStatus) -> bool:
+        return await self.ledger._off_loop(attempt.is_safe_to_follow, self.ledger, status)
 
     def _calls_in(self, thread_id: str) -> list[CallRecord]:
         """Return a thread's waiting calls, and the last one that was put to people and ended."""
@@ -360,6 +357,11 @@ def _has_left(status: ThreadStatus, record: CallRecord) -> bool:
     is_later = status.checkpoint > record.paused.checkpoint
     may_return = status.was_updated and not status.is_at_rest
     return is_later and not may_return and record.request_id not in status.interrupts
+
+
+def _may_come_back(job: Job, status: ThreadStatus) -> bool:
+    """Whether a run is under way, which may be redoing lost steps and take the request up again."""
+    return not status.is_at_rest and job.age_seconds < PATIENCE_SECONDS
 
 
 def _was_cut_short(job: Job, status: ThreadStatus, waiting: Sequence[CallRecord]) -> bool:

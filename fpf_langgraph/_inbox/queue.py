@@ -137,8 +137,7 @@ class ApprovalQueue:
         self.ledger._prepare()
         taker = AnswerTaker(self.ledger, self._clock, reviewer)
         for request_id, answer in answers.items():
-            records = taker.calls_of(str(request_id))
-            taker.enqueue_all(records, choices_for(answer, records))
+            taker.enqueue_all(choices_for(answer, taker.calls_of(str(request_id))))
         self._wake_the_worker()
 
     async def aanswer(self, command: Command[Any], *, by: Any) -> None:
@@ -154,8 +153,7 @@ class ApprovalQueue:
 
     def retry(self, thread_id: str) -> None:
         """Have the next sweep run a stuck thread again, from its last checkpoint."""
-        for job in self.ledger._queue.troubled([thread_id]):
-            self.ledger._queue.enqueue(job)
+        self.ledger._queue.unpark(thread_id)
         self._wake_the_worker()
 
     def sweep(self) -> int:

@@ -2,17 +2,20 @@
 
 import asyncio
 import inspect
+import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import partial
+from traceback import walk_tb
 from typing import Any, NamedTuple, Protocol
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import BaseMessage, convert_to_messages
 from langchain_core.runnables.config import merge_configs
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.pregel import Pregel
 from langgraph.types import StateSnapshot
 from langgraph_sdk.client import LangGraphClient, SyncLangGraphClient
@@ -21,12 +24,21 @@ from pydantic_core import to_jsonable_python
 
 from fpf_langgraph._adapter.default_ledger import location_of
 from fpf_langgraph._adapter.task import WOKEN
+from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._runtime.contention import ThreadBusyError
 from fpf_langgraph._runtime.resumption import rebuilt_context
 
 Json = dict[str, Any]
 
 _ASSISTANT = ("assistant_id", "graph_id")
+
+
+class Failure(NamedTuple):
+    """A task's error. It stays in the checkpoint while the task is run again."""
+
+    task: str
+    node: str
+    kind: str  # the name of its class
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,7 +49,7 @@ class ThreadStatus:
     interrupts: frozenset[str] = frozenset()
     is_at_rest: bool = True  # it has finished or paused, and is not in the middle of a step
     is_busy: bool = False  # a run is under way, which only a server can know
-    failed_nodes: frozenset[str] = frozenset()  # those whose last attempt raised
+    failures: Sequence[Failure] = ()
     metadata: Mapping[str, Any] = field(default_factory=dict)
     messages: Sequence[BaseMessage] = ()
     generation: str | None = None  # which is new if the id has been deleted and used again
@@ -52,11 +64,14 @@ class ThreadStatus:
 
 
 class RunError(Exception):
-    """A resumed run raised, or a function of the host did. `kind` names the class of the error."""
+    """A resumed run raised, or a function of the host did. `kind` names the class of the error.
 
-    def __init__(self, kind: str, text: str, *, is_the_models: bool = False) -> None:
+    It is harmless if it is known to have come from a model, the checkpointer or the ledger.
+    """
+
+    def __init__(self, kind: str, text: str, *, is_harmless: bool = False) -> None:
         super().__init__(f"{kind}: {text}")
-        self.kind, self.is_the_models = kind, is_the_models
+        self.kind, self.is_harmless = kind, is_harmless
 
 
 class Thread(Protocol):
@@ -139,8 +154,8 @@ class _InProcess:
     async def status(self) -> ThreadStatus:
         state = await self._state()
         tasks = [
-            _Task(task.name, [each.id for each in task.interrupts], task.result, task.error)
-            for task in state.tasks
+            _Task(each.id, each.name, [i.id for i in each.interrupts], each.result, each.error)
+            for each in state.tasks
         ]
         checkpoint = state.config["configurable"].get("checkpoint_id")
         return _status(checkpoint, tasks, state.metadata, state.values)
@@ -185,8 +200,8 @@ class _InProcess:
                 await called(invoke, run.get("input"), config, **options)
             except Exception as error:
                 is_the_models = any(each in (error, error.__cause__) for each in errors.seen)
-                kind = type(error).__name__
-                raise RunError(kind, str(error), is_the_models=is_the_models) from error
+                is_harmless = is_the_models or _is_from_a_store(error)
+                raise RunError(type(error).__name__, str(error), is_harmless=is_harmless) from error
 
         return resume
 
@@ -214,10 +229,8 @@ class _OnServer:
         except NotFoundError:
             return ThreadStatus()
         tasks = [
-            _Task(
-                each["name"], [i["id"] for i in each["interrupts"]], each["result"], each["error"]
-            )
-            for each in state["tasks"]
+            _Task(t["id"], t["name"], [i["id"] for i in t["interrupts"]], t["result"], t["error"])
+            for t in state["tasks"]
         ]
         # A checkpoint that `update_state` wrote names no assistant, and the thread does.
         metadata = {name: thread["metadata"].get(name) for name in _ASSISTANT}
@@ -281,7 +294,14 @@ class _OnServer:
         return await called(method, self.thread_id, *args, **kwargs, headers=headers)
 
 
+def _is_from_a_store(error: Exception) -> bool:
+    """A checkpointer raises its driver's errors, so only a traceback tells them from a node's."""
+    owners = (frame.f_locals.get("self") for frame, _ in walk_tb(error.__traceback__))
+    return isinstance(error, LedgerError) or any(isinstance(o, BaseCheckpointSaver) for o in owners)
+
+
 class _Task(NamedTuple):
+    id: str
     node: str
     interrupts: list[str]
     result: Any
@@ -291,18 +311,24 @@ class _Task(NamedTuple):
 def _status(checkpoint: str | None, tasks: list[_Task], metadata: Any, values: Any) -> ThreadStatus:
     # Of a turn's tool calls one task carries the interrupt, and the others are left pending.
     paused = {task.node for task in tasks if task.interrupts}
-    failed = [task for task in tasks if task.error and "CancelledError" not in repr(task.error)]
+    failed = [task for task in tasks if task.error and not task.result]
     pointer = values.get("fpf") if isinstance(values, Mapping) else None
     is_paused = bool(paused) and all(t.node in paused or t.result is not None for t in tasks)
     return ThreadStatus(
         checkpoint=checkpoint or "",
         interrupts=frozenset(each for task in tasks for each in task.interrupts),
         is_at_rest=is_paused or not tasks,
-        failed_nodes=frozenset(task.node for task in failed),
+        failures=[Failure(task.id, task.node, _kind_of(task.error)) for task in failed],
         metadata=metadata or {},
         messages=_messages_in(values),
         generation=pointer.get("generation") if isinstance(pointer, Mapping) else None,
     )
+
+
+def _kind_of(error: Any) -> str:
+    """A checkpointer keeps an error as its `repr`."""
+    named = re.match(r"(\w+)\(", error if isinstance(error, str) else repr(error))
+    return named[1] if named else ""
 
 
 def _messages_in(values: Any) -> list[BaseMessage]:

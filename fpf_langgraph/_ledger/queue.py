@@ -31,6 +31,7 @@ DECIDED = "decided"  # tags a call whose queued answers include a no or an edit
 ANY_VERSION = -1  # what a commit from outside a thread has read of it
 MICROSECONDS = 1_000_000  # in a second
 NEVER = 2**62  # when a parked job is due
+ATTEMPT = "attempt"  # in a memo: the last run, which must be safe to follow before another begins
 
 _FIRST_PAGE, _LARGEST_PAGE = 64, 1024
 _SEARCHED_CHARS = 4000  # of a call's arguments, and again of its description
@@ -196,11 +197,13 @@ class Queue(ABC):
         self.put_off(job, inf, failed=True, problem=problem or "no reason was given")
 
     def unpark(self, thread_id: str) -> int:
-        """Make a thread's parked jobs due, and count them."""
-        parked = [job for job in self.troubled([thread_id]) if job.is_parked]
-        for job in parked:
+        """Make a thread's troubled jobs due on an operator's word, and count them."""
+        jobs = self.troubled([thread_id])
+        for job in jobs:
+            if job.is_parked and job.memo:
+                self.keep_memo(job, {name: v for name, v in job.memo.items() if name != ATTEMPT})
             self.enqueue(job)
-        return len(parked)
+        return len(jobs)
 
     @abstractmethod
     def troubled(self, thread_ids: Collection[str] | None = None) -> list[Job]:

@@ -51,10 +51,16 @@ def test_an_old_button_does_not_approve_the_edited_call(plain):
     assert (sweep(queue), plain.ran) == (1, [9000])
 
 
-def test_each_person_answers_their_own_calls_of_a_request(plain):
-    queue = queue_of(with_requests(plain, t=[SMALL, call("sign")]))
-    for name in ("ann", "lee"):
-        queue.answer(plain.ask.approve(), by=as_(name))
+@pytest.mark.parametrize("has_the_old_button", [True, False])
+@pytest.mark.parametrize("is_swept_between", [True, False])
+def test_each_person_answers_their_own_calls_of_a_request(
+    plain, ledger, is_swept_between, has_the_old_button
+):
+    queue, old = queue_of(with_requests(plain, ledger, t=[SMALL, call("sign")])), plain.ask
+    queue.answer(old.approve(), by=as_("ann"))
+    if is_swept_between:
+        sweep(queue)
+    queue.answer((old if has_the_old_button else plain.ask).approve(), by=as_("lee"))
     assert (sweep(queue), set(plain.ran)) == (1, {600, "signed"})
 
 

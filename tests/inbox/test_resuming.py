@@ -2,20 +2,22 @@
 
 import asyncio
 import json
+import time
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from itertools import count
 from threading import Barrier
 from typing import Any
 
 import httpx
 import pytest
 from langchain.tools import ToolRuntime
-from langchain_core.tools import tool
+from langchain_core.tools import ToolException, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph_sdk.client import SyncLangGraphClient
 
-from fpf_langgraph import ApprovalQueue, MemoryLedger
+from fpf_langgraph import ApprovalQueue, LedgerError, MemoryLedger
 from fpf_langgraph._inbox import jobs
 from fpf_langgraph._inbox import queue as queue_module
 from fpf_langgraph._inbox.threads import ThreadStatus, thread_in
@@ -166,6 +168,109 @@ class TestTheSameRun:
         assert {name: body[name] for name in ("config", "context") if name in body} == sent
 
 
+def times_out(runtime):
+    raise TimeoutError("the bank did not answer")
+
+
+def then_mailing(agent):
+    """Follow the agent with a node that fails after its effect."""
+
+    def mail(state):
+        agent.ran.append("mailed")
+        raise TimeoutError("the mail server did not answer")
+
+    outer = StateGraph(MessagesState).add_node(mail).add_edge(START, "agent")
+    outer.add_node("agent", node_graph(agent.guard, agent.model).compile())
+    agent.graph = outer.add_edge("agent", "mail").add_edge("mail", END).compile(agent.checkpointer)
+    return agent
+
+
+def fail_once(monkeypatch, owner, name, error, *, after=0):
+    method, turns = getattr(owner, name), count()
+
+    def failing(*args, **kwargs):
+        if next(turns) == after:
+            raise error
+        return method(*args, **kwargs)
+
+    monkeypatch.setattr(owner, name, failing)
+
+
+class TestFailuresInARow:
+    """A task's error stays in its checkpoint, and the queue may fail as it looks into one."""
+
+    def ends_well(self, agent, queue):
+        sweeps(queue)
+        return (len(agent.ran), agent.values["messages"][-1].text, queue.stuck()) == (1, "done", [])
+
+    @pytest.mark.parametrize("method", ["put", "get_tuple"])
+    def test_the_checkpointer_fails_after_a_move_has(self, agent, method, monkeypatch):
+        paying(agent, times_out).say(call("pay", card=CARD))
+        queue = approved(agent)
+        sweep(queue)
+        agent.model.script[:] = ["done"] * 2  # as the first may not be saved
+        lost = ConnectionError("Postgres is restarting")
+        fail_once(monkeypatch, agent.checkpointer, method, lost, after=method != "put")
+        assert self.ends_well(agent, queue)
+
+    def test_the_checkpointer_fails_inside_the_guards_node(self, agent, monkeypatch):
+        class Broken(InMemorySaver):
+            def list(self, config, **query):
+                if failures and config["configurable"].get("checkpoint_ns") == "fpf-secrets":
+                    raise failures.pop()
+                return super().list(config, **query)
+
+        failures, agent.checkpointer = [], Broken()
+        paying(agent).say(call("pay", card=CARD))
+        failures.append(ConnectionError("Postgres is restarting"))
+        assert self.ends_well(agent, approved(agent)) and not failures
+
+    @pytest.mark.parametrize("memos_kept", [1, 2])
+    def test_the_ledger_fails_after_a_move_has(self, agent, ledger, memos_kept, monkeypatch):
+        paying(agent, times_out, ledger=ledger).say(call("pay", card=CARD))
+        fail_once(monkeypatch, ledger._queue, "keep_memo", LedgerError("down"), after=memos_kept)
+        assert self.ends_well(agent, approved(agent))
+
+    def test_the_worker_dies_as_it_follows_a_move_that_failed(self, plain, monkeypatch):
+        paying(plain, times_out, ledger=MemoryLedger(lease_seconds=0.05))
+        plain.say(call("pay", card=CARD))
+        queue = approved(plain)
+        sweep(queue)
+        fail_once(monkeypatch, plain.graph, "invoke", asyncio.CancelledError())
+        with pytest.raises(asyncio.CancelledError):
+            sweep(queue)
+        time.sleep(0.1)
+        assert self.ends_well(plain, queue)
+
+    def test_a_failure_that_nobody_saw_is_not_run_again(self, plain, ledger, monkeypatch):
+        then_mailing(desk(plain, ledger=ledger)).say(SMALL)
+        fail_once(monkeypatch, ledger._queue, "keep_memo", LedgerError("down"), after=1)
+        queue = approved(plain)
+        sweeps(queue)
+        assert (plain.ran, queue.stuck()[0].is_parked) == ([600, "mailed"], True)
+
+    def test_only_an_operator_has_a_parked_run_made_again(self, plain, ledger):
+        then_mailing(desk(plain, ledger=ledger)).say(SMALL)
+        queue = approved(plain)
+        sweep(queue)
+        ledger._queue.enqueue(*ledger._queue.troubled())  # as a new answer does
+        sweeps(queue)
+        assert (plain.ran, queue.stuck()[0].is_parked) == ([600, "mailed"], True)
+
+    def test_a_move_that_timed_out_explains_no_other_nodes_failure(self, plain):
+        then_mailing(paying(plain, times_out, handle_tool_errors=True))
+        plain.say(call("pay", card=CARD))
+        sweeps(approved(plain))
+        assert plain.ran.count("mailed") == 1
+
+    def test_the_user_hears_of_an_approved_move_that_said_it_failed(self, agent):
+        def declined(runtime):
+            raise ToolException("declined")
+
+        paying(agent, declined).say(call("pay", card=CARD))
+        assert self.ends_well(agent, approved(agent)) and "declined" in agent.answers[0]
+
+
 class TestFailures:
     def test_a_model_outage_is_waited_out_and_a_long_one_is_left_to_an_operator(self, agent):
         queue = approved(with_requests(agent, t=SMALL))
@@ -179,17 +284,7 @@ class TestFailures:
         assert (sweeps(queue), agent.ran, queue.stuck()) == (1, [600], [])
 
     def test_a_node_that_failed_after_its_effect_is_not_run_again_unasked(self, plain, ledger):
-        def mail(state):
-            plain.ran.append("mailed")
-            raise TimeoutError("the mail server did not answer")
-
-        desk(plain, ledger=ledger)
-        outer = StateGraph(MessagesState).add_node(mail).add_edge(START, "agent")
-        outer.add_node("agent", node_graph(plain.guard, plain.model).compile())
-        plain.graph = (
-            outer.add_edge("agent", "mail").add_edge("mail", END).compile(plain.checkpointer)
-        )
-        plain.say(SMALL)
+        then_mailing(desk(plain, ledger=ledger)).say(SMALL)
         queue = approved(plain)
         assert (sweeps(queue), plain.ran) == (0, [600, "mailed"])
 

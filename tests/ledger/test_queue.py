@@ -171,7 +171,7 @@ def test_a_job_in_trouble_is_listed_with_its_reason(ledger):
     queue.put_off(*due(ledger), 0, failed=True, problem="down \0é")
     [job] = queue.troubled(["t1"])
     assert (job.problem, job.attempts, job.is_parked) == ("down \0é", 1, False)
-    assert (queue.unpark("t1"), queue.troubled(["t2"])) == (0, [])
+    assert (queue.unpark("t2"), queue.troubled(["t2"])) == (0, [])
 
     queue.park(*due(ledger), "gone")
     [job] = queue.troubled()

@@ -89,7 +89,7 @@ class LedgerServer(MemoryLedger):
         """Enough time passes for the queue to try each again, or an operator has it do so."""
         for row in self._queue._jobs.values():
             if row.due_at == NEVER:
-                self._queue.enqueue(row.job)
+                self._queue.unpark(row.job.thread_id)
             row.due_at, row.since = 0, row.since - 1000 * MICROSECONDS
 
     def lapse(self, leases):
