@@ -16,7 +16,7 @@ from langgraph.graph.message import push_message
 
 from fpf_core._seam import Debt, open_debts
 from fpf_core._seam.sensitive import STARS
-from fpf_core._seam.values import compact, digest
+from fpf_core._seam.values import digest
 from fpf_langgraph._adapter.channel import KEY, Unsaid, question_update, said_update
 from fpf_langgraph._adapter.guard import Guard, task_now
 from fpf_langgraph._adapter.handover import frontend_tools
@@ -200,11 +200,13 @@ class Conversation:
         """Whether a final reply needs anything of the guard."""
         return self._is_anything_owed or bool(self._receipts)
 
-    def send_back(self, reply: AIMessage, after: AnyMessage) -> AnyMessage:
-        """A copy of the message before the reply, with a note by which the model will read both."""
+    def send_back(self, after: AnyMessage) -> AnyMessage:
+        """A copy of the message before a reply, with a note by which the model hears what it owes.
+
+        The reply's own words are dropped, since no middleware would redact them in a note.
+        """
         count_as_sent_back(self._task, self._messages)
-        said = str(reply.text) or compact([call["args"] for call in reply.tool_calls])
-        exchange = [said, wording.sent_back_text(debt.text for debt in self._debts)]
+        exchange = [wording.SENT_BACK, wording.sent_back_text(debt.text for debt in self._debts)]
         noted = after.model_copy()
         earlier = note_in(after).get("sent_back", [])
         note_on(noted, self._guard.policy.sha256, sent_back=[*earlier, exchange])

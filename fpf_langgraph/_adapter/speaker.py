@@ -70,7 +70,7 @@ class Speaker:
         if not (talk and task and earlier and isinstance(reply, AIMessage)):
             return {guard.messages_key: []}
         if talk.sends_back:
-            noted = talk.send_back(reply, after=earlier[-1])
+            noted = talk.send_back(after=earlier[-1])
             return {guard.messages_key: [noted, RemoveMessage(str(reply.id))]}
         last = await talk.finish(reply, was_streamed=True)
         task.run.shared[_ENDED_WITH, task.agent] = reply.id

@@ -118,6 +118,9 @@ def debts_text(debts: Iterable[str]) -> str:
     return f"Before you reply: {'; '.join(shortened(list(debts)))}."
 
 
+SENT_BACK = "One moment."  # in place of such a reply; it does no harm if a model copies it
+
+
 def sent_back_text(debts: Iterable[str]) -> str:
     return f"[The user has not seen that reply. {debts_text(debts)}]"
 

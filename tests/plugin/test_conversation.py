@@ -134,7 +134,7 @@ def test_a_reply_is_sent_back_while_a_call_is_owed(any_desk):
     desk = any_desk.open()
     assert desk.write("Bill me", call("bill"), "Paid. Bye.", call("get_bill"), "Sent.") == "Sent."
     assert "Look at the bill" in desk.requests[1][-1].text
-    assert "Paid. Bye." not in [m.text for m in desk.values["messages"]]
+    assert "Paid. Bye." not in repr(desk.values)
     assert [event for event in desk.trail if event in ("owed", "met")] == ["owed", "met"]
     assert_requests_only_grow(desk)
 

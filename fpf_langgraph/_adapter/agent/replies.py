@@ -58,7 +58,7 @@ async def ask_until_nothing_is_owed(
         reply = _final_reply(response)
         if not (reply and is_muted):
             return await ending(talk, response, was_streamed=not is_muted, noted=noted)
-        noted = [talk.send_back(reply, after=(noted or request.state["messages"])[-1])]
+        noted = [talk.send_back(after=(noted or request.state["messages"])[-1])]
         exchange = exchange_in(note_in(noted[0])["sent_back"][-1])
         request = request.override(messages=[*request.messages, *exchange])
 
