@@ -2,17 +2,25 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields, is_dataclass
 from typing import Any, NamedTuple
 
 from langchain_core.tools import BaseTool, Tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
-from pydantic import BaseModel, PydanticUserError, ValidationError, create_model
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    PydanticUserError,
+    RootModel,
+    ValidationError,
+    create_model,
+    v1,
+)
 
 from fpf_core._seam.sensitive import MASK, STARS, Secret, revealed, secrets_in
-from fpf_core._seam.values import cut, plain, quoted
+from fpf_core._seam.values import MAX_DEPTH, cut, in_order, plain, quoted
 from fpf_langgraph._adapter.internals import injected_arguments
 from fpf_langgraph._adapter.json_schema import Schema
-from fpf_langgraph._adapter.pydantic_models import by_alias, read_arguments
 from fpf_langgraph._runtime.state import Json
 
 TEXT = "__arg1"  # LangChain's name for the one argument of a free-text tool
@@ -24,6 +32,7 @@ _FREE_TEXT = {
     "required": [TEXT],
     "additionalProperties": False,
 }
+Model = BaseModel | v1.BaseModel
 
 
 class BadArguments(ValueError):
@@ -67,14 +76,13 @@ class Signature:
 
         That value is the one in `shown`, if a person has been shown this call.
         """
-        given = self.own(proposed)
+        given, made_up = self.own(proposed), []
         try:
             arguments = self._parse(given)
-            again = (
-                arguments.received if arguments.received == given else self._parse(given).received
-            )
-            made_up = list(_differences(arguments.received, again))
-            shown = again if shown is None else shown
+            if arguments.received != given:
+                again = self._parse(given).received
+                made_up = list(_differences(arguments.received, again))
+                shown = again if shown is None else shown
             if shown is not None and shown != arguments.received:
                 arguments = self._parse(_pinned(given, shown, arguments.received))
         except BadArguments:
@@ -84,7 +92,7 @@ class Signature:
         secrets = secrets_in(arguments.received).values() if Secret.in_use else ()
         if any(MASK.fullmatch(str(secret)) for secret in secrets):
             raise BadArguments("the stars that stand for a secret were given as its value")
-        return arguments._replace(made_up=made_up)
+        return arguments._replace(made_up=made_up) if made_up else arguments
 
 
 def takes_free_text(tool: BaseTool) -> bool:
@@ -169,17 +177,17 @@ def _by_model(tool: BaseTool, schema: type[BaseModel], injected: set[str]) -> _P
     # LangChain does not pass on an excluded field, so the function's own default applies.
     excluded = {name for name, field in schema.model_fields.items() if field.exclude} - injected
     own_defaults = _defaults_of(tool, excluded) if excluded else {}
-    not_passed = injected | excluded
+    not_passed, nulls = injected | excluded, _null_defaults(schema.model_fields)
 
     def parse(given: Json) -> Arguments:
         try:
             if has_aliases:
-                given = by_alias(given, schema.model_validate(given, by_name=True))
+                given = _by_alias(given, schema.model_validate(given, by_name=True))
             model = schema.model_validate(given)
         except ValidationError as error:
             raise _bad((detail["loc"], detail["msg"]) for detail in error.errors()) from None
         values = {name: value for name, value in model if name not in not_passed}
-        return Arguments(given, read_arguments(model, values | own_defaults))
+        return Arguments(given, plain(_without(nulls, values | own_defaults, depth=0)))
 
     return parse
 
@@ -191,9 +199,11 @@ def _defaults_of(tool: BaseTool, names: set[str]) -> Json:
 
 
 def _by_v1_model(schema: Any) -> _Parse:
+    nulls = _null_defaults(schema.__fields__)
+
     def parse(given: Json) -> Arguments:
         model = schema.parse_obj(given)
-        return Arguments(given, read_arguments(model, dict(model)))
+        return Arguments(given, plain(_without(nulls, dict(model), depth=0)))
 
     return parse
 
@@ -239,3 +249,88 @@ def _bad(problems: Iterable[tuple[Iterable[Any], str]]) -> BadArguments:
         for path, message in problems
     ]
     return BadArguments(", ".join(named[:_MOST_PROBLEMS_NAMED]))
+
+
+# Pydantic models, read as the tool's own code will see them.
+
+
+def _read(value: Any, depth: int) -> Any:
+    """Take models apart by attribute, since a dump leaves fields out, renames and rewrites them."""
+    if depth > MAX_DEPTH:
+        raise ValueError(f"nested more than {MAX_DEPTH} deep")
+    if type(value) in (str, int, float):
+        return value
+    if isinstance(value, RootModel):
+        return _read(value.root, depth + 1)
+    if isinstance(value, Model):
+        # A model does know which fields were given, so a null that was given stays.
+        unset = _fields_of(value).keys() - _given_to(value)
+        return _without(unset, dict(_attributes(value)), depth)
+    if is_dataclass(value):
+        nulls = {field.name for field in fields(value) if field.default is None}
+        attributes = {field.name: getattr(value, field.name) for field in fields(value)}
+        return _without(nulls, attributes, depth)
+    if isinstance(value, Mapping):
+        return _without(set(), value, depth)
+    if isinstance(value, list | tuple):
+        return [_read(item, depth + 1) for item in value]
+    if isinstance(value, set | frozenset):
+        return in_order(_read(item, depth + 1) for item in value)
+    return value
+
+
+def _without(nulls: set[str], values: Mapping[str, Any], depth: int) -> dict[str, Any]:
+    """Leave out each of `nulls` that is null."""
+    return {
+        name: _read(value, depth + 1)
+        for name, value in values.items()
+        if value is not None or name not in nulls
+    }
+
+
+def _attributes(model: Model) -> Iterator[tuple[str, Any]]:
+    yield from model
+    if isinstance(model, BaseModel):
+        yield from ((name, getattr(model, name)) for name in type(model).model_computed_fields)
+
+
+def _by_alias(given: Any, parsed: Any) -> Any:
+    """Rename fields to what their models accept. A person edits them under the names shown."""
+    if isinstance(parsed, RootModel):
+        return _by_alias(given, parsed.root)
+    if isinstance(given, list) and isinstance(parsed, list | tuple) and len(given) == len(parsed):
+        return list(map(_by_alias, given, parsed))
+    if not isinstance(given, dict):
+        return given
+    if isinstance(parsed, dict):
+        return {key: _by_alias(value, parsed.get(key)) for key, value in given.items()}
+    renamed = dict(given)
+    for name, field in getattr(type(parsed), "__pydantic_fields__", {}).items():
+        alias = field.validation_alias or name
+        aliases = alias.choices if isinstance(alias, AliasChoices) else [alias]
+        accepted = [alias for alias in aliases if isinstance(alias, str)] or [name]
+        spellings = [key for key in dict.fromkeys([*accepted, name]) if key in given]
+        if any(given[key] != given[spellings[0]] for key in spellings):
+            raise ValueError(f"{' and '.join(spellings)} are one field, with different values")
+        for key in spellings:
+            del renamed[key]
+        if spellings:
+            renamed[accepted[0]] = _by_alias(given[spellings[0]], getattr(parsed, name))
+    return renamed
+
+
+def _fields_of(model: Model) -> Mapping[str, Any]:
+    return type(model).model_fields if isinstance(model, BaseModel) else model.__fields__
+
+
+def _given_to(model: Model) -> set[str]:
+    return model.model_fields_set if isinstance(model, BaseModel) else model.__fields_set__
+
+
+def _null_defaults(declared: Mapping[str, Any]) -> set[str]:
+    """The fields whose default is null. Pydantic 1 gives a required field that default too."""
+    return {
+        name
+        for name, field in declared.items()
+        if field.default is None and not (field.default_factory or getattr(field, "required", None))
+    }

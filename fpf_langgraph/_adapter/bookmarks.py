@@ -5,16 +5,13 @@ counting. A node runs many calls in one task, so each call gets counters of its 
 in its record says where they began.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from itertools import chain, count
 from typing import Any
 from uuid import uuid4
 
-from langgraph.checkpoint.serde.types import RESUME
-
-from fpf_langgraph._adapter.internals import Write
 from fpf_langgraph._adapter.task import GraphTask
-from fpf_langgraph._ledger.records import CallRecord
+from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.migrations import notes_of_a_paused_task
 from fpf_langgraph._runtime.state import Json
@@ -23,22 +20,16 @@ from fpf_langgraph._runtime.state import Json
 class Bookmarks:
     """Those of the calls that one task runs, from their records as the task begins."""
 
-    def __init__(
-        self,
-        task: GraphTask,
-        calls: Sequence[Call],
-        records: Mapping[str, CallRecord] | None = None,
-        *,
-        may_be_old: bool = False,
-    ) -> None:
-        held = [(call, records[call.key]) for call in calls if records and call.key in records]
-        self.task, self.is_shared = task, len(calls) > 1
+    def __init__(self, task: GraphTask, turn: GuardedTurn) -> None:
+        calls, records = turn.calls, turn.records
+        held = [(call, records[call.key]) for call in calls if call.key in records]
+        self.is_shared = len(calls) > 1
         self.earlier = {c.key: r.bookmark for c, r in held if r.bookmark and r.task == task.id}
         # Of the calls that paused, the run showed the question of the first.
         self.asker = next((call for call, record in held if record.status == "suspended"), None)
         self._taken = {number for each in self.earlier.values() for number in each["subgraphs"]}
-        self._one_count = count() if may_be_old else None
-        self._stride = max((call.position for call in calls), default=0) + 1
+        self._one_count = count() if turn.is_old else None
+        self._stride = max(call.position for call in calls) + 1
 
     def free_numbers(self, call: Call) -> Iterator[int]:
         """They go by the call's position, since a crash leaves no bookmark and the calls race.
@@ -50,43 +41,35 @@ class Bookmarks:
 
 
 class Bookmark:
-    """One attempt at a call. It also notes what the tool writes to the state on its own."""
+    """One attempt at a call. With no `bookmarks`, its task runs no other."""
 
-    def __init__(self, bookmarks: Bookmarks, call: Call) -> None:
-        task = self._task = bookmarks.task
-        earlier, answers = bookmarks.earlier.get(call.key, {}), task.internals.answers_in_order
-        self._is_shared, self._is_lookup = bookmarks.is_shared, call.lookup is not None
-        self._hears_answers = call is bookmarks.asker or not bookmarks.is_shared
-        old = notes_of_a_paused_task(answers)
-        self._old_notes, self._old_answers = old if old else ({}, 0)
+    def __init__(self, task: GraphTask, call: Call, bookmarks: Bookmarks | None) -> None:
+        self._task, self._is_shared = task, bool(bookmarks and bookmarks.is_shared)
+        earlier = bookmarks.earlier.get(call.key, {}) if bookmarks else {}
+        answers = task.internals.answers_in_order
+        self._hears_answers = not (bookmarks and self._is_shared) or call is bookmarks.asker
+        self._old_notes, self._old_answers = notes_of_a_paused_task(answers) or ({}, 0)
         first = earlier.get("first_answer", self._old_answers)
         self._first_answer: int = first if self._hears_answers else len(answers)
-        self._numbers = chain(earlier.get("subgraphs", ()), bookmarks.free_numbers(call))
-        self._subgraphs: list[int] = []
-        self.writes: list[Write] = []
-
-    def configurable(self) -> dict[str, Any]:
-        internals = self._task.internals
-        if self._is_lookup:  # it takes no other call's answer or checkpoint, and leaves no writes
-            return internals.for_a_tool(
-                send=lambda writes: None,
-                answers=[],
-                next_answer=count().__next__,
-                next_subgraph=lambda: uuid4().int,
-                hears_answers=False,
-            )
-        if not (self._is_shared or self._old_notes):
-            return internals.for_a_tool(send=self._send)
-        is_the_guards = self._old_notes and self._old_notes["shown"] in self._task.run.answered - {
-            None
-        }
-        return internals.for_a_tool(
-            send=self._send,
-            answers=internals.answers_in_order[: self._old_answers] if is_the_guards else None,
-            next_answer=count(self._first_answer).__next__,
-            next_subgraph=self._next_subgraph,
-            hears_answers=self._hears_answers,
+        free = (
+            bookmarks.free_numbers(call) if bookmarks else count(call.position, call.position + 1)
         )
+        self._numbers = chain(earlier.get("subgraphs", ()), free)
+        self._subgraphs: list[int] = []
+
+    @property
+    def counters(self) -> dict[str, Any]:
+        """Keywords for `Internals.for_a_tool`."""
+        if not (self._is_shared or self._old_notes):
+            return {}
+        answered, answers = self._task.run.answered, self._task.internals.answers_in_order
+        is_the_guards = self._old_notes and self._old_notes["shown"] in answered - {None}
+        return {
+            "answers": answers[: self._old_answers] if is_the_guards else None,
+            "next_answer": count(self._first_answer).__next__,
+            "next_subgraph": self._next_subgraph,
+            "hears_answers": self._hears_answers,
+        }
 
     def to_json(self) -> Json | None:
         if not self._is_shared:
@@ -97,6 +80,13 @@ class Bookmark:
         self._subgraphs.append(next(self._numbers))
         return self._subgraphs[-1]
 
-    def _send(self, writes: Sequence[Write]) -> None:
-        self.writes += [write for write in writes if write[0] != RESUME]
-        self._task.internals.send(writes)
+
+def apart_from_the_task() -> dict[str, Any]:
+    """Keywords for a lookup, which takes no call's answer or checkpoint, and leaves no writes."""
+    return {
+        "send": lambda writes: None,
+        "answers": [],
+        "next_answer": count().__next__,
+        "next_subgraph": lambda: uuid4().int,
+        "hears_answers": False,
+    }

@@ -17,6 +17,7 @@ from langgraph.graph.message import push_message
 from fpf_core._seam import Debt, open_debts
 from fpf_core._seam.sensitive import STARS
 from fpf_core._seam.values import digest
+from fpf_langgraph._adapter.catching_up import missed_receipts
 from fpf_langgraph._adapter.channel import KEY, Unsaid, question_update, said_update
 from fpf_langgraph._adapter.guard import Guard, task_now
 from fpf_langgraph._adapter.handover import frontend_tools
@@ -31,7 +32,6 @@ from fpf_langgraph._adapter.messages import (
     times_sent_back,
     turns_backwards,
 )
-from fpf_langgraph._adapter.model_calls import missed_receipts
 from fpf_langgraph._adapter.receipts import Receipts
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.thread import Thread

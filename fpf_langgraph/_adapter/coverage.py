@@ -16,7 +16,7 @@ from fpf_core._seam.authoring import Fault, Finding, KeyPath, is_waived, located
 from fpf_core._seam.values import GuardWarning, unknown
 from fpf_langgraph._adapter.arguments import argument_schema
 from fpf_langgraph._adapter.delegation import Graph, graphs_behind, unguarded_tools
-from fpf_langgraph._adapter.preparing import is_generated
+from fpf_langgraph._adapter.toolbox import is_generated
 from fpf_langgraph._runtime.policy import Policy
 
 _UNMAPPED = (

@@ -4,7 +4,7 @@ Whatever middleware does around the tool, the record gets what the tool itself d
 tool leads through `Execution._gate`.
 """
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,21 +15,23 @@ from typing import Any, cast
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig, run_in_executor
 from langchain_core.tools import BaseTool, ToolException
+from langgraph.checkpoint.serde.types import RESUME
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand, is_invalid_resume
-from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.prebuilt.tool_node import ToolCallRequest, ToolRuntime
 from langgraph.types import Interrupt
 
 from fpf_core._seam import Result
 from fpf_core._seam.values import cut
 from fpf_langgraph._adapter import results
-from fpf_langgraph._adapter.bookmarks import Bookmark, Bookmarks
+from fpf_langgraph._adapter.bookmarks import Bookmark, Bookmarks, apart_from_the_task
 from fpf_langgraph._adapter.failures import is_a_lost_answer, is_an_answer
-from fpf_langgraph._adapter.gate import GatedRequest, KnownTool
+from fpf_langgraph._adapter.internals import Write
 from fpf_langgraph._adapter.messages import error_message, mark_as_a_tools, note_on, turns_backwards
 from fpf_langgraph._adapter.notes import put_before
 from fpf_langgraph._adapter.results import Output, answer, answer_in, messages_in
 from fpf_langgraph._adapter.scripts import Script
 from fpf_langgraph._adapter.task import Caller, GraphTask, current_caller
+from fpf_langgraph._adapter.toolbox import GatedRequest, KnownTool
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._adapter.withholding import WithheldError, is_withheld, redacted
 from fpf_langgraph._ledger import LedgerError
@@ -98,6 +100,27 @@ def wrapped(wrap: Callable[..., Any] | None, run: Callable[..., Any]) -> Callabl
     return run if wrap is None else lambda request: wrap(request, run)
 
 
+def request_for(
+    task: GraphTask, call: Call, tools: Mapping[str, BaseTool], state: Any
+) -> ToolCallRequest:
+    """The call as a `ToolNode` with these tools would give it to a `wrap_tool_call`."""
+    config, runtime = task.config, task.runtime
+    metadata = config.get("metadata", {}) | {"lc_tool_call_id": call.id or None}
+    for_the_tool = ToolRuntime(
+        state=state,
+        tool_call_id=call.id,
+        config=config | {"metadata": metadata},
+        tools=[*tools.values()],
+        context=runtime.context,
+        store=runtime.store,
+        stream_writer=runtime.stream_writer,
+        execution_info=runtime.execution_info,
+        server_info=runtime.server_info,
+    )
+    asked = ToolCall(name=call.name, args=call.args, id=call.id, type="tool_call")
+    return ToolCallRequest(asked, tools.get(call.name), state, for_the_tool)
+
+
 @dataclass(slots=True)
 class _Attempts:
     """What the tool itself has done, over all the times that middleware has called it."""
@@ -118,31 +141,31 @@ class Execution:
     """One task's work on one call. `request` and `handler` are as for `wrap_tool_call`."""
 
     def __init__(
-        self,
-        turn: GuardedTurn,
-        task: GraphTask,
-        request: ToolCallRequest | None,
-        handler: Handler | None,
+        self, turn: GuardedTurn, task: GraphTask, request: ToolCallRequest, handler: Handler
     ) -> None:
         self._turn, self._task, self._guard = turn, task, turn.guard
-        self._request, self._handler = request, handler
+        self._request, self._asked, self._handler = request, request.tool_call, handler
         self._attempts, self._lock = _Attempts(), Lock()
+        self._bookmark: Bookmark | None = None
+        self._writes: list[Write] = []  # that the tool has made to the state on its own
         self.report: Report | None = None  # once the call has ended
 
     async def ask(self, calls: Sequence[Call]) -> None:
         """Return once none of these calls waits for anyone. Raises `Pause`."""
         await self._propose(None, calls)
 
-    async def answer(self, call: Call, together: Sequence[Call], bookmarks: Bookmarks) -> Output:
+    async def answer(
+        self, call: Call, together: Sequence[Call] = (), bookmarks: Bookmarks | None = None
+    ) -> Output:
         """Raises `Pause` if the call or one of `together` waits, and whatever the tool raises."""
-        assert self._request
-        self._asked = self._request.tool_call
         action = await self._propose(call, together)
         if not isinstance(action, Run):
             output = self._in_the_tools_place(action)
             await self._show(call, output)
             return output
-        self._run, self._bookmark = action, Bookmark(bookmarks, call)
+        self._run = action
+        if bookmarks or self._task.internals.answers_in_order:
+            self._bookmark = Bookmark(self._task, call, bookmarks)
         token = current_caller.set(self._as_a_caller())
         try:
             output = await self._through_middleware()
@@ -225,7 +248,6 @@ class Execution:
     # On the way to the tool.
 
     async def _through_middleware(self) -> Output:
-        assert self._request and self._handler
         request, prepared, verdict = self._request, self._run.prepared, self._run.verdict
         if verdict.move and not verdict.move.tools:
             told = " ".join([f"Done: {verdict.move.id}.", *verdict.warnings_for_a_model])
@@ -238,13 +260,24 @@ class Execution:
                 "name": prepared.proposal.tool,
                 "args": deepcopy(prepared.sent),
             }
-        self._own = self._bookmark.configurable() if self._run.record else {}
+        self._own = self._configurable() if self._run.record else {}
         if self._own:
             runtime = replace(runtime, config=self._with_own(runtime.config))
         gated = GatedRequest(
             tool_call, prepared.tool, request.state, runtime, put_behind_gate=self._gated
         )
         return await self._handler(gated)  # type: ignore[no-any-return]
+
+    def _configurable(self) -> dict[str, Any]:
+        """What a recorded call's tool has of its own, in place of its task's."""
+        if self._run.call.lookup:
+            return self._task.internals.for_a_tool(**apart_from_the_task())
+        counters = self._bookmark.counters if self._bookmark else {}
+        return self._task.internals.for_a_tool(send=self._send, **counters)
+
+    def _send(self, writes: Sequence[Write]) -> None:
+        self._writes += [write for write in writes if write[0] != RESUME]
+        self._task.internals.send(writes)
 
     def _gated(self, tool: BaseTool) -> BaseTool:
         return self._guard.toolbox[tool].behind(self._gate)
@@ -351,7 +384,6 @@ class Execution:
         self, tool: KnownTool, io: IO, tool_call: ToolCall, config: RunnableConfig
     ) -> tuple[Any, Any]:
         """Whatever calls the tool makes in its turn come back to the guard."""
-        assert self._request
         run, key = self._run, self._guard.messages_key
         name = run.record.key if run.record else run.call.key
         script = Script(name, self._turn, self._task.id, self._request.runtime)
@@ -368,8 +400,10 @@ class Execution:
         attempts.result = results.result_of(output, message, None if is_handled else returned)
         if message is None and tool in self._guard.policy.program.fetched_tools:
             attempts.result = Result(failed=True)  # its null would say that there is no record
-        attempts.output = output = self._redacted(output, attempts.result)
-        message = answer_in(output, call.id, key)
+        if self._withholds:
+            output = self._redacted(output, attempts.result)
+            message = answer_in(output, call.id, key)
+        attempts.output = output
         if message and (attempts.result.failed or call.lookup or self._run.verdict.move):
             attempts.error = self._as_stored(str(message.text))
         if is_handled and is_a_lost_answer(returned):
@@ -395,7 +429,6 @@ class Execution:
             attempts.output = self._redacted(failure, None)
 
     def _redacted(self, output: Output, result: Result | None) -> Output:
-        assert self._request
         return redacted(self._turn, self._run, output, result, self._request.state)
 
     def _described(self, error: BaseException) -> str:
@@ -404,9 +437,12 @@ class Execution:
 
     @property
     def _has_a_clean_answer(self) -> bool:
-        result, program = self._attempts.result, self._guard.policy.program
-        is_plain = not (program.withholding or self._run.call.is_hidden)
-        return is_plain or bool(self.report) or bool(result and not result.failed)
+        result = self._attempts.result
+        return not self._withholds or bool(self.report) or bool(result and not result.failed)
+
+    @property
+    def _withholds(self) -> bool:
+        return bool(self._guard.policy.program.withholding) or self._run.call.is_hidden
 
     def _as_stored(self, text: str) -> str:
         shown = self._run.verdict.at.shown(text[: 4 * _MAX_ERROR_CHARS])
@@ -438,8 +474,14 @@ class Execution:
 
     def _ending(self, output: Output | None, error: BaseException | None) -> Finish:
         attempts, run = self._attempts, self._run
-        end = partial(Finish, run=run, error=attempts.error, bookmark=self._bookmark.to_json())
-        end = partial(end, follows_a_doubt=attempts.was_in_doubt)
+        bookmark = self._bookmark.to_json() if self._bookmark else None
+        end = partial(
+            Finish,
+            run=run,
+            error=attempts.error,
+            bookmark=bookmark,
+            follows_a_doubt=attempts.was_in_doubt,
+        )
         is_over = attempts.output is not None and not self._may_run_again
         if attempts.pause or (error is not None and is_pause(error) and not is_over):
             return end(stage="suspended", error=_PAUSED)
@@ -484,7 +526,7 @@ class Execution:
         if secrets:
             secrets.masker.concealed(result and result.value)  # to know its secrets
         masker, key = secrets.masker if secrets else None, self._guard.messages_key
-        return results.stored(output, self._bookmark.writes, self._run.call.id, key, masker)
+        return results.stored(output, self._writes, self._run.call.id, key, masker)
 
     def _say_it_is_unknown(self, output: Output | None) -> None:
         """An error that was turned into a message must not read as if nothing had happened."""
@@ -503,7 +545,6 @@ class Execution:
         return output
 
     def _put_before(self, message: ToolMessage, notice: str) -> None:
-        assert self._request
         latest = next(turns_backwards(self._guard.messages_of(self._request.state)), None)
         if not put_before(message, notice, latest.message if latest else None):
             note_on(message, self._guard.policy.sha256, news=[notice])
@@ -517,24 +558,20 @@ class Execution:
         executions = [Execution(turn, task, self._request_for(c), self._handler) for c in calls]
         jobs = [partial(each._make_lookup, c) for each, c in zip(executions, calls, strict=True)]
         try:
-            await task.io.together(jobs, task.config.get("max_concurrency"))
+            await task.io.together(jobs, task.config.get("max_concurrency") or len(jobs))
         finally:
             await turn.report(task, [each.report for each in executions])
 
-    def _request_for(self, call: Call) -> ToolCallRequest:
-        assert self._request
-        runtime = self._request.runtime
-        metadata = runtime.config.get("metadata", {}) | {"lc_tool_call_id": call.id}
-        runtime = replace(
-            runtime, tool_call_id=call.id, config=runtime.config | {"metadata": metadata}
-        )
-        asked = ToolCall(name=call.name, args=call.args, id=call.id, type="tool_call")
-        return ToolCallRequest(asked, self._turn.tools.get(call.name), self._request.state, runtime)
+    def _request_for(self, lookup: Call) -> ToolCallRequest:
+        """It keeps whatever middleware has put in the runtime of this call."""
+        own = request_for(self._task, lookup, self._turn.tools, self._request.state)
+        runtime = replace(self._request.runtime, tool_call_id=lookup.id, config=own.runtime.config)
+        return replace(own, runtime=runtime)
 
     async def _make_lookup(self, call: Call) -> None:
         """What the tool raises is told in the refusal of the call that needed it."""
         try:
-            await self.answer(call, (), Bookmarks(self._task, ()))
+            await self.answer(call)
         except (LedgerError, ThreadBusyError):
             raise
         except Exception as error:

@@ -25,10 +25,9 @@ from fpf_langgraph._adapter.channel import (
 )
 from fpf_langgraph._adapter.coverage import Coverage
 from fpf_langgraph._adapter.default_ledger import DefaultLedger
-from fpf_langgraph._adapter.gate import Descriptions, Toolbox
 from fpf_langgraph._adapter.messages import interval_since, turns_backwards
-from fpf_langgraph._adapter.preparing import is_generated, move_tool
 from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.toolbox import Descriptions, Toolbox, is_generated, move_tool
 from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger, open_ledger
 from fpf_langgraph._runtime.decisions import OnDecision
 from fpf_langgraph._runtime.driver import STATE_IS_GONE

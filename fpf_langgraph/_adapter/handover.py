@@ -27,8 +27,7 @@ from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
 from fpf_core._seam.authoring import Fault
 from fpf_core._seam.values import parsed
-from fpf_langgraph._adapter.messages import HELD, turns_backwards, unheld
-from fpf_langgraph._adapter.notes import blocks_of
+from fpf_langgraph._adapter.messages import HELD, blocks_of, turns_backwards, unheld
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.policy import Policy

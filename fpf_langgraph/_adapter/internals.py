@@ -22,7 +22,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.types import ERROR, INTERRUPT, RESUME
 from langgraph.errors import ParentCommand
 from langgraph.graph import StateGraph
-from langgraph.prebuilt.tool_node import ToolNode, _get_all_injected_args
+from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode, _get_all_injected_args
 from langgraph.pregel import Pregel
 from langgraph.pregel._messages import StreamMessagesHandler
 from langgraph.types import Command
@@ -352,6 +352,20 @@ def injected_arguments(tool: BaseTool) -> set[str]:
 
 def with_injected_arguments(call: Any, runtime: Any, tool: BaseTool) -> Any:
     return ToolNode([])._inject_tool_args(call, runtime, tool)
+
+
+# A `ToolNode` starts a thread even for one call, and has no public way to be told their order. So
+# the guard's node takes from it only how one call is run, and how outputs become an update.
+
+
+def runner_of(node: ToolNode, first: ToolCallRequest, is_async: bool) -> Callable[..., Any]:
+    """The handler that this node would give a `wrap_tool_call` with this request."""
+    run = node._execute_tool_async if is_async else node._execute_tool_sync
+    return partial(run, input_type="dict", config=first.runtime.config)
+
+
+def combined(node: ToolNode, outputs: list[Any]) -> Any:
+    return node._combine_tool_outputs(outputs, "dict")
 
 
 # langchain-quickjs. Its scripts call tools past every middleware, and it has no hook for that.

@@ -29,7 +29,8 @@ HELD = "held_by_guard__"  # before the stored name of a call that the applicatio
 
 _Message = TypeVar("_Message", bound=BaseMessage)
 
-_KEY, _OWN_NAME = "fpf", "fpf_name"  # in a message's `response_metadata`
+_KEY, OWN_NAME = "fpf", "fpf_name"  # in a message's `response_metadata`
+FREE_TEXT_RESULT = "custom_tool_call_output"
 
 
 @dataclass(slots=True)
@@ -127,8 +128,27 @@ def error_message(call: ToolCall | dict[str, Any], text: str) -> ToolMessage:
 
 def under_another_name(message: ToolMessage, name: str) -> ToolMessage:
     """It gets its own name back on its way to the model."""
-    metadata = message.response_metadata | {_OWN_NAME: message.name}
+    metadata = message.response_metadata | {OWN_NAME: message.name}
     return message.model_copy(update={"name": name, "response_metadata": metadata})
+
+
+def is_in_order(messages: Sequence[AnyMessage]) -> bool:
+    """Whether each call is followed by its answer, and each last answer by the model.
+
+    Most histories are, and so need neither mending nor a look at the ledger.
+    """
+    waiting: list[Any] = []
+    is_the_models_turn = False
+    for message in messages:
+        if isinstance(message, AIMessage) and not waiting:
+            waiting = [*message.tool_calls, *message.invalid_tool_calls]
+            is_the_models_turn = bool(waiting)
+        elif waiting and isinstance(message, ToolMessage):
+            if waiting.pop(0)["id"] != message.tool_call_id:
+                return False
+        elif is_the_models_turn:
+            return False
+    return not waiting
 
 
 def unanswered_calls(messages: Sequence[AnyMessage]) -> list[tuple[str, int, Any]]:
@@ -169,8 +189,7 @@ def with_every_call_answered(
                 if (call["id"] or "") == message.tool_call_id:
                     del waiting[at]
                     break
-            name = message.response_metadata.get(_OWN_NAME)
-            mended.append(message.model_copy(update={"name": name}) if name else message)
+            mended.append(message)
         elif isinstance(message, AIMessage):
             if waiting or held_back:
                 close_turn()
@@ -228,8 +247,9 @@ class Note(TypedDict, total=False):
 
 def note_in(message: AnyMessage) -> Note:
     note = message.response_metadata.get(_KEY)
-    is_ours = isinstance(note, dict) and note.get("format") == NOTE_FORMAT
-    return cast(Note, note) if is_ours else Note()
+    if isinstance(note, dict) and note.get("format") == NOTE_FORMAT:
+        return cast(Note, note)
+    return {}
 
 
 def exchange_in(sent_back: Sequence[str]) -> list[AnyMessage]:
@@ -284,3 +304,13 @@ def followed_by(message: _Message, text: str) -> _Message:
     old = message.content
     new = old + text if isinstance(old, str) else [*old, {"type": "text", "text": text}]
     return message.model_copy(update={"content": new})
+
+
+def blocks_of(message: AnyMessage) -> list[dict[str, Any]]:
+    """Its content blocks in the provider's own form, which LangChain may have wrapped."""
+    blocks = () if isinstance(message.content, str) else message.content
+    return [
+        block["value"] if block.get("type") == "non_standard" else block
+        for block in blocks
+        if isinstance(block, dict)
+    ]

@@ -1,8 +1,7 @@
 """`GuardNode`: a `ToolNode` that runs only what the map allows."""
 
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import count
 from typing import Any, Literal, NoReturn, Unpack
 from uuid import uuid4
@@ -19,19 +18,26 @@ from langgraph.prebuilt.tool_node import (
 )
 from langgraph.types import Command
 
-from fpf_langgraph._adapter.annotations import annotate
 from fpf_langgraph._adapter.bookmarks import Bookmarks
+from fpf_langgraph._adapter.catching_up import catch_up, catch_up_from_sync_code
 from fpf_langgraph._adapter.channel import KEY, GuardState, key_of, with_the_guards_key
-from fpf_langgraph._adapter.execution import Execution, Handler, Pause, is_pause, wrapped
-from fpf_langgraph._adapter.gate import Toolbox, only_to_show
+from fpf_langgraph._adapter.execution import (
+    Execution,
+    Pause,
+    is_pause,
+    request_for,
+    wrapped,
+)
 from fpf_langgraph._adapter.guard import Guard, GuardOptions, MapSource, task_now
 from fpf_langgraph._adapter.handoffs import as_one_handoff
 from fpf_langgraph._adapter.handover import check_reply
-from fpf_langgraph._adapter.internals import graph_being_built
-from fpf_langgraph._adapter.messages import ModelTurn, error_message, latest_turn
-from fpf_langgraph._adapter.model_calls import catch_up, catch_up_from_sync_code, for_the_model
+from fpf_langgraph._adapter.internals import combined, graph_being_built, runner_of
+from fpf_langgraph._adapter.messages import ModelTurn, is_in_order, latest_turn
+from fpf_langgraph._adapter.notes import annotate, with_notes_joined
+from fpf_langgraph._adapter.results import Output
 from fpf_langgraph._adapter.speaker import Speaker, require_the_wiring
 from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.toolbox import Toolbox, only_to_show
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._adapter.wrapping import Wrapping
 from fpf_langgraph._runtime.calls import Call
@@ -53,22 +59,6 @@ _NO_COPY = (
     "a plain ToolNode made from a GuardNode would run its tools unguarded. For create_supervisor,"
     " give the GuardNode a create_handoff_tool for every agent, so that it is used as it is"
 )
-
-
-@dataclass(slots=True)
-class _Batch:
-    """The calls that `ToolNode` is running for the guard."""
-
-    turn: GuardedTurn
-    bookmarks: Bookmarks
-    state: Any  # as the tools are to see it
-    calls: dict[int, Call]  # by the identity of what `ToolNode` is given
-    outputs: dict[str, Any] = field(default_factory=dict)  # by the call's key
-    reports: dict[str, Report | None] = field(default_factory=dict)
-    errors: list[tuple[int, Exception]] = field(default_factory=list)
-
-
-_batch: ContextVar[_Batch] = ContextVar("batch")
 
 
 class GuardNode(Wrapping, ToolNode):
@@ -106,20 +96,10 @@ class GuardNode(Wrapping, ToolNode):
     ) -> None:
         # It is a `ToolNode` so that it is taken for one. Another, inside it, runs the tools.
         super().__init__((), name=name, tags=tags)
-        self._has_only_a_sync_wrapper = bool(wrap_tool_call and not awrap_tool_call)
+        self._wrappers = {SYNC: wrap_tool_call, ASYNC: awrap_tool_call}
         self._guard = Guard(semantic_map, options, messages_key, Toolbox(self._call_from_code))
         errors = {} if handle_tool_errors is None else {"handle_tool_errors": handle_tool_errors}
-        self._tool_node = ToolNode(
-            tools,
-            name=name,
-            tags=tags,
-            messages_key=messages_key,
-            wrap_tool_call=lambda request, run: run_sync(
-                _answer(request, awaitable(wrapped(wrap_tool_call, run)))
-            ),
-            awrap_tool_call=lambda request, run: _answer(request, wrapped(awrap_tool_call, run)),
-            **errors,
-        )
+        self._tool_node = ToolNode(tools, messages_key=messages_key, **errors)
         self._guard.coverage.check([*self._tool_node.tools_by_name.values()])
         self._guard.toolbox.wrapped |= self._tool_node.tools_by_name
 
@@ -149,18 +129,27 @@ class GuardNode(Wrapping, ToolNode):
         """
         guard = self._guard
         guard.pointer_in(state)  # raises early, in shadow mode too
-        missed = catch_up_from_sync_code(guard, state)
+        messages = guard.messages_of(state)
+        if not guard.policy.enforcing:
+            return list(messages)
+        if not is_in_order(messages):
+            messages = catch_up_from_sync_code(guard, state).added_to(messages)
         if guard.policy.has_a_conversation:
             run_sync(self._speaker.speak(SYNC, state))
-        return for_the_model(guard, guard.messages_of(state), missed)
+        return with_notes_joined(messages)
 
     async def amessages(self, state: Any) -> list[AnyMessage]:
         """Like `messages`, for an async node. It can wait for a call that is still running."""
         guard = self._guard
         guard.pointer_in(state)
-        missed = await catch_up(guard, ASYNC, state)
-        await self._speaker.speak(ASYNC, state)
-        return for_the_model(guard, guard.messages_of(state), missed)
+        messages = guard.messages_of(state)
+        if not guard.policy.enforcing:
+            return list(messages)
+        if not is_in_order(messages):
+            messages = (await catch_up(guard, ASYNC, state)).added_to(messages)
+        if guard.policy.has_a_conversation:
+            await self._speaker.speak(ASYNC, state)
+        return with_notes_joined(messages)
 
     @property
     def _speaker(self) -> Speaker:
@@ -202,30 +191,24 @@ class GuardNode(Wrapping, ToolNode):
     __call__.__annotations__["state"] = _STATE
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return run_sync(self._play(SYNC, awaitable(self._tool_node.invoke), input, config))
+        return run_sync(self._play(SYNC, input, config))
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        if self._has_only_a_sync_wrapper:  # it blocks, and wants a handler that does
+        if self._wrappers[SYNC] and not self._wrappers[ASYNC]:  # it wants a handler that blocks
             return await run_in_executor(config, self.invoke, input, config)
-        return await self._play(ASYNC, self._tool_node.ainvoke, input, config)
+        return await self._play(ASYNC, input, config)
 
-    async def _play(
-        self,
-        io: IO,
-        run_tools: Callable[..., Awaitable[Any]],
-        state: Any,
-        config: RunnableConfig | None,
-    ) -> Any:
+    async def _play(self, io: IO, state: Any, config: RunnableConfig | None) -> Any:
+        """Play the model's latest turn, and return the node's update."""
         guard, config = self._guard, config or ensure_config()
         if _is_one_call(state):
             if not _is_first(state, latest_turn(guard.messages_of(state["state"])), config):
                 return {}
             state = await _whole_state(io, config)
         if key_of(state, KEY) is None:
-            return await self._play_with_no_state(io, run_tools, state, config)
-        messages = guard.messages_of(state)
-        latest = latest_turn(messages)
-        if guard.policy.enforcing:
+            return await self._play_with_no_state(io, state, config)
+        latest = latest_turn(guard.messages_of(state))
+        if guard.policy.enforcing and not isinstance(latest.message.content, str):
             check_reply(guard.policy, latest.message)
         proposed = latest.unanswered(malformed_too=guard.policy.enforcing)
         if not proposed:
@@ -237,45 +220,58 @@ class GuardNode(Wrapping, ToolNode):
         turn = await GuardedTurn.open(
             guard, task, state, proposals, tools, latest=latest, has_all_tools=True
         )
-        calls = turn.calls
-        asked = {c: proposed[c.position] | {"name": c.name, "type": "tool_call"} for c in calls}
-        bookmarks = Bookmarks(
-            task, calls, turn.records, may_be_old=bool(turn.driver.facts.old_turn)
-        )
-        batch = _Batch(turn, bookmarks, _users_part(state), {id(v): c for c, v in asked.items()})
-
-        async def answer(some: Sequence[Call]) -> Any:
-            message = latest.message.model_copy(update={"tool_calls": [asked[c] for c in some]})
-            outputs = await run_tools({guard.messages_key: [message]}, config)
-            # A subagent that still waits for a yes must not keep one from its siblings.
-            is_the_askers = len(some) < len(calls)
-            if any(not (is_the_askers and isinstance(e, Pause)) for _, e in batch.errors):
-                raise min(batch.errors, key=_precedence)[1]
-            return outputs
-
-        token = _batch.set(batch)
         with turn.keyed():
-            try:
-                if bookmarks.asker and len(calls) > 1:  # it takes its answer before another asks
-                    await answer([bookmarks.asker])
-                outputs = await answer(calls)
-            finally:
-                _batch.reset(token)
-                reports = [batch.reports.get(call.key) for call in calls]
-                await turn.report(task, reports)
-            annotate(turn, messages, [(batch.reports[c.key], batch.outputs[c.key]) for c in calls])
-            update = turn.update(task, reports)
+            ended = await self._answer(turn, task, _users_part(state))
+            annotate(turn, guard.messages_of(state), ended)
+            update = turn.update(task, [report for report, _ in ended])
+        outputs = combined(self._tool_node, [output for _, output in ended])
         if isinstance(outputs, dict):
             return outputs | update
-        if len(calls) > 1 and guard.policy.enforcing:
-            by_id = {call.id: batch.outputs[call.key] for call in calls}
+        if len(ended) > 1 and guard.policy.enforcing:
+            by_id = {call.id: output for call, (_, output) in zip(turn.calls, ended, strict=True)}
             handoff = as_one_handoff(by_id, latest.message, guard.messages_key)
             outputs = [handoff] if handoff else outputs
         return [*outputs, Command(update=update)]
 
-    async def _play_with_no_state(
-        self, io: IO, run_tools: Callable[..., Awaitable[Any]], given: Any, config: RunnableConfig
-    ) -> Any:
+    async def _answer(
+        self, turn: GuardedTurn, task: GraphTask, state: Any
+    ) -> list[tuple[Report | None, Output]]:
+        """Answer the calls side by side. What one raises waits until all have stored a result."""
+        calls, io = turn.calls, task.io
+        bookmarks = Bookmarks(task, turn) if len(calls) > 1 or turn.is_old else None
+        reports: dict[Call, Report | None] = {}
+        outputs: dict[Call, Output] = {}
+        errors: list[tuple[int, Exception]] = []
+
+        async def answer(call: Call) -> None:
+            request = request_for(task, call, turn.tools, state)
+            run = wrapped(self._wrappers[io], runner_of(self._tool_node, request, io.is_async))
+            execution = Execution(turn, task, request, run if io.is_async else awaitable(run))
+            try:
+                outputs[call] = await execution.answer(call, calls, bookmarks)
+            except Exception as error:
+                errors.append((call.position, error))
+            finally:
+                reports[call] = execution.report
+
+        async def answer_all(some: Iterable[Call]) -> None:
+            jobs = [partial(answer, call) for call in some if call not in reports]
+            await io.together(jobs, task.config.get("max_concurrency"), has_effect=has_effect)
+
+        has_effect = any(turn.guard.policy.needs_a_ledger(call.name) for call in calls)
+        try:
+            if bookmarks and bookmarks.asker:  # it takes its answer before another asks
+                await answer_all([bookmarks.asker])
+            # A subagent that still waits for a yes must not keep one from its siblings.
+            if all(isinstance(error, Pause) for _, error in errors):
+                await answer_all(calls)
+        finally:
+            await turn.report(task, [reports.get(call) for call in calls])
+        if errors:
+            raise min(errors, key=_precedence)[1]
+        return [(reports[call], outputs[call]) for call in calls]
+
+    async def _play_with_no_state(self, io: IO, given: Any, config: RunnableConfig) -> Any:
         """In the functional API it takes and gives what a `ToolNode` does."""
         guard, key, task = self._guard, self._guard.messages_key, task_now(io)
         if not (task and task.internals.is_functional):
@@ -288,7 +284,7 @@ class GuardNode(Wrapping, ToolNode):
         messages[latest.index] = latest.message.model_copy(update={"id": f"{TASK}{task.id}#{nth}"})
         others = {} if isinstance(given, list) else dict(given)
         state = others | {key: messages, KEY: guard.pointer_in(given)}
-        outputs = await self._play(io, run_tools, state, config)
+        outputs = await self._play(io, state, config)
         update = (
             {KEY: outputs.pop(KEY, None)} if isinstance(outputs, dict) else outputs.pop().update
         )
@@ -327,25 +323,6 @@ def _precedence(failure: tuple[int, Exception]) -> tuple[bool, bool, bool, int]:
     position, error = failure
     is_ours = isinstance(error, Pause)
     return is_pause(error), is_ours and not error.args[0], is_ours, position
-
-
-async def _answer(request: ToolCallRequest, handler: Handler) -> Any:
-    batch = _batch.get()
-    call, turn = batch.calls[id(request.tool_call)], batch.turn
-    if call.key not in batch.outputs:
-        runtime = replace(request.runtime, state=batch.state)
-        request = ToolCallRequest(request.tool_call, request.tool, batch.state, runtime)
-        execution = Execution(turn, batch.bookmarks.task, request, handler)
-        try:
-            batch.outputs[call.key] = await execution.answer(call, turn.calls, batch.bookmarks)
-        except Exception as error:
-            # Raised once every sibling has finished and stored its result. From here, `ToolNode`
-            # would also turn errors into messages that `handle_tool_errors` does not name.
-            batch.errors.append((call.position, error))
-            batch.outputs[call.key] = error_message(request.tool_call, "")
-        finally:
-            batch.reports[call.key] = execution.report
-    return batch.outputs[call.key]
 
 
 # `create_react_agent` sends its tool node one task for each call, and this node takes whole turns.

@@ -1,7 +1,8 @@
-"""Puts the guard's words where a provider accepts them, and only those that a model may read.
+"""The guard's words to a model: advice on a refusal, news, hints and debts.
 
-A note never changes the kind of a result, and never gives a value that the model has not seen.
-Both are decided on the messages as they are sent, after other middleware has redacted them.
+They are noted on a turn's answers, and joined to them in each request, where a provider accepts
+them. A note never changes the kind of a result, and never gives a value that the model has not
+seen. Both are decided on the messages as they are sent, after other middleware has redacted them.
 """
 
 import json
@@ -13,11 +14,25 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMes
 
 from fpf_core._seam import Memory
 from fpf_core._seam.values import parsed
-from fpf_langgraph._adapter.messages import exchange_in, from_the_guard, note_in, note_on
+from fpf_langgraph._adapter.messages import (
+    FREE_TEXT_RESULT,
+    OWN_NAME,
+    already_told,
+    blocks_of,
+    exchange_in,
+    from_the_guard,
+    latest_turn,
+    note_in,
+    note_on,
+)
+from fpf_langgraph._adapter.results import Output, answer_in, messages_in
+from fpf_langgraph._adapter.turn import GuardedTurn
+from fpf_langgraph._runtime import repeats, wording
+from fpf_langgraph._runtime.advice import advice_on
+from fpf_langgraph._runtime.decisions import NOT_RUN
 from fpf_langgraph._runtime.policy import Policy
+from fpf_langgraph._runtime.snapshot import Report
 from fpf_langgraph._runtime.wording import TAKEN_UP, news_text
-
-FREE_TEXT_RESULT = "custom_tool_call_output"
 
 # Blocks that a provider takes with text beside them. Others, such as Anthropic's `search_result`
 # and `tool_reference` or OpenAI's `computer_call_output`, must stand alone.
@@ -27,16 +42,66 @@ _GO_WITH_TEXT = {
 }
 _CHARS_COMPARED = 40  # a sentence may cut a long value short
 _SHORTEST_VALUE = 3
+_ESCAPED_IN_JSON = re.compile(r'["\\]|[^ -~]')
 
 
-def blocks_of(message: AnyMessage) -> list[dict[str, Any]]:
-    """Its content blocks in the provider's own form, which LangChain may have wrapped."""
-    blocks = () if isinstance(message.content, str) else message.content
-    return [
-        block["value"] if block.get("type") == "non_standard" else block
-        for block in blocks
-        if isinstance(block, dict)
-    ]
+# Writing notes.
+
+
+def annotate(
+    turn: GuardedTurn, messages: Sequence[AnyMessage], ended: Sequence[tuple[Report | None, Output]]
+) -> None:
+    """Give each refusal its advice and, once the turn is over, the last answer the news."""
+    guard, driver, last = turn.guard, turn.driver, None
+    policy = guard.policy
+    if not policy.enforcing:
+        return
+    for about, output in ended:
+        own = answer_in(output, about.call.id, guard.messages_key) if about else None
+        if about and own and about.record and about.status == "asked":
+            note_on(own, policy.sha256, waits_as=about.record.key)
+        elif about and own and own.status == "error" and about.status in NOT_RUN:
+            note_on(own, policy.sha256, refusal=own.text, advice=advice_on(about.verdict, own.text))
+        last = own or last
+    if last and driver.progress.is_over:
+        _note_the_news(turn, messages, last)
+    for _, output in ended:
+        for each in messages_in(output, guard.messages_key):
+            if isinstance(each, ToolMessage) and "news" in note_in(each):
+                _mark_values(each, (driver.first_state.memory, driver.state.memory), policy)
+
+
+def _note_the_news(turn: GuardedTurn, messages: Sequence[AnyMessage], answer: ToolMessage) -> None:
+    guard, driver = turn.guard, turn.driver
+    author = guard.policy.sha256
+    late = [wording.late_text(r.tool, has_run=repeats.has_run(r)) for r in driver.progress.late]
+    if late:
+        note_on(answer, author, news=late)
+    debts = turn.debts
+    if not (guard.tells_changes or debts):
+        return
+    changes, told = already_told(messages, author)
+    if guard.tells_changes:
+        program, earlier = driver.progress.judge.program, driver.first_state.memory
+        news = guard.notifier.news(driver.state.memory, changes, earlier, program)
+        if news.changes:
+            note_on(answer, author, changes=news.changes, news=news.sentences)
+    engine, now_told = turn.engine_turn(), dict(told)
+    gained = (*turn.gained_by_code, *driver.progress.gained)
+    engine.gained = dict.fromkeys(gained if guard.tells_changes else ())
+    was_refused = len(turn.calls) == 1 and turn.has_a_refusal
+    sentences = engine.notes(now_told, warns=not was_refused).splitlines()
+    tried = note_in(latest_turn(messages).message).get("debt") if debts else None
+    debts = [d for d in debts if d.id not in told and (not d.call or d.id == tried)]
+    if debts:
+        sentences.append(wording.debts_text(debt.text for debt in debts))
+        now_told |= {debt.id: [] for debt in debts}
+    if sentences:
+        new = {name: ids for name, ids in now_told.items() if told.get(name) != ids}
+        note_on(answer, author, told=new, news=sentences)
+
+
+# Sending them.
 
 
 def with_notes_joined(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
@@ -48,17 +113,25 @@ def with_notes_joined(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
     for index, message in enumerate(messages):
         note = note_in(message)
         if isinstance(message, ToolMessage):
+            if name := message.response_metadata.get(OWN_NAME):
+                message = message.model_copy(update={"name": name})
             # Other middleware may have cleared or redacted the refusal since, and that must hold.
-            if message.content == note.get("refusal"):
+            if note and message.content == note.get("refusal"):
                 message = message.model_copy(update={"content": note["advice"]})
-            sent.append(_as_its_call_demands(message, asker))
+            if asker and not isinstance(asker.content, str):
+                message = _as_its_call_demands(message, asker)
+            sent.append(message)
             if "news" in note:
                 news += _without_unseen(note["news"], note.get("values", ()), sent)
-            is_last = index + 1 == len(messages) or not isinstance(messages[index + 1], ToolMessage)
-            if news and is_last and _add_news(sent, first_answer, asker, _once_each(news)):
-                news = []
+            if news and _ends_its_turn(messages, index):
+                news = [] if _add_news(sent, first_answer, asker, _once_each(news)) else news
         else:
-            if index and {"review", "debt"} & note.keys() and messages[index - 1].type == "ai":
+            if (
+                note
+                and index
+                and {"review", "debt"} & note.keys()
+                and messages[index - 1].type == "ai"
+            ):
                 sent.append(from_the_guard(TAKEN_UP))  # Gemini takes no call after a reply
             asker = message if isinstance(message, AIMessage) else asker
             if news and isinstance(message, HumanMessage) and _takes_text(message):
@@ -94,6 +167,10 @@ def _add_news(
     if not for_a_program:
         sent.append(from_the_guard(text.strip()))
     return not for_a_program
+
+
+def _ends_its_turn(messages: Sequence[AnyMessage], index: int) -> bool:
+    return index + 1 == len(messages) or not isinstance(messages[index + 1], ToolMessage)
 
 
 def _once_each(sentences: Iterable[str]) -> list[str]:
@@ -137,9 +214,9 @@ def _with_text(message: Any, *, before: str = "", after: str = "") -> Any:
     return message.model_copy(update={"content": new})
 
 
-def _as_its_call_demands(answer: ToolMessage, asker: AIMessage | None) -> ToolMessage:
+def _as_its_call_demands(answer: ToolMessage, asker: AIMessage) -> ToolMessage:
     """OpenAI rejects a function's kind of answer, such as a refusal, to a free-text call."""
-    if asker and isinstance(answer.content, str):
+    if isinstance(answer.content, str):
         for block in blocks_of(asker):
             its_id = block.get("call_id") or block.get("id")
             if its_id == answer.tool_call_id and _is_a_free_text_call(block):
@@ -155,14 +232,13 @@ def _is_a_free_text_call(block: dict[str, Any]) -> bool:
 # Values that the model has not seen.
 
 
-def mark_values(answer: ToolMessage, memories: Iterable[Memory], policy: Policy) -> None:
+def _mark_values(answer: ToolMessage, memories: Iterable[Memory], policy: Policy) -> None:
     """Note which values of the evidence the answer's news gives. The map's own words are none."""
-    news = " ".join(note_in(answer).get("news", ()))
-    if not news:
-        return
-    tables = [table for memory in memories for table in memory.evidence.values()]
-    held = ([parsed(key), record.value] for table in tables for key, record in table.items())
-    values = {v for v in set(_leaves(list(held))) if _gives(news, v) and v not in policy.map_text}
+    news = " ".join(note_in(answer)["news"])
+    tables = (table for memory in memories for table in memory.evidence.values())
+    records = {(key, id(record)): record for table in tables for key, record in table.items()}
+    held = {*_leaves([[parsed(key), record.value] for (key, _), record in records.items()])}
+    values = [value for value in held if _gives(news, value) and value not in policy.map_text]
     if values:
         note_on(answer, policy.sha256, values=sorted(values))
 
@@ -183,6 +259,8 @@ def _gives(sentence: str, value: str) -> bool:
 
 
 def _spellings(value: str) -> set[str]:
+    if not _ESCAPED_IN_JSON.search(value):
+        return {value}
     return {value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]}
 
 

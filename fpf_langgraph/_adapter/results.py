@@ -13,8 +13,7 @@ from fpf_core._seam import Result
 from fpf_core._seam.sensitive import STARS, Masker
 from fpf_core._seam.values import compact, plain, structured_in, value_of
 from fpf_langgraph._adapter.internals import Write
-from fpf_langgraph._adapter.messages import error_message
-from fpf_langgraph._adapter.notes import FREE_TEXT_RESULT, blocks_of
+from fpf_langgraph._adapter.messages import FREE_TEXT_RESULT, blocks_of, error_message
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.state import Json

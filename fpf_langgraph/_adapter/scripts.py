@@ -17,9 +17,9 @@ from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt.tool_node import ToolRuntime
 
 from fpf_core._seam.values import MAX_LISTED, GuardWarning
-from fpf_langgraph._adapter.gate import KnownTool
 from fpf_langgraph._adapter.internals import interpreter_behind
 from fpf_langgraph._adapter.messages import error_message
+from fpf_langgraph._adapter.toolbox import KnownTool
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.io import IO

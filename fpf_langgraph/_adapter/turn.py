@@ -20,9 +20,9 @@ from fpf_langgraph._adapter.channel import Unsaid, stored_outcome, turn_update
 from fpf_langgraph._adapter.default_ledger import location_of
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.messages import Asked, ModelTurn, interval_since, note_in
-from fpf_langgraph._adapter.preparing import Preparer
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.thread import Thread
+from fpf_langgraph._adapter.toolbox import Preparer
 from fpf_langgraph._adapter.turn_facts import with_the_latest
 from fpf_langgraph._ledger.records import RECEIPT, CallRecord
 from fpf_langgraph._runtime.approvals import Resume
@@ -253,6 +253,11 @@ class GuardedTurn:
         return known
 
     # While it is played.
+
+    @property
+    def is_old(self) -> bool:
+        """Whether an earlier release may have begun it."""
+        return self._thread.old_turn is not None
 
     def calls_to_ask_about(self, task: GraphTask) -> Sequence[Call]:
         """All but those that the first release ran before it paused, and kept no record of."""

@@ -14,16 +14,15 @@ from langchain_core.tools import tool as as_a_tool
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolRuntime
 
 from fpf_core._seam.values import digest, parsed
-from fpf_langgraph._adapter.bookmarks import Bookmarks
 from fpf_langgraph._adapter.channel import KEY
-from fpf_langgraph._adapter.execution import Execution
-from fpf_langgraph._adapter.gate import KnownTool
+from fpf_langgraph._adapter.execution import Execution, request_for
 from fpf_langgraph._adapter.guard import Guard, GuardBase
 from fpf_langgraph._adapter.internals import Internals, OutsideARun, with_injected_arguments
 from fpf_langgraph._adapter.messages import ModelTurn, error_message
 from fpf_langgraph._adapter.results import Output
 from fpf_langgraph._adapter.scripts import CallRefusedError, Script, current_script
 from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.toolbox import KnownTool
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.calls import Call
@@ -112,9 +111,8 @@ async def _make(
         )
         turn = script.turn.for_code(task, script.code, key, asked, tool)
         (call,) = turn.calls
-        runtime = replace(
-            script.runtime or _runtime_of(task), tool_call_id=call.id, config=task.config
-        )
+        around = script.runtime or request_for(task, call, {}, task.internals.read()).runtime
+        runtime = replace(around, tool_call_id=call.id, config=task.config)
 
         async def run(request: ToolCallRequest) -> Any:
             made, its = request.tool_call, request.tool
@@ -130,7 +128,7 @@ async def _make(
         request = ToolCallRequest(asked, tool, runtime.state, runtime)
         execution = _ForCode(turn, task, request, run)
         try:
-            output = await execution.answer(call, (), Bookmarks(task, [call]))
+            output = await execution.answer(call)
         finally:
             await turn.report(task, [execution.report])
             turn.leave_to_its_turn(task, execution.report)
@@ -139,19 +137,6 @@ async def _make(
     if execution.report:
         _note(script, execution.report)
     return execution.as_the_tool_gives_it(output, as_a_message=call_id is not None)
-
-
-def _runtime_of(task: GraphTask) -> ToolRuntime[Any, Any]:
-    """For the guard's lookups, where the code is no tool and so has none."""
-    runtime = task.runtime
-    return ToolRuntime(
-        state=task.internals.read(),
-        context=runtime.context,
-        config=task.config,
-        stream_writer=runtime.stream_writer,
-        tool_call_id=None,
-        store=runtime.store,
-    )
 
 
 def _note(script: Script, report: Report) -> None:

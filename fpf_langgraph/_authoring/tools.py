@@ -14,7 +14,7 @@ from pydantic.alias_generators import to_camel
 
 from fpf_core._seam.authoring import destructive_word
 from fpf_langgraph._adapter.arguments import argument_schema
-from fpf_langgraph._adapter.preparing import is_generated
+from fpf_langgraph._adapter.toolbox import is_generated
 
 _LOADER_NAME = re.compile(
     r"load|(\w+_)?tools|(get|load|build|make|create)_(\w+_)?(agent|graph|toolkit|adapter|client)"

@@ -13,7 +13,7 @@ from typing import Any, ParamSpec, TypeVar
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
-Job = Callable[[], Coroutine[Any, Any, Any]]
+Job = Callable[[], Coroutine[Any, Any, None]]
 
 
 class _BlockingLock:
@@ -49,8 +49,19 @@ class SyncIO:
         with ThreadPoolExecutor(1) as pool:
             return pool.submit(copy_context().run, asyncio.run, ASYNC.result_of(waiting)).result()
 
-    async def together(self, jobs: Sequence[Job], at_most: int | None) -> None:
-        with ThreadPoolExecutor(at_most or len(jobs)) as pool:
+    async def together(
+        self, jobs: Sequence[Job], at_most: int | None, *, has_effect: bool = False
+    ) -> None:
+        """Do the jobs side by side. One alone is done on this thread, with two exceptions.
+
+        Its tool could start no event loop beside one that is running. And a signal, which only the
+        main thread gets, must not cut an effect short.
+        """
+        is_at_risk = has_effect and threading.current_thread() is threading.main_thread()
+        if len(jobs) == 1 and not (is_at_risk or running_loop()):
+            await jobs[0]()
+            return
+        with ThreadPoolExecutor(at_most) as pool:
             for future in [pool.submit(copy_context().run, run_sync, job()) for job in jobs]:
                 future.result()
 
@@ -88,7 +99,12 @@ class AsyncIO:
     async def result_of(self, waiting: Awaitable[_T]) -> _T:
         return await waiting
 
-    async def together(self, jobs: Sequence[Job], at_most: int | None) -> None:
+    async def together(
+        self, jobs: Sequence[Job], at_most: int | None, *, has_effect: bool = False
+    ) -> None:
+        if len(jobs) == 1:
+            await jobs[0]()
+            return
         slots = asyncio.Semaphore(at_most or len(jobs))
 
         async def in_its_turn(job: Job) -> None:
@@ -100,6 +116,13 @@ class AsyncIO:
 
 IO = SyncIO | AsyncIO
 SYNC, ASYNC = SyncIO(), AsyncIO()
+
+
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
 
 
 def awaitable(work: Callable[_P, _T]) -> Callable[_P, Awaitable[_T]]:

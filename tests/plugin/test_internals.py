@@ -9,6 +9,7 @@ import pickle
 import sqlite3
 from contextlib import closing, suppress
 from copy import copy
+from dataclasses import replace
 from typing import Annotated, get_type_hints
 
 import aiosqlite
@@ -25,14 +26,16 @@ from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.config import get_config
 from langgraph.func import entrypoint
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import InjectedState, InjectedStore, ToolRuntime
+from langgraph.prebuilt import InjectedState, InjectedStore, ToolNode, ToolRuntime
 from langgraph.runtime import get_runtime
 from langgraph.types import CachePolicy, Command, interrupt
 from typing_extensions import TypedDict
 
 from fpf_langgraph._adapter import internals
+from fpf_langgraph._adapter.execution import request_for
 from fpf_langgraph._adapter.internals import Internals, OutsideARun
 from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.io import SYNC, run_sync
 from fpf_langgraph.testing import ScriptedModel
 
@@ -374,6 +377,29 @@ def test_injected_arguments_can_be_filled_in():
     )
     asked = {"name": "count", "args": {}, "id": "c", "type": "tool_call"}
     assert internals.with_injected_arguments(asked, runtime, count)["args"] == {"state": GO}
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_tool_node_runs_one_call_and_combines_outputs_as_it_does_by_itself(is_async):
+    @tool
+    def count(state: Annotated[dict, InjectedState]):
+        """Count."""
+        return f"{len(state['messages'])} message"
+
+    node, asked = ToolNode([count]), {"name": "count", "args": {}, "id": "c", "type": "tool_call"}
+    state, requests = {"messages": [AIMessage("", tool_calls=[asked])]}, []
+    spy = ToolNode([count], wrap_tool_call=lambda given, run: requests.append(given) or run(given))
+
+    def work(_):
+        call = Call(key="", position=0, id="c", name="count", args={}, prepare=None)
+        request = request_for(GraphTask(get_config(), SYNC), call, node.tools_by_name, state)
+        output = internals.runner_of(node, request, is_async)(request)
+        outputs = [asyncio.run(output) if is_async else output]
+        assert internals.combined(node, outputs) == spy.invoke(state)
+        assert replace(request.runtime, config={}) == replace(requests[0].runtime, config={})
+
+    builder_of(work).compile().invoke(GO)
+    assert len(requests) == 1
 
 
 def test_the_interpreter_behind_a_tool_is_found_with_the_tools_that_it_exposes():

@@ -12,7 +12,7 @@ from langgraph.types import Command
 
 from fpf_core._seam import Person, may_answer
 from fpf_langgraph import GuardState, GuardWarning
-from fpf_langgraph._adapter import model_calls
+from fpf_langgraph._adapter import catching_up
 from fpf_langgraph.testing import ScriptedApprover, call
 from tests.ledger.support import lookup
 from tests.plugin.harness import APPROVE, Agent, quick_tool
@@ -456,7 +456,7 @@ class TestWithdrawal:
 
         async def model(state: GuardState):
             messages = agent.guard.messages(state)
-            await asyncio.gather(*model_calls._under_way)  # as a real model takes its time
+            await asyncio.gather(*catching_up._under_way)  # as a real model takes its time
             return {"messages": [await agent.model.ainvoke(messages)]}
 
         builder = StateGraph(MessagesState).add_node("model", model).add_edge(START, "model")

@@ -49,23 +49,29 @@ from fpf_langgraph._adapter.agent.replies import (
     starting_over,
     tools_at_hand,
 )
-from fpf_langgraph._adapter.annotations import annotate
-from fpf_langgraph._adapter.bookmarks import Bookmarks
+from fpf_langgraph._adapter.catching_up import catch_up, with_the_later_run
 from fpf_langgraph._adapter.channel import GuardChannel
 from fpf_langgraph._adapter.conversation import Conversation
 from fpf_langgraph._adapter.execution import Execution, Handler
-from fpf_langgraph._adapter.gate import GatedRequest, Toolbox
 from fpf_langgraph._adapter.guard import Guard, GuardOptions, MapSource
 from fpf_langgraph._adapter.handoffs import HeldHandoffs
 from fpf_langgraph._adapter.internals import agent_being_built, interpreter_behind
-from fpf_langgraph._adapter.messages import ModelTurn, latest_turn, note_in, turns_backwards, unheld
-from fpf_langgraph._adapter.model_calls import catch_up, for_the_model, with_the_later_run
+from fpf_langgraph._adapter.messages import (
+    ModelTurn,
+    is_in_order,
+    latest_turn,
+    note_in,
+    turns_backwards,
+    unheld,
+    with_every_call_answered,
+)
+from fpf_langgraph._adapter.notes import annotate, with_notes_joined
 from fpf_langgraph._adapter.results import Output
 from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.toolbox import GatedRequest, Toolbox
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._adapter.wrapping import Wrapping
 from fpf_langgraph._runtime.calls import Call
-from fpf_langgraph._runtime.contention import OVERTAKEN, ThreadBusyError
 from fpf_langgraph._runtime.decisions import NOT_RUN
 from fpf_langgraph._runtime.events import Leave
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
@@ -189,16 +195,20 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
             )
         if not guard.policy.enforcing:
             return await handler(request)
-        missed = await catch_up(guard, io, state)
-        if missed.later_state is not None:
-            if not self._can_start_over:
-                raise ThreadBusyError(OVERTAKEN)
-            return starting_over(io, with_the_later_run(state, missed.later_state))
-        talk = await Conversation.at(guard, io, state, partial(tools_at_hand, request))
+        messages, talk = request.messages, None
+        if not is_in_order(guard.messages_of(state)):
+            missed = await catch_up(guard, io, state)
+            if missed.later_state is not None and self._can_start_over:
+                return starting_over(io, with_the_later_run(state, missed.later_state))
+            messages = missed.added_to(messages)
+        elif messages is not guard.messages_of(state):  # outer middleware has made its own
+            messages = with_every_call_answered(messages)
+        if guard.policy.has_a_conversation:
+            talk = await Conversation.at(guard, io, state, partial(tools_at_hand, request))
         own = await talk.own_turn() if talk else None
         if own:
-            messages = self._held(io, state, [own.message] if own.message else [])
-            return responding(messages, own.update)
+            said = self._held(io, state, [own.message] if own.message else [])
+            return responding(said, own.update)
         if guard.is_stuck(state):
             return await ending(talk, ModelResponse([AIMessage(STOPPED)]), was_streamed=False)
         # Outer middleware may have narrowed this list, so a lacking tool cannot be told yet.
@@ -207,7 +217,7 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
             self._offered |= {t.name: t for t in request.tools if isinstance(t, BaseTool)}
         move_tools = guard.move_tools and await guard.offered(io, state, guard.move_tools)
         guided = keeping([*move_tools, *(talk.owed_tools if talk else ())], request).override(
-            messages=for_the_model(guard, request.messages, missed),
+            messages=with_notes_joined(messages),
             tools=guard.described(await guard.offered(io, state, request.tools)),
         )
         handler = partial(self._ask_and_hold, io, handler)
@@ -260,11 +270,8 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         execution = Execution(turn, task, request, handler)
         with turn.keyed():
             try:
-                output = await execution.answer(
-                    call,
-                    turn.calls_to_ask_about(task) if asks_for_all else (),
-                    Bookmarks(task, [call]),
-                )
+                together = turn.calls_to_ask_about(task) if asks_for_all else ()
+                output = await execution.answer(call, together)
             except GraphInterrupt:
                 self._has_paused, task.run.shared["paused", task.agent] = True, call.name
                 raise

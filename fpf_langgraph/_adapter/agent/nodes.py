@@ -9,15 +9,14 @@ from functools import cache
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, hook_config
-from langchain_core.messages import ToolMessage
 from langgraph.config import get_config
-from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
+from langgraph.prebuilt.tool_node import ToolNode
 from langgraph.runtime import Runtime
 
 from fpf_langgraph._adapter import handover
-from fpf_langgraph._adapter.execution import Execution, wrapped
+from fpf_langgraph._adapter.execution import Execution, request_for, wrapped
 from fpf_langgraph._adapter.guard import Guard
-from fpf_langgraph._adapter.internals import agent_being_built
+from fpf_langgraph._adapter.internals import agent_being_built, runner_of
 from fpf_langgraph._adapter.messages import turns_backwards
 from fpf_langgraph._adapter.results import Output, answer_in
 from fpf_langgraph._adapter.task import GraphTask
@@ -26,6 +25,7 @@ from fpf_langgraph._runtime.snapshot import Report
 from fpf_langgraph._runtime.state import Json
 from fpf_langgraph._runtime.wording import MOVE_TOOL
 
+_NO_TOOLS = ToolNode([])  # a request brings its own
 _HAS_A_HOOK = (
     "this agent has tools that the application runs, and the guard needs its own before_model hook"
     " to hold their calls: move your subclass's hook to middleware of its own"
@@ -135,23 +135,12 @@ async def _ask_about_the_turn(middleware: Any, inner: Sequence[Any], io: IO, sta
     guard.coverage.check([*tools.values()], complete=False)
     turn = await middleware._join_turn(task, state, latest, middleware._offered | tools)
 
-    async def ask(request: ToolCallRequest, run: Callable[..., Any]) -> ToolMessage:
-        """A lookup passes the middleware after the guard, as it does beside a call."""
-        for each in reversed(inner):
-            run = wrapped(each.awrap_tool_call if io.is_async else each.wrap_tool_call, run)
-        await Execution(turn, task, request, run if io.is_async else awaitable(run)).ask(turn.calls)
-        return ToolMessage("", tool_call_id="")
-
+    request = request_for(task, turn.calls[0], turn.tools, state)
+    run = runner_of(_NO_TOOLS, request, io.is_async)
+    for each in reversed(inner):  # a lookup passes these, as it does beside a call
+        run = wrapped(each.awrap_tool_call if io.is_async else each.wrap_tool_call, run)
     with turn.keyed():
-        if not guard.policy.fetches:
-            await Execution(turn, task, None, None).ask(turn.calls)
-            return
-        # Only a `ToolNode` can make the request and the handler through which lookups are run.
-        node = ToolNode(
-            [], wrap_tool_call=lambda *given: run_sync(ask(*given)), awrap_tool_call=ask
-        )
-        invoke = node.ainvoke if io.is_async else awaitable(node.invoke)
-        await invoke([{"name": "", "args": {}, "id": "", "type": "tool_call"}], task.config)
+        await Execution(turn, task, request, run if io.is_async else awaitable(run)).ask(turn.calls)
 
 
 def _may_pause(guard: Guard, tool: str) -> bool:

@@ -1,4 +1,4 @@
-"""The conversation as a model is sent it: every call answered with what the ledger knows of it."""
+"""Finds out what became of the calls that a conversation has gone on without."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,6 @@ from fpf_langgraph._adapter.messages import (
     unanswered_calls,
     with_every_call_answered,
 )
-from fpf_langgraph._adapter.notes import with_notes_joined
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._ledger.records import RECEIPT, STARTED
@@ -23,7 +22,7 @@ from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.contention import OVERTAKEN, ThreadBusyError
 from fpf_langgraph._runtime.deferral import review_id
 from fpf_langgraph._runtime.events import CatchUp
-from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, run_sync
+from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, run_sync, running_loop
 from fpf_langgraph._runtime.repeats import has_moves_inside
 from fpf_langgraph._runtime.reporting import logger
 
@@ -38,18 +37,16 @@ class Missed(NamedTuple):
     later_state: Mapping[str, Any] | None = None  # that another run has saved meanwhile
     receipts: Mapping[str, str] = {}  # of those calls, by key
 
+    def added_to(self, messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+        """The messages with every call answered. Raises `ThreadBusyError`."""
+        if self.later_state is not None:
+            raise ThreadBusyError(OVERTAKEN)
+        return with_every_call_answered(messages, self.answers)
+
 
 def missed_receipts(task: GraphTask) -> Mapping[str, str]:
     """Those that `catch_up` has found in this run."""
     return task.run.shared.get(("missed", task.agent), Missed()).receipts  # type: ignore[no-any-return]
-
-
-def for_the_model(guard: Guard, messages: Sequence[AnyMessage], missed: Missed) -> list[AnyMessage]:
-    if not guard.policy.enforcing:
-        return list(messages)
-    if missed.later_state is not None:
-        raise ThreadBusyError(OVERTAKEN)
-    return with_notes_joined(with_every_call_answered(messages, missed.answers))
 
 
 async def catch_up(guard: Guard, io: IO, state: Any) -> Missed:
@@ -75,9 +72,8 @@ async def catch_up(guard: Guard, io: IO, state: Any) -> Missed:
 
 def catch_up_from_sync_code(guard: Guard, state: Any) -> Missed:
     """On an event loop, which must not block, it goes on beside the model's call."""
-    try:
-        loop = asyncio.get_running_loop()
-    except RuntimeError:
+    loop = running_loop()
+    if loop is None:
         return run_sync(catch_up(guard, SYNC, state))
     calls = _calls_to_look_into(guard, state)
     if calls is None:
@@ -105,8 +101,6 @@ def with_the_later_run(state: Mapping[str, Any], later: Mapping[str, Any]) -> li
 
 def _calls_to_look_into(guard: Guard, state: Any) -> list[tuple[str, int, Any]] | None:
     """None unless some call has no answer, or a person has written in the middle of a run."""
-    if not guard.policy.enforcing:
-        return None
     messages = guard.messages_of(state)
     calls, latest = unanswered_calls(messages), next(turns_backwards(messages), None)
     is_cut_short = latest and latest.person_wrote_after and latest.message.tool_calls
