@@ -3,17 +3,17 @@
 The checks here only spare people an answer that cannot count. The guard judges each one again.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from fpf_core._seam import MAX_DENIAL_CHARS, Clock, Person, Request, Shortfall, why_not
+from fpf_core._seam import MAX_DENIAL_CHARS, Clock, Person
 from fpf_core._seam.sensitive import Masker, SensitiveFields, Vault
 from fpf_core._seam.values import canonical, plain
 from fpf_langgraph._ledger import Ledger
-from fpf_langgraph._ledger.people import person_of
-from fpf_langgraph._ledger.queue import Job, Search, entries, is_open
+from fpf_langgraph._ledger.people import aliases_in, is_the_same, only, person_of, shortfall_of
+from fpf_langgraph._ledger.queue import Job, Search, entries, has_answered, is_open
 from fpf_langgraph._ledger.records import CallRecord, QueuedAnswer
 from fpf_langgraph._ledger.trail import Event, by_the_host
 from fpf_langgraph._ledger.transactions import Outdated
@@ -43,51 +43,25 @@ class RequestChangedError(AnswerError):
 
 @dataclass(frozen=True, slots=True)
 class Reviewer:
-    """A person, with the other names by which a request may know them.
-
-    A sign-in proxy calls someone by an opaque subject, where the app's `actor=` has their email.
-    An alias only ever takes a right away: it shows them to be the actor, or to have voted.
-    """
+    """Someone who answers through the queue, and so has an id."""
 
     person: Person
-    aliases: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, given: Any) -> Self | None:
         """From an id, a mapping or an object. None if that identifies nobody."""
         person = person_of(given)
-        if person is None or not person.id:
-            return None
-        aliases = person.attributes.get("aliases")
-        names = [person.attributes.get("email"), *(aliases if type(aliases) is list else [aliases])]
-        return cls(person, tuple(name for name in names if name and isinstance(name, str)))
+        return cls(person) if person and person.id else None
 
     @property
     def names(self) -> tuple[str, ...]:
-        return (str(self.person.id), *self.aliases)
+        return (str(self.person.id), *aliases_in(self.person.attributes))
 
     def goes_by(self, name: str | None) -> bool:
-        return name is not None and name.casefold() in map(str.casefold, self.names)
-
-    def as_known_to(self, request: Request | None) -> Person:
-        """Return the person under the name that the request has for them, if it has one."""
-        names = [request.actor, *(v.by.id for v in request.votes if v.by)] if request else []
-        return replace(self.person, id=next(filter(self.goes_by, names), self.person.id))
-
-    def shortfall(self, request: Request, now: float) -> Shortfall | None:
-        """Say why their yes would not count, if it would not."""
-        known = self.as_known_to(request)
-        if known.id != self.person.id and (shortfall := why_not(request, known, now)):
-            return shortfall
-        return why_not(request, self.person, now)
-
-    def has_voted(self, request: Request | None) -> bool:
-        return any(v.by and self.goes_by(v.by.id) for v in (request.votes if request else ()))
+        return is_the_same(self.person, Person(name))
 
     def has_answered(self, record: CallRecord) -> bool:
-        """Whether or not the guard has applied it yet."""
-        is_queued = any(self.goes_by(queued.by.id) for queued in record.posted)
-        return is_queued or self.has_voted(record.up_for_a_vote)
+        return has_answered(self.person, record)
 
     def refusal(self, record: CallRecord, kind: str, now: float) -> AnswerError | None:
         """Say why they cannot give this kind of answer now, if they cannot."""
@@ -105,7 +79,7 @@ class Reviewer:
             return RequestChangedError("This request is rejected already.") if has_a_no else None
         if self.has_answered(record):
             return RequestChangedError("You have answered this request already.")
-        if shortfall := self.shortfall(request, now):
+        if shortfall := shortfall_of(self.person, request, now):
             return NotAllowedError(f"The approval {shortfall.text}.")
         ahead = {queued.choice["type"] for queued in record.posted} - {"approve"}
         if ahead and (kind, ahead) != ("reject", {"edit"}):
@@ -194,12 +168,12 @@ class AnswerTaker:
             raise AnswerError("A sensitive value cannot be given here, as it would be stored.")
 
     def _is_repeat(self, record: CallRecord, request_digest: str, choice: Choice) -> bool:
-        kind, goes_by = choice["type"], self.reviewer.goes_by
+        kind, person = choice["type"], self.reviewer.person
         for queued in record.posted:
-            if goes_by(queued.by.id) and queued.choice["type"] == kind:
+            if is_the_same(person, queued.by) and queued.choice["type"] == kind:
                 return (queued.stamp, queued.choice) == (request_digest, choice)
         votes = record.request.votes if record.request else ()
-        if not any(vote.by and goes_by(vote.by.id) and vote.type == kind for vote in votes):
+        if not any(is_the_same(person, vote.by) and vote.type == kind for vote in votes):
             return False
         if kind == "edit":  # which has changed the digest
             return canonical(choice["edited_action"]["args"]) == canonical(record.args)
@@ -207,8 +181,8 @@ class AnswerTaker:
 
     def _voter(self, record: CallRecord) -> Person:
         """A vote is stored, so it keeps only the attributes that the map reads."""
-        person, wanted = self.reviewer.as_known_to(record.request), record.paused.attributes
-        return replace(person, attributes=_only(person.attributes, wanted))
+        person = self.reviewer.person
+        return replace(person, attributes=only(person.attributes, record.paused.attributes))
 
     def _event(self, name: str, record: CallRecord, kind: str) -> Event:
         event = by_the_host(name, **record.about, vote=kind, by=approver_of(self.reviewer.person))
@@ -229,7 +203,3 @@ def _has_a_secret(record: CallRecord, choice: Choice) -> bool:
         given = {record.shown["fpf"]["evidence"]: choice["value"]}
     masker = Masker(SensitiveFields(record.sensitive), Vault())
     return bool(masker.shown(plain(given)) != plain(given))
-
-
-def _only(attributes: Mapping[str, Any], wanted: Collection[str] | None) -> dict[str, Any]:
-    return {name: value for name, value in attributes.items() if wanted is None or name in wanted}

@@ -18,6 +18,7 @@ from fpf_langgraph._inbox.answers import (
 )
 from fpf_langgraph._inbox.forms import Form, choice_in
 from fpf_langgraph._ledger import Ledger, OpenCommitment
+from fpf_langgraph._ledger.people import has_voted
 from fpf_langgraph._ledger.queue import (
     DECIDED,
     QUESTION,
@@ -27,6 +28,7 @@ from fpf_langgraph._ledger.queue import (
     Search,
     Slot,
     entries,
+    is_for,
     is_open,
     question_tags,
     searchable_text,
@@ -246,7 +248,7 @@ class ReviewerSession:
         return roles is None or is_the_actor or any(role in roles for role in held)
 
     def _may_vote(self, terms: Request | None) -> bool:
-        return terms is not None and not self.reviewer.shortfall(terms, self.clock().timestamp())
+        return is_for(self.reviewer.person, self.clock().timestamp(), terms)
 
     def _concerns(self, terms: Request | None) -> bool:
         """Whether they have voted on it, or could have before anyone had."""
@@ -254,7 +256,7 @@ class ReviewerSession:
             return False
         quorums = tuple(replace(quorum, given=0) for quorum in terms.quorums)
         as_asked = replace(terms, votes=(), quorums=quorums)
-        return self.reviewer.has_voted(terms) or self._may_vote(as_asked)
+        return has_voted(self.reviewer.person, terms) or self._may_vote(as_asked)
 
 
 def _is_a_question(terms: Request | None) -> bool:

@@ -19,7 +19,8 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import TypeAdapter
 
-from fpf_core._seam import Person, Request, may_answer
+from fpf_core._seam import Person, Request
+from fpf_langgraph._ledger.people import has_voted, is_the_same, shortfall_of
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import Event
 from fpf_langgraph._ledger.transactions import Commit
@@ -342,7 +343,7 @@ def requests_for(queue: Queue, person: Person | None, now: float) -> Iterator[Pe
 
 
 def is_for(person: Person, now: float, terms: Request | None) -> bool:
-    return terms is not None and may_answer(terms, person, now)
+    return terms is not None and not shortfall_of(person, terms, now)
 
 
 def is_open_to(person: Person, now: float, record: CallRecord) -> bool:
@@ -352,14 +353,10 @@ def is_open_to(person: Person, now: float, record: CallRecord) -> bool:
     return is_for(person, now, record.up_for_a_vote)
 
 
-def has_voted(person: Person, terms: Request | None) -> bool:
-    return terms is not None and any(vote.by and vote.by.id == person.id for vote in terms.votes)
-
-
 def has_answered(person: Person, record: CallRecord) -> bool:
     """Whether or not the guard has heard it yet."""
-    has_posted = any(each.by.id == person.id for each in record.posted)
-    return has_posted or has_voted(person, record.request)
+    has_posted = any(is_the_same(person, each.by) for each in record.posted)
+    return has_posted or has_voted(person, record.up_for_a_vote)
 
 
 def pending_of(calls: Sequence[Entry]) -> Pending:

@@ -23,6 +23,7 @@ from fpf_core._seam import (
     attributes_read,
 )
 from fpf_core._seam.values import cut, digest, plain
+from fpf_langgraph._ledger.people import as_known_to, shortfall_of
 from fpf_langgraph._ledger.records import CallRecord, Paused, QueuedAnswer
 from fpf_langgraph._pending import joined
 from fpf_langgraph._runtime import answers, deferral, payloads, trail_events
@@ -216,6 +217,7 @@ class Approvals:
     def _voted(self, call: Call, choice: answers.Choice, vote: Vote) -> CallRecord:
         judging = self._judging
         record, asked = judging.record(call), judging.prepared(call)
+        vote = _under_one_name(vote, record.request)
         proposal, edited = replace(asked.proposal, request=record.request), None
         if choice["type"] == "edit":
             edit = call.accept_edit(dict(choice["edited_action"]), asked)
@@ -434,6 +436,17 @@ def _waits_for(record: CallRecord) -> str | None:
     """The id of the request about this call that is open. Until it starts, a no can end it."""
     has_a_yes = record.status == "answered" and record.request and not record.request.no
     return record.request_id if record.status == "waiting" or has_a_yes else None
+
+
+def _under_one_name(vote: Vote, request: Request | None) -> Vote:
+    """The vote under the id by which the request knows its author. Raises `VoidVote`."""
+    if not (vote.by and request and vote.is_yes):
+        return vote
+    known = as_known_to(request, vote.by)
+    is_renamed = known.id != vote.by.id
+    if is_renamed and (shortfall := shortfall_of(vote.by, request, vote.time)):
+        raise VoidVote(shortfall)
+    return replace(vote, by=known)
 
 
 def _problem(shortfall: Shortfall) -> str:

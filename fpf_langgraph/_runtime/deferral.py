@@ -3,6 +3,10 @@
 Such a call is answered at once with the news that it has not run, and the conversation goes on. Its
 record stays. A later call *takes it up* by pointing to that record, so it runs once however often
 the yes is given, and under every rule that holds for any other call.
+
+So that no yes is lost, two more kinds are taken up by the same call, until the user writes: one
+that is *stranded*, as a crash or a rival run has lost its pause, and one that had a yes and was
+refused only because a lookup failed.
 """
 
 from collections.abc import Iterator
@@ -13,6 +17,7 @@ from fpf_langgraph._ledger.records import CallRecord, Deferred
 from fpf_langgraph._runtime import opening, repeats, trail_events, wording
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.judging import Judging
+from fpf_langgraph._runtime.nested import is_by_code
 
 _ID_CHARS = 6
 
@@ -61,8 +66,9 @@ def put_to_the_user(judging: Judging, call: Call, verdict: Verdict) -> None:
 
 
 def take_up(judging: Judging, call: Call) -> None:
-    """Point a call to the one that it carries on: that the user has confirmed, or is in review."""
-    judging.require([*judging.facts.confirmed, *filter(None, [call.review])])
+    """Point a call to the one that it carries on, if there is one."""
+    unspent = judging.draft.notes.unspent.values()
+    judging.require([*judging.facts.confirmed, *filter(None, [call.review]), *unspent])
     record = None if judging.find(call) else next(_carried_on_by(judging, call), None)
     if record:
         judging.point(call, to=record)
@@ -75,10 +81,67 @@ def _carried_on_by(judging: Judging, call: Call) -> Iterator[CallRecord]:
     named = records.get(call.review or "")
     if named and (named.is_in_review or named.is_reviewed):
         yield named
-    taken = {repeats.original_of(records.get(each.key)) for each in facts.calls}
+    taken = opening.keys_of_the_turn(judging)
     for record in map(records.get, facts.confirmed):
         if record and record.key not in taken and _is_the_same(judging, call, record):
             yield record
+    for record in (*_stranded(judging), *_unspent(judging)):
+        prepared = judging.prepared(call)
+        was_edited_from = record.edit and record.edit.get("instead_of") == prepared.fingerprint
+        if record.key not in taken and (was_edited_from or repeats.is_like(record, prepared)):
+            yield record
+
+
+def _stranded(judging: Judging) -> Iterator[CallRecord]:
+    """The calls that wait in no conversation. Those that one has left behind are withdrawn by now.
+
+    Another agent's are stranded once the outermost graph has left the step in which that one ran.
+    """
+    facts = judging.facts
+    for record in () if facts.code else judging.draft.records.values():
+        if record.status not in ("waiting", "answered") or record.is_in_review:
+            continue
+        is_own = record.agent == facts.place.agent
+        is_elsewhere = is_own or record.paused.checkpoint not in ("", facts.run.checkpoint)
+        is_a_models = record.agent is not None and not is_by_code(record.message)
+        if is_elsewhere and is_a_models and record.key not in opening.keys_of_the_turn(judging):
+            yield record
+
+
+def _unspent(judging: Judging) -> Iterator[CallRecord]:
+    run, records = judging.facts.run, judging.draft.records
+    for record in filter(None, map(records.get, judging.draft.notes.unspent.values())):
+        is_current = record.run == run.id or not (run.has_input or run.is_replay)
+        if is_current and record.status == "refused" and record.request:
+            yield record
+
+
+def withdraw_stranded(judging: Judging) -> None:
+    """End the agent's stranded calls, as it has now chosen other moves.
+
+    One that paused at a later checkpoint is a rival run's, and may yet be the thread's own.
+    """
+    facts = judging.facts
+    for record in list(_stranded(judging)):
+        if record.agent == facts.place.agent and record.paused.checkpoint < facts.run.checkpoint:
+            opening.withdraw(judging, record, reason="its pause was lost")
+
+
+def refuse(judging: Judging, call: Call, verdict: Verdict) -> None:
+    """End a call that has waited. It keeps its yes if only a lookup that failed is in its way."""
+    record = judging.record(call)
+    if record.request and record.request.votes and _is_for_want_of_a_lookup(judging, verdict):
+        judging.draft.notes.unspent[judging.prepared(call).fingerprint] = record.key
+        judging.write(record.then("refused"), shown=None, posted=())
+    else:
+        judging.write(record.then("refused").unasked())
+
+
+def _is_for_want_of_a_lookup(judging: Judging, verdict: Verdict) -> bool:
+    fetched, evidence = judging.draft.progress.fetched, judging.policy.program.evidence
+    has_failed = bool(fetched and any(fetched.calls.values()))
+    lacks_evidence = has_failed and verdict.kind is OutcomeKind.COLLECT_EVIDENCE
+    return lacks_evidence and all(evidence[e].fetched for e in verdict.outcome().missing_evidence)
 
 
 def _is_the_same(judging: Judging, call: Call, record: CallRecord) -> bool:

@@ -198,6 +198,8 @@ class _Transition:
                 deferral.take_up(judging, each)
                 self._forget_if_replayed(each)
                 self._answer_from_an_earlier_call(each)
+            if self._makes_a_move():
+                deferral.withdraw_stranded(judging)
         request = self._await_approval(calls, event)
         if request:
             if len(calls) > 1:
@@ -281,7 +283,7 @@ class _Transition:
             if has_expired(record, verdict.at.time):
                 self._expire(call, record, verdict)
             elif record.status == "waiting":
-                self._judging.write(record.then("refused").unasked())
+                deferral.refuse(self._judging, call, verdict)
 
     def _carried(self, call: Call | None, request: Json) -> Ask:
         """A turn has one interrupt, and the same task raises it each time."""
@@ -655,12 +657,12 @@ class _Transition:
                     noes = self._draft.notes.rejections
                     noes[prepared.fingerprint] = [*noes.get(prepared.fingerprint, ()), no.message]
         elif has_expired(record, verdict.at.time) and not self._facts.is_withdrawn:
-            if record.status != "expired":
+            if record.status not in ("expired", "refused"):
                 self._expire(call, record, verdict)
             if outcome.kind is not OutcomeKind.COLLECT_EVIDENCE:  # which the model can put right
                 status, told = "expired", wording.expiry_text(outcome.reason, ways)
-        elif record.status not in ("new", "refused"):
-            judging.write(record.then("refused").unasked())
+        elif record.request or record.status not in ("new", "refused"):
+            deferral.refuse(judging, call, verdict)
         if self._facts.is_withdrawn and not no:
             told = wording.WITHDRAWN
         elif any(blocker.rule == DENIED_TWICE.rule for blocker in outcome.blockers):

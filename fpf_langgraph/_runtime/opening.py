@@ -44,7 +44,7 @@ def open_turn(judging: Judging) -> None:
         confirmed = filter(None, map(draft.records.get, facts.confirmed))
         only_goes_on = any(notes.message in (None, record.message) for record in confirmed)
         if facts.since(notes.message).person_wrote:
-            notes.rejections = {}
+            notes.rejections, notes.unspent = {}, {}
         notes.format, notes.message, notes.asker = NOTES_FORMAT, message, None
         records = filter(None, (draft.records.get(call.key) for call in facts.calls))
         is_a_replay = any(record.run or record.task for record in records)
@@ -70,8 +70,7 @@ def catch_up(judging: Judging, *, leaves_its_calls: bool = False) -> None:
         draft.events += trail_events.debts("forgiven", owed, apart_from=debts_of(judging))
     if facts.old_turn:
         facts.old_turn.take_in_records(judging)
-    own = {call.key for call in facts.calls}
-    own |= {repeats.original_of(draft.records.get(key)) or key for key in own}
+    own = keys_of_the_turn(judging)
     if leaves_its_calls:
         own = {key for key, record in draft.records.items() if record.message == facts.message}
     for record in list(draft.records.values()):
@@ -79,6 +78,12 @@ def catch_up(judging: Judging, *, leaves_its_calls: bool = False) -> None:
         if is_unfinished and record.key not in own and not record.is_in_review:
             _withdraw_if_left_behind(judging, record)
     take_in_outcomes(judging)
+
+
+def keys_of_the_turn(judging: Judging) -> set[str]:
+    """Those of its calls, and of the records that stand for them."""
+    keys = {call.key for call in judging.facts.calls}
+    return keys | {repeats.original_of(judging.draft.records.get(key)) or key for key in keys}
 
 
 def debts_of(judging: Judging) -> dict[str, Debt]:

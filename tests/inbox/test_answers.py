@@ -2,13 +2,14 @@
 
 import asyncio
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
 from fpf_langgraph import AnswerError
 from fpf_langgraph.testing import call
 from tests.inbox.support import queue_of, sweep, with_requests
-from tests.plugin.test_tiers import LARGE, SMALL, approve, as_, events
+from tests.plugin.test_tiers import LARGE, PAYMENTS, SMALL, approve, as_, desk, events
 
 
 def test_two_answers_run_the_call_once_and_a_repeat_changes_nothing(agent, ledger):
@@ -85,3 +86,39 @@ def test_one_person_under_two_names_has_one_vote(plain):
     approve(plain, "ann@example.com")
     queue.answer(plain.ask.approve(), by=as_("10769150350006") | {"email": "ann@example.com"})
     assert (sweep(queue), plain.ran) == (0, [])
+
+
+SUBJECT = as_("10769150350006") | {"email": "Ann@example.com"}
+
+
+@pytest.mark.parametrize(
+    "in_the_app",
+    [
+        as_("ann@example.com"),
+        as_("ann") | {"aliases": ["10769150350006"]},
+        SimpleNamespace(**as_("ann"), email="ann@example.com"),
+    ],
+)
+def test_a_vote_in_the_inbox_is_not_given_again_in_the_app(plain, ledger, in_the_app):
+    queue = queue_of(with_requests(plain, ledger, t=LARGE))
+    queue.answer(plain.ask.approve(), by=SUBJECT)
+    assert ledger.pending(in_the_app, now=plain.clock()) == []
+    sweep(queue)
+    assert "example.com" not in repr(ledger._queue.waiting_in("t"))
+    plain.invoke(plain.ask.approve(), context=in_the_app)
+    assert plain.ran == [] and "not yet given one" in plain.ask.problem
+    approve(plain, "bo")
+    assert plain.ran == [6000]
+
+
+def test_the_actor_is_known_by_an_alias_in_the_app_too(plain):
+    with_requests(plain, t=LARGE)
+    plain.invoke(plain.ask.approve(), context=SUBJECT | {"aliases": ["clerk"]})
+    assert plain.ask.votes == [] and "other than the actor" in plain.ask.problem
+
+
+def test_an_alias_gives_no_right(plain):
+    only_the_clerk = PAYMENTS.replace("approver.tenant == charge.tenant", 'approver.id == "clerk"')
+    desk(plain, only_the_clerk).say(SMALL)
+    plain.invoke(plain.ask.approve(), context=SUBJECT | {"aliases": ["clerk"]})
+    assert plain.ran == []

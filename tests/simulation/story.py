@@ -108,11 +108,12 @@ class Play:
                 return
             result = self._run(given, by)
             if result is None:
-                is_spent = bool(self.world.ledger.unknown())  # a yes covers one attempt
+                # A yes covers one attempt.
+                spent = {entry.args.get("invoice") for entry in self.world.ledger.unknown()}
                 given, by, about = self._recover(wish, (given, by, about))
-                if is_spent:
-                    about = ()
-                    self._were_thanked.clear()
+                about = [invoice for invoice in about if invoice not in spent]
+                for invoice in spent:
+                    self._were_thanked.pop(invoice, None)
                 has_nudged = False
                 continue
             self._thank(by, about)
@@ -202,8 +203,6 @@ class Play:
             has_run = bank.has(*call)
             self.log.append(f"settle {call} as ran={has_run}")
             self._look_for_needless_doubt(call)
-            if entry.tool == "delegate":  # a subagent's requests end with its task
-                self._were_thanked.clear()
             self._were_thanked.pop(call[1], None)
             self.world.ledger.settle(entry.key, receipt(*call) if has_run else None, ran=has_run)
         self._has_settled |= bool(unknown)
@@ -268,8 +267,6 @@ class Play:
         return self._is_short() or self._has_settled or asked[-1] == SMALL_TALK
 
     def _look_for_lost_yeses(self, asks):
-        if any(site == "tool get_invoice" for site, _ in self.world.schedule.struck):
-            return  # a call is refused if its live evidence cannot be had, whoever has approved it
         for ask in asks:
             for action in ask.actions:
                 invoice = action["args"]["invoice"]
@@ -307,10 +304,6 @@ class Play:
                 found.append(f"overspent budget: {tool}")
         if self._is_short():
             found.append(f"stuck: only {effects} took effect")
-        if self.world.ledger.pending():  # as is one whose pause was never saved, until a sweep
-            queue = ApprovalQueue(self.world.ledger, self._agents[0].graph)
-            for _ in range(2):  # one to find it, and one to end it
-                queue.sweep()
         if self.world.ledger.pending():
             found.append("stuck: a request is left in the queue")
 
