@@ -16,7 +16,6 @@ from fpf_core._base.conditions import Condition, Unevaluable
 from fpf_core._base.json import canonical
 from fpf_core._compile.program import Cap, Check, Drop, Move, Need, Program, Question, Source, Tier
 from fpf_core._declare import logic
-from fpf_core._turn.gains import truth
 
 _T = TypeVar("_T")
 
@@ -220,9 +219,7 @@ class _Blur:
         for tier in tiers:
             if tier.when and reads_data(self._program, tier.when):
                 yield replace(tier, when=_stand_in(tier.when, lambda: False))
-            elif (
-                not tier.when or truth(tier.when, self._program.constants.__getitem__) is not False
-            ):
+            elif not tier.when or tier.when.truth(self._program.constants.__getitem__) is not False:
                 yield replace(tier, when=None)
 
     def _needs(self, needs: Sequence[Need]) -> tuple[Need, ...]:

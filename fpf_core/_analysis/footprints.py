@@ -75,8 +75,7 @@ class Footprints:
         self._frames = {i: _restricting(c.rules) for i, c in program.contexts.items()}
         self._sourced = {s.evidence.id for ss in program.sources_by_tool.values() for s in ss}
 
-        crossings = [move for context in program.contexts.values() for move in context.crossings]
-        self.calls = {move: self._calls(move) for move in (*program.moves.values(), *crossings)}
+        self.calls = {move: self._calls(move) for move in program.all_moves()}
         self.lookups = [
             self._with_sources(Call(tool, tool, None))
             for tool in program.sources_by_tool

@@ -29,9 +29,7 @@ class Hazard(NamedTuple):
 
 
 def hazards_in(footprints: Footprints) -> list[Hazard]:
-    moves = footprints.original.moves.values()
-    crossings = [m for context in footprints.original.contexts.values() for m in context.crossings]
-    terms = [_Terms(footprints, move) for move in (*moves, *crossings)]
+    terms = [_Terms(footprints, move) for move in footprints.original.all_moves()]
     found = [Hazard(f"no call is {m.id} alone", m.id) for m, _ in shadowed(footprints.original)]
     return list(dict.fromkeys([*found, *(hazard for each in terms for hazard in each.hazards())]))
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from fpf_core._base.json import parsed
+from fpf_core._base.syntax import LOOPS
 
 Steps = tuple[str | None, ...]  # a field's name, or None for any item of a list
 
 _TEXT = r"""[bB]?[rR]?(?:\"\"\"[\s\S]*?\"\"\"|'''[\s\S]*?'''|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
 _TOKEN = re.compile(rf"//[^\n]*|({_TEXT}|\d[\w.]*|\w+|[=!]=|&&|\|\||\S)")
 _PLAIN_TEXT = re.compile(r"""(["'])([^"'\\]*)\1""")
-_LOOPS = ("all", "exists", "exists_one", "filter", "map", "sortBy")
-_BINDERS = (*_LOOPS, "optMap", "optFlatMap", "bind")
+_BINDERS = (*LOOPS, "optMap", "optFlatMap", "bind")
 # Between two of these, a comparison is the whole operand.
 _BOUNDS = ("", "(", ")", ",", "&&", "||", "?", ":", "]", "}")
 _NOT_A_LITERAL = object()
@@ -40,7 +40,7 @@ class _Scanner:
         ends: dict[int, Steps] = {}
         for at, token in enumerate(self._tokens):
             if token in _BINDERS and self._at(at - 1) == "." and self._at(at + 3) == ",":
-                over = ends.get(at - 1) if token in _LOOPS else None
+                over = ends.get(at - 1) if token in LOOPS else None
                 item = None if over is None else (*over, None)
                 self._loops.append((self._at(at + 2), item, self._closing(at + 1)))
             is_field = self._at(at - 1) == "." or self._run(at - 2, 2) == [".", "?"]

@@ -1,7 +1,7 @@
 """Conditions and other expressions, in CEL or as Python callables, behind one interface."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
@@ -68,7 +68,7 @@ class NoLongerHeld(Unevaluable):
 class Scope(Mapping[str, Any]):
     """What a Python callable sees. It finds out what the callable reads by being read."""
 
-    def __init__(self, lookup: Callable[[str], Any], names: Collection[str]) -> None:
+    def __init__(self, lookup: Lookup, names: Collection[str]) -> None:
         self._lookup, self._names = lookup, names
         self._undecided: Undecided | None = None
 
@@ -107,13 +107,13 @@ class Condition:
     gives_secrets: bool = False  # it is a key, of evidence that is kept under fingerprints
     text: str = ""  # the CEL that is evaluated, with its definitions written in
 
-    def evaluate(self, lookup: Callable[[str], Any]) -> Any:
+    def evaluate(self, lookup: Lookup) -> Any:
         """Raises `Undecided` or `Unevaluable`, and nothing else."""
         if self.reads_secrets or Secret.in_use:
             return self._among_secrets(lookup)
         return self._evaluate(lookup)
 
-    def _evaluate(self, lookup: Callable[[str], Any]) -> Any:
+    def _evaluate(self, lookup: Lookup) -> Any:
         try:
             if self.is_python:
                 return Scope(lookup, self.reads).passed_to(self.function)
@@ -155,17 +155,24 @@ class Condition:
         self._evaluate(reading.masked)  # fails in words that are safe, unless a secret is the cause
         raise Unevaluable("it fails on the value of a secret")
 
-    def test(self, lookup: Callable[[str], Any]) -> bool:
+    def test(self, lookup: Lookup) -> bool:
         value = self.evaluate(lookup)
         if value is True or value is False:
             return value
         raise Unevaluable(f"its result is of type {type(value).__name__}, not true or false")
 
+    def truth(self, lookup: Lookup) -> bool | None:
+        """Like `test`, but None if it is undecided or cannot be evaluated."""
+        try:
+            return self.test(lookup)
+        except (Undecided, Unevaluable):
+            return None
+
     def depends_on(self, name: str) -> bool:
         """Whether it certainly has no value without this variable."""
         return not self.is_python and name in self.reads and is_strict(self.text)
 
-    def settled(self, lookup: Callable[[str], Any]) -> bool | None:
+    def settled(self, lookup: Lookup) -> bool | None:
         """Its truth whatever the undecided variables turn out to be, or None if they matter.
 
         To CEL a variable that is not given is an error, which only `false &&` and `true ||` absorb.
@@ -173,10 +180,7 @@ class Condition:
         known = [name for name in self.reads if self.is_python or _is_decided(lookup, name)]
         if len(known) < len(self.reads) and is_strict(self.text):
             return None
-        try:
-            return replace(self, reads=tuple(known)).test(lookup)
-        except (Undecided, Unevaluable):
-            return None
+        return replace(self, reads=tuple(known)).truth(lookup)
 
 
 def _is_decided(lookup: Lookup, name: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
+from math import inf
 from typing import Any, NamedTuple, Protocol
 
 from fpf_core._base.fields import Floor
@@ -63,6 +64,14 @@ class Lifetime:
             spans = max(spans, int((at.time - record.time) // self.seconds))
         return CURRENT if spans < 1 else STALE if spans < 2 else EXPIRED
 
+    def aged(self, records: Mapping[str, Record], at: Moment, level: int) -> list[str]:
+        """The keys of those that are STALE or EXPIRED at least. Every turn asks it of them all."""
+        if not (records and (self.steps or self.seconds)):
+            return []
+        step = at.step - level * self.steps if self.steps else -inf
+        now, age = (at.time, level * self.seconds) if self.seconds else (0, inf)
+        return [key for key, r in records.items() if r.step <= step or now - r.time >= age]
+
     def left(self, record: Record, at: Moment) -> tuple[int | None, float | None]:
         """The steps for which a record stays current, and the time at which it goes stale."""
         return (
@@ -79,6 +88,9 @@ class SourcesLifetime:
 
     def freshness(self, record: Record, at: Moment) -> int:
         return max((life.freshness(r, at) for life, r in self._made_from(record)), default=CURRENT)
+
+    def aged(self, records: Mapping[str, Record], at: Moment, level: int) -> list[str]:
+        return [key for key, record in records.items() if self.freshness(record, at) >= level]
 
     def left(self, record: Record, at: Moment) -> tuple[int | None, float | None]:
         left = [life.left(source, at) for life, source in self._made_from(record)]

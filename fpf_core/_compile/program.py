@@ -371,6 +371,18 @@ class Program:
         """Of all that bears on a move, with the constants as the host has set them."""
         return self.bearings.digest(move_id, self.constants)
 
+    def all_moves(self) -> list[Move]:
+        """The transitions, and then the crossings of bridges."""
+        crossings = [move for context in self.contexts.values() for move in context.crossings]
+        return [*self.moves.values(), *crossings]
+
+    def duties(self) -> list[str]:
+        """The ids of the commitments and work plans, which the host may release."""
+        contexts = self.contexts.values()
+        commitments = [each.commitment_id for context in contexts for each in context.commitments]
+        plans = [plan.plan_id for context in contexts for plan in context.plans]
+        return list(dict.fromkeys([*commitments, *plans, *self.obligations]))
+
     def evidence_named(self, evidence_id: str) -> Evidence:
         return self.evidence.get(evidence_id) or Evidence(evidence_id)
 

@@ -348,9 +348,7 @@ class ActiveState:
         memory.origin = state if context and state not in context.states else None
 
     def _duty(self, duty_id: str) -> str:
-        contexts = self._engine._program.contexts.values()
-        duties = [c.commitment_id for context in contexts for c in context.commitments]
-        duties += [plan.plan_id for context in contexts for plan in context.plans]
+        duties = self._engine._program.duties()
         if duty_id not in duties:
-            raise ValueError(unknown("commitment or work plan", duty_id, dict.fromkeys(duties)))
+            raise ValueError(unknown("commitment or work plan", duty_id, duties))
         return duty_id

@@ -124,14 +124,15 @@ def compact_charges(at: Situation) -> None:
     """Keep the state from growing: forget what has left its window, and total the rest."""
     for budget_id, by_key in at.memory.spent.items():
         budget = at.program.budgets.get(budget_id)
-        if budget:
-            since = _window_start(at, budget)
-            for key, charges in list(by_key.items()):
-                if budget.window == TURN:  # the turn before may still have a call that waits
-                    by_key[key] = [c for c in charges if at.step - 1 <= c[0] <= at.step]
-                elif since is None:
-                    by_key[key] = [(charges[-1][0], str(sum(Decimal(n) for _, n in charges)))]
-                else:
-                    by_key[key] = [charge for charge in charges if charge[0] > since]
-                if not by_key[key]:
-                    del by_key[key]
+        if budget is None:
+            continue
+        since = _window_start(at, budget)
+        for key, charges in list(by_key.items()):
+            if budget.window == TURN:  # the turn before may still have a call that waits
+                by_key[key] = [c for c in charges if at.step - 1 <= c[0] <= at.step]
+            elif since is not None:
+                by_key[key] = [charge for charge in charges if charge[0] > since]
+            elif len(charges) > 1:
+                by_key[key] = [(charges[-1][0], str(sum(Decimal(n) for _, n in charges)))]
+            if not by_key[key]:
+                del by_key[key]

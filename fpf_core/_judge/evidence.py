@@ -150,8 +150,9 @@ def _as_held(keys: Sequence[str], clear: Mapping[str, str], records: _Records) -
 
 def _without_a_key(case: Case, need: Need, guard: str) -> Any:
     evidence = need.evidence
-    records = case.at.memory.evidence.get(evidence.id, _NO_RECORDS)
-    if any(_usable(case, evidence, r) for r in records.values()) or _may_turn_up(case, need):
+    records = case.at.memory.evidence.get(evidence.id, {})
+    newest_first = reversed(records.values())
+    if _may_turn_up(case, need) or any(_usable(case, evidence, r) for r in newest_first):
         case.wait(guard, evidence.id)
     else:  # whatever the key turns out to be, nothing here could satisfy it
         _lack(case, evidence, None, records, guard)

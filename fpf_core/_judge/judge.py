@@ -17,7 +17,6 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
-from fpf_core._base.conditions import Undecided, Unevaluable
 from fpf_core._base.json import MAPPING, plain, quoted
 from fpf_core._base.outcome import Blocker, Outcome, OutcomeKind, explained, worth_telling
 from fpf_core._compile.program import Context, Move, Program
@@ -25,7 +24,7 @@ from fpf_core._declare.declarations import overridden
 from fpf_core._judge.approval import is_approved, keep_the_deadline
 from fpf_core._judge.case import Case, Situation
 from fpf_core._judge.discretion import hide_secrets
-from fpf_core._judge.guards import Guard, guards_of
+from fpf_core._judge.guards import guards_of
 from fpf_core._judge.lookups import lookups_for
 from fpf_core._judge.requests import Request
 from fpf_core._judge.rules import contradictions
@@ -39,10 +38,7 @@ Yes = bool | Request
 class Judge:
     def __init__(self, program: Program) -> None:
         self.program = program
-        crossings = [move for context in program.contexts.values() for move in context.crossings]
-        self._guards: dict[Move, tuple[Guard, ...]] = {
-            move: guards_of(program, move) for move in (*program.moves.values(), *crossings)
-        }
+        self._guards = {move: guards_of(program, move) for move in program.all_moves()}
 
     def with_constants(self, constants: Mapping[str, Any]) -> "Judge":
         """The same judge, with the host's values for some of the map's constants."""
@@ -211,10 +207,7 @@ def _nearest(moves: Sequence[Move], memory: Memory) -> Move:
 
 def _applies(move: Move, case: Case) -> bool | None:
     """Whether the call's arguments make it this move. None if that cannot be told."""
-    try:
-        return move.when is None or move.when.test(case.lookup)
-    except (Undecided, Unevaluable):
-        return None
+    return move.when is None or move.when.truth(case.lookup)
 
 
 def _dispatch(case: Case, moves: Sequence[Move], name: str) -> None:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
 
-from fpf_core._base.conditions import Condition, Undecided, Unevaluable, compile_condition
+from fpf_core._base.conditions import Condition, compile_condition
+from fpf_core._base.revealing import Lookup
 from fpf_core._base.secret import is_mask, leaves_of
 from fpf_core._compile.expressions import APPROVER
 from fpf_core._judge.requests import Cause, Person, Quorum, Request, Shortfall
@@ -82,13 +82,10 @@ def still_needs(request: Request) -> str:
     return f"still needs a yes from {', and from '.join(dict.fromkeys(wanted))}"
 
 
-def passes(condition: Condition, person: Person, lookup: Callable[[str], Any]) -> bool:
+def passes(condition: Condition, person: Person, lookup: Lookup) -> bool:
     """A condition that cannot be evaluated, as for want of an attribute, lets nobody in."""
     approver = person.attributes | {"id": person.id, "roles": list(person.roles)}
-    try:
-        return condition.test(lambda name: approver if name == APPROVER else lookup(name))
-    except (Undecided, Unevaluable):
-        return False
+    return bool(condition.truth(lambda name: approver if name == APPROVER else lookup(name)))
 
 
 def on_pinned_values(now: float) -> Test:

@@ -11,8 +11,7 @@ class Coverage:
     """Only the calls of a scenario count, and not what a slice judges in passing."""
 
     def __init__(self, program: Program, cases: Iterable[Case]) -> None:
-        crossings = [move for context in program.contexts.values() for move in context.crossings]
-        moves = [*program.moves.values(), *crossings]
+        moves = program.all_moves()
         self.moves = list(dict.fromkeys(move.id for move in moves))
         self.checks = list(dict.fromkeys(name for move in moves for name, _ in _checks_of(move)))
         made, passed, failed, applied = set(), set(), set(), set()

@@ -42,7 +42,7 @@ class _Names:
     def __init__(self, program: Program) -> None:
         contexts = program.contexts.values()
         self.program = program
-        self.moves = {**program.moves, **{m.id: m for c in contexts for m in c.crossings}}
+        self.moves = {move.id: move for move in program.all_moves()}
         self.toolless = [name for name, move in self.moves.items() if not move.tools]
         self.tools = [*program.moves_by_tool, *program.sources_by_tool, *program.withholding]
         self.tools += [tool for owed in program.obligations.values() for tool in owed.tools]
@@ -52,11 +52,7 @@ class _Names:
         self.positions = dict.fromkeys(
             f"{name}/{state}" for name, c in program.contexts.items() if name for state in c.states
         )
-        self.duties = dict.fromkeys(
-            [duty.commitment_id for context in contexts for duty in context.commitments]
-            + [plan.plan_id for context in contexts for plan in context.plans]
-            + list(program.obligations)
-        )
+        self.duties = program.duties()
 
 
 class _Reader(Builder):

@@ -93,7 +93,7 @@ def _action(step: Step) -> str:
     words = [key, getattr(step, key)]
     for detail in ("by", "key", "args", "value", "message"):
         value = getattr(step, detail, None)
-        if value not in (None, "", {}):
+        if value not in (None, "", {}, steps.ANY_ANSWER):
             words += [detail] * (detail in ("by", "key")) + [quoted(plain(value))]
     return " ".join(words)
 

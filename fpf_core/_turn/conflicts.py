@@ -11,7 +11,7 @@ from fpf_core._compile.program import NO_KEY
 from fpf_core._declare.logic import EvidenceFresh, GatePasses, facts_in
 from fpf_core._judge.case import Case, Charge
 from fpf_core._turn.effects import dropped_keys
-from fpf_core._turn.gains import keys_of, truth
+from fpf_core._turn.gains import keys_of
 
 _Records = Sequence[tuple[str, str | None]]  # evidence id and key; None is every key
 
@@ -116,7 +116,7 @@ def _leaves(case: Case) -> bool:
 def _gains(tool: str, case: Case) -> _Records:
     touched: list[tuple[str, str | None]] = []
     for source in case.at.program.sources_by_tool.get(tool, ()):
-        if not source.when or truth(source.when, case.lookup) is not False:
+        if not source.when or source.when.truth(case.lookup) is not False:
             keys = keys_of(source.key, case.lookup) if source.key else [NO_KEY]
             touched += _each(source.evidence.id, keys)
     if case.move and case.move.publication:

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 from fpf_core._base.conditions import Undecided, Unevaluable
 from fpf_core._base.json import canonical, digest
+from fpf_core._base.revealing import Lookup
 from fpf_core._base.secret import Secret, has_a_lost_secret, is_mask, real
 from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Obligation, Opening
 from fpf_core._judge.case import Case, Fetch, Situation
 from fpf_core._judge.guards import binds
 from fpf_core._judge.keys import key_text, key_value, named
 from fpf_core._judge.lookups import arguments_for
-from fpf_core._turn.gains import Lookup, keys_of, truth
+from fpf_core._turn.gains import keys_of
 
 
 class Debt(NamedTuple):
@@ -27,7 +28,7 @@ class Debt(NamedTuple):
 def incur(at: Situation, opening: Opening, lookup: Lookup) -> None:
     """Open what a move that has succeeded leaves owed. In doubt, something is."""
     name = opening.obligation.id
-    if not binds(at, name) or (opening.when and truth(opening.when, lookup) is False):
+    if not binds(at, name) or (opening.when and opening.when.truth(lookup) is False):
         return
     keys = keys_of(opening.key, lookup) if opening.key else [NO_KEY]
     for key in [UNREADABLE_KEY] if keys is None else keys:
@@ -48,7 +49,7 @@ def settle(at: Situation, case: Case, tool: str, lookup: Lookup) -> None:
         obligation = at.program.obligations.get(name)
         if obligation is None or tool not in obligation.tools:
             continue
-        if obligation.when and not truth(obligation.when, lookup):
+        if obligation.when and not obligation.when.truth(lookup):
             continue
         keys = _keys_met(at, obligation, lookup)
         for key in owed.keys() & _candidates(obligation, case, keys, owed):

@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
+from fpf_core._base.freshness import Record
 from fpf_core._base.outcome import Blocker, OutcomeKind
 from fpf_core._compile.program import Program
 from fpf_core._judge.case import Case, Doubt, Situation
@@ -111,12 +112,23 @@ def arrive(after: Situation, call: Unsettled, *, as_it_began: bool = False) -> C
     return case
 
 
+def read_since(memory: Memory, call: Unsettled) -> list[tuple[str, str, Record]]:
+    """The records that are newer than anything the call's result could say."""
+    began = call.receipt.step or memory.step  # an earlier release did not note when
+    return [
+        (evidence_id, key, record)
+        for evidence_id in {name for name, _ in call.footprint.gains}
+        for key, record in memory.evidence.get(evidence_id, {}).items()
+        if record.step > began and not record.problem
+    ]
+
+
 def case_of(at: Situation, call: Unsettled) -> Case:
     """A move leads nowhere once the thread has gone on from where it began."""
     move = at.program.moves.get(call.footprint.move or "")
     here = at.memory.context, at.memory.state
     if move and not (call.started_in in (None, here) and move.starts_at(*here)):
-        move = replace(move, branches=())
+        move = replace(move, branches=(), bridge=None)
     return Case(at, move, call.args)
 
 

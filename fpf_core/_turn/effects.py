@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from fpf_core._base.freshness import EXPIRED, OPERATIONAL, Record, SourcesLifetime
+from fpf_core._base.revealing import Lookup
 from fpf_core._compile.program import NO_KEY, Drop, Move
 from fpf_core._declare.primitives import PublicationPrimitive
 from fpf_core._judge import grants
@@ -13,7 +14,6 @@ from fpf_core._judge.case import Case, Charge, Situation
 from fpf_core._state.memory import Memory
 from fpf_core._turn import debts
 from fpf_core._turn.gains import (
-    Lookup,
     Result,
     also,
     for_storage,
@@ -21,7 +21,6 @@ from fpf_core._turn.gains import (
     gain_absence,
     gain_nothing_certain,
     keys_of,
-    truth,
 )
 
 
@@ -152,7 +151,7 @@ def _signs_of_failure(case: Case, tool: str | None, lookup: Lookup) -> set[bool 
     signs = set()
     for part in (program, case.move, *sources):
         if part and part.failed_if:
-            signs.add(truth(part.failed_if, lookup))
+            signs.add(part.failed_if.truth(lookup))
     return signs
 
 
@@ -187,7 +186,7 @@ def drop_what_is_in_doubt(memory: Memory) -> None:
 
 def dropped_keys(drop: Drop, lookup: Lookup) -> list[str] | None:
     """The keys that a move drops, or None for all of them, which is also the answer in doubt."""
-    if drop.when and truth(drop.when, lookup) is False:
+    if drop.when and drop.when.truth(lookup) is False:
         return []
     return keys_of(drop.key, lookup, clear_too=True) if drop.key else None
 
@@ -195,7 +194,7 @@ def dropped_keys(drop: Drop, lookup: Lookup) -> list[str] | None:
 def _arrive(at: Situation, case: Case, move: Move, lookup: Lookup) -> None:
     memory = at.memory
     for when, state in move.branches:
-        taken = True if when is None else truth(when, lookup)
+        taken = True if when is None else when.truth(lookup)
         if taken:
             memory.state = state
         if taken is not False:  # in doubt, stay: a later branch may be the permissive one
@@ -238,13 +237,12 @@ def drop_expired(at: Situation) -> None:
     """Forget what can never be used again. Pins, duties and denials are not among those."""
     memory = at.memory
     for evidence_id, records in list(memory.evidence.items()):
-        lifetime = at.program.lifetime_of(evidence_id)
-        for key in [k for k, r in records.items() if lifetime.freshness(r, at) == EXPIRED]:
+        for key in at.program.lifetime_of(evidence_id).aged(records, at, EXPIRED):
             del records[key]
         if not records:
             del memory.evidence[evidence_id]
     for records in (memory.work, memory.speech_acts):
-        for key in [k for k, r in records.items() if OPERATIONAL.freshness(r, at) == EXPIRED]:
+        for key in OPERATIONAL.aged(records, at, EXPIRED):
             del records[key]
     for name in [name for name, held in memory.grants.items() if grants.has_lapsed(held, at)]:
         del memory.grants[name]

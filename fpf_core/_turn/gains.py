@@ -1,17 +1,16 @@
 """What a tool's result proves."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from fpf_core._base.conditions import Condition, Undecided, Unevaluable
 from fpf_core._base.freshness import ABSENT, CURRENT, STALE, Record
 from fpf_core._base.json import digest, parsed, plain
+from fpf_core._base.revealing import Lookup
 from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Source
 from fpf_core._judge.case import Situation
 from fpf_core._judge.keys import stored_keys
 from fpf_core._state.memory import NO_ROOM
 
-Lookup = Callable[[str], Any]
 _UNKNOWABLE = (Undecided, Unevaluable)
 _MOST_CALLS_NOTED = 100
 _NOT_KNOWN = "it is not known whether the call succeeded"
@@ -39,13 +38,6 @@ def also(facts: dict[str, Any], lookup: Lookup) -> Lookup:
     return lambda name: facts[name] if name in facts else lookup(name)
 
 
-def truth(condition: Condition, lookup: Lookup) -> bool | None:
-    try:
-        return condition.test(lookup)
-    except _UNKNOWABLE:
-        return None
-
-
 def keys_of(key: Condition, lookup: Lookup, *, clear_too: bool = False) -> list[str] | None:
     try:
         keys, clear = stored_keys(key.evaluate(lookup))
@@ -67,9 +59,9 @@ def gain(at: Situation, source: Source, lookup: Lookup) -> None:
 
 def gain_absence(at: Situation, source: Source, lookup: Lookup) -> bool:
     """If the result says that there is no such record, keep that, and give True."""
-    if not (source.absent_if and truth(source.absent_if, lookup)):
+    if not (source.absent_if and source.absent_if.truth(lookup)):
         return False
-    if source.when and truth(source.when, lookup) is False:
+    if source.when and source.when.truth(lookup) is False:
         return False
     _forget_notes_of_this_call(at, source, lookup)
     if at.fetched:
@@ -95,7 +87,7 @@ def gain_nothing_certain(at: Situation, source: Source, lookup: Lookup, *, acts:
 
     If it `acts`, as a move does, an earlier record is no longer known to be the latest either.
     """
-    if not source.evidence.may_forbid or (source.when and truth(source.when, lookup) is False):
+    if not source.evidence.may_forbid or (source.when and source.when.truth(lookup) is False):
         return
     held = at.memory.evidence.get(source.evidence.id, {})
     keys = keys_of(source.key, lookup) if source.key else [NO_KEY]
@@ -119,7 +111,7 @@ def _gain_each(at: Situation, source: Source, each: Condition, lookup: Lookup) -
     except (*_UNKNOWABLE, ValueError):
         items = None
     if not isinstance(items, list | dict):
-        is_ruled_out = source.when and truth(source.when, lookup) is False
+        is_ruled_out = source.when and source.when.truth(lookup) is False
         return None if is_ruled_out else _unevaluable(each)
     losses = [
         _gain_one(at, source, also({"item": item}, lookup), item)
@@ -130,7 +122,7 @@ def _gain_each(at: Situation, source: Source, each: Condition, lookup: Lookup) -
 
 def _gain_one(at: Situation, source: Source, lookup: Lookup, whole: Any) -> str | None:
     """Gives the cause of a loss that could not be noted under the record's own key."""
-    applies = truth(source.when, lookup) if source.when else True
+    applies = source.when.truth(lookup) if source.when else True
     if applies is False:
         return None
     keys = keys_of(source.key, lookup) if source.key else [NO_KEY]
@@ -150,7 +142,7 @@ def _gain_one(at: Situation, source: Source, lookup: Lookup, whole: Any) -> str 
 def _keep(at: Situation, source: Source, lookup: Lookup, key: str, whole: Any) -> None:
     """Whatever comes of it replaces the earlier record, so that a refusal can name the cause."""
     valid_if = source.valid_if
-    is_valid = truth(valid_if, lookup) if valid_if else True
+    is_valid = valid_if.truth(lookup) if valid_if else True
     if valid_if and not is_valid:
         problem = _not_accepted(f"it needs {valid_if.source}")
         _store(at, source, key, at.stamp(_LASTING if is_valid is None else None, problem))

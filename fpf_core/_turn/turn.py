@@ -190,7 +190,12 @@ class Turn:
         if result is None:
             doubt.arrive(self._after(), call)
         else:
+            newer = doubt.read_since(self.memory, call)
             self.finish(verdict, result, call.key)
+            for evidence_id, key, record in newer:
+                held = self.memory.evidence.get(evidence_id, {})
+                if key in held:  # else the result has dropped it
+                    held[key] = record
         return receipt_of(verdict, result)
 
     def changed_debts(self) -> dict[tuple[str, str], Debt | None]:

@@ -152,12 +152,10 @@ def _stale(at: Situation, best: Case, move_id: str | None) -> list[str]:
             names |= {evidence.id for evidence, _, _ in best.relied_on}
     stale = []
     for name in names:
-        records = at.memory.evidence.get(name)
-        if records:
-            lifetime = at.program.lifetime_of(name)
-            for key, record in records.items():
-                if lifetime.freshness(record, at) == STALE and not record.problem:
-                    stale.append(named_for_a_model(at.program.evidence_named(name), key))
+        records, evidence = at.memory.evidence.get(name, {}), at.program.evidence_named(name)
+        for key in evidence.lifetime.aged(records, at, STALE):
+            if evidence.lifetime.freshness(records[key], at) == STALE and not records[key].problem:
+                stale.append(named_for_a_model(evidence, key))
     return sorted(stale)
 
 

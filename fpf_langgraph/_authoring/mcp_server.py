@@ -175,11 +175,7 @@ class _Tools:
 
 
 def _replayer(semantic_map: SemanticMap, host: Host) -> Replayer:
-    roles, evidence = semantic_map.roles, semantic_map.evidence
-    strange = [unknown("role", name, roles) for name in host.roles if name not in roles]
-    strange += [
-        unknown("evidence", name, evidence) for name in host.evidence if name not in evidence
-    ]
+    strange = [problem for _, problem in host.faults(semantic_map)]
     if strange:
         raise ToolError("\n".join(strange))
     try:

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, TypeVar
 import click
 
 from fpf_core import SemanticMap
-from fpf_core._seam.values import parsed, quoted, unknown
+from fpf_core._seam.values import parsed, quoted
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli._inputs import MAP, constants_in, constants_option
 from fpf_langgraph._replay.judging import Host, Replayer
@@ -85,14 +85,9 @@ def replayers_for(
     """A role, evidence or constant need be known to only one of the maps."""
     pairs = (entry.partition("=") for entry in evidence)
     held = {name: parsed(value) if given else None for name, given, value in pairs}
-    for kind, names, valid in (
-        ("role", roles, [name for rules in maps for name in rules.roles]),
-        ("evidence", held, [name for rules in maps for name in rules.evidence]),
-    ):
-        for name in names:
-            if name not in valid:
-                raise BadInput(f"--{kind}: {unknown(kind, name, dict.fromkeys(valid))}")
     host = Host(now, actor, roles, held, constants_in(constants, *maps))
+    for kind, problem in host.faults(*maps):
+        raise BadInput(f"--{kind}: {problem}")
     try:
         return [Replayer(rules, host, detailed=detailed) for rules in maps]
     except ValueError as error:

@@ -4,7 +4,7 @@ The state follows what really ran, refused or not: a replay cannot know what the
 done next.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from fpf_core import ActiveState, OutcomeKind, RuntimeBinding, SemanticMap, ThinkingMapTraversal
 from fpf_core import _seam as core
-from fpf_core._seam.values import structured_in, value_of
+from fpf_core._seam.values import structured_in, unknown, value_of
 from fpf_langgraph._replay.authorship import (
     Authorship,
     as_edited,
@@ -43,6 +43,15 @@ class Host:
     @property
     def says_anything(self) -> bool:
         return bool(self.actor or self.roles or self.evidence or self.constants)
+
+    def faults(self, *maps: SemanticMap) -> Iterator[tuple[str, str]]:
+        """Each role or evidence that none of the maps has: its kind, and what to tell the user."""
+        for kind, names, valid in (
+            ("role", self.roles, [name for rules in maps for name in rules.roles]),
+            ("evidence", self.evidence, [name for rules in maps for name in rules.evidence]),
+        ):
+            known = dict.fromkeys(valid)
+            yield from ((kind, unknown(kind, name, known)) for name in names if name not in known)
 
 
 class Replayer:

@@ -46,6 +46,12 @@ PASSING = {
         - {call: excuse, args: {id: a}, expect: escalate}
         - {call: excuse, args: {id: b}, expect: ask}
         """,
+    "an answer needs no value, and a blank one opens nothing": """
+        - {call: excuse, args: {id: a}, expect: ask}
+        - {answer: why, value: [], expect: abstain, reason: empty}
+        - {call: excuse, args: {id: a}, expect: ask}
+        - {answer: why, expect: escalate}
+        """,
     "the clock moves a budget's window": """
         - call: ping
         - wait: 59m
