@@ -1,8 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# The engine that the benchmark compares with needs Python 3.12 or later.
-BENCH_PYTHON ?= python3.12
+# The engine that the benchmark compares with needs Python 3.12. Without that, it is left out.
+BENCH_PYTHON ?= $(shell python3.12 -V >/dev/null 2>&1 && echo python3.12 || echo $(PYTHON))
 BENCH_VENV ?= .venv-bench
 FLOOR_VENV ?= .venv-floor
 # The oldest LangGraph and LangChain that pyproject.toml allows.
@@ -56,7 +56,8 @@ $(VENV)/.dev: pyproject.toml | $(VENV)/bin/uv
 
 $(BENCH_VENV)/.ready: pyproject.toml | $(BENCH_VENV)/bin/uv
 	$(call install,$(BENCH_VENV)) --editable '.[langchain,postgres,tiktoken]' \
-		fpf-thinking-map langgraph-checkpoint-postgres langgraph-checkpoint-sqlite
+		'fpf-thinking-map; python_version >= "3.12"' \
+		langgraph-checkpoint-postgres langgraph-checkpoint-sqlite
 	touch $@
 
 $(FLOOR_VENV)/.ready: pyproject.toml | $(FLOOR_VENV)/bin/uv

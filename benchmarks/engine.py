@@ -62,25 +62,25 @@ class Contender:
         return mean(count(json.dumps(view, separators=(",", ":"))) for view in slices)
 
 
-def _needed(module: str, advice: str) -> ModuleType:
+def _peer() -> ModuleType:
     try:
-        return import_module(module)
+        return import_module(PEER)
     except ImportError:
-        raise Unavailable(f"{module} is not installed: {advice}") from None
+        raise Unavailable("the comparison needs fpf-thinking-map, on Python 3.12+") from None
 
 
-def _token_counter() -> Callable[[str], int]:
-    tiktoken = _needed("tiktoken", "pip install tiktoken")
+def _token_counter() -> Callable[[str], int] | None:
+    """None without tiktoken, or without the table that it downloads."""
     try:
-        encoding = tiktoken.get_encoding("o200k_base")
-    except OSError:
-        raise Unavailable("tiktoken cannot fetch o200k_base: set TIKTOKEN_CACHE_DIR") from None
+        encoding = import_module("tiktoken").get_encoding("o200k_base")
+    except (ImportError, OSError):
+        return None
     return lambda text: len(encoding.encode(text))
 
 
 def measure(rounds: int = ROUNDS) -> dict[str, Any]:
-    """Raises `Unavailable` without the peer or the tokenizer."""
-    peer = Contender(_needed(PEER, "pip install fpf-thinking-map, on Python 3.12+"))
+    """Raises `Unavailable` without the peer."""
+    peer = Contender(_peer())
     count = _token_counter()
     small, large = Contender(fpf_core), Contender(fpf_core, FILLER)
 
@@ -106,25 +106,27 @@ def measure(rounds: int = ROUNDS) -> dict[str, Any]:
         "microseconds": best,
         "speedup": best["peer"] / best["named"],
         "large_over_small": best["named_large"] / best["named"],
-        "tokens": {
-            "peer": peer.tokens(count, name_the_move=True),
-            "named": small.tokens(count, name_the_move=True),
-            "whole": small.tokens(count, name_the_move=False),
+        "tokens": count
+        and {
+            name: runs[name][0].tokens(count, runs[name][1]) for name in ("peer", "named", "whole")
         },
     }
 
 
 def table(figures: dict[str, Any]) -> str:
-    times, tokens = figures["microseconds"], figures["tokens"]
+    times = figures["microseconds"]
+    tokens = {name: f"{figures['tokens'][name]:.0f}" for name in figures["tokens"] or ()}
     rows = [
         ("", "µs", "speed-up", f"{FILLER:,} more moves", "slice tokens"),
-        ("fpf-thinking-map", f"{times['peer']:.1f}", "1.0x", "", f"{tokens['peer']:.0f}"),
+        ("fpf-thinking-map", f"{times['peer']:.1f}", "1.0x", "", tokens.get("peer", "-")),
     ]
     for name, title in (("named", "fpf_core, move named"), ("whole", "fpf_core, every move")):
         speedup, growth = times["peer"] / times[name], times[f"{name}_large"] / times[name]
-        cells = f"{times[name]:.1f}", f"{speedup:.1f}x", f"{growth:.2f}x", f"{tokens[name]:.0f}"
+        cells = f"{times[name]:.1f}", f"{speedup:.1f}x", f"{growth:.2f}x", tokens.get(name, "-")
         rows.append((title, *cells))
     lines = ["{:<22}{:>7}{:>10}{:>19}{:>14}".format(*row) for row in rows]
+    if not tokens:
+        lines.append("Tokens need tiktoken and o200k_base; offline, set TIKTOKEN_CACHE_DIR.")
     return "\n".join([f"slice + attempt_transition, Python {figures['python']}", *lines])
 
 

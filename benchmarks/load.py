@@ -1,4 +1,4 @@
-"""Many threads at once on a durable ledger: `python -m benchmarks.load`.
+"""Many threads at once on a durable ledger.
 
 Each thread looks an order up and refunds it, in an async run of its own on one event loop. The
 checkpoints are in memory, so that all the database's work is the guard's.
@@ -8,7 +8,6 @@ import asyncio
 from collections import Counter
 from contextlib import closing
 from statistics import median
-from tempfile import TemporaryDirectory
 from time import perf_counter, process_time
 from typing import Any
 from uuid import uuid4
@@ -20,7 +19,7 @@ from benchmarks.turns import script
 from fpf_langgraph import PostgresLedger
 from fpf_langgraph._ledger import open_ledger
 from fpf_langgraph.testing import ScriptedModel
-from tests.postgres import PostgresServer, Relay
+from tests.postgres import Relay
 
 CONCURRENT, BURST = 200, 1000
 LATENCY_SECONDS = 0.005
@@ -46,7 +45,7 @@ async def _at_once(graph: Any, threads: int) -> Counter[str]:
     return Counter(await asyncio.gather(*(ending() for _ in range(threads))))
 
 
-def cpu_against_no_guard(url: str) -> dict[str, float]:
+def cpu_against_no_guard(url: str, rounds: int = ROUNDS) -> dict[str, float]:
     """In this process, so without that of a Postgres server."""
 
     def seconds(graph: Any) -> float:
@@ -57,31 +56,15 @@ def cpu_against_no_guard(url: str) -> dict[str, float]:
     with closing(open_ledger(url)) as ledger:
         agents = _agents(ledger=ledger)
         return {
-            guarded: median(seconds(agents[guarded]) / seconds(agents[bare]) for _ in range(ROUNDS))
+            guarded: median(seconds(agents[guarded]) / seconds(agents[bare]) for _ in range(rounds))
             for guarded, bare in BASELINES.items()
         }
 
 
-def burst(url: str) -> str:
+def burst(url: str, threads: int = BURST) -> tuple[Counter[str], float]:
+    """Count how the threads ended, and the calls left unknown in the ledger. Give the seconds."""
     with Relay(url, latency=LATENCY_SECONDS) as relay, closing(PostgresLedger(relay.url)) as ledger:
         start = perf_counter()
-        endings = asyncio.run(_at_once(_agents(ledger=ledger)["GuardMiddleware"], BURST))
-        seconds, unknown = perf_counter() - start, len(ledger.unknown())
-    ended = ", ".join(f"{count} {name}" for name, count in endings.items())
-    return f"{ended}; {unknown} unknown in the ledger; {seconds:.0f} s"
-
-
-def table(server: PostgresServer) -> str:
-    lines = [f"CPU with {CONCURRENT} threads at once, against no guard"]
-    with TemporaryDirectory() as folder:
-        urls = {"SQLite": f"sqlite:///{folder}/ledger.db", "Postgres": server.new_database()}
-        for name, url in urls.items():
-            ratios = cpu_against_no_guard(url)
-            lines += [f"{name:<10}{agent:<17}{ratio:5.2f}x" for agent, ratio in ratios.items()]
-    title = f"{BURST:,} threads at once, {LATENCY_SECONDS * 1000:.0f} ms from Postgres"
-    return "\n".join([*lines, f"{title}: {burst(server.new_database())}"])
-
-
-if __name__ == "__main__":
-    with PostgresServer() as postgres:
-        print(table(postgres))
+        endings = asyncio.run(_at_once(_agents(ledger=ledger)["GuardMiddleware"], threads))
+        seconds = perf_counter() - start
+        return endings + Counter({"unknown in the ledger": len(ledger.unknown())}), seconds

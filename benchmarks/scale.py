@@ -40,7 +40,7 @@ def new_thread(steps: int = 25) -> Any:
     return {"configurable": {"thread_id": str(uuid4())}, "recursion_limit": steps}
 
 
-def parallel_calls() -> dict[str, float]:
+def parallel_calls(rounds: int = ROUNDS) -> dict[str, float]:
     """For each agent, the time of two wide turns over that of two narrow ones."""
     model = ScriptedModel()
 
@@ -56,7 +56,7 @@ def parallel_calls() -> dict[str, float]:
         return elapsed
 
     return {
-        name: median(seconds(graph, WIDE) / seconds(graph, NARROW) for _ in range(ROUNDS))
+        name: median(seconds(graph, WIDE) / seconds(graph, NARROW) for _ in range(rounds))
         for name, graph in contenders(model, InMemorySaver()).items()
     }
 
@@ -132,9 +132,9 @@ def long_conversation() -> dict[str, list[float]]:
     }
 
 
-def charge(ledger: Ledger, account: str) -> None:
+def charge(ledger: Ledger, account: str, charges: int) -> None:
     """Years of use, written as the guard writes it but a thousand to a commit."""
-    for _ in range(CHARGES // 1000):
+    for _ in range(charges // 1000):
         reservations = [
             Reservation(
                 call=uuid4().hex,
@@ -152,7 +152,7 @@ def charge(ledger: Ledger, account: str) -> None:
         )
 
 
-def long_used_budget(url: str) -> float:
+def long_used_budget(url: str, charges: int = CHARGES) -> float:
     """A call's wall time under a shared budget with many charges, over one with none."""
     model = ScriptedModel()
 
@@ -171,8 +171,8 @@ def long_used_budget(url: str) -> float:
         return elapsed
 
     with closing(open_ledger(url)) as ledger:
-        charge(ledger, "used")
+        charge(ledger, "used", charges)
         (spent,) = ledger._read(Query(thread="", accounts=[Account("used", NO_KEY, None)])).totals
-        assert spent > CHARGES
+        assert spent > charges
         fresh, used = agent(ledger, "fresh"), agent(ledger, "used")
         return median(seconds(used) / seconds(fresh) for _ in range(3 * ROUNDS))

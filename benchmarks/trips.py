@@ -1,4 +1,4 @@
-"""What a call asks of its ledger and of the plugin: `python -m benchmarks.trips`.
+"""What a call asks of its ledger and of the plugin.
 
 These are counts, so they are the same on any machine. Each is taken on a thread that has been used
 before. A *run* has the one call; a *further* call is one more turn in such a run.
@@ -20,7 +20,7 @@ from benchmarks.agents import contenders
 from fpf_core import SemanticMap
 from fpf_langgraph import Ledger, PostgresLedger, pending
 from fpf_langgraph.testing import ScriptedModel, call
-from tests.postgres import PostgresServer, Relay
+from tests.postgres import Relay
 
 _SHARED = {"moves": "refund", "sum": "args.amount", "max": 10**9, "scope": "shared"}
 _MAP = {
@@ -56,7 +56,7 @@ def player(agent: str, kind: str, ledger: Ledger | None = None) -> Callable[[int
     return play
 
 
-def measure(url: str, agent: str) -> dict[str, list[int]]:
+def measure(url: str, agent: str) -> dict[str, dict[str, tuple[int, int]]]:
     """For each kind of call: transactions and round trips, of a run and of a further call."""
     figures = {}
     # Leases are renewed by the clock and not for a call, so here they are too long to need it.
@@ -73,7 +73,8 @@ def measure(url: str, agent: str) -> dict[str, list[int]]:
                     play(calls)
                 used = reads.call_count + commits.call_count + releases.call_count
                 counts.append((used, relay.round_trips))
-            figures[kind] = [n for one, two in zip(*counts, strict=True) for n in (one, two - one)]
+            by_measure = zip(("transactions", "round trips"), *counts, strict=True)
+            figures[kind] = {name: (one, two - one) for name, one, two in by_measure}
     return figures
 
 
@@ -90,17 +91,3 @@ def files_passed(agent: str) -> list[str]:
     watch(None)
     own = (Path(name).relative_to(root) for name in called if Path(name).is_relative_to(root))
     return sorted(str(path) for path in own if path.parts[0] != "testing")
-
-
-def table(url: str) -> str:
-    lines = [f"{'':<46}{'transactions':>14}{'round trips':>14}", f"{'':<46}{'  run further ' * 2}"]
-    for agent in ("GuardNode", "GuardMiddleware"):
-        for kind, counts in measure(url, agent).items():
-            lines.append(f"{agent:<17}{kind:<28}" + "".join(f"{count:7}" for count in counts))
-        lines.append(f"{agent:<17}a move passes through {len(files_passed(agent))} plugin files")
-    return "\n".join(lines)
-
-
-if __name__ == "__main__":
-    with PostgresServer() as server:
-        print(table(server.new_database()))
