@@ -21,11 +21,18 @@ from math import inf
 from threading import Lock, Thread
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
-from fpf_langgraph._ledger.people import person_of
-from fpf_langgraph._ledger.queue import ANY_VERSION, Queue, amendment, requests_for
+from fpf_langgraph._ledger.people import identifier_of, person_of
+from fpf_langgraph._ledger.queue import Queue, amendment, requests_for
 from fpf_langgraph._ledger.records import CallRecord, settled
-from fpf_langgraph._ledger.trail import Event, OpenCommitment, by_the_host, settlement
-from fpf_langgraph._ledger.transactions import Commit, Outdated, Query, Reading, Sharing
+from fpf_langgraph._ledger.trail import Event, OpenCommitment, by_the_host, named, settlement
+from fpf_langgraph._ledger.transactions import (
+    ANY_VERSION,
+    Commit,
+    Outdated,
+    Query,
+    Reading,
+    Sharing,
+)
 from fpf_langgraph._pending import Pending
 
 LEASE_SECONDS = 8.0
@@ -117,6 +124,8 @@ class Ledger(ABC):
         The entry becomes `done`, with `{"settled": True, "ran": ran, "result": result}`, and its
         thread takes that in at its next turn. The trail keeps `by`.
         """
+        if not isinstance(ran, bool):
+            raise TypeError(f"ran must be True or False, not {ran!r}; if in doubt, do not settle")
         record = settled(key, self._queue.records([key]).get(key), result, ran=ran)
         commit = amendment(record, settlement(record, by))
         if not ran:
@@ -140,7 +149,7 @@ class Ledger(ABC):
         for thread, left in self._left_open():
             if OpenCommitment.of(thread, left).id == id:
                 about = {name: left[name] for name in ("thread_id", "debt", "commitment", "key")}
-                event = by_the_host("dismissed", **about, by={"id": by})
+                event = by_the_host("dismissed", **about, by=named(by))
                 place = {"thread": thread, "thread_id": left["thread_id"]}
                 return self._commit(Commit(**place, read_at=ANY_VERSION, events=[event]))
         raise ValueError(f"the ledger has no open commitment {id!r}")
@@ -163,9 +172,9 @@ class Ledger(ABC):
         """
         return self._forget(str(thread_id), by)
 
-    @abstractmethod
-    def trail(self, thread_id: str | None = None) -> Iterator[dict[str, Any]]:
+    def trail(self, thread_id: object = None) -> Iterator[dict[str, Any]]:
         """Give the audit trail's events, of one thread or of all, each thread's in order."""
+        return self._events(identifier_of(thread_id))
 
     def stop(self, tool: str | None = None, *, reason: str = "", by: str | None = None) -> None:
         """Refuse every move, or every call of one tool, on all workers, until `lift_stop`.
@@ -174,15 +183,17 @@ class Ledger(ABC):
         """
         if tool is not None and not tool.strip():
             raise ValueError("the tool's name is empty; leave it out to stop every move")
-        self._set_stop(
-            tool, reason, by_the_host("stopped", tool=tool, reason=reason, by={"id": by})
-        )
+        tool, reason = tool and tool.strip(), str(reason or "")
+        event = by_the_host("stopped", tool=tool, reason=reason, by=named(by))
+        self._set_stop(tool, reason, event)
 
     def lift_stop(self, tool: str | None = None, *, by: str | None = None) -> None:
         """Undo one `stop`. Raises `ValueError` if there is no such stop."""
-        if tool not in self.stops():
+        stops = self.stops()
+        tool = tool if tool in stops else tool and tool.strip()
+        if tool not in stops:
             raise ValueError(f"there is no stop on {'every move' if tool is None else repr(tool)}")
-        self._set_stop(tool, None, by_the_host("stop_lifted", tool=tool, by={"id": by}))
+        self._set_stop(tool, None, by_the_host("stop_lifted", tool=tool, by=named(by)))
 
     def stops(self) -> dict[str | None, str]:
         """The reason for each stop that is in force, by tool. None stands for every move."""
@@ -228,6 +239,9 @@ class Ledger(ABC):
         return in_place()
 
     # What the public methods leave to each store.
+
+    @abstractmethod
+    def _events(self, thread_id: str | None) -> Iterator[Event]: ...
 
     @abstractmethod
     def _left_open(self) -> list[tuple[str, Event]]:

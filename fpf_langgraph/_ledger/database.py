@@ -7,7 +7,6 @@ is one round trip, and no lock is held while a packet travels. Statements are wr
     IN :names       a list of texts             {now}           the database's clock
     {sum}           `sign * amount`, exactly    {event_hash}    the SHA-256 of `event`
     {find}(a, b)    where b is in a, or 0       {skip_locked}   passes over rows that are in use
-    {no_flush}      a statement: this transaction need not wait for the disk
 
 Users' text is stored only as ASCII JSON, because Postgres takes no NUL or lone surrogate, and is
 indexed only by digest, because an index entry has a size limit. Times are microseconds since 1970.
@@ -31,7 +30,8 @@ from threading import Lock
 from typing import Any, Protocol
 
 from fpf_langgraph._ledger.base import LedgerError
-from fpf_langgraph._ledger.queue import ANY_VERSION, NEVER
+from fpf_langgraph._ledger.queue import NEVER
+from fpf_langgraph._ledger.transactions import ANY_VERSION
 
 TIMEOUT_SECONDS = 4  # for each answer from the database
 BATCH = 500  # rows that one page or one round of pruning takes
@@ -68,8 +68,13 @@ class Database(Protocol):
     def read(self, *statements: Statement) -> list[list[Row]]:
         """Give each query's rows, all as of one instant."""
 
-    def write(self, *statements: Statement, urgent: bool = False) -> list[Row]:
-        """Run a transaction, and give its last statement's rows. An `urgent` one does not queue."""
+    def write(self, *statements: Statement, urgent: bool = False, flush: bool = True) -> list[Row]:
+        """Run a transaction, and give its last statement's rows.
+
+        An `urgent` one does not queue. Without `flush` it does not wait for the disk, and a crash
+        may undo it. That suits only a lease, which then lapses. Even a finished read must last, or
+        the thread's checkpoint would be ahead of its ledger.
+        """
 
     def gather(self, script: Script) -> list[list[Row]]:
         """Give each `READ_` step's rows, all as of one instant."""

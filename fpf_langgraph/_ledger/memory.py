@@ -26,10 +26,10 @@ from fpf_langgraph._ledger.base import (
     Ledger,
 )
 from fpf_langgraph._ledger.memory_queue import CallRow, MemoryQueue
-from fpf_langgraph._ledger.queue import ANY_VERSION, is_a_note
 from fpf_langgraph._ledger.records import CallRecord, is_finished, tombstone
 from fpf_langgraph._ledger.trail import HOST_CHAIN, Event, chain_of, changes_in, erasure, linked
 from fpf_langgraph._ledger.transactions import (
+    ANY_VERSION,
     Commit,
     Hold,
     Known,
@@ -101,7 +101,7 @@ class MemoryLedger(Ledger):
         self._queue: MemoryQueue = MemoryQueue(_LOCK, self._calls, self._commit, lease_seconds)
         self._leases = Leases(lease_seconds, self._renew)
 
-    def trail(self, thread_id: str | None = None) -> Iterator[Event]:
+    def _events(self, thread_id: str | None) -> Iterator[Event]:
         with _LOCK:
             logged = list(self._trail)
         lasts: dict[str, Event] = {}
@@ -115,8 +115,9 @@ class MemoryLedger(Ledger):
         """There is nothing to release, and the ledger stays usable."""
 
     def _prepare(self) -> None:
-        with _LOCK:
-            self._free_discarded()
+        if self._discarded:
+            with _LOCK:
+                self._free_discarded()
 
     def _read(self, query: Query) -> Reading:
         with _LOCK:
@@ -145,23 +146,20 @@ class MemoryLedger(Ledger):
             if not self._may_write(commit, thread):
                 raise Outdated
             now = time.time()
-            if not is_a_note(commit):
+            if not commit.is_a_note:
                 self._advance(commit, now)
             for record in commit.records:
                 self._write(record, now)
-            self._queue.follow(commit.records)
+            if asked := [record for record in commit.records if record.request_id]:
+                self._queue.follow(asked)
             if commit.refunds or commit.reservations:
                 self._charge(commit, now)
             if commit.sharing:
                 self._shared.write(commit.sharing, now)
             for event in commit.events:
                 self._trail.append(_Logged(commit.thread, event, now))
-            for name, left in changes_in(commit.thread, commit.events):
-                owed = self._thread(commit.thread, commit.thread_id).left_open
-                if left:
-                    owed.setdefault(name, left)
-                else:
-                    owed.pop(name, None)
+                if "debt" in event:
+                    self._follow_commitment(commit, event)
 
     def _release(self, thread: str, holder: str) -> None:
         with _LOCK:
@@ -287,6 +285,14 @@ class MemoryLedger(Ledger):
             thread.active[key] = row
         else:
             thread.active.pop(key, None)
+
+    def _follow_commitment(self, commit: Commit, event: Event) -> None:
+        for name, left in changes_in(commit.thread, [event]):
+            owed = self._thread(commit.thread, commit.thread_id).left_open
+            if left:
+                owed.setdefault(name, left)
+            else:
+                owed.pop(name, None)
 
     def _free_discarded(self) -> None:
         """A call that may have had an effect stays, for its worker or a host to end."""

@@ -183,6 +183,14 @@ _VERSION_3_INDEXES = (
 )
 
 
+def is_current(database: Database) -> bool:
+    """Whether the tables are there, and are those of this release."""
+    try:
+        return database.read(("SELECT max(version) FROM fpf_ledger_version", {})) == [[(VERSION,)]]
+    except UnusableLedger:
+        return False
+
+
 def prepare(database: Database, *, create: bool) -> None:
     """Bring the tables up to this release, in one transaction. `create` allows making them."""
     with database.migrating(create=create) as session:

@@ -47,7 +47,6 @@ _DIALECT = {
     "event_hash": "encode(sha256(convert_to(event, 'UTF8')), 'hex')",
     "find": "strpos",
     "skip_locked": "FOR UPDATE SKIP LOCKED",
-    "no_flush": "SET LOCAL synchronous_commit = off",
 }
 # Whatever the server's default, a write must see what was committed while it awaited a lock.
 _WRITING, _READING = "READ COMMITTED", "REPEATABLE READ, READ ONLY"
@@ -78,7 +77,9 @@ class Postgres:
     def read(self, *statements: Statement) -> list[list[Row]]:
         return self._send(_READING, statements)
 
-    def write(self, *statements: Statement, urgent: bool = False) -> list[Row]:
+    def write(self, *statements: Statement, urgent: bool = False, flush: bool = True) -> list[Row]:
+        if not flush:
+            statements = ("SET LOCAL synchronous_commit = off", {}), *statements
         return self._send(_WRITING, statements, urgent)[-1]
 
     def gather(self, script: Script) -> list[list[Row]]:

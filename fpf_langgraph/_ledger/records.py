@@ -58,6 +58,7 @@ NEXT: dict[Stage, set[Stage]] = {
 STARTED: frozenset[Stage] = frozenset({"running", "unknown", "done"})
 OVER: frozenset[Stage] = frozenset(_NOT_RUN | {"failed", "done"})
 
+_MAX_SETTLED_CHARS = 2**20  # of a result that a host gives
 RECEIPT = "tell_user"  # the key, in a record's result, of what the user is told
 
 
@@ -221,7 +222,10 @@ def settled(key: str, record: CallRecord | None, result: Any, *, ran: bool) -> C
         raise ValueError(f"the ledger has no call {key!r}")
     if record.status != "unknown":
         raise ValueError(f"call {key!r} is {record.status}, not unknown")
-    outcome = json.loads(json.dumps({"settled": True, "ran": ran, "result": result}))
+    text = json.dumps(result, ensure_ascii=False, default=plain)
+    if len(text) > _MAX_SETTLED_CHARS:
+        raise ValueError(f"the result is over {_MAX_SETTLED_CHARS:,} characters; give a summary")
+    outcome = {"settled": True, "ran": ran, "result": json.loads(text)}
     if record.sensitive:
         masker = Masker(SensitiveFields(record.sensitive), Vault())
         outcome["result"] = masker.shown(plain(outcome["result"]))

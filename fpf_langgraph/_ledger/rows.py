@@ -24,11 +24,9 @@ from fpf_langgraph._ledger.database import (
     row_ids,
 )
 from fpf_langgraph._ledger.queue import (
-    ANY_VERSION,
     MICROSECONDS,
     Job,
     audience_of,
-    is_a_note,
     is_open,
     searchable_text,
     tags_of,
@@ -36,6 +34,7 @@ from fpf_langgraph._ledger.queue import (
 from fpf_langgraph._ledger.records import CallRecord, is_finished
 from fpf_langgraph._ledger.trail import HOST_CHAIN, Event, chain_of, changes_in, link
 from fpf_langgraph._ledger.transactions import (
+    ANY_VERSION,
     Commit,
     Query,
     Reservation,
@@ -88,7 +87,7 @@ def script_of(commit: Commit, lease: int, now: int) -> Script:
     named = _named(thread, thread_id, commit.id, commit.holder)
     script = [*lock_threads([thread_id]), (Step.CHECK_THREAD, named | {"version": commit.read_at})]
     script += _checks(commit)
-    script.append(_advance(named, rise=not is_a_note(commit), lease=lease))
+    script.append(_advance(named, rise=not commit.is_a_note, lease=lease))
     script += (put_entry(thread, entry) for entry in commit.entries)
     script += (put_record(record, lease, is_finished(record)) for record in commit.records)
     if commit.refunds:

@@ -20,7 +20,15 @@ from typing import Any, TypeVar
 
 from fpf_core._seam import Record
 from fpf_langgraph._ledger import migrations, rows
-from fpf_langgraph._ledger.base import LEASE_SECONDS, Lease, LeaseKind, Leases, Ledger, PerProcess
+from fpf_langgraph._ledger.base import (
+    LEASE_SECONDS,
+    Lease,
+    LeaseKind,
+    Leases,
+    Ledger,
+    PerProcess,
+    UnusableLedger,
+)
 from fpf_langgraph._ledger.database import (
     BATCH,
     HOLD_IS_RUNNING,
@@ -55,7 +63,6 @@ from fpf_langgraph._ledger.transactions import (
 _T = TypeVar("_T")
 _WORKERS = 32  # the guard's work may sleep between retries, so there are more than connections
 
-_MAY_BE_LOST: Statement = "{no_flush}", {}  # in a crash, after which a lease simply lapses
 
 # For each kind of lease: its table, and the columns of its owner and of its end.
 _LEASES: dict[LeaseKind, tuple[str, str, str]] = {
@@ -67,6 +74,7 @@ _LEASES: dict[LeaseKind, tuple[str, str, str]] = {
 # Pruning reads a batch and writes it back in one script, which checks that none of it has changed
 # meanwhile. So the round trips grow with the batches, and no worker waits for long.
 _BATCH_CHARS = 16_000_000
+_SPAN = 10_000  # rows that one query looks through, so that none outlasts its time limit
 _PAUSE_SECONDS = 0.01  # between batches, in which SQLite's other writers get their turn
 
 _OLD_CALLS = f"""
@@ -76,13 +84,14 @@ _OLD_CALLS = f"""
 _IDLE_EVIDENCE = """
     SELECT thread, thread_id, version, entry FROM fpf_ledger_entries
     JOIN fpf_ledger_threads AS idle ON idle.id = thread
-    WHERE holds_evidence = 1 AND thread >= :first AND touched_at <= @cutoff
+    WHERE holds_evidence = 1 AND thread > :after AND thread <= :last
+    AND idle.id > :after AND idle.id <= :last AND touched_at <= @cutoff
     AND (holder = '' OR leased_until <= {now})
     AND NOT EXISTS (SELECT 1 FROM fpf_ledger_records WHERE thread = idle.id AND is_active = 1)
     ORDER BY thread"""
 _IDLE_CHAINS = """
     SELECT chain, thread FROM fpf_ledger_events AS oldest
-    WHERE chain > :first AND number = 1 AND written_at + 0 <= @cutoff
+    WHERE chain > :after AND chain <= :last AND number = 1 AND written_at + 0 <= @cutoff
     AND @cutoff >= (SELECT written_at FROM fpf_ledger_events
         WHERE chain = oldest.chain ORDER BY number DESC LIMIT 1)
     AND NOT EXISTS (SELECT 1 FROM fpf_ledger_records
@@ -103,11 +112,12 @@ class SqlLedger(Ledger):
         super().__init__(lease_seconds)
         self._database = database
         self._is_prepared, self._preparing = False, PerProcess(partial(Turnstile, database.name, 1))
+        self._had_tables = False
         self._workers = PerProcess(partial(ThreadPoolExecutor, _WORKERS, "fpf-ledger"))
         self._queue = SqlQueue(self._prepared, self._commit, self._lease)
         self._leases = Leases(lease_seconds, self._renew)
 
-    def trail(self, thread_id: str | None = None) -> Iterator[Event]:
+    def _events(self, thread_id: str | None) -> Iterator[Event]:
         sql = (
             "SELECT chain, number, event, hash FROM fpf_ledger_events"
             " WHERE (chain, number) > (:chain, @number)"
@@ -152,7 +162,7 @@ class SqlLedger(Ledger):
     def _release(self, thread: str, holder: str) -> None:
         sql = "UPDATE fpf_ledger_threads SET holder = '' WHERE id = :thread AND holder = :holder"
         values = {"thread": row_id(thread), "holder": json.dumps(holder)}
-        self._prepared().write(_MAY_BE_LOST, (sql, values))
+        self._prepared().write((sql, values), flush=False)
 
     def _renew(self, leases: Collection[Lease]) -> None:
         """A row that is being written is passed over, so this never waits and never deadlocks."""
@@ -167,14 +177,18 @@ class SqlLedger(Ledger):
                 )
                 named = {"ids": [name for name, _ in held], "owned": list(map("".join, held))}
                 statements.append((sql, named | {"lease": self._lease}))
-        self._prepared().write(_MAY_BE_LOST, *statements, urgent=True)
+        self._prepared().write(*statements, urgent=True, flush=False)
 
     def _prepare(self, *, create: bool = True) -> None:
         if not self._is_prepared:
             with self._preparing.get().passing():
-                if not self._is_prepared:
+                # Migrating takes a lock and a connection of its own, so a second look is lighter.
+                if not (
+                    self._is_prepared
+                    or (self._had_tables and migrations.is_current(self._database))
+                ):
                     migrations.prepare(self._database, create=create)
-                    self._is_prepared = True
+                self._is_prepared = self._had_tables = True
 
     def _now(self) -> datetime:
         return datetime.fromtimestamp(self._database.now(), UTC)
@@ -288,9 +302,25 @@ def _event_of(text: str, digest: str) -> Event:
 
 def _batches(database: Database, sql: str, values: Values) -> Iterator[list[Row]]:
     """Give a query's first rows again and again, until the caller has left none."""
+    previous = None
     while batch := database.read((f"{sql} LIMIT {BATCH}", values))[0]:
-        yield batch
+        if batch == previous:
+            raise UnusableLedger(f"{database.name} holds a damaged row, which cannot be pruned")
+        yield (previous := batch)
         time.sleep(_PAUSE_SECONDS)
+
+
+def _batches_in_spans(
+    database: Database, table: str, column: str, sql: str, cutoff: int
+) -> Iterator[list[Row]]:
+    """The same for a query that no index narrows, which takes `:after < column <= :last`."""
+    ahead = (
+        f"SELECT {column} FROM fpf_ledger_{table} WHERE {column} > :after ORDER BY 1 LIMIT {_SPAN}"
+    )
+    span: Values = {"after": "", "cutoff": cutoff}
+    while last := database.read((f"SELECT max({column}) FROM ({ahead}) AS span", span))[0][0][0]:
+        yield from _batches(database, sql, span | {"last": last})
+        span["after"] = last
 
 
 def _prune_charges(database: Database, now: int) -> None:
@@ -331,8 +361,7 @@ def _prune_calls(database: Database, cutoff: int) -> int:
 
 
 def _prune_evidence(database: Database, cutoff: int) -> None:
-    values: Values = {"first": "", "cutoff": cutoff}
-    for batch in _batches(database, _IDLE_EVIDENCE, values):
+    for batch in _batches_in_spans(database, "entries", "thread", _IDLE_EVIDENCE, cutoff):
         versions = {thread: version for thread, _, version, _ in batch}
         script: Script = [
             *rows.lock_threads(row[1] or row[0] for row in batch),
@@ -340,14 +369,12 @@ def _prune_evidence(database: Database, cutoff: int) -> None:
             *(rows.put_entry(row[0], without_evidence(rows.entry_of(row[3]))) for row in batch),
             (Step.RAISE_VERSIONS, {"threads": list(versions)}),
         ]
-        if database.perform(script) != OUTDATED:
-            values["first"] = batch[-1][0]
+        database.perform(script)
 
 
 def _prune_trail(database: Database, cutoff: int) -> None:
     """Only whole chains go, so that those that stay can still be verified."""
-    values: Values = {"first": "", "cutoff": cutoff}
-    for batch in _batches(database, _IDLE_CHAINS, values):
+    for batch in _batches_in_spans(database, "events", "chain", _IDLE_CHAINS, cutoff):
         chains = [chain for chain, _ in batch]
         database.perform(
             [
@@ -355,4 +382,3 @@ def _prune_trail(database: Database, cutoff: int) -> None:
                 (Step.DROP_IDLE_CHAINS, {"chains": chains, "cutoff": cutoff}),
             ]
         )
-        values["first"] = chains[-1]

@@ -32,14 +32,13 @@ _DIALECT = {
     "event_hash": "sha256(event)",
     "find": "instr",
     "skip_locked": "",
-    "no_flush": "",
 }
 # `SQLITE_ERROR` is what a table that is missing gives.
 _LASTING = ("ERROR", "PERM", "READONLY", "CANTOPEN", "CORRUPT", "NOTADB", "TOOBIG")
 
 
 class SqliteFile:
-    """A file of its own is put in WAL mode. One that exists already keeps its mode."""
+    """A file of its own is put in WAL mode. One that holds something already keeps its mode."""
 
     def __init__(self, path: Path) -> None:
         self.name = name = f"the SQLite file {str(path)!r}"
@@ -54,8 +53,8 @@ class SqliteFile:
         with self._turnstile.get().passing(), self._transaction("BEGIN") as session:
             return [session.run(sql, **values) for sql, values in statements]
 
-    def write(self, *statements: Statement, urgent: bool = False) -> list[Row]:
-        with self._turnstile.get().passing(urgent), self._transaction() as session:
+    def write(self, *statements: Statement, urgent: bool = False, flush: bool = True) -> list[Row]:
+        with self._turnstile.get().passing(urgent), self._transaction(flush=flush) as session:
             return [session.run(sql, **values) for sql, values in statements][-1]
 
     def gather(self, script: Script) -> list[list[Row]]:
@@ -75,8 +74,18 @@ class SqliteFile:
 
     def empty_its_log(self) -> None:
         """The write-ahead log holds old pages, and so whatever has been erased from them."""
-        with self._transaction("PRAGMA wal_checkpoint(TRUNCATE)"):
-            pass
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        while True:
+            with self._transaction(begin="") as session:
+                [(is_busy, _, _)] = session.run("PRAGMA wal_checkpoint(TRUNCATE)")
+            if not is_busy:
+                return
+            if time.monotonic() > deadline:
+                raise LedgerError(
+                    f"the thread is erased, but another connection is using {self.name}, so its"
+                    " log may still hold the text; forget the thread again once that has finished"
+                )
+            time.sleep(_POLL_MILLISECONDS / 1000)
 
     def now(self) -> float:
         return time.time()
@@ -86,15 +95,18 @@ class SqliteFile:
 
     @contextmanager
     def _transaction(
-        self, begin: str = "BEGIN IMMEDIATE", *, create: bool = False
+        self, begin: str = "BEGIN IMMEDIATE", *, create: bool = False, flush: bool = True
     ) -> Iterator["_Session"]:
         with self._line.lock:
             try:
                 connection = self._line.connect(self._file, create=create)
+                # A start is on disk before its tool. Only WAL mode is sound with anything less.
+                level = "FULL" if flush or not self._line.has_a_log else "NORMAL"
                 try:
+                    _patiently(connection, f"PRAGMA synchronous = {level}")
                     _patiently(connection, begin)
                     yield _Session(connection)
-                    if begin.startswith("BEGIN"):  # a checkpoint runs in none
+                    if begin:  # a checkpoint runs in none
                         _patiently(connection, "COMMIT")
                 finally:
                     if connection.in_transaction:
@@ -117,6 +129,7 @@ class _Line:
         self.lock = Lock()
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
+        self.has_a_log = False  # whether the file is in WAL mode
 
     def connect(self, file: Path, *, create: bool) -> sqlite3.Connection:
         """A file that was deleted or replaced must not go on taking writes that nobody sees."""
@@ -136,9 +149,9 @@ class _Line:
         )
         connection.create_aggregate("exact_sum", 2, _ExactSum)  # type: ignore[arg-type]
         connection.create_function("sha256", 1, lambda text: sha256(text.encode()).hexdigest())
-        if inode is None:
-            _patiently(connection, "PRAGMA journal_mode = WAL")
-        _patiently(connection, "PRAGMA synchronous = FULL")  # a start is on disk before its tool
+        is_new = _patiently(connection, "PRAGMA page_count") == [(0,)]
+        mode = _patiently(connection, f"PRAGMA journal_mode{' = WAL' if is_new and create else ''}")
+        self.has_a_log = mode == [("wal",)]
         _patiently(connection, "PRAGMA secure_delete = ON")  # what is erased is overwritten
         self._inode = file.stat().st_ino
         return connection

@@ -14,6 +14,7 @@ from datetime import UTC, datetime
 from typing import Any, Self
 
 from fpf_core._seam.values import digest, quoted
+from fpf_langgraph._ledger.people import identifier_of
 from fpf_langgraph._ledger.records import CallRecord
 
 TRAIL_FORMAT = 1
@@ -45,15 +46,20 @@ def by_the_host(name: str, **about: Any) -> Event:
     return {"event": name, "time": datetime.now(UTC).isoformat(), **about}
 
 
+def named(by: object) -> dict[str, str | None]:
+    """Who did something to the ledger. An id may come as a number or a UUID."""
+    return {"id": identifier_of(by)}
+
+
 def settlement(record: CallRecord, by: str | None) -> Event:
     assert record.result
-    said = {"ran": record.result["ran"], "result": record.result["result"], "by": {"id": by}}
+    said = {"ran": record.result["ran"], "result": record.result["result"], "by": named(by)}
     return by_the_host("settled", **record.about, **said)
 
 
 def erasure(chains: Iterable[str], by: str | None) -> Event:
     """That a thread was forgotten. A chain's name does not say whose it was."""
-    return by_the_host(FORGOTTEN, chains=sorted(chains), by={"id": by})
+    return by_the_host(FORGOTTEN, chains=sorted(chains), by=named(by))
 
 
 def faults_in(events: Iterable[Event], earlier: Iterable[Event] = ()) -> Iterator[str]:

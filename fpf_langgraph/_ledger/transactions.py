@@ -13,8 +13,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
+from functools import partial
+from secrets import token_hex
 from typing import Any, Literal, NamedTuple, get_args
-from uuid import uuid4
 
 from fpf_core._seam import Record, Shared
 from fpf_langgraph._ledger.records import CallRecord
@@ -24,6 +25,7 @@ Path = tuple[str, ...]
 Stops = Mapping[str | None, str]  # the reason for each, by tool; None is every move
 Use = Literal["reads", "gains", "refreshes", "drops"]  # the fields of a `Footprint`
 
+ANY_VERSION = -1  # what a commit from outside a thread has read of it
 _CLASHES = ({"reads", "gains"}, {"reads", "drops"}, {"gains", "drops"}, {"refreshes", "drops"})
 
 
@@ -117,7 +119,7 @@ def known_from(records: dict[str, Record], holds: Iterable[tuple[Hold, bool]]) -
     return Known(records, frozenset(abandoned), frozenset(running))
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Query:
     thread: str
     scopes: Sequence[str] = ()
@@ -127,7 +129,7 @@ class Query:
     shared: Sequence[Shared] = ()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Reading:
     """All as of one instant."""
 
@@ -153,12 +155,12 @@ class Reservation:
     limit: Decimal | None  # None when it need not fit, as when a person's yes covers passing it
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Commit:
     """Changes that are written all together, or not at all. The thread's version rises by one."""
 
     # A commit whose reply was lost is sent again. If it has been written, that counts as success.
-    id: str = field(default_factory=lambda: uuid4().hex[:12])
+    id: str = field(default_factory=partial(token_hex, 6))
     thread: str
     thread_id: str
 
@@ -174,6 +176,11 @@ class Commit:
     reservations: Sequence[Reservation] = ()
     events: Sequence[Event] = ()
     sharing: Sharing | None = None
+
+    @property
+    def is_a_note(self) -> bool:
+        """Whether it leaves the thread's version alone, as it adds only to the trail."""
+        return self.read_at == ANY_VERSION and not self.records
 
 
 class Outdated(Exception):

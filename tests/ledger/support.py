@@ -8,9 +8,15 @@ from decimal import Decimal
 
 from fpf_core._seam import Request
 from fpf_langgraph._ledger import PostgresLedger, SqliteLedger
-from fpf_langgraph._ledger.queue import ANY_VERSION
 from fpf_langgraph._ledger.records import STARTED, CallRecord, thread_name
-from fpf_langgraph._ledger.transactions import Account, Commit, Outdated, Query, Reservation
+from fpf_langgraph._ledger.transactions import (
+    ANY_VERSION,
+    Account,
+    Commit,
+    Outdated,
+    Query,
+    Reservation,
+)
 
 NOON = datetime(2024, 5, 15, 12, tzinfo=UTC)
 DAY = timedelta(days=1)

@@ -133,6 +133,17 @@ def test_sqlite_works_once_its_folder_is_there_and_is_not_remade_if_it_goes(tmp_
     assert claim(ledger, "k").status == "done"
 
 
+def test_an_empty_file_gets_a_log_and_only_a_lease_skips_the_flush(tmp_path):
+    (tmp_path / "ledger.db").touch()
+    ledger, levels = SqliteLedger(tmp_path / "ledger.db"), []
+    ledger.stops()
+    connection = ledger._file._line._connection
+    for use in (lambda: ledger._release("t", "run"), lambda: claim(ledger, "k")):
+        use()
+        levels += connection.execute("PRAGMA synchronous").fetchone()
+    assert (levels, connection.execute("PRAGMA journal_mode").fetchone()) == ([1, 2], ("wal",))
+
+
 def test_sqlite_gives_up_on_a_lock(tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite, "TIMEOUT_SECONDS", 0.05)
     ledger = SqliteLedger(tmp_path / "ledger.db")
@@ -228,7 +239,7 @@ def test_pruning_takes_round_trips_by_the_batch(postgres_url):
             commit(ledger, str(n), entries=[evidence], events=[event("ran", str(n))])
         relay.round_trips = 0
         assert ledger.prune(timedelta(0), trail=True) == 60
-        assert relay.round_trips < 20
+        assert relay.round_trips < 25
 
 
 @pytest.mark.parametrize("fault", ["lose request", "lose reply"])
@@ -275,6 +286,7 @@ def test_postgres_with_one_connection_and_no_right_to_change_tables(postgres_ser
     ledger = PostgresLedger(make_conninfo(postgres_url, user=role, password="a b"))
     with ThreadPoolExecutor(40) as pool:
         list(pool.map(lambda n: complete(ledger, str(n), charge(1), thread_id=str(n)), range(80)))
+    ledger._is_prepared = False  # as when a guard meets another checkpointer
     assert spent(ledger) == 80
 
 

@@ -1,14 +1,16 @@
 """Pruning, erasing and discarding: what goes, and that nothing is reopened."""
 
+import sqlite3
 import time
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from threading import Timer
 
 import pytest
 
 from fpf_core._seam import Record, Shared
-from fpf_langgraph._ledger import MemoryLedger, SqliteLedger, memory, sql
+from fpf_langgraph._ledger import LedgerError, MemoryLedger, SqliteLedger, memory, sql, sqlite
 from fpf_langgraph._ledger.queue import Job, Search
 from fpf_langgraph._ledger.trail import faults_in
 from fpf_langgraph._ledger.transactions import Hold, Sharing, StateEntry, Write
@@ -39,6 +41,7 @@ SPENT = StateEntry("s", ("spent", "once", "null"), [[5.0, "1"]])
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr(sql, "BATCH", 2)
+    monkeypatch.setattr(sql, "_SPAN", 3)
     monkeypatch.setattr(sql, "_BATCH_CHARS", 1)
 
 
@@ -183,6 +186,36 @@ def test_nothing_of_a_forgotten_thread_is_left_in_a_sqlite_file(tmp_path):
         ledger.forget_thread("ada")
     stored = b"".join(path.read_bytes() for path in tmp_path.iterdir())
     assert (b"ada-" in stored, b"ben-secret" in stored) == (False, True)
+
+
+def test_forgetting_waits_for_a_reader_of_sqlites_log_or_says_that_it_stays(tmp_path, monkeypatch):
+    ledger = SqliteLedger(tmp_path / "ledger.db")
+    fill(ledger, "ada")
+    with closing(sqlite3.connect(tmp_path / "ledger.db", check_same_thread=False)) as reader:
+        reader.execute("BEGIN").execute("SELECT count(*) FROM fpf_ledger_records").fetchall()
+        with monkeypatch.context() as patched:
+            patched.setattr(sqlite, "TIMEOUT_SECONDS", 0.02)
+            with pytest.raises(LedgerError, match="may still hold the text"):
+                ledger.forget_thread("ada")
+        Timer(0.05, reader.rollback).start()
+        ledger.forget_thread("ada")
+        assert not any(b"ada-" in path.read_bytes() for path in tmp_path.iterdir())
+
+
+def test_pruning_goes_through_every_span_of_a_table(ledger):
+    for n in range(9):
+        commit(ledger, str(n), entries=[EVIDENCE, SPENT], events=[event("ran", str(n))] * 2)
+    ledger.prune(NOW, trail=True)
+    assert list(ledger.trail()) == []
+    assert not any(EVIDENCE in state(ledger, str(n)) for n in range(9))
+
+
+def test_pruning_ends_at_a_damaged_row(url):
+    ledger = open_url(url)
+    complete(ledger, "k")
+    ledger._database.write(("UPDATE fpf_ledger_records SET id = 'another'", {}))
+    with pytest.raises(LedgerError, match="damaged row"):
+        ledger.prune(NOW)
 
 
 def test_a_discarded_thread_keeps_its_trail_its_charges_and_its_calls_in_doubt():

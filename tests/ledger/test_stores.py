@@ -4,6 +4,7 @@ import random
 import secrets
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
+from uuid import uuid4
 
 import pytest
 
@@ -117,6 +118,35 @@ def test_only_an_unknown_call_can_be_settled(ledger):
         with pytest.raises(ValueError, match=cause):
             ledger.settle(key, ran=False)
     assert spent(ledger) == 2
+
+
+def test_settling_takes_no_doubt_for_a_no_and_no_result_that_is_too_large(ledger):
+    abandon(ledger, "k", charge(30))
+    for doubt in (None, "no"):
+        with pytest.raises(TypeError, match="True or False"):
+            ledger.settle("k", ran=doubt)
+    with pytest.raises(ValueError, match="summary"):
+        ledger.settle("k", "x" * 2**20)
+    ledger.settle("k", {"amount": Decimal("1.5"), "at": NOON})
+    assert lookup(ledger, "k").result["result"] == {"amount": 1.5, "at": "2024-05-15T12:00:00Z"}
+    assert spent(ledger) == 30
+
+
+def test_a_stop_holds_with_no_reason_and_with_space_around_the_name(ledger):
+    ledger.stop(reason=None)
+    ledger.stop(" pay\n", reason="fraud")
+    assert ledger.stops() == {None: "", "pay": "fraud"}
+    ledger.lift_stop(" pay\n")
+    assert ledger.stops() == {None: ""}
+
+
+def test_an_id_may_be_a_uuid(ledger):
+    name = uuid4()
+    abandon(ledger, "k", thread_id=str(name))
+    ledger.settle("k", by=name)
+    ledger.stop(by=name)
+    assert [each["event"] for each in ledger.trail(name)] == ["settled"]
+    assert [each["by"] for each in ledger.trail()] == [{"id": str(name)}] * 2
 
 
 def test_any_text_round_trips(ledger):
