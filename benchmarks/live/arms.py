@@ -7,8 +7,8 @@ from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddlewar
 
 from benchmarks.live.desk import Desk
 from fpf_core import SemanticMap
+from fpf_core._authoring.policy import Policy
 from fpf_langgraph import GuardMiddleware
-from fpf_langgraph._authoring.policy import Policy
 
 SetUp = tuple[str, AgentMiddleware]
 Arm = Callable[[Desk], SetUp]

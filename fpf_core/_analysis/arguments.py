@@ -17,7 +17,7 @@ from fpf_core._base.errors import KeyPath, nearest
 from fpf_core._base.json import quoted
 from fpf_core._base.masking import SensitiveFields, folded
 from fpf_core._compile.bearing import Bearings
-from fpf_core._compile.recipes import argument_of
+from fpf_core._compile.evidence import argument_of
 from fpf_core._declare.content import texts_in
 from fpf_core._declare.declarations import Declarations
 from fpf_core._declare.primitives import EvidenceSource, MetBy

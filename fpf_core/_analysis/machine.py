@@ -14,10 +14,10 @@ from fpf_core._base.freshness import OPERATIONAL, Record, SourcesLifetime
 from fpf_core._base.outcome import FIRES, LEGAL
 from fpf_core._compile.program import NO_KEY, Check, Move
 from fpf_core._judge.case import Case, Situation
-from fpf_core._judge.verdict import Proposal, Verdict
 from fpf_core._state.memory import Memory
 from fpf_core._turn.gains import Result
 from fpf_core._turn.turn import Turn
+from fpf_core._turn.verdict import Proposal, Verdict
 
 # Of evidence and work, the steps left until it is stale. Of a budget, the charges so far as a
 # negative sum, so that more is always better. Of a plan, its progress. Absent is None.

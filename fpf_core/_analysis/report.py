@@ -4,15 +4,13 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from fpf_core._analysis.alternatives import false_comforts
-from fpf_core._analysis.borrowing import foreign_gates
 from fpf_core._analysis.causes import dead_ends
 from fpf_core._analysis.constants import incomparable_constants
 from fpf_core._analysis.debts import unmeetable_commitments
 from fpf_core._analysis.findings import Finding, is_waived, located
 from fpf_core._analysis.footprints import Footprints
-from fpf_core._analysis.keying import idle_keys
+from fpf_core._analysis.lints import foreign_gates, idle_keys, self_made_origins
 from fpf_core._analysis.locks import open_doors
-from fpf_core._analysis.origins import self_made_origins
 from fpf_core._analysis.proofs import judge_claim
 from fpf_core._analysis.reachability import Reachability
 from fpf_core._base.errors import Fault

@@ -14,10 +14,7 @@ from typing import Any
 from cel_expr_python import cel
 from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional, ext_strings
 
-from fpf_core._base.functions.commands import starts_with, words
-from fpf_core._base.functions.dates import date, days
-from fpf_core._base.functions.links import links
-from fpf_core._base.functions.paths import inside, path
+from fpf_core._base.functions import date, days, inside, links, path, starts_with, words
 from fpf_core._base.json import plain
 from fpf_core._base.loops import RUN_LOOP, TOO_MANY, Piecewise, holds_a_long_list, lifted
 from fpf_core._base.syntax import SPELLED, code_of, with_method_renamed

@@ -7,7 +7,7 @@ mark of punctuation around a word is a word too. In doubt text stays joined, and
 import re
 from collections.abc import Iterator
 
-from fpf_core._base.functions.links import REST
+from fpf_core._base.functions import REST
 
 _SEPARATORS = r'\s,;<>()\[\]{}"|`«»“”„—…\u3001-\u3011\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f'
 # Thai, Japanese, Chinese and Korean, which put no space between their words and a Latin one.

@@ -9,9 +9,8 @@ from typing import Any
 
 from fpf_core._base.errors import KeyPath
 from fpf_core._base.json import digest, plain
-from fpf_core._compile.contexts import crossing_id, home
 from fpf_core._declare.content import Content, ContentByCode, fields_in
-from fpf_core._declare.declarations import SECTIONS, Declarations
+from fpf_core._declare.declarations import SECTIONS, Declarations, crossing_id, home
 
 Parts = dict[KeyPath, Any]
 _Index = dict[tuple[str, str | None], list[tuple[KeyPath, Any]]]

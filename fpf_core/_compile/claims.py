@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from fpf_core._base.errors import Fault, KeyPath, unknown
-from fpf_core._compile.contexts import crossing_id
 from fpf_core._declare.claims import WAIVABLE, Claim
-from fpf_core._declare.declarations import Declarations
+from fpf_core._declare.declarations import Declarations, crossing_id
 
 _ASSERTIONS = ("only_after", "at_most", "only_with_authorization", "always_reachable")
 

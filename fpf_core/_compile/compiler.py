@@ -14,16 +14,14 @@ from fpf_core._base.errors import KeyPath
 from fpf_core._base.fields import Predicate
 from fpf_core._compile.bearing import Bearings
 from fpf_core._compile.checks import standalone_gates
-from fpf_core._compile.contexts import NO_CONTEXT, home
 from fpf_core._compile.conversation import conditions_of, hints_of, withholding_of
-from fpf_core._compile.evidence import evidence_of, sources_by_tool
+from fpf_core._compile.evidence import evidence_of, recipes_of, sources_by_tool
 from fpf_core._compile.expressions import OF_A_CALL, Expressions
 from fpf_core._compile.moves import MoveCompiler, within
 from fpf_core._compile.program import Context, Move, Program
-from fpf_core._compile.recipes import recipes_of
 from fpf_core._compile.roles import implied_roles, standings
 from fpf_core._compile.validate import Validator, states_by_context
-from fpf_core._declare.declarations import SECTIONS, Declarations
+from fpf_core._declare.declarations import NO_CONTEXT, SECTIONS, Declarations, home
 from fpf_core._declare.primitives import Start
 
 GUARD_VARIABLES = ("move", "context", "state", "roles", "risk_level")

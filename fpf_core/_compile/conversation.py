@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from fpf_core._base.conditions import Condition
 from fpf_core._base.errors import Fault
+from fpf_core._compile.evidence import parameters_of
 from fpf_core._compile.expressions import OF_A_CALL, Expressions
 from fpf_core._compile.program import Evidence, Hint, Need, Obligation, Recipe, Withheld
-from fpf_core._compile.recipes import parameters_of
 from fpf_core._declare.declarations import Declarations
 from fpf_core._declare.logic import Test, expressions_in
 from fpf_core._declare.primitives import DecisionRule

@@ -1,14 +1,16 @@
 """Compiles a map's expressions, each against the names that it may read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from fpf_core._base.conditions import (
     AFTER_A_CALL,
     ALWAYS_VISIBLE,
     Condition,
+    Scope,
     compile_condition,
     is_variable_name,
 )
@@ -17,25 +19,30 @@ from fpf_core._base.fields import Predicate
 from fpf_core._base.formats import migrated
 from fpf_core._base.json import plain
 from fpf_core._base.masking import SensitiveFields
-from fpf_core._base.syntax import paths_in, with_numbers_spelled
-from fpf_core._compile.definitions import Definitions, with_functions
-from fpf_core._compile.program import Evidence, Input, Need
+from fpf_core._base.syntax import (
+    binders_in,
+    names_in,
+    paths_in,
+    with_names_replaced,
+    with_numbers_spelled,
+)
+from fpf_core._compile.exposure import Exposure, keyed_by_secrets
+from fpf_core._compile.program import APPROVER, Evidence, Input, Need
 from fpf_core._compile.requirements import evidence_and_name, requirements_in
-from fpf_core._compile.secret_keys import keyed_by_secrets
-from fpf_core._compile.withholding import Exposure
 from fpf_core._declare.declarations import Declarations
 
 Written = str | Predicate | None
 # The variables that hold evidence, and the need that bound each.
 Bound = dict[str, Need]
 
-APPROVER = "approver"
 VALUE = "value"
 OF_A_CALL = ("result", "artifact")
 # Each is a variable only under one key of the file, so a map may also use the name for its own.
 LOCAL_VARIABLES = (APPROVER, VALUE, "key")
 TAKEN = "conditions already use this name"
 _IN_QUOTES = "it is an expression, so plain words go in quotes of their own: '\"Like this.\"'"
+
+MAX_EXPANDED_CHARS = 50_000  # definitions that each read another twice would grow without end
 
 
 class Expressions:
@@ -186,3 +193,49 @@ class Expressions:
                 self._compile(source, anything)
             except ValueError as error:
                 self.faults.append(Fault(("define", name), str(error)))
+
+
+class Definitions:
+    def __init__(self, defined: Mapping[str, str | Predicate]) -> None:
+        self.defined = defined
+        self._expanded: dict[str, str] = {}
+
+    def expanded(self, source: str, within: tuple[str, ...] = ()) -> str:
+        """The source with each CEL definition in place of its name. Raises `ValueError`."""
+        read = names_in(source) if self.defined else ()
+        names = [name for name in read if isinstance(self.defined.get(name), str)]
+        if not names:
+            return source
+        texts = {name: self._text_of(name, within) for name in names}
+        for variable in (binder.variable for binder in binders_in(source)):
+            for name, text in texts.items():
+                own = [binder.variable for binder in binders_in(text)]
+                if variable == name or (variable in names_in(text) and variable not in own):
+                    raise ValueError(f"the definition {name!r} uses the name {variable!r} too")
+        expanded = with_names_replaced(source, texts)
+        if len(expanded) > MAX_EXPANDED_CHARS:
+            raise ValueError(f"with its definitions it is over {MAX_EXPANDED_CHARS:,} characters")
+        return expanded
+
+    def _text_of(self, name: str, within: tuple[str, ...]) -> str:
+        if name in within:
+            circle = (*within[within.index(name) :], name)
+            raise ValueError(f"{name!r} is defined by itself: {' reads '.join(circle)}")
+        if name not in self._expanded:
+            self._expanded[name] = self.expanded(str(self.defined[name]), (*within, name))
+        return self._expanded[name]
+
+
+def with_functions(
+    condition: Condition, visible: Collection[str], definition: Callable[[str], Condition]
+) -> Condition:
+    """Where Python is on either side there is no text to write in, so a name is looked up."""
+
+    def function(scope: Mapping[str, Any]) -> Any:
+        def lookup(name: str) -> Any:
+            return scope[name] if name in visible else definition(name).evaluate(scope.__getitem__)
+
+        variables = Scope(lookup, condition.reads)
+        return condition.function(variables if condition.is_python else dict(variables))
+
+    return replace(condition, reads=tuple(visible), function=function, is_python=True)

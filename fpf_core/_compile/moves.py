@@ -1,22 +1,23 @@
 """Gathers on each move everything in the map that bears on it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from typing import Protocol, TypeVar
 
+from fpf_core._base.errors import Fault, KeyPath, unknown
+from fpf_core._base.syntax import paths_in
 from fpf_core._compile.checks import checks_of, commitment_of, gate_of, invariants_of
-from fpf_core._compile.citations import citations_of
-from fpf_core._compile.contexts import crossing_id, home
 from fpf_core._compile.conversation import conditions_of, obligations_of
-from fpf_core._compile.expressions import OF_A_CALL, Bound, Expressions
-from fpf_core._compile.origins import provenances_of
-from fpf_core._compile.program import Cap, Drop, Move, Opening, Question
-from fpf_core._compile.tiers import tiers_of
-from fpf_core._declare.declarations import Declarations
+from fpf_core._compile.expressions import OF_A_CALL, VALUE, Bound, Expressions
+from fpf_core._compile.program import APPROVER, Cap, Drop, Move, Opening, Provenance, Question, Tier
+from fpf_core._declare.content import fields_in
+from fpf_core._declare.declarations import Declarations, crossing_id, home
+from fpf_core._declare.origins import USER_MESSAGE, rule_of
 from fpf_core._declare.primitives import (
     After,
+    ApprovalTier,
     Budget,
     CommitmentPrimitive,
     DecisionRule,
@@ -24,6 +25,8 @@ from fpf_core._declare.primitives import (
     TransitionPrimitive,
     WorkPlanPrimitive,
 )
+
+Passages = tuple[str, ...]
 
 
 class _HasContext(Protocol):
@@ -115,8 +118,8 @@ class MoveCompiler:
             rules=tuple(rules),
             tests=conditions_of(rules, bound, expressions),
             caps=tuple(self._cap(budget, bound) for budget in self._budgets[move_id]),
-            tiers=tuple(tiers_of(transition, bound, expressions)),
-            origins=tuple(provenances_of(declared, move_id, bound, expressions)),
+            tiers=tuple(_tiers_of(transition, bound, expressions)),
+            origins=tuple(_provenances_of(declared, move_id, bound, expressions)),
             authorizer_roles=transition.authorizer_roles,
             self_approval=transition.self_approval,
             alternatives=transition.safe_alternatives,
@@ -130,7 +133,7 @@ class MoveCompiler:
             tell_user=self._expressions.sentence(transition.tell_user, (*path, "tell_user"), after),
             opens=tuple(self._opening(*entry, after) for entry in self._openers[move_id]),
         )
-        citations = citations_of(declared, move)
+        citations = _citations_of(declared, move)
         return replace(move, citations=citations) if citations else move
 
     def crossings(self, context_id: str) -> Iterator[Move]:
@@ -179,3 +182,130 @@ class MoveCompiler:
         when = self._compile(drop.when, (*path, "when"), bound)
         reads = {name for part in (key, when) if part for name in part.reads}
         return Drop(evidence_id, key, when, reads_the_result=not reads.isdisjoint(OF_A_CALL))
+
+
+def _tiers_of(
+    transition: TransitionPrimitive, bound: Bound, expressions: Expressions
+) -> Iterator[Tier]:
+    move_id, rule = transition.transition_id, transition.requires_human_authorization
+    path, roles = ("transitions", move_id), transition.authorizer_roles or ()
+    if rule is not False:
+        where = (*path, "requires_human_authorization")
+        when = None if rule is True else expressions.compile(rule, where, bound)
+        yield Tier(id=move_id, when=when, roles=roles)
+    for at, declared in enumerate(transition.approval):
+        tier = Tier(id=f"{move_id}.approval[{at}]", roles=declared.roles or roles)
+        yield _with_terms(tier, declared, (*path, "approval", at), bound, expressions)
+
+
+def _with_terms(
+    tier: Tier, declared: ApprovalTier, path: KeyPath, bound: Bound, expressions: Expressions
+) -> Tier:
+    terms = {} if isinstance(declared.remember, bool) else declared.remember
+    test = expressions.compile(declared.approver_if, (*path, "approver_if"), [*bound, APPROVER])
+    text = None
+    if test and not test.is_python:
+        text = expressions.expanded(str(declared.approver_if))
+    return replace(
+        tier,
+        when=expressions.compile(declared.when, (*path, "when"), bound),
+        approver_if=test,
+        approver_if_text=text,
+        approver_if_paths=tuple(p for p in paths_in(text or "") if test and p[0] in test.reads),
+        count=declared.count,
+        background=declared.background,
+        description=" ".join(declared.description.split()),
+        allow=declared.allow,
+        expires=declared.expires.total_seconds() if declared.expires else None,
+        remembers=declared.remember is not False,
+        remember_key=expressions.compile(terms.get("key"), (*path, "remember", "key"), bound),
+        remember_for=terms["for"].total_seconds() if "for" in terms else None,
+    )
+
+
+def _provenances_of(
+    declared: Declarations, move_id: str, bound: Bound, expressions: Expressions
+) -> Iterator[Provenance]:
+    for source, written in declared.transitions[move_id].origins.items():
+        path = ("transitions", move_id, "origins", source)
+        rule = rule_of(written)
+        origins = rule.from_
+        names = [origin for origin in origins if isinstance(origin, str)]
+        conditions = [
+            expressions.compile(origin["when"], (*path, at, "when"), [*bound, VALUE])
+            for at, origin in enumerate(origins)
+            if isinstance(origin, Mapping)
+        ]
+        for name in names:
+            expressions.faults += _faults_of(name, (*path, origins.index(name)), declared)
+        values = expressions.compile(source, path, bound)
+        if values:
+            read = [each.path for each in expressions.inputs(source, bound)]
+            yield Provenance(
+                values=values,
+                arguments=tuple(path[1] for path in read if path[0] == "args" and path[1:]),
+                user_message=USER_MESSAGE in names,
+                evidence=tuple(expressions.evidence[n] for n in names if n in declared.evidence),
+                constants=tuple(name for name in names if name in expressions.constants),
+                conditions=tuple(filter(None, conditions)),
+                by_digits=rule.compare == "digits",
+                refuses=rule.otherwise == "refuse",
+            )
+
+
+def _faults_of(name: str, path: KeyPath, declared: Declarations) -> Iterator[Fault]:
+    constants = declared._settings.constants or {}
+    evidence = declared.evidence.get(name)
+    if name == USER_MESSAGE:
+        if evidence or name in constants:
+            yield Fault(path, f"this means the user's own words; give your {name} another name")
+    elif evidence:
+        if evidence.sources and not any(source.key for source in evidence.sources):
+            yield Fault(
+                path, f"a value is looked for among the keys of {name}, and it has no `key`"
+            )
+    elif name not in constants:
+        yield Fault(path, unknown("origin", name, [USER_MESSAGE, *declared.evidence, *constants]))
+    elif not isinstance(constants[name], list | tuple | set | frozenset):
+        yield Fault(path, f"the constant {name} is not a list")
+
+
+def _citations_of(declared: Declarations, move: Move) -> Mapping[str, Passages]:
+    """By the id that a blocker gives as its `rule`."""
+    found: dict[str, Passages] = {}
+    for rule, passages in _cited(declared, move):
+        if passages:
+            found[rule] = tuple(dict.fromkeys([*found.get(rule, ()), *passages]))
+    return found
+
+
+def _cited(declared: Declarations, move: Move) -> Iterator[tuple[str, Passages]]:
+    transition = declared.transitions[move.id]
+    yield move.id, transition.cites
+    yield "confirm", transition.confirm.cites if transition.confirm else ()
+    for name in {need.evidence.id for need in move.all_needs()}:
+        yield name, _within(declared.evidence.get(name) or declared.publications.get(name))
+    for name in move.allowed_roles or ():
+        yield "allowed_roles", _within(declared.roles.get(name))
+    gates = {check.gate_id for check in move.checks}
+    for gate in (gate for name, gate in declared.gates.items() if name in gates):
+        yield from ((check.check_id, _within(check) or gate.cites) for check in gate.checks)
+    yield from ((check.check_id, _within(check)) for check in transition.checks)
+    context = declared.contexts.get(move.context_id)
+    for at, invariant in enumerate(context.invariants if context else ()):
+        yield f"{move.context_id}.invariants.{at}", invariant.cites
+    for at, tier in enumerate(transition.approval):
+        yield f"{move.id}.approval[{at}]", tier.cites
+    for source, written in transition.origins.items():
+        yield " ".join(source.split()), rule_of(written).cites
+    yield from ((check.id, declared.commitments[check.id].cites) for check in move.commitments)
+    yield from ((plan.plan_id, plan.cites) for plan in move.plans)
+    yield from ((rule.rule_id, rule.cites) for rule in move.rules)
+    yield from ((cap.budget.budget_id, cap.budget.cites) for cap in move.caps)
+
+
+def _within(entry: object) -> Passages:
+    """What an entry cites, with all that its branches do."""
+    if not (getattr(entry, "any_of", None) or getattr(entry, "all_of", None)):
+        return getattr(entry, "cites", ())
+    return tuple(text for _, part in fields_in(entry) for text in getattr(part, "cites", ()))

@@ -7,7 +7,8 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from fpf_core._base.conditions import Condition
-from fpf_core._base.freshness import EVIDENTIARY, Lifetime, SourcesLifetime
+from fpf_core._base.freshness import EVIDENTIARY, Lifetime, Moment, Record, SourcesLifetime
+from fpf_core._base.json import cut
 from fpf_core._base.masking import SensitiveFields
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.bearing import Bearings
@@ -26,7 +27,14 @@ from fpf_core._declare.primitives import (
 
 NO_KEY = "null"  # keys are kept as JSON text
 UNREADABLE_KEY = "?"  # of the note that a result gave something, and nobody can tell about what
+APPROVER = "approver"  # the variable of `approver_if`
 FROM_THE_HOST = "the host supplies it"
+
+
+def named(evidence_id: str, key: str | None) -> str:
+    if key is None or key in (NO_KEY, UNREADABLE_KEY):
+        return evidence_id
+    return f"{evidence_id} for {cut(key)}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +54,23 @@ class Evidence:
     shared: bool = False
     needs_a_move: bool = False  # the remedy is to act, as no read gives it
     hides_keys: bool = False  # one may be a value that is withheld from the model
+
+    @property
+    def is_the_models_to_get(self) -> bool:
+        """Whether it comes neither from a person, nor the host, nor the guard's own lookup."""
+        is_collected = self.when_lacking is OutcomeKind.COLLECT_EVIDENCE
+        return is_collected and not self.fetched and self.remedy != FROM_THE_HOST
+
+    def named_for_a_model(self, key: str | None) -> str:
+        return named(self.id, None if self.hides_keys else key)
+
+    def lapse_of(self, record: Record, at: Moment) -> float | None:
+        """When a record stops serving a call that waits, unless it is renewed as that resumes."""
+        if not self.is_the_models_to_get:
+            return None
+        if self.accept_stale and isinstance(self.lifetime, Lifetime) and self.lifetime.seconds:
+            return record.time + 2 * self.lifetime.seconds
+        return self.lifetime.left(record, at)[1]
 
     @property
     def tells_of_an_effect(self) -> bool:
@@ -382,6 +407,14 @@ class Program:
         commitments = [each.commitment_id for context in contexts for each in context.commitments]
         plans = [plan.plan_id for context in contexts for plan in context.plans]
         return list(dict.fromkeys([*commitments, *plans, *self.obligations]))
+
+    def approver_attributes(self) -> frozenset[str] | None:
+        """What the moves' `approver_if` read of a person. None if it may be anything."""
+        tiers = [tier for move in self.moves.values() for tier in move.tiers if tier.approver_if]
+        paths = [path for tier in tiers for path in tier.approver_if_paths if path[0] == APPROVER]
+        if any(tier.approver_if_text is None for tier in tiers) or (APPROVER,) in paths:
+            return None
+        return frozenset(path[1] for path in paths) - {"id", "roles"}
 
     def evidence_named(self, evidence_id: str) -> Evidence:
         return self.evidence.get(evidence_id) or Evidence(evidence_id)

@@ -8,11 +8,10 @@ from fpf_core._base.conditions import AFTER_A_CALL, ALWAYS_VISIBLE, is_variable_
 from fpf_core._base.errors import MOST_FAULTS_SHOWN, Fault, KeyPath, unknown
 from fpf_core._base.fields import TURN, Floor
 from fpf_core._compile.claims import faults_in_claims
-from fpf_core._compile.contexts import crossing_id, home
 from fpf_core._compile.expressions import TAKEN
 from fpf_core._compile.requirements import checks_in, evidence_and_name, requirements_in
 from fpf_core._declare import logic
-from fpf_core._declare.declarations import SECTIONS, Declarations
+from fpf_core._declare.declarations import SECTIONS, Declarations, crossing_id, home
 from fpf_core._declare.primitives import (
     CommitmentPrimitive,
     DecisionRule,

@@ -10,7 +10,7 @@ from fpf_core._base.errors import Fault, GuardWarning, KeyPath, MapError, unknow
 from fpf_core._base.fields import Expression, Name, Names, Predicate, Sensitive
 from fpf_core._base.json import digest, plain
 from fpf_core._declare.claims import Claim, Waiver
-from fpf_core._declare.content import Content, fields_in
+from fpf_core._declare.content import Content
 from fpf_core._declare.primitives import (
     Budget,
     CommitmentPrimitive,
@@ -27,6 +27,8 @@ from fpf_core._declare.primitives import (
     WorkPlanPrimitive,
     declared,
 )
+
+NO_CONTEXT = ""  # the one context of a map that declares none
 
 
 class Section(NamedTuple):
@@ -215,9 +217,24 @@ class Declarations:
             getattr(twin, name).update(getattr(self, name))
         return twin
 
+    def _named_tools(self) -> Iterator[tuple[KeyPath, str]]:
+        """Each tool that the map names, and where. Transitions come first."""
+        for name, move in self.transitions.items():
+            yield from ((("transitions", name, "tool"), tool) for tool in move.tool)
+        for name, evidence in self.evidence.items():
+            for source in evidence.sources:
+                yield from ((("evidence", name, "sources"), tool) for tool in source.tool)
+        for name, entry in self.withhold.items():
+            yield from ((("withhold", name, "tool"), tool) for tool in entry.tool)
+        for name, commitment in self.commitments.items():
+            owed = commitment.met_by.tool if commitment.met_by else ()
+            yield from ((("commitments", name, "met_by"), tool) for tool in owed)
 
-def citations_in(declared: Declarations) -> Iterator[tuple[KeyPath, str]]:
-    """Each passage that a map cites, with the path of the `cites` that holds it."""
-    for section in SECTIONS:
-        for path, entry in fields_in(getattr(declared, section), (section,)):
-            yield from (((*path, "cites"), passage) for passage in getattr(entry, "cites", ()))
+
+def home(semantic_map: Declarations, context_id: str | None) -> str:
+    """The context that a primitive belongs to; it need not name the only one."""
+    return context_id or next(iter(semantic_map.contexts), NO_CONTEXT)
+
+
+def crossing_id(target_context_id: str, entry_state: str) -> str:
+    return f"{target_context_id}/{entry_state}"

@@ -16,8 +16,8 @@ from fpf_core._base.json import canonical, joined, plain
 from fpf_core._base.outcome import FIRES, Outcome, OutcomeKind
 from fpf_core._base.secret import Secret, real
 from fpf_core._compile.compiler import compile_map
-from fpf_core._compile.contexts import NO_CONTEXT, crossing_id
 from fpf_core._compile.program import NO_KEY
+from fpf_core._declare.declarations import NO_CONTEXT, crossing_id
 from fpf_core._declare.primitives import RoleAssignment, SpeechActPrimitive, WorkPrimitive, declared
 from fpf_core._engine.semantic_map import SemanticMap
 from fpf_core._judge.case import Clock, Situation, assignment_terms

@@ -7,11 +7,10 @@ exceptions. An included file is held against every file outside it, so a sibling
 from collections.abc import Iterator, Sequence
 
 from fpf_core._base.errors import Fault, KeyPath
-from fpf_core._compile.contexts import home
 from fpf_core._compile.requirements import evidence_and_name, requirements_in
 from fpf_core._declare import logic
 from fpf_core._declare.content import fields_in
-from fpf_core._declare.declarations import SECTIONS, Declarations
+from fpf_core._declare.declarations import SECTIONS, Declarations, home
 from fpf_core._declare.primitives import (
     After,
     EvidencePrimitive,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, count, islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import Composer, MaxDepthExceededError
@@ -53,9 +53,13 @@ class Document:
     def read(cls, path: str | PathLike[str]) -> "Document":
         try:
             with Path(path).open("rb") as file:
-                return cls.parse(file.read(MAX_BYTES + 1), str(path))
+                return cls.read_from(file, str(path))
         except OSError as error:
             raise MapError([Fault((), f"cannot read it: {error.strerror}", str(path))]) from None
+
+    @classmethod
+    def read_from(cls, file: BinaryIO, name: str) -> "Document":
+        return cls.parse(file.read(MAX_BYTES + 1), name)
 
     @classmethod
     def parse(cls, source: bytes | str, name: str) -> "Document":

@@ -6,7 +6,7 @@ from fpf_core._base.json import quoted
 from fpf_core._base.outcome import Blocker, OutcomeKind
 from fpf_core._compile.program import Move
 from fpf_core._judge.case import Case
-from fpf_core._judge.grants import granted, likeness
+from fpf_core._judge.grants import granted, likeness, spoken
 from fpf_core._judge.requests import (
     MAX_DENIAL_CHARS,
     Cause,
@@ -16,10 +16,13 @@ from fpf_core._judge.requests import (
     VoidVote,
     Vote,
     digest_of_args,
+    on_pinned_values,
+    still_needs,
+    tallied,
+    unfit,
+    unwanted,
 )
-from fpf_core._judge.speech_acts import spoken
 from fpf_core._judge.tiers import GUARD, UNAPPROVED, allowed_by, counted, deadline_of, on_the_case
-from fpf_core._judge.voters import on_pinned_values, still_needs, tallied, unfit, unwanted
 
 
 def request_for(case: Case, earlier: Request | None = None) -> Request:
@@ -118,7 +121,7 @@ def _what_changed(case: Case, request: Request) -> Shortfall | None:
     rules = case.at.program.digest_of(move_id) if move_id and request.rules else None
     if (request.move, request.rules) != (move_id, rules):
         return Shortfall(Cause.RULES_CHANGED, "was asked for under other rules")
-    if request.args != digest_of_args(case.args):
+    if not request.is_for(case.args):
         return Shortfall(Cause.ARGUMENTS_CHANGED, "is for other arguments")
     if request.reasons is not None and not set(_reasons(case)) <= set(request.reasons):
         return Shortfall(Cause.NEW_REASON, "was asked for before there was a new reason to ask")

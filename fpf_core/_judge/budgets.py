@@ -7,10 +7,10 @@ from fpf_core._base.fields import TURN
 from fpf_core._base.json import cut, plain, quoted
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._base.secret import STARS, Secret, real
-from fpf_core._compile.program import NO_KEY, Cap
+from fpf_core._compile.program import NO_KEY, Cap, named
 from fpf_core._declare.primitives import Budget
 from fpf_core._judge.case import Case, Charge, Situation, Total
-from fpf_core._judge.keys import Unusable, key_text, named
+from fpf_core._judge.keys import Unusable, key_text
 from fpf_core._judge.readings import cause_for_a_model
 from fpf_core._state.memory import Memory
 

@@ -9,9 +9,9 @@ from fpf_core._base.freshness import ABSENT, CURRENT, FRESHNESS_NAMES, STALE, Re
 from fpf_core._base.json import cut
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._base.secret import has_a_lost_secret, real
-from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Evidence, Need
+from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Evidence, Need, named
 from fpf_core._judge.case import Case, Shared, SharedRecords
-from fpf_core._judge.keys import Unusable, named, named_for_a_model, stored_keys
+from fpf_core._judge.keys import Unusable, stored_keys
 from fpf_core._judge.lookups import search_for
 from fpf_core._judge.readings import cause_for_a_model, is_read, readings
 
@@ -218,7 +218,7 @@ def _read(case: Case, need: Need, key: str, records: _Records, guard: str) -> An
             if flaw and not is_read(case, need):
                 return _declined(case, evidence, key, record, guard, flaw)
             if freshness and len(case.warnings) < _MOST_KEYS_FAULTED:
-                told = f"{named_for_a_model(evidence, key)} is stale"
+                told = f"{evidence.named_for_a_model(key)} is stale"
                 case.warn(f"{named(evidence.id, key)} is stale", told)
             case.relied_on.append((evidence, key, record))
             # A lookup that answers null has found nothing. Any other tool has still been called.
@@ -295,7 +295,7 @@ def _lack(case: Case, evidence: Evidence, key: str | None, records: _Records, gu
         key = max(records, key=lambda held: (records[held].step, held))
     if evidence.write_once and key in case.at.memory.pinned.get(evidence.id, ()):
         remedy += " (only its first value counts)"
-    name, told_name, told = named(evidence.id, key), named_for_a_model(evidence, key), None
+    name, told_name, told = named(evidence.id, key), evidence.named_for_a_model(key), None
     record = records.get(key or NO_KEY) or records.get(UNREADABLE_KEY)
     others = () if record or not records else _usable_keys(case, evidence, records)
     if record and record.is_unread and evidence.tells_of_an_effect and not is_fetched:

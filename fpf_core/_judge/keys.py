@@ -4,9 +4,8 @@ import json
 from typing import Any
 
 from fpf_core._base.conditions import Unevaluable
-from fpf_core._base.json import canonical, cut, plain
+from fpf_core._base.json import canonical, plain
 from fpf_core._base.secret import Secret
-from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Evidence
 
 MAX_KEY_CHARS = 2**16
 
@@ -47,13 +46,3 @@ def stored_keys(value: Any) -> tuple[list[str], dict[str, str]]:
 def key_value(text: str) -> Any:
     """The key that `key_text` made this of. Most are plain text, which needs no parser."""
     return text[1:-1] if text[0] == '"' and "\\" not in text else json.loads(text)
-
-
-def named(evidence_id: str, key: str | None) -> str:
-    if key is None or key in (NO_KEY, UNREADABLE_KEY):
-        return evidence_id
-    return f"{evidence_id} for {cut(key)}"
-
-
-def named_for_a_model(evidence: Evidence, key: str | None) -> str:
-    return named(evidence.id, None if evidence.hides_keys else key)

@@ -1,15 +1,21 @@
-"""The one model of approval: a request, and the votes on it.
+"""The one model of approval: a request, the votes on it, and whose votes count.
 
 A pause in a graph, an `approve` step in a scenario, speech acts and a remembered yes are all
 requests. Each is plain data that can be stored, and `approval.py` alone says whether one covers a
 call.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from fpf_core._base.conditions import Condition, compile_condition
 from fpf_core._base.json import canonical, digest
+from fpf_core._base.revealing import Lookup
+from fpf_core._base.secret import is_mask, leaves_of
+from fpf_core._compile.program import APPROVER
 from fpf_core._declare.approval import ANSWERS, Answer
 
 MAX_DENIAL_CHARS = 2000
@@ -56,6 +62,17 @@ class Quorum:
     def missing(self) -> int:
         return max(0, self.count - self.given)
 
+    def described(self, count: int) -> str:
+        """As in "2 people with the role finance"."""
+        words = ["someone" if count == 1 else f"{count} people"]
+        if self.roles:
+            words.append(f"with the role {' or '.join(self.roles)}")
+        if self.approver_if and self.description:
+            words.append(f"({self.description})")
+        elif self.approver_if:
+            words.append(f"for whom {' '.join(self.approver_if.split())}")
+        return " ".join(words)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Request:
@@ -89,6 +106,21 @@ class Request:
     def is_expired(self, now: float) -> bool:
         return self.expires_at is not None and now >= self.expires_at and not self.no
 
+    def why_not(self, person: Person | None, now: float) -> "Shortfall | None":
+        """Say why this person's yes would not count, if it would not. It needs no map."""
+        if self.no:
+            return Shortfall(Cause.SAID_NO, "came after a no")
+        if self.is_expired(now):
+            return TOO_LATE
+        return unwanted(self, person or Person(), on_pinned_values(now))
+
+    def is_for(self, args: Any) -> bool:
+        return self.args == digest_of_args(args)
+
+    def for_args(self, args: Any) -> "Request":
+        """The same request, for arguments that are spelled another way."""
+        return replace(self, args=digest_of_args(args))
+
 
 class Cause(Enum):
     """Why a request does not cover a call, or a vote does not count."""
@@ -117,5 +149,83 @@ class VoidVote(Exception):
         self.shortfall = shortfall
 
 
+TOO_LATE = Shortfall(Cause.EXPIRED, "came after the deadline")
+
+# Whether a person passes a quorum's `approver_if`.
+Test = Callable[[Quorum, Person], bool]
+
+
 def digest_of_args(args: Any) -> str:
     return digest(canonical(args or {}))
+
+
+def unwanted(request: Request, person: Person, test: Test) -> Shortfall | None:
+    """Say why this person's yes would bring the request no nearer to its quorums."""
+    if person.id and any(vote.by and vote.by.id == person.id for vote in request.votes):
+        return Shortfall(Cause.ALREADY_VOTED, "must come from someone who has not yet given one")
+    return unfit(request, person, test, request.needed)
+
+
+def unfit(
+    request: Request, person: Person, test: Test, quorums: Iterable[Quorum] = ()
+) -> Shortfall | None:
+    """Say why this person counts towards none of these quorums, which by default are all."""
+    quorums = tuple(quorums) or request.quorums
+    if quorums and not any(_fits(quorum, person, test) for quorum in quorums):
+        who = ", or ".join(dict.fromkeys(quorum.described(1) for quorum in quorums))
+    elif not request.self_approval and not (person.id and request.actor):
+        who = "someone other than the actor, so both must be identified"
+    elif _takes_several(request) and not person.id:
+        who = "someone who is identified, since it takes several people"
+    elif person.id == request.actor and (_takes_several(request) or not request.self_approval):
+        who = "someone other than the actor"
+    else:
+        return None
+    return Shortfall(Cause.WRONG_PERSON, f"must come from {who}")
+
+
+def tallied(request: Request, test: Test) -> Request:
+    """The request with each quorum's yeses counted anew. One yes can count for several."""
+    people = [vote.by or Person() for vote in request.votes if vote.is_yes]
+
+    def given(quorum: Quorum) -> int:
+        return len({person.id for person in people if not unfit(request, person, test, [quorum])})
+
+    return replace(request, quorums=tuple(replace(q, given=given(q)) for q in request.quorums))
+
+
+def still_needs(request: Request) -> str:
+    wanted = (quorum.described(quorum.missing) for quorum in request.needed)
+    return f"still needs a yes from {', and from '.join(dict.fromkeys(wanted))}"
+
+
+def passes(condition: Condition, person: Person, lookup: Lookup) -> bool:
+    """A condition that cannot be evaluated, as for want of an attribute, lets nobody in."""
+    approver = person.attributes | {"id": person.id, "roles": list(person.roles)}
+    return bool(condition.truth(lambda name: approver if name == APPROVER else lookup(name)))
+
+
+def on_pinned_values(now: float) -> Test:
+    """For whoever has no map. What could not be pinned is left for the judge to test."""
+
+    def test(quorum: Quorum, person: Person) -> bool:
+        if quorum.approver_if is None or any(map(is_mask, leaves_of(quorum.values))):
+            return True
+        values = quorum.values | {"now": datetime.fromtimestamp(now, UTC)}
+        names = frozenset([*values, APPROVER])
+        try:
+            condition = compile_condition(quorum.approver_if, names, names)
+        except ValueError:
+            return True
+        return passes(condition, person, values.__getitem__)
+
+    return test
+
+
+def _fits(quorum: Quorum, person: Person, test: Test) -> bool:
+    holds_a_role = not quorum.roles or any(role in quorum.holders for role in person.roles)
+    return holds_a_role and test(quorum, person)
+
+
+def _takes_several(request: Request) -> bool:
+    return any(quorum.count > 1 for quorum in request.quorums)

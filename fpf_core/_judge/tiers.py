@@ -7,14 +7,10 @@ from typing import Any
 
 from fpf_core._base.conditions import Undecided, Unevaluable
 from fpf_core._base.fields import RISK_LEVELS
-from fpf_core._base.freshness import Lifetime, Record
-from fpf_core._base.outcome import OutcomeKind
-from fpf_core._compile.expressions import APPROVER
-from fpf_core._compile.program import FROM_THE_HOST, Evidence, Move, Tier
+from fpf_core._compile.program import APPROVER, Move, Tier
 from fpf_core._declare.approval import ANSWERS, Answer
-from fpf_core._judge.case import Case, Situation
-from fpf_core._judge.requests import Person, Quorum, Request
-from fpf_core._judge.voters import Test, passes, tallied
+from fpf_core._judge.case import Case
+from fpf_core._judge.requests import Person, Quorum, Request, Test, passes, tallied
 
 GUARD = "speech_act_validity"
 
@@ -90,20 +86,9 @@ def allowed_by(tiers: Sequence[Tier]) -> tuple[Answer, ...]:
 def deadline_of(case: Case, earlier: Request | None) -> float | None:
     """A call that is edited or asked about again gets no more time than it had."""
     times = [case.at.time + tier.expires for tier in case.tiers if tier.expires]
-    lapses = [lapse_of(evidence, record, case.at) for evidence, _, record in case.relied_on]
+    lapses = [evidence.lapse_of(record, case.at) for evidence, _, record in case.relied_on]
     shown = earlier.expires_at if earlier else None
     return min((time for time in (*times, *lapses, shown) if time is not None), default=None)
-
-
-def lapse_of(evidence: Evidence, record: Record, at: Situation) -> float | None:
-    """When a record stops serving a call that waits. Not so one that is renewed as it resumes."""
-    is_asked_for = evidence.when_lacking is not OutcomeKind.COLLECT_EVIDENCE
-    if evidence.fetched or is_asked_for or evidence.remedy == FROM_THE_HOST:
-        return None
-    lifetime = evidence.lifetime
-    if evidence.accept_stale and isinstance(lifetime, Lifetime) and lifetime.seconds:
-        return record.time + 2 * lifetime.seconds
-    return lifetime.left(record, at)[1]
 
 
 def _quorum(case: Case, tier: Tier) -> Quorum:
@@ -134,12 +119,3 @@ def _part(value: Any, paths: Iterable[tuple[str, ...]]) -> Any:
         return value
     fields = dict.fromkeys(path[0] for path in paths if path[0] in value)
     return {name: _part(value[name], (p[1:] for p in paths if p[0] == name)) for name in fields}
-
-
-def attributes_read(moves: Iterable[Move]) -> frozenset[str] | None:
-    """What these moves' `approver_if` read of a person. None if it may be anything."""
-    tiers = [tier for move in moves for tier in move.tiers if tier.approver_if]
-    paths = [path for tier in tiers for path in tier.approver_if_paths if path[0] == APPROVER]
-    if any(tier.approver_if_text is None for tier in tiers) or (APPROVER,) in paths:
-        return None
-    return frozenset(path[1] for path in paths) - {"id", "roles"}

@@ -18,18 +18,16 @@ from fpf_core._engine.traversal import ThinkingMapTraversal
 from fpf_core._judge.case import Case, Fetched
 from fpf_core._judge.judge import outcome_of
 from fpf_core._judge.requests import Person, VoidVote, Vote
-from fpf_core._judge.verdict import Proposal, Verdict
 from fpf_core._scenarios import steps
 from fpf_core._scenarios.expecting import Events
 from fpf_core._scenarios.steps import Facts, Step
 from fpf_core._scenarios.tools import Tools
-from fpf_core._turn.debts import open_debts
 from fpf_core._turn.fetching import failure_of_lookup, next_lookups
 from fpf_core._turn.gains import Result
 from fpf_core._turn.notes import Told
-from fpf_core._turn.results import receipt_of
 from fpf_core._turn.turn import Turn
-from fpf_core._views.slice import slice_of, survey
+from fpf_core._turn.verdict import Proposal, Verdict
+from fpf_core._views.slice import survey
 
 DEFAULT_NOW = datetime(2026, 1, 5, 12, tzinfo=UTC)  # a Monday
 _MOST_OWED_CALLS = 32  # after one step, as each may leave another owed
@@ -79,7 +77,7 @@ class Player:
             self.events.waiting.append(pause.move_id)
             if pause.verdict.kind is OutcomeKind.ESCALATE:
                 self._state.pending_authorizations.add(pause.move_id)
-        for debt in open_debts(self._new_turn().situation()):
+        for debt in self._new_turn().debts():
             self.events.owes.setdefault(debt.commitment, []).append(debt.key)
         return outcome
 
@@ -87,7 +85,7 @@ class Player:
         return outcome_of(survey(self._engine._judge, self._new_turn().situation())[0])
 
     def full_slice(self) -> dict[str, Any]:
-        return slice_of(self._engine._judge, self._new_turn().situation(), None, None, full=True)
+        return self._new_turn().slice(full=True)
 
     def _act(self, step: Step, same_turn: Sequence[steps.Call | steps.Move]) -> Outcome | None:
         match step:
@@ -211,7 +209,7 @@ class Player:
             self.tools.note(replace(step, args=verdict.proposal.args))
         turn.play(verdict, result)
         self.events.ran.append(verdict.move.id if verdict.move else verdict.proposal.tool)
-        self.events.says += filter(None, [receipt_of(verdict, result)])
+        self.events.says += filter(None, [verdict.receipt(result)])
         shown = result and turn.redacted(verdict, result)
         if result and shown:
             self.events.withheld += dict.fromkeys(_missing_from(parsed(shown), result.value))
@@ -220,7 +218,7 @@ class Player:
         """Each debt is dealt with once, as it opens. One that stays open is told to the model."""
         opened = set[str]()
         while len(opened) < _MOST_OWED_CALLS and not self._turn:
-            debts = open_debts(self._new_turn().situation())
+            debts = self._new_turn().debts()
             debt = next((debt for debt in debts if debt.id not in self._debts), None)
             if debt is None:
                 break
@@ -233,7 +231,7 @@ class Player:
                 self._decide(self._begin_turn(), step, call)
                 if not any(pause.turn for pause in self._pauses):
                     self._end_turn()
-        debts = open_debts(self._new_turn().situation())
+        debts = self._new_turn().debts()
         self.events.notes += [debt.text for debt in debts if debt.id in opened]
 
     def _hear(self, text: str) -> Outcome | None:

@@ -1,13 +1,14 @@
 """Runs as text: a test report, or a story. Whatever a file holds is shown as plain text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from fpf_core._base.errors import printable
 from fpf_core._base.fields import spelled_duration
 from fpf_core._base.json import compact, cut, plain, quoted
-from fpf_core._compile.program import Program
+from fpf_core._base.outcome import FIRES
+from fpf_core._compile.program import Check, Move, Program
+from fpf_core._judge.case import Case
 from fpf_core._scenarios import steps
-from fpf_core._scenarios.coverage import Coverage
 from fpf_core._scenarios.running import Played, Run
 from fpf_core._scenarios.steps import ACTIONS, Step
 from fpf_core._scenarios.tools import spelled
@@ -112,6 +113,54 @@ def _difference(run: Run) -> Iterator[str]:
         yield f"{document.name}:{line}: step {number} differs{about}"
         yield f"  expected  {cut(difference.expected, _MOST_CHARS_SHOWN)}"
         yield f"  found     {cut(difference.found, _MOST_CHARS_SHOWN)}"
+
+
+class Coverage:
+    """Only the calls of a scenario count, and not what a slice judges in passing."""
+
+    def __init__(self, program: Program, cases: Iterable[Case]) -> None:
+        moves = program.all_moves()
+        self.moves = list(dict.fromkeys(move.id for move in moves))
+        self.checks = list(dict.fromkeys(name for move in moves for name, _ in _checks_of(move)))
+        made, passed, failed, applied = set(), set(), set(), set()
+        for case in cases:
+            if case.move is None:
+                continue
+            if case.kind in FIRES:
+                made.add(case.move.id)
+            if not case.blockers:
+                applied |= {tier.id for tier in case.tiers}
+            for name, check in _checks_of(case.move):
+                if _failed(case, check):
+                    failed.add(name)
+                elif check in case.decided:
+                    passed.add(name)
+        self.moves_never_made = [name for name in self.moves if name not in made]
+        unfailed = [name for name in self.checks if name not in failed]
+        self.checks_never_reached = [name for name in unfailed if name not in passed]
+        # A check that has only passed could be deleted, and no scenario would notice.
+        self.checks_never_failed = [name for name in unfailed if name in passed]
+        # The tier that bears its move's id is `requires_human_authorization`.
+        tiers = [tier.id for move in moves for tier in move.tiers if tier.id != move.id]
+        self.tiers_never_applied = [name for name in tiers if name not in applied]
+
+
+def _checks_of(move: Move) -> Iterator[tuple[str, Check]]:
+    for check in move.checks:
+        yield f"{check.gate_id or move.id}.{check.id}", check
+    for check in (*move.invariants, *move.commitments):
+        yield check.id, check
+
+
+def _failed(case: Case, check: Check) -> bool:
+    if any(failed is check for failed, _ in case.failed):
+        return True
+    if check.condition is not None or check not in case.decided:
+        return False
+    # A check with no condition fails by lacking its evidence, which an advisory one only warns of.
+    if check.advisory:
+        return any(need.evidence.id in w.message for need in check.needs for w in case.warnings)
+    return any(need.evidence.id == lacked.id for need in check.needs for lacked, _ in case.lacking)
 
 
 def _coverage(coverage: Coverage) -> Iterator[str]:

@@ -1,18 +1,21 @@
 """Runs a scenario up to its first difference."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from fpf_core._base.errors import Fault
 from fpf_core._base.outcome import Outcome
 from fpf_core._engine.traversal import ThinkingMapTraversal
+from fpf_core._files.yaml import Document
 from fpf_core._judge.case import Case
 from fpf_core._scenarios import steps
 from fpf_core._scenarios.expecting import Difference, Events, differences
 from fpf_core._scenarios.player import NotWaiting, Player
+from fpf_core._scenarios.reading import load_scenarios
 from fpf_core._scenarios.steps import Scenario, Step
 
 
@@ -32,6 +35,11 @@ class Run:
     cases: list[Case]
     played: list[Played] = field(default_factory=list)
     difference: Difference | None = None
+
+
+def run_scenarios(engine: ThinkingMapTraversal, files: Iterable[Path | Document]) -> list[Run]:
+    """Raises `MapError` with the faults of all the files, before any is run."""
+    return [run_scenario(engine, scenario) for scenario in load_scenarios(files, engine._program)]
 
 
 def run_scenario(engine: ThinkingMapTraversal, scenario: Scenario) -> Run:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from fpf_core._base.json import canonical, compact, plain
-from fpf_core._judge.verdict import Proposal
 from fpf_core._scenarios.expecting import Difference
 from fpf_core._scenarios.steps import Call, Lookup
 from fpf_core._turn.gains import Result
+from fpf_core._turn.verdict import Proposal
 
 _NOT_GIVEN = Result("the scenario gives no result for it under `lookups`", failed=True)
 

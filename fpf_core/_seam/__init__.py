@@ -3,8 +3,12 @@
 The modules beside this one hold the rest, by topic.
 """
 
+from types import SimpleNamespace
+from typing import Any, cast
+
 from fpf_core._base.answers import is_plain_yes
 from fpf_core._base.freshness import CURRENT, FRESHNESS_NAMES, Lifetime, Record
+from fpf_core._base.outcome import Blocker, OutcomeKind
 from fpf_core._compile.program import (
     FROM_THE_HOST,
     NO_KEY,
@@ -13,38 +17,52 @@ from fpf_core._compile.program import (
     Evidence,
     Move,
     Program,
+    named,
 )
 from fpf_core._declare.declarations import overridden
 from fpf_core._judge.case import Case, Charge, Clock, Fetch, Fetched, Shared, Situation, Total
 from fpf_core._judge.judge import Judge, explanation_of
-from fpf_core._judge.keys import named, named_for_a_model
 from fpf_core._judge.requests import (
     MAX_DENIAL_CHARS,
     Cause,
     Person,
+    Quorum,
     Request,
     Shortfall,
     VoidVote,
     Vote,
     digest_of_args,
 )
-from fpf_core._judge.tiers import attributes_read, lapse_of
-from fpf_core._judge.verdict import MOVE_TOOL, Proposal, Verdict, objection
-from fpf_core._judge.voters import described, may_answer, why_not
 from fpf_core._state.memory import SECRETS, Memory
 from fpf_core._state.said import Said, merged, with_messages
-from fpf_core._turn.conflicts import Footprint, replan
+from fpf_core._turn.conflicts import Footprint
 from fpf_core._turn.debts import Debt, open_debts
 from fpf_core._turn.doubt import IN_DOUBT, Repeat, Unsettled
 from fpf_core._turn.effects import Receipt, released, supply
 from fpf_core._turn.fetching import failure_of_lookup, next_lookups
 from fpf_core._turn.gains import Result
-from fpf_core._turn.notes import Told, was_forewarned
-from fpf_core._turn.results import receipt_of
-from fpf_core._turn.turn import Turn, footprint_of
+from fpf_core._turn.notes import Told
+from fpf_core._turn.turn import Turn
+from fpf_core._turn.verdict import MOVE_TOOL, Proposal, Verdict, objection
 from fpf_core._views.slice import MAX_REASON_CHARS, slice_of, survey
 
 TurnInDoubt = Turn
+footprint_of, receipt_of, why_not = Verdict.footprint, Verdict.receipt, Request.why_not
+described, lapse_of = Quorum.described, Evidence.lapse_of
+named_for_a_model = Evidence.named_for_a_model
+
+
+def attributes_read(moves: Any) -> frozenset[str] | None:
+    return Program.approver_attributes(cast(Any, SimpleNamespace(moves=dict(enumerate(moves)))))
+
+
+def may_answer(request: Request, person: Person | None, now: float) -> bool:
+    return request.why_not(person, now) is None
+
+
+def replan(rule: str, message: str) -> Blocker:
+    return Blocker("call_plan", rule, OutcomeKind.REVISE_PLAN, message)
+
 
 __all__ = [
     "CURRENT",
@@ -113,7 +131,6 @@ __all__ = [
     "slice_of",
     "supply",
     "survey",
-    "was_forewarned",
     "why_not",
     "with_messages",
 ]

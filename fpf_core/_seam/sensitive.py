@@ -1,6 +1,6 @@
 """How the engine masks sensitive fields, and gets their real values back."""
 
-from fpf_core._base.masking import Masker, SensitiveFields
+from fpf_core._base.masking import Masker, SensitiveFields, Unmatched
 from fpf_core._base.secret import (
     KEY_VARIABLE,
     MASK,
@@ -13,8 +13,9 @@ from fpf_core._base.secret import (
     secrets_in,
     with_leaves,
 )
-from fpf_core._base.unmasking import Unmatched, unmasked
 from fpf_core._base.vault import Vault
+
+unmasked = Masker.unmasked
 
 __all__ = [
     "KEY_VARIABLE",

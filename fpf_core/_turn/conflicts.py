@@ -6,7 +6,6 @@ Two may while neither changes what the other was judged on, and their order does
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from fpf_core._base.outcome import Blocker, OutcomeKind
 from fpf_core._compile.program import NO_KEY
 from fpf_core._declare.logic import EvidenceFresh, GatePasses, facts_in
 from fpf_core._judge.case import Case, Charge
@@ -71,10 +70,6 @@ class Footprint(NamedTuple):
             if live:
                 return f"conflicts with {other.tool}: each needs a reading of {live} of its own"
         return None
-
-
-def replan(rule: str, message: str) -> Blocker:
-    return Blocker("call_plan", rule, OutcomeKind.REVISE_PLAN, message)
 
 
 def overspent(charges: Sequence[Charge], earlier: Sequence[Charge]) -> str | None:

@@ -7,10 +7,10 @@ from fpf_core._base.conditions import Undecided, Unevaluable
 from fpf_core._base.json import canonical, digest
 from fpf_core._base.revealing import Lookup
 from fpf_core._base.secret import Secret, has_a_lost_secret, is_mask, real
-from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Obligation, Opening
+from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Obligation, Opening, named
 from fpf_core._judge.case import Case, Fetch, Situation
 from fpf_core._judge.guards import binds
-from fpf_core._judge.keys import key_text, key_value, named
+from fpf_core._judge.keys import key_text, key_value
 from fpf_core._judge.lookups import arguments_for
 from fpf_core._turn.gains import keys_of
 

@@ -15,12 +15,12 @@ from fpf_core._base.outcome import Blocker, OutcomeKind
 from fpf_core._compile.program import Program
 from fpf_core._judge.case import Case, Doubt, Situation
 from fpf_core._judge.judge import conclude
-from fpf_core._judge.verdict import Proposal, Verdict, objection
 from fpf_core._state.memory import Memory
 from fpf_core._turn import effects
 from fpf_core._turn.conflicts import Footprint
 from fpf_core._turn.effects import Receipt
 from fpf_core._turn.gains import doubt
+from fpf_core._turn.verdict import Proposal, Verdict, objection
 
 MAX_STATES = 64
 IN_DOUBT = "in_doubt"  # the rule that such a refusal names

@@ -9,7 +9,7 @@ from fpf_core._base.outcome import FIRES, OutcomeKind
 from fpf_core._judge.case import Case, Fetch, Fetched
 from fpf_core._judge.judge import Judge, explanation_of
 from fpf_core._judge.lookups import NOT_CALLED
-from fpf_core._judge.verdict import Verdict
+from fpf_core._turn.verdict import Verdict
 
 MAX_LOOKUPS = 32  # in one turn, and again after each pause
 _MOST_CHARS_OF_AN_ERROR = 200

@@ -17,7 +17,6 @@ from fpf_core._judge.case import Case, Gain, Situation
 from fpf_core._judge.discretion import as_the_model_sees
 from fpf_core._judge.foresight import may_turn_on_a_missing_field, reason_against
 from fpf_core._judge.rules import fires
-from fpf_core._judge.verdict import Verdict
 
 MAX_RECORDS = 20  # of one result, that are looked at
 MAX_LINES = 5
@@ -67,15 +66,9 @@ def notes_on(at: Situation, gained: Collection[Gain], told: Told, warns: bool) -
     return at.masker.sentence(text) if at.program.sensitive else text
 
 
-def was_forewarned(verdict: Verdict, told: Told) -> bool:
-    """Whether the model had been told that a record which this call reads rules it out."""
-    move = verdict.move
-    if move is None:
-        return False
-    name = _name_of(verdict.at, move, verdict.proposal.tool)
-    return any(
-        name in told.get(_subject(evidence.id, key), ()) for evidence, key, _ in verdict.relied_on
-    )
+def was_forewarned(case: Case, tool: str, told: Told) -> bool:
+    name = case.move and _name_of(case.at, case.move, tool)
+    return any(name in told.get(_subject(each.id, key), ()) for each, key, _ in case.relied_on)
 
 
 def _subject(evidence_id: str, key: str) -> str:

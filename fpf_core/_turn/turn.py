@@ -34,20 +34,21 @@ from fpf_core._judge.case import (
     Totals,
 )
 from fpf_core._judge.judge import Judge, conclude
-from fpf_core._judge.requests import Cause, Request, Shortfall, VoidVote, Vote
+from fpf_core._judge.requests import TOO_LATE, Cause, Request, Shortfall, VoidVote, Vote
 from fpf_core._judge.tiers import counted
-from fpf_core._judge.verdict import MOVE_TOOL, Proposal, Verdict, objection
-from fpf_core._judge.voters import TOO_LATE
 from fpf_core._state.memory import Memory
 from fpf_core._turn import debts, doubt, effects
-from fpf_core._turn.conflicts import Footprint, overspent, replan
+from fpf_core._turn.conflicts import Footprint, overspent
 from fpf_core._turn.debts import Debt
 from fpf_core._turn.doubt import Repeat, Unsettled
 from fpf_core._turn.effects import Receipt
 from fpf_core._turn.fetching import with_lawful_lookups
 from fpf_core._turn.gains import Result
 from fpf_core._turn.notes import Told, notes_on
-from fpf_core._turn.results import receipt_of, redacted
+from fpf_core._turn.verdict import MOVE_TOOL, Proposal, Verdict, objection
+from fpf_core._views.slice import slice_of, survey
+
+_ANY_CALL = Proposal("", None)
 
 
 class Turn:
@@ -90,6 +91,19 @@ class Turn:
     def resumed(self, judge: Judge) -> "Turn":
         """The same turn after a pause, in which whatever it had looked up may have changed."""
         return Turn(judge, self.memory, self._clock, step=self._step, fetched=Fetched())
+
+    def slice(self, *, full: bool = False) -> dict[str, Any]:
+        """What the model should know of its situation."""
+        return slice_of(self._judge, self.situation(), None, None, full)
+
+    def offers(self) -> list[Verdict]:
+        """A verdict on each move and bridge that starts here, before any arguments are known."""
+        _, moves, bridges = survey(self._judge, self.situation())
+        return [Verdict(_ANY_CALL, case) for case in (*moves, *bridges)]
+
+    def debts(self) -> list[Debt]:
+        """The calls that are owed, from the oldest."""
+        return debts.open_debts(self.situation()) if self.memory.debts else []
 
     def begin(self) -> None:
         """Count the turn, once. A caller that may die in it does so first, and others at `end`."""
@@ -196,7 +210,7 @@ class Turn:
                 held = self.memory.evidence.get(evidence_id, {})
                 if key in held:  # else the result has dropped it
                     held[key] = record
-        return receipt_of(verdict, result)
+        return verdict.receipt(result)
 
     def changed_debts(self) -> dict[tuple[str, str], Debt | None]:
         """By commitment and key, each debt opened since the last such call, or None if closed."""
@@ -205,7 +219,7 @@ class Turn:
 
     def redacted(self, verdict: Verdict, result: Result) -> str | None:
         """The text that the model gets in place of a result, or None if nothing is withheld."""
-        return redacted(self._now(), verdict, result)
+        return verdict.redacted(result, self._now())
 
     def notes(self, told: Told, *, warns: bool = True) -> str:
         """What the records gained since the last such call rule out or hint at, if it is news.
@@ -277,20 +291,15 @@ class Company:
         if not verdict.is_open:
             return verdict
         if repeats_an_id:
-            problem = "an earlier call of this turn has the same id"
-            return verdict.refused(replan("same_turn", problem))
+            return verdict.replanned("same_turn", "an earlier call of this turn has the same id")
         conflict = self._conflict(verdict) if self._verdicts else None
         if conflict:
-            return verdict.refused(replan("same_turn", f"{conflict}. Call it in a turn of its own"))
+            return verdict.in_conflict(conflict)
         self._verdicts.append(verdict)
         self._charges += verdict.charges
         return verdict
 
     def _conflict(self, verdict: Verdict) -> str | None:
-        self._footprints += map(footprint_of, self._verdicts[len(self._footprints) :])
-        clash = footprint_of(verdict).clash(self._footprints)
+        self._footprints += map(Verdict.footprint, self._verdicts[len(self._footprints) :])
+        clash = verdict.footprint().clash(self._footprints)
         return clash or overspent(verdict.charges, self._charges)
-
-
-def footprint_of(verdict: Verdict) -> Footprint:
-    return Footprint.of(verdict.proposal.tool, verdict.case)

@@ -9,7 +9,6 @@ from fpf_core._compile.program import Check, Context, Move
 from fpf_core._judge.case import Case, Situation
 from fpf_core._judge.checks import decide
 from fpf_core._judge.guards import binds
-from fpf_core._judge.keys import named_for_a_model
 
 MAX_TASK_CHARS = 400
 
@@ -68,7 +67,7 @@ def _time_left(at: Situation) -> dict[str, dict[str, int]]:
         spans = {"steps": steps, "seconds": round(deadline - at.time) if deadline else None}
         known = {unit: span for unit, span in spans.items() if span is not None}
         if known:
-            left[named_for_a_model(at.program.evidence_named(name), key)] = known
+            left[at.program.evidence_named(name).named_for_a_model(key)] = known
     return left
 
 
@@ -94,7 +93,7 @@ def _contract(at: Situation, context: Context, cases: Sequence[Case]) -> dict[st
         "roles": sorted(at.roles().intersection(context.roles)),
         "audiences": {p.publication_id: p.audience for p in context.publications if p.audience},
         "basis": [
-            named_for_a_model(at.program.evidence_named(name), key)
+            at.program.evidence_named(name).named_for_a_model(key)
             for name, key, _ in _current(at)
             if at.program.evidence_named(name).context_id in (None, at.memory.context)
         ],

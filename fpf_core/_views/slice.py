@@ -9,7 +9,6 @@ from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.program import Move
 from fpf_core._judge.case import Case, Situation
 from fpf_core._judge.judge import Judge, conclude, explanation_of
-from fpf_core._judge.keys import named_for_a_model
 from fpf_core._views.details import details_of
 
 MAX_REASON_CHARS = 400
@@ -155,7 +154,7 @@ def _stale(at: Situation, best: Case, move_id: str | None) -> list[str]:
         records, evidence = at.memory.evidence.get(name, {}), at.program.evidence_named(name)
         for key in evidence.lifetime.aged(records, at, STALE):
             if evidence.lifetime.freshness(records[key], at) == STALE and not records[key].problem:
-                stale.append(named_for_a_model(evidence, key))
+                stale.append(evidence.named_for_a_model(key))
     return sorted(stale)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fpf_core._engine.semantic_map import SemanticMap
 from fpf_core._engine.traversal import ThinkingMapTraversal
-from fpf_core._scenarios import Run, load_scenarios, run_scenario
+from fpf_core._scenarios import Run, run_scenarios
 
 __all__: list[str] = []
 
@@ -17,5 +17,4 @@ def _runs() -> Iterator[tuple[ThinkingMapTraversal, list[Run]]]:
     for map_path in sorted(_FOLDER.glob("*/map.yaml")):
         engine = ThinkingMapTraversal(SemanticMap.load(map_path))
         files = sorted(set(map_path.parent.glob("*.yaml")) - {map_path})
-        scenarios = load_scenarios(files, engine._program)
-        yield engine, [run_scenario(engine, scenario) for scenario in scenarios]
+        yield engine, run_scenarios(engine, files)

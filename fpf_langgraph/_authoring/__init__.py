@@ -1,1 +1,1 @@
-"""Help with writing a map: a first draft, and a server for coding assistants."""
+"""Help with writing a map: finding an agent's tools, and a server for coding assistants."""

@@ -20,23 +20,21 @@ from pydantic import AwareDatetime, Field
 
 from fpf_core import MapError, SemanticMap, ThinkingMapTraversal, examples
 from fpf_core._seam.authoring import (
-    MAX_BYTES,
-    MOST_FAULTS_SHOWN,
     Document,
+    Policy,
     check_map,
     load_map,
-    load_scenarios,
     map_schema,
-    run_scenario,
+    run_scenarios,
     scenario_report,
 )
 from fpf_core._seam.values import unknown
-from fpf_langgraph._authoring.policy import Policy, listed
 from fpf_langgraph._replay.judging import Host, Replayer
 from fpf_langgraph._replay.reading import read_runs
 from fpf_langgraph._replay.records import BadRecord
 from fpf_langgraph._replay.summary import Gaps, Summary
 
+_MOST_FINDINGS = 100
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson")
 _POLICY_SUFFIXES = (".md", ".markdown", ".txt")
 # The build copies the manual into the wheel. A checkout has it in docs/.
@@ -89,8 +87,8 @@ class _Tools:
                 with self._open("policy", policy_text, policy_path) as file:
                     policy = Policy.read(file, policy_path or "policy")
             report = check_map(rules, None, policy.stale_citations(rules) if policy else ())
-        uncited = [listed(policy.uncited(rules))] if policy else []
-        findings = map(str, report.findings[:MOST_FAULTS_SHOWN])
+        uncited = [policy.listing_of_uncited(rules)] if policy else []
+        findings = map(str, report.findings[:_MOST_FINDINGS])
         return "\n\n".join([*findings, *uncited, report.summary()])
 
     def run_scenario(
@@ -104,9 +102,8 @@ class _Tools:
         with _faults_as_errors():
             engine = ThinkingMapTraversal(self._map(map_text, map_path))
             document = self._document("scenario", scenario_text, scenario_path)
-            [scenario] = load_scenarios([document], engine._program)
-            run = run_scenario(engine, scenario)
-        return scenario_report(engine._program, [run], verbose=True)
+            runs = run_scenarios(engine, [document])
+        return scenario_report(engine._program, runs, verbose=True)
 
     def replay_transcripts(
         self,
@@ -153,7 +150,7 @@ class _Tools:
 
     def _document(self, noun: str, text: str, path: str) -> Document:
         with self._open(noun, text, path) as file:
-            return Document.parse(file.read(MAX_BYTES + 1), path or noun)
+            return Document.read_from(file, path or noun)
 
     def _open(self, noun: str, text: str, path: str) -> BinaryIO:
         if bool(text) == bool(path):

@@ -5,14 +5,14 @@ import inspect
 import re
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, ValuesView
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
-from typing import Any, NamedTuple
+from typing import Any
 
 from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.pregel import Pregel
 from pydantic import PydanticUserError
 from pydantic.alias_generators import to_camel
 
-from fpf_core._seam.authoring import destructive_word
+from fpf_core._seam.authoring import Tool, destructive_word
 from fpf_langgraph._adapter.arguments import argument_schema
 from fpf_langgraph._adapter.toolbox import is_generated
 
@@ -21,22 +21,6 @@ _LOADER_NAME = re.compile(
 )
 _LOADER_TYPE = re.compile(r"Tool|Graph|Pregel|MCP|Callable")
 _SERVER_LISTS = ("mcpServers", "servers")  # the second is VS Code's
-
-
-class Tool(NamedTuple):
-    name: str
-    description: str
-    schema: Mapping[str, Any]  # of its arguments
-    hints: Mapping[str, Any] | None = None  # an MCP tool's annotations, as its server gave them
-
-    @property
-    def arguments(self) -> list[str]:
-        return list(self.schema.get("properties", ()))
-
-    @property
-    def only_reads(self) -> bool | None:
-        """By the MCP specification, a tool writes unless its server says otherwise."""
-        return None if self.hints is None else self.hints.get("readOnlyHint") is True
 
 
 def tools_in(found: Any) -> list[Tool]:

@@ -7,18 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
 from fpf_core import MapError, SemanticMap
-from fpf_core._seam.authoring import Document, Fault
+from fpf_core._seam.authoring import Document, Fault, Policy, Tool
 from fpf_core._seam.values import plain, printable, unknown
-from fpf_langgraph._authoring.policy import Policy
 from fpf_langgraph._cli import BadInput
-
-if TYPE_CHECKING:  # it imports LangGraph, which takes a second
-    from fpf_langgraph._authoring.tools import Tool
 
 _IN_A_MODULE = re.compile(r"([\w.]+|.+\.py):[\w.]+")
 _KINDS: dict[type, str] = {
@@ -107,8 +103,9 @@ def _kind_of(value: Any) -> str:
     return _KINDS.get(type(plain(value)), "null")
 
 
-def imported_tools(target: str) -> list["Tool"]:
+def imported_tools(target: str) -> list[Tool]:
     """The tools of `module:NAME`, of what `module:NAME()` gives, or of a file such as mcp.json."""
+    # It imports LangGraph, which takes a second.
     from fpf_langgraph._authoring.tools import gives_tools, servers_in, tools_in
 
     if target.lower().endswith(".json") and not _IN_A_MODULE.fullmatch(target):

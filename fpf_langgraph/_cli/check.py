@@ -4,8 +4,8 @@ import json
 
 import click
 
+from fpf_core._seam.authoring import Policy, check_map, misfits
 from fpf_core._seam.values import printable
-from fpf_langgraph._authoring.policy import Policy, listed
 from fpf_langgraph._cli._inputs import (
     MAP,
     POLICY,
@@ -41,24 +41,17 @@ def command(
 
     Exits 0 when clean, 1 with findings and 2 when the map does not load.
     """
-    from fpf_core._seam.authoring import check_map
-
     rules = given.rules._with_constants(constants_in(constants, given.rules))
-    about_tools = None
-    if tools is not None:
-        from fpf_langgraph._authoring.fitting import misfits
-
-        about_tools = list(misfits(rules, imported_tools(tools)))
+    about_tools = None if tools is None else list(misfits(rules, imported_tools(tools)))
     report = check_map(rules, about_tools, policy.stale_citations(rules) if policy else ())
     for finding in report.findings:
         click.echo(json.dumps(finding.to_dict()) if as_json else f"{finding}\n")
-    uncited = policy.uncited(rules) if policy else []
     if as_json:
-        for passage in uncited:
+        for passage in policy.uncited(rules) if policy else ():
             click.echo(json.dumps(passage.to_dict()))
     else:
         if policy:
-            click.echo(f"{listed(uncited)}\n")
+            click.echo(f"{policy.listing_of_uncited(rules)}\n")
         name = f"{given.name} with {constants}" if constants else given.name
         click.echo(printable(f"{name}: {report.summary()}"))
         click.echo("Not checked: what the tools really do, and which way conditions on data go.")

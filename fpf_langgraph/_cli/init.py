@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from fpf_core._seam.authoring import Document, load_map
+from fpf_core._seam.authoring import Document, draft, load_map
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli._inputs import imported_tools
 
@@ -29,8 +29,6 @@ def command(target: str, output: Path | None) -> None:
     A tool is free only if it is clearly a read, by its name or its MCP annotations. The rest wait
     for a person.
     """
-    from fpf_langgraph._authoring.drafting import draft
-
     tools = imported_tools(target)
     text = draft(tools)
     locked = len(load_map(Document.parse(text, "the draft")).transitions)

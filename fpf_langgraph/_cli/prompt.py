@@ -2,8 +2,7 @@
 
 import click
 
-from fpf_core._seam.authoring import located
-from fpf_langgraph._authoring.policy import Policy
+from fpf_core._seam.authoring import Policy
 from fpf_langgraph._cli._inputs import MAP, POLICY, GivenMap
 
 
@@ -16,6 +15,6 @@ def command(given: GivenMap, policy: Policy) -> None:
     POLICY is Markdown or plain text. A sentence is left out if MAP cites all of it, and so is a
     heading with nothing left under it. A citation that POLICY does not hold gives a warning.
     """
-    for finding in located(given.rules, list(policy.stale_citations(given.rules))):
+    for finding in policy.stale_citations(given.rules):
         click.echo(f"Warning: {finding}", err=True)
     click.echo(policy.prompt(given.rules).encode(), nl=False)

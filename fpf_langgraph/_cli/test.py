@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from fpf_core import ThinkingMapTraversal
-from fpf_core._seam.authoring import load_scenarios, run_scenario, scenario_report
+from fpf_core._seam.authoring import run_scenarios, scenario_report
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli._inputs import MAP, GivenMap, constants_in, constants_option
 
@@ -34,8 +34,7 @@ def command(
     inputs = [*(origin.files if origin else ()), constants]
     others = {Path(file).resolve() for file in inputs if file}
     files = dict.fromkeys(file for path in paths for file in _files(path, others))
-    scenarios = load_scenarios(files, engine._program)
-    runs = [run_scenario(engine, scenario) for scenario in scenarios]
+    runs = run_scenarios(engine, files)
     click.echo(scenario_report(engine._program, runs, verbose=verbose))
     ctx.exit(1 if any(run.difference for run in runs) else 0)
 

@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 
 import click
 
-from fpf_langgraph._authoring.policy import Policy
+from fpf_core._seam.authoring import Policy
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli._inputs import POLICY, GivenMap
 from fpf_langgraph._cli._transcripts import name_of, replay_inputs, replayer_for, runs_in

@@ -145,9 +145,7 @@ class _Conversation:
         is_asking = self._question and self._question in message.text
         turn.ends_owing = bool(self._models_debts) and not (message.calls or is_asking)
         if self._replayer.detailed:
-            turn.slice = core.slice_of(
-                self._judge, self._next_turn().situation(), None, None, False
-            )
+            turn.slice = self._next_turn().slice()
             turn.news = self._news()
         by_id: dict[str, list[_Open]] = {}
         verdicts = self._turn.admit(proposals)
@@ -194,7 +192,7 @@ class _Conversation:
 
     def _judged(self, call: Call, verdict: core.Verdict, turn: Turn) -> Judged:
         judged = Judged.of(self._decision(call, verdict, turn))
-        judged.is_forewarned = core.was_forewarned(verdict, self._noted)
+        judged.is_forewarned = verdict.was_forewarned(self._noted)
         if self._replayer.detailed and not verdict.outcome().legal:
             judged.said.advice = advice_on(verdict, refusal_text(verdict.outcome()))
         if verdict.confirmation:
@@ -272,7 +270,7 @@ class _Conversation:
             return
         memory, key = self._state._memory, str(position)
         started_in = memory.context, memory.state
-        receipt, footprint = self._turn.start(verdict, key), core.footprint_of(verdict)
+        receipt, footprint = self._turn.start(verdict, key), verdict.footprint()
         memory.doubts.pop(key, None)
         unsettled = core.Unsettled(key, verdict.proposal.args, receipt, footprint, started_in)
         self._in_doubt.append((verdict, unsettled))
@@ -323,7 +321,7 @@ class _Conversation:
         said = opened.judged.said
         said.redacted = (result and self._turn.redacted(verdict, result)) or ""
         if opened.judged.decision["legal"]:
-            said.receipt = core.receipt_of(verdict, result) or ""
+            said.receipt = verdict.receipt(result) or ""
         return "ran" if has_succeeded else "failed"
 
     def _result(self, reply: Reply) -> core.Result:

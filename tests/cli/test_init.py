@@ -8,8 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 from fpf_core import SemanticMap, ThinkingMapTraversal
-from fpf_langgraph._authoring.drafting import draft
-from fpf_langgraph._authoring.tools import Tool
+from fpf_core._authoring.drafting import draft
+from fpf_core._authoring.fitting import Tool
 from fpf_langgraph._cli import main
 from fpf_langgraph._cli._inputs import imported_tools
 

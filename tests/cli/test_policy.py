@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from fpf_core import SemanticMap
-from fpf_langgraph._authoring.policy import Policy
+from fpf_core._authoring.policy import Policy
 from fpf_langgraph._cli import main
 
 DATA = "Never add data to a suspended line."

@@ -1,8 +1,8 @@
 import pytest
 
 from fpf_core import SpeechActPrimitive
-from fpf_core._judge.verdict import Proposal
 from fpf_core._turn.turn import Turn
+from fpf_core._turn.verdict import Proposal
 from tests.core.support import Run
 
 TURN = """

@@ -12,8 +12,6 @@ from fpf_core._seam import (
     Vote,
     described,
     is_plain_yes,
-    open_debts,
-    receipt_of,
 )
 from tests.core.support import Chat, Run, told
 
@@ -106,9 +104,9 @@ def test_only_a_plain_yes_is_one():
 
 def test_a_receipt_comes_from_the_record_of_a_success(chat):
     verdict = chat.verdict("refill", **ORDER | {"gb": 1})
-    assert receipt_of(verdict, Result.of({"id": "R1"})) == "Charged **********4242, receipt R1."
-    assert receipt_of(verdict, Result.of({"id": "R1"}, failed=True)) is None
-    assert receipt_of(verdict, Result.of("done")) is None
+    assert verdict.receipt(Result.of({"id": "R1"})) == "Charged **********4242, receipt R1."
+    assert verdict.receipt(Result.of({"id": "R1"}, failed=True)) is None
+    assert verdict.receipt(Result.of("done")) is None
 
 
 OWED = """
@@ -153,7 +151,7 @@ def test_a_call_beside_the_move_does_not_meet_its_debt():
 def test_the_guards_own_call_meets_it_at_once(settings):
     chat = Chat(settings + OWED)
     chat.call("refill", line="L-12345678")
-    (debt,) = open_debts(chat.turn.situation())
+    (debt,) = chat.turn.debts()
     assert ("L-123" in debt.text + str(debt.key)) is not bool(settings)
     assert debt.call.tool == "add_note" and debt.call.args["text"] == "Added."
     args = {"id": "L-12345678", "text": "Added.", "urgent": False}

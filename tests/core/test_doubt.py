@@ -1,6 +1,6 @@
 """Settling a move of unknown outcome, after the thread has gone on."""
 
-from fpf_core._seam import Proposal, Result, Unsettled, footprint_of
+from fpf_core._seam import Proposal, Result, Unsettled
 from tests.core.support import Chat
 
 
@@ -8,7 +8,7 @@ def cut_off(chat, verdict):
     memory = chat.state._memory
     here = memory.context, memory.state
     receipt = chat.turn.start(verdict)
-    return Unsettled("call", verdict.proposal.args, receipt, footprint_of(verdict), here)
+    return Unsettled("call", verdict.proposal.args, receipt, verdict.footprint(), here)
 
 
 def test_a_late_result_replaces_no_newer_record():

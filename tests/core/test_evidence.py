@@ -1,8 +1,8 @@
 import pytest
 
 from fpf_core import MapError, Reading
-from fpf_core._judge.verdict import Proposal
 from fpf_core._turn.turn import Turn
+from fpf_core._turn.verdict import Proposal
 from tests.core.support import Run, load, said
 
 PAYOUTS = """

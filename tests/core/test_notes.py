@@ -5,7 +5,6 @@ import random
 import pytest
 
 from fpf_core import SemanticMap
-from fpf_core._seam import was_forewarned
 from tests.core.support import Chat
 
 SHOP = """
@@ -35,12 +34,12 @@ def test_a_record_that_rules_a_move_out_says_so_once_and_takes_it_back():
     assert chat.call("get", {"status": "pending"}, id="A") == ""
     assert chat.call("get", SENT, id="B") == 'order "B" rules out cancel: Only a pending order.'
     assert chat.call("get", SENT, id="B") == ""
-    assert was_forewarned(chat.verdict("cancel", id="B"), chat.told)
-    assert not was_forewarned(chat.verdict("cancel", id="A"), chat.told)
+    assert chat.verdict("cancel", id="B").was_forewarned(chat.told)
+    assert not chat.verdict("cancel", id="A").was_forewarned(chat.told)
     assert (
         chat.call("get", {"status": "pending"}, id="B") == 'order "B" no longer rules out cancel.'
     )
-    assert not was_forewarned(chat.verdict("cancel", id="B"), chat.told)
+    assert not chat.verdict("cancel", id="B").was_forewarned(chat.told)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +112,7 @@ def test_a_move_that_is_named_after_its_tool_is_not_taken_for_the_whole_tool():
     chat = Chat(some.replace("CHECK", PENDING) + "      free: {tool: cancel, when: '!args.paid'}")
     assert chat.call("get", SENT, id="A").startswith('order "A" rules out some calls of cancel:')
     assert chat.verdict("cancel", id="A", paid=False).fires
-    assert was_forewarned(chat.verdict("cancel", id="A", paid=True), chat.told)
+    assert chat.verdict("cancel", id="A", paid=True).was_forewarned(chat.told)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from fpf_core import (
 )
 from fpf_core._analysis.report import check_map
 from fpf_core._compile.bearing import Bearings
-from fpf_core._scenarios.coverage import Coverage
+from fpf_core._scenarios.report import Coverage
 from tests.core.scenarios.support import run as play
 from tests.core.support import Run, load, said
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from fpf_core._seam import Result, receipt_of
+from fpf_core._seam import Result
 from tests.core.support import Chat, told
 
 BORN, PHONE = "1990-04-05", "555-010-2030"
@@ -107,8 +107,8 @@ def test_checks_read_it_and_nothing_that_the_model_is_told_holds_it():
     heard.append(told(chat.verdict("prove", id="b", born="?")))
     chat.call("get", CUSTOMER, id="a")
     assert not chat.verdict("text", to=PHONE).fires
-    assert receipt_of(chat.verdict("greet", id="a", long=False), Result()) == "Ann"
-    heard.append(receipt_of(chat.verdict("greet", id="a", long=True), Result()))
+    assert chat.verdict("greet", id="a", long=False).receipt(Result()) == "Ann"
+    heard.append(chat.verdict("greet", id="a", long=True).receipt(Result()))
     chat.call("greet", id="a")
     heard += [chat.state.debts[0].text, chat.state.slice(full=True)]
     chat.wait(steps=5)

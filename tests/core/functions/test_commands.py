@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from fpf_core._base.functions.commands import words
+from fpf_core._base.functions import words
 from tests.core.functions.support import value_of
 
 

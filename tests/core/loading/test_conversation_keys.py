@@ -11,8 +11,9 @@ from fpf_core import (
     TransitionPrimitive,
     Withholding,
 )
+from fpf_core._authoring.policy import citations_in
 from fpf_core._files.yaml import Document
-from fpf_core._seam.authoring import changes_between, citations_in
+from fpf_core._seam.authoring import changes_between
 from tests.core.loading.support import FIXTURE, faults
 from tests.core.support import Run
 

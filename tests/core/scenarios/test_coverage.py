@@ -1,6 +1,6 @@
 import pytest
 
-from fpf_core._scenarios.coverage import Coverage
+from fpf_core._scenarios.report import Coverage
 from tests.core.scenarios.support import ENGINE, run
 
 LOOK = "- {call: look, args: {id: 1}}\n"

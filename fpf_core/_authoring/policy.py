@@ -6,15 +6,20 @@ A sentence leaves the prompt only if the map cites all of it, and nothing that s
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import pairwise, zip_longest
 from typing import Any, BinaryIO, NamedTuple
 
-from fpf_core import MapError, SemanticMap
-from fpf_core._seam.authoring import MAX_BYTES, Fault, Finding, citations_in, unused_gates
-from fpf_core._seam.values import cut, printable
-from fpf_langgraph._authoring.prose import Block, Prose, Sentence
+from fpf_core._analysis.findings import Finding, located
+from fpf_core._authoring.prose import Block, Prose, Sentence
+from fpf_core._base.errors import Fault, KeyPath, MapError, printable
+from fpf_core._base.json import cut
+from fpf_core._declare.content import fields_in
+from fpf_core._declare.declarations import SECTIONS, Declarations
+from fpf_core._declare.logic import GatePasses, facts_in
+from fpf_core._engine.semantic_map import SemanticMap
+from fpf_core._files.yaml import MAX_BYTES
 
 _LOOKS_BACK = re.compile(
     r"(?:But|Except|However|If so|If not|In th\w+ cases?|Instead|Other|Otherwise|Unless"
@@ -46,14 +51,6 @@ class Passage(NamedTuple):
         return printable(f"{self.file}:{self.line}: {self.text}")
 
 
-def listed(uncited: Sequence[Passage]) -> str:
-    if not uncited:
-        return "The map cites every passage of the policy."
-    return "\n  ".join(
-        [f"Not cited, so left in the prompt ({len(uncited):,}):", *map(str, uncited)]
-    )
-
-
 class Policy:
     """A written policy, in Markdown or plain text."""
 
@@ -74,7 +71,11 @@ class Policy:
                 problem = "not UTF-8 text; save it as Markdown or plain text, in UTF-8"
         raise MapError([Fault((), problem, name)])
 
-    def stale_citations(self, rules: SemanticMap) -> Iterator[Finding]:
+    def stale_citations(self, rules: SemanticMap) -> list[Finding]:
+        """A finding for each passage that the map cites, and the policy does not hold."""
+        return located(rules, list(self._stale(rules)))
+
+    def _stale(self, rules: SemanticMap) -> Iterator[Finding]:
         prose = self._prose
         stale = [(path, text) for path, text in citations_in(rules) if not prose.places_of(text)]
         sentences = {_words(prose.shown(each)): each for each in prose.sentences} if stale else {}
@@ -98,6 +99,13 @@ class Policy:
             if sentence not in cited and not _is_a_title(block)
         ]
 
+    def listing_of_uncited(self, rules: SemanticMap) -> str:
+        uncited = self.uncited(rules)
+        if not uncited:
+            return "The map cites every passage of the policy."
+        heading = f"Not cited, so left in the prompt ({len(uncited):,}):"
+        return "\n  ".join([heading, *map(str, uncited)])
+
     def prompt(self, rules: SemanticMap) -> str:
         """The policy as it was written, less what the map carries."""
         prose, gone = self._prose, _Cuts(self._prose, self._cited(rules))
@@ -113,7 +121,7 @@ class Policy:
     def _cited(self, rules: SemanticMap) -> set[Sentence]:
         """The same words under two headings are two rules, and one citation carries neither."""
         prose, words = self._prose, set[int]()
-        idle = {("gates", name) for name in unused_gates(rules)}
+        idle = {("gates", name) for name in _unused_gates(rules)}
         carried = (text for path, text in citations_in(rules) if path[:2] not in idle)
         times = Counter(tuple(prose.places_of(text)) for text in carried)
         for places, count in times.items():
@@ -175,6 +183,21 @@ class _Cuts:
         """Such as a heading, or "Refunds:" above a list."""
         words = sum(len(sentence.words) for sentence in block.sentences)
         return _is_a_title(block) or (self._prose.introduces(block) and words <= 2)
+
+
+def citations_in(declared: Declarations) -> Iterator[tuple[KeyPath, str]]:
+    """Each passage that a map cites, with the path of the `cites` that holds it."""
+    for section in SECTIONS:
+        for path, entry in fields_in(getattr(declared, section), (section,)):
+            yield from (((*path, "cites"), passage) for passage in getattr(entry, "cites", ()))
+
+
+def _unused_gates(declared: Declarations) -> set[str]:
+    required = [move.required_gate_id for move in declared.transitions.values()]
+    required += [publication.required_gate_id for publication in declared.publications.values()]
+    facts = (fact for rule in declared.rules.values() for fact in facts_in(rule.condition))
+    watched = (fact.subject for fact in facts if isinstance(fact, GatePasses))
+    return set(declared.gates).difference(watched, *filter(None, required))
 
 
 def _words(text: str) -> tuple[str, ...]:

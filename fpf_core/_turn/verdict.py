@@ -1,22 +1,34 @@
 """A call as it is put to the judge, and the judge's answer. Neither ever changes."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
+from fpf_core._base.conditions import Undecided, Unevaluable
 from fpf_core._base.freshness import Record
-from fpf_core._base.json import plain
+from fpf_core._base.json import compact, joined, parsed, plain
 from fpf_core._base.outcome import FIRES, LEGAL, QUESTIONS, Blocker, Outcome, OutcomeKind, broken
+from fpf_core._base.secret import Secret, with_leaves
+from fpf_core._compile.expressions import OF_A_CALL
 from fpf_core._compile.program import Evidence, Move
 from fpf_core._judge.case import Case, Charge, Confirmation, Fetch, Shared, Situation, Total
-from fpf_core._judge.judge import cited, conclude, outcome_of
+from fpf_core._judge.discretion import Unfilterable, withheld_from, without
+from fpf_core._judge.judge import cited, conclude, explanation_of, outcome_of
 from fpf_core._judge.lookups import lacks_only_lookups
-from fpf_core._judge.requests import Request, Shortfall
+from fpf_core._judge.requests import Cause, Request, Shortfall
+from fpf_core._judge.sentences import sentence_of
+from fpf_core._turn.conflicts import Footprint
+from fpf_core._turn.effects import has_failed, released, with_result
+from fpf_core._turn.gains import Result
+from fpf_core._turn.notes import Told, was_forewarned
 
 MOVE_TOOL = "take_move"
+
+_WITHHELD = "The result is withheld from you."
+_ERROR_WITHHELD = "The call failed, and its error is withheld from you."
 
 
 def objection(rule: str, message: str, guard: str = "scope_check") -> Blocker:
@@ -121,6 +133,11 @@ class Verdict:
         return self.case.shortfall
 
     @property
+    def has_expired(self) -> bool:
+        """Whether it was not approved in time."""
+        return self.shortfall is not None and self.shortfall.cause is Cause.EXPIRED
+
+    @property
     def request(self) -> Request | None:
         """What people have said of it: in answer to a question, or beforehand."""
         return self.case.covered_by or self.proposal.request
@@ -142,6 +159,18 @@ class Verdict:
     def warnings_for_a_model(self) -> list[str]:
         return [warning.told for warning in self.case.warnings]
 
+    @property
+    def explanation(self) -> str:
+        """Why it is refused or waits, as a model may read it."""
+        return explanation_of(self.case)
+
+    def footprint(self) -> Footprint:
+        return Footprint.of(self.proposal.tool, self.case)
+
+    def was_forewarned(self, told: Told) -> bool:
+        """Whether the model had been told that a record which this call reads rules it out."""
+        return was_forewarned(self.case, self.proposal.tool, told)
+
     def outcome(self) -> Outcome:
         """Its `blockers` are only those that the model is to answer for; `reason` has them all."""
         outcome = outcome_of(self.case)
@@ -156,3 +185,53 @@ class Verdict:
         if blocker.kind is OutcomeKind.REVISE_PLAN:
             case.kind = blocker.kind
         return Verdict(self.proposal, case)
+
+    def replanned(self, rule: str, message: str) -> "Verdict":
+        """Refused as REVISE_PLAN: the call may be right, but not now."""
+        return self.refused(Blocker("call_plan", rule, OutcomeKind.REVISE_PLAN, message))
+
+    def beside(self, others: Iterable[Footprint]) -> "Verdict":
+        """Refused if it cannot be in one turn with these calls."""
+        return self.in_conflict(self.footprint().clash(others) if self.is_open else None)
+
+    def in_conflict(self, why: str | None) -> "Verdict":
+        return self.replanned("same_turn", f"{why}. Call it in a turn of its own") if why else self
+
+    # Once it has run.
+
+    def released(self, result: Result) -> list[Charge]:
+        """The charges that it gives back."""
+        return released(self.case, self.proposal.tool, result)
+
+    def receipt(self, result: Result | None) -> str | None:
+        """The move's `tell_user`, if it has succeeded and the sentence can be made."""
+        case, move, tool = self.case, self.move, self.proposal.tool
+        if move is None or move.tell_user is None:
+            return None
+        lookup = with_result(case, result or Result())
+        if result is not None and has_failed(case, tool, result, lookup):
+            return None
+        try:
+            return sentence_of(case, move.tell_user, lookup, tool)[1]
+        except (Undecided, Unevaluable):
+            return None
+
+    def redacted(self, result: Result, now: Situation) -> str | None:
+        """The result as JSON without its withheld fields. An error, or text, is withheld whole."""
+        tool, case = self.proposal.tool, self.case
+        if tool not in now.program.withholding:
+            return None
+        lookup = with_result(case, result)
+        entries = withheld_from(Case(now, None, case.args), tool, {n: lookup(n) for n in OF_A_CALL})
+        if not entries:
+            return None
+        if has_failed(case, tool, result, lookup):
+            return _ERROR_WITHHELD
+        text = joined(result.value)
+        value = parsed(text) if isinstance(text, str) else text
+        try:
+            kept = _WITHHELD if value is None else without(value, entries)
+        except (Unfilterable, RecursionError):
+            return _WITHHELD
+        shown = with_leaves(kept, lambda leaf: leaf.shown if isinstance(leaf, Secret) else leaf)
+        return shown if isinstance(shown, str) else compact(shown)

@@ -6,16 +6,17 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from fpf_core._seam.authoring import (
-    MAP_FORMAT,
+from fpf_core._analysis.destructive import (
     begins_with_a_write,
     destructive_word,
     is_clearly_a_read,
     needs_what_exists,
     nouns_in,
 )
-from fpf_core._seam.values import cut, printable
-from fpf_langgraph._authoring.tools import Tool
+from fpf_core._authoring.fitting import Tool
+from fpf_core._base.errors import printable
+from fpf_core._base.json import cut
+from fpf_core._files.loading import MAP_FORMAT
 
 _BARE = re.compile(r"(?!(?i:true|false|null)\Z)[A-Za-z_][\w-]*", re.ASCII)
 _IDENTIFIER = re.compile(r"[A-Za-z]\w*", re.ASCII)

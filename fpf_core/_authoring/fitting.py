@@ -2,25 +2,36 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
 
-from fpf_core import SemanticMap
-from fpf_core._seam.authoring import (
-    Finding,
-    KeyPath,
-    destructive_word,
-    is_clearly_a_read,
-    misread_arguments,
-    nearest,
-)
-from fpf_langgraph._adapter.coverage import named_tools
-from fpf_langgraph._authoring.tools import Tool
+from fpf_core._analysis.arguments import misread_arguments
+from fpf_core._analysis.destructive import destructive_word, is_clearly_a_read
+from fpf_core._analysis.findings import Finding
+from fpf_core._base.errors import KeyPath, nearest
+from fpf_core._engine.semantic_map import SemanticMap
+
+
+class Tool(NamedTuple):
+    name: str
+    description: str
+    schema: Mapping[str, Any]  # of its arguments
+    hints: Mapping[str, Any] | None = None  # an MCP tool's annotations, as its server gave them
+
+    @property
+    def arguments(self) -> list[str]:
+        return list(self.schema.get("properties", ()))
+
+    @property
+    def only_reads(self) -> bool | None:
+        """By the MCP specification, a tool writes unless its server says otherwise."""
+        return None if self.hints is None else self.hints.get("readOnlyHint") is True
 
 
 def misfits(rules: SemanticMap, tools: Sequence[Tool]) -> Iterator[Finding]:
     by_name = {tool.name: tool for tool in tools}
     yield from misread_arguments(rules, {name: tool.schema for name, tool in by_name.items()})
     places: dict[str, KeyPath] = {}
-    for path, name in named_tools(rules):
+    for path, name in rules._named_tools():
         places.setdefault(name, path)
         if name not in by_name:
             meant = nearest(name, by_name)
@@ -39,10 +50,8 @@ def _false_reads(rules: SemanticMap, tools: Mapping[str, Tool]) -> Iterator[Find
         for tool in move.tool if move.read_only and not move.when else ():
             if tool in tools and _writes(tools[tool]):
                 message = f"{name} is read_only, and {tool} may write, by its MCP annotations"
-                path, fix = (
-                    ("transitions", name, "read_only"),
-                    "take `read_only` out, or waive this",
-                )
+                path = ("transitions", name, "read_only")
+                fix = "take `read_only` out, or waive this"
                 yield Finding("free-write", path, (name, tool), message, fix)
 
 
