@@ -56,10 +56,6 @@ def attributes_read(moves: Any) -> frozenset[str] | None:
     return Program.approver_attributes(cast(Any, SimpleNamespace(moves=dict(enumerate(moves)))))
 
 
-def may_answer(request: Request, person: Person | None, now: float) -> bool:
-    return request.why_not(person, now) is None
-
-
 def replan(rule: str, message: str) -> Blocker:
     return Blocker("call_plan", rule, OutcomeKind.REVISE_PLAN, message)
 
@@ -117,7 +113,6 @@ __all__ = [
     "footprint_of",
     "is_plain_yes",
     "lapse_of",
-    "may_answer",
     "merged",
     "named",
     "named_for_a_model",

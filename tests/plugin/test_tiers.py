@@ -10,7 +10,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import tools_condition
 from langgraph.types import Command
 
-from fpf_core._seam import Person, may_answer
+from fpf_core._seam import Person
 from fpf_langgraph import GuardState, GuardWarning
 from fpf_langgraph._adapter import catching_up
 from fpf_langgraph.testing import ScriptedApprover, call
@@ -214,8 +214,8 @@ class TestVotes:
         record = lookup(agent.guard.ledger, events(agent, "asked")[0]["call"])
         assert "s3cret" not in repr(record.request) and "4242" not in repr(record.request)
         now = agent.clock().timestamp()
-        assert may_answer(record.request, Person("dee", ("cfo",), {"tenant": "acme"}), now)
-        assert not may_answer(record.request, Person("dee", ("cfo",), {"tenant": "other"}), now)
+        assert not record.request.why_not(Person("dee", ("cfo",), {"tenant": "acme"}), now)
+        assert record.request.why_not(Person("dee", ("cfo",), {"tenant": "other"}), now)
         agent.invoke(agent.ask.approve(), context=shape(as_("dee")))
         assert agent.ran == [6000]
 
