@@ -42,14 +42,9 @@ def open_doors(semantic_map: Declarations, reach: Reachability) -> Iterator[Find
 
 def _needs_nobody(move: Move) -> bool:
     """An escalating budget of 0 is a lock too."""
-    return not _may_ask(move) and not any(
+    return not move.may_ask and not any(
         cap.limit == 0 and cap.budget.over == "escalate" for cap in move.caps
     )
-
-
-def _may_ask(move: Move) -> bool:
-    """An origin that refuses asks nobody."""
-    return bool(move.tiers or move.confirm or any(not each.refuses for each in move.origins))
 
 
 def _share_calls(program: Program, locked: Move, twin: Move) -> bool:
@@ -61,7 +56,7 @@ def _share_calls(program: Program, locked: Move, twin: Move) -> bool:
 def _twins(reach: Reachability) -> Iterator[tuple[Move, Finding]]:
     for tool, moves in reach.footprints.program.moves_by_tool.items():
         always = [move for move in moves if move.always_asks]
-        sometimes = [move for move in moves if _may_ask(move)]
+        sometimes = [move for move in moves if move.may_ask]
         for twin in moves if sometimes else ():
             locked = sometimes if _needs_nobody(twin) else always
             locked = [m for m in locked if _share_calls(reach.footprints.original, m, twin)]

@@ -324,6 +324,11 @@ class Move:
         return any(tier.when is None for tier in self.tiers)
 
     @property
+    def may_ask(self) -> bool:
+        """Whether it has a lock of its own: a tier, the user's yes, or an origin that asks."""
+        return bool(self.tiers or self.confirm) or any(not each.refuses for each in self.origins)
+
+    @property
     def may_need_a_person(self) -> bool:
         return (
             bool(self.tiers)
@@ -426,6 +431,12 @@ class Program:
     def evidence_from_tools(self) -> set[str]:
         """The ids of all evidence that has a source."""
         return {each.evidence.id for sources in self.sources_by_tool.values() for each in sources}
+
+    def named_tools(self) -> list[str]:
+        """The tools that the map names anywhere but in `free_tools`."""
+        owed = (tool for obligation in self.obligations.values() for tool in obligation.tools)
+        named = *self.moves_by_tool, *self.sources_by_tool, *self.withholding, *owed
+        return list(dict.fromkeys(named))
 
     def covers(self, tool: str) -> bool:
         """Whether the map allows the tool at all, by naming it anywhere or as a free tool."""

@@ -91,21 +91,25 @@ def IFF(left: Proposition, right: Proposition) -> Proposition:
     return Compound("iff", (left, right))
 
 
-def _any(truths: Sequence[Truth]) -> Truth:
+def any_true(truths: Sequence[Truth]) -> Truth:
     return True if True in truths else None if None in truths else False
 
 
-def _not(truth: Truth) -> Truth:
+def all_true(truths: Sequence[Truth]) -> Truth:
+    return False if False in truths else None if None in truths else True
+
+
+def negated(truth: Truth) -> Truth:
     return None if truth is None else not truth
 
 
 # Kleene's logic. Each operator has its number of operands (0 for any) and its meaning.
 OPERATORS: dict[str, tuple[int, Callable[[Sequence[Truth]], Truth]]] = {
-    "and": (0, lambda truths: _not(_any([_not(truth) for truth in truths]))),
-    "or": (0, _any),
-    "not": (1, lambda truths: _not(truths[0])),
+    "and": (0, all_true),
+    "or": (0, any_true),
+    "not": (1, lambda truths: negated(truths[0])),
     "xor": (2, lambda truths: None if None in truths else truths[0] != truths[1]),
-    "implies": (2, lambda truths: _any([_not(truths[0]), truths[1]])),
+    "implies": (2, lambda truths: any_true([negated(truths[0]), truths[1]])),
     "iff": (2, lambda truths: None if None in truths else truths[0] == truths[1]),
 }
 

@@ -12,7 +12,7 @@ from typing import Any
 from fpf_core._base.conditions import Condition
 from fpf_core._base.syntax import paths_in, tests_for_a_field
 from fpf_core._compile.program import Check, Move, Need
-from fpf_core._declare.logic import Fact, Test, Truth, truth_of
+from fpf_core._declare.logic import Fact, Test, Truth, all_true, any_true, negated, truth_of
 from fpf_core._declare.primitives import DecisionRule
 from fpf_core._judge.case import Case, Situation
 from fpf_core._judge.evidence import bind
@@ -91,7 +91,7 @@ class _Trial:
         for rule in move.rules:
             if rule.kind == "block":
                 fires = truth_of(rule.condition, partial(self._holds, case))
-                yield rule, None if fires is None else not fires
+                yield rule, negated(fires)
 
     def _holds(self, case: Case, part: Fact | Test) -> Truth:
         """A part of a rule that does not read the record may change without it."""
@@ -111,15 +111,15 @@ class _Trial:
         self._bind(case, check.needs)
         holds = self._settled(check.condition, case)
         if check.forbids:
-            return None if holds is None else not holds
+            return negated(holds)
         truths = [holds]
         inner = case.apart()
         truths += [self._truth(inner.apart() if b.private else inner, b) for b in check.all_of]
         if check.any_of:
             open_ways = [b for b in check.any_of if self._settled(b.when, case) is not False]
             ways = [self._truth(case.apart(), branch) for branch in open_ways]
-            truths.append(True if True in ways else None if None in ways else False)
-        return False if False in truths else None if None in truths else True
+            truths.append(any_true(ways))
+        return all_true(truths)
 
     def _bind(self, case: Case, needs: Sequence[Need]) -> None:
         for need in needs:

@@ -44,8 +44,7 @@ class _Names:
         self.program = program
         self.moves = {move.id: move for move in program.all_moves()}
         self.toolless = [name for name, move in self.moves.items() if not move.tools]
-        self.tools = [*program.moves_by_tool, *program.sources_by_tool, *program.withholding]
-        self.tools += [tool for owed in program.obligations.values() for tool in owed.tools]
+        self.tools = program.named_tools()
         self.owed = [owed.call.tool for owed in program.obligations.values() if owed.call]
         self.fetched = sorted(program.fetched_tools)
         self.states = dict.fromkeys(state for context in contexts for state in context.states)
@@ -141,7 +140,7 @@ class _Reader(Builder):
         elif step.call in self._names.toolless:
             self.fault(path, f"this move has no tool; write `move: {step.call}`")
         elif not step.unmapped:
-            problem = unknown("tool", step.call, dict.fromkeys(self._names.tools))
+            problem = unknown("tool", step.call, self._names.tools)
             self.fault(
                 path, f"{problem} (if the map leaves it out on purpose, add `unmapped: true`)"
             )

@@ -46,15 +46,10 @@ class _Drawing:
             for name in move.alternatives:
                 alternative = self._id(program.moves[name])
                 yield f'  {self._id(move)} -. "safe alternative" .-> {alternative}'
-        owed = (tool for obligation in program.obligations.values() for tool in obligation.tools)
-        named = (*program.sources_by_tool, *program.withholding, *owed)
-        sources = [tool for tool in named if tool not in program.moves_by_tool]
-        free = [
-            tool for tool in self._map._settings.free_tools if tool not in program.moves_by_tool
-        ]
-        if free or sources:
-            tools = dict.fromkeys([*free, *sources])
-            yield f'  free["{_label("Allowed anywhere", *tools)}"]:::move'
+        named = dict.fromkeys([*self._map._settings.free_tools, *program.named_tools()])
+        free = [tool for tool in named if tool not in program.moves_by_tool]
+        if free:
+            yield f'  free["{_label("Allowed anywhere", *free)}"]:::move'
         yield from (f"  classDef {name} {style}" for name, style in _STYLES.items())
 
     def _id(self, thing: object) -> str:
@@ -86,7 +81,7 @@ class _Drawing:
             yield f'{self._id((context_id, None))}(["<i>{name}</i>"]):::state'
 
     def _move(self, move: Move) -> Iterator[str]:
-        node, lock = self._id(move), _is_locked(move)
+        node, lock = self._id(move), move.may_ask
         yield f'{node}["{_label(*self._terms(move))}"]:::{"locked" if lock else "move"}'
         for state in dict.fromkeys(move.from_states or [None]):
             # A move that stays is drawn beside its state, with no arrow.
@@ -97,7 +92,7 @@ class _Drawing:
             yield f"{node} {arrow} {self._id((move.context_id, target))}"
 
     def _terms(self, move: Move) -> Iterator[str]:
-        yield f"🔒 {move.id}" if _is_locked(move) else move.id
+        yield f"🔒 {move.id}" if move.may_ask else move.id
         yield self._map.transitions[move.id].label
         if move.tools not in ((), (move.id,)):
             yield f"tool: {', '.join(move.tools)}"
@@ -126,10 +121,6 @@ class _Drawing:
         assert move.bridge
         text = "bridge" if move.bridge.substitution_license else "bridge, 🔒 at high risk"
         return f'{self._id((context_id, None))} == "{text}" ==> {self._id(move.entry)}'
-
-
-def _is_locked(move: Move) -> bool:
-    return bool(move.tiers or move.confirm) or any(not each.refuses for each in move.origins)
 
 
 def _listed(what: str, names: Iterable[str]) -> str:
