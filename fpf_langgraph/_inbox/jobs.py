@@ -118,7 +118,8 @@ class Jobs:
                 return Done.NOT_YET
             if not _has_reached(status, first):
                 raise JobError(_NOT_FOUND)
-            if status.is_at_rest:  # or else its worker died, and an answer can still be delivered
+            # If its worker died before it saved the pause, an answer can still be delivered.
+            if not _has_stopped_short(status, [each.record for each in waiting]):
                 raise JobError("the thread waits for something else first")
         if _has_reached(status, first):
             self.seen.update(each.record.key for each in asked)
@@ -369,8 +370,12 @@ def _was_cut_short(job: Job, status: ThreadStatus, waiting: Sequence[CallRecord]
     memo = job.memo or {}
     has_begun = "checkpoint" in memo or (job.settings is None and job.attempts > 1)
     is_ours = status.was_woken or status.checkpoint == memo.get("checkpoint", job.checkpoint)
-    shows_an_ended_request = status.interrupts - {record.request_id for record in waiting}
-    return has_begun and is_ours and (bool(shows_an_ended_request) or not status.is_at_rest)
+    return has_begun and is_ours and _has_stopped_short(status, waiting)
+
+
+def _has_stopped_short(status: ThreadStatus, waiting: Sequence[CallRecord]) -> bool:
+    """Whether it is in the middle of a step, or still shows a request that has ended."""
+    return not (status.is_at_rest and status.requests <= {each.request_id for each in waiting})
 
 
 def _keys_of(messages: Sequence[BaseMessage]) -> list[str]:

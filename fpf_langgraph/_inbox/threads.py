@@ -25,6 +25,7 @@ from pydantic_core import to_jsonable_python
 from fpf_langgraph._adapter.default_ledger import location_of
 from fpf_langgraph._adapter.task import WOKEN
 from fpf_langgraph._ledger import LedgerError
+from fpf_langgraph._pending import Pending, pending
 from fpf_langgraph._runtime.contention import ThreadBusyError
 from fpf_langgraph._runtime.resumption import rebuilt_context
 
@@ -47,6 +48,7 @@ class ThreadStatus:
 
     checkpoint: str = ""  # later ones sort higher
     interrupts: frozenset[str] = frozenset()
+    requests: frozenset[str] = frozenset()  # those of them that are the guard's
     is_at_rest: bool = True  # it has finished or paused, and is not in the middle of a step
     is_busy: bool = False  # a run is under way, which only a server can know
     failures: Sequence[Failure] = ()
@@ -158,7 +160,7 @@ class _InProcess:
             for each in state.tasks
         ]
         checkpoint = state.config["configurable"].get("checkpoint_id")
-        return _status(checkpoint, tasks, state.metadata, state.values)
+        return _status(checkpoint, tasks, state.metadata, state.values, pending(state))
 
     async def messages_at(self, checkpoint: str) -> list[BaseMessage] | None:
         state = await self._state(checkpoint)
@@ -236,7 +238,7 @@ class _OnServer:
         metadata = {name: thread["metadata"].get(name) for name in _ASSISTANT}
         metadata |= state["metadata"] or {}
         checkpoint = (state["checkpoint"] or {}).get("checkpoint_id")
-        status = _status(checkpoint, tasks, metadata, state["values"])
+        status = _status(checkpoint, tasks, metadata, state["values"], pending(state))
         is_busy = thread["status"] == "busy"
         return replace(status, is_busy=True, is_at_rest=False) if is_busy else status
 
@@ -308,7 +310,9 @@ class _Task(NamedTuple):
     error: Any
 
 
-def _status(checkpoint: str | None, tasks: list[_Task], metadata: Any, values: Any) -> ThreadStatus:
+def _status(
+    checkpoint: str | None, tasks: list[_Task], metadata: Any, values: Any, asks: list[Pending]
+) -> ThreadStatus:
     # Of a turn's tool calls one task carries the interrupt, and the others are left pending.
     paused = {task.node for task in tasks if task.interrupts}
     failed = [task for task in tasks if task.error and not task.result]
@@ -317,6 +321,7 @@ def _status(checkpoint: str | None, tasks: list[_Task], metadata: Any, values: A
     return ThreadStatus(
         checkpoint=checkpoint or "",
         interrupts=frozenset(each for task in tasks for each in task.interrupts),
+        requests=frozenset(ask.id for ask in asks),
         is_at_rest=is_paused or not tasks,
         failures=[Failure(task.id, task.node, _kind_of(task.error)) for task in failed],
         metadata=metadata or {},

@@ -11,6 +11,7 @@ import pytest
 from langchain_core.tools import tool
 
 from fpf_langgraph import ApprovalQueue, MemoryLedger, pending
+from fpf_langgraph._inbox import jobs
 from fpf_langgraph._inbox import queue as queue_module
 from fpf_langgraph.testing import call
 from tests.inbox.support import at, queue_of, sweep, with_requests
@@ -122,6 +123,18 @@ class TestNotifying:
             if not told:
                 sweep(queue)
         assert told[0].id == plain.ask.id
+
+    def test_they_hear_of_an_edit_whose_worker_died_before_it_paused(self, agent, monkeypatch):
+        monkeypatch.setattr(jobs, "PATIENCE_SECONDS", 0)
+        old, told = with_requests(agent, t=SMALL).ask, []
+        with monkeypatch.context() as dying:
+            dying.setattr(agent.checkpointer, "put_writes", lambda *given, **more: None)
+            agent.invoke(old.edit({"id": "c", "amount": 9000}), context=as_("ann"))
+        queue = queue_of(agent, notify=told.append)
+        sweep(queue)
+        assert agent.ask.id == old.id != told[0].id
+        queue.answer(told[0].approve(), by=as_("bo"))
+        assert (sweep(queue), agent.ran, queue.stuck()) == (1, [9000], [])
 
     def test_a_hook_that_fails_is_tried_again(self, plain, ledger, caplog):
         with_requests(plain, ledger, t=SMALL)

@@ -15,6 +15,7 @@ from langchain.tools import ToolRuntime
 from langchain_core.tools import ToolException, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.types import interrupt
 from langgraph_sdk.client import SyncLangGraphClient
 
 from fpf_langgraph import ApprovalQueue, LedgerError, MemoryLedger
@@ -172,14 +173,14 @@ def times_out(runtime):
     raise TimeoutError("the bank did not answer")
 
 
-def then_mailing(agent):
+def then_mailing(agent, instead=None):
     """Follow the agent with a node that fails after its effect."""
 
     def mail(state):
         agent.ran.append("mailed")
         raise TimeoutError("the mail server did not answer")
 
-    outer = StateGraph(MessagesState).add_node(mail).add_edge(START, "agent")
+    outer = StateGraph(MessagesState).add_node("mail", instead or mail).add_edge(START, "agent")
     outer.add_node("agent", node_graph(agent.guard, agent.model).compile())
     agent.graph = outer.add_edge("agent", "mail").add_edge("mail", END).compile(agent.checkpointer)
     return agent
@@ -241,6 +242,17 @@ class TestFailuresInARow:
             sweep(queue)
         time.sleep(0.1)
         assert self.ends_well(plain, queue)
+
+    def test_a_run_that_reached_the_hosts_own_pause_is_left_there(self, plain, ledger, monkeypatch):
+        def survey(state):
+            plain.ran.append("mailed")
+            interrupt("How did we do?")
+
+        then_mailing(desk(plain, ledger=ledger), survey).say(SMALL)
+        fail_once(monkeypatch, ledger._queue, "waiting_in", LedgerError("down"), after=1)
+        queue = approved(plain)
+        sweeps(queue)
+        assert (plain.ran, queue.stuck()) == ([600, "mailed"], [])
 
     def test_a_failure_that_nobody_saw_is_not_run_again(self, plain, ledger, monkeypatch):
         then_mailing(desk(plain, ledger=ledger)).say(SMALL)
