@@ -69,6 +69,7 @@ class Doubt(NamedTuple):
     """A move that may have taken effect, so no refusal is to send the model to make it again."""
 
     tool: str
+    args: Any
     move: str | None
     gains: Sequence[tuple[str, str | None]]  # evidence id and key; None is any key
 

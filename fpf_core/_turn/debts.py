@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from fpf_core._base.conditions import Undecided, Unevaluable
 from fpf_core._base.json import canonical, digest
 from fpf_core._base.revealing import Lookup
-from fpf_core._base.secret import Secret, has_a_lost_secret, is_mask, real
+from fpf_core._base.secret import STARS, Secret, has_a_lost_secret, is_mask, real
 from fpf_core._compile.program import NO_KEY, UNREADABLE_KEY, Obligation, Opening, named
-from fpf_core._judge.case import Case, Fetch, Situation
+from fpf_core._judge.case import Case, Doubt, Fetch, Situation
 from fpf_core._judge.guards import binds
 from fpf_core._judge.keys import key_text, key_value
 from fpf_core._judge.lookups import arguments_for
@@ -23,6 +23,7 @@ class Debt(NamedTuple):
     key: Any
     text: str
     call: Fetch | None
+    is_in_doubt: bool = False  # a move of unknown outcome may have met it
 
 
 def incur(at: Situation, opening: Opening, lookup: Lookup) -> None:
@@ -80,7 +81,19 @@ def debt_under(at: Situation, name: str, key: str) -> Debt | None:
     text = f"{obligation.text} ({call})" if obligation.text else f"{name}: {call}"
     value, text = at.displayed([opened.value, text])
     identity = digest([name, key, opened.step, float(opened.time)])[:24]
-    return Debt(identity, name, value, text, _call_for(at, obligation, key))
+    is_in_doubt = any(_may_have_met(at, doubt, obligation, key) for doubt in at.doubts)
+    return Debt(identity, name, value, text, _call_for(at, obligation, key), is_in_doubt)
+
+
+def _may_have_met(at: Situation, doubt: Doubt, obligation: Obligation, key: str) -> bool:
+    if doubt.tool not in obligation.tools:
+        return False
+    lookup = Case(at, None, doubt.args if isinstance(doubt.args, dict) else None).lookup
+    if obligation.when and obligation.when.truth(lookup) is False:
+        return False
+    keys = keys_of(obligation.key, lookup) if obligation.key else None
+    # The call's record has only stars for a sensitive key.
+    return keys is None or key in (*keys, UNREADABLE_KEY) or any(STARS in each for each in keys)
 
 
 def _note(at: Situation, name: str, key: str) -> None:

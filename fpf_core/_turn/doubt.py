@@ -50,13 +50,14 @@ class Repeat(NamedTuple):
 def doubts_of(program: Program, calls: Sequence[Unsettled]) -> list[Doubt]:
     """Those of these calls that may not simply be made again."""
     doubts = []
-    for footprint in (call.footprint for call in calls):
+    for _, args, _, footprint, _ in calls:
         tool, move = footprint.tool, program.moves.get(footprint.move or "")
         if footprint.move is None:  # a release that kept no footprints started it
             gains = [(source.evidence.id, None) for source in program.sources_by_tool.get(tool, ())]
-            doubts += [Doubt(tool, each.id, gains) for each in program.moves_by_tool.get(tool, ())]
+            moves = program.moves_by_tool.get(tool, ())
+            doubts += [Doubt(tool, args, each.id, gains) for each in moves]
         elif not (move and (move.idempotent or move.read_only)):
-            doubts.append(Doubt(tool, footprint.move, footprint.gains))
+            doubts.append(Doubt(tool, args, footprint.move, footprint.gains))
     return doubts
 
 

@@ -38,3 +38,15 @@ def test_a_bridge_is_not_crossed_once_the_thread_has_gone_on():
     chat.call("leave")
     chat.turn.settle(crossing, None, ran=True)
     assert (chat.state.active_context_id, chat.state.current_state) == ("a", "gone")
+
+
+def test_a_debt_is_in_doubt_while_the_call_that_would_meet_it_is():
+    chat = Chat("""
+        commitments: {c: {after: {move: ship, key: args.id}, met_by: {tool: bill, key: args.id}}}
+        transitions: {ship: {tool: ship}, bill: {tool: bill}}
+    """)
+    for order in "AB":
+        chat.call("ship", id=order)
+    unsettled = cut_off(chat, chat.verdict("bill", id="A"))
+    chat.turn.unsettled = [unsettled]
+    assert {debt.key: debt.is_in_doubt for debt in chat.turn.debts()} == {"A": True, "B": False}
