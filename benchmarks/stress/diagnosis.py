@@ -12,7 +12,7 @@ from benchmarks.stress.jobs import thread_of
 from benchmarks.stress.story import Story
 from fpf_langgraph import Ledger
 from fpf_langgraph._ledger import rows
-from fpf_langgraph._ledger.database import row_id
+from fpf_langgraph._ledger.database import RECORDS, row_id
 
 _LINE_CHARS = 400
 _JOBS = "select kind, holder, attempts, problem, memo from fpf_ledger_jobs where thread_id = %s"
@@ -36,7 +36,7 @@ def diagnosis(story: Story, faults: list[str], books: Books, ledger: Ledger, url
 
 
 def _records(ledger: Any, thread_id: str) -> Iterator[str]:
-    select = f"{rows.RECORDS} WHERE thread_id = :thread_id"
+    select = f"{RECORDS} WHERE thread_id = :thread_id"
     for record in map(rows.record_of, ledger._queue._select(select, thread_id=row_id(thread_id))):
         yield (
             f"{record.key[:8]} {record.tool} {record.status} request={record.request_id}"

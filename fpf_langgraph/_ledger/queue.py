@@ -23,13 +23,12 @@ from fpf_core._seam import Person, Request
 from fpf_langgraph._ledger.people import has_voted, is_the_same, shortfall_of
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import Event
-from fpf_langgraph._ledger.transactions import Commit
+from fpf_langgraph._ledger.transactions import ANY_VERSION, Commit
 from fpf_langgraph._pending import Pending, joined
 
 ANYONE = "anyone"
 QUESTION = "question"
 DECIDED = "decided"  # tags a call whose queued answers include a no or an edit
-ANY_VERSION = -1  # what a commit from outside a thread has read of it
 MICROSECONDS = 1_000_000  # in a second
 NEVER = 2**62  # when a parked job is due
 ATTEMPT = "attempt"  # in a memo: the last run, which must be safe to follow before another begins
@@ -224,11 +223,6 @@ def amendment(record: CallRecord, event: Event) -> Commit:
         records=[record],
         events=[event],
     )
-
-
-def is_a_note(commit: Commit) -> bool:
-    """Whether a commit leaves the thread's version alone, as it adds only to the trail."""
-    return commit.read_at == ANY_VERSION and not commit.records
 
 
 def is_open(record: CallRecord) -> bool:

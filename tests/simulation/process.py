@@ -223,7 +223,7 @@ class _RemoteLedger(Ledger):
     def _for_the_host_only(self, *args, **kwargs):
         raise NotImplementedError
 
-    trail = close = _left_open = _prune = _forget = _set_stop = _for_the_host_only
+    _events = close = _left_open = _prune = _forget = _set_stop = _for_the_host_only
 
 
 class _RemoteQueue:
