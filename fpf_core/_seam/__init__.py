@@ -46,7 +46,6 @@ from fpf_core._turn.turn import Turn
 from fpf_core._turn.verdict import MOVE_TOOL, Proposal, Verdict, objection
 from fpf_core._views.slice import MAX_REASON_CHARS, slice_of, survey
 
-TurnInDoubt = Turn
 footprint_of, receipt_of, why_not = Verdict.footprint, Verdict.receipt, Request.why_not
 described, lapse_of = Quorum.described, Evidence.lapse_of
 named_for_a_model = Evidence.named_for_a_model
@@ -100,7 +99,6 @@ __all__ = [
     "Told",
     "Total",
     "Turn",
-    "TurnInDoubt",
     "Unsettled",
     "Verdict",
     "VoidVote",

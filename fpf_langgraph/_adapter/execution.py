@@ -11,6 +11,7 @@ from functools import partial
 from threading import Lock
 from time import monotonic
 from typing import Any, cast
+from uuid import uuid4
 
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig, run_in_executor
@@ -200,7 +201,12 @@ class Execution:
         self._callers = caller.keys if caller else ()
         resume = await self._turn.resume(task)
         event = Propose(
-            call=call, together=together, resume=resume, task=task.id, callers=self._callers
+            call=call,
+            together=together,
+            resume=resume,
+            task=task.id,
+            attempt=uuid4().hex,
+            callers=self._callers,
         )
         action = await self._handle(event)
         if isinstance(action, Ask):

@@ -14,7 +14,7 @@ from time import monotonic
 from typing import Any, NamedTuple, NoReturn, TypeVar
 from weakref import finalize
 
-from langchain_core.callbacks import AsyncCallbackHandler, BaseCallbackHandler
+from langchain_core.callbacks import AsyncCallbackHandler, AsyncRunManager, BaseCallbackHandler
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langchain_core.tracers.event_stream import _AstreamEventsCallbackHandler
@@ -131,12 +131,12 @@ class Internals:
 
     @property
     def is_async(self) -> bool:
-        return inspect.iscoroutinefunction(self._loop.manager.on_chain_end)
+        return isinstance(self._loop.manager, AsyncRunManager)
 
     @property
     def was_invoked_async(self) -> bool:
         """Of the outermost graph, which is the one to resume, however its subagents run."""
-        return inspect.iscoroutinefunction(self._root.manager.on_chain_end)
+        return isinstance(self._root.manager, AsyncRunManager)
 
     def tools_of_the_agent(self) -> dict[str, BaseTool]:
         """Those that `create_agent` has given its tool node."""
@@ -290,8 +290,7 @@ class Internals:
     ) -> None:
         """Do one of these once the run has saved its last checkpoint, however it ends."""
         manager = self._root.manager
-        is_async = inspect.iscoroutinefunction(manager.on_chain_end)
-        ending = _AsyncEnding(async_work) if is_async else _Ending(work)
+        ending = _AsyncEnding(async_work) if self.was_invoked_async else _Ending(work)
         manager.handlers = [*manager.handlers, ending]
 
 

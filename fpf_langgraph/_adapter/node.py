@@ -40,9 +40,8 @@ from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.toolbox import Toolbox, only_to_show
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._adapter.wrapping import Wrapping
-from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.calls import TASK, Call
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
-from fpf_langgraph._runtime.nested import TASK
 from fpf_langgraph._runtime.snapshot import Report
 from fpf_langgraph._runtime.wording import MOVE_TOOL
 

@@ -43,6 +43,8 @@ def messages_in(output: Output, messages_key: str) -> Iterator[BaseMessage]:
 
 def answer_in(output: Output, call_id: str, messages_key: str) -> ToolMessage | None:
     """The last such answer: a handoff may carry a whole history, and models reuse ids."""
+    if isinstance(output, ToolMessage):
+        return output if output.tool_call_id == call_id else None
     messages = reversed(list(messages_in(output, messages_key)))
     return next(
         (m for m in messages if isinstance(m, ToolMessage) and m.tool_call_id == call_id), None
@@ -53,6 +55,17 @@ def answer(call: ToolCall, text: str, *, failed: bool = False) -> ToolMessage:
     message = error_message(call, text)
     message.status = "error" if failed else "success"
     return message
+
+
+def with_update(output: Output, update: Json, goto: str | tuple[()] = ()) -> Output:
+    """Other middleware expects one message or one command, so give a list only if it must be."""
+    if isinstance(output, ToolMessage):
+        messages = [output, *update.get("messages", ())]
+        return Command(update=update | {"messages": messages}, goto=goto)
+    own = output.update if isinstance(output, Command) and not output.graph else None
+    if isinstance(output, Command) and isinstance(own, dict) and "messages" not in update:
+        return replace(output, update=own | update)
+    return [*(output if isinstance(output, list) else [output]), Command(update=update)]
 
 
 def result_of(output: Output, message: ToolMessage | None, returned: Any = None) -> Result:

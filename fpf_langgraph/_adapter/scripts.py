@@ -22,8 +22,8 @@ from fpf_langgraph._adapter.messages import error_message
 from fpf_langgraph._adapter.toolbox import KnownTool
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._runtime import wording
+from fpf_langgraph._runtime.calls import Code
 from fpf_langgraph._runtime.io import IO
-from fpf_langgraph._runtime.nested import Code
 
 _QUIET_SECONDS = 0.02  # with no call under way, after which no more are taken to be coming
 

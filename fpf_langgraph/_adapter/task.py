@@ -73,8 +73,6 @@ class GraphTask:
 
     def __init__(self, config: RunnableConfig, io: IO) -> None:
         self.io, self.config, self.internals = io, config, Internals(config)
-        # Code in a sync run may call a tool from an event loop of its own.
-        self._saves_async = io.is_async and self.internals.is_async
         given, self.runtime, internals = config["configurable"], get_runtime(), self.internals
         assert self.runtime.execution_info
         self.id = self.runtime.execution_info.task_id
@@ -365,6 +363,11 @@ class GraphTask:
         return [each.checkpoint["channel_values"].get(START) for each in reversed(inputs)]
 
     # The checkpointer, sync or async.
+
+    @property
+    def _saves_async(self) -> bool:
+        """Code in a sync run may call a tool from an event loop of its own."""
+        return self.io.is_async and self.internals.is_async
 
     def _address(self, namespace: str, **more: str) -> RunnableConfig:
         return {"configurable": {"thread_id": self.thread_id, "checkpoint_ns": namespace, **more}}

@@ -1,29 +1,47 @@
 """Finds a task's thread: its generation, its ledger, and what the checkpoint carries for it."""
 
+import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from typing import Any
 
+from langchain_core.messages import AnyMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from fpf_core._seam.sensitive import Masker, fingerprints_keyed_by
+from fpf_core._seam.values import GuardWarning
 from fpf_langgraph._adapter.channel import Pointer, pointer_in
 from fpf_langgraph._adapter.default_ledger import CANNOT_TELL, DefaultLedger
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.internals import when_the_thread_goes
+from fpf_langgraph._adapter.messages import tools_that_ran_earlier
 from fpf_langgraph._adapter.task import Generation, GraphTask
 from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger
 from fpf_langgraph._runtime import migrations
 from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.driver import Driver
 from fpf_langgraph._runtime.policy import Policy
 from fpf_langgraph._runtime.run import blocking, persistently, read_state
+from fpf_langgraph._runtime.snapshot import TurnFacts
 from fpf_langgraph._runtime.state import NOTES, NOTES_FORMAT, Json, Place, ThreadState, document_of
 
 _SEVERAL_LEDGERS = (
     "this map shares a budget or evidence between threads, and the guard has met checkpointers in"
     " two databases, which would each count their own: give the guard one ledger="
+)
+_RAN_EARLIER = "ran earlier"
+_STATE_LOST = (
+    "this conversation has tool results but the guard's state is empty, so earlier evidence is"
+    " forgotten; give the graph a checkpointer (in a subgraph, checkpointer=True), or the guard"
+    " shared_state=True"
+)
+_SPENDING_LOST = (
+    "{tool} cannot be judged: this conversation shows that {earlier} has run, and with no"
+    " checkpointer the guard has forgotten what that spent or where it led. Compile the graph with"
+    " a checkpointer, and pass a thread_id"
 )
 
 
@@ -49,8 +67,11 @@ class Thread:
     @classmethod
     async def find(cls, guard: Guard, task: GraphTask, state: Any) -> "Thread":
         policy, pointer = guard.policy, pointer_in(state) or Pointer()
-        tasks = task.internals.answers_of_each_task() if task.is_resumed_here else ()
-        old_notes, old_answers = migrations.paused_tasks(tasks)
+        old_notes, old_answers = (
+            migrations.paused_tasks(task.internals.answers_of_each_task())
+            if task.is_resumed_here
+            else ([], {})
+        )
         generation = await task.generation(
             pointer, is_legacy="is_legacy" in pointer or bool(old_notes)
         )
@@ -71,7 +92,8 @@ class Thread:
             old_answers=old_answers,
         )
         thread._bound_memory(task)
-        await thread._take_along_its_source(task)
+        if pointer.get("thread_id") != place.thread_id or ledger is not home:
+            await thread._take_along_its_source(task)
         if generation.is_legacy or (generation.is_new and not task.facts.has_input):
             await thread._take_along_an_old_release(task, old_notes)
         return thread
@@ -97,6 +119,28 @@ class Thread:
         ):
             raise LedgerError(CANNOT_TELL.format(kind=type(task.saver).__name__))
 
+    def check_what_is_forgotten(
+        self,
+        task: GraphTask,
+        tools: Sequence[str],
+        messages: Sequence[AnyMessage],
+        known: ThreadState,
+    ) -> None:
+        """Forgotten evidence is got again, but a forgotten charge would let a move repeat."""
+        policy, shared = self.policy, task.run.shared
+        if task.saver is None and policy.enforcing:
+            if _RAN_EARLIER not in shared:
+                shared[_RAN_EARLIER] = sorted(tools_that_ran_earlier(messages))
+            for tool, earlier in product(tools, shared[_RAN_EARLIER]):
+                if policy.depends_on(tool, earlier):
+                    raise RuntimeError(_SPENDING_LOST.format(tool=tool, earlier=earlier))
+        if self.pointer or self.edits or known.notes.message is not None or policy.shares_state:
+            return
+        for tool in tools_that_ran_earlier(messages):
+            if policy.is_move(tool) or tool in policy.program.sources_by_tool:
+                warnings.warn(_STATE_LOST, GuardWarning, stacklevel=2)
+                return
+
     async def known_state(self, task: GraphTask, calls: Sequence[Call]) -> ThreadState:
         """What was last known will do, since the first commit checks it.
 
@@ -109,6 +153,17 @@ class Thread:
         if known and not (task.is_resumed_here and is_needed_now):
             return known
         return await self.read(task, [call.key for call in calls])
+
+    def driver(self, task: GraphTask, facts: TurnFacts, known: ThreadState) -> Driver:
+        return Driver(
+            self.ledger,
+            task.run,
+            facts,
+            known,
+            task.io,
+            least_version=self.least_version,
+            has_own_key=self.has_own_key,
+        )
 
     async def read(self, task: GraphTask, keys: Sequence[str]) -> ThreadState:
         return await self._read(task, self.ledger, self.place, keys)
@@ -205,6 +260,5 @@ async def _home(guard: Guard, task: GraphTask) -> Ledger | None:
 
 
 def _as_an_edit(state: ThreadState, **changes: Any) -> Json:
-    notes = {name: value for name, value in vars(state.notes).items() if value}
-    document = document_of(state.memory) | {NOTES: notes} | changes
+    document = document_of(state.memory) | {NOTES: state.notes.to_json()} | changes
     return {"id": "copy", "version": state.version, "document": document}

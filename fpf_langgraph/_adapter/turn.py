@@ -11,31 +11,35 @@ from functools import partial
 from typing import Any
 from uuid import uuid4
 
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import AnyMessage, ToolMessage
 from langchain_core.tools import BaseTool
 
 from fpf_core._seam import Debt, Turn, attributes_read, objection, open_debts
 from fpf_core._seam.sensitive import Vault
-from fpf_langgraph._adapter.channel import Unsaid, stored_outcome, turn_update
+from fpf_langgraph._adapter.channel import (
+    Pointer,
+    Unsaid,
+    refused_turns,
+    stored_outcome,
+    turn_update,
+)
 from fpf_langgraph._adapter.default_ledger import location_of
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.messages import Asked, ModelTurn, interval_since, note_in
+from fpf_langgraph._adapter.participants import with_the_participants
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.thread import Thread
 from fpf_langgraph._adapter.toolbox import Preparer
-from fpf_langgraph._adapter.turn_facts import with_the_latest
 from fpf_langgraph._ledger.records import RECEIPT, CallRecord
 from fpf_langgraph._runtime.approvals import Resume
-from fpf_langgraph._runtime.calls import Call, Lookup, Prepared, call_key
-from fpf_langgraph._runtime.decisions import Decision
+from fpf_langgraph._runtime.calls import Call, Code, Lookup, Prepared, call_key
 from fpf_langgraph._runtime.driver import Driver
 from fpf_langgraph._runtime.events import Action, Event
 from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.io import IO
-from fpf_langgraph._runtime.nested import Code
 from fpf_langgraph._runtime.policy import between_turns
 from fpf_langgraph._runtime.repeats import original_of
-from fpf_langgraph._runtime.reporting import report
+from fpf_langgraph._runtime.reporting import report, report_step
 from fpf_langgraph._runtime.resumption import settings_of
 from fpf_langgraph._runtime.secrets import Secrets
 from fpf_langgraph._runtime.snapshot import Draft, Report, TurnFacts
@@ -63,26 +67,21 @@ class _Worker:
         assert self.look_up
         await self.look_up(lookups)
 
-    def emit(self, decision: Decision) -> None:
-        self.task.emit(decision)
-
-    async def trace(self, decision: Decision) -> None:
-        await self.task.trace(decision)
-
     async def is_superseded(self) -> bool:
         self.turn.later_checkpoint = await self.task.later_checkpoint()
         return self.turn.later_checkpoint is not None
 
     async def after_commit(self, draft: Draft) -> None:
         task, secrets = self.task, self.turn.secrets
-        if self.io is not task.io:  # the checkpointer is out of reach here; the next step saves
-            return
-        task.run.answered.update(draft.heard)
-        unsaved = secrets.unsaved() if secrets and task.saver else None
-        if unsaved:
-            await task.save(_SECRETS, unsaved)
-        if None in draft.heard:
-            await task.discard_answer_with_no_id()
+        if self.io is task.io:  # or else the checkpointer is out of reach, and the next step saves
+            task.run.answered.update(draft.heard)
+            unsaved = secrets.unsaved() if secrets and task.saver else None
+            if unsaved:
+                await task.save(_SECRETS, unsaved)
+            if None in draft.heard:
+                await task.discard_answer_with_no_id()
+        if draft.withdrawn or draft.reports:
+            await report_step(task, self.turn.driver.facts, draft)
 
 
 class GuardedTurn:
@@ -121,41 +120,43 @@ class GuardedTurn:
         """
         if latest and task.internals.is_cached(task.id):
             raise ValueError(_CACHED)
+        policy, messages = guard.policy, guard.messages_of(state)
         thread = await Thread.find(guard, task, state)
+        names = [proposed["name"] for _, _, proposed in proposals]
         if latest:
-            thread.require_a_ledger(task, [proposed["name"] for _, _, proposed in proposals])
+            thread.require_a_ledger(task, names)
         turn = cls(guard, thread, tools, has_all_tools=has_all_tools)
         with turn.keyed():
             await turn._identify(task, proposals, may_be_old=not (latest and task.facts.has_input))
             known = await thread.known_state(task, turn.calls)
-            if latest and guard.policy.has_a_conversation:
+            if latest:
+                thread.check_what_is_forgotten(task, names, messages, known)
+            if latest and policy.has_a_conversation:
                 known = await turn._take_over_the_guards_call(task, latest, known)
+            # A lone read may simply be made again, and has nobody to conflict with.
+            is_a_lone_read = len(names) < 2 and not any(map(policy.needs_a_ledger, names))
             facts = TurnFacts(
-                policy=guard.policy,
+                policy=policy,
                 place=thread.place,
                 run=task.facts,
                 agent_name=task.agent_name,
                 message=latest.id if latest else guard.message_under_way(state),
                 calls=turn.calls,
                 can_pause=task.can_pause,
-                since=partial(interval_since, guard.messages_of(state)),
+                is_withdrawn=bool(latest and latest.person_wrote_after and policy.enforcing),
+                since=partial(interval_since, messages),
+                refused_before=_refused_before(thread.pointer, latest, messages) if latest else 0,
                 saved_version=thread.saved_version,
+                is_recorded=not latest
+                or (policy.enforcing and (policy.shares_state or not is_a_lone_read)),
                 edits=thread.edits,
                 old_turn=thread.old_turn,
                 vault=turn.secrets.vault if turn.secrets else None,
                 run_settings=partial(_run_settings, task, turn.secrets),
             )
-            if latest:
-                facts = await with_the_latest(guard, thread, task, state, latest, facts, known)
-        turn.driver = Driver(
-            thread.ledger,
-            task.run,
-            facts,
-            known,
-            task.io,
-            least_version=thread.least_version,
-            has_own_key=thread.has_own_key,
-        )
+            if latest and policy.reads_the_participants:
+                facts = await with_the_participants(guard, task, state, latest, facts, known)
+        turn.driver = thread.driver(task, facts, known)
         return turn
 
     def for_code(
@@ -169,8 +170,7 @@ class GuardedTurn:
             self.guard.toolbox, self.guard.policy.program, turn.tools, complete=True
         )
         turn.calls = [turn._call(key, 0, proposed)]
-        facts = replace(
-            outer,
+        facts = outer._replace(
             message=code.message_in(outer.message),
             calls=turn.calls,
             code=code,
@@ -180,15 +180,8 @@ class GuardedTurn:
             has_the_user=False,
             confirmed={},
         )
-        turn.driver = Driver(
-            thread.ledger,
-            task.run,
-            facts,
-            task.run.last_state(thread.ledger, thread.place) or self.driver.state,
-            task.io,
-            least_version=thread.least_version,
-            has_own_key=thread.has_own_key,
-        )
+        known = task.run.last_state(thread.ledger, thread.place) or self.driver.state
+        turn.driver = thread.driver(task, facts, known)
         return turn
 
     async def _identify(
@@ -268,14 +261,14 @@ class GuardedTurn:
         answered = {m.tool_call_id for m in messages if isinstance(m, ToolMessage)}
         return [call for call in self.calls if call.id not in answered]
 
-    async def handle(
+    def handle(
         self,
         task: GraphTask,
         event: Event,
         fetch: Callable[[Sequence[Lookup]], Awaitable[None]] | None = None,
         io: IO | None = None,
-    ) -> Action:
-        return await self.driver.handle(_Worker(self, task, io or task.io, fetch), event)
+    ) -> Awaitable[Action]:
+        return self.driver.handle(_Worker(self, task, io or task.io, fetch), event)
 
     async def resume(self, task: GraphTask) -> Resume:
         """The answers that this run has brought and that no turn has applied, and who gave them."""
@@ -405,6 +398,14 @@ class GuardedTurn:
         if facts.refused_before:
             pointer["refused_before"] = facts.refused_before
         return turn_update(pointer, facts.edits if driver.progress.is_open else ())
+
+
+def _refused_before(pointer: Pointer, latest: ModelTurn, messages: Sequence[AnyMessage]) -> int:
+    """How many turns in a row have had every call refused, since a person last wrote."""
+    if pointer.get("message") == latest.id:
+        return pointer.get("refused_before", 0)
+    refused = refused_turns(pointer)
+    return 0 if refused and interval_since(messages, pointer["message"]).person_wrote else refused
 
 
 def _run_settings(task: GraphTask, secrets: Secrets | None) -> Json:

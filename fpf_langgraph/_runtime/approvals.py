@@ -419,9 +419,9 @@ class Approvals:
         self._draft.reports.append(report)
 
 
-def is_asked(record: CallRecord | None) -> bool:
+def is_asked(record: CallRecord) -> bool:
     """Whether there may be an answer to apply to it."""
-    return record is not None and bool(record.posted or _waits_for(record))
+    return bool(record.posted or _waits_for(record))
 
 
 def has_expired(record: CallRecord, now: float) -> bool:

@@ -15,9 +15,8 @@ from fpf_core import OutcomeKind
 from fpf_core._seam import Verdict, objection
 from fpf_langgraph._ledger.records import CallRecord, Deferred
 from fpf_langgraph._runtime import opening, repeats, trail_events, wording
-from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.calls import Call, is_by_code
 from fpf_langgraph._runtime.judging import Judging
-from fpf_langgraph._runtime.nested import is_by_code
 
 _ID_CHARS = 6
 
@@ -55,7 +54,8 @@ def deferred(judging: Judging, call: Call) -> Deferred:
 def put_to_the_user(judging: Judging, call: Call, verdict: Verdict) -> None:
     record, prepared = judging.record(call), judging.prepared(call)
     record = judging.write(
-        record.then("unconfirmed"),
+        record,
+        "unconfirmed",
         tool=prepared.proposal.tool,
         args=prepared.shown,
         shown=None,
@@ -132,7 +132,7 @@ def refuse(judging: Judging, call: Call, verdict: Verdict) -> None:
     record = judging.record(call)
     if record.request and record.request.votes and _is_for_want_of_a_lookup(judging, verdict):
         judging.draft.notes.unspent[judging.prepared(call).fingerprint] = record.key
-        judging.write(record.then("refused"), shown=None, posted=())
+        judging.write(record, "refused", shown=None, posted=())
     else:
         judging.write(record.then("refused").unasked())
 
@@ -151,7 +151,7 @@ def _is_the_same(judging: Judging, call: Call, record: CallRecord) -> bool:
 
 def unless_in_review(judging: Judging, call: Call, verdict: Verdict) -> Verdict:
     """A model cannot queue a call twice, and the guard cannot revive one."""
-    if not judging.policy.has_background_reviews or judging.find(call):
+    if judging.find(call):
         return verdict
     if call.review:
         return verdict.refused(_NO_LONGER_WAITS)

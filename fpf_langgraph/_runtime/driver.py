@@ -5,7 +5,7 @@ needs before the event can be told again. It decides nothing about a call.
 """
 
 import time
-from collections.abc import Awaitable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from contextvars import copy_context
 from dataclasses import replace
 from decimal import Decimal
@@ -38,8 +38,8 @@ from fpf_langgraph._runtime.events import (
     Verify,
     Wait,
 )
-from fpf_langgraph._runtime.io import IO
-from fpf_langgraph._runtime.reporting import Audience, logger, report_step
+from fpf_langgraph._runtime.io import ASYNC, IO
+from fpf_langgraph._runtime.reporting import logger
 from fpf_langgraph._runtime.run import (
     FIRST_PAUSE,
     LONGEST_PAUSE,
@@ -65,8 +65,10 @@ _GUESSABLE = (
 )
 
 
-class Task(Audience, Protocol):
+class Task(Protocol):
     """What the driver asks of the framework's task on whose behalf it works."""
+
+    io: IO
 
     async def fetch(self, lookups: Sequence[Lookup]) -> None:
         """Make these lookups side by side, each through this driver."""
@@ -75,7 +77,7 @@ class Task(Audience, Protocol):
         """Whether another run has saved a later checkpoint than the one this task is at."""
 
     async def after_commit(self, draft: Draft) -> None:
-        """Do what the framework must once a draft has been written."""
+        """Report a draft that has been written, and do what the framework then must."""
 
 
 class Driver:
@@ -143,14 +145,16 @@ class Driver:
 
     async def _decide(self, task: Task, event: Event, *, must_read: bool = False) -> Action:
         """One step, which a cancellation waits for. A start that it overtakes is given back."""
-        work: Awaitable[Step] = blocking(self.ledger, task.io, self._transact, event, must_read)
-        step, cancellation = await task.io.uninterrupted(work, can_wait=self.ledger._durable)
+        if task.io.is_async and self.ledger._durable:
+            work = self.ledger._off_loop(self._transact, event, must_read)
+            step, cancellation = await ASYNC.uninterrupted(work)
+        else:
+            step, cancellation = self._transact(event, must_read), None
         try:
             if cancellation:
                 raise cancellation
             if step.draft:
                 await task.after_commit(step.draft)
-                await report_step(task, self.facts, step.draft)
         except BaseException:
             if isinstance(step.action, Run) and isinstance(event, Propose):
                 await self._decide(task, Finish(run=step.action, stage="unstarted"))
@@ -170,7 +174,7 @@ class Driver:
     # All below blocks if the ledger does.
 
     def _transact(self, event: Event, must_read: bool) -> Step:
-        """Take a step or, if the ledger stays out of reach, leave to the backlog what must be done.
+        """Take a step. If an outage or a signal cuts it short, leave the rest to the backlog.
 
         A result is recorded in the end, and the caller goes on with it meanwhile. A start whose
         commit may have landed is given back, since its tool will not run.
@@ -179,12 +183,14 @@ class Driver:
         try:
             backlog.flush(self.ledger, self.facts.place.thread)
             return self._step(event, must_read, sent)
-        except LedgerError as error:
+        except BaseException as error:
+            if isinstance(error, Exception) and not isinstance(error, LedgerError):
+                raise
             is_an_ending = isinstance(event, Finish) and event.run.record is not None
             if is_an_ending or (isinstance(event, Propose) and sent):
                 job = partial(copy_context().run, self._complete, event, sent)
                 backlog.add(self.ledger, self.facts.place.thread, job)
-            if not is_an_ending:
+            if not (is_an_ending and isinstance(error, LedgerError)):
                 raise
             logger.warning("A call's result will be recorded when the ledger is back: %s", error)
             with self._lock:  # what is reported of a result does not depend on its being stored
@@ -202,8 +208,6 @@ class Driver:
                 if needs:
                     self._read(needs)
                 step = lifecycle.step(self._snapshot(is_fresh=needs is not None), event)
-                if isinstance(step.action, Run):
-                    step = step._replace(action=replace(step.action, judged_at=time.monotonic()))
                 commit = self._commit_of(step.draft) if step.draft else None
                 if isinstance(step.action, Read):
                     needs = step.action.needs
@@ -233,19 +237,20 @@ class Driver:
             self._step(event, True, sent)
 
     def _snapshot(self, *, is_fresh: bool) -> Snapshot:
-        run, notes = self._run, self.state.notes
-        has_held = run.holds(self.ledger, self.facts.place.thread)
+        run, holder = self._run, self.state.notes.holder
+        is_taken = is_fresh and holder not in (None, run.id)
         return Snapshot(
             turn=self.facts,
             state=self.state,
             progress=self.progress,
             now=self.facts.policy.now(self.ledger),
+            instant=time.monotonic(),
             is_fresh=is_fresh,
             keys_read=self._keys_read,
             totals=self._totals,
             shared=self._shared,
             is_superseded=self._is_superseded,
-            has_lost=run.has_lost or (is_fresh and has_held and notes.holder not in (None, run.id)),
+            has_lost=run.has_lost or (is_taken and run.holds(self.ledger, self.facts.place.thread)),
         )
 
     def _read(self, needs: Needs) -> None:

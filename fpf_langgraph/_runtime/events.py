@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
-from uuid import uuid4
 
 from fpf_core import Outcome
 from fpf_core._seam import Result, Verdict
@@ -16,8 +15,7 @@ from fpf_langgraph._runtime.state import Json
 # Actions.
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Run:
+class Run(NamedTuple):
     """Run the tool now. The call has been judged, paid for and recorded."""
 
     call: Call
@@ -25,8 +23,8 @@ class Run:
     verdict: Verdict
     outcome: Outcome  # which differs from the verdict's only in shadow mode
     attempt: str
-    record: CallRecord | None  # None of a call that may simply be made again
-    judged_at: float = 0  # by the driver's monotonic clock
+    judged_at: float  # the `instant` of its snapshot
+    record: CallRecord | None = None  # None of a call that may simply be made again
 
 
 class Refuse(NamedTuple):
@@ -98,7 +96,7 @@ class Propose(Event):
     together: Sequence[Call] = ()
     resume: Resume = field(default_factory=Resume)
     task: str | None = None
-    attempt: str = field(default_factory=lambda: uuid4().hex)
+    attempt: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -32,9 +32,6 @@ class SyncIO:
 
     is_async = False
 
-    async def uninterrupted(self, work: Awaitable[_T], *, can_wait: bool) -> tuple[_T, None]:
-        return await work, None
-
     async def call(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
         return work(*args, **kwargs)
 
@@ -71,12 +68,8 @@ class AsyncIO:
 
     is_async = True
 
-    async def uninterrupted(
-        self, work: Awaitable[_T], *, can_wait: bool
-    ) -> tuple[_T, asyncio.CancelledError | None]:
+    async def uninterrupted(self, work: Awaitable[_T]) -> tuple[_T, asyncio.CancelledError | None]:
         """Finish some work though the task is cancelled, and return the cancellation with it."""
-        if not can_wait:  # so it cannot be cancelled either
-            return await work, None
         future, cancellation = asyncio.ensure_future(work), None
         while not future.done():
             try:

@@ -4,10 +4,10 @@ The engine knows the map. Here it is also told what only the runtime knows: an o
 host's faults, other threads' spending, and calls whose outcome is unknown.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any
 
 from fpf_core import OutcomeKind
 from fpf_core._seam import (
@@ -19,7 +19,6 @@ from fpf_core._seam import (
     Shared,
     Total,
     Turn,
-    TurnInDoubt,
     Unsettled,
     Verdict,
     footprint_of,
@@ -27,14 +26,12 @@ from fpf_core._seam import (
     replan,
 )
 from fpf_core._seam.values import compact, quoted
-from fpf_langgraph._ledger.records import STARTED, CallRecord
+from fpf_langgraph._ledger.records import STARTED, CallRecord, Stage
 from fpf_langgraph._runtime import repeats, wording
 from fpf_langgraph._runtime.calls import Call, Prepared
 from fpf_langgraph._runtime.sharing import SharedEvidence
 from fpf_langgraph._runtime.snapshot import Draft, Needs, Snapshot, Unread
 from fpf_langgraph._runtime.state import copied
-
-_T = TypeVar("_T", bound=Turn)
 
 NUDGE_FROM_TURN = 3
 MAX_ARGUMENT_CHARS = 4 * 2**20  # of a move, whose record must hold them
@@ -67,7 +64,7 @@ class Judging:
     def find(self, call: Call) -> CallRecord | None:
         """The call's record or, if it only repeats an earlier call, that one's."""
         record = self.draft.records.get(call.key)
-        earlier = repeats.original_of(record)
+        earlier = repeats.original_of(record) if record else None
         if earlier is None:
             return record
         self.require([earlier])
@@ -83,26 +80,26 @@ class Judging:
 
     def record(self, call: Call) -> CallRecord:
         """Like `find`, but `new` if none has been written."""
-        blank = CallRecord(key=call.key, thread_id=self.facts.place.thread_id, tool="", args=None)
-        return self.find(call) or blank
+        thread_id = self.facts.place.thread_id
+        return self.find(call) or CallRecord(key=call.key, thread_id=thread_id, tool="", args=None)
 
-    def write(self, record: CallRecord, **changes: Any) -> CallRecord:
-        """Put down the record of one of this turn's calls."""
+    def has_started(self, call: Call) -> bool:
+        record = self.find(call)
+        return record is not None and record.status in STARTED
+
+    def write(self, record: CallRecord, status: Stage | None = None, **changes: Any) -> CallRecord:
+        """Put down the record of one of this turn's calls, at its next `status` if it has one."""
         place, facts = self.facts.place, self.facts
-        own: dict[str, Any] = {
-            "life": place.generation,
-            "agent": place.agent,
-            "message": facts.message,
-        }
-        record = self.draft.records[record.key] = replace(
-            record, **own, run=facts.run.id, **changes
-        )
+        changes.update(life=place.generation, agent=place.agent, message=facts.message)
+        changes["run"] = facts.run.id
+        record = record.then(status, **changes) if status else replace(record, **changes)
+        self.draft.records[record.key] = record
         return record
 
     def point(self, call: Call, *, to: CallRecord) -> None:
         """Have another call's record stand for this call from now on."""
-        pointer = {"status": "done", "applied": True, "result": repeats.pointing_to(to)}
-        self.write(self.record(call), tool=to.tool, **pointer)
+        record = replace(self.record(call), status="done")
+        self.write(record, tool=to.tool, applied=True, result=repeats.pointing_to(to))
 
     def prepared(self, call: Call) -> Prepared:
         """The call as it now stands: with a person's edit, and the defaults that were shown."""
@@ -114,6 +111,13 @@ class Judging:
             fixed = record.args if record and was_shown else None
             known = self._prepared[call] = record, call.prepare(name, args, fixed)
         return known[1]
+
+    def has_loose_ends(self) -> bool:
+        """Whether any earlier call may bear on this turn's. For most turns, none does."""
+        draft, keys = self.draft, [call.key for call in self.facts.calls]
+        if self.policy.has_a_conversation or draft.notes.unspent or repeats.lost_in(draft.notes):
+            return True
+        return any(record.is_active or key in keys for key, record in draft.records.items())
 
     def is_ours(self, record: CallRecord) -> bool:
         """Whether it acts on this agent's position and evidence."""
@@ -130,26 +134,20 @@ class Judging:
         apart_from: str | None = None,
     ) -> Turn:
         """The engine's turn, which has been counted already, for judging these calls."""
-        unsettled = [
-            unsettled_of(record)
-            for record in self.draft.records.values()
-            if repeats.is_in_doubt(record) and self.is_ours(record) and record.key != apart_from
-        ]
-        repeated = [r for each in judged if (r := repeats.repeat_in(self.draft, each, apart_from))]
-        if not (unsettled or repeated):
-            return self._turn(Turn, memory, totals)
-        turn = self._turn(TurnInDoubt, memory, totals)
-        turn.unsettled, turn.repeats = unsettled, repeated
+        turn = self.turn_beyond_doubt(memory, totals)
+        if repeats.has_unseen(self.draft):
+            in_doubt = filter(repeats.is_in_doubt, self.draft.records.values())
+            ours = (r for r in in_doubt if self.is_ours(r) and r.key != apart_from)
+            repeated = (repeats.repeat_in(self.draft, each, apart_from) for each in judged)
+            turn.unsettled, turn.repeats = [*map(unsettled_of, ours)], [*filter(None, repeated)]
         return turn
 
-    def in_doubt(self) -> TurnInDoubt:
-        return self._turn(TurnInDoubt, None, None)
-
-    def _turn(
-        self, kind: type[_T], memory: Memory | None, totals: Mapping[Total, Decimal] | None
-    ) -> _T:
+    def turn_beyond_doubt(
+        self, memory: Memory | None = None, totals: Mapping[Total, Decimal] | None = None
+    ) -> Turn:
+        """The same, as if every earlier call had been seen to end."""
         memory, progress, now = memory or self.draft.memory, self.draft.progress, self.snapshot.now
-        return kind(
+        return Turn(
             progress.judge,
             memory,
             lambda: now,
@@ -162,22 +160,24 @@ class Judging:
     def admit(self) -> dict[str, Verdict]:
         """Judge all the turn's calls at one instant. Of two that conflict, the later is refused."""
         calls = self.facts.calls
-        records = [self.find(call) for call in calls]
-        begun = [bool(r and (r.status in STARTED or r.receipt)) for r in records]
-        prepared = [self.prepared(call) for call in calls]
-        proposals = [
-            replace(each.proposal, objection=_HAS_STARTED) if has else self.proposal(each, record)
-            for each, record, has in zip(prepared, records, begun, strict=True)
-        ]
-        turn = self.turn(*(each for each, has in zip(prepared, begun, strict=True) if not has))
-        verdicts = self._complete(lambda: turn.admit(proposals))
-        started = [r.footprint for r in records if r and r.footprint and r.receipt]
+        proposals, fresh, begun, started, has_records = [], [], [], [], False
+        for call in calls:
+            record, prepared = self.find(call), self.prepared(call)
+            has_records |= record is not None
+            if record and (record.status in STARTED or record.receipt):
+                proposals.append(replace(prepared.proposal, objection=_HAS_STARTED))
+                begun.append(call)
+                started += [record.footprint] if record.footprint and record.receipt else []
+            else:
+                proposals.append(self.proposal(prepared, record))
+                fresh.append(prepared)
+        verdicts = self._complete(self.turn(*fresh).admit(proposals))
         admitted = {
-            call.key: self.judge(call) if has else _beside(verdict, started)
-            for call, verdict, has in zip(calls, verdicts, begun, strict=True)
+            call.key: self.judge(call) if call in begun else _beside(verdict, started)
+            for call, verdict in zip(calls, verdicts, strict=True)
         }
         is_stuck = self.policy.enforcing and self.facts.refused_before + 1 >= NUDGE_FROM_TURN
-        if is_stuck and not any(records) and not any(map(_may_yet_run, admitted.values())):
+        if is_stuck and not has_records and not any(map(_may_yet_run, admitted.values())):
             return {k: v.refused(replan("stuck", wording.STUCK)) for k, v in admitted.items()}
         return admitted
 
@@ -195,7 +195,7 @@ class Judging:
         key = record.key if record else None
         turn = self.turn(prepared, memory=memory, totals=totals, apart_from=key)
         proposal = self.proposal(prepared, None if unasked else record)
-        return self._complete(lambda: [turn.judge(proposal)])[0]
+        return self._complete([turn.judge(proposal)])[0]
 
     def judge_beside_the_others(
         self, call: Call, prepared: Prepared | None = None, *, unasked: bool = False
@@ -212,11 +212,11 @@ class Judging:
 
     def as_run(self, call: Call) -> Verdict:
         """What to record of a call that has run, whatever the verdict on it would be."""
-        return self._complete(lambda: [self.turn().as_run(self.prepared(call).proposal)])[0]
+        return self._complete([self.turn().as_run(self.prepared(call).proposal)])[0]
 
     def succeeds(self, verdict: Verdict, result: Result | None) -> bool:
         """Whether the map takes this result for a success. It changes nothing."""
-        return self._turn(Turn, copied(self.draft.memory), None).finish(verdict, result)
+        return self.turn_beyond_doubt(copied(self.draft.memory)).finish(verdict, result)
 
     def with_lookups(self, *verdicts: Verdict) -> None:
         """Raise `Unread` if these verdicts do not count until the guard has made some lookups."""
@@ -235,7 +235,7 @@ class Judging:
         receipt = record.receipt
         if record.status == "unknown":
             receipt = replace(receipt, step=memory.step)
-        self._turn(Turn, memory, None).take_back(receipt)
+        self.turn_beyond_doubt(memory).take_back(receipt)
 
     def proposal(self, prepared: Prepared, record: CallRecord | None) -> Proposal:
         """The call with its request, and any reason against it that the map does not know of."""
@@ -272,8 +272,7 @@ class Judging:
                     totals[Total(budget_id, key)] -= Decimal(amount)
         return totals
 
-    def _complete(self, ask: Callable[[], Sequence[Verdict]]) -> Sequence[Verdict]:
-        verdicts = ask()
+    def _complete(self, verdicts: Sequence[Verdict]) -> Sequence[Verdict]:
         wanted: set[Total | Shared] = {want for verdict in verdicts for want in verdict.wants}
         if wanted:
             raise Unread(Needs(facts=wanted))

@@ -16,7 +16,7 @@ Any event may also get `Read` or `Verify`: the snapshot lacks something, so the 
 and tells the same event again. So does it after `Fetch` and `Wait`, and if the commit finds that
 the thread has changed. A step therefore never depends on being run only once.
 
-A call that code makes has a driver of its own, and the same life: see `nested.py`.
+A call that code makes has a driver of its own, and the same life: see `calls.py`.
 
 Four rules make "a move never repeats" true:
 
@@ -52,7 +52,7 @@ from fpf_core._seam.values import digest
 from fpf_langgraph._ledger.records import OVER, RECEIPT, STARTED, CallRecord
 from fpf_langgraph._runtime import deferral, opening, repeats, trail_events, wording
 from fpf_langgraph._runtime.approvals import Approvals, has_expired, is_asked, no_to
-from fpf_langgraph._runtime.calls import Call, Lookup, Prepared
+from fpf_langgraph._runtime.calls import DIVERGED, REORDERING_SECONDS, Call, Lookup, Prepared
 from fpf_langgraph._runtime.contention import OVERTAKEN, Contention, ThreadBusyError
 from fpf_langgraph._runtime.decisions import Status, facts_of_the_turn, held_evidence
 from fpf_langgraph._runtime.events import (
@@ -63,7 +63,6 @@ from fpf_langgraph._runtime.events import (
     Event,
     Fetch,
     Finish,
-    Leave,
     Propose,
     Read,
     Recheck,
@@ -75,7 +74,6 @@ from fpf_langgraph._runtime.events import (
     Wait,
 )
 from fpf_langgraph._runtime.judging import DENIED_TWICE, Judging, needs_a_person
-from fpf_langgraph._runtime.nested import DIVERGED, REORDERING_SECONDS
 from fpf_langgraph._runtime.payloads import call_in
 from fpf_langgraph._runtime.sharing import reservations_for
 from fpf_langgraph._runtime.snapshot import Draft, Needs, Report, Snapshot, Unread
@@ -135,39 +133,41 @@ class _Transition:
 
     def make(self) -> Step:
         event, draft = self._event, self._draft
-        if isinstance(event, Propose):
-            if self._progress.request and len(event.together) > 1:
+        match event:
+            case Propose() if self._progress.request and len(event.together) > 1:
                 return Step(self._carried(event.call, self._progress.request))
-            action = self._propose(event)
-        elif isinstance(event, Recheck):
-            action = self._recheck(event)
-        elif isinstance(event, Finish):
-            action = self._finish(event)
-        elif isinstance(event, Leave):
-            action = self._leave()
-        else:
-            assert isinstance(event, CatchUp)
-            action = self._catch_up(event)
+            case Propose():
+                action = self._propose(event)
+            case Finish():
+                action = self._finish(event)
+            case Recheck():
+                action = self._recheck(event)
+            case CatchUp():
+                action = self._catch_up(event)
+            case _:
+                action = self._leave()
         if isinstance(action, Wait | Verify):
             return Step(action)
         if self._judging.shared:
             self._judging.shared.collect()
-        is_only_a_look = isinstance(event, CatchUp) or (
-            isinstance(action, Run) and self._policy.enforcing and action.record is None
-        )
-        state = self._snapshot.state
-        if isinstance(action, Run):  # a subagent that the tool starts must know of a lost move
-            has_same_moves = repeats.lost_in(draft.notes) <= repeats.lost_in(state.notes)
-        else:
-            has_same_moves = draft.notes.moves == state.notes.moves
-        is_unchanged = has_same_moves and draft.records == state.records
-        if is_only_a_look and not draft.events and is_unchanged:
+        if not draft.events and self._is_only_a_look(action):
             self._judging.require_a_fresh_snapshot()
             return Step(action)  # whatever it has taken in, the next commit takes in again
         draft.events = (
             trail_events.in_context(self._snapshot, draft) if self._policy.enforcing else []
         )
         return Step(action, draft)
+
+    def _is_only_a_look(self, action: Action) -> bool:
+        """Whether the step has started a lone read or has caught up, and found nothing to keep."""
+        state, draft = self._snapshot.state, self._draft
+        if isinstance(action, Run) and self._policy.enforcing and action.record is None:
+            # A subagent that the tool starts must know of a lost move.
+            has_same_moves = repeats.lost_in(draft.notes) <= repeats.lost_in(state.notes)
+        else:
+            is_catching_up = isinstance(self._event, CatchUp)
+            has_same_moves = is_catching_up and draft.notes.moves == state.notes.moves
+        return has_same_moves and draft.records == state.records
 
     # Before a call starts.
 
@@ -181,7 +181,7 @@ class _Transition:
         )
         if held_up:
             return held_up
-        if call and self._has_diverged(call) and event.waited < REORDERING_SECONDS:
+        if call and event.waited < REORDERING_SECONDS and self._has_diverged(call):
             return Wait()
         if self._progress.is_open:
             opening.take_in_outcomes(judging)
@@ -193,13 +193,8 @@ class _Transition:
             return self._only_watch(call, event)
         if call and call.lookup:
             return self._start(call, judging.judge(call), event)
-        if self._progress.admitted is None:
-            for each in self._facts.calls:
-                deferral.take_up(judging, each)
-                self._forget_if_replayed(each)
-                self._answer_from_an_earlier_call(each)
-            if self._makes_a_move():
-                deferral.withdraw_stranded(judging)
+        if self._progress.admitted is None and judging.has_loose_ends():
+            self._tie_to_earlier_calls()
         request = self._await_approval(calls, event)
         if request:
             if len(calls) > 1:
@@ -212,12 +207,21 @@ class _Transition:
             return Done()
         if call.name == wording.WITHDRAW_TOOL and self._policy.has_background_reviews:
             return self._withdraw_a_review(call)
-        record = judging.record(call)
-        if record.status in STARTED:
+        if judging.has_started(call):
+            record = judging.record(call)
             verdict = self._verdict(call) if self._is_safe_to_retry(record) else None
             if not (verdict and verdict.fires):
                 return self._replay(call, record)
         return self._start(call, self._verdict(call), event)
+
+    def _tie_to_earlier_calls(self) -> None:
+        """Have each call that only carries on or repeats an earlier one share that one's record."""
+        for call in self._facts.calls:
+            deferral.take_up(self._judging, call)
+            self._forget_if_replayed(call)
+            self._answer_from_an_earlier_call(call)
+        if self._makes_a_move():
+            deferral.withdraw_stranded(self._judging)
 
     def _forget_if_replayed(self, call: Call) -> None:
         """A replay asks anew what got no yes, and makes a read anew."""
@@ -249,15 +253,16 @@ class _Transition:
 
     def _has_diverged(self, call: Call) -> bool:
         code = self._facts.code
-        is_new = code is not None and self._judging.find(call) is None
-        return bool(code and is_new and code.has_skipped_a_move(call.key, self._draft.notes.moves))
+        if code is None or self._judging.find(call):
+            return False
+        return code.has_skipped_a_move(call.key, self._draft.notes.moves)
 
     def _await_approval(self, calls: Sequence[Call], event: Propose) -> Json | None:
         """Apply any answers. Return the request to pause at, unless none of these calls waits."""
         judging = self._judging
-        undecided = [call for call in calls if judging.record(call).status not in STARTED]
+        undecided = [call for call in calls if not judging.has_started(call)]
         request = None
-        if any(is_asked(judging.find(call)) for call in undecided) or any(
+        if any(map(is_asked, filter(None, map(judging.find, undecided)))) or any(
             map(needs_a_person, [self._verdict(call) for call in undecided])
         ):
             resume = event.resume.without(self._progress.heard)
@@ -311,10 +316,12 @@ class _Transition:
         elif verdict.is_open and self._policy.enforcing:
             verdict = judging.judge(call)
         judging.with_lookups(verdict)
-        verdict = judging.unless_denied_twice(call, verdict)
-        if verdict.is_open and verdict.has_effect and self._has_diverged(call):
+        if self._draft.notes.rejections:
+            verdict = judging.unless_denied_twice(call, verdict)
+        if self._has_diverged(call) and verdict.is_open and verdict.has_effect:
             verdict = verdict.refused(DIVERGED)
-        verdict = deferral.unless_in_review(judging, call, verdict)
+        if self._policy.has_background_reviews:
+            verdict = deferral.unless_in_review(judging, call, verdict)
         self._judged_now[call] = record, verdict
         if not verdict.is_open or (record and record.edit):
             progress.admitted = {**progress.admitted, call.key: verdict}
@@ -340,14 +347,7 @@ class _Transition:
         turn = self._judging.turn()
         verdict = judged if judged.fires else turn.as_run(prepared.proposal)
         turn.start(verdict, call.key)
-        return Run(
-            call=call,
-            prepared=prepared,
-            verdict=verdict,
-            outcome=judged.outcome(),
-            attempt=event.attempt,
-            record=None,
-        )
+        return Run(call, prepared, verdict, judged.outcome(), event.attempt, self._snapshot.instant)
 
     def _start(self, call: Call, verdict: Verdict, event: Propose) -> Action:
         record, prepared = self._judging.record(call), self._judging.prepared(call)
@@ -367,17 +367,10 @@ class _Transition:
             return self._defer(call, verdict) or self._refuse(call, verdict)
         if self._contention.has_old_readings(verdict):
             raise Unread(Needs(afresh=True))
-        run = Run(
-            call=call,
-            prepared=prepared,
-            verdict=verdict,
-            outcome=verdict.outcome(),
-            attempt=event.attempt,
-            record=None,
-        )
-        return (
-            self._take(run, record, event.task, event.callers) if self._facts.is_recorded else run
-        )
+        run = Run(call, prepared, verdict, verdict.outcome(), event.attempt, self._snapshot.instant)
+        if not self._facts.is_recorded:
+            return run
+        return self._take(run, record, event.task, event.callers)
 
     def _defer(self, call: Call, verdict: Verdict) -> Refuse | None:
         """Answer a call that must wait for the user's yes, or for a review in the background."""
@@ -423,7 +416,8 @@ class _Transition:
         sensitive = self._policy.program.sensitive
         began = None if record.started_in == opening.LEFT else record.started_in
         record = judging.write(
-            record.then("running"),
+            record,
+            "running",
             task=task,
             tool=prepared.proposal.tool,
             args=prepared.shown if footprint.move else trail_events.abridged(prepared.shown),
@@ -444,14 +438,16 @@ class _Transition:
             in_doubt=record.in_doubt or record.status == "unknown",
             applied=False,
         )
-        draft.reservations += reservations_for(record.key, verdict, verdict.charges, must_fit=True)
+        if self._policy.shares_between_threads:
+            charges = verdict.charges
+            draft.reservations += reservations_for(record.key, verdict, charges, must_fit=True)
         draft.events.append(trail_events.started(record, run.call, prepared, verdict))
         if has_effect and self._facts.run.is_saved:
             if twin and twin.status == "done":
                 draft.notes.moves.pop(twin.key, None)
             repeats.note_move(self._snapshot, draft.notes, record, callers)
             draft.takes_the_thread, draft.notes.holder = True, self._facts.run.id
-        return replace(run, record=record)
+        return run._replace(record=record)
 
     def _take_back(self, record: CallRecord) -> None:
         if self._judging.shared and record.footprint:
@@ -480,7 +476,8 @@ class _Transition:
     def _recheck(self, event: Recheck) -> Action:
         """Judge a started call again. If it has never run, a refusal gives back all it took."""
         self._judging.require_a_fresh_snapshot()
-        judging, run, prepared = self._judging, event.run, event.prepared
+        judging, prepared = self._judging, event.prepared
+        run = event.run._replace(judged_at=self._snapshot.instant)
         if not self._progress.is_open:
             opening.open_turn(judging)
         record = judging.record(run.call)
@@ -504,7 +501,7 @@ class _Transition:
         elif not run.record and verdict.move:  # a move runs only on a record of its own
             verdict = verdict.refused(_CHANGED)
         if verdict.fires:
-            run = replace(run, prepared=prepared, verdict=verdict, outcome=verdict.outcome())
+            run = run._replace(prepared=prepared, verdict=verdict, outcome=verdict.outcome())
             must_be_written = run.record and (is_changed or record.status != "running")
             if must_be_written:  # a lease that has only lapsed leaves no doubt in its own worker
                 record = replace(record, status="running")
@@ -522,7 +519,7 @@ class _Transition:
         self._draft.notes.moves.pop(record.key, None)
         self._draft.memory.doubts.pop(record.key, None)
         stage: Literal["answered", "refused"] = "answered" if record.request else "refused"
-        return self._judging.write(record.then(stage), receipt=None, owner="", footprint=None)
+        return self._judging.write(record, stage, receipt=None, owner="", footprint=None)
 
     # Ending a call.
 
@@ -539,7 +536,7 @@ class _Transition:
         if record and record.status == "done":
             return self._finish_after_settlement(event, record)
         if record and (event.stage == "unknown" or self._stays_in_doubt(event, record)):
-            record = judging.write(record.then("unknown"), in_doubt=True, error=event.error)
+            record = judging.write(record, "unknown", in_doubt=True, error=event.error)
             self._draft.memory.doubts.pop(record.key, None)
             return Done(self._conclude("unknown", run.call, run.verdict, run=run))
         if event.stage == "unstarted":
@@ -548,7 +545,7 @@ class _Transition:
             return Done()
         if event.stage == "suspended":
             if record:
-                record = judging.write(record.then("suspended"), bookmark=event.bookmark)
+                record = judging.write(record, "suspended", bookmark=event.bookmark)
                 self._draft.events.append(trail_events.change_of(record, "suspended"))
             self._note_lookup(run.call, failure_of_lookup(event.error))
             return Done()
@@ -595,7 +592,8 @@ class _Transition:
                 draft.refunds.append(key)  # which is of all its charges, so take the rest again
                 draft.reservations += reservations_for(key, verdict, kept, must_fit=False)
             judging.write(
-                record.then("done" if event.stage == "done" else "failed"),
+                record,
+                "done" if event.stage == "done" else "failed",
                 result=event.stored and event.stored | ({RECEIPT: receipt} if receipt else {}),
                 error=None if succeeded else event.error or "it failed",
                 bookmark=event.bookmark,
@@ -609,9 +607,10 @@ class _Transition:
             opening.note_departure(judging, is_placed=always_leads and not event.is_late)
         status: Status = "ran" if succeeded else "failed"
         report = self._conclude(status, run.call, verdict, run=run, result=result, receipt=receipt)
-        now_owed = opening.debts_of(judging)
-        draft.events += trail_events.debts("met", owed, apart_from=now_owed)
-        draft.events += trail_events.debts("owed", now_owed, apart_from=owed)
+        if owed or draft.memory.debts:
+            now_owed = opening.debts_of(judging)
+            draft.events += trail_events.debts("met", owed, apart_from=now_owed)
+            draft.events += trail_events.debts("owed", now_owed, apart_from=owed)
         return Done(report)
 
     def _note_lookup(self, call: Call, failure: str | None) -> None:
@@ -652,7 +651,7 @@ class _Transition:
             said = wording.rejection_text(no.message, ways if record.request.move else [])
             status, told = "rejected", no.message if no.type == "respond" else said
             if record.status != "rejected":
-                judging.write(record.then("rejected"), shown=None)
+                judging.write(record, "rejected", shown=None)
                 if no.type == "reject" and record.request.move:
                     noes = self._draft.notes.rejections
                     noes[prepared.fingerprint] = [*noes.get(prepared.fingerprint, ()), no.message]
@@ -673,7 +672,7 @@ class _Transition:
 
     def _expire(self, call: Call, record: CallRecord, verdict: Verdict) -> None:
         """The record keeps its request, so the call stays expired however often it is resumed."""
-        self._judging.write(record.then("expired"), shown=None)
+        self._judging.write(record, "expired", shown=None)
         self._draft.events.append(
             trail_events.expiry(record, self._judging.prepared(call), verdict)
         )

@@ -11,9 +11,9 @@ from fpf_core._seam import SECRETS, Debt, Memory, Result, Turn, merged, open_deb
 from fpf_core._seam.sensitive import Secret
 from fpf_langgraph._ledger.records import RECEIPT, CallRecord
 from fpf_langgraph._runtime import repeats, trail_events
+from fpf_langgraph._runtime.calls import is_by_code, turn_of
 from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.judging import Judging, unsettled_of
-from fpf_langgraph._runtime.nested import is_by_code, turn_of
 from fpf_langgraph._runtime.state import (
     NOTES_FORMAT,
     Change,
@@ -43,7 +43,7 @@ def open_turn(judging: Judging) -> None:
     elif notes.message != message:
         confirmed = filter(None, map(draft.records.get, facts.confirmed))
         only_goes_on = any(notes.message in (None, record.message) for record in confirmed)
-        if facts.since(notes.message).person_wrote:
+        if (notes.rejections or notes.unspent) and facts.since(notes.message).person_wrote:
             notes.rejections, notes.unspent = {}, {}
         notes.format, notes.message, notes.asker = NOTES_FORMAT, message, None
         records = filter(None, (draft.records.get(call.key) for call in facts.calls))
@@ -70,6 +70,8 @@ def catch_up(judging: Judging, *, leaves_its_calls: bool = False) -> None:
         draft.events += trail_events.debts("forgiven", owed, apart_from=debts_of(judging))
     if facts.old_turn:
         facts.old_turn.take_in_records(judging)
+    if not any(record.is_active for record in draft.records.values()):
+        return
     own = keys_of_the_turn(judging)
     if leaves_its_calls:
         own = {key for key, record in draft.records.items() if record.message == facts.message}
@@ -188,7 +190,7 @@ def apply_settlement(judging: Judging, record: CallRecord) -> None:
         return
     if judging.shared:
         judging.shared.finish(record.key, call.footprint)
-    said = judging.in_doubt().settle(call, _result_in(stored), ran=ran)
+    said = judging.turn_beyond_doubt().settle(call, _result_in(stored), ran=ran)
     stored = stored | ({RECEIPT: said} if said else {})
     record = replace(record, result=stored) if said else record
     if stored.get("settled") and record.tool in judging.policy.program.withholding:

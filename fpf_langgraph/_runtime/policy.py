@@ -54,7 +54,12 @@ class Policy:
         self.has_a_conversation = self.has_background_reviews or (
             self.enforcing and any(move.confirm or move.tell_user or move.opens for move in moves)
         )
-        self._owed_tools = {each.call.tool for each in obligations if each.call}
+        self.reads_the_participants = bool(
+            self.host.says_anything or self.program.hears_the_user or self.has_a_conversation
+        )
+        sources = self.program.sources_by_tool.items()
+        self._writes = {each.call.tool for each in obligations if each.call}  # that are no moves
+        self._writes |= {tool for tool, its in sources if any(s.evidence.shared for s in its)}
         self.is_yes: Callable[[str], Any] = options.get("is_yes") or is_plain_yes
         self.shares_state = bool(options.get("shared_state"))
         self.barred: dict[str, str] = {}  # tools that the map cannot hold to its rules, and why
@@ -85,14 +90,10 @@ class Policy:
     def fresh_state(self) -> Json:
         return self.engine.build_active_state().to_dict()
 
-    def gives_shared_evidence(self, tool: str) -> bool:
-        return any(source.evidence.shared for source in self.program.sources_by_tool.get(tool, ()))
-
     def has_effect(self, tool: str, move_id: str | None) -> bool:
         """Whether a call may change the world: a move, an owed call, or an event for all."""
         if move_id is None:
-            is_a_write = tool in self._owed_tools or self.gives_shared_evidence(tool)
-            return is_a_write and tool not in self.program.fetched_tools
+            return tool in self._writes and tool not in self.program.fetched_tools
         move = self.program.moves.get(move_id)
         return move is None or not move.read_only
 
@@ -107,7 +108,7 @@ class Policy:
 
     def needs_a_ledger(self, tool: str) -> bool:
         """Whether a call of it must be on record before it runs."""
-        return self.is_move(tool) or tool in self._owed_tools or self.gives_shared_evidence(tool)
+        return self.is_move(tool) or tool in self._writes
 
     def needs_the_host(self, tool: str) -> bool:
         """Whether it is a move, or what its result proves depends on the actor or a constant."""

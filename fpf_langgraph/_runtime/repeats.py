@@ -9,39 +9,20 @@ was made. A checkpoint that is older does not have the move in its conversation.
 hear of a subagent's move, if the call that started the subagent gives no answer.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterator
 
 from fpf_core._seam import Repeat
 from fpf_core._seam.values import canonical, compact, cut
 from fpf_langgraph._ledger.records import CallRecord
-from fpf_langgraph._runtime.calls import Prepared
-from fpf_langgraph._runtime.nested import TASK, turn_of
+from fpf_langgraph._runtime.calls import TASK, Prepared, turn_of
 from fpf_langgraph._runtime.snapshot import Draft, Snapshot, TurnFacts
-from fpf_langgraph._runtime.state import Notes
+from fpf_langgraph._runtime.state import NotedMove, Notes
 
 _MOST_MOVES = 256
 _SAME_AS = "same_as"
 MAY_HAVE_RUN = "the same call was made before, and it is not known whether it took effect"
 _RAN = "the same call has run already, in a part of the conversation that is no longer here"
 _EDITED = ". A reviewer had edited it to {}"
-
-
-class _Move(NamedTuple):
-    """A row of `Notes.moves`."""
-
-    fingerprint: str
-    agent: str
-    steps: list[int]
-    run: str  # the last to have it in its conversation, or to find that it was lost
-    is_lost: bool = False
-    message: str = ""  # in which that agent proposed it
-    callers: Sequence[str] = ()  # the calls inside whose tools it was made
-    version: int = 0  # of the thread, once it had started
-    instead_of: str | None = None  # the fingerprint of the model's call, if a person edited that
-
-
-_IS_LOST = _Move._fields.index("is_lost")
 
 
 def note_move(
@@ -51,7 +32,7 @@ def note_move(
     turn = snapshot.turn
     if turn.run.is_saved and record.fingerprint:
         notes.moves.pop(record.key, None)
-        move = _Move(
+        notes.moves[record.key] = NotedMove(
             fingerprint=record.fingerprint,
             agent=turn.place.agent,
             steps=list(turn.run.steps),
@@ -61,32 +42,29 @@ def note_move(
             version=snapshot.state.version + 1,
             instead_of=_instead_of(record),
         )
-        notes.moves[record.key] = list(move)
         if len(notes.moves) > _MOST_MOVES:
-            del notes.moves[min(notes.moves, key=lambda key: _Move(*notes.moves[key]).version)]
+            del notes.moves[min(notes.moves, key=lambda key: notes.moves[key].version)]
 
 
 def note_unseen(snapshot: Snapshot, notes: Notes, record: CallRecord) -> None:
     """Note a move whose result has come late, so that a call like it is answered with that."""
     note_move(snapshot, notes, record, ())
     if record.key in notes.moves:
-        move = _Move(*notes.moves[record.key])
-        notes.moves[record.key] = list(move._replace(is_lost=True, message=""))
+        notes.moves[record.key] = notes.moves[record.key]._replace(is_lost=True, message="")
 
 
 def find_lost_moves(notes: Notes, turn: TurnFacts) -> None:
     """Mark the moves that this conversation lacks. New input ends the memory of the others."""
-    for key, row in list(notes.moves.items()):
-        move = _Move(*row)
+    for key, move in list(notes.moves.items()):
         if move.run == turn.run.id:
             continue
         if not move.is_lost and _is_lost(move, turn):
-            notes.moves[key] = list(move._replace(run=turn.run.id, is_lost=True))
+            notes.moves[key] = move._replace(run=turn.run.id, is_lost=True)
         elif turn.run.has_input and (not move.is_lost or _is_in_sight(move, turn)):
             del notes.moves[key]
 
 
-def _is_lost(move: _Move, turn: TurnFacts) -> bool:
+def _is_lost(move: NotedMove, turn: TurnFacts) -> bool:
     steps_later = move.steps[0] - turn.run.first_steps[0]
     is_unsaved = move.version > turn.saved_version
     if move.message.startswith(TASK):  # no conversation shows it, nor need a checkpoint
@@ -99,24 +77,31 @@ def _is_lost(move: _Move, turn: TurnFacts) -> bool:
     return steps_later > 0 or (steps_later == 0 and bool(move.agent) and turn.run.has_input)
 
 
-def _is_in_sight(move: _Move, turn: TurnFacts) -> bool:
+def _is_in_sight(move: NotedMove, turn: TurnFacts) -> bool:
     return move.agent == turn.place.agent and turn.since(move.message).is_found
 
 
 def lost_in(notes: Notes) -> set[str]:
-    return {key for key, row in notes.moves.items() if row[_IS_LOST]}
+    return {key for key, move in notes.moves.items() if move.is_lost}
 
 
 def has_moves_inside(notes: Notes, caller: str) -> bool:
-    return any(caller in _Move(*row).callers for row in notes.moves.values())
+    return any(caller in move.callers for move in notes.moves.values())
 
 
 def lose_moves_inside(notes: Notes, caller: str) -> None:
     """Mark the moves that subagents have made inside a call which gives no answer of its own."""
-    for key, row in list(notes.moves.items()):
-        move = _Move(*row)
+    for key, move in list(notes.moves.items()):
         if caller in move.callers:
-            notes.moves[key] = list(move._replace(is_lost=True))
+            notes.moves[key] = move._replace(is_lost=True)
+
+
+def has_unseen(draft: Draft) -> bool:
+    """Whether the model has not seen some call end. Most turns have none, and skip what follows."""
+    for record in draft.records.values():
+        if record.untold or record.status == "unknown":
+            return True
+    return bool(lost_in(draft.notes))
 
 
 def unseen_twin(snapshot: Snapshot, draft: Draft, prepared: Prepared) -> CallRecord | None:
@@ -139,7 +124,7 @@ def repeat_in(draft: Draft, prepared: Prepared, apart_from: str | None) -> Repea
     """Why this call may run only if a person says so, if it is such a call."""
     unknown = [record for record in draft.records.values() if is_in_doubt(record)]
     untold = [key for key, record in draft.records.items() if record.untold]
-    if prepared.proposal.objection or not (unknown or untold or draft.notes.moves):
+    if prepared.proposal.objection:
         return None
     unseen = filter(None, map(draft.records.get, (*untold, *_lost_like(draft, prepared))))
     for record in (*unknown, *filter(has_run, unseen)):
@@ -187,7 +172,7 @@ def original_of(record: CallRecord | None) -> str | None:
 
 def _lost_like(draft: Draft, prepared: Prepared) -> Iterator[str]:
     for key in sorted(lost_in(draft.notes)):
-        move = _Move(*draft.notes.moves[key])
+        move = draft.notes.moves[key]
         if prepared.fingerprint in (move.fingerprint, move.instead_of):
             yield key
 

@@ -8,7 +8,7 @@ import logging
 import time
 from collections import OrderedDict, deque
 from collections.abc import Awaitable, Callable, Collection, Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from threading import Lock, Thread
 from typing import Any, TypeVar
@@ -115,7 +115,7 @@ class GraphRun:
                 logger.warning("A thread's lease is left to lapse: %s", error)
         for (its, place), state in [*self._states.items()]:
             if its is ledger and state.holder == self.id and last_state(ledger, place) is state:
-                self.remember(ledger, place, replace(state, holder=None))
+                self.remember(ledger, place, state._replace(holder=None))
 
 
 def last_state(ledger: Ledger, place: Place) -> ThreadState | None:

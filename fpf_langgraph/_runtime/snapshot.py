@@ -1,7 +1,7 @@
 """All that the lifecycle decides on, and the draft in which it writes what it has decided."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, NamedTuple, Protocol
@@ -12,10 +12,9 @@ from fpf_core._seam.sensitive import Vault
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import Event
 from fpf_langgraph._ledger.transactions import Known, Reservation, Sharing
-from fpf_langgraph._runtime.calls import Call, Prepared
+from fpf_langgraph._runtime.calls import Call, Code, Prepared
 from fpf_langgraph._runtime.decisions import Status
 from fpf_langgraph._runtime.host import HostFault, Identity
-from fpf_langgraph._runtime.nested import Code
 from fpf_langgraph._runtime.policy import Policy
 from fpf_langgraph._runtime.state import Json, Notes, Place, ThreadState, copied
 
@@ -44,13 +43,15 @@ class Interval(NamedTuple):
 class OldTurn(Protocol):
     """What an earlier release knew of a turn. Each method takes the step's `Judging`."""
 
+    @property
+    def notes(self) -> Sequence[Json]: ...
+
     def take_in_records(self, judging: Any) -> None: ...
 
     def convert(self, judging: Any) -> None: ...
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class TurnFacts:
+class TurnFacts(NamedTuple):
     """One model message's calls, and what the host and the conversation say of them."""
 
     policy: Policy
@@ -71,13 +72,12 @@ class TurnFacts:
     identity: Identity | HostFault | None = None  # what the host says of the actor
     heard: Said | None = None  # what the user has written since that was last taken in
     has_the_user: bool = False  # this agent's replies go to the user, and not to another agent
-    confirmed: Mapping[str, str] = field(default_factory=dict)  # the tokens of their yes, by record
+    confirmed: Mapping[str, str] = {}  # the tokens of their yes, by record
     vault: Vault | None = None
     run_settings: Callable[[], Json | None] = lambda: None  # for the queue to resume it with
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Report:
+class Report(NamedTuple):
     """What became of a call, for the host to be told and for its answer to be made of."""
 
     status: Status
@@ -93,7 +93,7 @@ class Report:
     void: tuple[str, Person | None, str] | None = None  # an answer's request, author and flaw
 
 
-@dataclass(slots=True)
+@dataclass
 class Progress:
     """How far this process has got with the turn. Another would work it out from the records."""
 
@@ -132,16 +132,16 @@ class Unread(Exception):
         self.needs = needs
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Snapshot:
+class Snapshot(NamedTuple):
     turn: TurnFacts
     state: ThreadState
     progress: Progress
     now: datetime
+    instant: float = 0  # the same moment by a monotonic clock
     is_fresh: bool = False  # the state has just been read, and is not only what was last known
     keys_read: Collection[str] = ()  # calls that have a record here if they have one at all
-    totals: Mapping[Total, Decimal] = field(default_factory=dict)
-    shared: Mapping[Shared, Known] = field(default_factory=dict)
+    totals: Mapping[Total, Decimal] = {}
+    shared: Mapping[Shared, Known] = {}
     is_superseded: bool | None = None  # another run has saved a later checkpoint; None is unasked
     has_lost: bool = False  # this run has been overtaken, and may make no further move
 
@@ -171,7 +171,7 @@ class Draft:
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Draft":
-        state, progress = snapshot.state, replace(snapshot.progress)
+        state, progress = snapshot.state, Progress(**vars(snapshot.progress))
         if progress.fetched:
             held = progress.fetched
             found: Any = {source: set(keys) for source, keys in held.found.items()}

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from fpf_core._seam import SECRETS, Memory
 from fpf_langgraph._ledger.records import CallRecord, thread_name
-from fpf_langgraph._ledger.transactions import Path, Reading, StateEntry, Stops
+from fpf_langgraph._ledger.transactions import Path, Reading, StateEntry
 from fpf_langgraph._runtime.host import Identity
 
 Json = dict[str, Any]
@@ -24,6 +24,20 @@ _THREADS_NOTES = {"holder", "live_move", "moves", "requests", "paused_at", "requ
 _TABLES_OF_TABLES = {("evidence",), ("pinned",), ("spent",), ("debts",), (NOTES,)}
 _WHOLE = {(NOTES, "pin")}
 _ABSENT: Any = object()
+
+
+class NotedMove(NamedTuple):
+    """One of a thread's latest moves, stored as a list: see `repeats.py`."""
+
+    fingerprint: str
+    agent: str
+    steps: list[int]
+    run: str  # the last to have it in its conversation, or to find that it was lost
+    is_lost: bool = False
+    message: str = ""  # in which that agent proposed it
+    callers: Sequence[str] = ()  # the calls inside whose tools it was made
+    version: int = 0  # of the thread, once it had started
+    instead_of: str | None = None  # the fingerprint of the model's call, if a person edited that
 
 
 @dataclass
@@ -47,7 +61,7 @@ class Notes:
     # Of the whole thread.
     holder: str | None = None  # the last run to take its lease
     live_move: str | None = None  # the last attempt to end, of a move that read live evidence
-    moves: dict[str, list[Any]] = field(default_factory=dict)  # by call; see `repeats.py`
+    moves: dict[str, NotedMove] = field(default_factory=dict)  # by call
     requests: list[str] = field(default_factory=list)  # its first two
     paused_at: str | None = None  # the checkpoint of its latest request
     requests_there: list[str] = field(default_factory=list)  # and the first two made there
@@ -58,7 +72,13 @@ class Notes:
         found = stored.get("format", 1)
         if found > NOTES_FORMAT:
             raise ValueError(f"this release reads guard state format {NOTES_FORMAT}, not {found}")
-        return cls(**{name: value for name, value in stored.items() if name in cls.__annotations__})
+        notes = cls(**{name: stored[name] for name in stored.keys() & cls.__annotations__})
+        notes.moves = {key: NotedMove(*row) for key, row in notes.moves.items()}
+        return notes
+
+    def to_json(self) -> Json:
+        moves = {key: list(move) for key, move in self.moves.items()}
+        return {name: value for name, value in (vars(self) | {"moves": moves}).items() if value}
 
     def with_an_agents(self, other: "Notes") -> "Notes":
         """These notes of the thread, with those of one agent from elsewhere."""
@@ -94,25 +114,24 @@ class Change(NamedTuple):
     deleted: bool = False
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ThreadState:
+class ThreadState(NamedTuple):
     """What the ledger held at one version. Nothing changes it, so runs may share one."""
 
-    version: int = 0
     memory: Memory
-    notes: Notes = field(default_factory=Notes)
-    records: Mapping[str, CallRecord] = field(default_factory=dict)  # the active ones, at least
-    stops: Stops = field(default_factory=dict)
+    notes: Notes
+    version: int = 0
+    records: Mapping[str, CallRecord] = {}  # the active ones, at least
+    stops: Mapping[str | None, str] = {}
     holder: str | None = None  # the run that has the thread
     is_new: bool = True  # the ledger has none of this memory yet, so a commit must write it all
 
     @classmethod
     def blank(cls, fresh: Json) -> "ThreadState":
-        return cls(memory=Memory.from_json(fresh))
+        return cls(Memory.from_json(fresh), Notes())
 
     def after(self, reading: Reading, place: Place, fresh: Callable[[], Json]) -> "ThreadState":
         """This state, brought up to date. `fresh` is the memory with which an agent begins."""
-        state = replace(self, records=reading.records, stops=reading.stops, holder=reading.holder)
+        state = self._replace(records=reading.records, stops=reading.stops, holder=reading.holder)
         if reading.entries is None:
             return state
         own = [entry for entry in reading.entries if entry.scope == place.scope_of(entry.path)]
@@ -121,7 +140,7 @@ class ThreadState:
         if is_new:
             document = _before_it_changed_teams(reading.entries, place, fresh()) | document
         memory, notes = Memory.from_json(document), Notes.of(document)
-        return replace(state, version=reading.version, memory=memory, notes=notes, is_new=is_new)
+        return state._replace(version=reading.version, memory=memory, notes=notes, is_new=is_new)
 
     def entries_for(self, place: Place, memory: Memory, notes: Notes) -> list[StateEntry]:
         """What to write so that the ledger holds this memory and these notes."""
@@ -172,14 +191,13 @@ def copied(part: _Part) -> _Part:
 def changes_between(old: Mapping[str, Any], new: Mapping[str, Any], at: Path = ()) -> list[Change]:
     """What turns one document into another. The values that it gives are plain JSON."""
     changes: list[Change] = []
-    if old == new:
-        return changes
-    differing = [name for name, value in new.items() if old.get(name, _ABSENT) != value]
-    for name in differing + [name for name in old if name not in new]:
+    for name in {**new, **old}:
         before, after = old.get(name, _ABSENT), new.get(name, _ABSENT)
-        path = (*at, name)
-        if path == ("vault",):  # a memory's real values, which are never stored
+        if (
+            before is after or before == after or (name == "vault" and not at)
+        ):  # whose real values are never stored
             continue
+        path = (*at, name)
         if _is_table(path, before, after):
             changes += changes_between(_table(before), _table(after), path)
         elif after is _ABSENT:

@@ -56,7 +56,7 @@ def test_many_ways_to_recover_from_the_worst_faults(story, site, count, fault):
     check(Case(story, FLAVOURS[seed % len(FLAVOURS)], faults, seed) for seed in range(6))
 
 
-async def unshielded(self, work, *, can_wait):
+async def unshielded(self, work):
     return await work, None
 
 

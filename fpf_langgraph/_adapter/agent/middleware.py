@@ -13,22 +13,17 @@ from typing import Annotated, Any, NotRequired, Unpack
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import PrivateStateAttr
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import AIMessage
 from langchain_core.tools import BaseTool
 from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt.tool_node import ToolCallRequest
-from langgraph.types import Command, TracePolicy, omit_payload
+from langgraph.types import TracePolicy, omit_payload
 
 from fpf_core._seam.values import GuardWarning
 from fpf_langgraph._adapter import handover
 from fpf_langgraph._adapter.agent.endings import (
-    ends_the_run,
-    going_on,
-    is_sent_back,
-    structured_answers_taken_back,
-    with_receipts,
-    with_update,
+    Ending,
 )
 from fpf_langgraph._adapter.agent.nodes import (
     AsksInANode,
@@ -60,23 +55,20 @@ from fpf_langgraph._adapter.messages import (
     ModelTurn,
     is_in_order,
     latest_turn,
-    note_in,
     turns_backwards,
     unheld,
     with_every_call_answered,
 )
 from fpf_langgraph._adapter.notes import annotate, with_notes_joined
-from fpf_langgraph._adapter.results import Output
+from fpf_langgraph._adapter.results import Output, with_update
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.toolbox import GatedRequest, Toolbox
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._adapter.wrapping import Wrapping
 from fpf_langgraph._runtime.calls import Call
-from fpf_langgraph._runtime.decisions import NOT_RUN
-from fpf_langgraph._runtime.events import Leave
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
 from fpf_langgraph._runtime.state import Json
-from fpf_langgraph._runtime.wording import ANSWER_AFTERWARDS, ANSWER_TOO_EARLY, STOPPED
+from fpf_langgraph._runtime.wording import STOPPED
 
 _SWALLOWED = (
     "the call of {tool!r} paused, but middleware before the guard caught the pause, so nobody was"
@@ -130,8 +122,8 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         self._handoffs, self._has_paused = HeldHandoffs(), False
         self._asks_once_a_turn = options.get("batch_asks", True)
         # A thread that an earlier release paused under this option waits in that node.
-        self._can_start_over = True  # or else a run that another has overtaken raises
         self._always_asks_in_a_node = bool(options.get("batch_asks"))
+        self._can_start_over = True  # or else a run that another has overtaken raises
         self._reviewed_elsewhere: set[str] = set()  # tools that other middleware asks about
         self._offered: dict[str, BaseTool] = {}  # to the model, so also by middleware at run time
 
@@ -216,7 +208,8 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         if isinstance(self, AsksInANode):
             self._offered |= {t.name: t for t in request.tools if isinstance(t, BaseTool)}
         move_tools = guard.move_tools and await guard.offered(io, state, guard.move_tools)
-        guided = keeping([*move_tools, *(talk.owed_tools if talk else ())], request).override(
+        needed = [*move_tools, *(talk.owed_tools if talk else ())]
+        guided = (keeping(needed, request) if needed else request).override(
             messages=with_notes_joined(messages),
             tools=guard.described(await guard.offered(io, state, request.tools)),
         )
@@ -227,10 +220,14 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
 
     async def _ask_and_hold(self, io: IO, ask: ModelHandler, request: ModelRequest[Any]) -> Any:
         policy, frontend = self._guard.policy, self._frontend(io, request.state)
-        handover.check_providers_tools(policy, request.tools)
-        if frontend is not None:
-            request = request.override(messages=handover.as_the_model_made_them(request.messages))
-        is_free = all(map(policy.is_only_free, frontend or ()))
+        if not all(isinstance(tool, BaseTool) for tool in request.tools):
+            handover.check_providers_tools(policy, request.tools)
+        if frontend is None:
+            response = await ask(request)
+            self._check(response.result)
+            return response
+        request = request.override(messages=handover.as_the_model_made_them(request.messages))
+        is_free = all(map(policy.is_only_free, frontend))
         with nullcontext() if is_free else handover.calls_unstreamed():
             response = await ask(request)
         return replace(response, result=self._held(io, request.state, response.result))
@@ -240,10 +237,15 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         policy, frontend = self._guard.policy, self._frontend(io, state)
         if frontend is not None:
             messages = [handover.held(policy, each, frontend) for each in messages]
-        for each in messages:
-            handover.check_reply(policy, each)
-            handover.check_none_is_hidden(each, self._reviewed_elsewhere)
+        self._check(messages)
         return messages
+
+    def _check(self, messages: Sequence[Any]) -> None:
+        for each in messages:
+            if not isinstance(each.content, str):
+                handover.check_reply(self._guard.policy, each)
+            if self._reviewed_elsewhere:
+                handover.check_none_is_hidden(each, self._reviewed_elsewhere)
 
     def _frontend(self, io: IO, state: Any) -> dict[str, Json] | None:
         """The browser's tools. None if this agent has no node with which to hand a call over."""
@@ -263,8 +265,8 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         if (asked := unheld(request.tool_call)) is not request.tool_call:
             request = request.override(tool_call=asked, tool=turn.tools.get(asked["name"]))  # type: ignore[arg-type]
         call = _own_call(turn, task, request)
-        has_been_asked = task.internals.has_node(f"{self.name}.after_model") and isinstance(
-            self, AsksInANode
+        has_been_asked = isinstance(self, AsksInANode) and task.internals.has_node(
+            f"{self.name}.after_model"
         )
         asks_for_all = self._asks_once_a_turn and not has_been_asked and call in turn.calls
         execution = Execution(turn, task, request, handler)
@@ -285,23 +287,13 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
             output = held or output
             annotate(turn, turn.guard.messages_of(state), [(execution.report, output)])
             update = turn.update(task, [execution.report])
-            is_owed = is_sent_back(turn, task, state, output, runtime.tools)
-            if ends_the_run(turn, runtime.tools) and turn.debts and not is_owed:
-                await turn.handle(task, Leave())
-        if turn.driver.progress.concluded >= {each.key for each in turn.calls}:
-            task.run.shared.pop(_name_of_the_turn(task, latest), None)  # it holds the conversation
-        has_answered = turn.guard.policy.enforcing and state.get("structured_response") is not None
-        was_stopped = bool(execution.report and execution.report.status in NOT_RUN)
-        if has_answered and (was_stopped or turn.has_a_refusal):
-            update |= structured_answers_taken_back(latest, set(tools), ANSWER_TOO_EARLY)
-        elif has_answered and (turn.debts or turn.unsaid(task, [execution.report])):
-            update |= structured_answers_taken_back(latest, set(tools), ANSWER_AFTERWARDS)
-        if isinstance(output, ToolMessage) and ends_the_run(turn, runtime.tools):
-            is_unbidden = {"debt", "review"} & note_in(latest.message).keys()
-            if held or was_stopped or is_owed or is_unbidden:
-                return going_on(output, update, runtime.tools)
-            output = with_receipts(output, update, turn.guard, task, state)
-        return with_update(output, Command(update=update))
+            if turn.driver.progress.concluded >= {each.key for each in turn.calls}:
+                task.run.shared.pop(_name_of_the_turn(task, latest), None)  # it holds the history
+            is_structured = state.get("structured_response") is not None
+            if is_structured or any(tool.return_direct for tool in runtime.tools):
+                ending = Ending(turn, task, request, execution.report, is_held=bool(held))
+                return await ending.output(output, update)
+        return with_update(output, update)
 
     async def _join_turn(
         self, task: GraphTask, state: Any, latest: ModelTurn, tools: Mapping[str, BaseTool]

@@ -106,8 +106,6 @@ def tools_at_hand(request: ModelRequest[Any], task: GraphTask) -> dict[str, Base
 
 def keeping(tools: Sequence[BaseTool], request: ModelRequest[Any]) -> ModelRequest[Any]:
     """A tool selector goes by the user's question, and cannot know what the map needs."""
-    if not tools:
-        return request
     return _KeepingRequest(
         kept=tools, **{f.name: getattr(request, f.name) for f in fields(ModelRequest)}
     )
