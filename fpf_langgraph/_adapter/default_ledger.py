@@ -7,6 +7,7 @@ any other the guard cannot tell, and then no move starts.
 
 import os
 import socket
+import sqlite3
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,13 +22,21 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from fpf_core._seam.values import digest
 from fpf_langgraph._adapter.internals import checkpointers_of, identity_of, sqlite_file_of
-from fpf_langgraph._ledger import Ledger, MemoryLedger, PostgresLedger, SqliteLedger
+from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger, PostgresLedger, SqliteLedger
 from fpf_langgraph._ledger.sql import SqlLedger
 
 CANNOT_TELL = (
     "the guard must keep its ledger as long as the checkpoints last, and cannot tell where a {kind}"
     ' keeps those. Pass ledger="postgresql://..." or "sqlite:///path" to the guard or, to have a'
     " restart forget what has run, ledger=MemoryLedger()"
+)
+_CLOSED = (
+    "the guard's ledger is in the checkpointer's database, and that connection was closed before"
+    " the guard had seen it: use guard.ledger while it is open, or pass ledger= to the guard"
+)
+_WHICH_ONE = (
+    "this guard has not run yet, and the graphs of this process keep their checkpoints in several"
+    " places, so it cannot tell where its ledger is: pass ledger= to the guard"
 )
 
 _of_checkpointers: WeakKeyDictionary[Any, Ledger] = WeakKeyDictionary()
@@ -46,12 +55,14 @@ class DefaultLedger:
         self._met: list[Ledger] = []
         self._hints: list[Callable[[], list[Any]]] = []
         self._lacks_stops: list[Ledger] = []
+        self._may_be_in_any_graph = False  # it has wrapped a tool, which any code may call
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._current, name)
 
     def stop(self, tool: str | None = None, *, reason: str = "", by: str | None = None) -> None:
-        for ledger in dict.fromkeys([self._current, *self._met, self._own]):
+        self._own.stop(tool, reason=reason, by=by)  # so it holds here, even if the rest raises
+        for ledger in dict.fromkeys([self._current, *self._met]).keys() - {self._own}:
             ledger.stop(tool, reason=reason, by=by)
 
     def lift_stop(self, tool: str | None = None, *, by: str | None = None) -> None:
@@ -100,22 +111,35 @@ class DefaultLedger:
     def _candidates(self) -> list[Ledger]:
         """Where a thread may be that this guard has not run, the likeliest first."""
         in_memory = [each for each in _in_use if not each._durable]
-        return list(dict.fromkeys([self._current, *reversed(self._met), *in_memory]))
+        return list(dict.fromkeys([*self._likeliest(), *reversed(self._met), *in_memory]))
 
     @property
     def _current(self) -> Ledger:
+        ledger, *others = self._likeliest()
+        if others:
+            raise LedgerError(_WHICH_ONE)
+        return ledger
+
+    def _likeliest(self) -> list[Ledger]:
+        """One ledger, unless all that the guard can go by is which graphs there are."""
         for hint in self._hints:
             for checkpointer in hint():
                 self._beside(checkpointer)
         self._carry_stops()
-        return self._met[-1] if self._met else self._own
+        if self._met or not self._may_be_in_any_graph:
+            return self._met[-1:] or [self._own]
+        found = (_ledger_for(saver, self._own) for saver in checkpointers_of(None))
+        return list(dict.fromkeys(filter(None, found))) or [self._own]
 
 
 def _ledger_for(saver: Any, in_memory: Ledger) -> Ledger | None:
     if isinstance(saver, InMemorySaver):
         return in_memory
     if _is_on_sqlite(saver):
-        path = sqlite_file_of(saver)
+        try:
+            path = sqlite_file_of(saver)
+        except sqlite3.ProgrammingError:
+            raise LedgerError(_CLOSED) from None
         if not path:
             return None if path is None else in_memory
         return _in_database(str(Path(path).absolute()), SqliteLedger)
@@ -163,6 +187,8 @@ def _conninfo_of(connection: Any) -> str | None:
     from psycopg.pq import Conninfo
 
     if hasattr(connection, "info"):
+        if connection.closed:
+            raise LedgerError(_CLOSED)
         return make_conninfo(connection.info.dsn, password=connection.info.password or None)
     conninfo, options = connection.conninfo, connection.kwargs or {}
     if callable(conninfo) or callable(options):  # its credentials change, and only it knows how

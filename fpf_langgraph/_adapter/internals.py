@@ -442,13 +442,14 @@ def graph_being_built() -> tuple[StateGraph[Any, Any, Any, Any], list[Any]] | No
 
 
 def checkpointers_of(builder: object) -> list[Any]:
-    """Those with which a graph has been compiled. A builder keeps no note of that.
+    """Those with which a graph or, with no builder, any graph has been compiled.
 
     It searches the whole heap, so it is only for a host that uses the ledger before any run.
     """
-    holders = [each for each in gc.get_referrers(builder) if isinstance(each, dict | Pregel)]
-    fields = [each if isinstance(each, dict) else vars(each) for each in holders]
-    found = [each.get("checkpointer") for each in fields if each.get("builder") is builder]
+    if builder is None:
+        gc.collect()  # or a graph that is gone would count
+    graphs = [vars(each) for each in gc.get_objects() if Pregel in type(each).__mro__]
+    found = [each.get("checkpointer") for each in graphs if builder in (None, each.get("builder"))]
     return [each for each in found if not isinstance(each, bool | None)]
 
 

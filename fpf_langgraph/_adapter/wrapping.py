@@ -15,6 +15,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest, ToolRuntime
 
 from fpf_core._seam.values import digest, parsed
 from fpf_langgraph._adapter.channel import KEY
+from fpf_langgraph._adapter.default_ledger import DefaultLedger
 from fpf_langgraph._adapter.execution import Execution, request_for
 from fpf_langgraph._adapter.guard import Guard, GuardBase
 from fpf_langgraph._adapter.internals import Internals, OutsideARun, with_injected_arguments
@@ -60,6 +61,8 @@ class Wrapping(GuardBase):
         guard.coverage.check([tool], complete=False)
         guard.coverage.note_an_agents([tool.name])
         guard.toolbox.wrapped[tool.name] = tool
+        if isinstance(guard.ledger, DefaultLedger):
+            guard.ledger._may_be_in_any_graph = True
         return guard.toolbox.guarded(tool)
 
     async def _call_from_code(

@@ -2,6 +2,8 @@
 
 import asyncio
 import gc
+import subprocess
+import sys
 from contextlib import ExitStack, asynccontextmanager, closing
 from datetime import timedelta
 
@@ -78,6 +80,47 @@ def test_a_stop_before_the_first_run_holds(kind, tmp_path):
         agent.say(LOAD)
     with closing(open_ledger(f"sqlite:///{tmp_path}/threads.db")) as ledger:
         assert (agent.ran, list(ledger.stops())) == ([], ["load"])
+
+
+WRAPPING = """
+import sys
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.func import entrypoint
+from fpf_langgraph import GuardMiddleware
+from tests.plugin.harness import map_of
+
+def pay():
+    "Pay."
+    raise TimeoutError
+
+guard = GuardMiddleware(map_of("{fpf: 2, transitions: {pay: {tool: pay}}}"))
+pay = guard.wrap(pay)
+with SqliteSaver.from_conn_string(sys.argv[1]) as saver:
+    graph = entrypoint(saver)(lambda _: pay.invoke({}))
+    if len(guard.ledger.unknown()) == 0:
+        graph.invoke(1, {"configurable": {"thread_id": "t"}})
+    other = entrypoint(InMemorySaver())(lambda _: None)
+    guard.ledger.unknown()
+"""
+
+
+def test_a_guard_that_only_wraps_finds_its_ledger_before_any_run_or_says_why_not(tmp_path):
+    command = [sys.executable, "-c", WRAPPING, tmp_path / "threads.db"]
+    for ending in ("TimeoutError", "cannot tell where its ledger is"):
+        assert ending in subprocess.run(command, capture_output=True, text=True).stderr
+
+
+@pytest.mark.parametrize("saver", ["sqlite", "postgres"])
+def test_a_checkpointer_that_was_closed_unused_is_a_ledger_error(saver, request, tmp_path):
+    address = request.getfixturevalue("postgres_url") if saver == "postgres" else tmp_path / "t.db"
+
+    async def built():
+        async with opened(saver, str(address)) as checkpointer:
+            return Agent("middleware", False, checkpointer=checkpointer).build()
+
+    with pytest.raises(LedgerError, match="connection was closed"):
+        asyncio.run(built()).guard.ledger.unknown()
 
 
 def test_a_shared_budget_is_never_counted_in_two_databases(kind, tmp_path):
