@@ -256,7 +256,7 @@ class Step(Enum):
         SELECT version, CASE WHEN holder <> '' AND leased_until > {now} THEN holder END
         FROM fpf_ledger_threads WHERE id = :thread"""
     READ_ENTRIES = """
-        SELECT entry FROM fpf_ledger_entries WHERE thread = :thread AND scope || '' IN :scopes
+        SELECT entry FROM fpf_ledger_entries WHERE thread = :thread AND scope IN :scopes
         AND @known <> (SELECT version FROM fpf_ledger_threads WHERE id = :thread)"""
     READ_RECORDS = f"{RECORDS} WHERE id IN :ids OR (thread = :thread AND is_active = 1)"
     READ_STOPS = "SELECT stop FROM fpf_ledger_stops"
