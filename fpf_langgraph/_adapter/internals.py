@@ -285,6 +285,10 @@ class Internals:
 
         return partial(setattr, loop, "after_tick", fail)
 
+    def in_the_background(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Start this on an async run's loop. The run waits for it before it ends."""
+        self._root.submit(work)
+
     def when_the_run_ends(
         self, work: Callable[[], None], async_work: Callable[[], Awaitable[None]]
     ) -> None:

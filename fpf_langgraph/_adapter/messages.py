@@ -87,6 +87,11 @@ def interval_since(messages: Sequence[AnyMessage], message_id: str | None) -> In
     return Interval(person_wrote=person_wrote or any(map(is_from_a_person, messages)))
 
 
+def last_prompt(messages: Sequence[AnyMessage]) -> str | None:
+    """The id of the last message that a person wrote."""
+    return next((each.id for each in reversed(messages) if is_from_a_person(each)), None)
+
+
 def tools_that_ran_earlier(messages: Sequence[AnyMessage]) -> set[str]:
     """Those from which an earlier run had an answer, asked at a run's first turn.
 

@@ -26,11 +26,12 @@ from langgraph.types import Command
 from fpf_core._seam import Said, with_messages
 from fpf_core._seam.values import cut
 from fpf_langgraph._adapter.channel import Pointer, key_of
+from fpf_langgraph._adapter.default_ledger import Detour
 from fpf_langgraph._adapter.internals import Internals, event_streams_of
 from fpf_langgraph._runtime.authorship import is_generated
 from fpf_langgraph._runtime.contention import OVERTAKEN, ThreadBusyError
 from fpf_langgraph._runtime.decisions import Decision
-from fpf_langgraph._runtime.io import IO
+from fpf_langgraph._runtime.io import ASYNC, IO
 from fpf_langgraph._runtime.run import GraphRun
 from fpf_langgraph._runtime.snapshot import RunFacts
 from fpf_langgraph._runtime.state import Json
@@ -104,6 +105,7 @@ class GraphTask:
         )
         if parent and self.thread_id and self.saver is None and self.run is not parent.run:
             self._join(parent)
+        self._detour = None if io.is_async else Detour.around(self.saver)
 
     def _begin_run(self, parent: "GraphTask | None") -> GraphRun:
         """A run inside a tool, on the same thread, must not wait for the run around it."""
@@ -273,10 +275,24 @@ class GraphTask:
             own = (each.parent_config or {}).get("configurable", {}).get("checkpoint_id", "")
         return None
 
+    async def has_dropped(self, step: int, checkpoint: str) -> bool:
+        """Whether this run's history lacks the outermost graph's step from an earlier checkpoint.
+
+        New input, an update or a fork has then taken the step's number, or another branch has.
+        """
+        await self._await_own_checkpoint()
+        saved = await self._list(self._address(""), filter={"step": step})
+        later = [each for each in saved if each.checkpoint["id"] > checkpoint]
+        parents = {
+            (e.parent_config or {}).get("configurable", {}).get("checkpoint_id") for e in later
+        }
+        return len(parents) > 1 or any(each.metadata["source"] != "loop" for each in later[:1])
+
     async def _await_own_checkpoint(self) -> None:
         """LangGraph saves in the background and in order, or else only as the run exits."""
         latest = self._address("", checkpoint_id=self.facts.checkpoint)
-        deadline = monotonic() + (_SAVE_SECONDS if self.internals.durability != "exit" else 0)
+        is_coming = self.internals.durability != "exit" and not self._detour
+        deadline = monotonic() + (_SAVE_SECONDS if is_coming else 0)
         while monotonic() < deadline and not await self._get(latest):
             await self.io.sleep(_POLL_SECONDS)
 
@@ -286,10 +302,17 @@ class GraphTask:
         A yes must not pass to a tool's own question, or to whoever resumes next.
         """
         answer = self.internals.take_answer_with_no_id()
-        if answer is not None and self.internals.durability != "exit":
-            deadline = monotonic() + _SAVE_SECONDS  # LangGraph saves it in the background
-            while not await self._erase_saved_answer() and monotonic() < deadline:
-                await self.io.sleep(_POLL_SECONDS)
+        if answer is None or self.internals.durability == "exit":
+            return
+        if self._detour:  # LangGraph cannot save it until this code lets go of the loop
+            self.internals.in_the_background(GraphTask(self.config, ASYNC)._erase_once_saved)
+        else:
+            await self._erase_once_saved()
+
+    async def _erase_once_saved(self) -> None:
+        deadline = monotonic() + _SAVE_SECONDS  # LangGraph saves it in the background
+        while not await self._erase_saved_answer() and monotonic() < deadline:
+            await self.io.sleep(_POLL_SECONDS)
 
     async def _erase_saved_answer(self) -> bool:
         for namespace, checkpoint in self._checkpoints.items():
@@ -376,14 +399,16 @@ class GraphTask:
         return await self._use("get_tuple", address)  # type: ignore[no-any-return]
 
     async def _list(self, address: RunnableConfig, **query: Any) -> list[CheckpointTuple]:
-        saver: Any = self.saver
+        saver: Any = self._detour or self.saver
         if self._saves_async:
             return [each async for each in saver.alist(address, **query)]
         return list(saver.list(address, **query))
 
     async def _use(self, method: str, *args: Any) -> Any:
         is_async = self._saves_async
-        use: Callable[..., Any] = getattr(self.saver, f"a{method}" if is_async else method)
+        use: Callable[..., Any] = getattr(
+            self._detour or self.saver, f"a{method}" if is_async else method
+        )
         return await use(*args) if is_async else use(*args)
 
 

@@ -25,7 +25,7 @@ from fpf_langgraph._adapter.channel import (
 )
 from fpf_langgraph._adapter.default_ledger import location_of
 from fpf_langgraph._adapter.guard import Guard
-from fpf_langgraph._adapter.messages import Asked, ModelTurn, interval_since, note_in
+from fpf_langgraph._adapter.messages import Asked, ModelTurn, interval_since, last_prompt, note_in
 from fpf_langgraph._adapter.participants import with_the_participants
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.thread import Thread
@@ -43,7 +43,7 @@ from fpf_langgraph._runtime.reporting import report, report_step
 from fpf_langgraph._runtime.resumption import settings_of
 from fpf_langgraph._runtime.secrets import Secrets
 from fpf_langgraph._runtime.snapshot import Draft, Report, TurnFacts
-from fpf_langgraph._runtime.state import Json, ThreadState, copied
+from fpf_langgraph._runtime.state import Json, NotedMove, ThreadState, copied
 
 _SECRETS = "secrets"  # the name under which they are saved
 _NO_RESUME = Resume()
@@ -70,6 +70,9 @@ class _Worker:
     async def is_superseded(self) -> bool:
         self.turn.later_checkpoint = await self.task.later_checkpoint()
         return self.turn.later_checkpoint is not None
+
+    async def has_dropped(self, move: NotedMove) -> bool:
+        return await self.task.has_dropped(move.steps[0], move.checkpoint)
 
     async def after_commit(self, draft: Draft) -> None:
         task, secrets = self.task, self.turn.secrets
@@ -145,6 +148,7 @@ class GuardedTurn:
                 can_pause=task.can_pause,
                 is_withdrawn=bool(latest and latest.person_wrote_after and policy.enforcing),
                 since=partial(interval_since, messages),
+                prompt=partial(last_prompt, messages),
                 refused_before=_refused_before(thread.pointer, latest, messages) if latest else 0,
                 saved_version=thread.saved_version,
                 is_recorded=not latest

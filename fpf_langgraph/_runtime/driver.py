@@ -51,7 +51,7 @@ from fpf_langgraph._runtime.run import (
 )
 from fpf_langgraph._runtime.sharing import account_of
 from fpf_langgraph._runtime.snapshot import Draft, Needs, Progress, Snapshot, TurnFacts
-from fpf_langgraph._runtime.state import ThreadState
+from fpf_langgraph._runtime.state import NotedMove, ThreadState
 
 _MOST_CONFLICTS = 1000  # in a row, for one step
 
@@ -75,6 +75,9 @@ class Task(Protocol):
 
     async def is_superseded(self) -> bool:
         """Whether another run has saved a later checkpoint than the one this task is at."""
+
+    async def has_dropped(self, move: NotedMove) -> bool:
+        """Whether this run's history lacks the step in which the move was made."""
 
     async def after_commit(self, draft: Draft) -> None:
         """Report a draft that has been written, and do what the framework then must."""
@@ -111,6 +114,7 @@ class Driver:
         self._totals: dict[Total, Decimal] = {}
         self._shared: dict[Shared, Known] = {}
         self._is_superseded: bool | None = None
+        self._dropped: dict[str, bool] = {}
 
     async def handle(self, task: Task, event: Event) -> Action:
         """Carry an event through to an action that is the caller's to take.
@@ -123,6 +127,8 @@ class Driver:
             if isinstance(action, Fetch):
                 await self._fetch(task, action.lookups)
                 event = replace(event, has_refreshed=event.has_refreshed or action.is_afresh)
+            elif isinstance(action, Verify) and action.move:
+                self._dropped[action.move.checkpoint] = await task.has_dropped(action.move)
             elif isinstance(action, Verify):
                 self._is_superseded = await task.is_superseded()
                 self._run.has_lost |= self._is_superseded
@@ -250,6 +256,7 @@ class Driver:
             totals=self._totals,
             shared=self._shared,
             is_superseded=self._is_superseded,
+            dropped=self._dropped,
             has_lost=run.has_lost or (is_taken and run.holds(self.ledger, self.facts.place.thread)),
         )
 

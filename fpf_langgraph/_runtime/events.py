@@ -10,7 +10,7 @@ from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime.approvals import Resume
 from fpf_langgraph._runtime.calls import Call, Lookup, Prepared
 from fpf_langgraph._runtime.snapshot import Draft, Needs, Progress, Report
-from fpf_langgraph._runtime.state import Json
+from fpf_langgraph._runtime.state import Json, NotedMove
 
 # Actions.
 
@@ -64,8 +64,10 @@ class Read(NamedTuple):
     needs: Needs
 
 
-class Verify:
-    """Find out whether another run has saved a later checkpoint than this one's."""
+class Verify(NamedTuple):
+    """Ask the checkpoints whether this move's step was dropped or, with none, for a later run."""
+
+    move: NotedMove | None = None
 
 
 class Done(NamedTuple):

@@ -193,6 +193,11 @@ class _Transition:
             return self._only_watch(call, event)
         if call and call.lookup:
             return self._start(call, judging.judge(call), event)
+        for each in self._facts.calls if self._progress.admitted is None else ():
+            if self._draft.notes.moves and self._policy.is_move(each.name):
+                like = judging.prepared(each).fingerprint
+                if unsure := repeats.find_lost_twins(self._snapshot, self._draft.notes, like):
+                    return Verify(unsure)
         if self._progress.admitted is None and judging.has_loose_ends():
             self._tie_to_earlier_calls()
         request = self._await_approval(calls, event)
@@ -743,7 +748,10 @@ class _Transition:
         opening.catch_up(self._judging, leaves_its_calls=True)
         for call in self._facts.calls:
             repeats.lose_moves_inside(self._draft.notes, call.key)
-            self._judging.find(call)  # so that the record of any call that it repeats is read
+            if self._judging.find(call) is None and self._policy.is_move(call.name):
+                # A run that is still at this call must find that the model has been told so.
+                unmade = replace(self._judging.record(call), status="withdrawn")
+                self._judging.write(unmade, tool=call.name, args={})
         return Done()
 
     def _leave(self) -> Done:

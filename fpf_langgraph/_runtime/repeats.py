@@ -6,7 +6,8 @@ repeat its effect. A call that the model has seen succeed, and asks for again, i
 
 So the notes list the latest moves, each with the thread's version and the graph's step at which it
 was made. A checkpoint that is older does not have the move in its conversation. Nor does anyone
-hear of a subagent's move, if the call that started the subagent gives no answer.
+hear of a subagent's move, if the call that started the subagent gives no answer. That much is
+known as a turn opens. Only for a call like an earlier move is it worth asking the checkpoints too.
 """
 
 from collections.abc import Collection, Iterator
@@ -41,6 +42,8 @@ def note_move(
             callers=list(callers),
             version=snapshot.state.version + 1,
             instead_of=_instead_of(record),
+            checkpoint=turn.run.checkpoint,
+            prompt=turn.prompt(),
         )
         if len(notes.moves) > _MOST_MOVES:
             del notes.moves[min(notes.moves, key=lambda key: notes.moves[key].version)]
@@ -54,14 +57,41 @@ def note_unseen(snapshot: Snapshot, notes: Notes, record: CallRecord) -> None:
 
 
 def find_lost_moves(notes: Notes, turn: TurnFacts) -> None:
-    """Mark the moves that this conversation lacks. New input ends the memory of the others."""
+    """Mark the moves that this conversation lacks. New input retires the others from this."""
     for key, move in list(notes.moves.items()):
-        if move.run == turn.run.id:
+        if not move.run or move.run == turn.run.id:
             continue
         if not move.is_lost and _is_lost(move, turn):
             notes.moves[key] = move._replace(run=turn.run.id, is_lost=True)
         elif turn.run.has_input and (not move.is_lost or _is_in_sight(move, turn)):
-            del notes.moves[key]
+            notes.moves[key] = move._replace(run="", is_lost=False)
+
+
+def find_lost_twins(snapshot: Snapshot, notes: Notes, fingerprint: str) -> NotedMove | None:
+    """Mark the lost moves like a call. Return one of which the checkpoints must first be asked."""
+    turn, moves = snapshot.turn, notes.moves
+    like = [k for k, m in moves.items() if fingerprint in (m.fingerprint, m.instead_of)]
+    for key in sorted(like, key=lambda key: -moves[key].version):
+        move = moves[key]
+        is_lost = move.is_lost or (move.run != turn.run.id and _was_dropped(snapshot, key, move))
+        if not is_lost:  # and so the earlier ones are not
+            return move if is_lost is None else None
+        if not move.is_lost:
+            moves[key] = move._replace(run=turn.run.id, is_lost=True)
+    return None
+
+
+def _was_dropped(snapshot: Snapshot, key: str, move: NotedMove) -> bool | None:
+    turn = snapshot.turn
+    if move.agent == turn.place.agent and not move.message.startswith(TASK):
+        if turn.since(turn_of(move.message)).is_found:  # but the host may have rewritten its calls
+            is_here = move.message == turn.message and not turn.code
+            return is_here and all(call.key != key for call in turn.calls)
+        if move.prompt and move.prompt == turn.prompt():  # trimming would have taken that first
+            return True
+    if move.checkpoint in ("", turn.run.checkpoint):
+        return False
+    return move.steps[0] > turn.run.first_steps[0] or snapshot.dropped.get(move.checkpoint)
 
 
 def _is_lost(move: NotedMove, turn: TurnFacts) -> bool:
@@ -116,6 +146,8 @@ def unseen_twin(snapshot: Snapshot, draft: Draft, prepared: Prepared) -> CallRec
     ]
     turn = snapshot.turn  # a message's calls are made together, but code retries one by one
     others = [r for r in candidates if r.message != turn.message or (turn.code and is_in_doubt(r))]
+    gone = set() if turn.code else {*lost} - {call.key for call in turn.calls}
+    others += [r for r in candidates if r.key in gone]
     like = [record for record in others if is_like(record, prepared)]
     return next((record for record in like if record.status != "done" or has_run(record)), None)
 

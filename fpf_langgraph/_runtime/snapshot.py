@@ -64,6 +64,7 @@ class TurnFacts(NamedTuple):
     can_pause: bool = False
     is_withdrawn: bool = False  # a person has written since the message
     since: Callable[[str | None], Interval] = lambda _: Interval()  # takes a model message's id
+    prompt: Callable[[], str | None] = lambda: None  # the id of a person's last message
     refused_before: int = 0  # turns in a row, before this one, with every call refused
     saved_version: int = 0  # of the thread, as the last turn that the checkpoint has left it
     is_recorded: bool = True  # false of a lone read, which may simply be made again
@@ -143,6 +144,7 @@ class Snapshot(NamedTuple):
     totals: Mapping[Total, Decimal] = {}
     shared: Mapping[Shared, Known] = {}
     is_superseded: bool | None = None  # another run has saved a later checkpoint; None is unasked
+    dropped: Mapping[str, bool] = {}  # whether the step from a checkpoint is missing from this run
     has_lost: bool = False  # this run has been overtaken, and may make no further move
 
 

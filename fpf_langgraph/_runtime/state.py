@@ -32,12 +32,14 @@ class NotedMove(NamedTuple):
     fingerprint: str
     agent: str
     steps: list[int]
-    run: str  # the last to have it in its conversation, or to find that it was lost
+    run: str  # the last to have it in its conversation, or to find it lost; empty after new input
     is_lost: bool = False
     message: str = ""  # in which that agent proposed it
     callers: Sequence[str] = ()  # the calls inside whose tools it was made
     version: int = 0  # of the thread, once it had started
     instead_of: str | None = None  # the fingerprint of the model's call, if a person edited that
+    checkpoint: str = ""  # of the outermost graph, from which its step began
+    prompt: str | None = None  # the id of the last message that a person had written
 
 
 @dataclass

@@ -12,13 +12,15 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+from langgraph.func import entrypoint
+from langgraph.types import Command
 from psycopg_pool import AsyncConnectionPool, ConnectionPool
 
-from fpf_langgraph import LedgerError, pending
+from fpf_langgraph import GuardMiddleware, LedgerError, pending
 from fpf_langgraph._ledger import open_ledger
 from fpf_langgraph._runtime.run import _states
 from fpf_langgraph.testing import call
-from tests.plugin.harness import DELETE, PREVIEW, TABLES, Agent
+from tests.plugin.harness import APPROVE, DELETE, PREVIEW, TABLES, Agent, map_of, table_tools
 
 LOAD = call("load", table="logs")
 SAVERS = ["sqlite", "postgres", "postgres pool"]
@@ -73,6 +75,34 @@ def test_a_request_outlives_its_process_and_can_be_found_by_the_databases_url(
     assert agent.runs_of("delete") == [("logs", 10)]
 
 
+@pytest.mark.parametrize("saver", ["async sqlite", "async postgres", "async postgres pool"])
+def test_sync_code_on_the_checkpointers_loop_asks_and_runs(saver, request, tmp_path):
+    address = (
+        str(tmp_path / "t.db") if "sqlite" in saver else request.getfixturevalue("postgres_url")
+    )
+    ran, config = [], {"configurable": {"thread_id": f"blocked {saver}"}}
+    rules = "{fpf: 2, sensitive: [table], transitions: {load: {tool: load, approval: {count: 1}}}}"
+    guard = GuardMiddleware(map_of(rules))
+    load = guard.wrap(table_tools(ran)[2])
+
+    async def work(_):
+        return load.invoke({"table": "logs"})
+
+    async def story():
+        async with opened(saver, address) as checkpointer:
+            await checkpointer.setup()
+            graph = entrypoint(checkpointer)(work)
+            await graph.ainvoke(1, config)
+            paused = (await graph.aget_state(config)).config
+            with closing(guard.ledger):
+                result = await graph.ainvoke(Command(resume=APPROVE), config)
+            saved = (await checkpointer.aget_tuple(paused)).pending_writes
+            assert APPROVE not in [value for _, _, value in saved]
+            return result
+
+    assert (asyncio.run(story()), ran) == ("loaded", [("load", "logs")])
+
+
 def test_a_stop_before_the_first_run_holds(kind, tmp_path):
     with SqliteSaver.from_conn_string(str(tmp_path / "threads.db")) as saver:
         agent = Agent(kind, is_async=False, checkpointer=saver).build()
@@ -83,7 +113,7 @@ def test_a_stop_before_the_first_run_holds(kind, tmp_path):
 
 
 WRAPPING = """
-import sys
+import contextlib, sys
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.func import entrypoint
@@ -94,21 +124,22 @@ def pay():
     "Pay."
     raise TimeoutError
 
-guard = GuardMiddleware(map_of("{fpf: 2, transitions: {pay: {tool: pay}}}"))
-pay = guard.wrap(pay)
+ran, fresh = (GuardMiddleware(map_of("{fpf: 2, transitions: {pay: {tool: pay}}}")) for _ in "ab")
+pay, _ = ran.wrap(pay), fresh.wrap(pay)
 with SqliteSaver.from_conn_string(sys.argv[1]) as saver:
     graph = entrypoint(saver)(lambda _: pay.invoke({}))
-    if len(guard.ledger.unknown()) == 0:
+    with contextlib.suppress(TimeoutError):
         graph.invoke(1, {"configurable": {"thread_id": "t"}})
+    print(len(fresh.ledger.unknown()))
     other = entrypoint(InMemorySaver())(lambda _: None)
-    guard.ledger.unknown()
+    fresh.ledger.unknown()
 """
 
 
 def test_a_guard_that_only_wraps_finds_its_ledger_before_any_run_or_says_why_not(tmp_path):
     command = [sys.executable, "-c", WRAPPING, tmp_path / "threads.db"]
-    for ending in ("TimeoutError", "cannot tell where its ledger is"):
-        assert ending in subprocess.run(command, capture_output=True, text=True).stderr
+    ended = subprocess.run(command, capture_output=True, text=True)
+    assert ended.stdout == "1\n" and "cannot tell where its ledger is" in ended.stderr
 
 
 @pytest.mark.parametrize("saver", ["sqlite", "postgres"])
