@@ -17,7 +17,7 @@ from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.transactions import Query
 
 _MODEL_NODE = "model"  # of `create_agent`
-_HARMLESS = ("CancelledError", "LedgerError", "ThreadBusyError")
+_HARMLESS = ("CancelledError", "LedgerError", "UnusableLedger", "ThreadBusyError")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -41,3 +41,10 @@ def several_faults(count, seed):
         chosen = sorted(set(random.choices(steps, weights, k=random.randint(2, 4))))
         faults = tuple((step, random.choice(step.faults)) for step in chosen)
         yield Case(story, flavour, faults, random.getrandbits(16))
+
+
+def played(case):
+    """Return how many faults struck, the kinds of finding, and the whole story if it has any."""
+    play = Play(case)
+    kinds = {finding.partition(":")[0] for finding in play.findings}
+    return len(play.world.schedule.struck), kinds, str(play) if kinds else ""

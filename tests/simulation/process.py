@@ -21,7 +21,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from fpf_langgraph import Ledger, LedgerError, MemoryLedger
 from fpf_langgraph._ledger.base import Lease, Leases, UnusableLedger
-from fpf_langgraph._ledger.queue import MICROSECONDS, NEVER
+from fpf_langgraph._ledger.queue import MICROSECONDS
 from fpf_langgraph._runtime.run import backlog
 
 FAULTS = (
@@ -57,7 +57,7 @@ class Interrupted(Injected):
     """What a cancellation is to sync code, like `KeyboardInterrupt`."""
 
 
-class LedgerLost(LedgerError, Injected): ...
+LedgerLost = type("LedgerError", (LedgerError, Injected), {})  # a checkpoint keeps only its name
 
 
 class ConnectionLost(ConnectionError, Injected): ...
@@ -85,11 +85,13 @@ class LedgerServer(MemoryLedger):
     def has_jobs(self):
         return any(row.job.kind == "wake" for row in self._queue._jobs.values())
 
+    @property
+    def parked(self):
+        return [job.problem for job in self._queue.troubled() if job.is_parked]
+
     def age_jobs(self):
-        """Enough time passes for the queue to try each again, or an operator has it do so."""
+        """Enough time passes for the queue to try each again."""
         for row in self._queue._jobs.values():
-            if row.due_at == NEVER:
-                self._queue.unpark(row.job.thread_id)
             row.due_at, row.since = 0, row.since - 1000 * MICROSECONDS
 
     def lapse(self, leases):

@@ -47,6 +47,7 @@ class Story(NamedTuple):
     turns: list
     effects: int  # that the bank must show in the end
     clicks: int = 1  # how many processes get each answer, at the same moment
+    has_a_queue: bool = False  # which takes the answers, and resumes the thread
 
 
 STORIES = {
@@ -59,7 +60,8 @@ STORIES = {
     ),
     "double click": Story([[move("pay", "A", 200)], [move("credit", "B", 40)]], 2, clicks=2),
     "confirmed and owed": Story([[move("close", "A")], [("note", {"invoice": "A"})]], 2),
-    "background": Story([[move("waive", "A")], [move("credit", "B", 40)]], 2),
+    "background": Story([[move("waive", "A")], [move("credit", "B", 40)]], 2, has_a_queue=True),
+    "queue": Story([[move("pay", "A", 300), move("credit", "B", 40)]], 2, has_a_queue=True),
 }
 
 
@@ -91,7 +93,7 @@ class Play:
         self.world = World(Schedule(case.faults), Random(case.seed))
         self._durability = self._random.choice(["async", "async", "sync"])
         self._agents = [self._new_agent() for _ in range(self._story.clicks)]
-        self._has_crashed = self._has_settled = False
+        self._has_crashed = self._has_settled = self._has_written = False
         self._said_yes = defaultdict(set)  # by invoice
         self._were_thanked = defaultdict(set)  # those of them whose answer's run ended well
         with patch.object(contention, "MAX_WAIT_SECONDS", _MOST_WAIT_SECONDS):
@@ -118,13 +120,15 @@ class Play:
                 continue
             self._thank(by, about)
             asks = pending(result)
-            if asks:
+            if asks and not self._story.has_a_queue:
                 self._look_for_lost_yeses(asks)
                 given, by, about = self._answer(asks[0])
             elif given is not _SWEEP and result["messages"][-1].text.endswith("Close A?"):
                 given, by, about = self._confirm()
-            elif self._has_reviews():
+            elif self._has_work_for_the_queue():
                 given, by, about = _SWEEP, None, ()
+            elif given is _SWEEP and self._state().tasks:
+                self.findings.append("stuck: the queue has dropped a thread that has not ended")
             elif self._settle() or (not has_nudged and self._is_unfinished()):
                 given, by, about = self._nudge()
                 has_nudged = True
@@ -146,9 +150,19 @@ class Play:
             return _YES, "user", ()
         if last[0] is _SWEEP or (way == "again" and last[1]):
             return last
-        return self._answer(pending(state)[0]) if pending(state) else (None, None, ())
+        if not pending(state):
+            return None, None, ()
+        ask = pending(state)[0]
+        answer, by, about = self._answer(ask)
+        return answer, by, () if self._was_withdrawn_by_the_user(ask) else about
+
+    def _was_withdrawn_by_the_user(self, ask):
+        """The thread still shows it if the run that brought their message saved nothing."""
+        withdrawn = (e for e in self.world.ledger.trail() if e["event"] == "withdrawn")
+        return self._has_written and any(e.get("request_id") == ask.id for e in withdrawn)
 
     def _nudge(self, message=_NUDGE):
+        self._has_written = True
         if self.case.story != "background":  # a message withdraws whatever else is waiting
             self._were_thanked.clear()
         return message, None, ()
@@ -159,10 +173,9 @@ class Play:
         self._said_yes["A"].add("user")
         return _YES, "user", ["A"]
 
-    def _has_reviews(self):
-        return self.case.story == "background" and (
-            self.world.ledger.has_jobs or self.world.ledger.pending()
-        )
+    def _has_work_for_the_queue(self):
+        ledger = self.world.ledger
+        return self._story.has_a_queue and (ledger.has_jobs or ledger.pending())
 
     async def _sweep(self, agent):
         ledger, queue = self.world.ledger, ApprovalQueue(agent.process.ledger, agent.graph)
@@ -171,6 +184,7 @@ class Play:
             answer, by, about = self._answer(ask)
             await queue.aanswer(answer, by={"id": by, "roles": ["finance"]})
             self._thank(by, about)
+        self.findings += [f"stuck: it is parked, after {problem}" for problem in ledger.parked]
         ledger.age_jobs()
         await queue.asweep()
         return {}

@@ -1,6 +1,7 @@
 """A seeded sample of the simulation. `python -m tests.simulation` plays far more of it."""
 
 from dataclasses import replace
+from itertools import islice
 
 import pytest
 
@@ -29,7 +30,8 @@ def one_fault(story, flavour, site, count, fault):
 
 @pytest.mark.parametrize("story", STORIES)
 def test_a_fault_at_each_step(story):
-    check(each_step(story, SEED))
+    stride = 4 if story == "queue" else 1  # the other stories have each kind of step that it has
+    check(islice(each_step(story, SEED), 0, None, stride))
 
 
 def test_several_faults_in_one_story():
@@ -48,12 +50,20 @@ def test_several_faults_in_one_story():
         ("confirmed and owed", "ledger commit", 3, "outage before"),
         ("background", "tool waive", 1, "crash after"),
         ("background", "ledger read", 5, "crash before"),
+        ("queue", "tool pay", 1, "lose reply"),
     ],
 )
 def test_many_ways_to_recover_from_the_worst_faults(story, site, count, fault):
     """The seed decides what is lost, when the host settles, and whether the user writes again."""
     faults = ((Step(site, count), fault),)
     check(Case(story, FLAVOURS[seed % len(FLAVOURS)], faults, seed) for seed in range(6))
+
+
+def test_a_yes_reaches_the_thread_though_two_runs_have_asked_for_it():
+    """After the crashes both workers go on to pause, on branches of their own."""
+    steps = Step("checkpoint read", 2), Step("checkpoint writes", 6), Step("tool pay", 1)
+    faults = tuple((step, "crash before") for step in steps)
+    check([Case("double click", "node sync", faults, 56525)] * 5)
 
 
 async def unshielded(self, work):
