@@ -47,7 +47,6 @@ _NOT_FOUND = (
     "the graph has no pause for this thread: it was deleted, or this is not the graph and"
     " checkpointer that run it"
 )
-_UNSEEN_FAILURE = "its run failed while the queue was not watching"
 _NOT_APPLIED = (
     "the thread ran and its request still waits: the guard must have the same ledger and clock as"
     " the queue"
@@ -216,11 +215,9 @@ class Jobs:
     ) -> Done:
         """The job's memo says that a run has begun, and from where, whatever then dies."""
         memo = job.memo or {}
-        if ATTEMPT in memo and (
-            job.attempts > MOST_ATTEMPTS
-            or not await self._may_follow(Attempt(**memo[ATTEMPT]), status)
-        ):
-            raise NeedsAnOperator from JobError(job.problem or _UNSEEN_FAILURE)
+        last = Attempt(**memo[ATTEMPT]) if ATTEMPT in memo else None
+        if last and (job.attempts > MOST_ATTEMPTS or not await self._may_follow(last, status)):
+            raise NeedsAnOperator from JobError(last.ending(status))
         run = await self._prepared(job, thread, status, due[0] if due else None, is_new=is_new)
         names = sorted({record.thread for record in due} | {*memo.get("threads", ())})
         memo = {

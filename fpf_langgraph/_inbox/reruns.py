@@ -51,6 +51,11 @@ class Attempt:
         guarded = {each.node for each in failures if any(_ran_in(each, m) for m in moves)}
         return len({each.node for each in failures} - guarded) <= self.is_harmless
 
+    def ending(self, status: ThreadStatus) -> str:
+        """Say how it ended, without an error's text, which may hold a sensitive value."""
+        failures = ", ".join(f"{each.kind} in the node {each.node}" for each in status.failures)
+        return f"its last run ended with {failures or self.error or 'the death of its worker'}"
+
     def _is_explained(self, failure: Failure) -> bool:
         is_old = failure.kind != self.error and failure in map(tuple, self.old_failures)
         return is_old or failure.node == _MODEL_NODE or failure.kind in _HARMLESS

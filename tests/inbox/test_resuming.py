@@ -260,6 +260,7 @@ class TestFailuresInARow:
         queue = approved(plain)
         sweeps(queue)
         assert (plain.ran, queue.stuck()[0].is_parked) == ([600, "mailed"], True)
+        assert "TimeoutError in the node mail" in queue.stuck()[0].problem
 
     def test_only_an_operator_has_a_parked_run_made_again(self, plain, ledger):
         then_mailing(desk(plain, ledger=ledger)).say(SMALL)
