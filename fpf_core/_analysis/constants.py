@@ -13,7 +13,7 @@ from typing import Any
 from fpf_core._analysis.findings import Finding
 from fpf_core._base.conditions import ALWAYS_VISIBLE, Unevaluable, compile_condition
 from fpf_core._base.errors import KeyPath
-from fpf_core._base.json import plain, quoted
+from fpf_core._base.json import plain, quoted, scalars_in
 from fpf_core._base.syntax import binders_in, closing, code_of, names_in
 from fpf_core._declare.content import texts_in
 from fpf_core._declare.declarations import SECTIONS, Declarations
@@ -111,7 +111,7 @@ class _Use:
             try:
                 values = [self._evaluated(self._name + steps)]
             except (ValueError, Unevaluable):  # as in `limits[args.tier]`
-                values = list(_leaves(self._value))
+                values = list(scalars_in(self._value))
             for text in (value for value in values if isinstance(value, str)):
                 if _DAY_OR_MONTH_FIRST.fullmatch(text):
                     fix = "write it as 2024-12-31, and compare with `date()` on both sides"
@@ -156,11 +156,3 @@ class _Use:
         """Raises `ValueError` if it reads more than constants."""
         condition = compile_condition(source, self._constants, self._names)
         return condition.evaluate(self._constants.__getitem__)
-
-
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(item)
-    else:
-        yield value

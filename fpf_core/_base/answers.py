@@ -1,8 +1,9 @@
 """Tells a person's plain yes, plain no or blank from anything else that they may have typed."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
+
+from fpf_core._base.json import scalars_in
 
 _YES = (
     "yes|y|yeah|yep|yup|sure|ok|okay|confirm|confirmed|i confirm|agreed|i agree|correct"
@@ -46,20 +47,12 @@ def flaw_in(answer: Any) -> str | None:
     Nothing says which field of a form is the decision, so a no in any of them counts. Zero is how
     many screens send a no.
     """
-    parts = list(_parts_of(answer))
+    parts = list(scalars_in(answer))
     if any(map(is_a_no, parts)):
         return "the answer was no"
     if all((part.strip() if isinstance(part, str) else part) in _BLANKS for part in parts):
         return "the answer was empty or zero"
     return None
-
-
-def _parts_of(answer: Any) -> Iterator[Any]:
-    if isinstance(answer, dict | list):
-        for part in answer.values() if isinstance(answer, dict) else answer:
-            yield from _parts_of(part)
-    else:
-        yield answer
 
 
 def _words(text: str) -> str:

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from decimal import Decimal
 from hashlib import sha256
 from typing import Any
@@ -87,6 +87,15 @@ def _simpler(value: Any) -> Any:
 
 def _escape(match: re.Match[str]) -> str:
     return f"\\u{ord(match[0]):04x}"
+
+
+def scalars_in(value: Any) -> Iterator[Any]:
+    """Each value in some JSON that is neither a list nor a mapping, at any depth."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from scalars_in(item)
+    else:
+        yield value
 
 
 def parsed(text: str) -> Any:
