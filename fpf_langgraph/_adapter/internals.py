@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from time import monotonic
+from traceback import walk_tb
 from typing import Any, NamedTuple, NoReturn, TypeVar
 from weakref import finalize
 
@@ -18,6 +19,7 @@ from langchain_core.callbacks import AsyncCallbackHandler, AsyncRunManager, Base
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langchain_core.tracers.event_stream import _AstreamEventsCallbackHandler
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.types import ERROR, INTERRUPT, RESUME
 from langgraph.errors import ParentCommand
@@ -455,6 +457,12 @@ def checkpointers_of(builder: object) -> list[Any]:
     graphs = [vars(each) for each in gc.get_objects() if Pregel in type(each).__mro__]
     found = [each.get("checkpointer") for each in graphs if builder in (None, each.get("builder"))]
     return [each for each in found if not isinstance(each, bool | None)]
+
+
+def is_a_checkpointers(error: BaseException) -> bool:
+    """A checkpointer raises its driver's errors, so only a traceback tells them from a node's."""
+    owners = (frame.f_locals.get("self") for frame, _ in walk_tb(error.__traceback__))
+    return any(isinstance(owner, BaseCheckpointSaver) for owner in owners)
 
 
 # Where a checkpointer keeps its checkpoints, which the default ledger must know.

@@ -9,13 +9,11 @@ from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import partial
-from traceback import walk_tb
 from typing import Any, NamedTuple, Protocol
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import BaseMessage, convert_to_messages
 from langchain_core.runnables.config import merge_configs
-from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.pregel import Pregel
 from langgraph.types import StateSnapshot
 from langgraph_sdk.client import LangGraphClient, SyncLangGraphClient
@@ -23,6 +21,7 @@ from langgraph_sdk.errors import ConflictError, NotFoundError
 from pydantic_core import to_jsonable_python
 
 from fpf_langgraph._adapter.default_ledger import location_of
+from fpf_langgraph._adapter.internals import is_a_checkpointers
 from fpf_langgraph._adapter.task import WOKEN
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._pending import Pending, pending
@@ -202,7 +201,8 @@ class _InProcess:
                 await called(invoke, run.get("input"), config, **options)
             except Exception as error:
                 is_the_models = any(each in (error, error.__cause__) for each in errors.seen)
-                is_harmless = is_the_models or _is_from_a_store(error)
+                is_a_stores = isinstance(error, LedgerError) or is_a_checkpointers(error)
+                is_harmless = is_the_models or is_a_stores
                 raise RunError(type(error).__name__, str(error), is_harmless=is_harmless) from error
 
         return resume
@@ -294,12 +294,6 @@ class _OnServer:
         """An async client's open connections belong to one event loop, so none is left open."""
         headers = {"Connection": "close"} if isinstance(self.client, LangGraphClient) else None
         return await called(method, self.thread_id, *args, **kwargs, headers=headers)
-
-
-def _is_from_a_store(error: Exception) -> bool:
-    """A checkpointer raises its driver's errors, so only a traceback tells them from a node's."""
-    owners = (frame.f_locals.get("self") for frame, _ in walk_tb(error.__traceback__))
-    return isinstance(error, LedgerError) or any(isinstance(o, BaseCheckpointSaver) for o in owners)
 
 
 class _Task(NamedTuple):
