@@ -31,12 +31,11 @@ from fpf_langgraph._adapter.toolbox import Descriptions, Toolbox, is_generated, 
 from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger, open_ledger
 from fpf_langgraph._runtime.decisions import OnDecision
 from fpf_langgraph._runtime.driver import STATE_IS_GONE
+from fpf_langgraph._runtime.guidance import ChangeNotifier, prerequisites_of
 from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.io import IO, SYNC, run_sync
 from fpf_langgraph._runtime.lifecycle import preview
-from fpf_langgraph._runtime.news import ChangeNotifier
 from fpf_langgraph._runtime.policy import Policy, between_turns, one_of
-from fpf_langgraph._runtime.prerequisites import prerequisites_of
 from fpf_langgraph._runtime.run import blocking, read_state
 from fpf_langgraph._runtime.snapshot import Draft, Progress, RunFacts, Snapshot, TurnFacts
 from fpf_langgraph._runtime.state import Json, Place, ThreadState, changes_between

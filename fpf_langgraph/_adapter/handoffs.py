@@ -137,11 +137,8 @@ class HeldHandoffs:
     """
 
     def __init__(self) -> None:
-        self._turns: OrderedDict[tuple[Any, str], dict[str, Command[Any]]] = OrderedDict()
+        self.turns: OrderedDict[tuple[Any, str], dict[str, Command[Any]]] = OrderedDict()
         self._lock = Lock()
-
-    def __bool__(self) -> bool:
-        return bool(self._turns)
 
     def hold(
         self, task: GraphTask, turn: GuardedTurn, asked: ToolCall, output: Output
@@ -151,10 +148,10 @@ class HeldHandoffs:
         if handoff is None or not turn.guard.policy.enforcing:
             return None
         with self._lock:
-            held = self._turns.setdefault(_key(task.runtime, turn.driver.facts.message), {})
+            held = self.turns.setdefault(_key(task.runtime, turn.driver.facts.message), {})
             held[asked["id"] or ""] = handoff
-            if len(self._turns) > _MOST_TURNS:
-                self._turns.popitem(last=False)
+            if len(self.turns) > _MOST_TURNS:
+                self.turns.popitem(last=False)
         own = answer_in(output, asked["id"] or "", "messages")
         return own.model_copy() if own else answer(asked, _HANDED_OVER)
 
@@ -169,7 +166,7 @@ class HeldHandoffs:
     def let_go(self, runtime: Runtime[Any], latest: ModelTurn | None) -> None:
         """Raises `ParentCommand` if the turn handed off."""
         with self._lock:
-            held = self._turns.pop(_key(runtime, latest.id), None) if latest else None
+            held = self.turns.pop(_key(runtime, latest.id), None) if latest else None
         if held is None or latest is None or latest.person_wrote_after:
             return
         ids = [call["id"] for call in latest.message.tool_calls]

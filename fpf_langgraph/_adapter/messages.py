@@ -20,7 +20,7 @@ from langchain_core.messages import (
     ToolMessage,
 )
 
-from fpf_langgraph._runtime.news import Changes
+from fpf_langgraph._runtime.guidance import Changes
 from fpf_langgraph._runtime.snapshot import Interval
 from fpf_langgraph._runtime.wording import MALFORMED, WITHDRAWN
 

@@ -28,8 +28,8 @@ from fpf_langgraph._adapter.messages import (
 from fpf_langgraph._adapter.results import Output, answer_in, messages_in
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._runtime import repeats, wording
-from fpf_langgraph._runtime.advice import advice_on
 from fpf_langgraph._runtime.decisions import NOT_RUN
+from fpf_langgraph._runtime.guidance import advice_on
 from fpf_langgraph._runtime.policy import Policy
 from fpf_langgraph._runtime.snapshot import Report
 from fpf_langgraph._runtime.wording import TAKEN_UP, news_text

@@ -31,13 +31,14 @@ from fpf_langgraph._adapter.internals import Internals, event_streams_of
 from fpf_langgraph._runtime.authorship import is_generated
 from fpf_langgraph._runtime.contention import OVERTAKEN, ThreadBusyError
 from fpf_langgraph._runtime.decisions import Decision
-from fpf_langgraph._runtime.io import ASYNC, IO
+from fpf_langgraph._runtime.io import ASYNC, IO, running_loop
 from fpf_langgraph._runtime.run import GraphRun
 from fpf_langgraph._runtime.snapshot import RunFacts
 from fpf_langgraph._runtime.state import Json
 
 GENERATION_FORMAT = 2
 WOKEN = "fpf_woken"  # in the metadata of the queue's runs, and so of their checkpoints
+SECRETS = "secrets"  # the name of the documents that hold them
 MAX_INPUTS = 100  # that are read at once
 
 _DOCUMENT, _GENERATION = "fpf", "life"  # stored names
@@ -105,7 +106,7 @@ class GraphTask:
         )
         if parent and self.thread_id and self.saver is None and self.run is not parent.run:
             self._join(parent)
-        self._detour = None if io.is_async else Detour.around(self.saver)
+        self._detour = Detour.around(self.saver) if not io.is_async and running_loop() else None
 
     def _begin_run(self, parent: "GraphTask | None") -> GraphRun:
         """A run inside a tool, on the same thread, must not wait for the run around it."""
@@ -225,14 +226,16 @@ class GraphTask:
 
     async def load_all(self, name: str, limit: int | None = None) -> list[Json]:
         """The documents that `save` has stored under this name, the latest first."""
-        saved = await self._list(self._address(f"fpf-{name}"), limit=limit)
-        return [document for each in saved for document in _documents_in(each)]
+        saved = await self._list(self._address(namespace_of(name)), limit=limit)
+        return [document for each in saved for document in documents_in(each)]
 
     async def save(self, name: str, document: Json) -> None:
         checkpoint = empty_checkpoint()
         checkpoint["channel_values"] = {_DOCUMENT: document}
         versions = checkpoint["channel_versions"] = {_DOCUMENT: checkpoint["id"]}
-        await self._use("put", self._address(f"fpf-{name}"), checkpoint, {**_METADATA}, versions)
+        await self._use(
+            "put", self._address(namespace_of(name)), checkpoint, {**_METADATA}, versions
+        )
 
     async def _save_unless_taken(self, name: str, document: Json) -> list[Json]:
         """Return the one document that stands, whoever saved it.
@@ -240,10 +243,10 @@ class GraphTask:
         A checkpointer has no compare-and-set, but of one task's writes it keeps only the first.
         """
         checkpoint = empty_checkpoint() | {"id": _AGREED}
-        await self._use("put", self._address(f"fpf-{name}"), checkpoint, {**_METADATA}, {})
-        address = self._address(f"fpf-{name}", checkpoint_id=_AGREED)
+        await self._use("put", self._address(namespace_of(name)), checkpoint, {**_METADATA}, {})
+        address = self._address(namespace_of(name), checkpoint_id=_AGREED)
         await self._use("put_writes", address, [(_DOCUMENT, document)], _AGREED)
-        return _documents_in(await self._use("get_tuple", address))
+        return documents_in(await self._use("get_tuple", address))
 
     async def history(self) -> list[CheckpointTuple]:
         """Every checkpoint of this task's graph, the latest first."""
@@ -412,7 +415,12 @@ class GraphTask:
         return await use(*args) if is_async else use(*args)
 
 
-def _documents_in(saved: CheckpointTuple) -> list[Json]:
+def namespace_of(name: str) -> str:
+    """Where the documents of one kind are saved."""
+    return f"fpf-{name}"
+
+
+def documents_in(saved: CheckpointTuple) -> list[Json]:
     held = [*saved.checkpoint["channel_values"].items()]
     held += [(channel, value) for _, channel, value in saved.pending_writes or ()]
     return [value for channel, value in held if channel == _DOCUMENT]

@@ -27,7 +27,7 @@ from fpf_langgraph._adapter.default_ledger import location_of
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.messages import Asked, ModelTurn, interval_since, last_prompt, note_in
 from fpf_langgraph._adapter.participants import with_the_participants
-from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.task import SECRETS, GraphTask
 from fpf_langgraph._adapter.thread import Thread
 from fpf_langgraph._adapter.toolbox import Preparer
 from fpf_langgraph._ledger.records import RECEIPT, CallRecord
@@ -45,7 +45,6 @@ from fpf_langgraph._runtime.secrets import Secrets
 from fpf_langgraph._runtime.snapshot import Draft, Report, TurnFacts
 from fpf_langgraph._runtime.state import Json, NotedMove, ThreadState, copied
 
-_SECRETS = "secrets"  # the name under which they are saved
 _NO_RESUME = Resume()
 _NO_LONGER_DUE = objection("withdrawn", "the guard has no such call to make")
 _CACHED = (
@@ -80,7 +79,7 @@ class _Worker:
             task.run.answered.update(draft.heard)
             unsaved = secrets.unsaved() if secrets and task.saver else None
             if unsaved:
-                await task.save(_SECRETS, unsaved)
+                await task.save(SECRETS, unsaved)
             if None in draft.heard:
                 await task.discard_answer_with_no_id()
         if draft.withdrawn or draft.reports:
@@ -197,7 +196,7 @@ class GuardedTurn:
     ) -> None:
         sensitive = self.guard.policy.program.sensitive
         if sensitive:
-            saved = await task.load_all(_SECRETS) if task.saver else ()
+            saved = await task.load_all(SECRETS) if task.saver else ()
             self.secrets = Secrets(sensitive, Vault() if task.saver else task.run.vault, saved)
         self.calls = [self._call(self.key_of(*each), *each[1:]) for each in proposals]
         if may_be_old and self._thread.old_turn:

@@ -23,9 +23,8 @@ from fpf_langgraph._replay.authorship import (
 from fpf_langgraph._replay.formats.values import data_in, is_a_printed_value, object_in
 from fpf_langgraph._replay.messages import Call, Message, Reply, Setting, Transcript
 from fpf_langgraph._replay.runs import Judged, Run, Turn
-from fpf_langgraph._runtime.advice import advice_on
 from fpf_langgraph._runtime.decisions import DECISION_FORMAT, Decision, Status, held_evidence
-from fpf_langgraph._runtime.news import ChangeNotifier
+from fpf_langgraph._runtime.guidance import ChangeNotifier, advice_on
 from fpf_langgraph._runtime.repeats import MAY_HAVE_RUN
 from fpf_langgraph._runtime.wording import MOVE_TOOL, move_tool_spec, news_text, refusal_text
 

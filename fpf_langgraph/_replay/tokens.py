@@ -8,7 +8,7 @@ from typing import NotRequired, TypedDict
 from fpf_core._seam.values import compact
 from fpf_langgraph._replay.judging import Replayer
 from fpf_langgraph._replay.runs import Run
-from fpf_langgraph._runtime.prerequisites import prerequisites_of
+from fpf_langgraph._runtime.guidance import prerequisites_of
 from fpf_langgraph._runtime.wording import MOVE_TOOL, news_text
 
 ENCODING = "o200k_base"

@@ -190,8 +190,6 @@ class Driver:
             backlog.flush(self.ledger, self.facts.place.thread)
             return self._step(event, must_read, sent)
         except BaseException as error:
-            if isinstance(error, Exception) and not isinstance(error, LedgerError):
-                raise
             is_an_ending = isinstance(event, Finish) and event.run.record is not None
             if is_an_ending or (isinstance(event, Propose) and sent):
                 job = partial(copy_context().run, self._complete, event, sent)
@@ -232,15 +230,22 @@ class Driver:
         return self.facts.policy.enforcing and not self.facts.is_recorded
 
     def _complete(self, event: Event, sent: list[tuple[Step, Commit]]) -> None:
-        step = sent[0][0] if sent else None
-        has_landed = bool(sent) and self._send(*sent[0], sent=[])
-        if has_landed and step and isinstance(step.action, Run):
-            self._step(Finish(run=step.action, stage="unstarted"), True, [])
-            self._run.release(self.ledger)
-        elif has_landed:
-            self._end_the_lease_of(event, Done())
-        elif isinstance(event, Finish):
-            self._step(event, True, sent)
+        """Raises `LedgerError` only if it is worth trying again. Otherwise the call is unknown."""
+        action = sent[0][0].action if sent else Done()
+        try:
+            has_landed = bool(sent) and self._send(*sent[0], sent=[])
+            if has_landed and isinstance(action, Run):
+                self._step(Finish(run=action, stage="unstarted"), True, [])
+                self._run.release(self.ledger)
+            elif isinstance(event, Finish) and not has_landed:
+                self._step(event, True, sent)
+        except Exception as error:
+            if isinstance(error, LedgerError) and not isinstance(error, UnusableLedger):
+                raise
+            logger.exception("The end of a call cannot be recorded")
+        lease = _lease_of(event.run if isinstance(event, Finish) else action)
+        if lease:
+            self.ledger._leases.drop(*lease)
 
     def _snapshot(self, *, is_fresh: bool) -> Snapshot:
         run, holder = self._run, self.state.notes.holder

@@ -191,10 +191,7 @@ class Backlog:
         with self._lock:
             jobs = self._jobs.get((ledger, thread), ())
             while jobs:
-                try:
-                    jobs[0]()
-                except UnusableLedger:
-                    logger.exception("The end of a call cannot be recorded")
+                jobs[0]()
                 jobs.popleft()
             self._jobs.pop((ledger, thread), None)
 

@@ -1,6 +1,7 @@
 """What a step does, as events for the audit trail. They are written in the step's own commit."""
 
 from collections.abc import Container, Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 from fpf_core._seam import Debt, Person, Request, Situation, Verdict, Vote
@@ -133,13 +134,13 @@ def _grounds(verdict: Verdict) -> Event:
     evidence = {(evidence.id, key): record for evidence, key, record in verdict.relied_on}
     return {
         "reasons": [reason.message for reason in verdict.reasons_to_ask],
-        **citations(verdict),
+        **(citations(verdict) if verdict.reasons_to_ask else {}),
         "votes": [_vote(vote) for vote in verdict.request.votes] if verdict.request else [],
         "evidence": [
             {
                 "id": name,
                 "key": parsed(key),
-                "learned": iso_time(held.time),
+                "learned": datetime.fromtimestamp(held.time, UTC).isoformat(),
                 "value": abridged(verdict.at.displayed(held.value)),
             }
             for (name, key), held in evidence.items()

@@ -71,20 +71,12 @@ def news_text(sentences: Sequence[str]) -> str:
     return f"\n\n[{' '.join(sentences)}]" if sentences else ""
 
 
-def position_name(context: str | None, state: str | None) -> str:
-    return "/".join(part for part in (context, state) if part)
-
-
 def listed(names: Iterable[str]) -> str:
     return ", ".join(shortened(list(dict.fromkeys(names))))
 
 
 def either(names: Iterable[str]) -> str:
     return " or ".join(shortened(list(dict.fromkeys(names))))
-
-
-def ways_to_call(move: Move) -> Sequence[str]:
-    return move.tools or [f"{MOVE_TOOL} {move.id}"]
 
 
 def failure_text(error: BaseException) -> str:

@@ -5,7 +5,7 @@ import vcr
 from langchain_core.messages import AIMessage, AIMessageChunk
 from vcr.errors import CannotOverwriteExistingCassetteException
 
-from fpf_langgraph._runtime import prerequisites
+from fpf_langgraph._runtime import guidance
 from tests.recorded.agent import WAYS
 from tests.recorded.cassettes import FOLDER, NOWHERE, TAKES, replaying
 from tests.recorded.record import LOCAL_PATH
@@ -49,7 +49,7 @@ def test_a_changed_prompt_does_not_replay(take):
 
 @each_client
 def test_changed_words_of_the_guard_do_not_replay(take, monkeypatch):
-    monkeypatch.setattr(prerequisites, "_demands", lambda move: ["Anything goes."])
+    monkeypatch.setattr(guidance, "_demands", lambda move: ["Anything goes."])
 
     with pytest.raises(Exception) as failure, replaying(take, take.way) as agent:
         take.scenario(agent)

@@ -181,7 +181,7 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         guard, state = self._guard, request.state
         if self._has_paused:
             _warn_of_a_swallowed_pause(GraphTask(get_config(), io))
-        if self._handoffs:
+        if self._handoffs.turns:
             self._handoffs.let_go(
                 request.runtime, next(turns_backwards(guard.messages_of(state)), None)
             )
@@ -193,7 +193,7 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
             if missed.later_state is not None and self._can_start_over:
                 return starting_over(io, with_the_later_run(state, missed.later_state))
             messages = missed.added_to(messages)
-        elif messages is not guard.messages_of(state):  # outer middleware has made its own
+        elif messages != guard.messages_of(state):  # outer middleware has made its own
             messages = with_every_call_answered(messages)
         if guard.policy.has_a_conversation:
             talk = await Conversation.at(guard, io, state, partial(tools_at_hand, request))
