@@ -22,7 +22,7 @@ from pydantic_core import to_jsonable_python
 
 from fpf_langgraph._adapter.default_ledger import location_of
 from fpf_langgraph._adapter.internals import is_a_checkpointers
-from fpf_langgraph._adapter.task import WOKEN
+from fpf_langgraph._adapter.task import SECRETS, WOKEN, documents_in, namespace_of
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._pending import Pending, pending
 from fpf_langgraph._runtime.contention import ThreadBusyError
@@ -168,12 +168,12 @@ class _InProcess:
         return _messages_in(state.values) or _messages_below(await self._state(checkpoint, True))
 
     async def saved_secrets(self) -> list[Json]:
-        saver, address = self.graph.checkpointer, self._address(checkpoint_ns="fpf-secrets")
+        saver, address = self.graph.checkpointer, self._address(checkpoint_ns=namespace_of(SECRETS))
         if self.is_async:
             saved = [each async for each in saver.alist(address)]
         else:
             saved = await called(lambda: list(saver.list(address)))
-        return [each.checkpoint["channel_values"]["fpf"]["secrets"] for each in saved]
+        return [document["secrets"] for each in saved for document in documents_in(each)]
 
     async def is_kept_at(self, location: str | None) -> bool:
         return bool(location) and location == await called(location_of, self.graph.checkpointer)
