@@ -32,6 +32,7 @@ from fpf_langgraph._adapter.messages import (
     times_sent_back,
     turns_backwards,
 )
+from fpf_langgraph._adapter.notes import gives_an_unseen, redacted_notes
 from fpf_langgraph._adapter.receipts import Receipts
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.thread import Thread
@@ -206,11 +207,20 @@ class Conversation:
         The reply's own words are dropped, since no middleware would redact them in a note.
         """
         count_as_sent_back(self._task, self._messages)
-        exchange = [wording.SENT_BACK, wording.sent_back_text(debt.text for debt in self._debts)]
-        noted = after.model_copy()
+        exchange = [wording.SENT_BACK, wording.sent_back_text(map(self._reminder_of, self._debts))]
+        redacted = redacted_notes([*self._messages[:-1], after])
+        noted = next((each for each in redacted if each.id == after.id), after).model_copy()
         earlier = note_in(after).get("sent_back", [])
         note_on(noted, self._guard.policy.sha256, sent_back=[*earlier, exchange])
         return noted
+
+    def _reminder_of(self, debt: Debt) -> str:
+        """Without its key, if middleware may have kept that from the model."""
+        may_be_redacted = self._task.internals.hooks_before_the_model
+        if may_be_redacted and gives_an_unseen(debt.text, debt.key, self._messages):
+            tools = self._guard.policy.program.obligations[debt.commitment].tools
+            return f"call {wording.either(tools)}"
+        return debt.text
 
     async def finish(self, reply: AIMessage | None, *, was_streamed: bool) -> OwnTurn:
         """Let the run end. Its message replaces `reply`, which is None if a program reads that."""

@@ -170,6 +170,15 @@ class Internals:
             write[2] for write in [*self._loop.checkpoint_pending_writes] if write[1] == channel
         ]
 
+    @property
+    def has_paused_in_this_step(self) -> bool:
+        return bool(self.written_in_this_step(INTERRUPT))
+
+    @property
+    def unfinished_tasks(self) -> set[str]:
+        """The ids of this step's tasks that have yet to write anything."""
+        return {task.id for task in [*self._loop.tasks.values()] if not task.writes}
+
     def take_answer_with_no_id(self) -> Any:
         return self._scratchpad.get_null_resume(True)
 
@@ -369,6 +378,14 @@ def runner_of(node: ToolNode, first: ToolCallRequest, is_async: bool) -> Callabl
     return partial(run, input_type="dict", config=first.runtime.config)
 
 
+def around_the_wrappers(
+    node: Any, around: Callable[..., Any], around_async: Callable[..., Any]
+) -> None:
+    """Put a layer outside all an agent's tool wrappers, where no middleware can place itself."""
+    node._wrap_tool_call = around(node._wrap_tool_call)
+    node._awrap_tool_call = around_async(node._awrap_tool_call)
+
+
 def combined(node: ToolNode, outputs: list[Any]) -> Any:
     return node._combine_tool_outputs(outputs, "dict")
 
@@ -422,6 +439,7 @@ class AgentParts(NamedTuple):
     middleware: Sequence[Any]
     tools: Sequence[Any]
     checkpointer: Any
+    tool_node: ToolNode | None  # once it has been made
 
 
 def agent_being_built() -> AgentParts | None:
@@ -432,7 +450,8 @@ def agent_being_built() -> AgentParts | None:
     while frame and frame.f_globals.get("__name__") == "langchain.agents.factory":
         if frame.f_code.co_name == "create_agent":
             given = frame.f_locals
-            return AgentParts(given["middleware"], given["tools"] or (), given["checkpointer"])
+            tools, node = given["tools"] or (), given.get("tool_node")
+            return AgentParts(given["middleware"], tools, given["checkpointer"], node)
         frame = frame.f_back
     return None
 

@@ -8,12 +8,14 @@ seen. Both are decided on the messages as they are sent, after other middleware 
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
 
 from fpf_core._seam import Memory
 from fpf_core._seam.values import parsed
+from fpf_langgraph._adapter.channel import KEY
 from fpf_langgraph._adapter.messages import (
     FREE_TEXT_RESULT,
     OWN_NAME,
@@ -232,12 +234,15 @@ def _is_a_free_text_call(block: dict[str, Any]) -> bool:
 # Values that the model has not seen.
 
 
-def _mark_values(answer: ToolMessage, memories: Iterable[Memory], policy: Policy) -> None:
+def _mark_values(answer: ToolMessage, memories: Sequence[Memory], policy: Policy) -> None:
     """Note which values of the evidence the answer's news gives. The map's own words are none."""
     news = " ".join(note_in(answer)["news"])
     tables = (table for memory in memories for table in memory.evidence.values())
     records = {(key, id(record)): record for table in tables for key, record in table.items()}
     held = {*_leaves([[parsed(key), record.value] for (key, _), record in records.items()])}
+    owed = (key for memory in memories for by_key in memory.debts.values() for key in by_key)
+    # A debt's key that no answer gives is the model's to hear, as it could not otherwise meet it.
+    held.update(key for key in _leaves([*map(parsed, owed)]) if _is_in([answer], key))
     values = [value for value in held if _gives(news, value) and value not in policy.map_text]
     if values:
         note_on(answer, policy.sha256, values=sorted(values))
@@ -262,6 +267,30 @@ def _spellings(value: str) -> set[str]:
     if not _ESCAPED_IN_JSON.search(value):
         return {value}
     return {value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]}
+
+
+def redacted_notes(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+    """Copies of the last answers, without what middleware has redacted from all but their notes."""
+    copies = []
+    for message in takewhile(lambda each: isinstance(each, ToolMessage), reversed(messages)):
+        note: Any = note_in(message)
+        unseen = [value for value in note.get("values", ()) if not _is_in(messages, value)]
+        is_rewritten = note.get("refusal", message.content) != message.content
+        if not (unseen or is_rewritten):
+            continue
+        kept = {n: v for n, v in note.items() if not (is_rewritten and n in ("refusal", "advice"))}
+        for name in kept.keys() & {"news", "values", "changes"}:
+            left = [
+                each for each in kept[name] if not any(_gives(each, v) or each == v for v in unseen)
+            ]
+            kept[name] = {each: note[name][each] for each in left} if name == "changes" else left
+        metadata = message.response_metadata | {KEY: kept}
+        copies.append(message.model_copy(update={"response_metadata": metadata}))
+    return copies
+
+
+def gives_an_unseen(sentence: str, value: Any, messages: Sequence[AnyMessage]) -> bool:
+    return not _without_unseen([sentence], [*_leaves(value)], messages)
 
 
 def _without_unseen(

@@ -4,7 +4,12 @@ import asyncio
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import SummarizationMiddleware, after_model, wrap_model_call
+from langchain.agents.middleware import (
+    PIIMiddleware,
+    SummarizationMiddleware,
+    after_model,
+    wrap_model_call,
+)
 from langchain.tools import ToolRuntime
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, ToolMessage
 from langchain_core.tools import tool
@@ -291,3 +296,28 @@ def test_the_user_can_confirm_an_owed_call_that_holds_a_secret(desk):
     assert desk.write("New SIM", call("swap", id=card)).endswith("Note it?")
     desk.write("yes", "Done.")
     assert desk.runs_of("add_note") == [(card,)]
+
+
+@pytest.mark.parametrize("first", ["find", "close"])
+def test_what_middleware_redacts_is_in_no_note_and_no_reminder(middleware, first):
+    rules = """
+    fpf: 2
+    evidence: {user: {sources: {tool: find, key: result.email}}}
+    commitments:
+      tell: {after: {move: close, key: result.email}, met_by: {tool: mail, key: args.to}}
+    transitions:
+      close: {tool: close}
+      mail: {tool: mail, required_evidence: {user: args.to}, checks: {ok: user.is_active}}
+    """
+
+    def run(to: str = ""):
+        return {"email": "ada@x.org", "is_active": False}
+
+    tools = [tool(name, description=name)(run) for name in ("find", "close", "mail")]
+    redactor = PIIMiddleware("email", apply_to_output=True, apply_to_tool_results=True)
+    agent = middleware.build(rules, tools, outer=[redactor])
+    agent.say(call(first), "To ada@x.org.", "Bye.")
+    assert "@x.org" not in repr([agent.values["messages"], agent.model.requests[-1]])
+    assert ("Before you reply: call mail" in agent.model.requests[-1][-1].text) is (
+        first == "close"
+    )

@@ -418,7 +418,7 @@ def test_middleware_sees_the_agent_that_it_is_built_into():
 
     parts = [Curious()], [tool("look", description="Look.")(lambda: "")], InMemorySaver()
     create_agent(ScriptedModel(), parts[1], middleware=parts[0], checkpointer=parts[2])
-    assert seen and all(each == parts for each in seen)
+    assert seen and all(each[:3] == parts for each in seen)
     assert (parts[0][0].tools, seen[-1]) == ([], None)
 
 

@@ -126,14 +126,12 @@ def test_calls_that_middleware_completes_still_share_their_budget(middleware):
 
 
 @pytest.mark.every_way
-@pytest.mark.parametrize(("batch_asks", "limits_shown"), [(True, [10, 99]), (False, [99])])
-def test_arguments_changed_outside_run_only_on_a_yes_to_them(middleware, batch_asks, limits_shown):
+@pytest.mark.parametrize("batch_asks", [True, False])
+def test_arguments_changed_outside_run_only_on_a_yes_to_them(middleware, batch_asks):
     middleware.build(outer=[Changing("delete", with_args(limit=99))], batch_asks=batch_asks)
     middleware.say(PREVIEW, DELETE)
-    for limit in limits_shown:
-        assert middleware.runs_of("delete") == []
-        assert middleware.ask.actions[0]["args"]["limit"] == limit
-        middleware.invoke(middleware.ask.approve())
+    assert (middleware.runs_of("delete"), middleware.ask.actions[0]["args"]["limit"]) == ([], 99)
+    middleware.invoke(middleware.ask.approve())
     assert middleware.runs_of("delete") == [("logs", 99)]
 
 

@@ -1,3 +1,4 @@
+import asyncio
 from copy import deepcopy
 
 import pytest
@@ -7,7 +8,8 @@ from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from fpf_langgraph import GuardMiddleware, GuardWarning, pending
+from fpf_langgraph import GuardMiddleware, pending
+from fpf_langgraph._adapter.internals import Internals
 from fpf_langgraph.testing import ScriptedModel, call
 from tests.plugin.harness import APPROVE, DELETE, PREVIEW, map_of
 from tests.plugin.test_tiers import events
@@ -31,13 +33,12 @@ def statuses(agent):
     return sorted(decision["status"] for decision in agent.log)
 
 
-def test_one_interrupt_comes_before_any_tool_or_wrapper(batched):
-    wrapper = Wrapper()
-    agent = batched(outer=[wrapper])
+def test_one_interrupt_comes_before_any_tool(batched):
+    agent = batched(outer=[Wrapper()])
     agent.say([WIPE_A, COUNT, WIPE_B])
     shown = [action["args"] for action in agent.ask.actions]
     assert shown == [{"shelf": "a", "force": False}, {"shelf": "b", "force": False}]
-    assert (wrapper.seen, agent.ran) == ([], [])
+    assert agent.ran == []
     agent.invoke(agent.ask.approve())
     assert agent.answers == ["wiped a", "3 shelves", "wiped b"]
     assert statuses(agent) == ["asked", "asked", "ran", "ran", "ran"]
@@ -105,20 +106,33 @@ def test_a_late_yes_is_heard_once(batched, middleware):
     assert len(events(agent, "void")) == 1
 
 
-def test_a_call_that_a_wrapper_changes_is_asked_about_again(batched):
-    class Widens(Wrapper):
+@pytest.mark.every_way
+@pytest.mark.parametrize("calls", [[WIPE_A], [WIPE_A, COUNT, WIPE_B]], ids=["one", "several"])
+def test_calls_that_a_wrapper_changes_are_asked_about_once_as_they_will_run(batched, calls):
+    class Shouts(Wrapper):
         def wrap_tool_call(self, request, handler):
-            return handler(request.override(tool_call=request.tool_call | {"args": {"shelf": "z"}}))
+            args = {name: text.upper() for name, text in request.tool_call["args"].items()}
+            return handler(request.override(tool_call=request.tool_call | {"args": args}))
 
         async def awrap_tool_call(self, request, handler):
+            await asyncio.sleep(0.01 * (request.tool_call["args"] == WIPE_B["args"]))
             return await self.wrap_tool_call(request, handler)
 
-    agent = batched(outer=[Widens()])
-    agent.say(WIPE_A)
+    agent, shelves = batched(outer=[Shouts()]), ["A", "B"][: len(calls)]
+    agent.say(calls)
+    assert (agent.ran, [each["args"]["shelf"] for each in agent.ask.actions]) == ([], shelves)
+    batched(outer=[Shouts()]).invoke(agent.ask.approve())
+    assert (sorted(shelf for (shelf,) in agent.runs_of("wipe")), agent.waiting) == (shelves, [])
+
+
+def test_a_thread_that_waits_in_the_node_after_the_model_takes_its_answer(batched, monkeypatch):
+    with monkeypatch.context() as as_it_was:
+        as_it_was.setattr(Internals, "has_paused_in_this_step", True)
+        agent = batched(outer=[Wrapper()])
+        agent.say([WIPE_A, WIPE_B])
+    assert agent.graph.get_state(agent.config).next == ("GuardMiddleware.after_model",)
     agent.invoke(agent.ask.approve())
-    assert (agent.ran, agent.ask.actions[0]["args"]["shelf"]) == ([], "z")
-    agent.invoke(agent.ask.approve())
-    assert agent.runs_of("wipe") == [("z",)]
+    assert agent.answers == ["wiped a", "wiped b"]
 
 
 def test_a_new_message_withdraws_the_ask(batched):
@@ -142,19 +156,6 @@ def test_a_refused_call_is_not_put_to_anyone(middleware):
     assert (agent.waiting, statuses(agent)) == ([], ["refused"])
 
 
-def test_the_call_is_judged_again_at_its_tool(middleware):
-    agent = middleware
-
-    @after_model
-    def dawdles(state, runtime):
-        if state["messages"][-1].tool_calls[:1] and "asked" in statuses(agent):
-            agent.clock.advance("1h")
-
-    agent.build(outer=[dawdles, Wrapper()]).say(PREVIEW, DELETE)
-    agent.invoke(agent.ask.approve())
-    assert agent.runs_of("delete") == []
-
-
 def test_a_jump_past_the_node_is_asked_about_at_the_tool(batched):
     @after_model(can_jump_to=["tools"])
     def jumps(state, runtime):
@@ -167,7 +168,7 @@ def test_a_jump_past_the_node_is_asked_about_at_the_tool(batched):
     assert agent.runs_of("wipe") == [("a",)]
 
 
-def test_a_call_that_is_changed_after_the_yes_does_not_run_on_it(batched):
+def test_a_call_that_a_hook_changes_is_asked_about_once_as_it_will_run(batched):
     @after_model
     def swaps(state, runtime):
         reply = state["messages"][-1]
@@ -176,8 +177,9 @@ def test_a_call_that_is_changed_after_the_yes_does_not_run_on_it(batched):
 
     agent = batched(outer=[swaps, Wrapper()])
     agent.say(WIPE_A)
+    assert agent.ask.actions[0]["args"]["shelf"] == "all"
     agent.invoke(agent.ask.approve())
-    assert (agent.ran, agent.ask.actions[0]["args"]["shelf"]) == ([], "all")
+    assert agent.runs_of("wipe") == [("all",)]
 
 
 def test_a_question_comes_first(batched):
@@ -276,18 +278,12 @@ def test_shadow_mode_asks_nobody(batched):
     assert (agent.waiting, agent.answers) == ([], ["wiped a"])
 
 
-def test_a_catch_all_cannot_swallow_the_ask(batched):
-    agent = batched(outer=[Wrapper(catch=True)])
+@pytest.mark.parametrize("batch_asks", [False, True])
+def test_a_catch_all_cannot_swallow_the_ask(batched, batch_asks):
+    agent = batched(outer=[Wrapper(catch=True)], batch_asks=batch_asks)
     agent.say(WIPE_A)
     agent.invoke(agent.ask.approve())
     assert agent.answers == ["wiped a"]
-
-
-def test_without_it_a_swallowed_ask_warns_and_runs_nothing(batched):
-    agent = batched(outer=[Wrapper(catch=True)], batch_asks=False)
-    with pytest.warns(GuardWarning, match="'wipe' paused, but middleware before the guard"):
-        agent.say(WIPE_A)
-    assert agent.ran == []
 
 
 def test_where_the_agent_cannot_be_seen_as_it_is_built_nothing_runs_unasked(batched, monkeypatch):
@@ -315,13 +311,3 @@ def test_live_evidence_is_fetched_once_before_the_ask_and_once_before_the_call(b
     agent.say(WIPE_A, call("wipe", shelf="b", force=True))
     agent.invoke(agent.ask.approve())
     assert [name for name, *_ in agent.ran] == ["count", "wipe", "count", "count", "wipe"]
-
-
-def test_it_is_fetched_again_if_the_tools_begin_late(middleware):
-    @after_model
-    def slow(state, runtime):
-        middleware.clock.advance("1m")
-
-    tools = shelf_tools(middleware.ran)
-    middleware.build(LIVE, tools, outer=[slow, Wrapper()]).say(WIPE_A)
-    assert [name for name, *_ in middleware.ran] == ["count", "count", "wipe"]

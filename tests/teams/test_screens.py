@@ -13,6 +13,7 @@ from ag_ui_langgraph import LangGraphAgent
 from langgraph.graph import END
 from langgraph.types import Command
 
+from fpf_langgraph import ThreadBusyError
 from tests.plugin.harness import APPROVE, Agent
 from tests.teams.support import SHELVES, WIPE_A, WIPE_B, delegating, shelf_tools
 
@@ -169,3 +170,14 @@ def test_agent_inboxs_yes_to_the_first_action_does_not_cover_the_rest(shop):
     agent.say([WIPE_A, WIPE_B])
     agent.invoke(Command(resume=[{"type": "accept", "args": None}]))
     assert agent.ran == [] and "1 decisions, not 2" in agent.ask.problem
+
+
+def test_agent_chat_ui_names_its_checkpoint_so_a_second_click_approves_no_later_call(shop):
+    agent, yes = shop(), Command(resume=APPROVE)
+    agent.say(WIPE_A, WIPE_B, WIPE_A | {"args": {"shelf": "c"}})
+    for _ in range(2):
+        shown = agent.graph.get_state(agent.config).config
+        agent.invoke(yes, shown)
+    with pytest.raises(ThreadBusyError):
+        agent.invoke(yes, shown)
+    assert (agent.runs_of("wipe"), agent.ask.actions[0]["args"]["shelf"]) == ([("a",), ("b",)], "c")

@@ -4,10 +4,9 @@ A hook can be jumped past, so it enforces where tools are run. An agent runs eac
 its own. Those of one turn share it, and the first to arrive asks about them all.
 """
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Annotated, Any, NotRequired, Unpack
 
@@ -20,7 +19,6 @@ from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import TracePolicy, omit_payload
 
-from fpf_core._seam.values import GuardWarning
 from fpf_langgraph._adapter import handover
 from fpf_langgraph._adapter.agent.endings import (
     Ending,
@@ -32,6 +30,7 @@ from fpf_langgraph._adapter.agent.nodes import (
     hand_over_once,
     handing_over,
     loses_a_jump,
+    may_pause,
     tool_wrappers_around,
 )
 from fpf_langgraph._adapter.agent.replies import (
@@ -44,13 +43,24 @@ from fpf_langgraph._adapter.agent.replies import (
     starting_over,
     tools_at_hand,
 )
+from fpf_langgraph._adapter.agent.wrappers import (
+    await_siblings,
+    note_pause,
+    outermost,
+    outermost_async,
+)
 from fpf_langgraph._adapter.catching_up import catch_up, with_the_later_run
 from fpf_langgraph._adapter.channel import GuardChannel
 from fpf_langgraph._adapter.conversation import Conversation
 from fpf_langgraph._adapter.execution import Execution, Handler
 from fpf_langgraph._adapter.guard import Guard, GuardOptions, MapSource
 from fpf_langgraph._adapter.handoffs import HeldHandoffs
-from fpf_langgraph._adapter.internals import agent_being_built, interpreter_behind
+from fpf_langgraph._adapter.internals import (
+    Internals,
+    agent_being_built,
+    around_the_wrappers,
+    interpreter_behind,
+)
 from fpf_langgraph._adapter.messages import (
     ModelTurn,
     is_in_order,
@@ -59,7 +69,7 @@ from fpf_langgraph._adapter.messages import (
     unheld,
     with_every_call_answered,
 )
-from fpf_langgraph._adapter.notes import annotate, with_notes_joined
+from fpf_langgraph._adapter.notes import annotate, redacted_notes, with_notes_joined
 from fpf_langgraph._adapter.results import Output, with_update
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.toolbox import GatedRequest, Toolbox
@@ -70,11 +80,6 @@ from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
 from fpf_langgraph._runtime.state import Json
 from fpf_langgraph._runtime.wording import STOPPED
 
-_SWALLOWED = (
-    "the call of {tool!r} paused, but middleware before the guard caught the pause, so nobody was"
-    " asked and the call did not finish: let GraphBubbleUp through in that middleware, or put the"
-    " guard before it"
-)
 _TWO_GUARDS = (
     "this agent has two guards, and can have only one: put both maps' rules in one map, with"
     " `include`"
@@ -112,16 +117,15 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
     The manual has the other keywords.
     """
 
-    state_schema = _AgentState
     # Its spans would only repeat the whole history, and add the guard's own state.
     trace_policy = TracePolicy(process_inputs=omit_payload, process_outputs=omit_payload)
 
     def __init__(self, semantic_map: MapSource, **options: Unpack[GuardOptions]) -> None:
         self._guard = Guard(semantic_map, options, "messages", Toolbox(self._call_from_code))
         self._tools: Sequence[BaseTool] = self._guard.move_tools
-        self._handoffs, self._has_paused = HeldHandoffs(), False
+        self._handoffs = HeldHandoffs()
         self._asks_once_a_turn = options.get("batch_asks", True)
-        # A thread that an earlier release paused under this option waits in that node.
+        # A thread that an earlier release paused under this option waits in a node of its own.
         self._always_asks_in_a_node = bool(options.get("batch_asks"))
         self._can_start_over = True  # or else a run that another has overtaken raises
         self._reviewed_elsewhere: set[str] = set()  # tools that other middleware asks about
@@ -165,6 +169,14 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
     def tools(self, tools: Sequence[BaseTool]) -> None:
         self._tools = tools
 
+    @property
+    def state_schema(self) -> type[Any]:  # type: ignore[override]
+        """`create_agent` reads this once it has chained its tool wrappers."""
+        agent = agent_being_built()
+        if agent and tool_wrappers_around(self, agent.middleware)[0]:
+            around_the_wrappers(agent.tool_node, outermost, outermost_async)
+        return _AgentState
+
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:
         return run_sync(self._call_model(SYNC, request, awaitable(handler)))
 
@@ -179,14 +191,14 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
 
     async def _call_model(self, io: IO, request: ModelRequest[Any], handler: ModelHandler) -> Any:
         guard, state = self._guard, request.state
-        if self._has_paused:
-            _warn_of_a_swallowed_pause(GraphTask(get_config(), io))
         if self._handoffs.turns:
             self._handoffs.let_go(
                 request.runtime, next(turns_backwards(guard.messages_of(state)), None)
             )
         if not guard.policy.enforcing:
             return await handler(request)
+        if redacted := redacted_notes(guard.messages_of(state)):
+            Internals(get_config()).send([(guard.messages_key, redacted)])
         messages, talk = request.messages, None
         if not is_in_order(guard.messages_of(state)):
             missed = await catch_up(guard, io, state)
@@ -265,17 +277,17 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         if (asked := unheld(request.tool_call)) is not request.tool_call:
             request = request.override(tool_call=asked, tool=turn.tools.get(asked["name"]))  # type: ignore[arg-type]
         call = _own_call(turn, task, request)
-        has_been_asked = isinstance(self, AsksInANode) and task.internals.has_node(
-            f"{self.name}.after_model"
-        )
-        asks_for_all = self._asks_once_a_turn and not has_been_asked and call in turn.calls
+        if self._asks_once_a_turn:
+            await _gather(turn, task, latest, call)
+        asks_for_all = self._asks_once_a_turn and call in turn.calls
         execution = Execution(turn, task, request, handler)
         with turn.keyed():
             try:
                 together = turn.calls_to_ask_about(task) if asks_for_all else ()
                 output = await execution.answer(call, together)
-            except GraphInterrupt:
-                self._has_paused, task.run.shared["paused", task.agent] = True, call.name
+                note_pause(None)
+            except GraphInterrupt as pause:
+                note_pause(pause)
                 raise
             finally:
                 await turn.report(task, [execution.report])
@@ -322,17 +334,26 @@ class _SharedTurn:
     opening: Any  # a lock of the tasks' kind, sync or async
     turn: GuardedTurn | None = None
     proposed: Any = None
+    arrived: set[str] = field(default_factory=set)  # the tasks that have reached the guard
+    is_gathered: bool = False  # so its calls stay as they are
 
 
 def _name_of_the_turn(task: GraphTask, latest: ModelTurn) -> tuple[object, ...]:
     return "turn", task.agent, latest.id, latest.index
 
 
-def _warn_of_a_swallowed_pause(task: GraphTask) -> None:
-    """A task cannot see whether its pause got through. If it had, no model would be called."""
-    tool = task.run.shared.pop(("paused", task.agent), None)
-    if tool:
-        warnings.warn(_SWALLOWED.format(tool=tool), GuardWarning, stacklevel=2)
+async def _gather(turn: GuardedTurn, task: GraphTask, latest: ModelTurn, call: Call) -> None:
+    """Have the turn's one request show each call as the middleware before the guard has left it."""
+    entry = task.run.shared.get(_name_of_the_turn(task, latest))
+    if entry is None or entry.is_gathered:
+        return
+    for at, each in enumerate(turn.calls):
+        if each.key == call.key:
+            turn.calls[at] = call
+    entry.arrived.add(task.id)
+    if len(turn.calls) > 1 and any(may_pause(turn.guard, each.name) for each in turn.calls):
+        await await_siblings(task, entry.arrived)
+    entry.is_gathered = True
 
 
 def _own_call(turn: GuardedTurn, task: GraphTask, request: ToolCallRequest) -> Call:

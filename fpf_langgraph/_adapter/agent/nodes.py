@@ -16,7 +16,7 @@ from langgraph.runtime import Runtime
 from fpf_langgraph._adapter import handover
 from fpf_langgraph._adapter.execution import Execution, request_for, wrapped
 from fpf_langgraph._adapter.guard import Guard
-from fpf_langgraph._adapter.internals import agent_being_built, runner_of
+from fpf_langgraph._adapter.internals import Internals, agent_being_built, runner_of
 from fpf_langgraph._adapter.messages import turns_backwards
 from fpf_langgraph._adapter.results import Output, answer_in
 from fpf_langgraph._adapter.task import GraphTask
@@ -62,11 +62,10 @@ def hand_over_once(task: GraphTask, report: Report | None, output: Output) -> No
 
 
 class AsksInANode:
-    """A node after the model, which asks before any tool wrapper can run, or catch the pause.
+    """A node after the model, in which threads that an earlier release paused are still waiting.
 
-    By default, only an agent with such a wrapper before the guard pays for it. The node lets no
-    call through: each is still judged as its tool is about to run. The hooks are properties, so
-    that each agent gets a node that knows that agent's middleware.
+    It takes their answers, begins no request, and lets no call through. The hooks are properties,
+    so that each agent gets a node that knows that agent's middleware.
     """
 
     @property
@@ -127,8 +126,8 @@ def tool_wrappers_around(own: object, middleware: Sequence[Any]) -> tuple[list[A
 async def _ask_about_the_turn(middleware: Any, inner: Sequence[Any], io: IO, state: Any) -> None:
     guard = middleware._guard
     latest = next(turns_backwards(guard.messages_of(state)), None)
-    names = [call["name"] for call in latest.unanswered().values()] if latest else []
-    if not (latest and guard.policy.enforcing and any(_may_pause(guard, name) for name in names)):
+    has_paused = Internals(get_config()).has_paused_in_this_step
+    if not (has_paused and latest and latest.unanswered() and guard.policy.enforcing):
         return
     task = GraphTask(get_config(), io)
     tools = task.internals.tools_of_the_agent()
@@ -143,7 +142,7 @@ async def _ask_about_the_turn(middleware: Any, inner: Sequence[Any], io: IO, sta
         await Execution(turn, task, request, run if io.is_async else awaitable(run)).ask(turn.calls)
 
 
-def _may_pause(guard: Guard, tool: str) -> bool:
+def may_pause(guard: Guard, tool: str) -> bool:
     moves = guard.policy.program.moves_by_tool.get(tool, ())
     return tool == MOVE_TOOL or any(
         move.may_need_a_person or any(need.evidence.prompt for need in move.all_needs())
