@@ -157,12 +157,14 @@ def _after(held: Json, write: Json) -> Json:
         return held | {"question": write["question"]}
     if "pointer" not in write:
         return held if "is_said" in write else migrations.with_old_write(held, write)
-    new = write["pointer"]
+    new: Json = write["pointer"]
     unsaid = held.get("unsaid", {}) | new.get("unsaid", {})
-    edits = [edit for edit in held.get("edits", ()) if edit["id"] not in write["applied"]]
     if held.get("message") == new["message"]:  # a sibling's, whose call may have ended later
         later = max(new, held, key=_progress)
         new = later | {"outcomes": held["outcomes"] | new["outcomes"]}
+    if not (unsaid or "unsaid" in new or "edits" in held or "edits" in new):
+        return new
+    edits = [edit for edit in held.get("edits", ()) if edit["id"] not in write["applied"]]
     carried = [edit for edit in new.get("edits", ()) if "document" in edit]
     edits = [*carried, *(edit for edit in edits if not (carried and "document" in edit))]
     whole = new | {"edits": edits, "unsaid": unsaid or []}

@@ -11,6 +11,7 @@ import logging
 import os
 import time
 from abc import ABC, abstractmethod
+from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -20,6 +21,7 @@ from itertools import islice
 from math import inf
 from threading import Lock, Thread
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 from fpf_langgraph._ledger.people import identifier_of, person_of
 from fpf_langgraph._ledger.queue import Queue, amendment, requests_for
@@ -46,6 +48,9 @@ Status = Literal["running", "suspended", "done", "unknown"]
 _T = TypeVar("_T")
 
 logger = logging.getLogger("fpf_langgraph")
+
+# What the guard last knew of a ledger's latest threads, which spares it a reading.
+last_seen: "WeakKeyDictionary[Ledger, OrderedDict[Any, Any]]" = WeakKeyDictionary()
 
 
 class LedgerError(RuntimeError):
@@ -170,6 +175,7 @@ class Ledger(ABC):
         Delete its checkpoints too. Shared budgets and shared evidence are every thread's, and stay.
         The trail keeps that some thread was erased, and `by`, but not which.
         """
+        last_seen.pop(self, None)
         return self._forget(str(thread_id), by)
 
     def trail(self, thread_id: object = None) -> Iterator[dict[str, Any]]:

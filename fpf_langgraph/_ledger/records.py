@@ -112,7 +112,7 @@ class QueuedAnswer:
         return bool(self.choice["type"] == "reject")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class CallRecord:
     """Field names are stored. A record is never changed: `then` gives the next revision."""
 
@@ -199,21 +199,28 @@ class CallRecord:
         terms = request and [request.args, request.rules, request.reasons, request.asked_at]
         return digest([self.round, self.tool, terms])[:16]
 
+    def but(self, **changes: Any) -> "CallRecord":
+        """Like `dataclasses.replace`, which with so many fields is the slowest part of a move."""
+        twin = object.__new__(CallRecord)
+        vars(twin).update(vars(self), **changes)
+        assert len(vars(twin)) == len(vars(self)), f"a record lacks one of {[*changes]}"
+        return twin
+
     def then(self, status: Stage, **changes: Any) -> "CallRecord":
         if status not in NEXT[self.status]:
             raise RuntimeError(f"a call that is {self.status} cannot become {status}")
-        return replace(self, status=status, **changes)
+        return self.but(status=status, **changes)
 
     def unasked(self) -> "CallRecord":
         """Without its request, which has ended."""
         if self.request is None and self.shown is None:
             return self
         ended: dict[str, Any] = dict.fromkeys(("shown", "request", "edit", "set_aside", "problem"))
-        return replace(self, **ended, posted=(), round=self.round + 1)
+        return self.but(**ended, posted=(), round=self.round + 1)
 
     def again(self) -> "CallRecord":
         """As if it had never run. Only for a call that costs nothing and proves what it reads."""
-        return replace(self, status="new", receipt=None, bookmark=None, result=None, applied=False)
+        return self.but(status="new", receipt=None, bookmark=None, result=None, applied=False)
 
 
 def settled(key: str, record: CallRecord | None, result: Any, *, ran: bool) -> CallRecord:

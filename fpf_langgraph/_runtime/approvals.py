@@ -226,7 +226,7 @@ class Approvals:
             judging.with_lookups(verdict)
             edit |= {"instead_of": (record.edit or {}).get("instead_of", asked.fingerprint)}
             # What was shown is no longer the call, so whatever is asked next is a new request.
-            record = replace(record, edit=edit, tool=edit["name"], args=edited.shown, shown=None)
+            record = record.but(edit=edit, tool=edit["name"], args=edited.shown, shown=None)
         turn = judging.turn(asked, *filter(None, [edited]), apart_from=record.key)
         voted = turn.vote(proposal, vote, edited and edited.proposal)
         if edited and not verdict.is_open:

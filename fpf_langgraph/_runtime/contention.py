@@ -70,8 +70,7 @@ class Contention:
     def await_earlier_attempts(self, calls: Sequence[Call]) -> Wait | None:
         """Wait for the result of any of these calls, or of one just like it, that is running."""
         judging = self._judging
-        is_any_running = any(r.status == "running" for r in self._draft.records.values())
-        for call in calls if is_any_running and self._event.waited < MAX_WAIT_SECONDS else ():
+        for call in calls if self._is_any_running and self._event.waited < MAX_WAIT_SECONDS else ():
             record = judging.find(call)
             if record is None and isinstance(self._event, Propose):
                 record = repeats.unseen_twin(self._snapshot, self._draft, judging.prepared(call))
@@ -83,7 +82,10 @@ class Contention:
         self, call: Call, prepared: Prepared, verdict: Verdict, callers: Collection[str]
     ) -> tuple[str | None, float]:
         """Say which running call this one must wait for, and for how long it may."""
-        judging, own, key = self._judging, footprint_of(verdict), self._judging.record(call).key
+        judging = self._judging
+        if not (judging.shared or self._is_any_running):
+            return None, 0
+        own, key = verdict.footprint(), judging.record(call).key
         exempt = self.exempt_call_keys(callers)
         for record in self._draft.records.values():
             if record.status != "running" or not record.footprint or record.key == key:
@@ -105,6 +107,10 @@ class Contention:
         loses_no_yes = wanted.use == "reads" and not verdict.request
         why = f"a call that {doing} {held.evidence_id} is still running"
         return why, _SHORT_WAIT_SECONDS if loses_no_yes else MAX_WAIT_SECONDS
+
+    @property
+    def _is_any_running(self) -> bool:
+        return any(record.status == "running" for record in self._draft.records.values())
 
     def exempt_call_keys(self, callers: Collection[str]) -> set[str]:
         """Return the calls that this one must not wait for: its siblings and its callers."""

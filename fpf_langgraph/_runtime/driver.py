@@ -303,7 +303,7 @@ class Driver:
         state, place, sharing = self.state, self.facts.place, draft.sharing
         entries = state.entries_for(place, draft.memory, draft.notes)
         records = [
-            replace(record, revision=record.revision + 1)
+            record.but(revision=record.revision + 1)
             for key, record in draft.records.items()
             if record is not state.records.get(key)
         ]

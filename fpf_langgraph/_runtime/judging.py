@@ -36,6 +36,7 @@ from fpf_langgraph._runtime.state import copied
 NUDGE_FROM_TURN = 3
 MAX_ARGUMENT_CHARS = 4 * 2**20  # of a move, whose record must hold them
 
+_NEW = CallRecord(key="", thread_id="", tool="", args=None)
 _DENIALS_BEFORE_SILENCE = 2
 _HAS_STARTED = objection("started", "it has been started already")
 _WITHDRAWN = objection("withdrawn", "a person has written since it was proposed")
@@ -81,7 +82,7 @@ class Judging:
     def record(self, call: Call) -> CallRecord:
         """Like `find`, but `new` if none has been written."""
         thread_id = self.facts.place.thread_id
-        return self.find(call) or CallRecord(key=call.key, thread_id=thread_id, tool="", args=None)
+        return self.find(call) or _NEW.but(key=call.key, thread_id=thread_id)
 
     def has_started(self, call: Call) -> bool:
         record = self.find(call)
@@ -92,13 +93,13 @@ class Judging:
         place, facts = self.facts.place, self.facts
         changes.update(life=place.generation, agent=place.agent, message=facts.message)
         changes["run"] = facts.run.id
-        record = record.then(status, **changes) if status else replace(record, **changes)
+        record = record.then(status, **changes) if status else record.but(**changes)
         self.draft.records[record.key] = record
         return record
 
     def point(self, call: Call, *, to: CallRecord) -> None:
         """Have another call's record stand for this call from now on."""
-        record = replace(self.record(call), status="done")
+        record = self.record(call).but(status="done")
         self.write(record, tool=to.tool, applied=True, result=repeats.pointing_to(to))
 
     def prepared(self, call: Call) -> Prepared:

@@ -473,7 +473,7 @@ class _Transition:
                 )
                 if dropped != record.receipt.dropped:
                     receipt = replace(record.receipt, dropped=dropped)
-                    self._draft.records[record.key] = replace(record, receipt=receipt)
+                    self._draft.records[record.key] = record.but(receipt=receipt)
 
     def _makes_a_move(self) -> bool:
         return any(self._policy.is_move(call.name) for call in self._facts.calls)
@@ -509,7 +509,7 @@ class _Transition:
             run = run._replace(prepared=prepared, verdict=verdict, outcome=verdict.outcome())
             must_be_written = run.record and (is_changed or record.status != "running")
             if must_be_written:  # a lease that has only lapsed leaves no doubt in its own worker
-                record = replace(record, status="running")
+                record = record.but(status="running")
                 return self._take(run, record, record.task, event.callers)
             return run
         if has_run:
@@ -573,7 +573,7 @@ class _Transition:
             charges = run.verdict.charges
             draft.reservations += reservations_for(record.key, run.verdict, charges, must_fit=False)
             if record.receipt is None:
-                record = replace(record, receipt=self._judging.turn().start(run.verdict))
+                record = record.but(receipt=self._judging.turn().start(run.verdict))
         return self._take_in_result(event, record)
 
     def _take_in_result(self, event: Finish, record: CallRecord | None) -> Action:
@@ -631,7 +631,7 @@ class _Transition:
             opening.apply_settlement(judging, record)
         record = judging.record(call)
         if record.untold:
-            record = self._draft.records[record.key] = replace(record, untold=False)
+            record = self._draft.records[record.key] = record.but(untold=False)
         if record.key in self._draft.notes.moves:
             repeats.note_move(self._snapshot, self._draft.notes, record, self._event.callers)
         verdict = judging.turn().as_run(judging.prepared(call).proposal)
@@ -723,7 +723,7 @@ class _Transition:
             if not progress.asks_the_user:  # or else it goes on at their yes
                 self._judging.turn().end()
             late = [record for record in self._draft.records.values() if record.untold]
-            self._draft.records.update((r.key, replace(r, untold=False)) for r in late)
+            self._draft.records.update((r.key, r.but(untold=False)) for r in late)
             for record in filter(repeats.has_run, late):  # the model is not given their results
                 repeats.note_unseen(self._snapshot, self._draft.notes, record)
             progress.is_over, progress.late = True, (*progress.late, *late)
@@ -750,7 +750,7 @@ class _Transition:
             repeats.lose_moves_inside(self._draft.notes, call.key)
             if self._judging.find(call) is None and self._policy.is_move(call.name):
                 # A run that is still at this call must find that the model has been told so.
-                unmade = replace(self._judging.record(call), status="withdrawn")
+                unmade = self._judging.record(call).but(status="withdrawn")
                 self._judging.write(unmade, tool=call.name, args={})
         return Done()
 

@@ -149,7 +149,7 @@ class OldTurn:
         judging.require(record.key for record in self.recovered)  # a run may have stored them
         for record in self.recovered:
             if record.key not in judging.draft.records:
-                judging.draft.records[record.key] = replace(record, revision=0)
+                judging.draft.records[record.key] = record.but(revision=0)
 
     def convert(self, judging: Judging) -> None:
         for call in judging.facts.calls:
@@ -173,7 +173,7 @@ def _forget_omitted_arguments(
     as_asked = _with_nulls_of(record.args, args)
     if prepared.proposal.objection or as_asked == args or request.args != digest_of_args(as_asked):
         return
-    now = replace(record, request=replace(request, args=digest_of_args(args)))
+    now = record.but(request=replace(request, args=digest_of_args(args)))
     posted = tuple(
         replace(each, stamp=now.request_digest) if each.stamp == record.request_digest else each
         for each in record.posted
@@ -195,7 +195,7 @@ def _charge_a_claim(judging: Judging, call: Call, record: CallRecord) -> None:
     """Format 1 charged the thread for a call only as it ended, and in the checkpoint alone."""
     verdict = judging.as_run(call)
     receipt = judging.turn().start(verdict, record.key)
-    claimed = replace(record, receipt=receipt, footprint=footprint_of(verdict))
+    claimed = record.but(receipt=receipt, footprint=footprint_of(verdict))
     judging.draft.records[record.key] = replace(claimed, life=judging.facts.place.generation)
 
 
@@ -227,7 +227,7 @@ def _with_facts(judging: Judging, notes: Json, call: Call, record: CallRecord) -
         elif fact["declined"] is not None:
             no = Vote(type="reject", time=0, message=fact["declined"])
             declined = Request(move=None, args="", asked_at=0, votes=(no,))
-            record = replace(record, status="answered", request=declined)
+            record = record.but(status="answered", request=declined)
         elif notes["waiting"]:
             shown = notes["waiting"]
             record = record.then("waiting", shown=shown, request_id=shown["fpf"]["request_id"])

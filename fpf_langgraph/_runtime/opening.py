@@ -175,7 +175,7 @@ def note_departure(judging: Judging, *, is_placed: bool = False) -> None:
         is_open = record.status == "unknown" or (record.status == "done" and not record.applied)
         may_lead = is_open and record.started_in not in (None, LEFT) and judging.is_ours(record)
         if may_lead and (is_placed or record.started_in != here):
-            draft.records[record.key] = replace(record, started_in=LEFT)
+            draft.records[record.key] = record.but(started_in=LEFT)
 
 
 def apply_settlement(judging: Judging, record: CallRecord) -> None:
@@ -186,15 +186,15 @@ def apply_settlement(judging: Judging, record: CallRecord) -> None:
     if not (judging.is_ours(record) or has_no_place):  # only its budgets are this agent's too
         if not ran and call.receipt.charges:
             judging.turn().take_back(replace(call.receipt, step=-1))
-            draft.records[record.key] = replace(record, receipt=replace(call.receipt, charges=()))
+            draft.records[record.key] = record.but(receipt=replace(call.receipt, charges=()))
         return
     if judging.shared:
         judging.shared.finish(record.key, call.footprint)
     said = judging.turn_beyond_doubt().settle(call, _result_in(stored), ran=ran)
     stored = stored | ({RECEIPT: said} if said else {})
-    record = replace(record, result=stored) if said else record
+    record = record.but(result=stored) if said else record
     if stored.get("settled") and record.tool in judging.policy.program.withholding:
-        record = replace(record, result=stored | {"is_withheld": True})
+        record = record.but(result=stored | {"is_withheld": True})
     receipt = record.receipt if ran else None
     draft.records[record.key] = record.then("done", applied=True, untold=True, receipt=receipt)
     note_departure(judging)

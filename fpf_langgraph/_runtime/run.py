@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from threading import Lock, Thread
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary, WeakValueDictionary
+from weakref import WeakValueDictionary
 
 from fpf_core._seam.sensitive import Vault
 from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger
-from fpf_langgraph._ledger.base import UnusableLedger
+from fpf_langgraph._ledger.base import UnusableLedger, last_seen
 from fpf_langgraph._ledger.transactions import Query
 from fpf_langgraph._runtime.host import Identity
 from fpf_langgraph._runtime.io import IO, SYNC
@@ -32,7 +32,6 @@ _UNREAD_SECONDS = 2  # after which a stream counts as abandoned, if another run 
 _LEASES_OF_PATIENCE = 2  # for a ledger that keeps failing
 FIRST_PAUSE, LONGEST_PAUSE = 0.005, 0.25  # seconds between looks, and between retries
 
-_states: WeakKeyDictionary[Ledger, OrderedDict[Place, ThreadState]] = WeakKeyDictionary()
 _holders: "WeakValueDictionary[str, GraphRun]" = WeakValueDictionary()
 
 
@@ -73,7 +72,7 @@ class GraphRun:
         self._states[ledger, place] = state
         if (ledger, place.thread) in self.unsaved:
             return
-        cached = _states.setdefault(ledger, OrderedDict())
+        cached = last_seen.setdefault(ledger, OrderedDict())
         cached.pop(place, None)
         cached[place] = state
         if len(cached) > _STATES_CACHED:
@@ -119,7 +118,7 @@ class GraphRun:
 
 
 def last_state(ledger: Ledger, place: Place) -> ThreadState | None:
-    cached = _states.get(ledger)
+    cached = last_seen.get(ledger)
     return cached.get(place) if cached else None
 
 

@@ -7,6 +7,8 @@ costs what it changes and not what is held.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from itertools import compress, filterfalse, repeat
+from operator import ne
 from typing import Any, NamedTuple, TypeVar
 
 from fpf_core._seam import SECRETS, Memory
@@ -193,13 +195,12 @@ def copied(part: _Part) -> _Part:
 def changes_between(old: Mapping[str, Any], new: Mapping[str, Any], at: Path = ()) -> list[Change]:
     """What turns one document into another. The values that it gives are plain JSON."""
     changes: list[Change] = []
-    for name in {**new, **old}:
-        before, after = old.get(name, _ABSENT), new.get(name, _ABSENT)
-        if (
-            before is after or before == after or (name == "vault" and not at)
-        ):  # whose real values are never stored
+    # Few names differ, of thousands perhaps, so they are found with no loop in Python.
+    differing = compress(new, map(ne, new.values(), map(old.get, new, repeat(_ABSENT))))
+    for name in (*differing, *filterfalse(new.__contains__, old)):
+        path, before, after = (*at, name), old.get(name, _ABSENT), new.get(name, _ABSENT)
+        if path == ("vault",):  # a memory's real values, which are never stored
             continue
-        path = (*at, name)
         if _is_table(path, before, after):
             changes += changes_between(_table(before), _table(after), path)
         elif after is _ABSENT:

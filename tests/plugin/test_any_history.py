@@ -27,7 +27,7 @@ from langchain_core.tools import tool
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from fpf_core._analysis.report import check_map
-from fpf_langgraph._runtime.run import _states
+from fpf_langgraph._ledger.base import last_seen
 from fpf_langgraph.testing import ScriptedModel, call
 from tests.plugin.harness import Agent, map_of
 
@@ -196,7 +196,7 @@ class AnyHistory(RuleBasedStateMachine):
         if changes_the_map:
             self.text = self.text.replace("gift: {", f"new_{next(self.tags)}: {{}}\n  gift: {{")
         self.close_ledger()
-        _states.clear()
+        last_seen.clear()
         self.deploy()
 
     def runs_of(self, name, *, succeeded=False):

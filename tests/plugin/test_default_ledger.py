@@ -18,7 +18,7 @@ from psycopg_pool import AsyncConnectionPool, ConnectionPool
 
 from fpf_langgraph import GuardMiddleware, LedgerError, pending
 from fpf_langgraph._ledger import open_ledger
-from fpf_langgraph._runtime.run import _states
+from fpf_langgraph._ledger.base import last_seen
 from fpf_langgraph.testing import call
 from tests.plugin.harness import APPROVE, DELETE, PREVIEW, TABLES, Agent, map_of, table_tools
 
@@ -59,7 +59,7 @@ def test_a_request_outlives_its_process_and_can_be_found_by_the_databases_url(
     agent.model.script[:] = [PREVIEW, DELETE, "done"]
 
     async def in_a_new_process(given):
-        _states.clear()
+        last_seen.clear()
         async with opened(saver, address) as agent.checkpointer:
             await agent.checkpointer.setup() if is_async else agent.checkpointer.setup()
             graph = agent.build().graph

@@ -15,8 +15,8 @@ from langgraph.prebuilt import tools_condition
 from langgraph.types import Command
 
 from fpf_core import SpeechActPrimitive
-from fpf_langgraph import GuardNode, GuardState, LedgerError, SqliteLedger, pending
-from fpf_langgraph._runtime.run import _states
+from fpf_langgraph import GuardNode, GuardState, LedgerError, MemoryLedger, SqliteLedger, pending
+from fpf_langgraph._ledger.base import last_seen
 from fpf_langgraph.testing import ScriptedModel, call
 from tests.plugin.harness import APPROVE, DELETE, PREVIEW, TABLES, Agent, map_of
 
@@ -66,7 +66,7 @@ def failing(error=ConnectionError):
 
 def restart():
     """Lose all that the process has cached of any thread."""
-    _states.clear()
+    last_seen.clear()
 
 
 def test_a_call_that_raised_stays_charged(agent):
@@ -253,3 +253,10 @@ def test_with_no_checkpointer_a_history_that_is_sent_again_reopens_nothing(agent
     with pytest.raises(RuntimeError, match="has run, and with no checkpointer"):
         agent.invoke({"messages": [*history, HumanMessage("again")]})
     assert [len(agent.runs_of(name)) for name in ("quote", move["name"])] == [2, 1]
+
+
+def test_a_thread_that_is_forgotten_leaves_nothing_in_the_cache(agent):
+    agent.build(ledger=(ledger := MemoryLedger())).say(PREVIEW)
+    assert "logs" in repr(last_seen[ledger])
+    assert ledger.forget_thread("t")
+    assert "logs" not in repr(last_seen.get(ledger))
