@@ -125,6 +125,30 @@ def test_calls_that_a_wrapper_changes_are_asked_about_once_as_they_will_run(batc
     assert (sorted(shelf for (shelf,) in agent.runs_of("wipe")), agent.waiting) == (shelves, [])
 
 
+@pytest.mark.parametrize(("changed", "times_shown"), [("abc", 3), ("bc", 5)])
+def test_changed_calls_that_cannot_wait_for_each_other_are_asked_apart(
+    batched, changed, times_shown
+):
+    def forced(request):
+        args = request.tool_call["args"]
+        return request.tool_call | {"args": args | {"force": args["shelf"] in changed}}
+
+    class Forces(Wrapper):
+        def wrap_tool_call(self, request, handler):
+            is_changed = request.tool_call["args"]["shelf"] in changed
+            return handler(request.override(tool_call=forced(request)) if is_changed else request)
+
+        async def awrap_tool_call(self, request, handler):
+            return await self.wrap_tool_call(request, handler)
+
+    agent = batched(outer=[Forces()])
+    agent.config["max_concurrency"] = 1
+    agent.say([call("wipe", shelf=shelf) for shelf in "abc"])
+    for _ in range(3):
+        agent.invoke(agent.waiting[0].approve())
+    assert (len(agent.ran), statuses(agent).count("asked"), agent.waiting) == (3, times_shown, [])
+
+
 def test_a_thread_that_waits_in_the_node_after_the_model_takes_its_answer(batched, monkeypatch):
     with monkeypatch.context() as as_it_was:
         as_it_was.setattr(Internals, "has_paused_in_this_step", True)

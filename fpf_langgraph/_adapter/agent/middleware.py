@@ -277,9 +277,7 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         if (asked := unheld(request.tool_call)) is not request.tool_call:
             request = request.override(tool_call=asked, tool=turn.tools.get(asked["name"]))  # type: ignore[arg-type]
         call = _own_call(turn, task, request)
-        if self._asks_once_a_turn:
-            await _gather(turn, task, latest, call)
-        asks_for_all = self._asks_once_a_turn and call in turn.calls
+        asks_for_all = self._asks_once_a_turn and await _gather(turn, task, latest, call)
         execution = Execution(turn, task, request, handler)
         with turn.keyed():
             try:
@@ -336,24 +334,35 @@ class _SharedTurn:
     proposed: Any = None
     arrived: set[str] = field(default_factory=set)  # the tasks that have reached the guard
     is_gathered: bool = False  # so its calls stay as they are
+    is_changed: bool = False  # middleware has changed one of them
+    is_apart: bool = False  # each is asked about by itself
 
 
 def _name_of_the_turn(task: GraphTask, latest: ModelTurn) -> tuple[object, ...]:
     return "turn", task.agent, latest.id, latest.index
 
 
-async def _gather(turn: GuardedTurn, task: GraphTask, latest: ModelTurn, call: Call) -> None:
-    """Have the turn's one request show each call as the middleware before the guard has left it."""
+async def _gather(turn: GuardedTurn, task: GraphTask, latest: ModelTurn, call: Call) -> bool:
+    """Put the call into its turn as middleware has left it. True if one request is to show all.
+
+    Where calls are being changed, none is shown before it has come through.
+    """
     entry = task.run.shared.get(_name_of_the_turn(task, latest))
-    if entry is None or entry.is_gathered:
-        return
-    for at, each in enumerate(turn.calls):
-        if each.key == call.key:
-            turn.calls[at] = call
-    entry.arrived.add(task.id)
-    if len(turn.calls) > 1 and any(may_pause(turn.guard, each.name) for each in turn.calls):
-        await await_siblings(task, entry.arrived)
-    entry.is_gathered = True
+    if entry and not entry.is_gathered:
+        for at, each in enumerate(turn.calls):
+            if each.key == call.key and each is not call:
+                turn.calls[at], entry.is_changed = call, True
+        entry.arrived.add(task.id)
+        is_whole = True
+        if len(turn.calls) > 1 and any(may_pause(turn.guard, each.name) for each in turn.calls):
+            is_whole = await await_siblings(task, entry.arrived)
+        if not entry.is_gathered:
+            asks = {r.request_id for r in turn.records.values() if r.shown and not r.is_in_review}
+            entry.is_apart = entry.is_changed and (len(asks) > 1 or not is_whole)
+            entry.is_gathered = True
+    return not (entry and entry.is_apart) and bool(
+        call in turn.calls or turn.driver.progress.request
+    )
 
 
 def _own_call(turn: GuardedTurn, task: GraphTask, request: ToolCallRequest) -> Call:

@@ -52,10 +52,11 @@ def note_pause(pause: GraphInterrupt | None) -> None:
     _pauses.get([])[:] = filter(None, [pause])
 
 
-async def await_siblings(task: GraphTask, arrived: set[str]) -> None:
-    """Give the turn's other calls time to pass their wrappers, unless no worker is left for one."""
+async def await_siblings(task: GraphTask, arrived: set[str]) -> bool:
+    """Give the turn's other calls time to pass their wrappers. False if some have yet to."""
     deadline = monotonic() + _GATHERING_SECONDS
     while _pauses.get(None) is not None and not task.internals.unfinished_tasks <= arrived:
         if monotonic() > deadline or len(arrived) == task.config.get("max_concurrency"):
-            return
+            return False
         await task.io.sleep(_POLL_SECONDS)
+    return True
