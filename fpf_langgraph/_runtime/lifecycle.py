@@ -710,7 +710,8 @@ class _Transition:
         if status not in ("expired", "asked"):  # those have events of their own
             self._draft.events.append(trail_events.conclusion(key, report))
         is_late = isinstance(self._event, Finish) and self._event.is_late
-        if is_late or not (status == "ran" or repeats.has_answered(report.record)):
+        is_unheard = is_late or not (status == "ran" or repeats.has_answered(report.record))
+        if is_unheard and not self._snapshot.has_lost:  # or else the run that has won hears of them
             repeats.lose_moves_inside(self._draft.notes, key)
         if call.lookup or is_late:
             return report

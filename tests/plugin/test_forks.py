@@ -1,5 +1,6 @@
 """A move is not made again when the host goes back in a thread, or edits it, however it does so."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
@@ -103,6 +104,23 @@ class TestASubagent:
         agent.invoke(None)
         agent.invoke(agent.ask.approve())
         assert (agent.ran, agent.waiting) == ([1], [])
+
+    def test_loses_no_move_by_the_loser_of_a_double_click(self, agent):
+        def approver(runtime):
+            if clicks and "|" in runtime.execution_info.checkpoint_ns:  # in the subagent
+                with ThreadPoolExecutor() as pool:
+                    pool.submit(agent.invoke, clicks.pop()).result()
+            return "ann"
+
+        clicks, calls = [], (call("wipe"), PAY)
+        delegating(agent, agent.kind, RULES, *calls, tools=tools_of(agent), approver=approver)
+        agent.say(DELEGATE)
+        clicks.append(agent.ask.approve())
+        with pytest.raises(ThreadBusyError):
+            agent.invoke(clicks[0])
+        agent.say(DELEGATE)
+        agent.invoke(agent.ask.approve())
+        assert agent.ran == [1, 1]
 
     @pytest.mark.parametrize("step", [1, 2])
     def test_in_a_replay(self, agent, step):
