@@ -5,14 +5,12 @@ SQLite or Postgres checkpointer it is in the same database, and with one in memo
 any other the guard cannot tell, and then no move starts.
 """
 
-import asyncio
 import os
 import socket
 import sqlite3
 import sys
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
-from copy import copy
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from threading import RLock
@@ -26,7 +24,6 @@ from fpf_core._seam.values import digest
 from fpf_langgraph._adapter.internals import checkpointers_of, identity_of, sqlite_file_of
 from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger, PostgresLedger, SqliteLedger
 from fpf_langgraph._ledger.sql import SqlLedger
-from fpf_langgraph._runtime.io import SYNC, run_sync
 
 CANNOT_TELL = (
     "the guard must keep its ledger as long as the checkpoints last, and cannot tell where a {kind}"
@@ -146,8 +143,8 @@ def _ledger_for(saver: Any, in_memory: Ledger) -> Ledger | None:
         if not path:
             return None if path is None else in_memory
         return _in_database(str(Path(path).absolute()), SqliteLedger)
-    if _is_a(saver, "postgres.base", "BasePostgresSaver"):
-        conninfo = _conninfo_of(saver.conn)
+    if is_a(saver, "postgres.base", "BasePostgresSaver"):
+        conninfo = conninfo_of(saver.conn)
         return _in_database(conninfo, PostgresLedger) if conninfo else None
     return None
 
@@ -160,56 +157,18 @@ def location_of(saver: Any) -> str | None:
     elif _is_on_sqlite(saver):
         path = sqlite_file_of(saver)
         where = path and [socket.gethostname(), str(Path(path).absolute())]
-    elif _is_a(saver, "postgres.base", "BasePostgresSaver") and (info := _conninfo_of(saver.conn)):
+    elif is_a(saver, "postgres.base", "BasePostgresSaver") and (info := conninfo_of(saver.conn)):
         from psycopg.conninfo import conninfo_to_dict
 
         where = conninfo_to_dict(info) | {"password": None}
     return digest(where)[:16] if where else None
 
 
-class Detour:
-    """An async checkpointer for sync code that blocks its event loop, as `tool.invoke` there does.
-
-    Each sync method is run by a copy of it, on a loop of its own.
-    """
-
-    def __init__(self, saver: Any) -> None:
-        self._saver = saver
-
-    @classmethod
-    def around(cls, saver: Any) -> "Detour | None":
-        """None unless this code needs one."""
-        is_sqlite = _is_a(saver, "sqlite.aio", "AsyncSqliteSaver")
-        if not (is_sqlite or _is_a(saver, "postgres.aio", "AsyncPostgresSaver")):
-            return None
-        if saver.loop is not asyncio._get_running_loop():
-            return None
-        if is_sqlite:  # a save that the loop has left halfway would lock the ledger out
-            run_sync(SYNC.result_of(saver.conn.commit()))
-        return cls(saver)
-
-    def __getattr__(self, method: str) -> Callable[..., Any]:
-        return lambda *args, **query: run_sync(SYNC.result_of(self._use(method, *args, **query)))
-
-    async def _use(self, method: str, *args: Any, **query: Any) -> Any:
-        twin = copy(self._saver)
-        twin.lock, twin.loop = asyncio.Lock(), asyncio.get_running_loop()
-        async with AsyncExitStack() as stack:
-            if not _is_on_sqlite(twin):  # whose connection serves any loop
-                conninfo = _conninfo_of(twin.conn)
-                if conninfo is None:
-                    raise RuntimeError("the guard had to wait in async code; use ainvoke there")
-                own = await stack.enter_async_context(twin.from_conn_string(conninfo))
-                twin.conn, twin.pipe = own.conn, None
-            given = getattr(twin, f"a{method}")(*args, **query)
-            return [each async for each in given] if method == "list" else await given
-
-
 def _is_on_sqlite(saver: Any) -> bool:
-    return _is_a(saver, "sqlite", "SqliteSaver") or _is_a(saver, "sqlite.aio", "AsyncSqliteSaver")
+    return is_a(saver, "sqlite", "SqliteSaver") or is_a(saver, "sqlite.aio", "AsyncSqliteSaver")
 
 
-def _is_a(saver: Any, module: str, name: str) -> bool:
+def is_a(saver: Any, module: str, name: str) -> bool:
     """Each kind is a package of its own, which the host has imported if it uses that kind."""
     kind = getattr(sys.modules.get(f"langgraph.checkpoint.{module}"), name, None)
     return kind is not None and isinstance(saver, kind)
@@ -222,7 +181,7 @@ def _in_database(address: str, kind: Callable[[str], SqlLedger]) -> Ledger:
     return ledger
 
 
-def _conninfo_of(connection: Any) -> str | None:
+def conninfo_of(connection: Any) -> str | None:
     """How to connect as a psycopg connection, or a pool of them, does."""
     from psycopg.conninfo import make_conninfo
     from psycopg.pq import Conninfo

@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from math import inf
 from time import monotonic
 from traceback import walk_tb
 from typing import Any, NamedTuple, NoReturn, TypeVar
@@ -252,16 +253,16 @@ class Internals:
             for write in [*loop.checkpoint_pending_writes]
         )
 
-    def idle_timer(self) -> Callable[[], float]:
-        """A clock of how long the run has had nothing to do but wait for its stream to be read.
+    def halter(self, error: Callable[[], Exception]) -> Callable[[float], bool]:
+        """A way to halt the run if, for some seconds, it has only waited for its stream to be read.
 
-        Nothing says where a generator stands. But this one yields only what it has just taken from
-        its queue, and looks there again as soon as it is read on.
+        It then raises as its step ends, before it saves a checkpoint. Nothing says where a
+        generator stands, but this one yields what it takes from its queue, and then looks again.
         """
         loop, before = self._root, list(self._root.checkpoint_pending_writes)
         queue: Any = getattr(loop.stream.__call__, "__self__", None)
         if queue is None:  # it feeds another graph's stream too, so that one's task is reading it
-            return lambda: 0
+            return lambda _: False
         name = "get_nowait" if self.was_invoked_async else "get"
         take = getattr(queue, name)
         since: float | None = None
@@ -272,29 +273,27 @@ class Internals:
             chunk, since = take(*args, **kwargs), monotonic()
             return chunk
 
-        def seconds() -> float:
+        def fail() -> NoReturn:
+            raise error()
+
+        def halt_if_idle(seconds: float) -> bool:
             nonlocal since
-            ended = {  # in the background, as the reader may have left before this clock began
+            if not all(each.done() for each in [*loop.submit.__self__.tasks]):
+                return False
+            ended = {  # in the background, as the reader may have left before the queue was watched
                 write[0]
                 for write in [*loop.checkpoint_pending_writes]
                 if write[1] not in (INTERRUPT, RESUME, ERROR) or not any(write is w for w in before)
             }
-            is_working = not all(each.done() for each in [*loop.submit.__self__.tasks])
-            if since is None and not is_working and loop.tasks and ended >= loop.tasks.keys():
-                since = monotonic()
-            return 0 if is_working else monotonic() - (since or monotonic())
+            if loop.tasks and ended >= loop.tasks.keys():
+                since = since or monotonic()
+            if monotonic() - (since or inf) < seconds:
+                return False
+            loop.after_tick = fail
+            return True
 
         setattr(queue, name, watched)
-        return seconds
-
-    def halter(self, error: Callable[[], Exception]) -> Callable[[], None]:
-        """A way to have the run raise as its step ends, before it saves a checkpoint."""
-        loop = self._root
-
-        def fail() -> NoReturn:
-            raise error()
-
-        return partial(setattr, loop, "after_tick", fail)
+        return halt_if_idle
 
     def in_the_background(self, work: Callable[[], Awaitable[None]]) -> None:
         """Start this on an async run's loop. The run waits for it before it ends."""

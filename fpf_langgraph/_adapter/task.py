@@ -26,7 +26,7 @@ from langgraph.types import Command
 from fpf_core._seam import Said, with_messages
 from fpf_core._seam.values import cut
 from fpf_langgraph._adapter.channel import Pointer, key_of
-from fpf_langgraph._adapter.default_ledger import Detour
+from fpf_langgraph._adapter.detour import Detour
 from fpf_langgraph._adapter.internals import Internals, event_streams_of
 from fpf_langgraph._runtime.authorship import is_generated
 from fpf_langgraph._runtime.contention import OVERTAKEN, ThreadBusyError
@@ -111,11 +111,8 @@ class GraphTask:
     def _begin_run(self, parent: "GraphTask | None") -> GraphRun:
         """A run inside a tool, on the same thread, must not wait for the run around it."""
         run = GraphRun(parent.run.id if parent and self.thread_id else uuid4().hex)
-        run.has_paused, run.unread_for = (
-            self.internals.pause_detector(),
-            self.internals.idle_timer(),
-        )
-        run.halt = self.internals.halter(partial(ThreadBusyError, OVERTAKEN))
+        run.has_paused = self.internals.pause_detector()
+        run.halt_if_idle = self.internals.halter(partial(ThreadBusyError, OVERTAKEN))
         self.internals.when_the_run_ends(run.end, run.end_off_the_loop)
         return run
 

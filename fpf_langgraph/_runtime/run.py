@@ -41,8 +41,7 @@ class GraphRun:
 
     id: str
     has_paused: Callable[[], bool] = lambda: False  # though its caller may have yet to let it end
-    unread_for: Callable[[], float] = lambda: 0  # seconds in which it has only awaited its reader
-    halt: Callable[[], None] = lambda: None  # has it raise at its next step, and save no more
+    halt_if_idle: Callable[[float], bool] = lambda _: False  # if so long unread; True if it did
     has_lost: bool = False  # another run has moved the thread on, so this one makes no move
     has_taken_over: bool = False  # from a stream that was abandoned, which counts as a crash
     has_ended: bool = False
@@ -138,9 +137,8 @@ def release_if_idle(ledger: Ledger, holder: str, rival: GraphRun) -> None:
     run = _holders.get(holder)
     if run and run.has_paused():
         run.release(ledger)
-    elif run and run.unread_for() > _UNREAD_SECONDS:
+    elif run and run.halt_if_idle(_UNREAD_SECONDS):
         run.has_lost = rival.has_taken_over = True
-        run.halt()
         run.release(ledger)
 
 

@@ -299,13 +299,12 @@ def test_a_pause_is_seen_while_its_run_still_streams_and_an_earlier_one_is_not()
 
 
 def test_a_run_is_idle_only_while_its_reader_is_away_and_can_then_be_halted():
-    probe = Probe(lambda task: (timer := task.idle_timer(), timer(), task.halter(KeyError)))
+    probe = Probe(lambda task: (halt := task.halter(KeyError), halt(0)))
     probe.graph = probe.graph.builder.add_edge("work", "work").compile(InMemorySaver())
     stream = probe.graph.stream(GO, CONFIG, durability="sync")
     next(stream)
-    ((timer, while_it_worked, halt),) = probe.seen
-    assert while_it_worked <= 0 < timer()
-    halt()
+    ((halt, while_it_worked),) = probe.seen
+    assert (while_it_worked, halt(60), halt(0)) == (False, False, True)
     with pytest.raises(KeyError):
         list(stream)
 

@@ -152,7 +152,7 @@ def test_changed_calls_that_cannot_wait_for_each_other_are_asked_apart(
 def test_a_thread_that_waits_in_the_node_after_the_model_takes_its_answer(batched, monkeypatch):
     with monkeypatch.context() as as_it_was:
         as_it_was.setattr(Internals, "has_paused_in_this_step", True)
-        agent = batched(outer=[Wrapper()])
+        agent = batched(batch_asks=True)
         agent.say([WIPE_A, WIPE_B])
     assert agent.graph.get_state(agent.config).next == ("GuardMiddleware.after_model",)
     agent.invoke(agent.ask.approve())
@@ -268,7 +268,7 @@ def test_agents_with_one_guard_each_show_their_own_tool():
     assert [ask.actions[0]["args"]["depth"] for ask in asks] == [1, 2]
 
 
-def test_a_node_is_added_only_if_a_tool_wrapper_stands_before_the_guard():
+def test_a_node_is_added_only_where_a_release_may_have_paused_in_it():
     class Mine(GuardMiddleware):
         pass
 
@@ -277,9 +277,9 @@ def test_a_node_is_added_only_if_a_tool_wrapper_stands_before_the_guard():
         return set(agent.nodes) - {"__start__", "model", "tools"}
 
     rules = map_of(SHELVES)
-    assert added(Wrapper(), guard := Mine(rules)) == {"Mine.after_model"}
+    assert added(guard := Mine(rules, batch_asks=True)) == {"Mine.after_model"}
     assert isinstance(guard, Mine)
-    assert added(Mine(rules), Wrapper()) == added(Wrapper(), Mine(rules, batch_asks=False)) == set()
+    assert added(Wrapper(), Mine(rules)) == added(Wrapper(), Mine(rules, batch_asks=False)) == set()
 
 
 def test_a_subclass_keeps_its_own_hook_and_still_asks_once(middleware):

@@ -30,7 +30,6 @@ from fpf_langgraph._adapter.agent.nodes import (
     hand_over_once,
     handing_over,
     loses_a_jump,
-    may_pause,
     tool_wrappers_around,
 )
 from fpf_langgraph._adapter.agent.replies import (
@@ -44,7 +43,8 @@ from fpf_langgraph._adapter.agent.replies import (
     tools_at_hand,
 )
 from fpf_langgraph._adapter.agent.wrappers import (
-    await_siblings,
+    Gathering,
+    has_wrappers,
     note_pause,
     outermost,
     outermost_async,
@@ -126,10 +126,9 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         self._handoffs = HeldHandoffs()
         self._asks_once_a_turn = options.get("batch_asks", True)
         # A thread that an earlier release paused under this option waits in a node of its own.
-        self._always_asks_in_a_node = bool(options.get("batch_asks"))
+        self._has_a_node = bool(options.get("batch_asks"))
         self._can_start_over = True  # or else a run that another has overtaken raises
         self._reviewed_elsewhere: set[str] = set()  # tools that other middleware asks about
-        self._offered: dict[str, BaseTool] = {}  # to the model, so also by middleware at run time
 
     @property
     def tools(self) -> Sequence[BaseTool]:
@@ -157,10 +156,8 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
                 for each in agent.middleware:
                     self._reviewed_elsewhere.update(getattr(each, "interrupt_on", ()))
                 self.__class__ = handing_over(type(self))  # type: ignore[arg-type]
-            before, _ = tool_wrappers_around(self, agent.middleware)
             self._can_start_over &= not loses_a_jump(agent.middleware)
-            needs_a_node = self._always_asks_in_a_node or (before and self._asks_once_a_turn)
-            if needs_a_node and not isinstance(self, AsksInANode):
+            if self._has_a_node and not isinstance(self, AsksInANode):
                 kind: Any = type(self)
                 self.__class__ = asking_in_a_node(kind)
         return self._tools
@@ -217,8 +214,6 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
             return await ending(talk, ModelResponse([AIMessage(STOPPED)]), was_streamed=False)
         # Outer middleware may have narrowed this list, so a lacking tool cannot be told yet.
         guard.coverage.check(request.tools, complete=False)
-        if isinstance(self, AsksInANode):
-            self._offered |= {t.name: t for t in request.tools if isinstance(t, BaseTool)}
         move_tools = guard.move_tools and await guard.offered(io, state, guard.move_tools)
         needed = [*move_tools, *(talk.owed_tools if talk else ())]
         guided = (keeping(needed, request) if needed else request).override(
@@ -277,7 +272,10 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         if (asked := unheld(request.tool_call)) is not request.tool_call:
             request = request.override(tool_call=asked, tool=turn.tools.get(asked["name"]))  # type: ignore[arg-type]
         call = _own_call(turn, task, request)
-        asks_for_all = self._asks_once_a_turn and await _gather(turn, task, latest, call)
+        entry = task.run.shared.get(_name_of_the_turn(task, latest)) if has_wrappers() else None
+        asks_for_all = self._asks_once_a_turn and (
+            await entry.gathering.join(turn, task, call) if entry else call in turn.calls
+        )
         execution = Execution(turn, task, request, handler)
         with turn.keyed():
             try:
@@ -332,37 +330,11 @@ class _SharedTurn:
     opening: Any  # a lock of the tasks' kind, sync or async
     turn: GuardedTurn | None = None
     proposed: Any = None
-    arrived: set[str] = field(default_factory=set)  # the tasks that have reached the guard
-    is_gathered: bool = False  # so its calls stay as they are
-    is_changed: bool = False  # middleware has changed one of them
-    is_apart: bool = False  # each is asked about by itself
+    gathering: Gathering = field(default_factory=Gathering)
 
 
 def _name_of_the_turn(task: GraphTask, latest: ModelTurn) -> tuple[object, ...]:
     return "turn", task.agent, latest.id, latest.index
-
-
-async def _gather(turn: GuardedTurn, task: GraphTask, latest: ModelTurn, call: Call) -> bool:
-    """Put the call into its turn as middleware has left it. True if one request is to show all.
-
-    Where calls are being changed, none is shown before it has come through.
-    """
-    entry = task.run.shared.get(_name_of_the_turn(task, latest))
-    if entry and not entry.is_gathered:
-        for at, each in enumerate(turn.calls):
-            if each.key == call.key and each is not call:
-                turn.calls[at], entry.is_changed = call, True
-        entry.arrived.add(task.id)
-        is_whole = True
-        if len(turn.calls) > 1 and any(may_pause(turn.guard, each.name) for each in turn.calls):
-            is_whole = await await_siblings(task, entry.arrived)
-        if not entry.is_gathered:
-            asks = {r.request_id for r in turn.records.values() if r.shown and not r.is_in_review}
-            entry.is_apart = entry.is_changed and (len(asks) > 1 or not is_whole)
-            entry.is_gathered = True
-    return not (entry and entry.is_apart) and bool(
-        call in turn.calls or turn.driver.progress.request
-    )
 
 
 def _own_call(turn: GuardedTurn, task: GraphTask, request: ToolCallRequest) -> Call:

@@ -15,7 +15,6 @@ from langgraph.runtime import Runtime
 
 from fpf_langgraph._adapter import handover
 from fpf_langgraph._adapter.execution import Execution, request_for, wrapped
-from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.internals import Internals, agent_being_built, runner_of
 from fpf_langgraph._adapter.messages import turns_backwards
 from fpf_langgraph._adapter.results import Output, answer_in
@@ -23,7 +22,6 @@ from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
 from fpf_langgraph._runtime.snapshot import Report
 from fpf_langgraph._runtime.state import Json
-from fpf_langgraph._runtime.wording import MOVE_TOOL
 
 _NO_TOOLS = ToolNode([])  # a request brings its own
 _HAS_A_HOOK = (
@@ -62,7 +60,7 @@ def hand_over_once(task: GraphTask, report: Report | None, output: Output) -> No
 
 
 class AsksInANode:
-    """A node after the model, in which threads that an earlier release paused are still waiting.
+    """A node after the model, in which threads wait that a release paused under `batch_asks=True`.
 
     It takes their answers, begins no request, and lets no call through. The hooks are properties,
     so that each agent gets a node that knows that agent's middleware.
@@ -132,7 +130,7 @@ async def _ask_about_the_turn(middleware: Any, inner: Sequence[Any], io: IO, sta
     task = GraphTask(get_config(), io)
     tools = task.internals.tools_of_the_agent()
     guard.coverage.check([*tools.values()], complete=False)
-    turn = await middleware._join_turn(task, state, latest, middleware._offered | tools)
+    turn = await middleware._join_turn(task, state, latest, tools)
 
     request = request_for(task, turn.calls[0], turn.tools, state)
     run = runner_of(_NO_TOOLS, request, io.is_async)
@@ -140,11 +138,3 @@ async def _ask_about_the_turn(middleware: Any, inner: Sequence[Any], io: IO, sta
         run = wrapped(each.awrap_tool_call if io.is_async else each.wrap_tool_call, run)
     with turn.keyed():
         await Execution(turn, task, request, run if io.is_async else awaitable(run)).ask(turn.calls)
-
-
-def may_pause(guard: Guard, tool: str) -> bool:
-    moves = guard.policy.program.moves_by_tool.get(tool, ())
-    return tool == MOVE_TOOL or any(
-        move.may_need_a_person or any(need.evidence.prompt for need in move.all_needs())
-        for move in moves
-    )

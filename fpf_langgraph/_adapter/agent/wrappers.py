@@ -12,7 +12,11 @@ from typing import Any
 
 from langgraph.errors import GraphInterrupt
 
+from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.turn import GuardedTurn
+from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.wording import MOVE_TOOL
 
 _GATHERING_SECONDS, _POLL_SECONDS = 1, 0.002
 
@@ -52,11 +56,47 @@ def note_pause(pause: GraphInterrupt | None) -> None:
     _pauses.get([])[:] = filter(None, [pause])
 
 
-async def await_siblings(task: GraphTask, arrived: set[str]) -> bool:
-    """Give the turn's other calls time to pass their wrappers. False if some have yet to."""
-    deadline = monotonic() + _GATHERING_SECONDS
-    while _pauses.get(None) is not None and not task.internals.unfinished_tasks <= arrived:
-        if monotonic() > deadline or len(arrived) == task.config.get("max_concurrency"):
-            return False
-        await task.io.sleep(_POLL_SECONDS)
-    return True
+def has_wrappers() -> bool:
+    return _pauses.get(None) is not None
+
+
+class Gathering:
+    """One turn's calls, as they come through the wrappers, each in a task of its own."""
+
+    def __init__(self) -> None:
+        self._arrived: set[str] = set()
+        self._is_changed = False
+        self._is_joint: bool | None = None  # until the calls have gathered
+
+    async def join(self, turn: GuardedTurn, task: GraphTask, call: Call) -> bool:
+        """Put the call into its turn as it now is. True if one request is to show them all.
+
+        Where calls are being changed, none is shown before it has come through.
+        """
+        if self._is_joint is None:
+            for at, each in enumerate(turn.calls):
+                if each.key == call.key and each is not call:
+                    turn.calls[at], self._is_changed = call, True
+            self._arrived.add(task.id)
+            may_pause = any(_may_pause(turn.guard, each.name) for each in turn.calls)
+            is_whole = not may_pause or await self._await_the_others(task)
+        if self._is_joint is None:
+            asks = {r.request_id for r in turn.records.values() if r.shown and not r.is_in_review}
+            self._is_joint = not self._is_changed or (is_whole and len(asks) < 2)
+        return self._is_joint and bool(call in turn.calls or turn.driver.progress.request)
+
+    async def _await_the_others(self, task: GraphTask) -> bool:
+        deadline = monotonic() + _GATHERING_SECONDS
+        while not task.internals.unfinished_tasks <= self._arrived:
+            if monotonic() > deadline or len(self._arrived) == task.config.get("max_concurrency"):
+                return False
+            await task.io.sleep(_POLL_SECONDS)
+        return True
+
+
+def _may_pause(guard: Guard, tool: str) -> bool:
+    moves = guard.policy.program.moves_by_tool.get(tool, ())
+    return tool == MOVE_TOOL or any(
+        move.may_need_a_person or any(need.evidence.prompt for need in move.all_needs())
+        for move in moves
+    )
