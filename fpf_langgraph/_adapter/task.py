@@ -18,7 +18,7 @@ from langchain_core.messages import AIMessageChunk, HumanMessage, ToolMessage, c
 from langchain_core.outputs import ChatGenerationChunk, LLMResult
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple, empty_checkpoint
-from langgraph.checkpoint.serde.types import RESUME
+from langgraph.checkpoint.serde.types import INTERRUPT, RESUME
 from langgraph.constants import START
 from langgraph.runtime import get_runtime
 from langgraph.types import Command
@@ -295,6 +295,16 @@ class GraphTask:
         deadline = monotonic() + (_SAVE_SECONDS if is_coming else 0)
         while monotonic() < deadline and not await self._get(latest):
             await self.io.sleep(_POLL_SECONDS)
+
+    async def have_others_asked(self) -> bool:
+        """Whether the thread has ever paused at an interrupt that is not the guard's."""
+        writes = (
+            w for each in await self._list(self._address("")) for w in each.pending_writes or ()
+        )
+        asked = [
+            each.value for _, channel, value in writes if channel == INTERRUPT for each in value
+        ]
+        return not all(isinstance(each, dict) and "fpf" in each for each in asked)
 
     async def discard_answer_with_no_id(self) -> None:
         """LangGraph hands such an answer to every later run from the same checkpoint.

@@ -287,13 +287,13 @@ class GuardedTurn:
         if not by_id and with_no_id is None:
             return _NO_RESUME
         policy = self.guard.policy
+        is_bare = not (by_id or task.facts.addressed) and policy.require_request_id is None
+        resume = Resume(by_id, with_no_id, None, is_bare and await task.have_others_asked())
         try:
             wanted = attributes_read(policy.program.moves.values())
-            return Resume(
-                by_id, with_no_id, await policy.host.approver(task.io, task.runtime, wanted)
-            )
+            return replace(resume, by=await policy.host.approver(task.io, task.runtime, wanted))
         except HostFault as fault:
-            return Resume(by_id, with_no_id, fault)
+            return replace(resume, by=fault)
 
     def call_for(self, lookup: Lookup) -> Call:
         """Its id is new each time, so that no earlier answer is ever given in its place."""

@@ -51,11 +51,12 @@ class Resume:
     by_id: Mapping[str, Any] = field(default_factory=dict)
     with_no_id: Any = None
     by: Person | HostFault | None = None
+    may_be_anothers: bool = False  # the one with no id, since other code has asked something too
 
     def without(self, heard: Collection[str | None]) -> "Resume":
         """Each of a turn's tasks brings the same answers, and only the first may apply them."""
         by_id = {name: value for name, value in self.by_id.items() if name not in heard}
-        return Resume(by_id, None if None in heard else self.with_no_id, self.by)
+        return replace(self, by_id=by_id, with_no_id=None if None in heard else self.with_no_id)
 
 
 class _Answer(NamedTuple):
@@ -114,7 +115,8 @@ class Approvals:
             yield _Answer(request_id, value, resume.by, self._now, self._calls, bool(required))
         if ids and resume.with_no_id is not None:
             self._draft.heard.append(None)
-            must_name_it = not self._is_the_only_one(ids[0]) if required is None else required
+            is_in_doubt = resume.may_be_anothers or not self._is_the_only_one(ids[0])
+            must_name_it = is_in_doubt if required is None else required
             value = resume.with_no_id
             yield _Answer(ids[0], value, resume.by, self._now, self._calls, must_name_it)
 

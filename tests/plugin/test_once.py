@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import httpx
 import pytest
-from langchain.agents.middleware import ToolRetryMiddleware, after_model
+from langchain.agents.middleware import HumanInTheLoopMiddleware, ToolRetryMiddleware, after_model
 from langchain_core.tools import ToolException
 from langgraph.cache.memory import InMemoryCache
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -195,6 +195,24 @@ class TestAnOutcomeThatIsUnknown:
         agent.guard.ledger.settle(entry.key, ran=True)
         agent.say(CHARGE)
         assert agent.ran == ["refund"] * len(detour) + ["mail", "charge"]
+
+    def test_nor_does_a_result_that_comes_after_its_lease_has_lapsed(self, agent, monkeypatch):
+        def cut_off():
+            time.sleep(0.1)
+            with ThreadPoolExecutor() as pool:
+                pool.submit(agent.say, MAIL, "mailed").result()
+
+        ledger, text = (
+            MemoryLedger(lease_seconds=0.05),
+            ORDERS.replace("mail}", "mail, to_state: open}"),
+        )
+        monkeypatch.setattr(ledger._leases, "hold", lambda *_: None)
+        shop(agent, cut_off, text=text, ledger=ledger).say(CHARGE)
+        assert (agent.ran, agent.memory["state"], ledger.unknown()) == (
+            ["charge", "mail"],
+            "open",
+            [],
+        )
 
     def test_a_reviewer_hears_that_an_edit_of_the_call_may_have_run(self, agent):
         shop(agent, time_out).say(call("refund", amount=9), call("refund", amount=9))
@@ -419,6 +437,13 @@ class TestDefaults:
         for _ in range(2):
             agent.invoke(Command(resume=APPROVE))
         assert agent.ran == ["refund"] * refunds
+
+    def test_nor_once_other_code_has_asked_something(self, middleware):
+        agent = shop(middleware, outer=[HumanInTheLoopMiddleware({"mail": True})])
+        agent.say(MAIL, REFUND)
+        for _ in range(2):
+            agent.invoke(Command(resume=APPROVE))
+        assert agent.ran == ["mail"] and "request_id" in agent.ask.problem
 
     def test_or_for_the_request_at_the_checkpoint_that_it_names(self, agent):
         shop(agent).say(call("refund", amount=1), call("refund", amount=99))
