@@ -15,9 +15,8 @@ from fpf_langgraph._adapter.messages import (
     unanswered_calls,
     with_every_call_answered,
 )
-from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.turn import GuardedTurn
-from fpf_langgraph._ledger.records import RECEIPT, STARTED
+from fpf_langgraph._ledger.records import STARTED
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.contention import OVERTAKEN, ThreadBusyError
 from fpf_langgraph._runtime.deferral import review_id
@@ -35,18 +34,12 @@ class Missed(NamedTuple):
 
     answers: Mapping[tuple[str, str], ToolMessage] = {}  # by the ids of a message and its call
     later_state: Mapping[str, Any] | None = None  # that another run has saved meanwhile
-    receipts: Mapping[str, str] = {}  # of those calls, by key
 
     def added_to(self, messages: Sequence[AnyMessage]) -> list[AnyMessage]:
         """The messages with every call answered. Raises `ThreadBusyError`."""
         if self.later_state is not None:
             raise ThreadBusyError(OVERTAKEN)
         return with_every_call_answered(messages, self.answers)
-
-
-def missed_receipts(task: GraphTask) -> Mapping[str, str]:
-    """Those that `catch_up` has found in this run."""
-    return task.run.shared.get(("missed", task.agent), Missed()).receipts  # type: ignore[no-any-return]
 
 
 async def catch_up(guard: Guard, io: IO, state: Any) -> Missed:
@@ -108,12 +101,10 @@ def _calls_to_look_into(guard: Guard, state: Any) -> list[tuple[str, int, Any]] 
 
 
 def _missed(guard: Guard, turn: GuardedTurn, calls: Sequence[tuple[str, int, Any]]) -> Missed:
-    """What the ledger knows of calls that have no answer, and the receipts of those that ran."""
-    records, answers, receipts = turn.records, {}, {}
+    """What the ledger knows of calls that have no answer."""
+    records, answers = turn.records, {}
     for call, (asker, _, proposed) in zip(turn.calls, calls, strict=True):
         record = records.get(call.key)
-        if record and record.result and RECEIPT in record.result:
-            receipts[record.key] = record.result[RECEIPT]
         if record and record.status in STARTED:
             answers[asker, call.id] = results.answer_from(record, proposed, guard.messages_key)
         elif record and record.status == "failed":
@@ -124,7 +115,7 @@ def _missed(guard: Guard, turn: GuardedTurn, calls: Sequence[tuple[str, int, Any
             answers[asker, call.id] = error_message(proposed, told)
         elif has_moves_inside(turn.driver.state.notes, call.key):
             answers[asker, call.id] = error_message(proposed, wording.UNHEARD)
-    return Missed(answers, receipts=receipts)
+    return Missed(answers)
 
 
 def _terse(missed: Missed) -> Missed:

@@ -17,7 +17,6 @@ from langgraph.graph.message import push_message
 from fpf_core._seam import Debt, open_debts
 from fpf_core._seam.sensitive import STARS
 from fpf_core._seam.values import digest
-from fpf_langgraph._adapter.catching_up import missed_receipts
 from fpf_langgraph._adapter.channel import KEY, Unsaid, question_update, said_update
 from fpf_langgraph._adapter.guard import Guard, task_now
 from fpf_langgraph._adapter.handover import frontend_tools
@@ -33,7 +32,7 @@ from fpf_langgraph._adapter.messages import (
     turns_backwards,
 )
 from fpf_langgraph._adapter.notes import gives_an_unseen, redacted_notes
-from fpf_langgraph._adapter.receipts import Receipts
+from fpf_langgraph._adapter.receipts import Receipts, pool_those_left_unsaid
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.thread import Thread
 from fpf_langgraph._adapter.turn import GuardedTurn
@@ -63,7 +62,6 @@ class Conversation:
         self._guard, self._task, self._state, self._tools = guard, task, state, tools
         self._messages = guard.messages_of(state)
         self._unsaid: dict[str, Unsaid] = dict(guard.pointer_in(state).get("unsaid", {}))
-        self._unsaid |= {key: Unsaid(text=text) for key, text in missed_receipts(task).items()}
         self._receipts = Receipts(task, self._messages, self._unsaid)
         self._is_anything_owed = False  # by this agent, or by another of its team
         self._debts: Sequence[Debt] = ()
@@ -76,6 +74,7 @@ class Conversation:
         task = task_now(io) if policy.has_a_conversation else None
         if task is None:
             return None
+        await pool_those_left_unsaid(guard, task, state)
         this = cls(guard, task, state, tools)
         if policy.program.obligations:
             memory = (await guard.thread(io, await this._pointing_to_its_thread(), task)).memory
@@ -154,7 +153,7 @@ class Conversation:
         due = list(filter(self._is_to_be_asked, self._unsaid.values()))
         if not due:
             return None
-        receipts, task = self._receipts.take(), self._task
+        receipts, task = await self._leave(), self._task
         text = "\n".join(filter(None, [*receipts.values(), *(each["text"] for each in due)]))
         message = self._saying(uuid4().hex, text, receipts=[*receipts])
         proposal: Any = note_in(latest_turn(self._messages).message)
@@ -224,9 +223,7 @@ class Conversation:
 
     async def finish(self, reply: AIMessage | None, *, was_streamed: bool) -> OwnTurn:
         """Let the run end. Its message replaces `reply`, which is None if a program reads that."""
-        if self._is_anything_owed and (self._debts or self._task.has_the_user):
-            await self._look(Leave())
-        receipts = self._receipts.take()
+        receipts = await self._leave()
         text = "\n".join(receipts.values())
         if not text:
             return OwnTurn(reply, self._said())
@@ -242,6 +239,13 @@ class Conversation:
         reply = followed_by(reply, text)
         note_on(reply, self._guard.policy.sha256, receipts=[*receipts])
         return OwnTurn(reply, self._said())
+
+    async def _leave(self) -> dict[str, str]:
+        """Tell the ledger that the run ends. Return the receipts for its last message."""
+        receipts, has_the_user = self._receipts.take(), self._task.has_the_user
+        if self._debts or (has_the_user and (receipts or self._is_anything_owed)):
+            await self._look(Leave(said=receipts if has_the_user else ()))
+        return receipts
 
     def _said(self) -> Json:
         return said_update() if self._unsaid else {}

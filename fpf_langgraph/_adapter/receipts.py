@@ -2,16 +2,34 @@
 
 An agent keeps its unsaid receipts in its own state. But a subagent's reply goes to a model, and an
 agent that hands off gives none. So a run pools them, for the next agent that speaks to the user.
+The ledger has them too, for a run that pauses or fails before anyone has spoken.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from langchain_core.messages import AnyMessage
 
 from fpf_langgraph._adapter.channel import Unsaid
+from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.messages import receipts_said
 from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.thread import Thread
+
+_HAS_POOLED = "has pooled"  # in what a run's tasks share
+
+
+async def pool_those_left_unsaid(guard: Guard, task: GraphTask, state: Any) -> None:
+    """Take over the receipts of earlier runs. It costs a run one reading of the ledger."""
+    run, moves = task.run, guard.policy.program.moves.values()
+    if _HAS_POOLED in run.shared or not (task.saver and task.has_the_user):
+        return
+    has_a_past = guard.pointer_in(state) or guard.messages_of(state)[1:] or not task.facts.has_input
+    if has_a_past and any(move.tell_user for move in moves):
+        thread = await Thread.find(guard, task, state)
+        noted = (await thread.read(task, [])).notes.moves
+        run.receipts.update((key, move.receipt) for key, move in noted.items() if move.receipt)
+    run.shared[_HAS_POOLED] = True
 
 
 class _Speaker(NamedTuple):
@@ -35,7 +53,7 @@ class Receipts:
         self._due = {
             key: text
             for key, text in known.items()
-            if key not in said and self._may_follow(self._said_by.get(key, self._speaker))
+            if text and key not in said and self._may_follow(self._said_by.get(key, self._speaker))
         }
 
     def __bool__(self) -> bool:

@@ -33,6 +33,7 @@ from fpf_langgraph._adapter.toolbox import Preparer
 from fpf_langgraph._ledger.records import RECEIPT, CallRecord
 from fpf_langgraph._runtime.approvals import Resume
 from fpf_langgraph._runtime.calls import Call, Code, Lookup, Prepared, call_key
+from fpf_langgraph._runtime.deferral import review_receipts
 from fpf_langgraph._runtime.driver import Driver
 from fpf_langgraph._runtime.events import Action, Event
 from fpf_langgraph._runtime.host import HostFault
@@ -363,6 +364,9 @@ class GuardedTurn:
         unsaid = self._unsaid_by_code | {
             key: Unsaid(text=text) for key, text in (*others, *late, *ended) if text
         }
+        records, earlier = self.driver.state.records, self._thread.pointer.get("unsaid", {})
+        on_reviews = review_receipts(filter(None, reports), records, earlier)
+        unsaid |= {key: Unsaid(text=text) for key, text in on_reviews.items()}
         for about in reports:
             if about and about.record and about.record.status == "unconfirmed":
                 sentence, token = about.verdict.confirmation or ("", "")

@@ -9,7 +9,7 @@ that is *stranded*, as a crash or a rival run has lost its pause, and one that h
 refused only because a lookup failed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from fpf_core import OutcomeKind
 from fpf_core._seam import Verdict, objection
@@ -17,6 +17,7 @@ from fpf_langgraph._ledger.records import CallRecord, Deferred
 from fpf_langgraph._runtime import opening, repeats, trail_events, wording
 from fpf_langgraph._runtime.calls import Call, is_by_code
 from fpf_langgraph._runtime.judging import Judging
+from fpf_langgraph._runtime.snapshot import Report
 
 _ID_CHARS = 6
 
@@ -157,6 +158,28 @@ def unless_in_review(judging: Judging, call: Call, verdict: Verdict) -> Verdict:
         return verdict.refused(_NO_LONGER_WAITS)
     is_queued = any(_is_the_same(judging, call, record) for record in _in_review(judging))
     return verdict.refused(_SENT_ALREADY) if is_queued else verdict
+
+
+def review_receipts(
+    reports: Iterable[Report], records: Mapping[str, CallRecord], unsaid: Collection[str]
+) -> dict[str, str]:
+    """A line for the user on each reviewed call that has not run, keyed by the call and its stage.
+
+    One that is still `unsaid` when its call has left that stage is made blank.
+    """
+
+    def key_of(record: CallRecord) -> str:
+        return f"{record.key} {'waits' if record.is_in_review else record.status}"
+
+    stages = ((key, records.get(key.partition(" ")[0])) for key in unsaid if " " in key)
+    lines = {key: "" for key, record in stages if record and key != key_of(record)}
+    for about in reports:
+        record, move = about.record, about.verdict.move
+        if record and move and record.paused.is_background:
+            is_waiting = record.is_in_review
+            if is_waiting or about.status in ("refused", "rejected", "expired", "failed"):
+                lines[key_of(record)] = wording.review_receipt(move.id, is_waiting=is_waiting)
+    return lines
 
 
 def review_id(record: CallRecord) -> str:

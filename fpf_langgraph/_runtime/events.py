@@ -134,7 +134,9 @@ class CatchUp(Event):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Leave(Event):
-    """The agent has given its last reply, and has not met all its commitments."""
+    """The agent has given its last reply. Whatever it still owes is left open."""
+
+    said: Collection[str] = ()  # the calls whose receipts that reply has given the user
 
 
 class Step(NamedTuple):

@@ -10,7 +10,7 @@ a draft to commit and an *action* to take. Nothing here does I/O or reads a cloc
     Recheck    it was held up, changed or is retried   Run, Refuse, Fetch
     Finish     its tool has ended, or never will       Done
     CatchUp    a person has written past some calls    Done, Wait
-    Leave      the run ends, though calls are owed     Done
+    Leave      the run ends, with debts or receipts    Done
 
 Any event may also get `Read` or `Verify`: the snapshot lacks something, so the driver fetches that
 and tells the same event again. So does it after `Fetch` and `Wait`, and if the commit finds that
@@ -63,6 +63,7 @@ from fpf_langgraph._runtime.events import (
     Event,
     Fetch,
     Finish,
+    Leave,
     Propose,
     Read,
     Recheck,
@@ -145,7 +146,8 @@ class _Transition:
             case CatchUp():
                 action = self._catch_up(event)
             case _:
-                action = self._leave()
+                assert isinstance(event, Leave)
+                action = self._leave(event)
         if isinstance(action, Wait | Verify):
             return Step(action)
         if self._judging.shared:
@@ -588,6 +590,8 @@ class _Transition:
             verdict = replace(verdict, case=replace(verdict.case, move=staying))
         succeeded = turn.finish(verdict, result, key, fetch)
         receipt = receipt_of(verdict, result) if succeeded and self._policy.enforcing else None
+        if receipt:
+            repeats.note_receipt(draft.notes, key, receipt)
         self._progress.gained += tuple(turn.gained)
         self._note_lookup(run.call, None if succeeded else failure_of_lookup(event.error))
         if record:
@@ -755,8 +759,10 @@ class _Transition:
                 self._judging.write(unmade, tool=call.name, args={})
         return Done()
 
-    def _leave(self) -> Done:
+    def _leave(self, event: Leave) -> Done:
         opening.catch_up(self._judging, leaves_its_calls=True)
+        for key in event.said:
+            repeats.note_receipt(self._draft.notes, key, None)
         self._draft.events += trail_events.debts("left_open", opening.debts_of(self._judging))
         return Done()
 

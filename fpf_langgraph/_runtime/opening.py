@@ -193,6 +193,7 @@ def apply_settlement(judging: Judging, record: CallRecord) -> None:
     said = judging.turn_beyond_doubt().settle(call, _result_in(stored), ran=ran)
     stored = stored | ({RECEIPT: said} if said else {})
     record = record.but(result=stored) if said else record
+    repeats.note_receipt(draft.notes, record.key, said)
     if stored.get("settled") and record.tool in judging.policy.program.withholding:
         record = record.but(result=stored | {"is_withheld": True})
     receipt = record.receipt if ran else None

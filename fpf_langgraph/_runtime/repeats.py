@@ -32,7 +32,7 @@ def note_move(
     """Note that this run's conversation has the move."""
     turn = snapshot.turn
     if turn.run.is_saved and record.fingerprint:
-        notes.moves.pop(record.key, None)
+        earlier = notes.moves.pop(record.key, None)
         notes.moves[record.key] = NotedMove(
             fingerprint=record.fingerprint,
             agent=turn.place.agent,
@@ -44,9 +44,16 @@ def note_move(
             instead_of=_instead_of(record),
             checkpoint=turn.run.checkpoint,
             prompt=turn.prompt(),
+            receipt=earlier.receipt if earlier else None,
         )
         if len(notes.moves) > _MOST_MOVES:
             del notes.moves[min(notes.moves, key=lambda key: notes.moves[key].version)]
+
+
+def note_receipt(notes: Notes, key: str, receipt: str | None) -> None:
+    """Keep what the user is yet to be told of a move, since its run may never reach a reply."""
+    if key in notes.moves:
+        notes.moves[key] = notes.moves[key]._replace(receipt=receipt)
 
 
 def note_unseen(snapshot: Snapshot, notes: Notes, record: CallRecord) -> None:

@@ -42,6 +42,7 @@ class NotedMove(NamedTuple):
     instead_of: str | None = None  # the fingerprint of the model's call, if a person edited that
     checkpoint: str = ""  # of the outermost graph, from which its step began
     prompt: str | None = None  # the id of the last message that a person had written
+    receipt: str | None = None  # its `tell_user`, until a reply has given the user that
 
 
 @dataclass

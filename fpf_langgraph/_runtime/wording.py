@@ -97,6 +97,12 @@ def in_review_text(review: str) -> str:
     )
 
 
+def review_receipt(move: str, *, is_waiting: bool) -> str:
+    """For the user, whom a model may tell that the call was made."""
+    stage = "Sent for review, and not done yet" if is_waiting else "Not done"
+    return f"{stage}: {move.replace('_', ' ')}."
+
+
 def review_withdrawn_text(tool: str) -> str:
     return f"The review is withdrawn, so that call of {tool} will not be made."
 

@@ -45,6 +45,7 @@ transitions:
 """
 LINE, REFILL = call("get_line", id="L1"), call("refill", id="L1", gb=2)
 SWAP, CLOSE, CREDIT = call("swap", id="L1"), call("close", id="L1"), call("credit", amount=5)
+IN_REVIEW = "Sent for review, and not done yet: credit."
 
 
 class Desk(Agent):

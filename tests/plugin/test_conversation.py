@@ -12,7 +12,7 @@ from langgraph.prebuilt import tools_condition
 from pydantic import BaseModel
 
 from fpf_langgraph.testing import call
-from tests.plugin.desk import CLOSE, CREDIT, DESK, LINE, REFILL, SWAP, Desk
+from tests.plugin.desk import CLOSE, CREDIT, DESK, IN_REVIEW, LINE, REFILL, SWAP, Desk
 
 
 def assert_requests_only_grow(desk):
@@ -150,6 +150,7 @@ def test_it_is_sent_back_twice_and_then_the_debt_stays_open(desk, back):
 
 def test_a_question_is_not_sent_back(desk):
     assert desk.open().write("Both", call("bill"), CLOSE) == "Close L1?"
+    assert len(desk.guard.ledger.open_commitments()) == 1  # the user may never answer
 
 
 def test_a_tool_that_ends_the_run_is_sent_back(chat):
@@ -271,8 +272,8 @@ def test_a_refusal_after_the_guards_own_lookup_brings_a_hint_but_no_warning(desk
 
 def test_a_review_outlasts_the_chat(any_desk):
     desk = any_desk.open()
-    assert desk.write("Credit me", CREDIT, "It is in review.") == "It is in review."
-    desk.write("Any news?", CREDIT, "Not yet.")
+    assert desk.streamed("Credit me", CREDIT, "It is done.") == f"It is done.\n\n{IN_REVIEW}"
+    assert desk.write("Any news?", CREDIT, "Not yet.") == "Not yet."
     assert "already" in desk.answers[-1] and not desk.waiting and not desk.ran
     assert desk.decide("approve", "ann", "Good news.") == ["Good news.\n\nYou have been credited."]
     assert desk.decide(None) == [] and desk.ran == [("credit", 5)]
@@ -288,11 +289,18 @@ def test_the_first_of_two_votes_says_nothing(desk):
 
 def test_the_user_hears_of_a_no_and_of_a_deadline(desk):
     desk.open().write("Credit me", CREDIT, "It is in review.")
-    assert desk.decide("reject", "ann", "It was declined.") == ["It was declined."]
+    assert desk.decide("reject", "ann", "Done.") == ["Done.\n\nNot done: credit."]
     desk.write("Again", CREDIT, "It is in review.")
     desk.clock.advance("3d")
-    assert desk.decide(None, None, "Nobody answered.") == ["Nobody answered."]
+    assert desk.decide(None, None, "Too late.") == ["Too late.\n\nNot done: credit."]
     assert not desk.ran and not desk.guard.ledger.pending()
+
+
+def test_the_user_is_not_told_of_a_review_that_is_over_before_the_reply(desk):
+    def withdraw(messages):
+        return call("withdraw_review", review=messages[-1].text.split('"')[1])
+
+    assert desk.open().write("Credit me", CREDIT, withdraw, "I did nothing.") == "I did nothing."
 
 
 def test_the_model_can_withdraw_a_review(desk):

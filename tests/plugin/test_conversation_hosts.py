@@ -161,7 +161,7 @@ def test_a_summary_does_not_have_a_reply_sent_back_for_ever(chat):
 
 def test_calls_that_are_sent_for_review_are_no_sign_of_being_stuck(desk):
     credits = [call("credit", amount=amount) for amount in range(1, 7)]
-    assert desk.open().write("Credit us all", *credits, "In review.") == "In review."
+    assert desk.open().write("Credit us all", *credits, "In review.").startswith("In review.")
 
 
 def test_a_withheld_tool_adds_no_message_of_its_own(desk):
@@ -277,6 +277,52 @@ def test_a_subagents_receipt_reaches_the_user(chat, is_direct):
 
 
 # After a fault.
+
+
+def fail(messages):
+    raise ConnectionError
+
+
+def assert_the_next_reply_has_the_receipt(desk, given):
+    desk.model.script[:] = ["Done."]
+    assert desk.invoke(given)["messages"][-1].text == f"Done.\n\n{RECEIPT}"
+    assert send(desk, [RemoveMessage(REMOVE_ALL_MESSAGES), *BARE, "Thanks"], "Bye.") == "Bye."
+    assert desk.runs_of("swap") == [("L1",)]
+
+
+@pytest.mark.parametrize("given", [None, {"messages": ["Hello?"]}])
+def test_a_receipt_outlasts_a_failure_after_a_handoff(chat, given):
+    with pytest.raises(ConnectionError):
+        team(chat, shared_state=True).write("New SIM", SWAP, call("to_b"), fail)
+    assert_the_next_reply_has_the_receipt(chat, given)
+
+
+def test_a_receipt_outlasts_the_subgraph_that_made_the_move(kind):
+    desk, builder = as_a_subgraph(kind)
+    desk.graph = builder.compile(InMemorySaver())
+    with pytest.raises(ConnectionError):
+        desk.write("New SIM", SWAP, fail)
+    assert_the_next_reply_has_the_receipt(desk, {"messages": ["Hello?"]})
+
+
+@pytest.mark.parametrize("given", [Command(resume="go on"), {"messages": ["Hello?"]}])
+@pytest.mark.parametrize("by", ["code", "a subagent"])
+def test_a_receipt_outlasts_a_pause_of_the_tool_that_made_the_move(chat, by, given):
+    @tool
+    def goodbye():
+        """Swap, and then ask."""
+        if by == "code":
+            chat.guard.wrap(swap).invoke({"id": "L1"})
+        else:
+            inner.invoke({"messages": ["New SIM"]})
+        return interrupt("Go on?")
+
+    *tools, _ = chat.open().tools
+    swap = tools[8]
+    chat.build(DESK, [*tools, goodbye])
+    inner = create_agent(ScriptedModel([SWAP, "Ok."]), chat.tools, middleware=[chat.guard])
+    chat.write("New SIM", call("goodbye"))
+    assert_the_next_reply_has_the_receipt(chat, given)
 
 
 def test_a_call_that_the_host_has_settled_has_its_receipt_once_and_its_debt(desk):

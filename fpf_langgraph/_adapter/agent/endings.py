@@ -15,7 +15,7 @@ from fpf_langgraph._adapter.messages import (
     note_on,
     under_another_name,
 )
-from fpf_langgraph._adapter.receipts import Receipts
+from fpf_langgraph._adapter.receipts import Receipts, pool_those_left_unsaid
 from fpf_langgraph._adapter.results import Output, with_update
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.turn import GuardedTurn
@@ -59,7 +59,7 @@ class Ending:
         is_unbidden = {"debt", "review"} & note_in(self._latest.message).keys()
         if self._is_held or self._was_stopped or is_sent_back or is_unbidden:
             return self._going_on(answer, update)
-        return with_update(self._with_receipts(answer, update), update)
+        return with_update(await self._with_receipts(answer, update), update)
 
     def _send_back_if_owed(self, answer: ToolMessage) -> bool:
         """Whether a `return_direct` tool may not end the run, because a call is owed. Notes why."""
@@ -100,13 +100,16 @@ class Ending:
             return with_update(answer, update, goto="model")
         return with_update(under_another_name(answer, borrowed), update)
 
-    def _with_receipts(self, answer: ToolMessage, update: Json) -> ToolMessage:
+    async def _with_receipts(self, answer: ToolMessage, update: Json) -> ToolMessage:
         """A `return_direct` tool's answer is the reply. A subagent's has its receipts already."""
         guard = self._turn.guard
         unsaid = guard.pointer_in(self._state).get("unsaid", {}) | take_unsaid(update)
+        await pool_those_left_unsaid(guard, self._task, self._state)
         receipts = Receipts(self._task, self._messages, unsaid).take()
         lacking = "\n".join(t for t in receipts.values() if t not in answer.text.splitlines())
         answer = followed_by(answer, f"\n\n{lacking}") if lacking else answer
         if receipts:
             note_on(answer, guard.policy.sha256, receipts=[*receipts])
+        if receipts and self._task.has_the_user:
+            await self._turn.handle(self._task, Leave(said=receipts))
         return answer
