@@ -77,6 +77,11 @@ def is_waived(semantic_map: Declarations, finding: Finding) -> bool:
     )
 
 
+def unwaived(semantic_map: Declarations, findings: list[Finding]) -> list[Finding]:
+    """Those that no waiver accepts, each with its place."""
+    return located(semantic_map, [each for each in findings if not is_waived(semantic_map, each)])
+
+
 def located(semantic_map: Declarations, findings: list[Finding]) -> list[Finding]:
     if semantic_map._document is None:
         return findings

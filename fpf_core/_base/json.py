@@ -37,12 +37,12 @@ def plain(value: Any, depth: int = 0) -> Any:
 
     A number that CEL cannot hold becomes text, so arithmetic on it fails and blocks the move.
     """
+    if type(value) is str and depth <= MAX_DEPTH:  # first, as most values and all keys are text
+        return value if value.isprintable() else _UNSAFE.sub(_escape, value)
     if value is None or value is True or value is False:
         return value
     if depth > MAX_DEPTH:
         raise ValueError(f"nested more than {MAX_DEPTH} deep")
-    if type(value) is str:
-        return value if value.isprintable() else _UNSAFE.sub(_escape, value)
     if type(value) is int:
         return value if _LEAST_INT <= value <= _GREATEST_INT else str(value)
     if type(value) is float:

@@ -7,7 +7,14 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from fpf_core._base.conditions import Condition
-from fpf_core._base.freshness import EVIDENTIARY, Lifetime, Moment, Record, SourcesLifetime
+from fpf_core._base.freshness import (
+    EVIDENTIARY,
+    FRESHNESS_NAMES,
+    Lifetime,
+    Moment,
+    Record,
+    SourcesLifetime,
+)
 from fpf_core._base.json import cut
 from fpf_core._base.masking import SensitiveFields
 from fpf_core._base.outcome import OutcomeKind
@@ -61,6 +68,15 @@ class Evidence:
         is_collected = self.when_lacking is OutcomeKind.COLLECT_EVIDENCE
         return is_collected and not self.fetched and self.remedy != FROM_THE_HOST
 
+    @property
+    def kept_for(self) -> float | None:
+        """The seconds until a record expires. It is stale for as long again as it was current."""
+        seconds = self.lifetime.seconds if isinstance(self.lifetime, Lifetime) else None
+        return seconds and 2 * seconds
+
+    def freshness_of(self, record: Record, at: Moment) -> str:
+        return FRESHNESS_NAMES[self.lifetime.freshness(record, at)]
+
     def named_for_a_model(self, key: str | None) -> str:
         return named(self.id, None if self.hides_keys else key)
 
@@ -68,8 +84,8 @@ class Evidence:
         """When a record stops serving a call that waits, unless it is renewed as that resumes."""
         if not self.is_the_models_to_get:
             return None
-        if self.accept_stale and isinstance(self.lifetime, Lifetime) and self.lifetime.seconds:
-            return record.time + 2 * self.lifetime.seconds
+        if self.accept_stale and self.kept_for:
+            return record.time + self.kept_for
         return self.lifetime.left(record, at)[1]
 
     @property
@@ -142,6 +158,10 @@ class Check:
     explain: Condition | None = None
     all_of: tuple["Check", ...] = ()
     any_of: tuple["Check", ...] = ()
+
+    @property
+    def offers_a_choice(self) -> bool:
+        return bool(self.any_of) or any(branch.offers_a_choice for branch in self.all_of)
 
     @property
     def may_fail_without_arguments(self) -> bool:
@@ -318,6 +338,11 @@ class Move:
         yield from self.needs
         for check in (*self.checks, *self.commitments):
             yield from check.all_needs()
+
+    @property
+    def offers_a_choice(self) -> bool:
+        """Whether some check of it can be met in more than one way."""
+        return any(check.offers_a_choice for check in self.checks)
 
     @property
     def always_asks(self) -> bool:

@@ -16,7 +16,6 @@ from fpf_core._base.json import canonical, joined, plain
 from fpf_core._base.outcome import FIRES, Outcome, OutcomeKind
 from fpf_core._base.secret import Secret, real
 from fpf_core._compile.compiler import compile_map
-from fpf_core._compile.program import NO_KEY
 from fpf_core._declare.declarations import NO_CONTEXT, crossing_id
 from fpf_core._declare.primitives import RoleAssignment, SpeechActPrimitive, WorkPrimitive, declared
 from fpf_core._engine.semantic_map import SemanticMap
@@ -254,8 +253,7 @@ class ActiveState:
         try:
             if key is not None and evidence_id in at.program.keyed_by_secrets:
                 key = at.memory.vault.know(Secret.of(real(plain(key))), sought=True)
-            stored_key = NO_KEY if key is None else key_text(key)
-            effects.supply(at, evidence_id, stored_key, at.stamp(plain(value)))
+            at.supply(evidence_id, None if key is None else key_text(key), plain(value))
         except (Unevaluable, ValueError) as error:
             raise ValueError(f"cannot add {evidence_id}: {error}") from None
 

@@ -10,11 +10,11 @@ from typing import Any, Literal, NamedTuple
 
 from fpf_core._base.conditions import Undecided
 from fpf_core._base.fields import Floor
-from fpf_core._base.freshness import CURRENT, Lifetime, Record
+from fpf_core._base.freshness import ABSENT, CURRENT, Lifetime, Record, SourcesLifetime
 from fpf_core._base.masking import Masker
 from fpf_core._base.outcome import Blocker, OutcomeKind, Reading
 from fpf_core._base.revealing import VAULT
-from fpf_core._compile.program import Cap, Check, Evidence, Move, Program, Tier
+from fpf_core._compile.program import NO_KEY, Cap, Check, Evidence, Move, Program, Tier
 from fpf_core._compile.roles import Standing
 from fpf_core._declare.primitives import RoleAssignment
 from fpf_core._judge.requests import Request, Shortfall
@@ -190,6 +190,25 @@ class Situation:
 
     def stamp(self, value: Any = None, problem: str | None = None) -> Record:
         return Record(value, self.step, self.time, problem)
+
+    def for_storage(self, evidence_id: str, record: Record) -> Record:
+        """The record with masks for its secrets. Evidence may itself be a sensitive field."""
+        if not self.program.sensitive or record.problem == ABSENT:
+            return record
+        if record.problem:
+            return record._replace(problem=self.masker.sentence(record.problem))
+        (value,) = self.masker.for_storage({evidence_id: record.value}).values()
+        return record._replace(value=value)
+
+    def supply(
+        self, evidence_id: str, key: str | None, value: Any, time: float | None = None
+    ) -> None:
+        """Keep evidence that no tool gave. Raises `ValueError` if it may not be kept."""
+        evidence = self.program.evidence_named(evidence_id)
+        if isinstance(evidence.lifetime, SourcesLifetime):
+            raise ValueError("it is a publication, which only a move releases")
+        record = Record(value, self.step, self.time if time is None else time)
+        self.memory.keep(evidence, key or NO_KEY, self.for_storage(evidence_id, record))
 
     def standing(self) -> Standing:
         """What the actor is now: bound roles, live assignments, and all that those specialize."""

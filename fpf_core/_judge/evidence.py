@@ -5,7 +5,7 @@ from typing import Any
 
 from fpf_core._base.answers import flaw_in, is_a_no
 from fpf_core._base.conditions import Condition, Undecided, Unevaluable
-from fpf_core._base.freshness import ABSENT, CURRENT, FRESHNESS_NAMES, STALE, Record
+from fpf_core._base.freshness import ABSENT, CURRENT, STALE, Record
 from fpf_core._base.json import cut
 from fpf_core._base.outcome import OutcomeKind
 from fpf_core._base.secret import has_a_lost_secret, real
@@ -305,7 +305,7 @@ def _lack(case: Case, evidence: Evidence, key: str | None, records: _Records, gu
         problem = f"{name} {record.problem}"
         told = ABSENT if record.problem == ABSENT else "was not accepted"
     elif record:
-        told = f"is {FRESHNESS_NAMES[evidence.lifetime.freshness(record, case.at)]}"
+        told = f"is {evidence.freshness_of(record, case.at)}"
         problem = f"{name} {told}"
     elif others and not evidence.shared:  # which keys other threads hold is not this one's affair
         guard = "claim_scope"

@@ -136,9 +136,25 @@ class Cause(Enum):
     NEW_REASON = auto()
 
 
+_CHANGES = {
+    Cause.RULES_CHANGED: "The map changed after you were asked.",
+    Cause.ARGUMENTS_CHANGED: "The arguments changed after you were asked.",
+    Cause.NEW_REASON: "There is a new reason to ask.",
+}
+
+
 class Shortfall(NamedTuple):
     cause: Cause
     text: str  # it follows the words "the approval"
+
+    @property
+    def is_only_unanswered(self) -> bool:
+        return self.cause is Cause.UNANSWERED
+
+    @property
+    def sentence(self) -> str:
+        """As the person who is asked again reads it."""
+        return _CHANGES.get(self.cause, f"The approval {self.text}.")
 
 
 class VoidVote(Exception):

@@ -15,8 +15,6 @@ from fpf_core._base.secret import (
 )
 from fpf_core._base.vault import Vault
 
-unmasked = Masker.unmasked
-
 __all__ = [
     "KEY_VARIABLE",
     "MASK",
@@ -31,6 +29,5 @@ __all__ = [
     "real",
     "revealed",
     "secrets_in",
-    "unmasked",
     "with_leaves",
 ]

@@ -11,6 +11,7 @@ from fpf_core._base.freshness import Record
 from fpf_core._base.json import canonical, compact
 from fpf_core._base.vault import Vault
 from fpf_core._compile.program import UNREADABLE_KEY, Evidence
+from fpf_core._state.said import Said, merged
 
 STATE_FORMAT = 1
 SECRETS = "secrets"  # the key of a saved state that has the real values
@@ -68,6 +69,10 @@ class Memory:
             if self.pinned.setdefault(evidence.id, {}).setdefault(key, value) != value:
                 return
         self.evidence.setdefault(evidence.id, {})[key] = record
+
+    def hear(self, said: Said) -> None:
+        """Add the user's later messages to those that it has."""
+        self.said = merged(self.said, said)
 
     def has_room(self, evidence: Evidence, key: str) -> bool:
         """There is always room to note that there was none."""

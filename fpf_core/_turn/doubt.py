@@ -20,10 +20,9 @@ from fpf_core._turn import effects
 from fpf_core._turn.conflicts import Footprint
 from fpf_core._turn.effects import Receipt
 from fpf_core._turn.gains import doubt
-from fpf_core._turn.verdict import Proposal, Verdict, objection
+from fpf_core._turn.verdict import IN_DOUBT, Proposal, Verdict, objection
 
 MAX_STATES = 64
-IN_DOUBT = "in_doubt"  # the rule that such a refusal names
 
 Position = tuple[str | None, str | None]  # a context and a state
 Decide = Callable[[Situation, Proposal], Verdict]

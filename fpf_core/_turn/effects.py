@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from fpf_core._base.freshness import EXPIRED, OPERATIONAL, Record, SourcesLifetime
+from fpf_core._base.freshness import EXPIRED, OPERATIONAL, Record
 from fpf_core._base.revealing import Lookup
 from fpf_core._compile.program import NO_KEY, Drop, Move
 from fpf_core._declare.primitives import PublicationPrimitive
@@ -16,7 +16,6 @@ from fpf_core._turn import debts
 from fpf_core._turn.gains import (
     Result,
     also,
-    for_storage,
     gain,
     gain_absence,
     gain_nothing_certain,
@@ -223,14 +222,6 @@ def advance(at: Situation, plan_id: str, order: Sequence[str], move_id: str) -> 
     steps = [step for step in range(done + 1) if order[step] == move_id]
     if steps:
         at.memory.plan_progress[plan_id] = (steps[-1] + 1) % len(order)
-
-
-def supply(at: Situation, evidence_id: str, key: str, record: Record) -> None:
-    """Keep evidence that no tool gave. Raises `ValueError` if it may not be kept."""
-    evidence = at.program.evidence_named(evidence_id)
-    if isinstance(evidence.lifetime, SourcesLifetime):
-        raise ValueError("it is a publication, which only a move releases")
-    at.memory.keep(evidence, key, for_storage(at, evidence_id, record))
 
 
 def drop_expired(at: Situation) -> None:

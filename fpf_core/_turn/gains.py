@@ -169,21 +169,9 @@ def _note(at: Situation, source: Source, lookup: Lookup, key: str, cause: str) -
     _store(at, source, key, note)
 
 
-def for_storage(at: Situation, evidence_id: str, record: Record) -> Record:
-    """The record with masks for its secrets. Evidence may itself be named as a sensitive field."""
-    if not at.program.sensitive:
-        return record
-    if record.problem == ABSENT:
-        return record
-    if record.problem:
-        return record._replace(problem=at.masker.sentence(record.problem))
-    (value,) = at.masker.for_storage({evidence_id: record.value}).values()
-    return record._replace(value=value)
-
-
 def _store(at: Situation, source: Source, key: str, record: Record) -> None:
     evidence = source.evidence
-    record = for_storage(at, evidence.id, record)
+    record = at.for_storage(evidence.id, record)
     at.memory.keep(evidence, key, record)
     may_be_news = evidence.id in at.program.moves_checking or evidence.id in at.program.hints
     if may_be_news and at.gained is not None:

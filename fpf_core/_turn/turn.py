@@ -18,9 +18,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from fpf_core._base.freshness import Record
 from fpf_core._base.outcome import OutcomeKind
-from fpf_core._compile.program import NO_KEY
 from fpf_core._judge.approval import request_for, with_yes
 from fpf_core._judge.case import (
     Case,
@@ -46,7 +44,7 @@ from fpf_core._turn.fetching import with_lawful_lookups
 from fpf_core._turn.gains import Result
 from fpf_core._turn.notes import Told, notes_on
 from fpf_core._turn.verdict import MOVE_TOOL, Proposal, Verdict, objection
-from fpf_core._views.slice import slice_of, survey
+from fpf_core._views.slice import outdated, slice_of, survey
 
 _ANY_CALL = Proposal("", None)
 
@@ -73,16 +71,27 @@ class Turn:
     ) -> None:
         self.unsettled, self.repeats = unsettled, repeats
         self.memory, self.fetched, self._shared = memory, fetched, shared
-        self._judge, self._clock, self._totals = judge, clock, totals
+        self._judge, self._clock, self.totals = judge, clock, totals
         self._step = memory.step if step is None else step
         self.gained: dict[Gain, None] = {}  # records that `notes` has yet to speak of
         self._changed_debts: set[tuple[str, str]] = set()
+
+    @classmethod
+    def upcoming(
+        cls, judge: Judge, memory: Memory, clock: Clock, unsettled: Sequence[Unsettled] = ()
+    ) -> "Turn":
+        """A turn that has no calls yet, to tell a model of.
+
+        What needs the ledger is left undecided, and what the guard will fetch is not lacking.
+        """
+        fetched = Fetched() if judge.program.fetched_tools else None
+        return cls(judge, memory, clock, totals={}, fetched=fetched, shared={}, unsettled=unsettled)
 
     def situation(self) -> Situation:
         """How things stand now for the turn's calls."""
         program = self._judge.program
         at = Situation(
-            program, self.memory, self._clock, self._totals, self._step, self.fetched, self._shared
+            program, self.memory, self._clock, self.totals, self._step, self.fetched, self._shared
         )
         if self.unsettled:
             at.doubts = doubt.doubts_of(program, self.unsettled)
@@ -100,6 +109,10 @@ class Turn:
         """A verdict on each move and bridge that starts here, before any arguments are known."""
         _, moves, bridges = survey(self._judge, self.situation())
         return [Verdict(_ANY_CALL, case) for case in (*moves, *bridges)]
+
+    def outdated(self, earlier: Memory) -> list[str]:
+        """The records that the model would have to renew, with any that only `earlier` holds."""
+        return list(outdated(self.situation(), earlier))
 
     def debts(self) -> list[Debt]:
         """The calls that are owed, from the oldest."""
@@ -141,14 +154,12 @@ class Turn:
         self, evidence_id: str, key: str | None, value: Any, time: float | None = None
     ) -> None:
         """Keep evidence on the host's word, which needs no value. Raises `ValueError`."""
-        after = self._after()
-        record = Record(value, after.step, time or after.time)
-        effects.supply(after, evidence_id, key or NO_KEY, record)
+        self._after().supply(evidence_id, key, value, time)
 
     def ask(self, verdict: Verdict) -> Request:
         """The request to put to people: the call's own with its votes, for as long as that fits."""
         request, shortfall = verdict.proposal.request, verdict.shortfall
-        if request and shortfall and shortfall.cause is Cause.UNANSWERED:
+        if request and shortfall and shortfall.is_only_unanswered:
             return counted(verdict.case, request)
         return request_for(verdict.case, request)
 

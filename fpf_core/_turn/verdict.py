@@ -1,7 +1,7 @@
 """A call as it is put to the judge, and the judge's answer. Neither ever changes."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
@@ -26,6 +26,7 @@ from fpf_core._turn.gains import Result
 from fpf_core._turn.notes import Told, was_forewarned
 
 MOVE_TOOL = "take_move"
+IN_DOUBT = "in_doubt"  # the rule of a refusal on account of a move whose outcome is unknown
 
 _WITHHELD = "The result is withheld from you."
 _ERROR_WITHHELD = "The call failed, and its error is withheld from you."
@@ -133,6 +134,10 @@ class Verdict:
         return self.case.shortfall
 
     @property
+    def is_refused_in_doubt(self) -> bool:
+        return any(blocker.rule == IN_DOUBT for blocker in self.case.blockers)
+
+    @property
     def has_expired(self) -> bool:
         """Whether it was not approved in time."""
         return self.shortfall is not None and self.shortfall.cause is Cause.EXPIRED
@@ -190,9 +195,9 @@ class Verdict:
         """Refused as REVISE_PLAN: the call may be right, but not now."""
         return self.refused(Blocker("call_plan", rule, OutcomeKind.REVISE_PLAN, message))
 
-    def beside(self, others: Iterable[Footprint]) -> "Verdict":
+    def beside(self, others: Sequence[Footprint]) -> "Verdict":
         """Refused if it cannot be in one turn with these calls."""
-        return self.in_conflict(self.footprint().clash(others) if self.is_open else None)
+        return self.in_conflict(self.footprint().clash(others) if others and self.is_open else None)
 
     def in_conflict(self, why: str | None) -> "Verdict":
         return self.replanned("same_turn", f"{why}. Call it in a turn of its own") if why else self

@@ -1,6 +1,6 @@
 """The slice: what the model reads each turn, in as few tokens as will say it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from fpf_core._base.freshness import BINDING, CURRENT, STALE, Record
@@ -9,6 +9,7 @@ from fpf_core._base.outcome import OutcomeKind
 from fpf_core._compile.program import Move
 from fpf_core._judge.case import Case, Situation
 from fpf_core._judge.judge import Judge, conclude, explanation_of
+from fpf_core._state.memory import Memory
 from fpf_core._views.details import details_of
 
 MAX_REASON_CHARS = 400
@@ -156,6 +157,16 @@ def _stale(at: Situation, best: Case, move_id: str | None) -> list[str]:
             if evidence.lifetime.freshness(records[key], at) == STALE and not records[key].problem:
                 stale.append(evidence.named_for_a_model(key))
     return sorted(stale)
+
+
+def outdated(at: Situation, earlier: Memory) -> Iterator[str]:
+    held = at.memory.evidence
+    for evidence_id in sorted(earlier.evidence.keys() | held.keys()):
+        evidence = at.program.evidence_named(evidence_id)
+        if not evidence.fetched:  # which the guard renews
+            records = earlier.evidence.get(evidence_id, {}) | held.get(evidence_id, {})
+            aged = evidence.lifetime.aged(records, at, STALE)
+            yield from (evidence.named_for_a_model(k) for k in aged if not records[k].problem)
 
 
 def reminders(at: Situation) -> list[str]:

@@ -14,7 +14,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk, AnyMessage, Remov
 from langchain_core.tools import BaseTool
 from langgraph.graph.message import push_message
 
-from fpf_core._seam import Debt, open_debts
+from fpf_core._seam import Debt, Turn
 from fpf_core._seam.sensitive import STARS
 from fpf_core._seam.values import digest
 from fpf_langgraph._adapter.channel import KEY, Unsaid, question_update, said_update
@@ -41,7 +41,8 @@ from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.events import CatchUp, Leave
 from fpf_langgraph._runtime.io import IO
-from fpf_langgraph._runtime.policy import MOST_SENT_BACK, between_turns
+from fpf_langgraph._runtime.judging import unsettled_among
+from fpf_langgraph._runtime.policy import MOST_SENT_BACK
 from fpf_langgraph._runtime.state import Json
 
 _SENT_BACK = "sent back"  # in what a run's tasks share
@@ -77,8 +78,9 @@ class Conversation:
         await pool_those_left_unsaid(guard, task, state)
         this = cls(guard, task, state, tools)
         if policy.program.obligations:
-            memory = (await guard.thread(io, await this._pointing_to_its_thread(), task)).memory
-            debts = open_debts(between_turns(policy.program, memory, policy.clock))
+            thread = await guard.thread(io, await this._pointing_to_its_thread(), task)
+            unsettled = unsettled_among(thread.records)
+            debts = Turn.upcoming(policy.judge, thread.memory, policy.clock, unsettled).debts()
             at_hand, obligations = tools(task) if debts else {}, policy.program.obligations
             this._is_anything_owed, this._debts = bool(debts), policy.owed_by(at_hand, debts)
             owed = {name for debt in this._debts for name in obligations[debt.commitment].tools}
@@ -271,9 +273,7 @@ class Conversation:
 
     def _as_shown(self, args: Any) -> Json:
         """The tool gets the real values, from the ledger: see `GuardedTurn`."""
-        policy = self._guard.policy
-        memory = policy.engine.build_active_state()._memory
-        return dict(between_turns(policy.program, memory, policy.clock).displayed(args))
+        return dict(self._guard.policy.engine.build_active_state()._at().displayed(args))
 
     async def _look(self, event: CatchUp | Leave) -> GuardedTurn:
         turn = await GuardedTurn.open(self._guard, self._task, self._state, [], {})

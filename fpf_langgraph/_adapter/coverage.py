@@ -5,14 +5,13 @@ were it true, calls of that tool are refused until the map or the agent is mende
 """
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from weakref import WeakValueDictionary
 
 from langchain_core.tools import BaseTool
 
-from fpf_core import SemanticMap
-from fpf_core._seam.authoring import Fault, Finding, KeyPath, is_waived, located, misread_arguments
+from fpf_core._seam.authoring import Fault, Finding, misread_arguments, unwaived
 from fpf_core._seam.values import GuardWarning, unknown
 from fpf_langgraph._adapter.arguments import argument_schema
 from fpf_langgraph._adapter.delegation import Graph, graphs_behind, unguarded_tools
@@ -42,7 +41,7 @@ class Coverage:
         self._may_lack_tools = policy.shares_state  # so an agent yet to be met may have any tool
         self._elsewhere: set[str] = set()  # the tools of all agents that were built with the guard
         self._passed: dict[bool, list[object]] = {}  # an agent asks on every turn
-        self._unseen = {name for _, name in named_tools(policy.map)}
+        self._unseen = {name for _, name in policy.map._named_tools()}
         self._schemas: dict[str, Mapping[str, Any]] = {}
         self._warned: set[Finding] = set()
         self._followed = WeakValueDictionary[int, BaseTool]()
@@ -62,7 +61,7 @@ class Coverage:
         if self._strict and complete and not self._may_lack_tools:
             faults += [
                 Fault(path, f"the agent lacks this tool: {unknown('tool', name, names)}")
-                for path, name in named_tools(self._map)
+                for path, name in self._map._named_tools()
                 if name not in names and name not in self._elsewhere
             ]
         if faults:
@@ -115,8 +114,7 @@ class Coverage:
         if not new:
             return
         self._schemas |= {tool.name: argument_schema(tool) for tool in new}
-        found = located(self._map, misread_arguments(self._map, self._schemas))
-        findings = [finding for finding in found if not is_waived(self._map, finding)]
+        findings = unwaived(self._map, misread_arguments(self._map, self._schemas))
         self._barred |= {name: _IS_MISREAD for each in findings for name in _at_risk(each)}
         self._unseen -= {tool.name for tool in new}
         for finding in findings:
@@ -133,17 +131,3 @@ def _at_risk(finding: Finding) -> Sequence[str]:
     """The tools for which a misread condition might leave a lock off."""
     section, _, *keys = *finding.path, None
     return () if _DECIDE_NOTHING.intersection([section, *keys]) else finding.subjects[1:]
-
-
-def named_tools(rules: SemanticMap) -> Iterator[tuple[KeyPath, str]]:
-    """Each tool that the map names, and where. Transitions come first."""
-    for name, move in rules.transitions.items():
-        yield from ((("transitions", name, "tool"), tool) for tool in move.tool)
-    for name, evidence in rules.evidence.items():
-        for source in evidence.sources:
-            yield from ((("evidence", name, "sources"), tool) for tool in source.tool)
-    for name, entry in rules.withhold.items():
-        yield from ((("withhold", name, "tool"), tool) for tool in entry.tool)
-    for name, commitment in rules.commitments.items():
-        if commitment.met_by:
-            yield from ((("commitments", name, "met_by"), tool) for tool in commitment.met_by.tool)

@@ -13,7 +13,7 @@ from langgraph.config import get_config
 from langgraph.runtime import Runtime
 
 from fpf_core import ActiveState, Outcome, OutcomeKind, SemanticMap
-from fpf_core._seam import Clock, Situation, slice_of, survey
+from fpf_core._seam import Clock, Turn
 from fpf_core._seam.values import Predicate, unknown
 from fpf_langgraph._adapter.channel import (
     Pointer,
@@ -35,7 +35,7 @@ from fpf_langgraph._runtime.guidance import ChangeNotifier, prerequisites_of
 from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.io import IO, SYNC, run_sync
 from fpf_langgraph._runtime.lifecycle import preview
-from fpf_langgraph._runtime.policy import Policy, between_turns, one_of
+from fpf_langgraph._runtime.policy import Policy, one_of
 from fpf_langgraph._runtime.run import blocking, read_state
 from fpf_langgraph._runtime.snapshot import Draft, Progress, RunFacts, Snapshot, TurnFacts
 from fpf_langgraph._runtime.state import Json, Place, ThreadState, changes_between
@@ -189,26 +189,25 @@ class Guard:
             return None
         raise LedgerError(STATE_IS_GONE)
 
-    async def situation(self, io: IO, state: Any) -> Situation:
-        """Where the next turn will start from. Raises `HostFault`."""
+    async def next_turn(self, io: IO, state: Any) -> Turn:
+        """The thread as its next turn will find it. Raises `HostFault`."""
         policy, task = self.policy, task_now(io)
         thread = await self.thread(io, state, task)
-        at, notes = between_turns(policy.program, thread.memory, policy.clock), thread.notes
+        turn, notes = Turn.upcoming(policy.judge, thread.memory, policy.clock), thread.notes
         if not policy.host.says_anything:
-            return at
-        pin = notes.pin
+            return turn
+        at, pin = turn.situation(), notes.pin
         if task and notes.run == task.run.id:  # so nobody has written since
             pin = None if task.facts.has_input else pin
         elif pin and interval_since(self.messages_of(state), notes.message).person_wrote:
             pin = None
         identity = await policy.host.read(io, at, task and task.runtime, pin)
         policy.host.bind(at, identity)
-        at.program = policy.judge_under(identity).program
-        return at
+        return Turn.upcoming(policy.judge_under(identity), thread.memory, policy.clock)
 
     async def slice(self, io: IO, state: Any, *, full: bool = False) -> Json:
         try:
-            return slice_of(self.policy.judge, await self.situation(io, state), None, None, full)
+            return (await self.next_turn(io, state)).slice(full=full)
         except HostFault as fault:
             return {"outcome": OutcomeKind.ABSTAIN.value, "blocked": {"*": str(fault)}}
 
@@ -226,12 +225,12 @@ class Guard:
         if not self.hide_tools:
             return list(tools)
         try:
-            _, moves, bridges = survey(self.policy.judge, await self.situation(io, state))
+            offers = (await self.next_turn(io, state)).offers()
         except HostFault:
-            moves, bridges = [], []
+            offers = []
         open_now = {
             tool
-            for case in (*moves, *bridges)
+            for case in (offer.case for offer in offers)
             if case.move and (not case.blockers or case.kind in _MAY_YET_FIRE)
             for tool in case.move.tools or [MOVE_TOOL]
         } | {WITHDRAW_TOOL}

@@ -84,8 +84,8 @@ def _note_the_news(turn: GuardedTurn, messages: Sequence[AnyMessage], answer: To
         return
     changes, told = already_told(messages, author)
     if guard.tells_changes:
-        program, earlier = driver.progress.judge.program, driver.first_state.memory
-        news = guard.notifier.news(driver.state.memory, changes, earlier, program)
+        judge, earlier = driver.progress.judge, driver.first_state.memory
+        news = guard.notifier.news(driver.state.memory, changes, earlier, judge)
         if news.changes:
             note_on(answer, author, changes=news.changes, news=news.sentences)
     engine, now_told = turn.engine_turn(), dict(told)

@@ -14,7 +14,7 @@ from uuid import uuid4
 from langchain_core.messages import AnyMessage, ToolMessage
 from langchain_core.tools import BaseTool
 
-from fpf_core._seam import Debt, Turn, attributes_read, objection, open_debts
+from fpf_core._seam import Debt, Turn, objection
 from fpf_core._seam.sensitive import Vault
 from fpf_langgraph._adapter.channel import (
     Pointer,
@@ -38,7 +38,7 @@ from fpf_langgraph._runtime.driver import Driver
 from fpf_langgraph._runtime.events import Action, Event
 from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.io import IO
-from fpf_langgraph._runtime.policy import between_turns
+from fpf_langgraph._runtime.judging import unsettled_among
 from fpf_langgraph._runtime.repeats import original_of
 from fpf_langgraph._runtime.reporting import report, report_step
 from fpf_langgraph._runtime.resumption import settings_of
@@ -233,7 +233,7 @@ class GuardedTurn:
             args = record.deferred.args
         memory = copied(known.memory)
         memory.vault = self.secrets.vault if self.secrets else memory.vault
-        for debt in open_debts(between_turns(policy.program, memory, policy.clock)):
+        for debt in Turn.upcoming(policy.judge, memory, policy.clock).debts():
             if debt.call and debt.id == note.get("debt"):
                 args = debt.call.args
                 is_hidden = policy.program.obligations[debt.commitment].hides_keys
@@ -291,7 +291,7 @@ class GuardedTurn:
         is_bare = not (by_id or task.facts.addressed) and policy.require_request_id is None
         resume = Resume(by_id, with_no_id, None, is_bare and await task.have_others_asked())
         try:
-            wanted = attributes_read(policy.program.moves.values())
+            wanted = policy.program.approver_attributes()
             return replace(resume, by=await policy.host.approver(task.io, task.runtime, wanted))
         except HostFault as fault:
             return replace(resume, by=fault)
@@ -325,9 +325,12 @@ class GuardedTurn:
 
     @property
     def debts(self) -> list[Debt]:
-        is_owed = self.guard.policy.enforcing and self.driver.state.memory.debts
-        debts = open_debts(self.engine_turn().situation()) if is_owed else []
-        return self.guard.policy.owed_by(self.tools, debts)
+        policy, state = self.guard.policy, self.driver.state
+        if not (policy.enforcing and state.memory.debts):
+            return []
+        turn = self.engine_turn()
+        turn.unsettled = unsettled_among(state.records)
+        return policy.owed_by(self.tools, turn.debts())
 
     def as_changed(
         self, call: Call | None, proposed: Mapping[str, Any], tool: BaseTool | None

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from fpf_core._seam import MAX_DENIAL_CHARS, Person, Request, described
+from fpf_core._seam import MAX_DENIAL_CHARS, Person, Request
 from fpf_langgraph._inbox.forms import is_masked
 from fpf_langgraph._inbox.session import ReviewerSession
 from fpf_langgraph._ledger import OpenCommitment
@@ -41,7 +41,7 @@ def summary(record: CallRecord, terms: Request | None, now: float) -> Json:
         "expires_at": iso_time(terms.expires_at) if terms else None,
         "votes": _votes(record, terms),
         "quorums": [
-            {"who": described(quorum, quorum.count), "count": quorum.count, "given": quorum.given}
+            {"who": quorum.described(quorum.count), "count": quorum.count, "given": quorum.given}
             for quorum in (terms.quorums if terms else ())
         ],
     }

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from fpf_core._seam import Person, Request, Shortfall, why_not
+from fpf_core._seam import Person, Request, Shortfall
 from fpf_core._seam.values import digest, plain
 
 _ALIASES = "fpf_aliases"  # the attribute that has their digests, so that a vote stores no address
@@ -65,8 +65,8 @@ def as_known_to(request: Request, person: Person) -> Person:
 def shortfall_of(person: Person, request: Request, now: float) -> Shortfall | None:
     """Say why their yes would not count, under either of their ids."""
     known = as_known_to(request, person)
-    shortfall = why_not(request, known, now) if known.id != person.id else None
-    return shortfall or why_not(request, person, now)
+    shortfall = request.why_not(known, now) if known.id != person.id else None
+    return shortfall or request.why_not(person, now)
 
 
 def names_in(roles: str | Iterable[str] | None) -> list[str]:

@@ -119,7 +119,7 @@ class _Conversation:
         self.vault = self._state._memory.vault
         self._calls = self.printed_results = 0
         self._told: dict[str, str | None] = {}
-        self._noted: core.Told = {}
+        self._noted: dict[str, list[str]] = {}
         # By commitment and key, each open debt with the call that opened it.
         self._debts: dict[tuple[str, str], tuple[core.Debt, Judged]] = {}
         self._models_debts: set[tuple[str, str]] = set()  # the guard makes an owed `call` itself

@@ -13,14 +13,11 @@ from fpf_core import OutcomeKind
 from fpf_core._seam import (
     MAX_DENIAL_CHARS,
     NO_KEY,
-    Cause,
     Person,
     Request,
-    Shortfall,
     Verdict,
     VoidVote,
     Vote,
-    attributes_read,
 )
 from fpf_core._seam.values import cut, digest, plain
 from fpf_langgraph._ledger.people import as_known_to, shortfall_of
@@ -37,11 +34,6 @@ from fpf_langgraph._runtime.state import Json
 
 _TOO_LATE = "The answer came after the deadline."
 _OUTDATED = "The request had changed or ended by the time the answer was heard."
-_PROBLEMS = {
-    Cause.RULES_CHANGED: "The map changed after you were asked.",
-    Cause.ARGUMENTS_CHANGED: "The arguments changed after you were asked.",
-    Cause.NEW_REASON: "There is a new reason to ask.",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,7 +192,7 @@ class Approvals:
         try:
             records = [self._voted(*decision) for decision in decisions]
         except VoidVote as void:
-            self._void(answer, calls, _problem(void.shortfall))
+            self._void(answer, calls, void.shortfall.sentence)
             return []
         for record, (_, _, vote) in zip(records, decisions, strict=True):
             self._draft.events.append(trail_events.vote_on(self._judging.write(record), vote))
@@ -344,8 +336,8 @@ class Approvals:
         """The call's request, if it still asks what must be asked, or else a new one."""
         if verdict.question:
             return verdict.proposal.request
-        if verdict.shortfall and verdict.shortfall.cause is not Cause.UNANSWERED:
-            self._problem = _problem(verdict.shortfall)
+        if verdict.shortfall and not verdict.shortfall.is_only_unanswered:
+            self._problem = verdict.shortfall.sentence
         record, request = self._judging.record(call), self._judging.turn().ask(verdict)
         if record.posted and record.request:  # it was judged without its deadline
             return replace(request, expires_at=record.request.expires_at)
@@ -367,7 +359,7 @@ class Approvals:
         )
         program = facts.policy.program
         shown = payloads.request_about(prepared, verdict, request, request_id, facts.policy.sha256)
-        wanted = attributes_read(program.moves.values())
+        wanted = program.approver_attributes()
         is_new = record.request_id != request_id
         paused = Paused(
             checkpoint=facts.run.checkpoint,
@@ -449,10 +441,6 @@ def _under_one_name(vote: Vote, request: Request | None) -> Vote:
     if is_renamed and (shortfall := shortfall_of(vote.by, request, vote.time)):
         raise VoidVote(shortfall)
     return replace(vote, by=known)
-
-
-def _problem(shortfall: Shortfall) -> str:
-    return _PROBLEMS.get(shortfall.cause, f"The approval {shortfall.text}.")
 
 
 def _has_tiers_of_its_own(verdict: Verdict) -> bool:

@@ -5,7 +5,7 @@ It changes nothing. The lifecycle asks, and the driver does the waiting.
 
 from collections.abc import Collection, Sequence
 
-from fpf_core._seam import Verdict, footprint_of
+from fpf_core._seam import Verdict
 from fpf_langgraph._ledger.records import OVER, STARTED, CallRecord
 from fpf_langgraph._runtime import repeats
 from fpf_langgraph._runtime.calls import Call, Prepared
@@ -126,7 +126,7 @@ class Contention:
         progress = self._progress
         if not (progress.fetched and progress.fetched_at and verdict.move):
             return False
-        live = footprint_of(verdict).live
+        live = verdict.footprint().live
         if live and progress.fetched_after != (self._draft.notes.live_move,):
             return True
         times = [record.time for held, record in progress.fetched.records.items() if held in live]

@@ -9,7 +9,7 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from fpf_core._seam import FRESHNESS_NAMES, Person, Program, Request, Result, Situation
+from fpf_core._seam import Person, Program, Request, Result, Situation
 from fpf_core._seam.values import parsed
 
 DECISION_FORMAT = 1
@@ -140,15 +140,15 @@ def votes_on(request: Request) -> list[VoteCast]:
 def held_evidence(at: Situation) -> list[HeldEvidence]:
     held = []
     for evidence_id, records in sorted(at.memory.evidence.items()):
-        lifetime = at.program.evidence_named(evidence_id).lifetime
+        evidence = at.program.evidence_named(evidence_id)
         for key, record in sorted(records.items()):
             if not record.problem:
-                steps_left, stale_at = lifetime.left(record, at)
+                steps_left, stale_at = evidence.lifetime.left(record, at)
                 held.append(
                     HeldEvidence(
                         id=evidence_id,
                         key=parsed(key),
-                        freshness=FRESHNESS_NAMES[lifetime.freshness(record, at)],
+                        freshness=evidence.freshness_of(record, at),
                         age_steps=at.step - record.step,
                         steps_left=steps_left,
                         stale_at=stale_at,

@@ -13,27 +13,16 @@ from typing import NamedTuple
 
 from fpf_core import Blocker, Lookup, OutcomeKind, ThinkingMapTraversal
 from fpf_core._seam import (
-    CURRENT,
-    FROM_THE_HOST,
-    IN_DOUBT,
     MAX_DENIAL_CHARS,
     MAX_REASON_CHARS,
-    Case,
-    Cause,
-    Check,
-    Evidence,
     Judge,
     Memory,
     Move,
     Program,
-    Situation,
+    Turn,
     Verdict,
-    explanation_of,
-    named_for_a_model,
-    survey,
 )
 from fpf_core._seam.values import MAX_LISTED, cut, quoted
-from fpf_langgraph._runtime.policy import between_turns
 from fpf_langgraph._runtime.wording import (
     AGAINST_A_RULE,
     MAX_MOVES_DESCRIBED,
@@ -77,12 +66,12 @@ class ChangeNotifier:
         memory: Memory,
         told: Changes,
         earlier: Memory | None = None,
-        program: Program | None = None,
+        judge: Judge | None = None,
     ) -> News:
         """`told` is all earlier news. An `earlier` memory has records that may since be dropped."""
-        at = between_turns(program or self._engine._program, memory, self._engine._clock)
-        outlook = _Outlook.of(self._engine._judge, at)
-        facts = outlook.facts | {_STALE + name: "" for name in _aged(at, earlier or memory)}
+        turn = Turn.upcoming(judge or self._engine._judge, memory, self._engine._clock)
+        outlook = _Outlook.of(turn)
+        facts = outlook.facts | {_STALE + name: "" for name in turn.outdated(earlier or memory)}
         known = {**self._foretold, **told}
         changes = {s: facts.get(s) for s in facts | known if facts.get(s) != known.get(s)}
         return News(changes, list(_sentences(changes, known, outlook.obstacles)))
@@ -91,8 +80,8 @@ class ChangeNotifier:
     def _foretold(self) -> Facts:
         """What the tools' descriptions imply: a new thread, of whose actor nothing is known."""
         engine = self._engine
-        at = between_turns(engine._program, engine.build_active_state()._memory, engine._clock)
-        facts = _Outlook.of(self._engine._judge, at).facts
+        memory = engine.build_active_state()._memory
+        facts = _Outlook.of(Turn.upcoming(engine._judge, memory, engine._clock)).facts
         return {s: value for s, value in facts.items() if not s.startswith(_WARNING)}
 
 
@@ -104,20 +93,20 @@ class _Outlook:
     obstacles: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, judge: Judge, at: Situation) -> "_Outlook":
-        outlook = cls({_AT: _position_name(at.memory.context, at.memory.state)})
-        _, moves, bridges = survey(judge, at)
-        for case in (*moves, *bridges):
-            outlook._add(case)
+    def of(cls, turn: Turn) -> "_Outlook":
+        outlook = cls({_AT: _position_name(turn.memory.context, turn.memory.state)})
+        for offer in turn.offers():
+            outlook._add(offer)
         return outlook
 
-    def _add(self, case: Case) -> None:
+    def _add(self, offer: Verdict) -> None:
+        case = offer.case
         assert case.move
         # Whether a fetched record happens to be held makes no difference to the model.
         is_decided = not (case.depends or (case.at.fetched and _needs_a_fetch(case.move)))
         for tool in _ways_to_call(case.move):
             if case.blockers:
-                self.obstacles[tool] = cut(explanation_of(case), MAX_REASON_CHARS)
+                self.obstacles[tool] = cut(offer.explanation, MAX_REASON_CHARS)
             if not case.blockers and is_decided:
                 self.facts[_TOOL + tool] = _OPEN
             elif not case.blockers or case.kind in _MENDABLE:
@@ -128,19 +117,6 @@ class _Outlook:
 
 def _needs_a_fetch(move: Move) -> bool:
     return any(need.evidence.fetched for need in move.all_needs())
-
-
-def _aged(at: Situation, earlier: Memory) -> Iterator[str]:
-    held = at.memory.evidence
-    for evidence_id in sorted(earlier.evidence.keys() | held.keys()):
-        evidence = at.program.evidence.get(evidence_id)
-        if evidence and evidence.fetched:  # the guard renews it, so the model need not know
-            continue
-        lifetime = at.program.lifetime_of(evidence_id)
-        records = earlier.evidence.get(evidence_id, {}) | held.get(evidence_id, {})
-        for key in lifetime.aged(records, at, CURRENT + 1):
-            if not records[key].problem:
-                yield named_for_a_model(at.program.evidence_named(evidence_id), key)
 
 
 def _sentences(changes: Changes, known: Changes, obstacles: Mapping[str, str]) -> Iterator[str]:
@@ -191,13 +167,13 @@ def advice_on(verdict: Verdict, refusal: str) -> str:
     advice = f"{refusal}\n{tool} was NOT done."
     if verdict.kind is not OutcomeKind.ABSTAIN:
         return advice
-    if _has_expired(verdict):
+    if verdict.has_expired:
         return f"{advice} It was not approved in time."
     outcome = verdict.outcome()
     stored = refusal_text(outcome)
     if _breaks_only_rules(verdict) and refusal.endswith(stored):  # after any notice of an edit
         return refusal.removesuffix(stored) + _stating_the_rules(tool, outcome.blockers)
-    if any(blocker.rule == IN_DOUBT for blocker in outcome.blockers):
+    if verdict.is_refused_in_doubt:
         return f"{refusal}\nThis call of {tool} was not made, but the earlier call may have run."
     if any(blocker.rule in _BEYOND_THE_MODEL for blocker in outcome.blockers):
         return f"{advice} It cannot be done now."
@@ -216,22 +192,14 @@ def _stating_the_rules(tool: str, blockers: Sequence[Blocker]) -> str:
     return f"{tool} {AGAINST_A_RULE} {cut('; '.join(rules), MAX_REFUSAL_CHARS)}."
 
 
-def _has_expired(verdict: Verdict) -> bool:
-    return verdict.shortfall is not None and verdict.shortfall.cause is Cause.EXPIRED
-
-
 def _lookups_to_ask_for(verdict: Verdict) -> list[Lookup]:
     """There are none unless they leave nothing for the refusal to explain."""
     guard_has_tried = any(evidence.fetched for evidence, _ in verdict.case.lacking)
     if guard_has_tried or not verdict.lacks_only_lookups:
         return []
     lookups, move = verdict.outcome().lookups, verdict.case.move
-    may_be_alternatives = len(lookups) > 1 and move and _offer_a_choice(move.checks)
+    may_be_alternatives = len(lookups) > 1 and move and move.offers_a_choice
     return [] if may_be_alternatives else lookups
-
-
-def _offer_a_choice(checks: Sequence[Check]) -> bool:
-    return any(check.any_of or _offer_a_choice(check.all_of) for check in checks)
 
 
 def _call_text(lookup: Lookup) -> str:
@@ -270,18 +238,13 @@ def _needs_of_all(program: Program, moves: Sequence[Move]) -> str:
 def _demands(move: Move) -> Iterator[str]:
     always = [c for c in (*move.checks, *move.commitments) if not c.when and not c.advisory]
     for need in (*move.needs, *(need for check in always for need in check.needs)):
-        if not need.optional and _is_the_models_to_get(need.evidence):
+        if not need.optional and need.evidence.is_the_models_to_get:
             remedy = need.evidence.remedy
             yield f"{remedy[0].upper()}{remedy[1:]} first."
     for work in move.required_work:
         yield f"Do {work} first."
     if move.allowed_roles:
         yield f"Only for the role {either(move.allowed_roles)}."
-
-
-def _is_the_models_to_get(evidence: Evidence) -> bool:
-    is_collected = evidence.when_lacking is OutcomeKind.COLLECT_EVIDENCE
-    return is_collected and not evidence.fetched and evidence.remedy != FROM_THE_HOST
 
 
 def _whereabouts(program: Program, moves: Sequence[Move]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
-from fpf_core._seam import NO_KEY, Person, Record, Situation, overridden, supply
+from fpf_core._seam import Person, Situation, overridden
 from fpf_core._seam.values import GuardWarning, parse_risk, plain, quoted
 from fpf_langgraph._ledger.people import identifier_of, names_in, person_of
 from fpf_langgraph._runtime.io import IO
@@ -126,7 +126,7 @@ class Host:
                 said["constants"] = at.masker.for_storage(said["constants"])
         for name, value in said["evidence"].items():
             try:
-                supply(at, name, NO_KEY, Record(value, at.step, said["time"]))
+                at.supply(name, None, value, said["time"])
             except ValueError as error:
                 raise HostFault(_failure("evidence", error)) from error
 

@@ -21,9 +21,7 @@ from fpf_core._seam import (
     Turn,
     Unsettled,
     Verdict,
-    footprint_of,
     objection,
-    replan,
 )
 from fpf_core._seam.values import compact, quoted
 from fpf_langgraph._ledger.records import STARTED, CallRecord, Stage
@@ -174,12 +172,12 @@ class Judging:
                 fresh.append(prepared)
         verdicts = self._complete(self.turn(*fresh).admit(proposals))
         admitted = {
-            call.key: self.judge(call) if call in begun else _beside(verdict, started)
+            call.key: self.judge(call) if call in begun else verdict.beside(started)
             for call, verdict in zip(calls, verdicts, strict=True)
         }
         is_stuck = self.policy.enforcing and self.facts.refused_before + 1 >= NUDGE_FROM_TURN
         if is_stuck and not has_records and not any(map(_may_yet_run, admitted.values())):
-            return {k: v.refused(replan("stuck", wording.STUCK)) for k, v in admitted.items()}
+            return {k: v.replanned("stuck", wording.STUCK) for k, v in admitted.items()}
         return admitted
 
     def judge(
@@ -208,8 +206,8 @@ class Judging:
             if other.key != call.key and record and record.footprint:
                 footprints.append(record.footprint)
             elif other.key != call.key and verdict and verdict.is_open:
-                footprints.append(footprint_of(verdict))
-        return _beside(self.judge(call, prepared, unasked=unasked), footprints)
+                footprints.append(verdict.footprint())
+        return self.judge(call, prepared, unasked=unasked).beside(footprints)
 
     def as_run(self, call: Call) -> Verdict:
         """What to record of a call that has run, whatever the verdict on it would be."""
@@ -282,6 +280,10 @@ class Judging:
         return [v.refused(_NO_USER) if v.is_open and v.confirmation else v for v in verdicts]
 
 
+def unsettled_among(records: Mapping[str, CallRecord]) -> list[Unsettled]:
+    return [unsettled_of(record) for record in records.values() if repeats.is_in_doubt(record)]
+
+
 def unsettled_of(record: CallRecord) -> Unsettled:
     """A record of format 1 has neither a receipt nor a footprint."""
     receipt = record.receipt or Receipt(0)
@@ -295,10 +297,3 @@ def needs_a_person(verdict: Verdict) -> bool:
 
 def _may_yet_run(verdict: Verdict) -> bool:
     return verdict.is_open or bool(verdict.fetches)
-
-
-def _beside(verdict: Verdict, others: Iterable[Footprint]) -> Verdict:
-    clash = footprint_of(verdict).clash(others) if others and verdict.is_open else None
-    if clash is None:
-        return verdict
-    return verdict.refused(replan("same_turn", f"{clash}. Call it in a turn of its own"))

@@ -35,19 +35,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from fpf_core import Outcome, OutcomeKind
-from fpf_core._seam import (
-    Fetched,
-    Footprint,
-    Verdict,
-    failure_of_lookup,
-    footprint_of,
-    next_lookups,
-    objection,
-    receipt_of,
-    released,
-    replan,
-    slice_of,
-)
+from fpf_core._seam import Fetched, Footprint, Verdict, failure_of_lookup, next_lookups, objection
 from fpf_core._seam.values import digest
 from fpf_langgraph._ledger.records import OVER, RECEIPT, STARTED, CallRecord
 from fpf_langgraph._runtime import deferral, opening, repeats, trail_events, wording
@@ -338,10 +326,11 @@ class _Transition:
         """Note for `on_decision` what the calls are judged on, before their results change it."""
         policy = self._policy
         if policy.on_decision:
-            at = self._judging.turn().situation()
-            at.totals = {} if policy.enforcing else None
+            turn = self._judging.turn()
+            turn.totals = {} if policy.enforcing else None
+            at = turn.situation()
             view = {"evidence": at.displayed(held_evidence(at))}
-            view["slice"] = slice_of(policy.judge, at, None, None, False)
+            view["slice"] = turn.slice()
             if not policy.enforcing:
                 view["facts"] = facts_of_the_turn(at, policy.program)
             self._progress.view = view
@@ -367,7 +356,7 @@ class _Transition:
             if obstacle and event.waited < patience:
                 return Wait()
             if obstacle:
-                verdict = verdict.refused(replan("running", f"{obstacle}. Call it again later"))
+                verdict = verdict.replanned("running", f"{obstacle}. Call it again later")
         if not verdict.fires and record.status in STARTED:
             return self._replay(call, record)
         if not verdict.fires:
@@ -410,7 +399,7 @@ class _Transition:
     ) -> Run:
         """Take all that the call costs, and write down that it has started."""
         judging, draft, verdict, prepared = self._judging, self._draft, run.verdict, run.prepared
-        footprint, memory = footprint_of(verdict), self._draft.memory
+        footprint, memory = verdict.footprint(), self._draft.memory
         has_effect = self._policy.has_effect(footprint.tool, footprint.move)
         if has_effect and self._snapshot.has_lost:
             raise ThreadBusyError(OVERTAKEN)
@@ -504,7 +493,7 @@ class _Transition:
             verdict = verdict.refused(_BEGUN_OTHERWISE)
         elif is_changed and verdict.fires:
             obstacle, _ = self._contention.obstacle_to(run.call, prepared, verdict, event.callers)
-            verdict = verdict.refused(replan("running", obstacle)) if obstacle else verdict
+            verdict = verdict.replanned("running", obstacle) if obstacle else verdict
         elif not run.record and verdict.move:  # a move runs only on a record of its own
             verdict = verdict.refused(_CHANGED)
         if verdict.fires:
@@ -582,20 +571,20 @@ class _Transition:
         judging, draft, run, result = self._judging, self._draft, event.run, event.result
         verdict, key, lookup = run.verdict, record.key if record else run.call.key, run.call.lookup
         if judging.shared:
-            judging.shared.finish(key, footprint_of(verdict))
+            judging.shared.finish(key, verdict.footprint())
         fetch = lookup.fetch if lookup and lookup.round == self._progress.round else None
         turn, owed = judging.turn(), opening.debts_of(judging)
         if record and record.started_in == opening.LEFT and verdict.move:  # its result is late
             staying = replace(verdict.move, branches=(), bridge=None)
             verdict = replace(verdict, case=replace(verdict.case, move=staying))
         succeeded = turn.finish(verdict, result, key, fetch)
-        receipt = receipt_of(verdict, result) if succeeded and self._policy.enforcing else None
+        receipt = verdict.receipt(result) if succeeded and self._policy.enforcing else None
         if receipt:
             repeats.note_receipt(draft.notes, key, receipt)
         self._progress.gained += tuple(turn.gained)
         self._note_lookup(run.call, None if succeeded else failure_of_lookup(event.error))
         if record:
-            given_back = released(verdict.case, verdict.proposal.tool, result) if result else []
+            given_back = verdict.released(result) if result else []
             if any(charge.cap.budget.scope == "shared" for charge in given_back):
                 kept = [charge for charge in verdict.charges if charge not in given_back]
                 draft.refunds.append(key)  # which is of all its charges, so take the rest again

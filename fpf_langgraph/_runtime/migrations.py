@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from fpf_core._seam import Person, Request, Vote, digest_of_args, footprint_of
+from fpf_core._seam import Person, Request, Vote
 from fpf_core._seam.sensitive import STARS, Masker, Secret, with_leaves
 from fpf_core._seam.values import digest, plain
 from fpf_langgraph._ledger.records import STARTED, CallRecord
@@ -171,9 +171,9 @@ def _forget_omitted_arguments(
     prepared = judging.prepared(call)
     args = prepared.proposal.args
     as_asked = _with_nulls_of(record.args, args)
-    if prepared.proposal.objection or as_asked == args or request.args != digest_of_args(as_asked):
+    if prepared.proposal.objection or as_asked == args or not request.is_for(as_asked):
         return
-    now = record.but(request=replace(request, args=digest_of_args(args)))
+    now = record.but(request=request.for_args(args))
     posted = tuple(
         replace(each, stamp=now.request_digest) if each.stamp == record.request_digest else each
         for each in record.posted
@@ -195,7 +195,7 @@ def _charge_a_claim(judging: Judging, call: Call, record: CallRecord) -> None:
     """Format 1 charged the thread for a call only as it ended, and in the checkpoint alone."""
     verdict = judging.as_run(call)
     receipt = judging.turn().start(verdict, record.key)
-    claimed = record.but(receipt=receipt, footprint=footprint_of(verdict))
+    claimed = record.but(receipt=receipt, footprint=verdict.footprint())
     judging.draft.records[record.key] = replace(claimed, life=judging.facts.place.generation)
 
 

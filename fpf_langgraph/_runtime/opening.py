@@ -7,7 +7,7 @@ from decimal import Decimal
 from math import inf
 from typing import Any
 
-from fpf_core._seam import SECRETS, Debt, Memory, Result, Turn, merged, open_debts
+from fpf_core._seam import SECRETS, Debt, Memory, Result, Turn
 from fpf_core._seam.sensitive import Secret
 from fpf_langgraph._ledger.records import RECEIPT, CallRecord
 from fpf_langgraph._runtime import repeats, trail_events
@@ -51,7 +51,7 @@ def open_turn(judging: Judging) -> None:
         if not (is_a_replay or only_goes_on):  # so the user's yes ages no evidence
             Turn(draft.progress.judge, draft.memory, lambda: now).begin()
     if facts.heard is not None:
-        draft.memory.said = merged(draft.memory.said, facts.heard)
+        draft.memory.hear(facts.heard)
         notes.heard_in, notes.heard_at = facts.run.id, facts.run.checkpoint
     _bind_host(judging)
     repeats.find_lost_moves(notes, facts)
@@ -90,7 +90,7 @@ def keys_of_the_turn(judging: Judging) -> set[str]:
 
 def debts_of(judging: Judging) -> dict[str, Debt]:
     """All that the agent owes now, by id."""
-    owed = open_debts(judging.turn().situation()) if judging.draft.memory.debts else ()
+    owed = judging.turn().debts() if judging.draft.memory.debts else ()
     return {each.id: each for each in owed}
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from fpf_core import OutcomeKind
-from fpf_core._seam import MAX_DENIAL_CHARS, NO_KEY, Request, Verdict, described, lapse_of, named
+from fpf_core._seam import MAX_DENIAL_CHARS, NO_KEY, Request, Verdict, named
 from fpf_core._seam.values import canonical, parsed, quoted, spelled_duration
 from fpf_langgraph._runtime.calls import Prepared
 from fpf_langgraph._runtime.decisions import votes_on
@@ -92,7 +92,7 @@ def _details(verdict: Verdict, request: Request) -> Json:
             "id": evidence_id,
             "key": parsed(key),
             "summary": _summary(evidence_id, key, verdict.at.displayed(record.value)),
-            "deadline": iso_time(lapse_of(evidence, record, verdict.at)),
+            "deadline": iso_time(evidence.lapse_of(record, verdict.at)),
         }
         for (evidence_id, key), (evidence, record) in records.items()
     ]
@@ -149,7 +149,7 @@ def _progress(request: Request) -> dict[str, list[str]]:
     voters = [vote.by.id if vote.by else None for vote in request.votes]
     return {
         "Has a yes from": [quoted(name) if name else "someone" for name in voters],
-        "Needs a yes from": list(dict.fromkeys(described(q, q.missing) for q in request.needed)),
+        "Needs a yes from": list(dict.fromkeys(q.described(q.missing) for q in request.needed)),
     }
 
 

@@ -11,12 +11,8 @@ from fpf_core._seam import (
     MOVE_TOOL,
     Clock,
     Debt,
-    Fetched,
     Judge,
-    Memory,
     Move,
-    Program,
-    Situation,
     is_plain_yes,
 )
 from fpf_langgraph._ledger import Ledger
@@ -98,10 +94,11 @@ class Policy:
         return move is None or not move.read_only
 
     def owed_by(self, tools: Collection[str], debts: Iterable[Debt]) -> list[Debt]:
-        """Of a team's debts, an agent with these tools owes only those that it can meet."""
+        """The debts to ask an agent with these tools to meet. Of a team's, those that it can."""
         return [
             debt
             for debt in debts
+            if not debt.is_in_doubt
             if not self.shares_state
             or any(tool in tools for tool in self.program.obligations[debt.commitment].tools)
         ]
@@ -141,12 +138,6 @@ class Policy:
 def _threads_budgets(move: Move) -> set[str]:
     budgets = (cap.budget for cap in move.caps)
     return {b.budget_id for b in budgets if b.scope == "thread" and b.window != "turn"}
-
-
-def between_turns(program: Program, memory: Memory, clock: Clock) -> Situation:
-    """What needs the ledger is left undecided, and what the guard will fetch is not lacking."""
-    fetched = Fetched() if program.fetched_tools else None
-    return Situation(program, memory, clock, totals={}, fetched=fetched, shared={})
 
 
 def one_of(options: Mapping[str, Any], name: str, *choices: str) -> str:

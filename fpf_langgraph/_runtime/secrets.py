@@ -20,7 +20,6 @@ from fpf_core._seam.sensitive import (
     has_a_lost_secret,
     real,
     secrets_in,
-    unmasked,
 )
 from fpf_core._seam.values import plain
 from fpf_langgraph._runtime.answers import VoidAnswer
@@ -95,7 +94,7 @@ class Secrets:
         try:
             # What nobody was shown is never handed to another tool.
             same_tool = edit["name"] == proposal.tool
-            args = unmasked(self.masker, plain(edit["args"]), was, dropped_too=same_tool)
+            args = self.masker.unmasked(plain(edit["args"]), was, dropped_too=same_tool)
         except ValueError as error:
             raise VoidAnswer(f"The edit cannot be used: {error}.") from None
         return {"name": edit["name"], "args": self.masker.for_storage(args)}
@@ -131,7 +130,7 @@ class _Hiding:
         if shown is None or fresh.proposal.objection:
             return fresh
         with suppress(Unmatched):  # the call has changed since, which its verdict will say
-            fixed = unmasked(self.secrets.masker, shown, fresh.shown)
+            fixed = self.secrets.masker.unmasked(shown, fresh.shown)
             fixed |= self.defaults.get(self.call.key, {})
             if fixed != real(fresh.shown):
                 return prepare(fixed)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import get_args
 
 from fpf_core import Budget
-from fpf_core._seam import UNREADABLE_KEY, Charge, Footprint, Lifetime, Record, Shared, Verdict
+from fpf_core._seam import UNREADABLE_KEY, Charge, Footprint, Record, Shared, Verdict
 from fpf_langgraph._ledger.transactions import Hold, Known, Reservation, Use, Write, in_the_way
 from fpf_langgraph._runtime.snapshot import Draft, Needs, Snapshot, Unread
 
@@ -86,14 +86,14 @@ class SharedEvidence:
         for name in self._evidence:
             now, lent = held.pop(name, {}), self._lent.get(name, {})
             self._draft.sharing.writes += [
-                Write(name, key, now.get(key), self._kept_for(name))
+                Write(name, key, now.get(key), self._evidence[name].kept_for)
                 for key in now | lent
                 if now.get(key) != lent.get(key)
             ]
 
     def _holds(self, key: str, footprint: Footprint) -> list[Hold]:
         return [
-            Hold(key, name, its, use, self._snapshot.now.timestamp(), self._kept_for(name))
+            Hold(key, name, its, use, self._snapshot.now.timestamp(), self._evidence[name].kept_for)
             for use in get_args(Use)
             for name, its in dict.fromkeys(map(tuple, getattr(footprint, use)))
             if name in self._evidence
@@ -126,9 +126,3 @@ class SharedEvidence:
             if matters and hold.call not in own and not is_read_since:
                 records[key] = Record([hold.call], 0, hold.time, _ABANDONED)
         return records
-
-    def _kept_for(self, evidence_id: str) -> float | None:
-        """A record is stale for as long again as it was current."""
-        lifetime = self._evidence[evidence_id].lifetime
-        assert isinstance(lifetime, Lifetime)
-        return lifetime.seconds and 2 * lifetime.seconds

@@ -154,8 +154,7 @@ def ways_to_make(program: Program, move_ids: Sequence[str]) -> list[str]:
 
 
 def moves_with_no_tool(program: Program) -> dict[str, Move]:
-    crossings = [move for context in program.contexts.values() for move in context.crossings]
-    return {move.id: move for move in (*program.moves.values(), *crossings) if not move.tools}
+    return {move.id: move for move in program.all_moves() if not move.tools}
 
 
 def described(description: str, addition: str) -> str:

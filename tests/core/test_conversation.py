@@ -4,15 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from fpf_core._seam import (
-    Person,
-    Proposal,
-    Result,
-    VoidVote,
-    Vote,
-    described,
-    is_plain_yes,
-)
+from fpf_core._seam import Person, Proposal, Result, VoidVote, Vote, is_plain_yes
 from tests.core.support import Chat, Run, told
 
 REFILL = """
@@ -181,7 +173,7 @@ def test_reviewers_read_a_tiers_description():
     verdict = chat.verdict("pay", n=9)
     request = chat.turn.ask(verdict)
     assert verdict.reasons_to_ask[0].message == "needs a person's yes: Big."
-    assert (request.background, described(request.quorums[0], 1)) == (True, "someone (Big.)")
+    assert (request.background, request.quorums[0].described(1)) == (True, "someone (Big.)")
     verdict = chat.verdict("pay", n=2)
     assert not chat.turn.ask(verdict).background
 

@@ -140,6 +140,16 @@ def test_a_reply_is_sent_back_while_a_call_is_owed(any_desk):
 
 
 @pytest.mark.parametrize("back", [None, "model"])
+def test_it_is_not_sent_back_to_repeat_a_move_in_doubt(desk, back):
+    desk.open(DESK.replace("transitions:\n", "transitions:\n  look: {tool: get_bill}\n"), back=back)
+    desk.errors["get_bill"] = TimeoutError()
+    with pytest.raises(TimeoutError):
+        desk.write("Bill me", call("bill"), call("get_bill"))
+    assert desk.write("Well?", "I cannot tell yet.") == "I cannot tell yet."
+    assert [debt.commitment for debt in desk.guard.active_state(desk.values).debts] == ["check"]
+
+
+@pytest.mark.parametrize("back", [None, "model"])
 def test_it_is_sent_back_twice_and_then_the_debt_stays_open(desk, back):
     assert desk.open(back=back).write("Bill me", call("bill"), "1", "2", "3") == "3"
     assert [debt.commitment for debt in desk.guard.active_state(desk.values).debts] == ["check"]
