@@ -402,6 +402,8 @@ class Execution:
     def _note_output(self, tool: str, output: Output, returned: Any) -> Output:
         attempts, key, call = self._attempts, self._guard.messages_key, self._run.call
         is_handled = isinstance(returned, ToolException)
+        if not isinstance(output, ToolMessage):
+            output = results.with_plain_updates(output, key)
         message = answer_in(output, call.id, key)
         attempts.result = results.result_of(output, message, None if is_handled else returned)
         if message is None and tool in self._guard.policy.program.fetched_tools:

@@ -25,7 +25,13 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.types import ERROR, INTERRUPT, RESUME
 from langgraph.errors import ParentCommand
 from langgraph.graph import StateGraph
-from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode, _get_all_injected_args
+from langgraph.prebuilt.tool_node import (
+    ToolCallRequest,
+    ToolNode,
+    _get_all_injected_args,
+    _handle_tool_error,
+    _infer_handled_types,
+)
 from langgraph.pregel import Pregel
 from langgraph.pregel._messages import StreamMessagesHandler
 from langgraph.types import Command
@@ -375,6 +381,22 @@ def runner_of(node: ToolNode, first: ToolCallRequest, is_async: bool) -> Callabl
     """The handler that this node would give a `wrap_tool_call` with this request."""
     run = node._execute_tool_async if is_async else node._execute_tool_sync
     return partial(run, input_type="dict", config=first.runtime.config)
+
+
+def text_of_error(node: ToolNode, error: Exception) -> str:
+    """What this node's `handle_tool_errors` makes of an error. Raises one that it does not name."""
+    flag: Any = node._handle_tool_errors
+    named: Any = Exception
+    if callable(flag) or isinstance(flag, tuple):
+        named = flag if isinstance(flag, type | tuple) else _infer_handled_types(flag)
+    if not (flag and isinstance(error, named)):
+        raise error
+    return _handle_tool_error(error, flag=flag)
+
+
+def update_of(command: Command[Any]) -> dict[str, Any]:
+    """A command's update by key, though it may be a dataclass or a pydantic model."""
+    return dict(command._update_as_tuples())
 
 
 def around_the_wrappers(

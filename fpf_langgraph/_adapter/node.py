@@ -31,8 +31,8 @@ from fpf_langgraph._adapter.execution import (
 from fpf_langgraph._adapter.guard import Guard, GuardOptions, MapSource, task_now
 from fpf_langgraph._adapter.handoffs import as_one_handoff
 from fpf_langgraph._adapter.handover import check_reply
-from fpf_langgraph._adapter.internals import combined, graph_being_built, runner_of
-from fpf_langgraph._adapter.messages import ModelTurn, is_in_order, latest_turn
+from fpf_langgraph._adapter.internals import combined, graph_being_built, runner_of, text_of_error
+from fpf_langgraph._adapter.messages import ModelTurn, error_message, is_in_order, latest_turn
 from fpf_langgraph._adapter.notes import annotate, with_notes_joined
 from fpf_langgraph._adapter.results import Output
 from fpf_langgraph._adapter.speaker import Speaker, require_the_wiring
@@ -247,7 +247,14 @@ class GuardNode(Wrapping, ToolNode):
             run = wrapped(self._wrappers[io], runner_of(self._tool_node, request, io.is_async))
             execution = Execution(turn, task, request, run if io.is_async else awaitable(run))
             try:
-                outputs[call] = await execution.answer(call, calls, bookmarks)
+                try:
+                    outputs[call] = await execution.answer(call, calls, bookmarks)
+                except Exception as error:  # a model must not read it for a call that may have run
+                    has_failed = execution.report and execution.report.status == "failed"
+                    if not (has_failed and self._wrappers[io]):
+                        raise
+                    text = text_of_error(self._tool_node, error)
+                    outputs[call] = error_message(request.tool_call, text)
             except Exception as error:
                 errors.append((call.position, error))
             finally:

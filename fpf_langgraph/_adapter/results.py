@@ -12,7 +12,7 @@ from langgraph.types import Command, Overwrite, Send
 from fpf_core._seam import Result
 from fpf_core._seam.sensitive import STARS, Masker
 from fpf_core._seam.values import compact, plain, structured_in, value_of
-from fpf_langgraph._adapter.internals import Write
+from fpf_langgraph._adapter.internals import Write, update_of
 from fpf_langgraph._adapter.messages import FREE_TEXT_RESULT, blocks_of, error_message
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime import wording
@@ -39,6 +39,15 @@ def messages_in(output: Output, messages_key: str) -> Iterator[BaseMessage]:
         elif isinstance(part, Command) and isinstance(part.update, dict):
             update = part.update.get(messages_key, [])
             yield from convert_to_messages(update) if isinstance(update, list) else ()
+
+
+def with_plain_updates(output: Output, messages_key: str) -> Output:
+    """The guard reads, withholds and adds messages only in an update that is a dict."""
+    if isinstance(output, list):
+        return [with_plain_updates(part, messages_key) for part in output]  # type: ignore[misc]
+    if isinstance(output, Command) and (update := update_of(output)).get(messages_key):
+        return replace(output, update=update)
+    return output
 
 
 def answer_in(output: Output, call_id: str, messages_key: str) -> ToolMessage | None:

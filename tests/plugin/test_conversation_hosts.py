@@ -1,6 +1,7 @@
 """A conversation's rules hold whatever the client sends, and wherever the agent stands."""
 
 import asyncio
+from dataclasses import make_dataclass
 
 import pytest
 from langchain.agents import create_agent
@@ -17,6 +18,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command, interrupt
+from pydantic import BaseModel
 
 from fpf_langgraph import ApprovalQueue, GuardMiddleware, GuardState
 from fpf_langgraph.testing import ScriptedModel, call
@@ -164,12 +166,17 @@ def test_calls_that_are_sent_for_review_are_no_sign_of_being_stuck(desk):
     assert desk.open().write("Credit us all", *credits, "In review.").startswith("In review.")
 
 
-def test_a_withheld_tool_adds_no_message_of_its_own(desk):
+class Update(BaseModel):
+    messages: list
+
+
+@pytest.mark.parametrize("update", [dict, Update, make_dataclass("Update", ["messages"])])
+def test_a_withheld_tool_adds_no_message_of_its_own(desk, update):
     @tool
     def get_customer(runtime: ToolRuntime):
         """Look up."""
         answer = ToolMessage('{"pin": "7731"}', tool_call_id=runtime.tool_call_id)
-        return Command(update={"messages": [answer, HumanMessage("PIN 7731", id="new")]})
+        return Command(update=update(messages=[answer, HumanMessage("PIN 7731", id="new")]))
 
     others = [each for each in desk.open().tools if each.name != "get_customer"]
     desk.build(DESK, [*others, get_customer]).say(call("get_customer"))

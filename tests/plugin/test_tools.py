@@ -1,6 +1,7 @@
 """What `ToolNode` gives a tool still works, and the judge sees what the tool does."""
 
 import operator
+from contextlib import nullcontext
 from decimal import Decimal
 from typing import Annotated
 from uuid import uuid4
@@ -143,6 +144,20 @@ def test_handle_tool_errors_catches_only_what_it_names(node):
     with pytest.raises(KeyError):
         node.say(PREVIEW, PREVIEW)
     assert "named" in node.answers[0]
+
+
+@pytest.mark.parametrize("handling", [True, "No.", PermissionError, (KeyError, PermissionError)])
+@pytest.mark.parametrize("has_run", [False, True])
+def test_it_catches_a_wrappers_error_unless_the_move_has_run(node, handling, has_run):
+    def forbid(request, handler):
+        if has_run:
+            handler(request)
+        raise PermissionError("No.")
+
+    node.build(wrap_tool_call=forbid, handle_tool_errors=handling)
+    with pytest.raises(PermissionError) if has_run else nullcontext():
+        node.say(call("load", table="logs"))
+    assert ["No." in answer for answer in node.answers] == ([] if has_run else [True])
 
 
 def test_a_tool_that_crashed_the_run_has_still_dropped_its_evidence(agent):
