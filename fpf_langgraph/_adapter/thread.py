@@ -1,5 +1,6 @@
 """Finds a task's thread: its generation, its ledger, and what the checkpoint carries for it."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -21,12 +22,14 @@ from fpf_langgraph._adapter.messages import tools_that_ran_earlier
 from fpf_langgraph._adapter.task import Generation, GraphTask
 from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger
 from fpf_langgraph._runtime import migrations
-from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.calls import Call, turn_of
 from fpf_langgraph._runtime.driver import Driver
 from fpf_langgraph._runtime.policy import Policy
 from fpf_langgraph._runtime.run import blocking, persistently, read_state
 from fpf_langgraph._runtime.snapshot import TurnFacts
 from fpf_langgraph._runtime.state import NOTES, NOTES_FORMAT, Json, Place, ThreadState, document_of
+
+_TASK_ID = re.compile(":[^|]*")  # in a namespace
 
 _SEVERAL_LEDGERS = (
     "this map shares a budget or evidence between threads, and the guard has met checkpointers in"
@@ -147,7 +150,8 @@ class Thread:
         But a resumed run may need the actor, or its siblings' records, before it commits.
         """
         known = task.run.last_state(self.ledger, self.place)
-        if known is None and self.generation.is_new:
+        is_untouched = self.generation.is_new and not task.run.holds(self.ledger, self.place.thread)
+        if known is None and is_untouched:
             known = ThreadState.blank(self.policy.fresh_state())
         is_needed_now = self.policy.host.reads_the_runtime or len(calls) > 1
         if known and not (task.is_resumed_here and is_needed_now):
@@ -224,6 +228,25 @@ class Thread:
                 )
                 # A remembered yes is for the thread in which it was given.
                 self.edits.insert(0, _as_an_edit(held, **{"grants": {}} if is_a_copy else {}))
+
+    async def take_along_its_last_visit(
+        self, task: GraphTask, messages: Sequence[AnyMessage], known: ThreadState
+    ) -> None:
+        """A subgraph gets a new namespace at each visit, but must not make its moves again.
+
+        So one whose conversation shows a move of an earlier visit goes on from where that ended.
+        """
+        if self.edits or self.policy.shares_state:
+            return
+        shown, node = {message.id for message in messages}, _TASK_ID.sub("", task.agent)
+        moves = [
+            move
+            for move in known.notes.moves.values()
+            if turn_of(move.message) in shown and _TASK_ID.sub("", move.agent) == node
+        ]
+        if moves:
+            last = self.place._replace(agent=max(moves, key=lambda move: move.version).agent)
+            self.edits.append(_as_an_edit(await self._read(task, self.ledger, last)))
 
     async def _take_along_an_old_release(self, task: GraphTask, old_notes: Sequence[Json]) -> None:
         self.old_turn = migrations.OldTurn((), old_notes)

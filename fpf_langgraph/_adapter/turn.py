@@ -132,6 +132,8 @@ class GuardedTurn:
         with turn.keyed():
             await turn._identify(task, proposals, may_be_old=not (latest and task.facts.has_input))
             known = await thread.known_state(task, turn.calls)
+            if latest and task.agent and known.is_new:
+                await thread.take_along_its_last_visit(task, messages, known)
             if latest:
                 thread.check_what_is_forgotten(task, names, messages, known)
             if latest and policy.has_a_conversation:

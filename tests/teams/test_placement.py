@@ -7,6 +7,7 @@ import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, LLMToolEmulator
 from langchain_core.messages import ToolMessage
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import NodeTimeoutError
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.managed import RemainingSteps
@@ -16,7 +17,8 @@ from langgraph.types import Command, Send
 from fpf_langgraph import GuardMiddleware, GuardNode, GuardState, GuardWarning, MemoryLedger
 from fpf_langgraph._authoring.tools import tools_in
 from fpf_langgraph.testing import ScriptedModel, call
-from tests.plugin.harness import DELETE, PREVIEW, TABLES, map_of, table_tools
+from tests.plugin.harness import DELETE, PREVIEW, TABLES, Agent, map_of, table_tools
+from tests.plugin.test_once import ORDERS, SHIP, TRACK, shop
 from tests.teams.support import COUNT, SHELVES, WIPE_A, WIPE_B, Wrapper, shelf_tools
 
 pytestmark = [
@@ -233,3 +235,45 @@ def test_a_second_conversation_with_no_checkpointer_warns_that_its_state_is_lost
     agent.model.script[:] = [DELETE, "done"]
     with pytest.warns(GuardWarning, match="earlier evidence is forgotten"):
         agent.invoke({"messages": [*first["messages"], "Go on."]})
+
+
+class TestASubgraphThatIsVisitedAgain:
+    def build(self, agent, text=ORDERS, node=lambda graph: graph):
+        agent.checkpointer = None
+        inner = node(shop(agent, text=text).graph)
+        outer = StateGraph(MessagesState).add_node("shop", inner).add_edge(START, "shop")
+        agent.graph = outer.compile(InMemorySaver())
+        return agent
+
+    def test_it_goes_on_from_its_position(self, agent):
+        self.build(agent).say(call("charge"))
+        agent.say(TRACK)
+        agent.say(call("charge"), SHIP)
+        assert agent.ran == ["charge", "track", "ship"]
+
+    def test_it_does_so_within_a_threads_first_run(self, agent):
+        agent.checkpointer = None
+        outer = (
+            StateGraph(MessagesState).add_node("shop", shop(agent).graph).add_edge(START, "shop")
+        )
+        outer.add_conditional_edges("shop", lambda _: "shop" if agent.model.script else "__end__")
+        agent.graph = outer.compile(InMemorySaver())
+        agent.say(call("charge"), "Charged.", call("charge"), SHIP)
+        assert agent.ran == ["charge", "ship"]
+
+    def test_it_may_go_round_again_if_the_map_leads_back(self, agent):
+        self.build(
+            agent, ORDERS.replace("from_state: charged", "from_state: charged, to_state: open")
+        )
+        for _ in range(2):
+            agent.say(call("charge"), SHIP)
+        assert agent.ran == ["charge", "ship"] * 2
+
+    def test_it_starts_afresh_with_a_conversation_of_its_own(self, kind):
+        def with_only_the_last(graph):
+            return lambda state: graph.invoke({"messages": state["messages"][-1:]})
+
+        agent = self.build(Agent(kind, is_async=False), node=with_only_the_last)
+        for amount in (1, 2):
+            agent.say(call("charge", amount=amount))
+        assert agent.ran == ["charge"] * 2
