@@ -22,7 +22,7 @@ from langchain_core.messages import (
 
 from fpf_langgraph._runtime.guidance import Changes
 from fpf_langgraph._runtime.snapshot import Interval
-from fpf_langgraph._runtime.wording import MALFORMED, WITHDRAWN
+from fpf_langgraph._runtime.wording import MALFORMED, REFUSED, WITHDRAWN
 
 NOTE_FORMAT = 1
 HELD = "held_by_guard__"  # before the stored name of a call that the application must not yet make
@@ -83,7 +83,9 @@ def interval_since(messages: Sequence[AnyMessage], message_id: str | None) -> In
     for turn in turns_backwards(messages):
         person_wrote |= turn.person_wrote_after
         if turn.id == message_id:
-            return Interval(is_found=True, person_wrote=person_wrote)
+            errors = (each for each in turn.answers.values() if each.status == "error")
+            refused = [each.tool_call_id for each in errors if REFUSED in each.text]
+            return Interval(is_found=True, person_wrote=person_wrote, refused=refused)
     return Interval(person_wrote=person_wrote or any(map(is_from_a_person, messages)))
 
 

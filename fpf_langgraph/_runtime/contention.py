@@ -45,7 +45,10 @@ class Contention:
             if self._event.waited > MAX_WAIT_SECONDS:
                 raise ThreadBusyError(_HELD)
             return Wait(snapshot.state.holder)
-        if self._progress.is_open or run.is_replay or not run.is_saved:
+        if run.is_replay or not run.is_saved:
+            return None
+        # Its lookups open a turn, and another run may go past it before its calls are admitted.
+        if self._progress.is_open and (self._progress.admitted or not self._lacks_the_last_turn()):
             return None
         records = (self._draft.records.get(call.key) for call in self._facts.calls)
         is_contested = self._event.was_held_up or any(

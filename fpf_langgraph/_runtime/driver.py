@@ -135,6 +135,7 @@ class Driver:
             elif isinstance(action, Wait):
                 waiting_since = waiting_since or time.monotonic()
                 if action.holder:
+                    self._is_superseded = self._is_superseded or None  # it may be by the end
                     await blocking(
                         self.ledger, task.io, release_if_idle, self.ledger, action.holder, self._run
                     )

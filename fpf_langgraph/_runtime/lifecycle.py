@@ -238,8 +238,14 @@ class _Transition:
                 return
             opening.withdraw(judging, record)
         # A person who approved the call is asked again, and told that it has run.
-        has_run = twin and repeats.has_run(twin) and (twin.untold or not twin.request)
-        if twin and (has_run or self._is_safe_to_retry(twin)):
+        is_asked_again = twin and twin.request and not twin.untold
+        if (
+            twin and twin.key in self._draft.notes.unspent.values()
+        ):  # but its yes is this call's too
+            is_asked_again = False
+        if twin and (
+            (repeats.has_run(twin) and not is_asked_again) or self._is_safe_to_retry(twin)
+        ):
             judging.point(call, to=twin)
 
     def _is_safe_to_retry(self, record: CallRecord) -> bool:
@@ -441,7 +447,7 @@ class _Transition:
         if has_effect and self._facts.run.is_saved:
             if twin and twin.status == "done":
                 draft.notes.moves.pop(twin.key, None)
-            repeats.note_move(self._snapshot, draft.notes, record, callers)
+            repeats.note_move(self._snapshot, draft.notes, record, callers, run.call.id)
             draft.takes_the_thread, draft.notes.holder = True, self._facts.run.id
         return run._replace(record=record)
 
@@ -626,7 +632,9 @@ class _Transition:
         if record.untold:
             record = self._draft.records[record.key] = record.but(untold=False)
         if record.key in self._draft.notes.moves:
-            repeats.note_move(self._snapshot, self._draft.notes, record, self._event.callers)
+            repeats.note_move(
+                self._snapshot, self._draft.notes, record, self._event.callers, call.id
+            )
         verdict = judging.turn().as_run(judging.prepared(call).proposal)
         move = verdict.move  # it was legal when it was started
         kind = OutcomeKind.PUBLISH if move and move.publication else OutcomeKind.CONTINUE

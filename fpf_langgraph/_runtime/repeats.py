@@ -27,7 +27,11 @@ _EDITED = ". A reviewer had edited it to {}"
 
 
 def note_move(
-    snapshot: Snapshot, notes: Notes, record: CallRecord, callers: Collection[str]
+    snapshot: Snapshot,
+    notes: Notes,
+    record: CallRecord,
+    callers: Collection[str],
+    call_id: str | None = None,
 ) -> None:
     """Note that this run's conversation has the move."""
     turn = snapshot.turn
@@ -45,6 +49,7 @@ def note_move(
             checkpoint=turn.run.checkpoint,
             prompt=turn.prompt(),
             receipt=earlier.receipt if earlier else None,
+            call_id=call_id,
         )
         if len(notes.moves) > _MOST_MOVES:
             del notes.moves[min(notes.moves, key=lambda key: notes.moves[key].version)]
@@ -91,7 +96,10 @@ def find_lost_twins(snapshot: Snapshot, notes: Notes, fingerprint: str) -> Noted
 def _was_dropped(snapshot: Snapshot, key: str, move: NotedMove) -> bool | None:
     turn = snapshot.turn
     if move.agent == turn.place.agent and not move.message.startswith(TASK):
-        if turn.since(turn_of(move.message)).is_found:  # but the host may have rewritten its calls
+        interval = turn.since(turn_of(move.message))
+        if move.call_id in interval.refused:  # and then a rival run, or a replay, has made it
+            return True
+        if interval.is_found:  # but the host may have rewritten its calls
             is_here = move.message == turn.message and not turn.code
             return is_here and all(call.key != key for call in turn.calls)
         if move.prompt and move.prompt == turn.prompt():  # trimming would have taken that first

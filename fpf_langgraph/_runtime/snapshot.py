@@ -38,6 +38,7 @@ class Interval(NamedTuple):
 
     is_found: bool = False  # the conversation still has that message
     person_wrote: bool = False
+    refused: Collection[str | None] = ()  # the ids of that message's calls that the guard refused
 
 
 class OldTurn(Protocol):

@@ -19,7 +19,8 @@ MAX_MOVES_DESCRIBED = 50
 MAX_DESCRIPTION_CHARS = 1024  # of a tool, at OpenAI on Azure, which allows the fewest
 
 WITHDRAWN = "Withdrawn: the conversation moved on before this call finished. Do not assume it ran."
-MALFORMED = "Refused (abstain): the arguments are not valid JSON"
+REFUSED = "Refused ("
+MALFORMED = f"{REFUSED}abstain): the arguments are not valid JSON"
 UNKNOWN = "Outcome unknown: it was started and may have taken effect. Check before you retry it."
 UNHEARD = (
     "No result: the conversation moved on before this call answered. It may or may not have run."
@@ -48,7 +49,7 @@ STOPPED = "I have stopped, because every tool call in my last five turns was ref
 
 
 def refusal_text(outcome: Outcome) -> str:
-    return f"Refused ({outcome.kind}): {cut(outcome.explanation, MAX_REFUSAL_CHARS)}"
+    return f"{REFUSED}{outcome.kind}): {cut(outcome.explanation, MAX_REFUSAL_CHARS)}"
 
 
 def rejection_text(message: str, alternatives: Sequence[str], *, final: bool = False) -> str:

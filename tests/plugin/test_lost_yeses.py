@@ -104,7 +104,8 @@ class TestAFailedLookup:
             return "paid"
 
         people = {"actor": "clerk", "approver": lambda runtime: runtime.context}
-        return agent.build(LIVE, [get_balance, pay], **people)
+        agent.tools = [get_balance, pay]
+        return agent.build(LIVE, agent.tools, **people)
 
     def test_the_same_call_runs_on_its_yes_and_only_once(self, bank):
         bank.say(PAY, PAY, PAY, PAY)
@@ -140,6 +141,25 @@ class TestAFailedLookup:
         approve(bank, "ann")
         bank.say(PAY)
         assert (bank.ran, bank.ask.votes) == ([], [])
+
+    @pytest.mark.parametrize("needs_a_yes", [True, False])
+    def test_a_call_that_a_rival_has_made_is_not_made_again(self, bank, needs_a_yes):
+        """One branch of the thread has the call's refusal, and another its result."""
+        if needs_a_yes:
+            bank.say(PAY)
+        else:
+            bank.build(LIVE.partition("    approval")[0], bank.tools)
+        bank.balances = [None]
+        approve(bank, "ann") if needs_a_yes else bank.say(PAY)
+        refused, *earlier = bank.graph.get_state_history(bank.config)
+        bank.model.script[:] = ["done"]
+        bank.invoke(None, next(each.config for each in earlier if "tools" in each.next))
+        assert bank.ran == [10]
+        bank.config = refused.config
+        bank.say(PAY)
+        if needs_a_yes:
+            assert "has run already" in bank.guard.ledger.pending()[0].description
+        assert bank.ran == [10]
 
     def test_its_deadline_holds(self, bank):
         bank.say(PAY, PAY, PAY)

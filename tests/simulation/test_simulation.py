@@ -45,6 +45,7 @@ def test_several_faults_in_one_story():
         ("budgets", "ledger commit", 2, "crash after"),
         ("double click", "tool pay", 1, "lose request"),
         ("double click", "tool pay", 1, "lose reply"),
+        ("double click", "tool get_invoice", 2, "lose reply"),
         ("subagents", "tool pay", 1, "crash after"),
         ("subagents", "ledger release", 2, "crash before"),
         ("confirmed and owed", "ledger commit", 3, "outage before"),
