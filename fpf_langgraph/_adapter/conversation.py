@@ -25,7 +25,6 @@ from fpf_langgraph._adapter.messages import (
     Question,
     followed_by,
     interval_since,
-    latest_turn,
     note_in,
     note_on,
     times_sent_back,
@@ -90,8 +89,7 @@ class Conversation:
     async def _pointing_to_its_thread(self) -> Any:
         """The state has no pointer yet if its first turn crashed, or a team mate's came first."""
         guard, task, pointer = self._guard, self._task, self._guard.pointer_in(self._state)
-        has_had_calls = any(turn.message.tool_calls for turn in turns_backwards(self._messages))
-        if "version" in pointer or not (has_had_calls and task.saver):
+        if "version" in pointer or not (self._messages[1:] and task.saver):
             return self._state
         thread = await Thread.find(guard, task, self._state)
         return {KEY: thread.pointer_to(await thread.read(task, []), is_saved=True) | pointer}
@@ -158,7 +156,8 @@ class Conversation:
         receipts, task = await self._leave(), self._task
         text = "\n".join(filter(None, [*receipts.values(), *(each["text"] for each in due)]))
         message = self._saying(uuid4().hex, text, receipts=[*receipts])
-        proposal: Any = note_in(latest_turn(self._messages).message)
+        askers = {each["message"] for each in due}  # the guard may have made an owed call since
+        proposal: Any = next((note_in(m) for m in self._messages if askers == {m.id}), {})
         question = Question(
             id=str(message.id),
             text=text,

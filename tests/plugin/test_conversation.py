@@ -224,6 +224,14 @@ def test_a_receipt_comes_before_a_question(desk):
     assert desk.open().streamed("Both", [SWAP, CLOSE]) == "Your SIM is S9.\nClose L1?"
 
 
+@pytest.mark.parametrize("asks_about_the_note", [False, True])
+def test_a_yes_counts_though_an_owed_call_came_before_the_question(desk, asks_about_the_note):
+    note = """  add_note: {tool: add_note, confirm: '"Note it?"'}\n""" * asks_about_the_note
+    desk.open(DESK + note).write("Both", [SWAP, CLOSE])
+    desk.write("yes", "Done.")
+    assert sorted(desk.ran) == [("add_note", "L1"), ("close", "L1"), ("swap", "L1")]
+
+
 def test_a_move_that_fails_has_no_receipt(desk):
     desk.open().errors["swap"] = ToolException("no stock")
     desk.tools[8].handle_tool_error = True

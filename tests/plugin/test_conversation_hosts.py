@@ -121,6 +121,14 @@ def test_a_subgraph_that_shares_its_state_keeps_its_evidence_and_its_debts(kind)
     assert desk.write("And?", "4", call("get_bill"), "5") == "5"
 
 
+def test_it_keeps_a_debt_though_a_failure_has_lost_every_call(kind):
+    desk, builder = as_a_subgraph(kind, shared_state=True)
+    desk.graph = builder.compile(InMemorySaver())
+    with pytest.raises(ConnectionError):
+        desk.write("Bill me", call("bill"), fail)
+    assert desk.write("Hello?", "Bye.", call("get_bill"), "Sent.") == "Sent."
+
+
 def test_a_graph_in_which_the_guard_cannot_ask_says_so():
     desk = Desk("node", False).open()
 
