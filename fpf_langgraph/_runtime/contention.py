@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 
 from fpf_core._seam import Verdict
 from fpf_langgraph._ledger.records import OVER, STARTED, CallRecord
-from fpf_langgraph._runtime import repeats
+from fpf_langgraph._runtime import opening, repeats
 from fpf_langgraph._runtime.calls import Call, Prepared
 from fpf_langgraph._runtime.events import Action, Event, Propose, Recheck, Verify, Wait
 from fpf_langgraph._runtime.judging import Judging
@@ -117,7 +117,7 @@ class Contention:
 
     def exempt_call_keys(self, callers: Collection[str]) -> set[str]:
         """Return the calls that this one must not wait for: its siblings and its callers."""
-        return {*callers, *(self._judging.record(call).key for call in self._facts.calls)}
+        return {*callers, *opening.keys_of_the_turn(self._judging)}
 
     def _is_a_team_mates(self, record: CallRecord, call: Call) -> bool:
         """Agents of one run may each make the same call, and only the map says if they can."""
