@@ -68,7 +68,7 @@ def put_to_the_user(judging: Judging, call: Call, verdict: Verdict) -> None:
 
 def take_up(judging: Judging, call: Call) -> None:
     """Point a call to the one that it carries on, if there is one."""
-    unspent = judging.draft.notes.unspent.values()
+    unspent = judging.draft.notes.unspent
     judging.require([*judging.facts.confirmed, *filter(None, [call.review]), *unspent])
     record = None if judging.find(call) else next(_carried_on_by(judging, call), None)
     if record:
@@ -111,7 +111,8 @@ def _stranded(judging: Judging) -> Iterator[CallRecord]:
 
 def _unspent(judging: Judging) -> Iterator[CallRecord]:
     run, records = judging.facts.run, judging.draft.records
-    for record in filter(None, map(records.get, judging.draft.notes.unspent.values())):
+    keys = [k for k, said in judging.draft.notes.unspent.items() if said == judging.facts.prompt()]
+    for record in filter(None, map(records.get, keys)):
         is_current = record.run == run.id or not (run.has_input or run.is_replay)
         if is_current and record.status == "refused" and record.request:
             yield record
@@ -132,7 +133,7 @@ def refuse(judging: Judging, call: Call, verdict: Verdict) -> None:
     """End a call that has waited. It keeps its yes if only a lookup that failed is in its way."""
     record = judging.record(call)
     if record.request and record.request.votes and _is_for_want_of_a_lookup(judging, verdict):
-        judging.draft.notes.unspent[judging.prepared(call).fingerprint] = record.key
+        judging.draft.notes.unspent[record.key] = judging.facts.prompt()
         judging.write(record, "refused", shown=None, posted=())
     else:
         judging.write(record.then("refused").unasked())

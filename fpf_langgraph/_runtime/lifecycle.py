@@ -238,14 +238,10 @@ class _Transition:
                 return
             opening.withdraw(judging, record)
         # A person who approved the call is asked again, and told that it has run.
-        is_asked_again = twin and twin.request and not twin.untold
-        if (
-            twin and twin.key in self._draft.notes.unspent.values()
-        ):  # but its yes is this call's too
-            is_asked_again = False
-        if twin and (
-            (repeats.has_run(twin) and not is_asked_again) or self._is_safe_to_retry(twin)
-        ):
+        # But nobody is asked about one that a rival run has made on this call's own unspent yes.
+        needs_a_yes = twin and twin.request and twin.key not in self._draft.notes.unspent
+        has_run = twin and repeats.has_run(twin) and (twin.untold or not needs_a_yes)
+        if twin and (has_run or self._is_safe_to_retry(twin)):
             judging.point(call, to=twin)
 
     def _is_safe_to_retry(self, record: CallRecord) -> bool:

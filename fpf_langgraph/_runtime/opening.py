@@ -44,7 +44,9 @@ def open_turn(judging: Judging) -> None:
         confirmed = filter(None, map(draft.records.get, facts.confirmed))
         only_goes_on = any(notes.message in (None, record.message) for record in confirmed)
         if (notes.rejections or notes.unspent) and facts.since(notes.message).person_wrote:
-            notes.rejections, notes.unspent = {}, {}
+            notes.rejections = {}
+            if facts.run.has_input or facts.since(notes.message).is_found:  # not a rival's turn
+                notes.unspent = {}
         notes.format, notes.message, notes.asker = NOTES_FORMAT, message, None
         records = filter(None, (draft.records.get(call.key) for call in facts.calls))
         is_a_replay = any(record.run or record.task for record in records)

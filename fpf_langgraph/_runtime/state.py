@@ -57,7 +57,8 @@ class Notes:
     asker: str | None = None  # the call whose task carries that turn's interrupt
     tasks: list[str] = field(default_factory=list)  # the latest whose code has counted as a turn
     rejections: dict[str, list[str]] = field(default_factory=dict)  # by the call's fingerprint
-    unspent: dict[str, str] = field(default_factory=dict)  # the same, the calls that keep a yes
+    # The refused calls that keep a yes, each with the id of the person's last message by then.
+    unspent: dict[str, str | None] = field(default_factory=dict)
     edits: list[str] = field(default_factory=list)  # the host's latest, so that none is made twice
     pin: Identity | None = None  # the actor, for as long as no person has written
     run: str | None = None  # the last that played a turn under that

@@ -211,7 +211,11 @@ class _RemoteLedger(Ledger):
         self._step("ledger commit", partial(self._server._commit, replace(commit, entries=entries)))
 
     def _release(self, thread, holder):
-        self._step("ledger release", partial(self._server._release, thread, holder))
+        def release():
+            self._process.saver.send_all()  # LangGraph waits for its writes before a run ends
+            self._server._release(thread, holder)
+
+        self._step("ledger release", release)
 
     def _off_loop(self, work, *args):
         return asyncio.get_running_loop().run_in_executor(None, copy_context().run, work, *args)
