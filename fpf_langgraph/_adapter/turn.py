@@ -98,7 +98,6 @@ class GuardedTurn:
         self.guard, self.tools, self._thread, self.keyed = guard, tools, thread, thread.keyed
         self.calls: list[Call] = []
         self.gained_by_code: list[Any] = []
-        self._unsaid_by_code: dict[str, Unsaid] = {}
         self.secrets: Secrets | None = None
         self.later_checkpoint: Any = None  # of another run, if one has overtaken this
         self._preparer = Preparer(
@@ -366,9 +365,7 @@ class GuardedTurn:
         others = [(key, text) for key, text in pooled.items() if key not in task.run.said_by]
         late = [(r.key, (r.result or {}).get(RECEIPT)) for r in self.driver.progress.late]
         ended = [(r.record.key, r.receipt) for r in reports if r and r.record]
-        unsaid = self._unsaid_by_code | {
-            key: Unsaid(text=text) for key, text in (*others, *late, *ended) if text
-        }
+        unsaid = {key: Unsaid(text=text) for key, text in (*others, *late, *ended) if text}
         records, earlier = self.driver.state.records, self._thread.pointer.get("unsaid", {})
         on_reviews = review_receipts(filter(None, reports), records, earlier)
         unsaid |= {key: Unsaid(text=text) for key, text in on_reviews.items()}
@@ -380,17 +377,12 @@ class GuardedTurn:
                 unsaid[key] = Unsaid(text=sentence, call=asked, message=self.driver.facts.message)
         return unsaid
 
-    def leave_to_its_turn(self, task: GraphTask, report: Report | None) -> None:
-        """What the model and the user are to hear of a call by code, they hear with its turn."""
-        self.gained_by_code += self.driver.progress.gained
-        self._unsaid_by_code |= self.unsaid(task, [report])
-
-    def update_of_code(self) -> Json:
+    def update_of_code(self, task: GraphTask) -> Json:
         """The update of a node whose code has made a call. The model's last turn stays the last."""
         driver, earlier = self.driver, self._thread.pointer
         pointer = self._thread.pointer_to(driver.state, is_saved=driver.facts.run.is_saved)
         pointer["message"], pointer["outcomes"] = earlier.get("message", ""), {}
-        pointer["unsaid"] = dict(self._unsaid_by_code)
+        pointer["unsaid"] = self.unsaid(task, [])
         if "refused_before" in earlier:
             pointer["refused_before"] = earlier["refused_before"]
         return turn_update(pointer, driver.facts.edits if driver.progress.is_open else ())

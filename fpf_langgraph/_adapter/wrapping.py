@@ -133,9 +133,9 @@ async def _make(
             output = await execution.answer(call)
         finally:
             await turn.report(task, [execution.report])
-            turn.leave_to_its_turn(task, execution.report)
+            script.turn.gained_by_code += turn.driver.progress.gained
             if script.code.is_a_turn and task.internals.has_channel(KEY):
-                task.internals.send([*turn.update_of_code().items()])
+                task.internals.send([*turn.update_of_code(task).items()])
     if execution.report:
         _note(script, execution.report)
     return execution.as_the_tool_gives_it(output, as_a_message=call_id is not None)
