@@ -14,7 +14,7 @@ from typing import Any, cast
 from uuid import uuid4
 
 from langchain_core.messages import ToolCall, ToolMessage
-from langchain_core.runnables import RunnableConfig, run_in_executor
+from langchain_core.runnables import RunnableConfig, ensure_config, run_in_executor
 from langchain_core.tools import BaseTool, ToolException
 from langgraph.checkpoint.serde.types import RESUME
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand, is_invalid_resume
@@ -105,8 +105,8 @@ def request_for(
     task: GraphTask, call: Call, tools: Mapping[str, BaseTool], state: Any
 ) -> ToolCallRequest:
     """The call as a `ToolNode` with these tools would give it to a `wrap_tool_call`."""
-    config, runtime = task.config, task.runtime
-    metadata = config.get("metadata", {}) | {"lc_tool_call_id": call.id or None}
+    config, runtime = ensure_config(task.config), task.runtime
+    metadata = config["metadata"] | {"lc_tool_call_id": call.id or None}
     for_the_tool = ToolRuntime(
         state=state,
         tool_call_id=call.id,

@@ -220,7 +220,7 @@ class GuardNode(Wrapping, ToolNode):
             guard, task, state, proposals, tools, latest=latest, has_all_tools=True
         )
         with turn.keyed():
-            ended = await self._answer(turn, task, _users_part(state))
+            ended = await self._answer(turn, task, _users_part(state), proposed)
             annotate(turn, guard.messages_of(state), ended)
             update = turn.update(task, [report for report, _ in ended])
         outputs = combined(self._tool_node, [output for _, output in ended])
@@ -233,7 +233,7 @@ class GuardNode(Wrapping, ToolNode):
         return [*outputs, Command(update=update)]
 
     async def _answer(
-        self, turn: GuardedTurn, task: GraphTask, state: Any
+        self, turn: GuardedTurn, task: GraphTask, state: Any, proposed: Mapping[int, Any]
     ) -> list[tuple[Report | None, Output]]:
         """Answer the calls side by side. What one raises waits until all have stored a result."""
         calls, io = turn.calls, task.io
@@ -244,6 +244,9 @@ class GuardNode(Wrapping, ToolNode):
 
         async def answer(call: Call) -> None:
             request = request_for(task, call, turn.tools, state)
+            request.tool_call.update(
+                proposed[call.position] | request.tool_call
+            )  # it may have more
             run = wrapped(self._wrappers[io], runner_of(self._tool_node, request, io.is_async))
             execution = Execution(turn, task, request, run if io.is_async else awaitable(run))
             try:

@@ -6,7 +6,7 @@ from typing import Annotated
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, LLMToolEmulator
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import NodeTimeoutError
 from langgraph.graph import START, MessagesState, StateGraph
@@ -277,3 +277,16 @@ class TestASubgraphThatIsVisitedAgain:
         for amount in (1, 2):
             agent.say(call("charge", amount=amount))
         assert agent.ran == ["charge"] * 2
+
+
+def test_a_wrapper_is_given_the_call_and_the_config_as_a_tool_node_gives_them():
+    seen = []
+
+    def wrap(request, run):
+        seen.append((request.tool_call["extras"], request.runtime.config["recursion_limit"] > 0))
+        return run(request)
+
+    reply = AIMessage("", tool_calls=[{"name": "list_tables", "args": {}, "id": "c"}])
+    reply.tool_calls[0]["extras"] = {"signature": "s"}
+    Agent("node", is_async=False).build(wrap_tool_call=wrap).say(reply)
+    assert seen == [({"signature": "s"}, True)]
