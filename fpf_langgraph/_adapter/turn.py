@@ -258,8 +258,8 @@ class GuardedTurn:
         return self._thread.old_turn is not None
 
     def calls_to_ask_about(self, task: GraphTask) -> Sequence[Call]:
-        """All but those that the first release ran before it paused, and kept no record of."""
-        if not (self._thread.old_turn and self._thread.old_turn.notes):
+        """All but those whose tasks have finished. Those do not run again, whoever says yes."""
+        if not task.is_resumed_here:
             return self.calls
         written = task.internals.written_in_this_step(self.guard.messages_key)
         messages = [m for each in written for m in (each if isinstance(each, list) else [each])]

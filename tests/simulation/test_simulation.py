@@ -67,6 +67,16 @@ def test_a_yes_reaches_the_thread_though_two_runs_have_asked_for_it():
     check([Case("double click", "node sync", faults, 56525)] * 5)
 
 
+def test_nobody_is_asked_about_a_call_whose_task_had_finished_before_a_crash():
+    faults = (
+        (Step("checkpoint read", 6), "cancel before"),
+        (Step("ledger commit", 4), "crash before"),
+        (Step("ledger commit", 13), "crash after"),
+        (Step("tool get_invoice", 3), "lose reply"),
+    )
+    check([Case("votes", "middleware async", faults, 28699)])
+
+
 async def unshielded(self, work):
     return await work, None
 
