@@ -252,12 +252,8 @@ class GuardNode(Wrapping, ToolNode):
             try:
                 try:
                     outputs[call] = await execution.answer(call, calls, bookmarks)
-                except Exception as error:  # a model must not read it for a call that may have run
-                    has_failed = execution.report and execution.report.status == "failed"
-                    if not (has_failed and self._wrappers[io]):
-                        raise
-                    text = text_of_error(self._tool_node, error)
-                    outputs[call] = error_message(request.tool_call, text)
+                except Exception as error:
+                    outputs[call] = self._handled(error, request, execution.report, io)
             except Exception as error:
                 errors.append((call.position, error))
             finally:
@@ -279,6 +275,14 @@ class GuardNode(Wrapping, ToolNode):
         if errors:
             raise min(errors, key=_precedence)[1]
         return [(reports[call], outputs[call]) for call in calls]
+
+    def _handled(
+        self, error: Exception, request: ToolCallRequest, report: Report | None, io: IO
+    ) -> ToolMessage:
+        """A wrapper's error as `handle_tool_errors` has it, unless the call may have run."""
+        if not (self._wrappers[io] and report and report.status == "failed"):
+            raise error
+        return error_message(request.tool_call, text_of_error(self._tool_node, error))
 
     async def _play_with_no_state(self, io: IO, given: Any, config: RunnableConfig) -> Any:
         """In the functional API it takes and gives what a `ToolNode` does."""

@@ -37,7 +37,11 @@ class Contention:
         self._snapshot, self._draft, self._facts = judging.snapshot, judging.draft, judging.facts
         self._progress = judging.draft.progress
 
-    def await_the_thread(self) -> Action | None:
+    def before_a_turn(self, calls: Sequence[Call]) -> Action | None:
+        """What to do first, if anything, before these calls may be looked at."""
+        return self._await_the_thread() or self._await_earlier_attempts(calls)
+
+    def _await_the_thread(self) -> Action | None:
         """Wait while another run has the thread. Raise if this one is then out of date."""
         snapshot, run = self._snapshot, self._facts.run
         if snapshot.state.holder not in (None, run.id):
@@ -70,7 +74,7 @@ class Contention:
         is_anothers = is_ahead and not facts.code and last not in (None, facts.message)
         return is_anothers and not facts.since(last).is_found
 
-    def await_earlier_attempts(self, calls: Sequence[Call]) -> Wait | None:
+    def _await_earlier_attempts(self, calls: Sequence[Call]) -> Wait | None:
         """Wait for the result of any of these calls, or of one just like it, that is running."""
         judging = self._judging
         for call in calls if self._is_any_running and self._event.waited < MAX_WAIT_SECONDS else ():

@@ -162,14 +162,10 @@ class _Transition:
     # Before a call starts.
 
     def _propose(self, event: Propose) -> Action:
+        """Wait for whatever is in the way, open the turn, ask whoever must be asked, and start."""
         judging, call = self._judging, event.call
-        calls = [c for c in event.together if c.key not in self._progress.cleared]
-        calls = [call if call and c.key == call.key else c for c in calls]
-        calls += [call] if call and call not in calls else []
-        held_up = self._contention.await_the_thread() or self._contention.await_earlier_attempts(
-            calls
-        )
-        if held_up:
+        calls = self._yet_to_clear(event)
+        if held_up := self._contention.before_a_turn(calls):
             return held_up
         if call and event.waited < REORDERING_SECONDS and self._has_diverged(call):
             return Wait()
@@ -178,45 +174,49 @@ class _Transition:
             repeats.find_lost_moves(self._draft.notes, self._facts)  # of a run that came between
         else:
             opening.open_turn(judging)
-        if not self._policy.enforcing:
-            assert call
+        if call and not self._policy.enforcing:
             return self._only_watch(call, event)
         if call and call.lookup:
             return self._start(call, judging.judge(call), event)
-        for each in self._facts.calls if self._progress.admitted is None else ():
-            if self._draft.notes.moves and self._policy.is_move(each.name):
-                like = judging.prepared(each).fingerprint
-                if unsure := repeats.find_lost_twins(self._snapshot, self._draft.notes, like):
-                    return Verify(unsure)
-        if self._progress.admitted is None and judging.has_loose_ends():
-            self._tie_to_earlier_calls()
-        request = self._await_approval(calls, event)
-        if request:
-            if len(calls) > 1:
-                self._progress.request = request
-                return self._carried(call, request)
-            if not self._facts.code:
-                self._draft.notes.asker = call.key if call else None
-            return Ask(request)
+        if self._progress.admitted is None and (unsure := self._tie_to_earlier_calls()):
+            return unsure
+        if request := self._await_approval(calls, event):
+            return self._pause(call, request, is_joint=len(calls) > 1)
         if call is None:
             return Done()
         if call.name == wording.WITHDRAW_TOOL and self._policy.has_background_reviews:
             return self._withdraw_a_review(call)
         if judging.has_started(call):
             record = judging.record(call)
-            verdict = self._verdict(call) if self._is_safe_to_retry(record) else None
-            if not (verdict and verdict.fires):
+            if not (self._is_safe_to_retry(record) and self._verdict(call).fires):
                 return self._replay(call, record)
         return self._start(call, self._verdict(call), event)
 
-    def _tie_to_earlier_calls(self) -> None:
+    def _yet_to_clear(self, event: Propose) -> list[Call]:
+        """The calls that may have to wait for someone, with the proposed one as it now is."""
+        calls = {
+            each.key: each for each in event.together if each.key not in self._progress.cleared
+        }
+        if event.call:
+            calls[event.call.key] = event.call
+        return [*calls.values()]
+
+    def _tie_to_earlier_calls(self) -> Verify | None:
         """Have each call that only carries on or repeats an earlier one share that one's record."""
-        for call in self._facts.calls:
-            deferral.take_up(self._judging, call)
-            self._forget_if_replayed(call)
-            self._answer_from_an_earlier_call(call)
-        if self._makes_a_move():
-            deferral.withdraw_stranded(self._judging)
+        judging, calls, notes = self._judging, self._facts.calls, self._draft.notes
+        for call in calls if notes.moves else ():
+            if self._policy.is_move(call.name):
+                fingerprint = judging.prepared(call).fingerprint
+                if unsure := repeats.find_lost_twins(self._snapshot, notes, fingerprint):
+                    return Verify(unsure)
+        if judging.has_loose_ends():
+            for call in calls:
+                deferral.take_up(judging, call)
+                self._forget_if_replayed(call)
+                self._answer_from_an_earlier_call(call)
+            if self._makes_a_move():
+                deferral.withdraw_stranded(judging)
+        return None
 
     def _forget_if_replayed(self, call: Call) -> None:
         """A replay asks anew what got no yes, and makes a read anew."""
@@ -258,9 +258,9 @@ class _Transition:
         """Apply any answers. Return the request to pause at, unless none of these calls waits."""
         judging = self._judging
         undecided = [call for call in calls if not judging.has_started(call)]
-        request = None
-        if any(map(is_asked, filter(None, map(judging.find, undecided)))) or any(
-            map(needs_a_person, [self._verdict(call) for call in undecided])
+        records, request = filter(None, map(judging.find, undecided)), None
+        if any(map(is_asked, records)) or any(
+            map(needs_a_person, [*map(self._verdict, undecided)])
         ):
             resume = event.resume.without(self._progress.heard)
             request = Approvals(judging, undecided, self._verdict).decide(resume)
@@ -286,6 +286,14 @@ class _Transition:
                 self._expire(call, record, verdict)
             elif record.status == "waiting":
                 deferral.refuse(self._judging, call, verdict)
+
+    def _pause(self, call: Call | None, request: Json, *, is_joint: bool) -> Ask:
+        if is_joint:
+            self._progress.request = request
+            return self._carried(call, request)
+        if not self._facts.code:
+            self._draft.notes.asker = call.key if call else None
+        return Ask(request)
 
     def _carried(self, call: Call | None, request: Json) -> Ask:
         """A turn has one interrupt, and the same task raises it each time."""
@@ -738,10 +746,7 @@ class _Transition:
 
     def _catch_up(self, event: CatchUp) -> Action:
         self._judging.require(event.keys)
-        held_up = self._contention.await_the_thread() or self._contention.await_earlier_attempts(
-            self._facts.calls
-        )
-        if held_up:
+        if held_up := self._contention.before_a_turn(self._facts.calls):
             return held_up
         opening.catch_up(self._judging, leaves_its_calls=True)
         for call in self._facts.calls:

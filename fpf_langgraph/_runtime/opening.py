@@ -31,35 +31,51 @@ _EDITS_REMEMBERED = _TASKS_REMEMBERED = 16
 
 def open_turn(judging: Judging) -> None:
     """Count the turn, bind what the host says, and end what earlier turns left unfinished."""
-    draft, facts, now = judging.draft, judging.facts, judging.snapshot.now
+    draft, facts = judging.draft, judging.facts
     judging.require(facts.confirmed)
     catch_up(judging)
-    notes, message = draft.notes, turn_of(facts.message)
-    if facts.code and facts.code.is_a_turn:
-        if message not in notes.tasks:
-            notes.format, notes.tasks = NOTES_FORMAT, [*notes.tasks, message][-_TASKS_REMEMBERED:]
-            notes.rejections = {} if facts.run.has_input else notes.rejections
-            Turn(draft.progress.judge, draft.memory, lambda: now).begin()
-    elif notes.message != message:
-        confirmed = filter(None, map(draft.records.get, facts.confirmed))
-        only_goes_on = any(notes.message in (None, record.message) for record in confirmed)
-        if (notes.rejections or notes.unspent) and facts.since(notes.message).person_wrote:
-            notes.rejections = {}
-            if facts.run.has_input or facts.since(notes.message).is_found:  # not a rival's turn
-                notes.unspent = {}
-        notes.format, notes.message, notes.asker = NOTES_FORMAT, message, None
-        records = filter(None, (draft.records.get(call.key) for call in facts.calls))
-        is_a_replay = any(record.run or record.task for record in records)
-        if not (is_a_replay or only_goes_on):  # so the user's yes ages no evidence
-            Turn(draft.progress.judge, draft.memory, lambda: now).begin()
+    is_codes = facts.code and facts.code.is_a_turn
+    if _note_the_task(judging) if is_codes else _note_the_message(judging):
+        Turn(draft.progress.judge, draft.memory, lambda: judging.snapshot.now).begin()
     if facts.heard is not None:
         draft.memory.hear(facts.heard)
-        notes.heard_in, notes.heard_at = facts.run.id, facts.run.checkpoint
+        draft.notes.heard_in, draft.notes.heard_at = facts.run.id, facts.run.checkpoint
     _bind_host(judging)
-    repeats.find_lost_moves(notes, facts)
+    repeats.find_lost_moves(draft.notes, facts)
     if facts.old_turn:
         facts.old_turn.convert(judging)
     draft.progress.is_open = True
+
+
+def _note_the_task(judging: Judging) -> bool:
+    """Note the task whose code makes this turn's calls. True if it counts as a new turn."""
+    facts, notes, task = judging.facts, judging.draft.notes, turn_of(judging.facts.message)
+    if task in notes.tasks:
+        return False
+    notes.format, notes.tasks = NOTES_FORMAT, [*notes.tasks, task][-_TASKS_REMEMBERED:]
+    if facts.run.has_input:
+        notes.rejections = {}
+    return True
+
+
+def _note_the_message(judging: Judging) -> bool:
+    """Note the model's message. True if it counts as a new turn, and so ages the evidence.
+
+    A replay does not, nor do the calls to which the user has just said yes.
+    """
+    facts, notes, records = judging.facts, judging.draft.notes, judging.draft.records
+    last, message = notes.message, turn_of(facts.message)
+    if last == message:
+        return False
+    if (notes.rejections or notes.unspent) and (since := facts.since(last)).person_wrote:
+        notes.rejections = {}
+        if facts.run.has_input or since.is_found:  # or else the last turn was a rival run's
+            notes.unspent = {}
+    notes.format, notes.message, notes.asker = NOTES_FORMAT, message, None
+    confirmed = filter(None, map(records.get, facts.confirmed))
+    own = filter(None, (records.get(call.key) for call in facts.calls))
+    only_goes_on = any(last in (None, record.message) for record in confirmed)
+    return not (only_goes_on or any(record.run or record.task for record in own))
 
 
 def catch_up(judging: Judging, *, leaves_its_calls: bool = False) -> None:

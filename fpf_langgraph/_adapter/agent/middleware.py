@@ -12,7 +12,7 @@ from typing import Annotated, Any, NotRequired, Unpack
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import PrivateStateAttr
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, AnyMessage
 from langchain_core.tools import BaseTool
 from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt
@@ -187,6 +187,7 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         return await self._call_tool(ASYNC, request, handler)
 
     async def _call_model(self, io: IO, request: ModelRequest[Any], handler: ModelHandler) -> Any:
+        """Speak in the model's place if it is the guard's turn, and otherwise ask the model."""
         guard, state = self._guard, request.state
         if self._handoffs.turns:
             self._handoffs.let_go(
@@ -212,20 +213,32 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
             return responding(said, own.update)
         if guard.is_stuck(state):
             return await ending(talk, ModelResponse([AIMessage(STOPPED)]), was_streamed=False)
-        # Outer middleware may have narrowed this list, so a lacking tool cannot be told yet.
-        guard.coverage.check(request.tools, complete=False)
-        move_tools = guard.move_tools and await guard.offered(io, state, guard.move_tools)
-        needed = [*move_tools, *(talk.owed_tools if talk else ())]
-        guided = (keeping(needed, request) if needed else request).override(
-            messages=with_notes_joined(messages),
-            tools=guard.described(await guard.offered(io, state, request.tools)),
-        )
+        guided = await self._guided(io, request, messages, talk.owed_tools if talk else ())
         handler = partial(self._ask_and_hold, io, handler)
         if talk and talk.has_the_last_word:
             return await ask_until_nothing_is_owed(talk, guided, handler)
         return await ask_until_readable(guided, handler)
 
+    async def _guided(
+        self,
+        io: IO,
+        request: ModelRequest[Any],
+        messages: Sequence[AnyMessage],
+        owed_tools: Sequence[BaseTool],
+    ) -> ModelRequest[Any]:
+        """The request with the guard's notes, and with its tools as the model is to see them."""
+        guard, state = self._guard, request.state
+        # Outer middleware may have narrowed this list, so a lacking tool cannot be told yet.
+        guard.coverage.check(request.tools, complete=False)
+        move_tools = guard.move_tools and await guard.offered(io, state, guard.move_tools)
+        needed = [*move_tools, *owed_tools]
+        return (keeping(needed, request) if needed else request).override(
+            messages=with_notes_joined(messages),
+            tools=guard.described(await guard.offered(io, state, request.tools)),
+        )
+
     async def _ask_and_hold(self, io: IO, ask: ModelHandler, request: ModelRequest[Any]) -> Any:
+        """Ask the model once. No call of its reply may reach the application unjudged."""
         policy, frontend = self._guard.policy, self._frontend(io, request.state)
         if not all(isinstance(tool, BaseTool) for tool in request.tools):
             handover.check_providers_tools(policy, request.tools)
@@ -248,6 +261,7 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         return messages
 
     def _check(self, messages: Sequence[Any]) -> None:
+        """Raise if one of these has a call that would get round the map."""
         for each in messages:
             if not isinstance(each.content, str):
                 handover.check_reply(self._guard.policy, each)
@@ -262,6 +276,7 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         return handover.frontend_tools(task, state)
 
     async def _call_tool(self, io: IO, request: ToolCallRequest, handler: Handler) -> Output:
+        """Answer one call of the turn, and give the task's update."""
         if isinstance(request, GatedRequest):
             raise ValueError(_TWO_GUARDS)
         state, runtime = request.state, request.runtime
