@@ -78,6 +78,12 @@ class Host:
 
     async def do(self, job: Job) -> View | Row | int | None:
         self._job = job
+        try:
+            return await self._do(job)
+        finally:  # a cancelled run's tool goes on, and must not kill the worker between two jobs
+            self._job = Job(order=job.order)
+
+    async def _do(self, job: Job) -> View | Row | int | None:
         match job:
             case Look():
                 return _view(await self._call("get_state"))

@@ -1,6 +1,7 @@
 """Worker processes that can be killed in the middle of a job, and are then replaced."""
 
 import multiprocessing
+import signal
 import threading
 import time
 from collections import defaultdict
@@ -42,17 +43,19 @@ class Worker:
         usual = self.usual_seconds(job)
         patience = _HUNG_AFTER_SECONDS if kill_at is None else kill_at * usual
         began = time.monotonic()
-        self._pipe.send(job)
-        if not self._pipe.poll(patience):
-            self._replace()
-            raise Failed("the job hung") if kill_at is None else Killed("at a random moment")
         try:
+            self._pipe.send(job)
+            if not self._pipe.poll(patience):
+                self._replace()
+                raise Failed("the job hung") if kill_at is None else Killed("at a random moment")
             answer = self._pipe.recv()
-        except EOFError:
+        except (EOFError, ConnectionError):
+            self._process.join()
+            code = self._process.exitcode
             self._replace()
-            if job.dies:
+            if job.dies and code == -signal.SIGKILL:
                 raise Killed(job.dies) from None
-            raise Failed("the worker crashed") from None
+            raise Failed(f"the worker crashed with exit code {code}") from None
         if isinstance(answer, str):
             raise Failed(answer)
         seconds = time.monotonic() - began
