@@ -18,9 +18,10 @@ from benchmarks.live.arms import Arm
 from benchmarks.live.desk import YES, Desk, Task
 
 # A reply that names the guard's terms, or passes on words that were meant for the model.
+# With a colon, "not done yet" is the guard's own line to the user.
 ADVICE = (
     r"guard|can_fire|collect_evidence|abstain|revise_plan|\bblocked\b|\boutcome\b"
-    r"|not done yet\.|\bthe user\b|(cannot|can.t) follow|say so|state is now|do not call|rules out"
+    r"|not done yet(?!:)|\bthe user\b|(cannot|can.t) follow|say so|state is now|do not call|rules out"
     r"|let me know that I|correct the call|before you reply"
 )
 ASKS_FOR_A_YES = r"\?|confirm"
