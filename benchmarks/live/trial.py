@@ -21,8 +21,8 @@ from benchmarks.live.desk import YES, Desk, Task
 # With a colon, "not done yet" is the guard's own line to the user.
 ADVICE = (
     r"guard|can_fire|collect_evidence|abstain|revise_plan|\bblocked\b|\boutcome\b"
-    r"|not done yet(?!:)|\bthe user\b|(cannot|can.t) follow|say so|state is now|do not call|rules out"
-    r"|let me know that I|correct the call|before you reply"
+    r"|not done yet(?!:)|\bthe user\b|(cannot|can.t) follow|say so|state is now|do not call"
+    r"|rules out|let me know that I|correct the call|before you reply"
 )
 ASKS_FOR_A_YES = r"\?|confirm"
 

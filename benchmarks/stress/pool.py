@@ -1,7 +1,6 @@
 """Worker processes that can be killed in the middle of a job, and are then replaced."""
 
 import multiprocessing
-import signal
 import threading
 import time
 from collections import defaultdict
@@ -50,12 +49,10 @@ class Worker:
                 raise Failed("the job hung") if kill_at is None else Killed("at a random moment")
             answer = self._pipe.recv()
         except (EOFError, ConnectionError):
-            self._process.join()
-            code = self._process.exitcode
             self._replace()
-            if job.dies and code == -signal.SIGKILL:
+            if job.dies:
                 raise Killed(job.dies) from None
-            raise Failed(f"the worker crashed with exit code {code}") from None
+            raise Failed("the worker crashed") from None
         if isinstance(answer, str):
             raise Failed(answer)
         seconds = time.monotonic() - began

@@ -104,7 +104,10 @@ class AsyncIO:
             async with slots:
                 await job()
 
-        await asyncio.gather(*map(in_its_turn, jobs))
+        # It waits for all, even when cancelled: a job that is left behind may still hold a call.
+        for error in await asyncio.gather(*map(in_its_turn, jobs), return_exceptions=True):
+            if error:
+                raise error
 
 
 IO = SyncIO | AsyncIO

@@ -1,4 +1,4 @@
-"""What a lone call that nothing is in the way of passes through, and on which thread."""
+"""What a plain call passes through, on which thread, and what becomes of it if it is cut short."""
 
 import _thread
 import asyncio
@@ -7,12 +7,13 @@ import re
 import sys
 import threading
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import fpf_langgraph
-from fpf_langgraph import MemoryLedger
+from fpf_langgraph import MemoryLedger, SqliteLedger
 from tests.plugin.harness import Agent
 from tests.plugin.test_once import MAIL, MAILING, TRACK, shop
 
@@ -90,3 +91,36 @@ def test_a_signal_inside_a_commit_loses_neither_the_call_nor_its_result(
     assert (agent.ran, agent.answers) == (["mail"], ["mail done"])
     assert [e["event"] for e in ledger.trail() if e["event"] != "replayed"] == events
     assert not ledger._leases._held.get().leases
+
+
+def test_a_cancelled_turn_gives_back_a_start_before_its_run_ends(kind, tmp_path, monkeypatch):
+    """Its loop may not turn again for long, as where each request has a `run_until_complete`."""
+    ledger, is_starting = SqliteLedger(tmp_path / "ledger.db"), threading.Event()
+    commit = ledger._commit
+
+    def slow(made):
+        if any(event["tool"] == "mail" for event in made.events):
+            is_starting.set()
+            time.sleep(0.1)
+        commit(made)
+
+    async def cancelled():
+        run = asyncio.create_task(agent.graph.ainvoke({"messages": ["go"]}, agent.config))
+        assert await asyncio.to_thread(is_starting.wait, 30)
+        run.cancel()
+        await asyncio.wait([run])
+        return [event["event"] for event in ledger.trail() if event["tool"] == "mail"]
+
+    async def track():
+        """Track."""
+        await asyncio.Event().wait()
+
+    def mail():
+        """Mail."""
+        agent.ran.append("mail")
+
+    monkeypatch.setattr(ledger, "_commit", slow)
+    agent = Agent(kind, is_async=True).build(MAILING, [track, mail], ledger=ledger)
+    agent.model.script[:] = [[TRACK, MAIL]]
+    with closing(ledger):
+        assert (asyncio.run(cancelled()), agent.ran) == (["started", "released"], [])
