@@ -178,8 +178,9 @@ class Internals:
         ]
 
     @property
-    def has_paused_in_this_step(self) -> bool:
-        return bool(self.written_in_this_step(INTERRUPT))
+    def interrupts_of_this_step(self) -> set[str]:
+        """The ids of those at which its tasks have paused, in this run or an earlier one."""
+        return {each.id for raised in self.written_in_this_step(INTERRUPT) for each in raised}
 
     @property
     def unfinished_tasks(self) -> set[str]:

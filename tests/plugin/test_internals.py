@@ -173,6 +173,13 @@ def test_what_finished_tasks_wrote_is_seen_on_a_resume():
     assert probe.run(GO, Command(resume=1))[-1] == [7]
 
 
+def test_the_interrupts_of_a_step_are_known_on_a_resume():
+    probe = Probe(lambda task: task.interrupts_of_this_step, questions=1)
+    probe.run(GO)
+    (raised,) = probe.result["__interrupt__"]
+    assert probe.run(Command(resume="yes")) == [set(), {raised.id}]
+
+
 def test_the_state_can_be_read_from_anywhere_in_a_task():
     assert Probe(lambda its: [its.read(), its.read(["count", "none"])]).run(GO) == [[GO, GO]]
 

@@ -151,7 +151,7 @@ def test_changed_calls_that_cannot_wait_for_each_other_are_asked_apart(
 
 def test_a_thread_that_waits_in_the_node_after_the_model_takes_its_answer(batched, monkeypatch):
     with monkeypatch.context() as as_it_was:
-        as_it_was.setattr(Internals, "has_paused_in_this_step", True)
+        as_it_was.setattr(Internals, "interrupts_of_this_step", {"an earlier one"})
         agent = batched(batch_asks=True)
         agent.say([WIPE_A, WIPE_B])
     assert agent.graph.get_state(agent.config).next == ("GuardMiddleware.after_model",)
@@ -335,3 +335,15 @@ def test_live_evidence_is_fetched_once_before_the_ask_and_once_before_the_call(b
     agent.say(WIPE_A, call("wipe", shelf="b", force=True))
     agent.invoke(agent.ask.approve())
     assert [name for name, *_ in agent.ran] == ["count", "wipe", "count", "count", "wipe"]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_calls_that_were_asked_about_apart_are_answered_apart(middleware, first):
+    tools = shelf_tools(middleware.ran)
+    middleware.build(SHELVES, tools, batch_asks=False).say([WIPE_A, WIPE_B])
+    middleware.build(SHELVES, tools, outer=[Wrapper()])
+    asks = middleware.waiting
+    middleware.invoke(asks.pop(first).approve())
+    assert (middleware.waiting, len(middleware.ran)) == (asks, 1)
+    middleware.invoke(middleware.ask.approve())
+    assert (middleware.waiting, len(middleware.ran)) == ([], 2)

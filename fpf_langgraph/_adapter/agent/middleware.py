@@ -283,13 +283,14 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         tools = {tool.name: tool for tool in (*runtime.tools, request.tool) if tool}
         self._guard.coverage.check([*tools.values()])
         task, latest = GraphTask(runtime.config, io), latest_turn(self._guard.messages_of(state))
-        turn = await self._join_turn(task, state, latest, tools)
+        shared = await self._join_turn(task, state, latest, tools)
+        turn = shared.turn
+        assert turn
         if (asked := unheld(request.tool_call)) is not request.tool_call:
             request = request.override(tool_call=asked, tool=turn.tools.get(asked["name"]))  # type: ignore[arg-type]
         call = _own_call(turn, task, request)
-        entry = task.run.shared.get(_name_of_the_turn(task, latest)) if has_wrappers() else None
-        asks_for_all = self._asks_once_a_turn and (
-            await entry.gathering.join(turn, task, call) if entry else call in turn.calls
+        asks_for_all = shared.asks_once and (
+            await shared.gathering.join(turn, task, call) if has_wrappers() else call in turn.calls
         )
         execution = Execution(turn, task, request, handler)
         with turn.keyed():
@@ -320,11 +321,11 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
 
     async def _join_turn(
         self, task: GraphTask, state: Any, latest: ModelTurn, tools: Mapping[str, BaseTool]
-    ) -> GuardedTurn:
+    ) -> "_SharedTurn":
         """Open the turn, unless another of its tasks has. It keeps its map through a reload."""
         proposed = latest.unanswered()
-        entry = task.run.shared.setdefault(
-            _name_of_the_turn(task, latest), _SharedTurn(task.io.lock())
+        entry: _SharedTurn = task.run.shared.setdefault(
+            _name_of_the_turn(task, latest), _SharedTurn(task.io.lock(), self._asks_once_a_turn)
         )
         async with entry.opening:
             if entry.turn is None or entry.proposed != proposed:
@@ -336,13 +337,16 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
                 )
                 if task.is_resumed_here and len(proposals) > 1:
                     self._handoffs.hold_those_done(task, turn)
+                    # Calls that were asked about apart stay so: only its task can end an interrupt.
+                    entry.asks_once &= len(task.internals.interrupts_of_this_step) < 2
                 entry.turn, entry.proposed = turn, proposed
-        return entry.turn  # type: ignore[no-any-return]
+        return entry
 
 
 @dataclass(slots=True)
 class _SharedTurn:
     opening: Any  # a lock of the tasks' kind, sync or async
+    asks_once: bool  # about all its calls
     turn: GuardedTurn | None = None
     proposed: Any = None
     gathering: Gathering = field(default_factory=Gathering)

@@ -124,13 +124,13 @@ def tool_wrappers_around(own: object, middleware: Sequence[Any]) -> tuple[list[A
 async def _ask_about_the_turn(middleware: Any, inner: Sequence[Any], io: IO, state: Any) -> None:
     guard = middleware._guard
     latest = next(turns_backwards(guard.messages_of(state)), None)
-    has_paused = Internals(get_config()).has_paused_in_this_step
+    has_paused = Internals(get_config()).interrupts_of_this_step
     if not (has_paused and latest and latest.unanswered() and guard.policy.enforcing):
         return
     task = GraphTask(get_config(), io)
     tools = task.internals.tools_of_the_agent()
     guard.coverage.check([*tools.values()], complete=False)
-    turn = await middleware._join_turn(task, state, latest, tools)
+    turn = (await middleware._join_turn(task, state, latest, tools)).turn
 
     request = request_for(task, turn.calls[0], turn.tools, state)
     run = runner_of(_NO_TOOLS, request, io.is_async)

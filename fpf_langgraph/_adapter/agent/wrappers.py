@@ -81,8 +81,7 @@ class Gathering:
             may_pause = any(_may_pause(turn.guard, each.name) for each in turn.calls)
             is_whole = not may_pause or await self._await_the_others(task)
         if self._is_joint is None:
-            asks = {r.request_id for r in turn.records.values() if r.shown and not r.is_in_review}
-            self._is_joint = not self._is_changed or (is_whole and len(asks) < 2)
+            self._is_joint = is_whole or not self._is_changed
         return self._is_joint and bool(call in turn.calls or turn.driver.progress.request)
 
     async def _await_the_others(self, task: GraphTask) -> bool:
