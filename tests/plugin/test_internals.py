@@ -9,14 +9,14 @@ import pickle
 import sqlite3
 from contextlib import closing, suppress
 from copy import copy
-from dataclasses import replace
+from dataclasses import make_dataclass, replace
 from typing import Annotated, get_type_hints
 
 import aiosqlite
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware, before_model
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import tool
 from langgraph.cache.memory import InMemoryCache
@@ -178,6 +178,28 @@ def test_the_interrupts_of_a_step_are_known_on_a_resume():
     probe.run(GO)
     (raised,) = probe.result["__interrupt__"]
     assert probe.run(Command(resume="yes")) == [set(), {raised.id}]
+
+
+def test_a_task_is_unfinished_until_it_has_written():
+    def read(task):
+        return task.unfinished_tasks == {get_runtime().execution_info.task_id}
+
+    assert Probe(read).run(GO) == [True]
+
+
+def test_an_async_run_waits_for_work_in_its_background():
+    done = []
+
+    async def later():
+        await asyncio.sleep(0.01)
+        done.append("later")
+
+    async def work(state):
+        done.append(here().was_invoked_async)
+        here().in_the_background(later)
+
+    asyncio.run(builder_of(work).compile().ainvoke(GO))
+    assert done == [True, "later"]
 
 
 def test_the_state_can_be_read_from_anywhere_in_a_task():
@@ -406,6 +428,54 @@ def test_a_tool_node_runs_one_call_and_combines_outputs_as_it_does_by_itself(is_
 
     builder_of(work).compile().invoke(GO)
     assert len(requests) == 1
+
+
+@pytest.mark.parametrize("flag", [True, "Sorry.", KeyError, (KeyError,), ValueError, False])
+def test_an_error_is_handled_as_a_tool_node_handles_it(flag):
+    @tool
+    def fail():
+        """Fail."""
+        raise KeyError("k")
+
+    def outcome(make):
+        try:
+            return make()
+        except KeyError:
+            return "raised"
+
+    node = ToolNode([fail], handle_tool_errors=flag)
+    state = {"messages": [AIMessage("", tool_calls=[{"name": "fail", "args": {}, "id": "c"}])]}
+    probe = Probe(lambda _: outcome(lambda: node.invoke(state)["messages"][0].text))
+    assert probe.run(GO) == [outcome(lambda: internals.text_of_error(node, KeyError("k")))]
+
+
+def test_a_commands_update_is_read_by_key():
+    update = make_dataclass("Update", ["count"])(1)
+    assert internals.update_of(Command(update=update)) == {"count": 1}
+
+
+def test_a_layer_can_be_put_around_a_nodes_wrapper():
+    def answering(text):
+        return lambda request, run: ToolMessage(text, tool_call_id="c")
+
+    node = ToolNode([], wrap_tool_call=answering("inner"))
+    internals.around_the_wrappers(node, lambda wrap: answering("outer"), lambda wrap: wrap)
+    state = {"messages": [AIMessage("", tool_calls=[{"name": "any", "args": {}, "id": "c"}])]}
+    assert Probe(lambda _: node.invoke(state)["messages"][0].text).run(GO) == ["outer"]
+
+
+def test_a_checkpointers_error_is_told_from_a_nodes():
+    class Broken(InMemorySaver):
+        def get_tuple(self, config):
+            raise OSError
+
+    def fail(state):
+        raise OSError
+
+    for saver, is_its in ((Broken(), True), (InMemorySaver(), False)):
+        with pytest.raises(OSError) as raised:
+            builder_of(fail).compile(saver).invoke(GO, CONFIG)
+        assert internals.is_a_checkpointers(raised.value) == is_its
 
 
 def test_the_interpreter_behind_a_tool_is_found_with_the_tools_that_it_exposes():
