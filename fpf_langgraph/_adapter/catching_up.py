@@ -11,7 +11,7 @@ from fpf_langgraph._adapter.channel import KEY
 from fpf_langgraph._adapter.guard import Guard, task_now
 from fpf_langgraph._adapter.messages import (
     error_message,
-    turns_backwards,
+    find_latest_turn,
     unanswered_calls,
     with_every_call_answered,
 )
@@ -95,7 +95,7 @@ def with_the_later_run(state: Mapping[str, Any], later: Mapping[str, Any]) -> li
 def _calls_to_look_into(guard: Guard, state: Any) -> list[tuple[str, int, Any]] | None:
     """None unless some call has no answer, or a person has written in the middle of a run."""
     messages = guard.messages_of(state)
-    calls, latest = unanswered_calls(messages), next(turns_backwards(messages), None)
+    calls, latest = unanswered_calls(messages), find_latest_turn(messages)
     is_cut_short = latest and latest.person_wrote_after and latest.message.tool_calls
     return calls[:_MOST_CALLS] if calls or is_cut_short else None
 

@@ -27,7 +27,12 @@ from fpf_langgraph._adapter import results
 from fpf_langgraph._adapter.bookmarks import Bookmark, Bookmarks, apart_from_the_task
 from fpf_langgraph._adapter.failures import is_a_lost_answer, is_an_answer
 from fpf_langgraph._adapter.internals import Write
-from fpf_langgraph._adapter.messages import error_message, mark_as_a_tools, note_on, turns_backwards
+from fpf_langgraph._adapter.messages import (
+    error_message,
+    find_latest_turn,
+    mark_as_a_tools,
+    note_on,
+)
 from fpf_langgraph._adapter.notes import put_before
 from fpf_langgraph._adapter.results import Output, answer, answer_in, messages_in
 from fpf_langgraph._adapter.scripts import Script
@@ -553,7 +558,7 @@ class Execution:
         return output
 
     def _put_before(self, message: ToolMessage, notice: str) -> None:
-        latest = next(turns_backwards(self._guard.messages_of(self._request.state)), None)
+        latest = find_latest_turn(self._guard.messages_of(self._request.state))
         if not put_before(message, notice, latest.message if latest else None):
             note_on(message, self._guard.policy.sha256, news=[notice])
 

@@ -25,7 +25,7 @@ from fpf_langgraph._adapter.channel import (
 )
 from fpf_langgraph._adapter.coverage import Coverage
 from fpf_langgraph._adapter.default_ledger import DefaultLedger
-from fpf_langgraph._adapter.messages import interval_since, turns_backwards
+from fpf_langgraph._adapter.messages import find_latest_turn, interval_since
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.toolbox import Descriptions, Toolbox, is_generated, move_tool
 from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger, open_ledger
@@ -141,7 +141,7 @@ class Guard:
 
     def message_under_way(self, state: Any) -> str:
         """The id of the model's latest message, unless a person has written since."""
-        latest = next(turns_backwards(self.messages_of(state)), None)
+        latest = find_latest_turn(self.messages_of(state))
         return latest.id if latest and not latest.person_wrote_after else ""
 
     async def thread(self, io: IO, state: Any, task: GraphTask | None = None) -> Draft:

@@ -27,7 +27,7 @@ from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
 from fpf_core._seam.authoring import Fault
 from fpf_core._seam.values import parsed
-from fpf_langgraph._adapter.messages import HELD, blocks_of, turns_backwards, unheld
+from fpf_langgraph._adapter.messages import HELD, block_in, blocks_of, find_latest_turn, unheld
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.policy import Policy
@@ -166,7 +166,7 @@ class _StandIn(StructuredTool):
 def stand_ins(message: AIMessage, frontend: Mapping[str, Json]) -> dict[str, BaseTool]:
     """A tool for each held call, which only says that the call has passed."""
     names = [unheld(call)["name"] for call in message.tool_calls if call["name"].startswith(HELD)]
-    blocks = [_block_in(part) for part in message.response_metadata.get(_CONTENT, ())]
+    blocks = [block_in(part) for part in message.response_metadata.get(_CONTENT, ())]
     own = [(block["type"], call) for block in blocks if (call := _as_a_call(block))]
     fixed = [call for kind, call in own if kind == _APPROVAL]  # the provider has their arguments
 
@@ -200,7 +200,7 @@ def released(messages: Sequence[AnyMessage]) -> list[Any]:
 
     The turn's messages get new ids, since a browser looks for calls only in those new to it.
     """
-    latest = next(turns_backwards(messages), None)
+    latest = find_latest_turn(messages)
     if latest is None or latest.person_wrote_after:
         return []
     message, answers = latest.message, latest.answers
@@ -232,7 +232,7 @@ def _with_its_own_calls(message: AIMessage, calls: Sequence[Any], passed: Json) 
         if call and made and made["name"] == call["name"]:
             own.add(call["id"])
             if made["args"] != call["args"]:
-                part = _block_in(part) | {"operation": made["args"]}
+                part = block_in(part) | {"operation": made["args"]}
         whole.append(part)
         shown += [part] if not call or call["id"] in own else []
     return {
@@ -250,7 +250,7 @@ def as_the_model_made_them(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
         if isinstance(message, AIMessage):
             content = message.response_metadata.get(_CONTENT, message.content)
             parts = content if _CONTENT in message.response_metadata else ()
-            blocks = {c["id"] or "": _block_in(p) for p in parts if (c := _call_in(p))}
+            blocks = {c["id"] or "": block_in(p) for p in parts if (c := _call_in(p))}
             if blocks or any(call["name"].startswith(HELD) for call in message.tool_calls):
                 calls = [unheld(call) for call in message.tool_calls if call["id"] not in blocks]
                 message = message.model_copy(update={"tool_calls": calls, "content": content})
@@ -269,13 +269,8 @@ def _held(call: ToolCall) -> ToolCall:
 # OpenAI's forms.
 
 
-def _block_in(part: Any) -> Json:
-    block = part if isinstance(part, dict) else {}
-    return block["value"] if block.get("type") == "non_standard" else block
-
-
 def _call_in(part: Any) -> ToolCall | None:
-    return _as_a_call(_block_in(part))
+    return _as_a_call(block_in(part))
 
 
 def _as_a_call(block: Json) -> ToolCall | None:

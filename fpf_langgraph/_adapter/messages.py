@@ -70,8 +70,12 @@ def turns_backwards(messages: Sequence[AnyMessage]) -> Iterator[ModelTurn]:
             person_wrote = True
 
 
+def find_latest_turn(messages: Sequence[AnyMessage]) -> ModelTurn | None:
+    return next(turns_backwards(messages), None)
+
+
 def latest_turn(messages: Sequence[AnyMessage]) -> ModelTurn:
-    latest = next(turns_backwards(messages), None)
+    latest = find_latest_turn(messages)
     if latest is None:
         raise ValueError("the guard needs a model's message, and the state holds none")
     return latest
@@ -316,8 +320,10 @@ def followed_by(message: _Message, text: str) -> _Message:
 def blocks_of(message: AnyMessage) -> list[dict[str, Any]]:
     """Its content blocks in the provider's own form, which LangChain may have wrapped."""
     blocks = () if isinstance(message.content, str) else message.content
-    return [
-        block["value"] if block.get("type") == "non_standard" else block
-        for block in blocks
-        if isinstance(block, dict)
-    ]
+    return [block_in(part) for part in blocks if isinstance(part, dict)]
+
+
+def block_in(part: Any) -> dict[str, Any]:
+    """One part of a message's content in the provider's own form. Plain text gives nothing."""
+    block = part if isinstance(part, dict) else {}
+    return block["value"] if block.get("type") == "non_standard" else block

@@ -1,10 +1,8 @@
 """Code that is running and may call tools: the tool of a guarded call, or a node or a task."""
 
-import asyncio
 import warnings
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from threading import Lock
@@ -23,7 +21,7 @@ from fpf_langgraph._adapter.toolbox import KnownTool
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.calls import Code
-from fpf_langgraph._runtime.io import IO
+from fpf_langgraph._runtime.io import IO, running_loop
 
 _QUIET_SECONDS = 0.02  # with no call under way, after which no more are taken to be coming
 
@@ -91,9 +89,8 @@ class Script:
             raise
 
     async def _await_the_others(self, io: IO) -> None:
-        with suppress(RuntimeError):
-            if not io.is_async and asyncio.get_running_loop():
-                return  # they could not go on meanwhile
+        if not io.is_async and running_loop():
+            return  # they could not go on meanwhile
         quiet_at = None
         while self._under_way or quiet_at != len(self.made):
             quiet_at = None if self._under_way else len(self.made)

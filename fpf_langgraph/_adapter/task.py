@@ -272,7 +272,7 @@ class GraphTask:
                 copy = each.checkpoint | {key: empty_checkpoint()[key] for key in ("id", "ts")}
                 await self._use("put", each.parent_config or each.config, copy, each.metadata, {})
                 return each
-            own = (each.parent_config or {}).get("configurable", {}).get("checkpoint_id", "")
+            own = _parent_of(each)
         return None
 
     async def has_dropped(self, step: int, checkpoint: str) -> bool:
@@ -283,9 +283,7 @@ class GraphTask:
         await self._await_own_checkpoint()
         saved = await self._list(self._address(""), filter={"step": step})
         later = [each for each in saved if each.checkpoint["id"] > checkpoint]
-        parents = {
-            (e.parent_config or {}).get("configurable", {}).get("checkpoint_id") for e in later
-        }
+        parents = {_parent_of(each) for each in later}
         return len(parents) > 1 or any(each.metadata["source"] != "loop" for each in later[:1])
 
     async def _await_own_checkpoint(self) -> None:
@@ -449,3 +447,8 @@ def _text_of(content: str | list[Any]) -> str:
     blocks = [content] if isinstance(content, str) else content
     texts = (b if isinstance(b, str) else b.get("type") == "text" and b.get("text") for b in blocks)
     return "\n".join(text for text in texts if isinstance(text, str))
+
+
+def _parent_of(saved: CheckpointTuple) -> str:
+    """The id of the checkpoint that it follows, if any."""
+    return str((saved.parent_config or {}).get("configurable", {}).get("checkpoint_id", ""))

@@ -1,7 +1,6 @@
 """What a step does, as events for the audit trail. They are written in the step's own commit."""
 
 from collections.abc import Container, Mapping
-from datetime import UTC, datetime
 from typing import Any
 
 from fpf_core._seam import Debt, Person, Request, Situation, Verdict, Vote
@@ -134,13 +133,13 @@ def _grounds(verdict: Verdict) -> Event:
     evidence = {(evidence.id, key): record for evidence, key, record in verdict.relied_on}
     return {
         "reasons": [reason.message for reason in verdict.reasons_to_ask],
-        **(citations(verdict) if verdict.reasons_to_ask else {}),
+        **citations(verdict),
         "votes": [_vote(vote) for vote in verdict.request.votes] if verdict.request else [],
         "evidence": [
             {
                 "id": name,
                 "key": parsed(key),
-                "learned": datetime.fromtimestamp(held.time, UTC).isoformat(),
+                "learned": iso_time(held.time),
                 "value": abridged(verdict.at.displayed(held.value)),
             }
             for (name, key), held in evidence.items()

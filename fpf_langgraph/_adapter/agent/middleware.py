@@ -63,9 +63,9 @@ from fpf_langgraph._adapter.internals import (
 )
 from fpf_langgraph._adapter.messages import (
     ModelTurn,
+    find_latest_turn,
     is_in_order,
     latest_turn,
-    turns_backwards,
     unheld,
     with_every_call_answered,
 )
@@ -190,9 +190,7 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         """Speak in the model's place if it is the guard's turn, and otherwise ask the model."""
         guard, state = self._guard, request.state
         if self._handoffs.turns:
-            self._handoffs.let_go(
-                request.runtime, next(turns_backwards(guard.messages_of(state)), None)
-            )
+            self._handoffs.let_go(request.runtime, find_latest_turn(guard.messages_of(state)))
         if not guard.policy.enforcing:
             return await handler(request)
         if redacted := redacted_notes(guard.messages_of(state)):

@@ -16,7 +16,7 @@ from langgraph.runtime import Runtime
 from fpf_langgraph._adapter import handover
 from fpf_langgraph._adapter.execution import Execution, request_for, wrapped
 from fpf_langgraph._adapter.internals import Internals, agent_being_built, runner_of
-from fpf_langgraph._adapter.messages import turns_backwards
+from fpf_langgraph._adapter.messages import find_latest_turn
 from fpf_langgraph._adapter.results import Output, answer_in
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
@@ -46,7 +46,7 @@ class HandsOver:
 def handing_over(kind: type[Any]) -> type[Any]:
     if issubclass(kind, HandsOver):
         return kind
-    if any(_has_hook(kind, hook) for hook in ("before_model", "abefore_model")):
+    if _has_hook(kind, "before_model"):
         raise TypeError(_HAS_A_HOOK)
     return type(kind.__name__, (HandsOver, kind), {"__module__": kind.__module__})
 
@@ -97,25 +97,27 @@ def _jump_in(state: Any) -> Json | None:
 def loses_a_jump(middleware: Sequence[Any]) -> bool:
     """Whether a node of someone else's follows the model, and would not make its jump again."""
     others = [type(each) for each in middleware if not isinstance(each, AsksInANode)]
-    return any(_has_hook(kind, hook) for kind in others for hook in ("after_model", "aafter_model"))
+    return any(_has_hook(kind, "after_model") for kind in others)
 
 
 @cache
 def asking_in_a_node(kind: type[Any]) -> type[Any]:
     """LangChain adds a node for each hook that a class has. A subclass keeps its own hook."""
-    if any(_has_hook(kind, hook) for hook in ("after_model", "aafter_model")):
+    if _has_hook(kind, "after_model"):
         return kind
     return type(kind.__name__, (AsksInANode, kind), {"__module__": kind.__module__})
 
 
 def _has_hook(kind: type[Any], hook: str) -> bool:
-    return getattr(kind, hook) is not getattr(AgentMiddleware, hook)
+    """Whether the class overrides the hook, in its sync or its async form."""
+    return any(
+        getattr(kind, name) is not getattr(AgentMiddleware, name) for name in (hook, f"a{hook}")
+    )
 
 
 def tool_wrappers_around(own: object, middleware: Sequence[Any]) -> tuple[list[Any], list[Any]]:
     def wrappers(some: Sequence[Any]) -> list[Any]:
-        hooks = ("wrap_tool_call", "awrap_tool_call")
-        return [each for each in some if any(_has_hook(type(each), hook) for hook in hooks)]
+        return [each for each in some if _has_hook(type(each), "wrap_tool_call")]
 
     at = next((at for at, each in enumerate(middleware) if each is own), 0)
     return wrappers(middleware[:at]), wrappers(middleware[at + 1 :])
@@ -123,7 +125,7 @@ def tool_wrappers_around(own: object, middleware: Sequence[Any]) -> tuple[list[A
 
 async def _ask_about_the_turn(middleware: Any, inner: Sequence[Any], io: IO, state: Any) -> None:
     guard = middleware._guard
-    latest = next(turns_backwards(guard.messages_of(state)), None)
+    latest = find_latest_turn(guard.messages_of(state))
     has_paused = Internals(get_config()).interrupts_of_this_step
     if not (has_paused and latest and latest.unanswered() and guard.policy.enforcing):
         return

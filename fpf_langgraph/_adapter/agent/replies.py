@@ -16,8 +16,8 @@ from fpf_langgraph._adapter.conversation import Conversation
 from fpf_langgraph._adapter.guard import STOP_AFTER_TURNS
 from fpf_langgraph._adapter.messages import (
     exchange_in,
+    find_latest_turn,
     note_in,
-    turns_backwards,
     with_every_call_answered,
 )
 from fpf_langgraph._adapter.task import GraphTask
@@ -65,7 +65,7 @@ async def ask_until_nothing_is_owed(
 
 def _final_reply(response: ModelResponse[Any]) -> AIMessage | None:
     """The model's message, unless it has a call that is yet to run."""
-    turn = next(turns_backwards(response.result), None)  # type: ignore[arg-type]
+    turn = find_latest_turn(response.result)  # type: ignore[arg-type]
     is_retried = turn and turn.answers and response.structured_response is None
     return None if turn is None or turn.unanswered() or is_retried else turn.message
 
