@@ -178,9 +178,9 @@ class Condition:
         To CEL a variable that is not given is an error, which only `false &&` and `true ||` absorb.
         """
         known = [name for name in self.reads if self.is_python or _is_decided(lookup, name)]
-        if len(known) < len(self.reads) and is_strict(self.text):
-            return None
-        return replace(self, reads=tuple(known)).truth(lookup)
+        if len(known) == len(self.reads):
+            return self.truth(lookup)
+        return None if is_strict(self.text) else replace(self, reads=tuple(known)).truth(lookup)
 
 
 def _is_decided(lookup: Lookup, name: str) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Set
 from decimal import Decimal
 from hashlib import sha256
+from itertools import repeat
 from typing import Any
 
 from pydantic import BaseModel
@@ -37,29 +38,33 @@ def plain(value: Any, depth: int = 0) -> Any:
 
     A number that CEL cannot hold becomes text, so arithmetic on it fails and blocks the move.
     """
-    if type(value) is str and depth <= MAX_DEPTH:  # first, as most values and all keys are text
-        return value if value.isprintable() else _UNSAFE.sub(_escape, value)
     if value is None or value is True or value is False:
         return value
     if depth > MAX_DEPTH:
         raise ValueError(f"nested more than {MAX_DEPTH} deep")
-    if type(value) is int:
+    kind = type(value)
+    if kind is str:
+        return value if value.isprintable() else _UNSAFE.sub(_escape, value)
+    if kind is int:
         return value if _LEAST_INT <= value <= _GREATEST_INT else str(value)
-    if type(value) is float:
+    if kind is float:
         return value if math.isfinite(value) else str(value)
-    return value if type(value) is Secret else _plain_object(value, depth)
-
-
-def _plain_object(value: Any, depth: int) -> Any:
+    if kind is Secret:
+        return value
+    depth += 1
     if isinstance(value, _SEQUENCE):
-        return [plain(item, depth + 1) for item in value]
+        return list(map(plain, value, repeat(depth)))
     if isinstance(value, MAPPING):
-        return {str(plain(key)): plain(item, depth + 1) for key, item in value.items()}
+        copy = {}
+        for key, item in value.items():  # nearly every key is plain text, and so needs no call
+            is_plain = type(key) is str and key.isprintable()
+            copy[key if is_plain else str(plain(key))] = plain(item, depth)
+        return copy
     if isinstance(value, Set):
-        return in_order(value, depth)
-    if hasattr(type(value), "get_secret_value"):  # pydantic's secrets, which share no public base
-        return Secret(plain(value.get_secret_value(), depth + 1))
-    return plain(_simpler(value), depth + 1)
+        return in_order(value, depth - 1)
+    if hasattr(kind, "get_secret_value"):  # pydantic's secrets, which share no public base
+        return Secret(plain(value.get_secret_value(), depth))
+    return plain(_simpler(value), depth)
 
 
 def in_order(items: Iterable[Any], depth: int = 0) -> list[Any]:

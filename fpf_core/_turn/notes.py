@@ -5,13 +5,13 @@ is never wrong, so there is none where a lookup, an argument or the tool's other
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, MutableMapping
+from collections.abc import Collection, Iterable, Iterator, MutableMapping
 from itertools import islice
 from typing import Any, NamedTuple
 
 from fpf_core._base.conditions import Unevaluable
 from fpf_core._base.freshness import CURRENT
-from fpf_core._base.json import cut, digest
+from fpf_core._base.json import MAX_LISTED, cut, digest
 from fpf_core._compile.program import NO_KEY, Evidence, Move
 from fpf_core._judge.case import Case, Gain, Situation
 from fpf_core._judge.discretion import as_the_model_sees
@@ -37,8 +37,8 @@ class _Note(NamedTuple):
 def notes_on(at: Situation, gained: Collection[Gain], told: Told, warns: bool) -> str:
     """One line for each piece of news, with the records that it is true of. Updates `told`."""
     lines: dict[tuple[str, str], list[_Note]] = {}
-    names = {name for name, _, _ in gained}
-    uses = {name: _moves_by_name(at, at.program.evidence_named(name)) for name in names}
+    kinds = {name for name, _, _ in gained}
+    uses = {name: _moves_by_name(at, at.program.evidence_named(name)) for name in kinds}
     subjects = dict.fromkeys((name, key) for name, key, _ in gained)
     relevant = [pair for pair in subjects if uses[pair[0]] or pair[0] in at.program.hints]
     for evidence_id, key in relevant[:MAX_RECORDS]:
@@ -50,11 +50,12 @@ def notes_on(at: Situation, gained: Collection[Gain], told: Told, warns: bool) -
         if not record or record.problem or evidence.lifetime.freshness(record, at) != CURRENT:
             continue
         known = told.get(_subject(evidence_id, key), ())
-        findings = {
-            name: words
-            for name, words in _findings(at, gain, record.value, uses[evidence_id])
-            if warns or name in known or name.startswith(_HINT)
-        }
+        views, moves = _views_of(at, evidence, record.value), uses[evidence_id]
+        # What the model has been told comes first, or the limit would seem to have lifted it.
+        names = {name: None for name in known if name in moves} | (moves if warns else {})
+        ruled_out = _ruled_out(at, gain, views, ((name, moves[name]) for name in names))
+        findings = dict(islice(ruled_out, max(MAX_LISTED, len(known))))
+        findings |= _hints(at, gain, views)
         news = _news(findings, known)
         if news and ((evidence_id, news) in lines or len(lines) < MAX_LINES):
             lines.setdefault((evidence_id, news), []).append(_Note(evidence, key, [*findings]))
@@ -94,24 +95,27 @@ def _moves_by_name(at: Situation, evidence: Evidence) -> dict[str, list[Move]]:
     return named
 
 
-def _findings(
-    at: Situation, gain: Gain, record: Any, moves: dict[str, list[Move]]
+def _ruled_out(
+    at: Situation, gain: Gain, views: list[Any], moves: Iterable[tuple[str, list[Move]]]
 ) -> Iterator[tuple[str, str]]:
-    """Each tool that the record rules out, and each hint that is true of it, with the words."""
+    """Each tool or move that the record rules out, with the words."""
     evidence_id, key, is_partial = gain
-    evidence = at.program.evidence_named(evidence_id)
-    views = _views_of(at, evidence, record)
-    for name, twins in moves.items() if views and key != NO_KEY else ():
+    for name, twins in moves if views and key != NO_KEY else ():
         failed = [
-            reason_against(at, m, evidence.id, value, is_partial) for value in views for m in twins
+            reason_against(at, m, evidence_id, value, is_partial) for value in views for m in twins
         ]
         if failed[-1] and all(failed):
             yield name, _short(failed[-1])
-    for hint in at.program.hints.get(evidence.id, ()) if views else ():
-        cases = (Case(at, None, None, {evidence.id: value}) for value in views)
+
+
+def _hints(at: Situation, gain: Gain, views: list[Any]) -> Iterator[tuple[str, str]]:
+    """Each hint that is true of the record, with the words."""
+    evidence_id, _, is_partial = gain
+    for hint in at.program.hints.get(evidence_id, ()) if views else ():
+        cases = (Case(at, None, None, {evidence_id: value}) for value in views)
         is_here = hint.rule.context_id in (None, at.memory.context)
         tests = hint.tests.values() if is_partial else ()
-        if any(may_turn_on_a_missing_field(test, evidence.id, record) for test in tests):
+        if any(may_turn_on_a_missing_field(test, evidence_id, views[0]) for test in tests):
             continue
         if is_here and all(fires(hint.rule, case, hint.tests) for case in cases):
             yield _HINT + hint.rule.rule_id, _short(hint.rule.description or hint.rule.label)

@@ -1,6 +1,7 @@
 """Forewarning and hints on data."""
 
 import random
+import re
 
 import pytest
 
@@ -188,3 +189,21 @@ def test_no_call_that_was_warned_against_is_legal():
                 warned += 1
                 assert not any(chat.judge("cancel", id=key, **args).legal for args in calls)
     assert warned > 20
+
+
+def test_a_record_rules_out_at_most_twenty_moves_and_the_limit_lifts_none():
+    move = (
+        "m{0}: {{tool: m{0}, required_evidence: {{order: args.id}}, checks: {{c: order.n > {0}}}}}"
+    )
+    moves = ", ".join(map(move.format, range(30)))
+    chat = Chat(f"""
+        evidence: {{order: {{sources: {{tool: get, key: args.id}}}}}}
+        transitions: {{{moves}}}
+    """)
+
+    def named(n):
+        return [int(number) for number in re.findall(r"m(\d+)", chat.call("get", {"n": n}, id="A"))]
+
+    assert named(15) == [*range(15, 30)]
+    assert named(0) == [*range(5)]
+    assert named(0) == []
