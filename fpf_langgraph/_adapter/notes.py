@@ -7,7 +7,7 @@ seen. Both are decided on the messages as they are sent, after other middleware 
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -44,6 +44,8 @@ _GO_WITH_TEXT = {
 }
 _CHARS_COMPARED = 40  # a sentence may cut a long value short
 _SHORTEST_VALUE = 3
+_SEQUENCE, _NO_TEXT = list | tuple, bool | None
+_as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 _ESCAPED_IN_JSON = re.compile(r'["\\]|[^ -~]')
 
 
@@ -111,7 +113,7 @@ def with_notes_joined(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
     sent: list[AnyMessage] = []
     asker: AIMessage | None = None
     news: list[str] = []
-    first_answer = 0
+    first_answer, seen = 0, _Seen(sent)
     for index, message in enumerate(messages):
         note = note_in(message)
         if isinstance(message, ToolMessage):
@@ -124,7 +126,7 @@ def with_notes_joined(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
                 message = _as_its_call_demands(message, asker)
             sent.append(message)
             if "news" in note:
-                news += _without_unseen(note["news"], note.get("values", ()), sent)
+                news += seen.sentences(note["news"], note.get("values", ()))
             if news and _ends_its_turn(messages, index):
                 news = [] if _add_news(sent, first_answer, asker, _once_each(news)) else news
         else:
@@ -242,25 +244,29 @@ def _mark_values(answer: ToolMessage, memories: Sequence[Memory], policy: Policy
     held = {*_leaves([[parsed(key), record.value] for (key, _), record in records.items()])}
     owed = (key for memory in memories for by_key in memory.debts.values() for key in by_key)
     # A debt's key that no answer gives is the model's to hear, as it could not otherwise meet it.
-    held.update(key for key in _leaves([*map(parsed, owed)]) if _is_in([answer], key))
+    held.update(filter(_Seen([answer]).has, _leaves([*map(parsed, owed)])))
     values = [value for value in held if _gives(news, value) and value not in policy.map_text]
     if values:
         note_on(answer, policy.sha256, values=sorted(values))
 
 
 def _leaves(value: Any) -> Iterator[str]:
-    if isinstance(value, Mapping):
-        value = [*value.values()]
-    if isinstance(value, list | tuple):
-        yield from (leaf for each in value for leaf in _leaves(each))
-    elif not isinstance(value, bool | None) and len(text := str(value)) >= _SHORTEST_VALUE:
-        yield text[:_CHARS_COMPARED]
+    """The texts in some JSON that are long enough to give something away."""
+    unread = [value]
+    for each in unread:
+        if isinstance(each, dict):
+            unread += each.values()
+        elif isinstance(each, _SEQUENCE):
+            unread += each
+        elif not isinstance(each, _NO_TEXT) and len(text := str(each)) >= _SHORTEST_VALUE:
+            yield text[:_CHARS_COMPARED]
 
 
 def _gives(sentence: str, value: str) -> bool:
-    if re.fullmatch("[a-z]+", value) and len(value) < _CHARS_COMPARED:  # as the guard's words are
-        return f'"{value}"' in sentence
-    return any(spelling in sentence for spelling in _spellings(value))
+    if not any(map(sentence.__contains__, _spellings(value))):
+        return False
+    is_like_the_guards_words = re.fullmatch("[a-z]+", value) and len(value) < _CHARS_COMPARED
+    return not is_like_the_guards_words or f'"{value}"' in sentence
 
 
 def _spellings(value: str) -> set[str]:
@@ -271,10 +277,10 @@ def _spellings(value: str) -> set[str]:
 
 def redacted_notes(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
     """Copies of the last answers, without what middleware has redacted from all but their notes."""
-    copies = []
+    copies, seen = [], _Seen(messages)
     for message in takewhile(lambda each: isinstance(each, ToolMessage), reversed(messages)):
         note: Any = note_in(message)
-        unseen = [value for value in note.get("values", ()) if not _is_in(messages, value)]
+        unseen = [value for value in note.get("values", ()) if not seen.has(value)]
         is_rewritten = note.get("refusal", message.content) != message.content
         if not (unseen or is_rewritten):
             continue
@@ -290,24 +296,30 @@ def redacted_notes(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
 
 
 def gives_an_unseen(sentence: str, value: Any, messages: Sequence[AnyMessage]) -> bool:
-    return not _without_unseen([sentence], [*_leaves(value)], messages)
+    return not _Seen(messages).sentences([sentence], _leaves(value))
 
 
-def _without_unseen(
-    sentences: Sequence[str], values: Collection[str], sent: Sequence[AnyMessage]
-) -> list[str]:
-    unseen = [value for value in values if not _is_in(sent, value)]
-    return [each for each in sentences if not any(_gives(each, value) for value in unseen)]
+class _Seen:
+    """What a model has read in some messages, to which more may be added meanwhile."""
 
+    def __init__(self, messages: Sequence[AnyMessage]) -> None:
+        self._messages = messages
+        self._texts: dict[int, str] = {}  # of those that have been looked at
 
-def _is_in(messages: Sequence[AnyMessage], value: str) -> bool:
-    spellings = {each.casefold() for each in _spellings(value)}
-    for message in reversed(messages):
-        parts = [message.content, [call["args"] for call in getattr(message, "tool_calls", ())]]
-        text = "".join(
-            part if isinstance(part, str) else json.dumps(part, ensure_ascii=False, default=str)
-            for part in parts
-        ).casefold()
-        if any(spelling in text for spelling in spellings):
-            return True
-    return False
+    def sentences(self, sentences: Sequence[str], values: Iterable[str]) -> list[str]:
+        """Leave out each sentence that gives one of these values, unless the model has seen it."""
+        unseen = [value for value in values if not self.has(value)]
+        return [each for each in sentences if not any(_gives(each, value) for value in unseen)]
+
+    def has(self, value: str) -> bool:
+        for spelling in map(str.casefold, _spellings(value)):
+            for index in reversed(range(len(self._messages))):
+                if spelling in (self._texts.get(index) or self._read(index)):
+                    return True
+        return False
+
+    def _read(self, index: int) -> str:
+        message = self._messages[index]
+        parts = [message.content, *(call["args"] for call in vars(message).get("tool_calls", ()))]
+        texts = (part if isinstance(part, str) else _as_json(part) for part in parts)
+        return self._texts.setdefault(index, " ".join(texts).casefold())

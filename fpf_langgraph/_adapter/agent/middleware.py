@@ -177,14 +177,17 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:
         return run_sync(self._call_model(SYNC, request, awaitable(handler)))
 
-    async def awrap_model_call(self, request: ModelRequest[Any], handler: ModelHandler) -> Any:
-        return await self._call_model(ASYNC, request, handler)
+    # The async hooks only return a coroutine. Around an `async def`, LangChain's tracing would make
+    # two trips to the thread pool, where users' sync tools may keep it waiting.
+
+    def awrap_model_call(self, request: ModelRequest[Any], handler: ModelHandler) -> Any:
+        return self._call_model(ASYNC, request, handler)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[..., Any]) -> Any:
         return run_sync(self._call_tool(SYNC, request, awaitable(handler)))
 
-    async def awrap_tool_call(self, request: ToolCallRequest, handler: Handler) -> Any:
-        return await self._call_tool(ASYNC, request, handler)
+    def awrap_tool_call(self, request: ToolCallRequest, handler: Handler) -> Any:
+        return self._call_tool(ASYNC, request, handler)
 
     async def _call_model(self, io: IO, request: ModelRequest[Any], handler: ModelHandler) -> Any:
         """Speak in the model's place if it is the guard's turn, and otherwise ask the model."""
