@@ -31,7 +31,7 @@ from typing import Any, Protocol
 
 from fpf_langgraph._ledger.base import LedgerError
 from fpf_langgraph._ledger.queue import NEVER
-from fpf_langgraph._ledger.transactions import ANY_VERSION
+from fpf_langgraph._ledger.transactions import ANY_VERSION, FORGOTTEN
 
 TIMEOUT_SECONDS = 4  # for each answer from the database
 BATCH = 500  # rows that one page or one round of pruning takes
@@ -378,4 +378,7 @@ class Step(Enum):
     ERASE_COMMITMENTS = "DELETE FROM fpf_ledger_commitments WHERE thread_id = :thread_id"
     ERASE_JOBS = "DELETE FROM fpf_ledger_jobs WHERE thread_id = :thread_id"
     ERASE_EVENTS = "DELETE FROM fpf_ledger_events WHERE thread = :thread_id AND chain <> :host"
-    ERASE_THREADS = "DELETE FROM fpf_ledger_threads WHERE thread_id = :thread_id"
+    ERASE_THREADS = f"""
+        UPDATE fpf_ledger_threads SET version = {FORGOTTEN}, thread_id = '', touched_at = 0,
+            commits = '', holder = '', leased_until = 0
+        WHERE thread_id = :thread_id"""

@@ -17,6 +17,7 @@ from threading import RLock
 from typing import NamedTuple
 
 from fpf_core._seam import Record, Shared
+from fpf_core._seam.values import digest
 from fpf_langgraph._ledger.base import (
     COMMITS_REMEMBERED,
     EXACT,
@@ -30,6 +31,7 @@ from fpf_langgraph._ledger.records import CallRecord, is_finished, tombstone
 from fpf_langgraph._ledger.trail import HOST_CHAIN, Event, chain_of, changes_in, erasure, linked
 from fpf_langgraph._ledger.transactions import (
     ANY_VERSION,
+    FORGOTTEN,
     Commit,
     Hold,
     Known,
@@ -75,7 +77,7 @@ class _Thread:
         return self.holder if self.leased_until > time.monotonic() else None
 
 
-_NO_THREAD = _Thread("")
+_NO_THREAD, _FORGOTTEN = _Thread(""), _Thread("", FORGOTTEN)
 
 
 class _Logged(NamedTuple):
@@ -92,6 +94,7 @@ class MemoryLedger(Ledger):
     def __init__(self, *, lease_seconds: float = LEASE_SECONDS) -> None:
         super().__init__(lease_seconds)
         self._threads: dict[str, _Thread] = {}
+        self._forgotten: set[str] = set()  # the digests of erased threads' names
         self._discarded: deque[str] = deque()
         self._calls: dict[str, CallRow] = {}
         self._accounts: dict[tuple[str, str], _Account] = {}
@@ -122,7 +125,7 @@ class MemoryLedger(Ledger):
     def _read(self, query: Query) -> Reading:
         with _LOCK:
             self._free_discarded()
-            thread, entries = self._threads.get(query.thread, _NO_THREAD), None
+            thread, entries = self._stored(query.thread), None
             if thread.version != query.known_version:
                 scopes = (thread.scopes.get(scope, {}) for scope in query.scopes)
                 entries = [entry for scope in scopes for entry in scope.values()]
@@ -140,7 +143,7 @@ class MemoryLedger(Ledger):
     def _commit(self, commit: Commit) -> None:
         with _LOCK:
             self._free_discarded()
-            thread = self._threads.get(commit.thread, _NO_THREAD)
+            thread = self._stored(commit.thread)
             if commit.id in thread.commits:
                 return
             if not self._may_write(commit, thread):
@@ -218,6 +221,7 @@ class MemoryLedger(Ledger):
         with _LOCK:
             self._free_discarded()
             names = {name for name, each in self._threads.items() if each.thread_id == thread_id}
+            self._forgotten.update(map(digest, names))
             keys = [key for name in names for key in self._threads.pop(name).calls]
             for key in keys:
                 del self._calls[key]
@@ -249,6 +253,11 @@ class MemoryLedger(Ledger):
             and (not commit.reservations or self._has_room(commit))
             and (not commit.sharing or self._shared.allows(commit.sharing))
         )
+
+    def _stored(self, name: str) -> _Thread:
+        """A thread to look at, though the ledger may have none."""
+        is_forgotten = self._forgotten and digest(name) in self._forgotten
+        return _FORGOTTEN if is_forgotten else self._threads.get(name, _NO_THREAD)
 
     def _thread(self, name: str, thread_id: str) -> _Thread:
         return self._threads.get(name) or self._threads.setdefault(name, _Thread(thread_id))

@@ -26,6 +26,8 @@ Stops = Mapping[str | None, str]  # the reason for each, by tool; None is every 
 Use = Literal["reads", "gains", "refreshes", "drops"]  # the fields of a `Footprint`
 
 ANY_VERSION = -1  # what a commit from outside a thread has read of it
+# All that is kept of an erased thread, under a digest of its name. It is behind every checkpoint.
+FORGOTTEN = -(2**31)
 _CLASHES = ({"reads", "gains"}, {"reads", "drops"}, {"gains", "drops"}, {"refreshes", "drops"})
 
 

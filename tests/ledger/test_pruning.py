@@ -13,7 +13,7 @@ from fpf_core._seam import Record, Shared
 from fpf_langgraph._ledger import LedgerError, MemoryLedger, SqliteLedger, memory, sql, sqlite
 from fpf_langgraph._ledger.queue import Job, Search
 from fpf_langgraph._ledger.trail import faults_in
-from fpf_langgraph._ledger.transactions import Hold, Sharing, StateEntry, Write
+from fpf_langgraph._ledger.transactions import FORGOTTEN, Hold, Sharing, StateEntry, Write
 from tests.ledger.support import (
     DAY,
     NOON,
@@ -167,7 +167,7 @@ def test_forgetting_erases_every_generation_of_one_thread(ledger):
     assert (ledger.forget_thread(7, by="ana"), ledger.forget_thread("7")) == (True, False)
     for life in ("g1", "g2"):
         reading = read(ledger, "7", life, scopes=["s"], keys=[f"7 {life} done"])
-        assert (reading.version, reading.entries, reading.records) == (0, [], {})
+        assert (reading.version, reading.entries, reading.records) == (FORGOTTEN, [], {})
     jobs = [job for kind in ("wake", "notify") for job in queue.claim(kind, "me", queue.now(), 9)]
     listed = [*ledger.pending(), *ledger.unknown(), *jobs]
     assert [each.thread_id for each in listed] == ["8"] * 7

@@ -100,3 +100,20 @@ def test_a_forgotten_thread_makes_no_move_until_its_checkpoints_are_deleted_too(
     agent.checkpointer.delete_thread("t")
     agent.say(LOOK_UP, PAY)
     assert agent.ran.count("pay") == 3
+
+
+def test_nor_does_one_that_is_forgotten_in_its_first_turn(url):
+    def pay():
+        """Pay."""
+        agent.ran.append("pay")
+        raise TimeoutError
+
+    agent = Agent("node", is_async=False).build(
+        "fpf: 2\ntransitions: {pay: {tool: pay}}", [pay], ledger=url
+    )
+    with pytest.raises(TimeoutError):
+        agent.say(call("pay"))
+    agent.guard.ledger.forget_thread("t")
+    with pytest.raises(LedgerError, match="ahead of its ledger"):
+        agent.invoke(None)
+    assert (agent.ran, agent.guard.ledger.unknown()) == (["pay"], [])
