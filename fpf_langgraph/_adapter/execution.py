@@ -15,7 +15,7 @@ from uuid import uuid4
 
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig, ensure_config, run_in_executor
-from langchain_core.tools import BaseTool, ToolException
+from langchain_core.tools import BaseTool
 from langgraph.checkpoint.serde.types import RESUME
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand, is_invalid_resume
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolRuntime
@@ -406,10 +406,10 @@ class Execution:
 
     def _note_output(self, tool: str, output: Output, returned: Any) -> Output:
         attempts, key, call = self._attempts, self._guard.messages_key, self._run.call
-        is_handled = isinstance(returned, ToolException)
         if not isinstance(output, ToolMessage):
             output = results.with_plain_updates(output, key)
         message = answer_in(output, call.id, key)
+        is_handled = isinstance(returned, Exception) and bool(message and message.status == "error")
         attempts.result = results.result_of(output, message, None if is_handled else returned)
         if message is None and tool in self._guard.policy.program.fetched_tools:
             attempts.result = Result(failed=True)  # its null would say that there is no record
@@ -419,7 +419,7 @@ class Execution:
         attempts.output = output
         if message and (attempts.result.failed or call.lookup or self._run.verdict.move):
             attempts.error = self._as_stored(str(message.text))
-        if is_handled and is_a_lost_answer(returned):
+        if is_handled and not is_an_answer(returned):
             attempts.is_in_doubt = True
         elif attempts.is_in_doubt and not attempts.result.failed:  # the map may yet say it did
             attempts.is_in_doubt, attempts.was_in_doubt = False, self._has_effect

@@ -23,7 +23,7 @@ from langchain_core.tracers.event_stream import _AstreamEventsCallbackHandler
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.types import ERROR, INTERRUPT, RESUME
-from langgraph.errors import ParentCommand
+from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.graph import StateGraph
 from langgraph.prebuilt.tool_node import (
     ToolCallRequest,
@@ -187,6 +187,23 @@ class Internals:
         """The ids of this step's tasks that have yet to write anything."""
         return {task.id for task in [*self._loop.tasks.values()] if not task.writes}
 
+    @property
+    def attempts(self) -> dict[str, int]:
+        """For each task around this graph, by its id, which attempt of a `RetryPolicy` it is at."""
+        around = (loop.config["configurable"][_RUNTIME].execution_info for loop in self._nested())
+        return {each.task_id: each.node_attempt for each in around}
+
+    def when_a_subgraph_fails(self, work: Callable[[], None]) -> None:
+        """Do this if this graph fails, or one between it and the outermost. A pause is none."""
+        for loop in self._nested():
+            loop.manager.handlers = [*loop.manager.handlers, _Failure(work)]
+
+    def _nested(self) -> Iterator[Any]:
+        loop = self._loop
+        while loop.is_nested:
+            yield loop
+            loop = _loop_in(loop.config["configurable"])
+
     def take_answer_with_no_id(self) -> Any:
         return self._scratchpad.get_null_resume(True)
 
@@ -307,34 +324,45 @@ class Internals:
         self._root.submit(work)
 
     def when_the_run_ends(
-        self, work: Callable[[], None], async_work: Callable[[], Awaitable[None]]
+        self, work: Callable[[bool], None], async_work: Callable[[bool], Awaitable[None]]
     ) -> None:
-        """Do one of these once the run has saved its last checkpoint, however it ends."""
+        """Do one of these after the run's last checkpoint. It is told whether the run failed."""
         manager = self._root.manager
         ending = _AsyncEnding(async_work) if self.was_invoked_async else _Ending(work)
         manager.handlers = [*manager.handlers, ending]
 
 
 class _Ending(BaseCallbackHandler):
-    def __init__(self, work: Callable[[], None]) -> None:
+    def __init__(self, work: Callable[[bool], None]) -> None:
         self._work = work
 
-    def on_chain_end(self, *args: Any, **kwargs: Any) -> None:
-        self._work()
+    def on_chain_end(self, outputs: Any, **kwargs: Any) -> None:
+        self._work(isinstance(outputs, BaseException))
 
-    on_chain_error = on_chain_end
+    on_chain_error = on_chain_end  # type: ignore[assignment]
 
 
 class _AsyncEnding(AsyncCallbackHandler):
     run_inline = True
 
-    def __init__(self, work: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, work: Callable[[bool], Awaitable[None]]) -> None:
         self._work = work
 
-    async def on_chain_end(self, *args: Any, **kwargs: Any) -> None:
-        await self._work()
+    async def on_chain_end(self, outputs: Any, **kwargs: Any) -> None:
+        await self._work(isinstance(outputs, BaseException))
 
-    on_chain_error = on_chain_end
+    on_chain_error = on_chain_end  # type: ignore[assignment]
+
+
+class _Failure(BaseCallbackHandler):
+    run_inline = True
+
+    def __init__(self, work: Callable[[], None]) -> None:
+        self._work = work
+
+    def on_chain_error(self, error: BaseException, **kwargs: Any) -> None:
+        if not isinstance(error, GraphBubbleUp):
+            self._work()
 
 
 def _loop_in(configurable: Mapping[str, Any]) -> Any:

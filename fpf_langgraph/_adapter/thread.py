@@ -25,9 +25,17 @@ from fpf_langgraph._runtime import migrations
 from fpf_langgraph._runtime.calls import Call, turn_of
 from fpf_langgraph._runtime.driver import Driver
 from fpf_langgraph._runtime.policy import Policy
-from fpf_langgraph._runtime.run import blocking, persistently, read_state
+from fpf_langgraph._runtime.run import Subagent, blocking, persistently, read_state
 from fpf_langgraph._runtime.snapshot import TurnFacts
-from fpf_langgraph._runtime.state import NOTES, NOTES_FORMAT, Json, Place, ThreadState, document_of
+from fpf_langgraph._runtime.state import (
+    NOTES,
+    NOTES_FORMAT,
+    Json,
+    Notes,
+    Place,
+    ThreadState,
+    document_of,
+)
 
 _TASK_ID = re.compile(":[^|]*")  # in a namespace
 
@@ -159,7 +167,7 @@ class Thread:
         return await self.read(task, [call.key for call in calls])
 
     def driver(self, task: GraphTask, facts: TurnFacts, known: ThreadState) -> Driver:
-        return Driver(
+        driver = Driver(
             self.ledger,
             task.run,
             facts,
@@ -168,6 +176,12 @@ class Thread:
             least_version=self.least_version,
             has_own_key=self.has_own_key,
         )
+        is_a_visit = _TASK_ID.search(task.agent)  # with checkpointer=True, its messages stay
+        if is_a_visit and facts.is_recorded and task.agent not in task.run.subagents:
+            subagent = Subagent(task.internals.attempts, self.ledger, driver.abandon)
+            task.internals.when_a_subgraph_fails(subagent.fail)
+            task.run.subagents[task.agent] = subagent
+        return driver
 
     async def read(self, task: GraphTask, keys: Sequence[str]) -> ThreadState:
         return await self._read(task, self.ledger, self.place, keys)
@@ -283,5 +297,7 @@ async def _home(guard: Guard, task: GraphTask) -> Ledger | None:
 
 
 def _as_an_edit(state: ThreadState, **changes: Any) -> Json:
-    document = document_of(state.memory) | {NOTES: state.notes.to_json()} | changes
+    document = (
+        document_of(state.memory) | {NOTES: Notes().with_an_agents(state.notes).to_json()} | changes
+    )
     return {"id": "copy", "version": state.version, "document": document}

@@ -15,7 +15,7 @@ from operator import is_
 from typing import Any, NoReturn, get_type_hints
 
 from langchain_core.runnables import RunnableConfig, ensure_config
-from langchain_core.tools import BaseTool, StructuredTool, Tool, ToolException
+from langchain_core.tools import BaseTool, StructuredTool, Tool
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from referencing.exceptions import Unresolvable
 
@@ -29,7 +29,7 @@ from fpf_langgraph._adapter.arguments import (
     with_secrets_hidden,
 )
 from fpf_langgraph._adapter.json_schema import Schema
-from fpf_langgraph._runtime.calls import Call, Prepared
+from fpf_langgraph._runtime.calls import Call, Prepared, as_checkpointed
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, run_sync
 from fpf_langgraph._runtime.state import Json
 from fpf_langgraph._runtime.wording import described
@@ -54,14 +54,14 @@ class KnownTool:
         def run(*args: Any, **kwargs: Any) -> Any:
             try:
                 return _noted(tool._run(*args, **kwargs))
-            except ToolException as error:
+            except Exception as error:
                 _noted(error)
                 raise
 
         async def arun(*args: Any, **kwargs: Any) -> Any:
             try:
                 return _noted(await tool._arun(*args, **kwargs))
-            except ToolException as error:
+            except Exception as error:
                 _noted(error)
                 raise
 
@@ -125,7 +125,7 @@ class KnownTool:
         return guarded
 
     async def run(self, io: IO, call: Any, config: Any) -> tuple[Any, Any]:
-        """Return the output, and what the tool's own code returned or raised as `ToolException`."""
+        """Return the output, and what the tool's own code returned or, if handled, raised."""
         values: list[Any] = []
         token = _returned.set(values)
         try:
@@ -272,6 +272,7 @@ class Preparer:
     def prepare(
         self, tool: BaseTool | None, name: str, args: Any, call_id: str, shown: Json | None = None
     ) -> Prepared:
+        args = as_checkpointed(args)
         try:
             if not isinstance(args, dict):
                 raise BadArguments("they are not a JSON object")

@@ -152,6 +152,7 @@ class GuardedTurn:
                 prompt=partial(last_prompt, messages),
                 refused_before=_refused_before(thread.pointer, latest, messages) if latest else 0,
                 saved_version=thread.saved_version,
+                failed_agents=task.run.failed_agents(task.internals.attempts),
                 is_recorded=not latest
                 or (policy.enforcing and (policy.shares_state or not is_a_lone_read)),
                 edits=thread.edits,

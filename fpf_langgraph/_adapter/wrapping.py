@@ -9,7 +9,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, HumanMessage, ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
-from langchain_core.tools import BaseTool, ToolException
+from langchain_core.tools import BaseTool
 from langchain_core.tools import tool as as_a_tool
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolRuntime
 
@@ -181,7 +181,7 @@ class _ForCode(Execution):
         output, returned = await super()._invoke(tool, io, tool_call | {"args": args}, config)
         if isinstance(output, ToolMessage):
             kept: dict[str, Any] = {"questions": next(questions), "is_own": returned is output}
-            if not isinstance(returned, str | ToolMessage | ToolException):
+            if not isinstance(returned, str | ToolMessage | Exception):
                 is_withheld = tool.tool.name in self._guard.policy.program.withholding
                 kept |= {"is_json": True} if is_withheld else {"value": returned}
             output.response_metadata = output.response_metadata | {_FOR_CODE: kept}

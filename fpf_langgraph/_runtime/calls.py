@@ -7,7 +7,10 @@ is judged by itself, on all that the calls before it have done, as part of the t
 """
 
 import hmac
+import json
+import re
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,6 +22,8 @@ REORDERING_SECONDS = 1  # for which a call waits for those that code makes besid
 TASK = "task "  # begins the id of a turn that is a task's own, and has no model's message
 _SEPARATOR = " by code of "  # in a record's `message`
 _KIND = 20  # characters of a key that one code's calls of one tool share
+_HALF_A_PAIR = re.compile("[\ud800-\udfff]")
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 DIVERGED = objection(
     "changed",
     "this code ran before, and called this tool with other arguments, which has taken effect",
@@ -80,6 +85,14 @@ class Call:
     accept_edit: Callable[[Json, Prepared], Json] = lambda edit, _: edit
 
 
+def as_checkpointed(args: Any) -> Any:
+    """A checkpointer keeps half of a surrogate pair as "?", and the call must stay the same one."""
+    with suppress(TypeError, ValueError, RecursionError):
+        if _HALF_A_PAIR.search(text := _as_json(args)):
+            return json.loads(_HALF_A_PAIR.sub("?", text))
+    return args
+
+
 def call_key(salt: str, message_id: str, position: int, call_id: str, name: str, args: Any) -> str:
     """Return a call's identity. Its id alone will not do, since models reuse those.
 
@@ -87,11 +100,11 @@ def call_key(salt: str, message_id: str, position: int, call_id: str, name: str,
     key there is no way to test a guess at an argument.
     """
     try:
-        readable = plain(args)
+        readable = plain(as_checkpointed(args))
     except ValueError:  # too deep to judge, so it will never run
         readable = None
     text = compact([message_id, position, call_id, name, digest(readable)])
-    return hmac.digest(salt.encode(), text.encode("utf-8", "surrogatepass"), "sha256")[:20].hex()
+    return hmac.digest(salt.encode(), text.encode(errors="replace"), "sha256")[:20].hex()
 
 
 class Code(NamedTuple):

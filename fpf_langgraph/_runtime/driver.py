@@ -23,6 +23,7 @@ from fpf_langgraph._ledger.transactions import Account, Commit, Known, Outdated,
 from fpf_langgraph._runtime import lifecycle
 from fpf_langgraph._runtime.calls import Lookup
 from fpf_langgraph._runtime.events import (
+    Abandon,
     Action,
     Done,
     Event,
@@ -149,6 +150,13 @@ class Driver:
     async def finish_late(self, io: IO, event: Finish) -> None:
         """Record a result that has come after its task has gone on, or ended, without it."""
         await blocking(self.ledger, io, self._transact, replace(event, is_late=True), False)
+
+    def abandon(self) -> None:
+        """Record that the agent has failed. It blocks if the ledger does."""
+        try:
+            self._transact(Abandon(), False)
+        except LedgerError as error:
+            logger.warning("A subagent's failure cannot be recorded: %s", error)
 
     async def _decide(self, task: Task, event: Event, *, must_read: bool = False) -> Action:
         """One step, which a cancellation waits for. A start that it overtakes is given back."""

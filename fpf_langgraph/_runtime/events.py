@@ -139,6 +139,11 @@ class Leave(Event):
     said: Collection[str] = ()  # the calls whose receipts that reply has given the user
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Abandon(Event):
+    """The agent has failed, and the run has gone on without its conversation."""
+
+
 class Step(NamedTuple):
     action: Action
     draft: Draft | None = None  # to commit first

@@ -11,6 +11,7 @@ a draft to commit and an *action* to take. Nothing here does I/O or reads a cloc
     Finish     its tool has ended, or never will       Done
     CatchUp    a person has written past some calls    Done, Wait
     Leave      the run ends, with debts or receipts    Done
+    Abandon    a subagent that made moves has failed   Done
 
 Any event may also get `Read` or `Verify`: the snapshot lacks something, so the driver fetches that
 and tells the same event again. So does it after `Fetch` and `Wait`, and if the commit finds that
@@ -44,6 +45,7 @@ from fpf_langgraph._runtime.calls import DIVERGED, REORDERING_SECONDS, Call, Loo
 from fpf_langgraph._runtime.contention import OVERTAKEN, Contention, ThreadBusyError
 from fpf_langgraph._runtime.decisions import Status, facts_of_the_turn, held_evidence
 from fpf_langgraph._runtime.events import (
+    Abandon,
     Action,
     Ask,
     CatchUp,
@@ -133,6 +135,9 @@ class _Transition:
                 action = self._recheck(event)
             case CatchUp():
                 action = self._catch_up(event)
+            case Abandon():
+                repeats.lose_moves_of(draft.notes, [self._facts.place.agent])
+                action = Done()
             case _:
                 assert isinstance(event, Leave)
                 action = self._leave(event)
@@ -448,10 +453,11 @@ class _Transition:
             charges = verdict.charges
             draft.reservations += reservations_for(record.key, verdict, charges, must_fit=True)
         draft.events.append(trail_events.started(record, run.call, prepared, verdict))
-        if has_effect and self._facts.run.is_saved:
+        if has_effect:
             if twin and twin.status == "done":
                 draft.notes.moves.pop(twin.key, None)
             repeats.note_move(self._snapshot, draft.notes, record, callers, run.call.id)
+        if has_effect and self._facts.run.is_saved:
             draft.takes_the_thread, draft.notes.holder = True, self._facts.run.id
         return run._replace(record=record)
 
@@ -489,6 +495,8 @@ class _Transition:
         record = judging.record(run.call)
         if run.record and (record.owner != run.attempt or record.status == "done"):
             return self._replay(run.call, record)
+        if event.has_run:  # a subagent that the tool starts again has seen none of this
+            repeats.lose_moves_inside(self._draft.notes, record.key)
         verdict = judging.judge_beside_the_others(run.call, prepared)
         if not event.may_fetch and verdict.fetches:
             return run

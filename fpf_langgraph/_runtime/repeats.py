@@ -6,8 +6,9 @@ repeat its effect. A call that the model has seen succeed, and asks for again, i
 
 So the notes list the latest moves, each with the thread's version and the graph's step at which it
 was made. A checkpoint that is older does not have the move in its conversation. Nor does anyone
-hear of a subagent's move, if the call that started the subagent gives no answer. That much is
-known as a turn opens. Only for a call like an earlier move is it worth asking the checkpoints too.
+hear of a subagent's move, if the subagent fails or the call that started it gives no answer. That
+much is known as a turn opens. Only for a call like an earlier move is it worth asking the
+checkpoints too.
 """
 
 from collections.abc import Collection, Iterator
@@ -35,7 +36,7 @@ def note_move(
 ) -> None:
     """Note that this run's conversation has the move."""
     turn = snapshot.turn
-    if turn.run.is_saved and record.fingerprint:
+    if record.fingerprint:
         earlier = notes.moves.pop(record.key, None)
         notes.moves[record.key] = NotedMove(
             fingerprint=record.fingerprint,
@@ -70,6 +71,8 @@ def note_unseen(snapshot: Snapshot, notes: Notes, record: CallRecord) -> None:
 
 def find_lost_moves(notes: Notes, turn: TurnFacts) -> None:
     """Mark the moves that this conversation lacks. New input retires the others from this."""
+    if turn.failed_agents:
+        lose_moves_of(notes, turn.failed_agents)
     for key, move in list(notes.moves.items()):
         if not move.run or move.run == turn.run.id:
             continue
@@ -138,6 +141,13 @@ def lose_moves_inside(notes: Notes, caller: str) -> None:
     """Mark the moves that subagents have made inside a call which gives no answer of its own."""
     for key, move in list(notes.moves.items()):
         if caller in move.callers:
+            notes.moves[key] = move._replace(is_lost=True)
+
+
+def lose_moves_of(notes: Notes, agents: Collection[str]) -> None:
+    """Mark the moves of agents whose conversations are gone."""
+    for key, move in list(notes.moves.items()):
+        if move.agent in agents:
             notes.moves[key] = move._replace(is_lost=True)
 
 

@@ -7,9 +7,9 @@ the same decisions from the ledger.
 import logging
 import time
 from collections import OrderedDict, deque
-from collections.abc import Awaitable, Callable, Collection, Hashable
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from threading import Lock, Thread
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
@@ -35,6 +35,22 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.005, 0.25  # seconds between looks, and between r
 _holders: "WeakValueDictionary[str, GraphRun]" = WeakValueDictionary()
 
 
+@dataclass(slots=True)
+class Subagent:
+    """One that makes moves, in a conversation that lasts only for this visit.
+
+    If it fails, or the task around it is tried again, no model is left that has seen those moves.
+    """
+
+    attempts: Mapping[str, int]  # of each task around it
+    ledger: Ledger
+    abandon: Callable[[], None]  # writes that down, and blocks if the ledger does
+    has_failed: bool = False
+
+    def fail(self) -> None:
+        self.has_failed = True
+
+
 @dataclass(eq=False)
 class GraphRun:
     """One invocation of a graph, with every agent in it."""
@@ -50,6 +66,7 @@ class GraphRun:
     shared: dict[Hashable, Any] = field(default_factory=dict)  # what its tasks leave each other
     receipts: dict[str, str] = field(default_factory=dict)  # of all its agents, by the call's key
     said_by: dict[str, Any] = field(default_factory=dict)  # who has given the user each
+    subagents: dict[str, Subagent] = field(default_factory=dict)
     unsaved: set[tuple[Ledger, str]] = field(default_factory=set)  # threads that end with it
     _states: dict[tuple[Ledger, Place], ThreadState] = field(default_factory=dict)
     _leases: set[tuple[Ledger, str]] = field(default_factory=set)
@@ -88,19 +105,37 @@ class GraphRun:
         if self.has_ended:  # a cancelled run does not wait for every task's last commit
             self.release(ledger)
 
-    def end(self) -> None:
+    def failed_agents(self, attempts: Mapping[str, int]) -> list[str]:
+        """Those that have failed, or that belong to an earlier one of these tasks' attempts."""
+        subagents = [*self.subagents.items()]
+        for _, each in subagents:
+            each.has_failed |= any(attempts.get(task, n) > n for task, n in each.attempts.items())
+        return [agent for agent, each in subagents if each.has_failed]
+
+    def end(self, has_failed: bool) -> None:
+        for _, work in self._last_duties(has_failed):
+            work()
+        self._forget()
+
+    async def end_off_the_loop(self, has_failed: bool) -> None:
+        for ledger, work in self._last_duties(has_failed):
+            await ledger._off_loop(work)
+        self._forget()
+
+    def _last_duties(self, has_failed: bool) -> Iterator[tuple[Ledger, Callable[[], None]]]:
+        """A run that has failed may be resumed, and then its subagents go on where they were."""
         self.has_ended = True
+        for each in [*self.subagents.values()]:
+            if each.has_failed and not has_failed:
+                yield each.ledger, each.abandon
         for ledger in {ledger for ledger, _ in [*self._leases]}:
-            self.release(ledger)
+            yield ledger, partial(self.release, ledger)
+
+    def _forget(self) -> None:
         for ledger, thread in self.unsaved:
             ledger._discard(thread)
         self.shared.clear()
-
-    async def end_off_the_loop(self) -> None:
-        self.has_ended = True
-        for ledger in {ledger for ledger, _ in [*self._leases]}:
-            await ledger._off_loop(self.release, ledger)
-        self.end()
+        self.subagents.clear()
 
     def release(self, ledger: Ledger) -> None:
         """Let go of this run's threads in one ledger. It blocks if the ledger does."""

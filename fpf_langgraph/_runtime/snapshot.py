@@ -68,6 +68,7 @@ class TurnFacts(NamedTuple):
     prompt: Callable[[], str | None] = lambda: None  # the id of a person's last message
     refused_before: int = 0  # turns in a row, before this one, with every call refused
     saved_version: int = 0  # of the thread, as the last turn that the checkpoint has left it
+    failed_agents: Collection[str] = ()  # of this run, whose conversations are gone
     is_recorded: bool = True  # false of a lone read, which may simply be made again
     edits: Sequence[Json] = ()  # that the checkpoint carries, and the ledger may have yet to take
     old_turn: OldTurn | None = None

@@ -28,7 +28,7 @@ from langgraph.func import entrypoint
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import InjectedState, InjectedStore, ToolNode, ToolRuntime
 from langgraph.runtime import get_runtime
-from langgraph.types import CachePolicy, Command, interrupt
+from langgraph.types import CachePolicy, Command, RetryPolicy, interrupt
 from typing_extensions import TypedDict
 
 from fpf_langgraph._adapter import internals
@@ -41,6 +41,10 @@ from fpf_langgraph.testing import ScriptedModel
 
 CONFIG = {"configurable": {"thread_id": "t"}}
 GO = {"count": 0}
+ENDINGS = pytest.mark.parametrize(
+    ("ending", "fails"),
+    [(lambda: None, False), (lambda: interrupt("?"), False), (lambda: 1 / 0, True)],
+)
 
 
 class State(TypedDict):
@@ -339,15 +343,15 @@ def test_a_run_is_idle_only_while_its_reader_is_away_and_can_then_be_halted():
 
 
 @pytest.mark.every_way
-@pytest.mark.parametrize("ending", [lambda: None, lambda: interrupt("?"), lambda: 1 / 0])
-def test_the_end_of_a_run_is_told_once_and_after_its_last_checkpoint(is_async, ending):
+@ENDINGS
+def test_the_end_of_a_run_is_told_once_and_after_its_last_checkpoint(is_async, ending, fails):
     saver, told = InMemorySaver(), []
 
-    def note(was_async=False):
-        told.append((was_async, len([*saver.list(CONFIG)])))
+    def note(has_failed, was_async=False):
+        told.append((was_async, has_failed, len([*saver.list(CONFIG)])))
 
-    async def note_async():
-        note(was_async=True)
+    async def note_async(has_failed):
+        note(has_failed, was_async=True)
 
     def work(state):
         here().when_the_run_ends(note, note_async)
@@ -356,7 +360,35 @@ def test_the_end_of_a_run_is_told_once_and_after_its_last_checkpoint(is_async, e
     graph = builder_of(work).compile(saver)
     with suppress(ZeroDivisionError):
         asyncio.run(graph.ainvoke(GO, CONFIG)) if is_async else graph.invoke(GO, CONFIG)
-    assert told == [(is_async, len([*saver.list(CONFIG)]))]
+    assert told == [(is_async, fails, len([*saver.list(CONFIG)]))]
+
+
+@pytest.mark.every_way
+@ENDINGS
+def test_a_subgraphs_failure_is_told_and_its_pause_is_not(is_async, ending, fails):
+    told = []
+
+    def work(state):
+        here().when_a_subgraph_fails(lambda: told.append(True))
+        ending()
+
+    graph = builder_of(builder_of(work).compile()).compile(InMemorySaver())
+    with suppress(ZeroDivisionError):
+        asyncio.run(graph.ainvoke(GO, CONFIG)) if is_async else graph.invoke(GO, CONFIG)
+    assert told == [True] * fails
+
+
+def test_a_subgraph_knows_which_attempt_the_task_around_it_is_at():
+    seen = []
+
+    def work(state):
+        seen.append([*here().attempts.values()])
+        if len(seen) == 1:
+            raise ConnectionError
+
+    again = RetryPolicy(initial_interval=0, jitter=False)
+    builder_of(builder_of(work).compile(), retry_policy=again).compile().invoke(GO)
+    assert seen == [[1], [2]]
 
 
 def test_the_handler_of_an_event_stream_is_found():

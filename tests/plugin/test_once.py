@@ -10,7 +10,7 @@ from contextlib import suppress
 import httpx
 import pytest
 from langchain.agents.middleware import HumanInTheLoopMiddleware, ToolRetryMiddleware, after_model
-from langchain_core.tools import ToolException
+from langchain_core.tools import StructuredTool, ToolException
 from langgraph.cache.memory import InMemoryCache
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
@@ -18,6 +18,7 @@ from langgraph.config import get_stream_writer
 from langgraph.graph import MessagesState, StateGraph
 from langgraph.types import CachePolicy, Command, interrupt
 from mcp import MCPError
+from pydantic import TypeAdapter
 
 from fpf_langgraph import (
     GuardMiddleware,
@@ -484,6 +485,31 @@ def test_a_run_that_another_overtook_while_its_model_thought_makes_no_move(agent
     assert [m.text for m in agent.values["messages"]][-2:] == ["mail done", "mailed"]
     agent.say(CHARGE)
     assert agent.ran == ["mail", "charge"]
+
+
+def test_a_crash_that_the_tool_reports_as_bad_input_leaves_the_outcome_unknown(agent):
+    def charge(amount: int):
+        """Charge."""
+        agent.ran.append("charge")
+        return TypeAdapter(int).validate_python("the bank's reply")
+
+    tool = StructuredTool.from_function(charge, handle_validation_error=True)
+    agent.build("fpf: 2\ntransitions: {charge: {tool: charge}}", [tool]).say(CHARGE, CHARGE)
+    assert (agent.ran, len(agent.guard.ledger.unknown())) == (["charge"], 1)
+
+
+def test_half_an_emoji_does_not_make_a_resumed_call_a_new_one(agent):
+    def mail(text: str):
+        """Mail."""
+        agent.ran.append(text)
+        raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        agent.build("fpf: 2\ntransitions: {mail: {tool: mail}}", [mail]).say(
+            call("mail", text="hi \ud83d")
+        )
+    agent.invoke(None)
+    assert agent.ran == ["hi ?"]
 
 
 def test_runs_that_race_to_a_threads_first_move_keep_one_ledger(agent):
