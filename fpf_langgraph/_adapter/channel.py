@@ -32,6 +32,7 @@ class Unsaid(TypedDict, total=False):
     text: str
     call: Any  # see `messages.Asked`
     message: str  # that proposed it
+    visit: str  # of a receipt: see `GraphTask.visit`
 
 
 class Pointer(TypedDict, total=False):

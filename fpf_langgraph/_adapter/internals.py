@@ -108,6 +108,15 @@ class Internals:
         """The steps at which they began, in this run."""
         return _first_step(self._root), _first_step(self._loop)
 
+    @property
+    def inner_inputs(self) -> list[Any]:
+        """What each graph inside the outermost was given, down to this one."""
+        loop, inputs = self._loop, []
+        while loop.is_nested:
+            inputs.append(loop.input)
+            loop = _loop_in(loop.config["configurable"])
+        return inputs[::-1]
+
     def end_the_task(self, update: dict[str, Any]) -> NoReturn:
         """Have the running node return this update, from wherever in it. Its edges still run.
 

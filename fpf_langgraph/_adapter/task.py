@@ -372,6 +372,12 @@ class GraphTask:
         return current_caller.get() is None and self.is_on_the_users_thread
 
     @property
+    def visit(self) -> str:
+        """Tells one visit of a subgraph from the next. It is empty in the outermost graph."""
+        around = (each for name, each in self._checkpoints.items() if name != self.agent)
+        return max(around, default="")
+
+    @property
     def is_woken(self) -> bool:
         """Whether the approval queue has started this run."""
         return bool(self.config.get("metadata", {}).get(WOKEN))

@@ -365,7 +365,8 @@ class GuardedTurn:
         others = [(key, text) for key, text in pooled.items() if key not in task.run.said_by]
         late = [(r.key, (r.result or {}).get(RECEIPT)) for r in self.driver.progress.late]
         ended = [(r.record.key, r.receipt) for r in reports if r and r.record]
-        unsaid = {key: Unsaid(text=text) for key, text in (*others, *late, *ended) if text}
+        due = (*others, *late, *ended)
+        unsaid = {key: Unsaid(text=text, visit=task.visit) for key, text in due if text}
         records, earlier = self.driver.state.records, self._thread.pointer.get("unsaid", {})
         on_reviews = review_receipts(filter(None, reports), records, earlier)
         unsaid |= {key: Unsaid(text=text) for key, text in on_reviews.items()}

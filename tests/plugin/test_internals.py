@@ -124,6 +124,11 @@ def test_first_steps_are_where_this_run_began():
     assert probe.run(GO, Command(resume=1), GO) == [-1, 1, 2]
 
 
+def test_inner_inputs_are_those_of_the_graphs_inside_the_outermost():
+    assert Probe(lambda task: task.inner_inputs).run(GO) == [[]]
+    assert Probe(lambda task: task.inner_inputs).inside_another().run(GO) == [[GO]]
+
+
 def test_a_task_can_be_ended_from_inside_and_its_edges_still_run():
     builder = builder_of(lambda state: here().end_the_task({"count": 7}))
     builder.add_node("double", lambda state: {"count": 2 * state["count"]})
