@@ -3,6 +3,9 @@
 An agent keeps its unsaid receipts in its own state. But a subagent's reply goes to a model, and an
 agent that hands off gives none. So a run pools them, for the next agent that speaks to the user.
 The ledger has them too, for a run that pauses or fails before anyone has spoken.
+
+A subgraph may keep its state from one visit to the next, while other agents speak in between. So
+what its state has from an earlier visit does not count, and the ledger says what is left of that.
 """
 
 from collections.abc import Mapping, Sequence
@@ -35,6 +38,7 @@ async def pool_those_left_unsaid(guard: Guard, task: GraphTask, state: Any) -> N
 class _Speaker(NamedTuple):
     task: str
     agent: str
+    visit: str
     steps: Sequence[int]
 
 
@@ -44,9 +48,9 @@ class Receipts:
     def __init__(
         self, task: GraphTask, messages: Sequence[AnyMessage], unsaid: Mapping[str, Unsaid]
     ) -> None:
-        run, self._speaker = task.run, _Speaker(task.id, task.agent, task.facts.steps)
+        run, self._speaker = task.run, _Speaker(task.id, task.agent, task.visit, task.facts.steps)
         self._said_by: dict[str, _Speaker] = run.said_by if task.has_the_user else {}
-        own = {key: each["text"] for key, each in unsaid.items() if "call" not in each}
+        own = {key: each["text"] for key, each in unsaid.items() if _is_a_receipt_of(task, each)}
         run.receipts.update(own)
         known = own | run.receipts if task.has_the_user else own
         said = receipts_said(messages) if known else ()
@@ -64,6 +68,13 @@ class Receipts:
         return {key: text for key, text in self._due.items() if self._may_follow(first[key])}
 
     def _may_follow(self, earlier: _Speaker) -> bool:
-        """If an agent's own reply is not in its messages, middleware has thrown it away."""
+        """If this visit's own reply is not in its messages, middleware has thrown it away."""
         own = self._speaker
-        return earlier == own or (earlier.agent == own.agent and earlier.steps != own.steps)
+        is_this_visits = (earlier.agent, earlier.visit) == (own.agent, own.visit)
+        return earlier == own or (is_this_visits and earlier.steps != own.steps)
+
+
+def _is_a_receipt_of(task: GraphTask, unsaid: Unsaid) -> bool:
+    """A replay takes up a visit under a new name, and its reply must have the receipts again."""
+    is_this_visits = task.facts.is_replay or unsaid.get("visit") in (None, task.visit)
+    return is_this_visits and "call" not in unsaid

@@ -6,7 +6,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
 
-from fpf_langgraph._adapter.channel import Pointer
+from fpf_langgraph._adapter.channel import Pointer, key_of
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.messages import Question, is_from_a_person, note_in
 from fpf_langgraph._adapter.task import GraphTask, users_texts
@@ -22,6 +22,7 @@ async def question_confirmed(
     Any node can add a message in the user's role, so the yes must also be what the host has given
     the graph since. A run that has resumed looks that up only where its answer `is_final`.
     """
+    messages = as_the_user_saw_them(guard, task, messages)
     spoken = dropwhile(_is_on_the_way_here, filter(_is_spoken, reversed(messages)))
     answer = next(spoken, None)
     if not (answer and _is_only_text(answer) and task.has_the_user):
@@ -36,6 +37,33 @@ async def question_confirmed(
         if text not in given:
             return None
     return question if await _is_yes(guard, task, text) else None
+
+
+def as_the_user_saw_them(
+    guard: Guard, task: GraphTask, messages: Sequence[AnyMessage]
+) -> Sequence[AnyMessage]:
+    """An agent's messages, in the order of the outermost graph that has passed them on.
+
+    A subgraph that keeps its state is given back whatever it has trimmed or summarised, and
+    LangGraph puts that after what it kept. Its own order would hide a question, or revive one.
+    """
+    inputs = task.internals.inner_inputs
+    own = {each.id: each for each in messages} if inputs else {}
+    for depth, value in enumerate(inputs, 1):
+        given = _messages_in(value, guard.messages_key)
+        has_replies = any(isinstance(each, AIMessage) for each in given)
+        # A graph in between may have passed on messages of its own making.
+        if has_replies and (depth == len(inputs) or given[-1].id in own):
+            passed_on = {each.id for each in given}
+            last = max((at for at, each in enumerate(messages) if each.id in passed_on), default=-1)
+            return [*(own.get(each.id, each) for each in given), *messages[last + 1 :]]
+    return messages
+
+
+def _messages_in(given: Any, key: str) -> list[Any]:
+    """Those that may have been given before. Any other is new, and so comes last as it should."""
+    held = key_of(given, key)
+    return [each for each in held if getattr(each, "id", None)] if isinstance(held, list) else []
 
 
 def _is_spoken(message: AnyMessage) -> bool:

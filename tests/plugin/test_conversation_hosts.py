@@ -9,6 +9,7 @@ from langchain.agents.middleware import (
     PIIMiddleware,
     SummarizationMiddleware,
     after_model,
+    before_model,
     wrap_model_call,
 )
 from langchain.tools import ToolRuntime
@@ -224,7 +225,7 @@ def test_the_user_confirms_what_a_reviewer_has_changed_in_the_background(desk):
 # Teams.
 
 
-def team(desk, *, keeps_state=None, first="a", **options):
+def team(desk, *, keeps_state=None, first="a", more=(), **options):
     """Agent `a` has every tool, and `b` has none but the way back."""
 
     def handoff(to):
@@ -239,7 +240,8 @@ def team(desk, *, keeps_state=None, first="a", **options):
     tools = {"a": [*desk.open().tools, handoff("b")], "b": [handoff("a")]}
     desk.guard = GuardMiddleware(map_of(text), **options)
     for name, its in tools.items():
-        agent = create_agent(desk.model, its, middleware=[desk.guard], checkpointer=keeps_state)
+        middleware = [*more, desk.guard]
+        agent = create_agent(desk.model, its, middleware=middleware, checkpointer=keeps_state)
         builder.add_node(name, agent)
     desk.graph = builder.add_edge(START, first).compile(InMemorySaver())
     return desk
@@ -289,6 +291,82 @@ def test_a_subagents_receipt_reaches_the_user(chat, is_direct):
     chat.build(DESK.replace("[goodbye]", "[goodbye, delegate]"), [*inner.tools, delegate])
     replies = [call("delegate"), "Done."][: 2 - is_direct]
     assert chat.write("New SIM", *replies) == f"Done.\n\n{RECEIPT}"
+
+
+# A subgraph that keeps its state, and shortens it. The graph around it gives back what it removed.
+
+
+@before_model
+def trim(state, runtime):
+    kept = (
+        state["messages"][-2:] if state["messages"][-1].type == "tool" else state["messages"][-1:]
+    )
+    return {"messages": [RemoveMessage(REMOVE_ALL_MESSAGES), *kept]}
+
+
+SUMMARIZE = SummarizationMiddleware(
+    ScriptedModel(lambda messages: "So far."), trigger=("messages", 4), keep=("messages", 2)
+)
+shortening = pytest.mark.parametrize("shorten", [SUMMARIZE, trim], ids=["summary", "trim"])
+
+
+def inside_a_graph(shorten):
+    desk = Desk("middleware", False, checkpointer=True).open(more=[shorten, None])
+    return desk, StateGraph(MessagesState).add_node("agent", desk.graph).add_edge(START, "agent")
+
+
+@shortening
+@pytest.mark.parametrize("is_deep", [False, True])
+def test_a_yes_counts_in_a_subgraph_that_shortens_its_history(shorten, is_deep):
+    desk, builder = inside_a_graph(shorten)
+    if is_deep:
+        middle = builder.add_node("trim", lambda state: trim.before_model(state, None))
+        middle = middle.add_edge("agent", "trim").compile(checkpointer=True)
+        builder = StateGraph(MessagesState).add_node("team", middle).add_edge(START, "team")
+    desk.graph = builder.compile(InMemorySaver())
+    desk.write("Hi", "Hello.")
+    assert desk.write("Close it", CLOSE) == "Close L1?"
+    desk.write("yes", "Closed.")
+    assert desk.ran == [("close", "L1")]
+
+
+def test_an_old_question_that_is_given_back_takes_no_later_yes():
+    desk, builder = inside_a_graph(SUMMARIZE)
+    desk.graph = builder.compile(InMemorySaver())
+    desk.write("Hi", "Hello.")
+    desk.write("Close it", CLOSE)
+    for words in ("No, keep it", "ok", "ok", "ok"):
+        desk.write(words, "It stays open.")
+    assert desk.ran == []
+
+
+@shortening
+def test_a_subgraph_that_is_visited_twice_in_a_run_gives_its_receipt_once(shorten):
+    desk, builder = inside_a_graph(shorten)
+    builder.add_node("nudge", lambda state: {"messages": [HumanMessage("More?")]})
+    builder.add_conditional_edges(
+        "agent", lambda state: END if state["messages"][-1].text.startswith("No.") else "nudge"
+    )
+    desk.graph = builder.add_edge("nudge", "agent").compile(InMemorySaver())
+    assert desk.write("New SIM", SWAP, "Done.", call("verify"), "No.") == "No."
+    assert [m.text for m in desk.values["messages"] if RECEIPT in m.text] == [f"Done.\n\n{RECEIPT}"]
+
+
+@pytest.mark.parametrize("more", [[SUMMARIZE], [trim], []], ids=["summary", "trim", "client"])
+def test_an_agent_does_not_repeat_a_receipt_that_it_has_handed_on(chat, more):
+    team(chat, keeps_state=True, more=more, shared_state=True)
+    assert chat.write("New SIM", SWAP, call("to_b"), "B here.") == f"B here.\n\n{RECEIPT}"
+    replaced = [] if more else [RemoveMessage(REMOVE_ALL_MESSAGES)]
+    assert send(chat, [*replaced, "Thanks"], call("verify"), "Bye.") == "Bye."
+
+
+@pytest.mark.parametrize("given", [None, {"messages": ["Hello?"]}])
+def test_but_it_gives_one_that_a_failure_has_left_unsaid(given):
+    desk, builder = inside_a_graph(SUMMARIZE)
+    desk.graph = builder.compile(InMemorySaver())
+    with pytest.raises(ConnectionError):
+        desk.write("New SIM", SWAP, fail)
+    assert_the_next_reply_has_the_receipt(desk, given)
 
 
 # After a fault.
