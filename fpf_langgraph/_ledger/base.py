@@ -251,7 +251,7 @@ class Ledger(ABC):
 
     @abstractmethod
     def _left_open(self) -> list[tuple[str, Event]]:
-        """List each open commitment's thread, and the event that first left it open."""
+        """List each open commitment's thread and first event, unless a run holds that thread."""
 
     @abstractmethod
     def _prune(self, older_than: timedelta, *, trail: bool) -> int: ...

@@ -190,7 +190,8 @@ class MemoryLedger(Ledger):
     def _left_open(self) -> list[tuple[str, Event]]:
         with _LOCK:
             self._free_discarded()
-            return [(name, e) for name, t in self._threads.items() for e in t.left_open.values()]
+            idle = ((name, t) for name, t in self._threads.items() if not t.live_holder)
+            return [(name, e) for name, t in idle for e in t.left_open.values()]
 
     def _prune(self, older_than: timedelta, *, trail: bool) -> int:
         now = time.time()

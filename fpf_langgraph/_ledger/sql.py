@@ -71,6 +71,11 @@ _LEASES: dict[LeaseKind, tuple[str, str, str]] = {
     "job": ("fpf_ledger_jobs", "holder", "due_at"),
 }
 
+_LEFT_OPEN = """
+    SELECT left_open FROM fpf_ledger_commitments AS owed
+    WHERE NOT EXISTS (SELECT 1 FROM fpf_ledger_threads
+        WHERE thread_id = owed.thread_id AND holder <> '' AND leased_until > {now})"""
+
 # Pruning reads a batch and writes it back in one script, which checks that none of it has changed
 # meanwhile. So the round trips grow with the batches, and no worker waits for long.
 _BATCH_CHARS = 16_000_000
@@ -198,7 +203,7 @@ class SqlLedger(Ledger):
         return asyncio.get_running_loop().run_in_executor(self._workers.get(), in_context)
 
     def _left_open(self) -> list[tuple[str, Event]]:
-        [found] = self._prepared().read(("SELECT left_open FROM fpf_ledger_commitments", {}))
+        [found] = self._prepared().read((_LEFT_OPEN, {}))
         with rows.parsing("an open commitment"):
             return [(thread, event) for thread, event in (json.loads(text) for (text,) in found)]
 

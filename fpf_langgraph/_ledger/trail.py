@@ -5,7 +5,8 @@ covers the whole event and the hash before it, so none can be changed or taken o
 every later one.
 
 The commitments that runs have left open are an index of these events, written in the same commits.
-So a host can list what is owed in all threads without reading any of them.
+So a host can list what is owed in all threads without reading any of them. A debt is there from
+when it opens, since a run that dies says nothing more.
 """
 
 from collections.abc import Iterable, Iterator
@@ -95,7 +96,7 @@ class OpenCommitment:
     key: Any
     description: str
     actor: str | None
-    left_at: datetime  # when a run first ended without it
+    left_at: datetime  # since when it has been owed or, once dismissed, left open again
 
     @classmethod
     def of(cls, thread: str, event: Event) -> Self:
@@ -113,7 +114,7 @@ class OpenCommitment:
 def changes_in(thread: str, events: Iterable[Event]) -> Iterator[tuple[str, Event | None]]:
     """Give the id of each commitment that these events leave open, with its event, or close."""
     for event in events:
-        if "debt" in event and event["event"] in ("left_open", *_ENDINGS):
+        if "debt" in event and event["event"] in ("owed", "left_open", *_ENDINGS):
             yield _id_of(thread, event), None if event["event"] in _ENDINGS else event
 
 

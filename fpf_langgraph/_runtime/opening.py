@@ -208,7 +208,10 @@ def apply_settlement(judging: Judging, record: CallRecord) -> None:
         return
     if judging.shared:
         judging.shared.finish(record.key, call.footprint)
+    owed = debts_of(judging)
     said = judging.turn_beyond_doubt().settle(call, _result_in(stored), ran=ran)
+    draft.events += trail_events.debts("met", owed, apart_from=debts_of(judging))
+    draft.events += trail_events.debts("owed", debts_of(judging), apart_from=owed)
     stored = stored | ({RECEIPT: said} if said else {})
     record = record.but(result=stored) if said else record
     repeats.note_receipt(draft.notes, record.key, said)
