@@ -429,6 +429,17 @@ def test_a_call_that_the_host_has_settled_has_its_receipt_once_and_its_debt(desk
     assert desk.write("Thanks", call("verify"), "Bye.") == "Bye."
 
 
+def test_a_debt_is_listed_from_a_failed_run_until_the_host_settles_what_met_it(desk):
+    desk.open(DESK.replace("transitions:\n", "transitions:\n  look: {tool: get_bill}\n"))
+    desk.errors["get_bill"], ledger = TimeoutError(), desk.guard.ledger
+    with pytest.raises(TimeoutError):
+        desk.write("Bill me", call("bill"), call("get_bill"))
+    assert [each.commitment for each in ledger.open_commitments()] == ["check"]
+    ledger.settle(ledger.unknown()[0].key, ran=True, result="ok")
+    desk.write("Well?", call("verify"), "Done.")
+    assert ledger.open_commitments() == []
+
+
 def test_the_user_can_confirm_an_owed_call_that_holds_a_secret(desk):
     card = "4111111111111111"
     desk.open(DESK + """  add_note: {tool: add_note, confirm: '"Note it?"'}\nsensitive: [id]""")

@@ -1,1 +1,1 @@
-from tests.plugin.conftest import agent, is_async, kind, middleware, node  # noqa: F401
+from tests.plugin.conftest import agent, is_async, kind, ledger, middleware, node  # noqa: F401

@@ -258,3 +258,38 @@ def test_the_queue_resumes_an_async_run_as_one_though_a_sync_subagent_asked():
     queue.answer(agent.ask.approve(), by="ann")
     queue.sweep()
     assert agent.values["messages"][-1].text == "over"
+
+
+OWING = FREE + "commitments: {recount: {after: wipe, met_by: count}}\n"
+OWING += "transitions: {wipe: {tool: wipe}}"
+
+
+def fail(job):
+    raise ConnectionError
+
+
+def owed(agent):
+    return [each.commitment for each in agent.guard.ledger.open_commitments()]
+
+
+@pytest.mark.parametrize("is_resumed", [False, True])
+def test_a_debt_is_listed_though_its_subagent_fails(middleware, ledger, is_resumed):
+    steps = [fail, lambda job: COUNT]
+    calls = WIPE_A, lambda job: steps.pop(0)(job)
+    agent = delegating(middleware, "middleware", OWING, *calls, ledger=ledger)
+    with pytest.raises(ConnectionError):
+        agent.say(call("delegate", job="a"))
+    assert owed(agent) == ["recount"]
+    agent.invoke(None) if is_resumed else agent.say()
+    assert owed(agent) == ([] if is_resumed else ["recount"])
+
+
+def test_it_is_not_listed_while_a_run_may_yet_meet_it(middleware, ledger):
+    def look(job):
+        meanwhile.extend(owed(middleware))
+        return COUNT
+
+    meanwhile = []
+    agent = delegating(middleware, "middleware", OWING, WIPE_A, look, ledger=ledger)
+    agent.say(call("delegate", job="a"))
+    assert (agent.ran, meanwhile, owed(agent)) == ([("wipe", "a"), ("count",)], [], [])
