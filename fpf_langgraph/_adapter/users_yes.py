@@ -47,17 +47,18 @@ def as_the_user_saw_them(
     A subgraph that keeps its state is given back whatever it has trimmed or summarised, and
     LangGraph puts that after what it kept. Its own order would hide a question, or revive one.
     """
-    inputs = task.internals.inner_inputs
-    own = {each.id: each for each in messages} if inputs else {}
-    for depth, value in enumerate(inputs, 1):
+    seen = messages
+    for value in task.internals.inner_inputs:
         given = _messages_in(value, guard.messages_key)
-        has_replies = any(isinstance(each, AIMessage) for each in given)
-        # A graph in between may have passed on messages of its own making.
-        if has_replies and (depth == len(inputs) or given[-1].id in own):
-            passed_on = {each.id for each in given}
-            last = max((at for at, each in enumerate(messages) if each.id in passed_on), default=-1)
-            return [*(own.get(each.id, each) for each in given), *messages[last + 1 :]]
-    return messages
+        if not any(isinstance(each, AIMessage) for each in given):
+            seen = messages  # it was passed only what is new, so nothing comes back
+            continue
+        own, passed_on = {each.id: each for each in messages}, {each.id for each in given}
+        last = max((at for at, each in enumerate(messages) if each.id in passed_on), default=-1)
+        seen = messages[last + 1 :]
+        if given[-1].id in own:  # or else what came next may be gone too, and with it a spent yes
+            return [*(own.get(each.id, each) for each in given), *seen]
+    return seen
 
 
 def _messages_in(given: Any, key: str) -> list[Any]:

@@ -326,8 +326,9 @@ def test_a_yes_counts_in_a_subgraph_that_shortens_its_history(shorten, is_deep):
     desk.graph = builder.compile(InMemorySaver())
     desk.write("Hi", "Hello.")
     assert desk.write("Close it", CLOSE) == "Close L1?"
-    desk.write("yes", "Closed.")
-    assert desk.ran == [("close", "L1")]
+    desk.write("yes", call("verify"), "Closed.")
+    assert desk.ran == [("close", "L1"), ("verify",)]
+    assert desk.trail.count("replayed") == 0
 
 
 def test_an_old_question_that_is_given_back_takes_no_later_yes():
