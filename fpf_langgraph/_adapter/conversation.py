@@ -5,7 +5,7 @@ they have confirmed, that is owed, or whose review is over. Such a call is an or
 judged like any other. After, it sends a reply back while a call is owed, or adds its receipts.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -35,7 +35,7 @@ from fpf_langgraph._adapter.receipts import Receipts, pool_those_left_unsaid
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.thread import Thread
 from fpf_langgraph._adapter.turn import GuardedTurn
-from fpf_langgraph._adapter.users_yes import question_confirmed
+from fpf_langgraph._adapter.users_yes import as_the_user_saw_them, question_confirmed
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.events import CatchUp, Leave
@@ -98,7 +98,8 @@ class Conversation:
 
     async def own_turn(self) -> OwnTurn | None:
         """None if it is the model's turn."""
-        call = await self._confirmed() or self._owed() or await self._reviewed()
+        call = await self._confirmed() or await self._made_unseen()
+        call = call or self._owed() or await self._reviewed()
         if call:
             return OwnTurn(call, {})
         own = await self._question() or self._silence()
@@ -114,10 +115,58 @@ class Conversation:
         if question is None:
             return None
         calls = [(each["name"], each["args"]) for each in question["calls"]]
-        tools = {wording.MOVE_TOOL, *self._tools(task), *frontend_tools(task, self._state)}
-        if not {name for name, _ in calls} <= tools:
+        if not self._has_tools(name for name, _ in calls):
             return None  # another agent has asked
         return self._calling(uuid4().hex, calls, **question["origin"])
+
+    async def _made_unseen(self) -> AIMessage | None:
+        """Take up a call that these messages show as waiting, though it has been made.
+
+        A fork or a crash has lost the part in which it was, so the answer comes from its record.
+        """
+        guard, task = self._guard, self._task
+        may_be_told = task.saver and task.has_the_user and not task.is_woken
+        asked, waiting = self._left_waiting() if may_be_told else ((), ())
+        if not (asked or waiting):
+            return None
+        thread = await Thread.find(guard, task, self._state)
+        records = (await thread.read(task, [*asked, *waiting])).records
+        for record in filter(None, map(records.get, [*asked, *waiting])):
+            call, move = record.deferred, record.footprint and record.footprint.move
+            declared = guard.policy.program.moves.get(move or "")
+            # To take up an idempotent move that is in doubt would be to try it again.
+            is_stuck = record.status == "unknown" and declared and not declared.idempotent
+            is_over = record.status == "done" or is_stuck
+            is_unseen = is_over and (record.key in asked or record.is_reviewed)
+            if call and is_unseen and self._has_tools([call.name]):
+                calls = [(call.name, self._as_shown(call.args))]
+                return self._calling(uuid4().hex, calls, review=record.key)
+        return None
+
+    def _left_waiting(self) -> tuple[Sequence[str], Sequence[str]]:
+        """If the user has just written: the calls of the last question, and any that wait."""
+        guard, pointer, taken_up = self._guard, self._guard.pointer_in(self._state), set()
+        for turn in turns_backwards(as_the_user_saw_them(guard, self._task, self._messages)):
+            note = note_in(turn.message)
+            if turn.person_wrote_after:
+                is_a_reply = not turn.message.tool_calls  # whose notes a client may have dropped
+                question = note.get("asks") or (is_a_reply and pointer.get("question"))
+                asked = [each["record"] for each in question["calls"]] if question else []
+                has_reviews = guard.policy.has_background_reviews
+                waiting = sorted(_still_waiting_in(self._messages)) if has_reviews else []
+                return [key for key in asked if key not in taken_up], waiting
+            if "review" not in note:
+                break
+            taken_up.add(note["review"])
+        return (), ()
+
+    def _has_tools(self, names: Iterable[str]) -> bool:
+        task = self._task
+        return {*names} <= {
+            wording.MOVE_TOOL,
+            *self._tools(task),
+            *frontend_tools(task, self._state),
+        }
 
     def _owed(self) -> AIMessage | None:
         """The guard tries once. After that the call is the model's to make."""

@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from fpf_core import OutcomeKind
 from fpf_core._seam import Verdict, objection
-from fpf_langgraph._ledger.records import CallRecord, Deferred
+from fpf_langgraph._ledger.records import STARTED, CallRecord, Deferred
 from fpf_langgraph._runtime import opening, repeats, trail_events, wording
 from fpf_langgraph._runtime.calls import Call, is_by_code
 from fpf_langgraph._runtime.judging import Judging
@@ -80,7 +80,7 @@ def take_up(judging: Judging, call: Call) -> None:
 def _carried_on_by(judging: Judging, call: Call) -> Iterator[CallRecord]:
     records, facts = judging.draft.records, judging.facts
     named = records.get(call.review or "")
-    if named and (named.is_in_review or named.is_reviewed):
+    if named and (named.is_in_review or named.is_reviewed or named.status in STARTED):
         yield named
     taken = opening.keys_of_the_turn(judging)
     for record in map(records.get, facts.confirmed):
@@ -137,6 +137,14 @@ def refuse(judging: Judging, call: Call, verdict: Verdict) -> None:
         judging.write(record, "refused", shown=None, posted=())
     else:
         judging.write(record.then("refused").unasked())
+
+
+def with_the_earlier_call(judging: Judging, call: Call, refusal: str) -> str:
+    """A refusal, with the fact that the same call has run or may have, if the model lacks that."""
+    repeat = repeats.repeat_in(judging.draft, judging.prepared(call), judging.record(call).key)
+    if repeat is None or repeat.why in refusal:
+        return refusal
+    return wording.refused_again_text(refusal, repeat.why)
 
 
 def _is_for_want_of_a_lookup(judging: Judging, verdict: Verdict) -> bool:

@@ -26,6 +26,8 @@ UNHEARD = (
     "No result: the conversation moved on before this call answered. It may or may not have run."
 )
 NOT_REPEATED = "That is the result of the same call, made earlier. It was not made again."
+NOT_AGAIN = "Not made again: "
+MADE_BEFORE = "\nBut the same call "  # in a refusal; what is known of that call follows
 RAN = "Done."
 FAILED = "Error: it was tried, and failed."
 RAN_LONG_AGO = "It was run long ago, and its result is no longer kept."
@@ -61,6 +63,11 @@ def rejection_text(message: str, alternatives: Sequence[str], *, final: bool = F
 
 def expiry_text(reason: str, alternatives: Sequence[str]) -> str:
     return _offering(f"Not run: {cut(reason, MAX_REFUSAL_CHARS)}.", alternatives)
+
+
+def refused_again_text(refusal: str, earlier: str) -> str:
+    """The refusal of a call that was made before, of which "Not run" would be untrue."""
+    return f"{re.sub('^Not run: ', NOT_AGAIN, refusal)}\nBut {earlier}."
 
 
 def _offering(text: str, alternatives: Sequence[str]) -> str:
