@@ -28,6 +28,7 @@ _OPENINGS: dict[str, Status] = {
     f"{_wording.NOT_YET} Call ": "refused",
     _wording.WITHDRAWN: "refused",
     "Not run: ": "refused",  # for any other reason
+    _wording.NOT_AGAIN: "refused",
     _wording.UNKNOWN: "unknown",
     _wording.UNHEARD: "unknown",
 }

@@ -25,6 +25,7 @@ from fpf_core._seam import (
 from fpf_core._seam.values import MAX_LISTED, cut, quoted
 from fpf_langgraph._runtime.wording import (
     AGAINST_A_RULE,
+    MADE_BEFORE,
     MAX_MOVES_DESCRIBED,
     MAX_REFUSAL_CHARS,
     MOVE_TOOL,
@@ -158,6 +159,8 @@ def _new(kind: str, changes: Changes) -> list[str]:
 
 def advice_on(verdict: Verdict, refusal: str) -> str:
     """`refusal` is the answer to the call, as it is stored."""
+    if MADE_BEFORE in refusal:
+        return refusal
     tool, lookups = verdict.proposal.tool, _lookups_to_ask_for(verdict)
     if lookups:
         # A small model gives up at "Refused" or "missing", even where the remedy follows. It is

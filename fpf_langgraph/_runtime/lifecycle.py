@@ -677,6 +677,8 @@ class _Transition:
         elif any(blocker.rule == DENIED_TWICE.rule for blocker in outcome.blockers):
             last = self._draft.notes.rejections[prepared.fingerprint][-1]
             told = wording.rejection_text(last, ways, final=True)
+        if told != wording.WITHDRAWN and not (no and no.type == "respond"):
+            told = deferral.with_the_earlier_call(judging, call, told)
         self._note_lookup(call, f"could not be called: {outcome.explanation}")
         return Refuse(self._conclude(status, call, verdict, told=told, prepared=prepared))
 
