@@ -10,8 +10,9 @@ from langgraph.graph import MessagesState, StateGraph
 
 from fpf_langgraph import GuardMiddleware, ThreadBusyError
 from fpf_langgraph.testing import call
+from tests.plugin.desk import CLOSE, CREDIT, DESK
 from tests.plugin.harness import Agent, map_of
-from tests.teams.support import delegating
+from tests.teams.support import SHELVES, WIPE_A, delegating, shelf_tools
 
 RULES = """
 fpf: 2
@@ -92,6 +93,70 @@ def test_a_stream_that_is_read_again_makes_no_call_that_was_told_as_withdrawn(ki
     with pytest.raises(ThreadBusyError):
         list(stream)
     assert (agent.ran, agent.values["messages"][-1].text) == ([], "done")
+
+
+class TestAYesThatIsTakenBack:
+    """The call has run, and in a fork the answer is a no."""
+
+    HAS_RUN = "the same call has run already, in a part of the conversation that is no longer here."
+    NOT_REPEATED = (
+        "ok\n\n[That is the result of the same call, made earlier. It was not made again.]"
+    )
+
+    def approved_and_forked(self, agent, rules):
+        agent.build(rules, shelf_tools(agent.ran)).say(WIPE_A)
+        agent.invoke(agent.ask.approve())
+        go_on(agent, history(agent)[1].config, WIPE_A)
+
+    def test_by_a_reviewer(self, agent):
+        self.approved_and_forked(agent, SHELVES)
+        agent.invoke(agent.ask.reject("keep it"))
+        told = f'Not made again: a person said no: "keep it".\nBut {self.HAS_RUN}'
+        assert (agent.model.requests[-1][-1].text, agent.answers) == (told, [told])
+        assert agent.ran == [("wipe", "a")]
+
+    def test_by_a_rule(self, agent):
+        once = "budgets: {once: {moves: [wipe], max: 1, over: deny}}"
+        self.approved_and_forked(agent, SHELVES + once)
+        told = agent.model.requests[-1][-1].text
+        assert told.startswith("Refused (") and f"\nBut {self.HAS_RUN}" in told
+        assert "NOT done" not in told
+
+    def said_yes_and_then_no(self, desk, *calls):
+        desk.write("Close it", [*calls])
+        asked = desk.graph.get_state(desk.config).config
+        with suppress(TimeoutError):
+            desk.write("yes", "Closed.")
+        desk.write("no", "It is too late.", config=asked)
+        messages = desk.requests[-1]
+        since = messages[[m.text for m in messages].index("no") :]
+        return [m.text for m in since if m.type == "tool"]
+
+    def test_by_the_user(self, any_desk):
+        told = self.said_yes_and_then_no(any_desk.open(), CLOSE, call("close", id="L2"))
+        assert told == [self.NOT_REPEATED] * 2
+        assert any_desk.write("Oh", "Sorry.") == "Sorry."
+        assert sorted(any_desk.ran) == [("close", "L1"), ("close", "L2")]
+
+    def test_of_a_call_in_doubt(self, desk):
+        desk.open().errors["close"] = TimeoutError()
+        (told,) = self.said_yes_and_then_no(desk, CLOSE)
+        assert told.startswith("Outcome unknown") and desk.ran == [("close", "L1")]
+
+    def test_does_not_try_an_idempotent_call_again(self, desk):
+        desk.open(DESK.replace("tool: close", "tool: close\n    idempotent: true"))
+        desk.errors["close"] = TimeoutError()
+        self.said_yes_and_then_no(desk, CLOSE)
+        assert desk.ran == [("close", "L1")]
+
+    def test_from_before_a_review_in_the_background(self, desk):
+        desk.open().write("Credit me", CREDIT, "It is in review.")
+        waiting = desk.graph.get_state(desk.config).config
+        desk.decide("approve", "ann", "Good news.")
+        reply = desk.write("Cancel that", "Too late.", config=waiting)
+        assert reply == "Too late.\n\nYou have been credited."
+        assert (desk.requests[-1][-1].text, desk.ran) == (self.NOT_REPEATED, [("credit", 5)])
+        assert desk.write("Oh", "Sorry.") == "Sorry."
 
 
 class TestASubagent:
