@@ -14,7 +14,7 @@ from fpf_core._base.freshness import Record
 from fpf_core._base.outcome import Blocker, OutcomeKind
 from fpf_core._compile.program import Program
 from fpf_core._judge.case import Case, Doubt, Situation
-from fpf_core._judge.judge import conclude
+from fpf_core._judge.judge import Judge, conclude
 from fpf_core._state.memory import Memory
 from fpf_core._turn import effects
 from fpf_core._turn.conflicts import Footprint
@@ -23,6 +23,7 @@ from fpf_core._turn.gains import doubt
 from fpf_core._turn.verdict import IN_DOUBT, Proposal, Verdict, objection
 
 MAX_STATES = 64
+_MENDABLE = (OutcomeKind.COLLECT_EVIDENCE, OutcomeKind.ASK, OutcomeKind.AWAIT)
 
 Position = tuple[str | None, str | None]  # a context and a state
 Decide = Callable[[Situation, Proposal], Verdict]
@@ -90,6 +91,30 @@ def in_every_state(
         if _hurdles(other) > _hurdles(verdict):
             verdict = other
     return verdict
+
+
+def offers_in_every_state(
+    judge: Judge, after: Situation, offers: Sequence[Verdict], unsettled: Sequence[Unsettled]
+) -> Iterator[Verdict]:
+    """Each offer or, if some state that the unsettled moves may have left closes it, why."""
+    states = list(islice(_states(after, unsettled), MAX_STATES + 1))
+    for offer in offers:
+        case = offer.case
+        assert case.move
+        cases = (judge.named(case.at.with_memory(each), case.move.id, None) for each in states[1:])
+        if is_closed(case):
+            yield offer
+        elif len(states) > MAX_STATES:
+            yield offer.refused(objection(IN_DOUBT, _unknown(unsettled)))
+        elif closed := next(filter(is_closed, cases), None):
+            yield _on_account_of(unsettled, Verdict(offer.proposal, closed))
+        else:
+            yield offer
+
+
+def is_closed(offer: Case) -> bool:
+    """Whether no lookup and no answer would let the move be made."""
+    return bool(offer.blockers) and offer.kind not in _MENDABLE
 
 
 def arrive(after: Situation, call: Unsettled, *, as_it_began: bool = False) -> Case:

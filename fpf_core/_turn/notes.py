@@ -34,8 +34,13 @@ class _Note(NamedTuple):
     ids: list[str]  # all that is true of the record now
 
 
-def notes_on(at: Situation, gained: Collection[Gain], told: Told, warns: bool) -> str:
-    """One line for each piece of news, with the records that it is true of. Updates `told`."""
+def notes_on(
+    at: Situation, gained: Collection[Gain], told: Told, warns: bool, doubtful: Collection[str]
+) -> str:
+    """One line for each piece of news, with the records that it is true of. Updates `told`.
+
+    What was ruled out stays so while all its moves are `doubtful`.
+    """
     lines: dict[tuple[str, str], list[_Note]] = {}
     names = {name for name, _, _ in gained}
     uses = {name: _moves_by_name(at, at.program.evidence_named(name)) for name in names}
@@ -55,6 +60,9 @@ def notes_on(at: Situation, gained: Collection[Gain], told: Told, warns: bool) -
             for name, words in _findings(at, gain, record.value, uses[evidence_id])
             if warns or name in known or name.startswith(_HINT)
         }
+        for name in filter(uses[evidence_id].__contains__, known):
+            if all(move.id in doubtful for move in uses[evidence_id][name]):
+                findings.setdefault(name, "")
         news = _news(findings, known)
         if news and ((evidence_id, news) in lines or len(lines) < MAX_LINES):
             lines.setdefault((evidence_id, news), []).append(_Note(evidence, key, [*findings]))

@@ -108,7 +108,18 @@ class Turn:
     def offers(self) -> list[Verdict]:
         """A verdict on each move and bridge that starts here, before any arguments are known."""
         _, moves, bridges = survey(self._judge, self.situation())
-        return [Verdict(_ANY_CALL, case) for case in (*moves, *bridges)]
+        offers = [Verdict(_ANY_CALL, case) for case in (*moves, *bridges)]
+        if not self.unsettled:
+            return offers
+        return [*doubt.offers_in_every_state(self._judge, self._after(), offers, self.unsettled)]
+
+    def doubtful_moves(self) -> set[str]:
+        """While some move is unsettled, those that a model must not be told it can make."""
+        if not self.unsettled:
+            return set()
+        at, cases = self.situation(), (offer.case for offer in self.offers())
+        open_now = {case.move.id for case in cases if case.move and not doubt.is_closed(case)}
+        return {m for m in at.program.moves if m not in open_now or at.doubt_about_move(m)}
 
     def outdated(self, earlier: Memory) -> list[str]:
         """The records that the model would have to renew, with any that only `earlier` holds."""
@@ -239,7 +250,7 @@ class Turn:
         guard's own lookup: it has been given its reason, which a small model mixes up with others.
         """
         gained, self.gained = self.gained, {}
-        return notes_on(self._now(), gained, told, warns) if gained else ""
+        return notes_on(self._now(), gained, told, warns, self.doubtful_moves()) if gained else ""
 
     def play(self, verdict: Verdict, result: Result | None, fetch: Fetch | None = None) -> bool:
         """Start and finish a call whose result is already known."""

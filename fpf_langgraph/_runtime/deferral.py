@@ -139,6 +139,13 @@ def refuse(judging: Judging, call: Call, verdict: Verdict) -> None:
         judging.write(record.then("refused").unasked())
 
 
+def alternatives_to(judging: Judging, verdict: Verdict) -> list[str]:
+    """What to offer in a refused call's place, without what a move in doubt may have closed."""
+    declared = verdict.move.alternatives if verdict.move else ()
+    doubtful = judging.turn().doubtful_moves() if declared else ()
+    return wording.ways_to_make(judging.policy.program, [m for m in declared if m not in doubtful])
+
+
 def with_the_earlier_call(judging: Judging, call: Call, refusal: str) -> str:
     """A refusal, with the fact that the same call has run or may have, if the model lacks that."""
     repeat = repeats.repeat_in(judging.draft, judging.prepared(call), judging.record(call).key)
