@@ -89,6 +89,7 @@ def _note_the_news(turn: GuardedTurn, messages: Sequence[AnyMessage], answer: To
         if news.changes:
             note_on(answer, author, changes=news.changes, news=news.sentences)
     engine, now_told = turn.engine_turn(), dict(told)
+    engine.unsettled = turn.unsettled
     gained = (*turn.gained_by_code, *driver.progress.gained)
     engine.gained = dict.fromkeys(gained if guard.tells_changes else ())
     was_refused = len(turn.calls) == 1 and turn.has_a_refusal

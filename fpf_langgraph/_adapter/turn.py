@@ -14,7 +14,7 @@ from uuid import uuid4
 from langchain_core.messages import AnyMessage, ToolMessage
 from langchain_core.tools import BaseTool
 
-from fpf_core._seam import Debt, Turn, objection
+from fpf_core._seam import Debt, Turn, Unsettled, objection
 from fpf_core._seam.sensitive import Vault
 from fpf_langgraph._adapter.channel import (
     Pointer,
@@ -323,6 +323,13 @@ class GuardedTurn:
         """The engine's view of the turn as it now stands, to read and not to change."""
         memory, policy = self.driver.state.memory, self.guard.policy
         return Turn(self.driver.progress.judge, memory, policy.clock, step=memory.step - 1)
+
+    @property
+    def unsettled(self) -> list[Unsettled]:
+        """The moves in doubt that bear on this agent's position and evidence."""
+        place, records = self._thread.place, self.driver.state.records
+        own = {key: each for key, each in records.items() if each.agent in (None, place.agent)}
+        return unsettled_among(records if place.shares_state else own)
 
     @property
     def debts(self) -> list[Debt]:

@@ -650,9 +650,7 @@ class _Transition:
     def _refuse(self, call: Call, verdict: Verdict, prepared: Prepared | None = None) -> Refuse:
         judging, outcome = self._judging, verdict.outcome()
         record, prepared = judging.record(call), prepared or judging.prepared(call)
-        ways = wording.ways_to_make(
-            self._policy.program, verdict.move.alternatives if verdict.move else ()
-        )
+        ways = deferral.alternatives_to(judging, verdict)
         no, told = no_to(record), wording.refusal_text(outcome)
         status: Status = "refused"
         if record.status == "suspended":
