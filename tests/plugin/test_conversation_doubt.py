@@ -1,0 +1,77 @@
+"""The model is not sent to a call that a move of unknown outcome stands in the way of."""
+
+import pytest
+from langchain_core.tools import tool
+
+from fpf_langgraph.testing import call
+
+RULES = """
+fpf: 2
+start: {state: open}
+evidence:
+  order: {sources: {tool: get_order, key: args.id}}
+transitions:
+  ship: {tool: ship, from_state: open, to_state: shipped}
+  hold:
+    tool: hold
+    from_state: open
+    required_evidence: {order: args.id}
+    checks: {paid: {description: Only a paid order is held., condition: order.paid}}
+  flag: {tool: flag}
+  purge:
+    tool: purge
+    approval: [{expires: 1h}]
+    safe_alternatives: [hold, ship, flag]
+"""
+SHIP, PURGE, ORDER = call("ship"), call("purge"), call("get_order", id="A")
+
+
+@pytest.fixture
+def shop(agent):
+    def make(name):
+        def run(id: str = ""):
+            if name == "ship":
+                raise TimeoutError
+            return agent.order
+
+        return tool(name, description=name)(run)
+
+    agent.order = {"paid": False}
+    return agent.build(RULES, [*map(make, ("get_order", "ship", "hold", "flag", "purge"))])
+
+
+def leave_in_doubt(shop):
+    with pytest.raises(TimeoutError):
+        shop.say(SHIP)
+
+
+def settle_as_not_run(shop):
+    shop.guard.ledger.settle(shop.guard.ledger.unknown()[0].key, ran=False)
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_the_alternatives_are_those_that_are_legal_both_ways(shop, is_late):
+    def offered():
+        shop.say(PURGE)
+        answer = shop.ask.approve() if is_late else shop.ask.reject()
+        shop.clock.advance("2h" if is_late else "1s")
+        shop.invoke(answer)
+        return shop.answers[-1].partition("Safe alternatives: ")[2]
+
+    leave_in_doubt(shop)
+    assert offered() == "flag."
+    settle_as_not_run(shop)
+    assert offered() == "hold, ship, flag."
+
+
+def test_a_forewarning_is_not_lifted_until_the_doubt_is(shop):
+    def told():
+        shop.say(ORDER)
+        return shop.model.requests[-1][-1].text
+
+    assert "rules out hold" in told()
+    leave_in_doubt(shop)
+    shop.order = {"paid": True}
+    assert "rules out" not in told()
+    settle_as_not_run(shop)
+    assert "no longer rules out hold" in told()
