@@ -31,9 +31,8 @@ from fpf_langgraph._adapter.messages import (
     turns_backwards,
 )
 from fpf_langgraph._adapter.notes import gives_an_unseen, redacted_notes
-from fpf_langgraph._adapter.receipts import Receipts, pool_those_left_unsaid
+from fpf_langgraph._adapter.receipts import Receipts, pool_those_left_unsaid, read_thread
 from fpf_langgraph._adapter.task import GraphTask
-from fpf_langgraph._adapter.thread import Thread
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._adapter.users_yes import as_the_user_saw_them, question_confirmed
 from fpf_langgraph._ledger.records import CallRecord
@@ -74,10 +73,15 @@ class Conversation:
         task = task_now(io) if policy.has_a_conversation else None
         if task is None:
             return None
-        await pool_those_left_unsaid(guard, task, state)
+        read = await pool_those_left_unsaid(guard, task, state)
         this = cls(guard, task, state, tools)
         if policy.program.obligations:
-            thread = await guard.thread(io, await this._pointing_to_its_thread(), task)
+            pointer = guard.pointer_in(state)
+            # The state has no pointer yet if its first turn crashed, or a team mate's came first.
+            if "version" not in pointer and this._messages[1:] and task.saver:
+                found, held = read or await read_thread(guard, task, state)
+                state = {KEY: found.pointer_to(held, is_saved=True) | pointer}
+            thread = await guard.thread(io, state, task)
             unsettled = unsettled_among(thread.records)
             debts = Turn.upcoming(policy.judge, thread.memory, policy.clock, unsettled).debts()
             at_hand, obligations = tools(task) if debts else {}, policy.program.obligations
@@ -85,14 +89,6 @@ class Conversation:
             owed = {name for debt in this._debts for name in obligations[debt.commitment].tools}
             this.owed_tools = [tool for name, tool in at_hand.items() if name in owed]
         return this
-
-    async def _pointing_to_its_thread(self) -> Any:
-        """The state has no pointer yet if its first turn crashed, or a team mate's came first."""
-        guard, task, pointer = self._guard, self._task, self._guard.pointer_in(self._state)
-        if "version" in pointer or not (self._messages[1:] and task.saver):
-            return self._state
-        thread = await Thread.find(guard, task, self._state)
-        return {KEY: thread.pointer_to(await thread.read(task, []), is_saved=True) | pointer}
 
     # Before the model.
 
@@ -129,9 +125,8 @@ class Conversation:
         asked, waiting = self._left_waiting() if may_be_told else ((), ())
         if not (asked or waiting):
             return None
-        thread = await Thread.find(guard, task, self._state)
-        records = (await thread.read(task, [*asked, *waiting])).records
-        for record in filter(None, map(records.get, [*asked, *waiting])):
+        _, held = await read_thread(guard, task, self._state, [*asked, *waiting])
+        for record in filter(None, map(held.records.get, [*asked, *waiting])):
             call, move = record.deferred, record.footprint and record.footprint.move
             declared = guard.policy.program.moves.get(move or "")
             # To take up an idempotent move that is in doubt would be to try it again.

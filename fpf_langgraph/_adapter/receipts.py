@@ -18,21 +18,32 @@ from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.messages import receipts_said
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.thread import Thread
+from fpf_langgraph._runtime.state import ThreadState
 
 _HAS_POOLED = "has pooled"  # in what a run's tasks share
 
 
-async def pool_those_left_unsaid(guard: Guard, task: GraphTask, state: Any) -> None:
-    """Take over the receipts of earlier runs. It costs a run one reading of the ledger."""
-    run, moves = task.run, guard.policy.program.moves.values()
+async def read_thread(
+    guard: Guard, task: GraphTask, state: Any, keys: Sequence[str] = ()
+) -> tuple[Thread, ThreadState]:
+    """The task's thread as the ledger has it now, whatever this state's pointer says."""
+    thread = await Thread.find(guard, task, state)
+    return thread, await thread.read(task, keys)
+
+
+async def pool_those_left_unsaid(
+    guard: Guard, task: GraphTask, state: Any
+) -> tuple[Thread, ThreadState] | None:
+    """Take over the receipts of earlier runs. It costs a run one reading, which it returns."""
+    run, moves, read = task.run, guard.policy.program.moves.values(), None
     if _HAS_POOLED in run.shared or not (task.saver and task.has_the_user):
-        return
+        return None
     has_a_past = guard.pointer_in(state) or guard.messages_of(state)[1:] or not task.facts.has_input
     if has_a_past and any(move.tell_user for move in moves):
-        thread = await Thread.find(guard, task, state)
-        noted = (await thread.read(task, [])).notes.moves
-        run.receipts.update((key, move.receipt) for key, move in noted.items() if move.receipt)
+        _, held = read = await read_thread(guard, task, state)
+        run.receipts.update((key, m.receipt) for key, m in held.notes.moves.items() if m.receipt)
     run.shared[_HAS_POOLED] = True
+    return read
 
 
 class _Speaker(NamedTuple):
