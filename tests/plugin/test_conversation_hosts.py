@@ -162,6 +162,24 @@ def test_nor_does_one_that_removes_the_reply(chat):
     assert chat.open(more=[veto, None]).write("SIM", SWAP, "Oops", "Done.").endswith(RECEIPT)
 
 
+def test_one_that_keeps_the_reply_and_asks_for_more_repeats_no_receipt(chat):
+    @after_model(can_jump_to=["model"])
+    def go_on(state, runtime):
+        again = {"messages": [HumanMessage("More?")], "jump_to": "model"}
+        return again if state["messages"][-1].text.startswith("Done.") else None
+
+    assert chat.open(more=[go_on, None]).write("SIM", SWAP, "Done.", "No.") == "No."
+    assert chat.values["messages"][-3].text == f"Done.\n\n{RECEIPT}"
+
+
+def test_a_reply_that_a_replay_makes_anew_has_its_receipt(chat):
+    chat.open().write("New SIM", SWAP, "Done.")
+    _, before_the_reply, *_ = chat.graph.get_state_history(chat.config)
+    chat.model.script[:] = ["Ready."]
+    reply = chat.invoke(None, before_the_reply.config)["messages"][-1]
+    assert reply.text == f"Ready.\n\n{RECEIPT}"
+
+
 def test_a_summary_does_not_have_a_reply_sent_back_for_ever(chat):
     summarize = SummarizationMiddleware(
         ScriptedModel(lambda messages: "So far."), trigger=("messages", 4), keep=("messages", 2)
