@@ -14,7 +14,7 @@ from uuid import uuid4
 from langchain_core.messages import AnyMessage, ToolMessage
 from langchain_core.tools import BaseTool
 
-from fpf_core._seam import Debt, Turn, objection
+from fpf_core._seam import Debt, Turn, Unsettled, objection
 from fpf_core._seam.sensitive import Vault
 from fpf_langgraph._adapter.channel import (
     Pointer,
@@ -326,6 +326,13 @@ class GuardedTurn:
         return Turn(self.driver.progress.judge, memory, policy.clock, step=memory.step - 1)
 
     @property
+    def unsettled(self) -> list[Unsettled]:
+        """The moves in doubt that bear on this agent's position and evidence."""
+        place, records = self._thread.place, self.driver.state.records
+        own = {key: each for key, each in records.items() if each.agent in (None, place.agent)}
+        return unsettled_among(records if place.shares_state else own)
+
+    @property
     def debts(self) -> list[Debt]:
         policy, state = self.guard.policy, self.driver.state
         if not (policy.enforcing and state.memory.debts):
@@ -366,7 +373,8 @@ class GuardedTurn:
         others = [(key, text) for key, text in pooled.items() if key not in task.run.said_by]
         late = [(r.key, (r.result or {}).get(RECEIPT)) for r in self.driver.progress.late]
         ended = [(r.record.key, r.receipt) for r in reports if r and r.record]
-        unsaid = {key: Unsaid(text=text) for key, text in (*others, *late, *ended) if text}
+        due = (*others, *late, *ended)
+        unsaid = {key: Unsaid(text=text, visit=task.visit) for key, text in due if text}
         records, earlier = self.driver.state.records, self._thread.pointer.get("unsaid", {})
         on_reviews = review_receipts(filter(None, reports), records, earlier)
         unsaid |= {key: Unsaid(text=text) for key, text in on_reviews.items()}

@@ -658,9 +658,7 @@ class _Transition:
     def _refuse(self, call: Call, verdict: Verdict, prepared: Prepared | None = None) -> Refuse:
         judging, outcome = self._judging, verdict.outcome()
         record, prepared = judging.record(call), prepared or judging.prepared(call)
-        ways = wording.ways_to_make(
-            self._policy.program, verdict.move.alternatives if verdict.move else ()
-        )
+        ways = deferral.alternatives_to(judging, verdict)
         no, told = no_to(record), wording.refusal_text(outcome)
         status: Status = "refused"
         if record.status == "suspended":
@@ -685,6 +683,8 @@ class _Transition:
         elif any(blocker.rule == DENIED_TWICE.rule for blocker in outcome.blockers):
             last = self._draft.notes.rejections[prepared.fingerprint][-1]
             told = wording.rejection_text(last, ways, final=True)
+        if told != wording.WITHDRAWN and not (no and no.type == "respond"):
+            told = deferral.with_the_earlier_call(judging, call, told)
         self._note_lookup(call, f"could not be called: {outcome.explanation}")
         return Refuse(self._conclude(status, call, verdict, told=told, prepared=prepared))
 
