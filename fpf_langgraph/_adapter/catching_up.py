@@ -10,11 +10,13 @@ from fpf_langgraph._adapter import results
 from fpf_langgraph._adapter.channel import KEY
 from fpf_langgraph._adapter.guard import Guard, task_now
 from fpf_langgraph._adapter.messages import (
+    ends_in_two_prompts,
     error_message,
     find_latest_turn,
     unanswered_calls,
     with_every_call_answered,
 )
+from fpf_langgraph._adapter.task import GraphTask, users_texts
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._ledger.records import STARTED
 from fpf_langgraph._runtime import wording
@@ -47,15 +49,17 @@ async def catch_up(guard: Guard, io: IO, state: Any) -> Missed:
 
     It costs one reading of the ledger in a run, and only if the conversation shows a need.
     """
-    calls = _calls_to_look_into(guard, state)
-    task = None if calls is None else task_now(io)
-    if calls is None or task is None or task.saver is None:
+    task, messages = task_now(io), guard.messages_of(state)
+    if task is None or task.saver is None:
+        return Missed()
+    calls, cuts_in = unanswered_calls(messages)[:_MOST_CALLS], _cuts_in(guard, task, messages)
+    if not (calls or cuts_in):
         return Missed()
     name = ("missed", task.agent)
     if name not in task.run.shared:
         turn = await GuardedTurn.open(guard, task, state, calls, {})
         with turn.keyed():
-            await turn.handle(task, CatchUp())
+            await turn.handle(task, CatchUp(cuts_in=cuts_in and task.facts.has_input))
         if turn.later_checkpoint and task.facts.has_input:
             return Missed(later_state=turn.later_checkpoint.checkpoint["channel_values"])
         missed = _missed(guard, turn, calls)
@@ -68,9 +72,7 @@ def catch_up_from_sync_code(guard: Guard, state: Any) -> Missed:
     loop = running_loop()
     if loop is None:
         return run_sync(catch_up(guard, SYNC, state))
-    calls = _calls_to_look_into(guard, state)
-    if calls is None:
-        return Missed()
+    calls = unanswered_calls(guard.messages_of(state))[:_MOST_CALLS]
     task = loop.create_task(_catch_up_quietly(guard, state))
     _under_way.add(task)
     task.add_done_callback(_under_way.discard)
@@ -92,12 +94,13 @@ def with_the_later_run(state: Mapping[str, Any], later: Mapping[str, Any]) -> li
     return [*later["messages"], *(each for each in state["messages"] if each.id not in theirs)]
 
 
-def _calls_to_look_into(guard: Guard, state: Any) -> list[tuple[str, int, Any]] | None:
-    """None unless some call has no answer, or a person has written in the middle of a run."""
-    messages = guard.messages_of(state)
-    calls, latest = unanswered_calls(messages), find_latest_turn(messages)
-    is_cut_short = latest and latest.person_wrote_after and latest.message.tool_calls
-    return calls[:_MOST_CALLS] if calls or is_cut_short else None
+def _cuts_in(guard: Guard, task: GraphTask, messages: Sequence[AnyMessage]) -> bool:
+    """Whether a person has written in the middle of a run, which may still be going on."""
+    latest = find_latest_turn(messages)
+    if latest and latest.person_wrote_after and latest.message.tool_calls:
+        return True
+    given = users_texts(task.internals.input, guard.messages_key)
+    return ends_in_two_prompts(messages) and len([*given]) == 1
 
 
 def _missed(guard: Guard, turn: GuardedTurn, calls: Sequence[tuple[str, int, Any]]) -> Missed:

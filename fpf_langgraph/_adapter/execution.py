@@ -36,7 +36,7 @@ from fpf_langgraph._adapter.messages import (
 from fpf_langgraph._adapter.notes import put_before
 from fpf_langgraph._adapter.results import Output, answer, answer_in, messages_in
 from fpf_langgraph._adapter.scripts import Script
-from fpf_langgraph._adapter.task import Caller, GraphTask, current_caller
+from fpf_langgraph._adapter.task import Caller, GraphTask, current_caller, without_streams
 from fpf_langgraph._adapter.toolbox import GatedRequest, KnownTool
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._adapter.withholding import WithheldError, is_withheld, redacted
@@ -189,14 +189,14 @@ class Execution:
         if not isinstance(output, ToolMessage):
             history = self._guard.messages_of(self._request.state)
             mark_as_a_tools(messages_in(output, self._guard.messages_key), history)
-        is_the_guards = bool(self.report) or self._run.prepared.proposal.move is not None
+        is_unstreamed = self.report or self._run.prepared.proposal.move or self._is_muted
         await self._end(output, None)
-        if is_the_guards:
+        if is_unstreamed:
             await self._show(call, output)
         return output
 
     async def _show(self, call: Call, output: Output) -> None:
-        """Stream an answer that no tool has given, so that a screen has it at once."""
+        """Stream an answer that no tool has streamed, so that a screen has it at once."""
         message = answer_in(output, call.id, self._guard.messages_key)
         if message and self.report and not call.lookup and message.content != wording.HANDED_OVER:
             await self._task.stream_result(call.name, self.report.prepared.shown, message)
@@ -304,7 +304,10 @@ class Execution:
             if refusal:
                 return refusal
             tool_call = tool_call | {"args": tool_call["args"] | self._run.prepared.sent}
-        attempt = partial(self._attempt, tool, tool_call, self._with_own(config))
+        config = self._with_own(config)
+        if self._is_muted:
+            config = without_streams(ensure_config(config))
+        attempt = partial(self._attempt, tool, tool_call, config)
         if io.is_async and tool.is_sync:  # it may wait for a thread, and outlive this task
             return await run_in_executor(config, lambda: run_sync(attempt(SYNC)))
         return await attempt(io)
@@ -456,6 +459,13 @@ class Execution:
     @property
     def _withholds(self) -> bool:
         return bool(self._guard.policy.program.withholding) or self._run.call.is_hidden
+
+    @property
+    def _is_muted(self) -> bool:
+        """A stream often goes to the user's browser, so it gets only what the model does."""
+        policy, run = self._guard.policy, self._run
+        is_withheld = policy.enforcing and run.prepared.proposal.tool in policy.program.withholding
+        return is_withheld or run.call.is_hidden
 
     def _as_stored(self, text: str) -> str:
         shown = self._run.verdict.at.shown(text[: 4 * _MAX_ERROR_CHARS])

@@ -144,7 +144,7 @@ def under_another_name(message: ToolMessage, name: str) -> ToolMessage:
 
 
 def is_in_order(messages: Sequence[AnyMessage]) -> bool:
-    """Whether each call is followed by its answer, and each last answer by the model.
+    """Whether each call is followed by its answer, and the model has had its turns.
 
     Most histories are, and so need neither mending nor a look at the ledger.
     """
@@ -159,7 +159,12 @@ def is_in_order(messages: Sequence[AnyMessage]) -> bool:
                 return False
         elif is_the_models_turn:
             return False
-    return not waiting
+    return not (waiting or ends_in_two_prompts(messages))
+
+
+def ends_in_two_prompts(messages: Sequence[AnyMessage]) -> bool:
+    """Whether a person has written again, with no reply from the model in between."""
+    return len(messages) > 1 and is_from_a_person(messages[-1]) and is_from_a_person(messages[-2])
 
 
 def unanswered_calls(messages: Sequence[AnyMessage]) -> list[tuple[str, int, Any]]:

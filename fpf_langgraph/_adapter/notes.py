@@ -84,14 +84,14 @@ def _note_the_news(turn: GuardedTurn, messages: Sequence[AnyMessage], answer: To
     debts = turn.debts
     if not (guard.tells_changes or debts):
         return
-    changes, told = already_told(messages, author)
+    (changes, told), unsettled = already_told(messages, author), turn.unsettled
     if guard.tells_changes:
         judge, earlier = driver.progress.judge, driver.first_state.memory
-        news = guard.notifier.news(driver.state.memory, changes, earlier, judge)
+        news = guard.notifier.news(driver.state.memory, changes, earlier, judge, unsettled)
         if news.changes:
             note_on(answer, author, changes=news.changes, news=news.sentences)
     engine, now_told = turn.engine_turn(), dict(told)
-    engine.unsettled = turn.unsettled
+    engine.unsettled = unsettled
     gained = (*turn.gained_by_code, *driver.progress.gained)
     engine.gained = dict.fromkeys(gained if guard.tells_changes else ())
     was_refused = len(turn.calls) == 1 and turn.has_a_refusal

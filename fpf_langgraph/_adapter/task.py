@@ -133,7 +133,7 @@ class GraphTask:
         if not isinstance(parent, BaseCallbackManager):
             return
         # Handlers that feed a stream are left out: the `custom` stream has the decision already.
-        handlers = [each for each in parent.handlers if not hasattr(each, "tap_output_iter")]
+        handlers = [each for each in parent.handlers if not _feeds_a_stream(each)]
         if not handlers:
             return
         place: Json = {
@@ -172,7 +172,7 @@ class GraphTask:
         parent = self.config.get("callbacks")
         if not isinstance(parent, BaseCallbackManager):
             return
-        handlers = [each for each in parent.handlers if hasattr(each, "tap_output_iter")]
+        handlers = [each for each in parent.handlers if _feeds_a_stream(each)]
         if not handlers:
             return
         place: Json = {
@@ -424,6 +424,20 @@ class GraphTask:
             self._detour or self.saver, f"a{method}" if is_async else method
         )
         return await use(*args) if is_async else use(*args)
+
+
+def without_streams(config: RunnableConfig) -> RunnableConfig:
+    """The config for work that tracers may see, and the run's streams may not."""
+    callbacks = config.get("callbacks")
+    if isinstance(callbacks, BaseCallbackManager):
+        callbacks = callbacks.copy()
+        for handler in [*filter(_feeds_a_stream, callbacks.handlers)]:
+            callbacks.remove_handler(handler)
+    return config | {"callbacks": callbacks}
+
+
+def _feeds_a_stream(handler: object) -> bool:
+    return hasattr(handler, "tap_output_iter")
 
 
 def namespace_of(name: str) -> str:

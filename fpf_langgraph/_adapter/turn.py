@@ -40,7 +40,7 @@ from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.io import IO
 from fpf_langgraph._runtime.judging import unsettled_among
 from fpf_langgraph._runtime.repeats import original_of
-from fpf_langgraph._runtime.reporting import report, report_step
+from fpf_langgraph._runtime.reporting import for_a_stream, report, report_step
 from fpf_langgraph._runtime.resumption import settings_of
 from fpf_langgraph._runtime.secrets import Secrets
 from fpf_langgraph._runtime.snapshot import Draft, Report, TurnFacts
@@ -402,7 +402,9 @@ class GuardedTurn:
         pointer = self._thread.pointer_to(driver.state, is_saved=facts.run.is_saved)
         pointer["message"] = facts.message
         pointer["outcomes"] = {
-            str(r.call.position): stored_outcome(r.outcome, r.status == "asked")
+            str(r.call.position): for_a_stream(
+                facts.policy, stored_outcome(r.outcome, r.status == "asked")
+            )
             for r in reports
             if r
         }

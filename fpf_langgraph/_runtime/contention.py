@@ -70,6 +70,9 @@ class Contention:
     def _lacks_the_last_turn(self) -> bool:
         """Whether the ledger has a turn that this conversation lacks: lost, or another run's."""
         facts, last = self._facts, self._draft.notes.message
+        rival, step = self._draft.notes.cut_in or (facts.run.id, 0)
+        if rival != facts.run.id and step >= facts.run.first_steps[0]:
+            return True
         is_ahead = self._snapshot.state.version > facts.saved_version
         is_anothers = is_ahead and not facts.code and last not in (None, facts.message)
         return is_anothers and not facts.since(last).is_found

@@ -130,6 +130,7 @@ class CatchUp(Event):
     """The turn's calls have no answers, and the conversation has gone on."""
 
     keys: Collection[str] = ()  # of other calls, whose records the caller wants to see
+    cuts_in: bool = False  # on an earlier run, which must make no move if it is still going on
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

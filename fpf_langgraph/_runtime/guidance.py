@@ -20,6 +20,7 @@ from fpf_core._seam import (
     Move,
     Program,
     Turn,
+    Unsettled,
     Verdict,
 )
 from fpf_core._seam.values import MAX_LISTED, cut, quoted
@@ -68,9 +69,10 @@ class ChangeNotifier:
         told: Changes,
         earlier: Memory | None = None,
         judge: Judge | None = None,
+        unsettled: Sequence[Unsettled] = (),
     ) -> News:
         """`told` is all earlier news. An `earlier` memory has records that may since be dropped."""
-        turn = Turn.upcoming(judge or self._engine._judge, memory, self._engine._clock)
+        turn = Turn.upcoming(judge or self._engine._judge, memory, self._engine._clock, unsettled)
         outlook = _Outlook.of(turn)
         facts = outlook.facts | {_STALE + name: "" for name in turn.outdated(earlier or memory)}
         known = {**self._foretold, **told}

@@ -160,7 +160,7 @@ class _Transition:
             # A subagent that the tool starts must know of a lost move.
             has_same_moves = repeats.lost_in(draft.notes) <= repeats.lost_in(state.notes)
         else:
-            is_catching_up = isinstance(self._event, CatchUp)
+            is_catching_up = isinstance(self._event, CatchUp) and not self._event.cuts_in
             has_same_moves = is_catching_up and draft.notes.moves == state.notes.moves
         return has_same_moves and draft.records == state.records
 
@@ -757,6 +757,8 @@ class _Transition:
         if held_up := self._contention.before_a_turn(self._facts.calls):
             return held_up
         opening.catch_up(self._judging, leaves_its_calls=True)
+        if event.cuts_in:
+            self._draft.notes.cut_in = [self._facts.run.id, self._facts.run.steps[0]]
         for call in self._facts.calls:
             repeats.lose_moves_inside(self._draft.notes, call.key)
             if self._judging.find(call) is None and self._policy.is_move(call.name):

@@ -22,6 +22,7 @@ from fpf_langgraph._runtime.decisions import (
     votes_on,
 )
 from fpf_langgraph._runtime.io import IO, call_the_host
+from fpf_langgraph._runtime.policy import Policy
 from fpf_langgraph._runtime.snapshot import Draft, Report, TurnFacts
 from fpf_langgraph._runtime.state import Json
 
@@ -111,8 +112,16 @@ def _about_withdrawn(facts: TurnFacts, draft: Draft, record: CallRecord) -> Deci
     return decision
 
 
+def for_a_stream(policy: Policy, about: Any) -> Any:
+    """A decision or an outcome without what its checks read, if some of that may be withheld."""
+    if not (policy.program.withholding and about.get("blockers")):
+        return about
+    blockers = [{n: v for n, v in each.items() if n != "values"} for each in about["blockers"]]
+    return about | {"blockers": blockers}
+
+
 async def _send(audience: Audience, facts: TurnFacts, decision: Decision, view: Any) -> None:
-    audience.emit(decision)
+    audience.emit(for_a_stream(facts.policy, decision))
     try:
         _record_span(decision)
         await audience.trace(decision)

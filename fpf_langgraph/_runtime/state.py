@@ -22,7 +22,10 @@ NOTES = "guard"
 NOTES_FORMAT = 3
 
 _THREAD, _TEAM = "budgets", "team"  # scopes, by their stored names
-_THREADS_NOTES = {"holder", "live_move", "moves", "requests", "paused_at", "requests_there"}
+_THREADS_NOTES = {
+    *("holder", "cut_in", "live_move", "moves"),
+    *("requests", "paused_at", "requests_there"),
+}
 _TABLES_OF_TABLES = {("evidence",), ("pinned",), ("spent",), ("debts",), (NOTES,)}
 _WHOLE = {(NOTES, "pin")}
 _ABSENT: Any = object()
@@ -67,6 +70,7 @@ class Notes:
 
     # Of the whole thread.
     holder: str | None = None  # the last run to take its lease
+    cut_in: list[Any] = field(default_factory=list)  # the last run to cut another short; its step
     live_move: str | None = None  # the last attempt to end, of a move that read live evidence
     moves: dict[str, NotedMove] = field(default_factory=dict)  # by call
     requests: list[str] = field(default_factory=list)  # its first two

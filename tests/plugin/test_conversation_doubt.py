@@ -75,3 +75,12 @@ def test_a_forewarning_is_not_lifted_until_the_doubt_is(shop):
     assert "rules out" not in told()
     settle_as_not_run(shop)
     assert "no longer rules out hold" in told()
+
+
+def test_the_news_says_that_a_doubt_has_closed_a_tool(shop):
+    shop.order = {"paid": True}
+    leave_in_doubt(shop)
+    shop.say(ORDER)
+    news = shop.model.requests[-1][-1].text
+    assert "hold is not allowed now" in news
+    assert "hold is allowed" not in news

@@ -210,6 +210,28 @@ def test_a_withheld_tool_adds_no_message_of_its_own(desk, update):
     assert "7731" not in desk.read
 
 
+def test_no_stream_shows_what_is_withheld(desk):
+    desk.open("""
+        fpf: 2
+        free_tools: ["*"]
+        evidence: {customer: {sources: [get_customer]}}
+        withhold: {identity: {tool: get_customer, fields: [pin]}}
+        transitions:
+          bill: {tool: bill, required_evidence: [customer], checks: {pin: args.id == customer.pin}}
+    """)
+
+    async def events():
+        return [each async for each in desk.graph.astream_events({"messages": ["go"]}, desk.config)]
+
+    desk.model.script[:] = [call("get_customer"), call("bill", id="1"), "No."] * 2
+    modes = ["values", "updates", "messages", "custom", "tools"]
+    chunks, told = desk.stream({"messages": ["go"]}, stream_mode=modes), asyncio.run(events())
+    assert "7731" not in repr([chunks, told])
+    assert "Ada" in repr([chunk for mode, chunk in chunks if mode == "tools"])
+    assert "Ada" in repr([each for each in told if each["event"] == "on_tool_end"])
+    assert "7731" in repr([*desk.log])
+
+
 @pytest.mark.parametrize("is_outside", [True, False])
 def test_a_tool_selector_cannot_hide_an_owed_tool(chat, is_outside):
     @wrap_model_call

@@ -487,6 +487,22 @@ def test_a_run_that_another_overtook_while_its_model_thought_makes_no_move(agent
     assert agent.ran == ["mail", "charge"]
 
 
+@pytest.mark.parametrize("earlier", [[], [TRACK]])
+def test_nor_does_one_whose_user_has_written_again_and_been_answered(agent, earlier):
+    def overtaken(messages):
+        agent.model.script[:] = ["I will not."]
+        with ThreadPoolExecutor() as pool:
+            pool.submit(agent.invoke, {"messages": ["No, stop!"]}).result()
+        return CHARGE
+
+    with pytest.raises(ThreadBusyError):
+        shop(agent).say(*earlier, overtaken, durability="sync")
+    assert "charge" not in agent.ran
+    assert [m.text for m in agent.values["messages"]][-2:] == ["No, stop!", "I will not."]
+    agent.say(CHARGE)
+    assert agent.ran[-1] == "charge"
+
+
 def test_a_crash_that_the_tool_reports_as_bad_input_leaves_the_outcome_unknown(agent):
     def charge(amount: int):
         """Charge."""
