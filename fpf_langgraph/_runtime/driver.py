@@ -40,6 +40,7 @@ from fpf_langgraph._runtime.events import (
     Wait,
 )
 from fpf_langgraph._runtime.io import ASYNC, IO
+from fpf_langgraph._runtime.repeats import original_of
 from fpf_langgraph._runtime.reporting import logger
 from fpf_langgraph._runtime.run import (
     FIRST_PAUSE,
@@ -362,6 +363,8 @@ class Driver:
             return
         records = draft.records | {record.key: record for record in commit.records}
         self._keys.update(record.key for record in commit.records)
+        originals = {original_of(records.get(key)) for key in self._keys}
+        self._keys.update(filter(originals.__contains__, records))
         self._keys_read |= {*commit.absent, *(record.key for record in commit.records)}
         self.state = ThreadState(
             version=commit.read_at + 1,

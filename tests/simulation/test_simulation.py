@@ -49,6 +49,7 @@ def test_several_faults_in_one_story():
         ("subagents", "tool pay", 1, "crash after"),
         ("subagents", "ledger release", 2, "crash before"),
         ("confirmed and owed", "ledger commit", 3, "outage before"),
+        ("confirmed and owed", "ledger commit", 3, "cancel before"),
         ("background", "tool waive", 1, "crash after"),
         ("background", "ledger read", 5, "crash before"),
         ("queue", "tool pay", 1, "lose reply"),
