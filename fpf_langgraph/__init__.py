@@ -22,8 +22,8 @@ if TYPE_CHECKING:
         SqliteLedger,
     )
     from fpf_langgraph._pending import Pending, pending
-    from fpf_langgraph._runtime.contention import ThreadBusyError
     from fpf_langgraph._runtime.decisions import AuditLog, Decision
+    from fpf_langgraph._runtime.events import ThreadBusyError
 
 # GuardMiddleware is left out, so that `import *` works without the `langchain` extra.
 __all__ = [
@@ -55,7 +55,7 @@ _MODULES = {
     "_inbox.queue": ("ApprovalQueue",),
     "_runtime.decisions": ("AuditLog", "Decision"),
     "_runtime.host": ("GuardWarning",),
-    "_runtime.contention": ("ThreadBusyError",),
+    "_runtime.events": ("ThreadBusyError",),
     "_adapter.execution": ("idempotency_key",),
     "_adapter.scripts": ("CallRefusedError",),
     "_ledger": ("OpenCommitment", *(name for name in __all__ if "Ledger" in name)),

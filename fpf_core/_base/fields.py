@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Mapping
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from enum import IntEnum
 from typing import Annotated, Any, Literal, SupportsFloat
 
@@ -56,6 +56,12 @@ def spelled_duration(seconds: float) -> str:
     """As a map would write it, in the largest of days, hours and minutes that divides it."""
     unit = next((unit for unit in "dhm" if seconds % _SECONDS[unit] == 0), "s")
     return f"{seconds / _SECONDS[unit]:.12g}{unit}"
+
+
+def iso_time(timestamp: float | None, precision: str = "auto") -> str | None:
+    if timestamp is None:
+        return None
+    return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec=precision)
 
 
 def parse_risk(level: Any) -> str:

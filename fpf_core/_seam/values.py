@@ -4,6 +4,7 @@ from fpf_core._base.errors import GuardWarning, printable, unknown
 from fpf_core._base.fields import (
     RISK_LEVELS,
     Predicate,
+    iso_time,
     parse_duration,
     parse_risk,
     spelled_duration,
@@ -38,6 +39,7 @@ __all__ = [
     "cut",
     "digest",
     "in_order",
+    "iso_time",
     "parse_duration",
     "parse_risk",
     "parsed",

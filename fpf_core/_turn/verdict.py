@@ -117,6 +117,12 @@ class Verdict:
         return tuple(cited(self.case.reasons_to_ask, self.move))
 
     @property
+    def citations(self) -> dict[str, list[str]]:
+        """Under `cites`, any passages of the written policy that are why a person is asked."""
+        passages = dict.fromkeys(each for reason in self.reasons_to_ask for each in reason.cites)
+        return {"cites": list(passages)} if passages else {}
+
+    @property
     def confirmation(self) -> Confirmation | None:
         """What the user must say yes to, before any reviewer is asked."""
         return self.case.confirmation

@@ -20,9 +20,8 @@ from fpf_langgraph._adapter.task import GraphTask, users_texts
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._ledger.records import STARTED
 from fpf_langgraph._runtime import wording
-from fpf_langgraph._runtime.contention import OVERTAKEN, ThreadBusyError
 from fpf_langgraph._runtime.deferral import review_id
-from fpf_langgraph._runtime.events import CatchUp
+from fpf_langgraph._runtime.events import OVERTAKEN, CatchUp, ThreadBusyError
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, run_sync, running_loop
 from fpf_langgraph._runtime.repeats import has_moves_inside
 from fpf_langgraph._runtime.reporting import logger

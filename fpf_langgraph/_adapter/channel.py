@@ -50,7 +50,7 @@ class Pointer(TypedDict, total=False):
     refused_before: int  # turns in a row, before that one, with every call refused
     unsaid: dict[str, Unsaid]  # by the call's key
     question: Any  # for a client that sends the messages back bare; see `messages.Question`
-    edits: list[Json]  # see `opening.edited`
+    edits: list[Json]  # see `outstanding.edited`
 
 
 def key_of(state: Any, key: str) -> Any:

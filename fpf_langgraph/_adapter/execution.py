@@ -43,7 +43,6 @@ from fpf_langgraph._adapter.withholding import WithheldError, is_withheld, redac
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.calls import Call, Lookup
-from fpf_langgraph._runtime.contention import ThreadBusyError
 from fpf_langgraph._runtime.events import (
     Action,
     Ask,
@@ -54,9 +53,10 @@ from fpf_langgraph._runtime.events import (
     Refuse,
     Replay,
     Run,
+    ThreadBusyError,
 )
 from fpf_langgraph._runtime.io import IO, SYNC, run_sync
-from fpf_langgraph._runtime.lifecycle import idempotency_key_of
+from fpf_langgraph._runtime.repeats import idempotency_key_of
 from fpf_langgraph._runtime.reporting import logger
 from fpf_langgraph._runtime.snapshot import Report
 

@@ -21,13 +21,7 @@ from langgraph.types import Command
 from fpf_langgraph._adapter.bookmarks import Bookmarks
 from fpf_langgraph._adapter.catching_up import catch_up, catch_up_from_sync_code
 from fpf_langgraph._adapter.channel import KEY, GuardState, key_of, with_the_guards_key
-from fpf_langgraph._adapter.execution import (
-    Execution,
-    Pause,
-    is_pause,
-    request_for,
-    wrapped,
-)
+from fpf_langgraph._adapter.execution import Execution, Pause, is_pause, request_for, wrapped
 from fpf_langgraph._adapter.guard import Guard, GuardOptions, MapSource, task_now
 from fpf_langgraph._adapter.handoffs import as_one_handoff
 from fpf_langgraph._adapter.handover import check_reply
@@ -40,8 +34,9 @@ from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.toolbox import Toolbox, only_to_show
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._adapter.wrapping import Wrapping
-from fpf_langgraph._runtime.calls import TASK, Call
+from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
+from fpf_langgraph._runtime.repeats import TASK
 from fpf_langgraph._runtime.snapshot import Report
 from fpf_langgraph._runtime.wording import MOVE_TOOL
 

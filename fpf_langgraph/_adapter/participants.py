@@ -8,7 +8,7 @@ from fpf_langgraph._adapter.messages import ModelTurn, note_in
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.users_yes import question_confirmed
 from fpf_langgraph._runtime.host import HostFault, Identity
-from fpf_langgraph._runtime.opening import edited
+from fpf_langgraph._runtime.outstanding import edited
 from fpf_langgraph._runtime.reporting import logger
 from fpf_langgraph._runtime.snapshot import TurnFacts
 from fpf_langgraph._runtime.state import Notes, ThreadState, copied

@@ -29,8 +29,8 @@ from fpf_langgraph._adapter.channel import Pointer, key_of
 from fpf_langgraph._adapter.detour import Detour
 from fpf_langgraph._adapter.internals import Internals, event_streams_of
 from fpf_langgraph._runtime.authorship import is_generated
-from fpf_langgraph._runtime.contention import OVERTAKEN, ThreadBusyError
 from fpf_langgraph._runtime.decisions import Decision
+from fpf_langgraph._runtime.events import OVERTAKEN, ThreadBusyError
 from fpf_langgraph._runtime.io import ASYNC, IO, running_loop
 from fpf_langgraph._runtime.run import GraphRun
 from fpf_langgraph._runtime.snapshot import RunFacts

@@ -22,9 +22,10 @@ from fpf_langgraph._adapter.messages import tools_that_ran_earlier
 from fpf_langgraph._adapter.task import Generation, GraphTask
 from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger
 from fpf_langgraph._runtime import migrations
-from fpf_langgraph._runtime.calls import Call, turn_of
+from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.driver import Driver
 from fpf_langgraph._runtime.policy import Policy
+from fpf_langgraph._runtime.repeats import turn_of
 from fpf_langgraph._runtime.run import Subagent, blocking, persistently, read_state
 from fpf_langgraph._runtime.snapshot import TurnFacts
 from fpf_langgraph._runtime.state import (

@@ -29,8 +29,9 @@ from fpf_langgraph._adapter.arguments import (
     with_secrets_hidden,
 )
 from fpf_langgraph._adapter.json_schema import Schema
-from fpf_langgraph._runtime.calls import Call, Prepared, as_checkpointed
+from fpf_langgraph._runtime.calls import Call, Prepared
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, run_sync
+from fpf_langgraph._runtime.repeats import as_checkpointed
 from fpf_langgraph._runtime.state import Json
 from fpf_langgraph._runtime.wording import described
 

@@ -32,14 +32,14 @@ from fpf_langgraph._adapter.thread import Thread
 from fpf_langgraph._adapter.toolbox import Preparer
 from fpf_langgraph._ledger.records import RECEIPT, CallRecord
 from fpf_langgraph._runtime.approvals import Resume
-from fpf_langgraph._runtime.calls import Call, Code, Lookup, Prepared, call_key
+from fpf_langgraph._runtime.calls import Call, Code, Lookup, Prepared
 from fpf_langgraph._runtime.deferral import review_receipts
 from fpf_langgraph._runtime.driver import Driver
 from fpf_langgraph._runtime.events import Action, Event
 from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.io import IO
 from fpf_langgraph._runtime.judging import unsettled_among
-from fpf_langgraph._runtime.repeats import original_of
+from fpf_langgraph._runtime.repeats import call_key, message_of_code, original_of
 from fpf_langgraph._runtime.reporting import for_a_stream, report, report_step
 from fpf_langgraph._runtime.resumption import settings_of
 from fpf_langgraph._runtime.secrets import Secrets
@@ -177,7 +177,7 @@ class GuardedTurn:
         )
         turn.calls = [turn._call(key, 0, proposed)]
         facts = outer._replace(
-            message=code.message_in(outer.message),
+            message=message_of_code(code, outer.message),
             calls=turn.calls,
             code=code,
             refused_before=0,

@@ -16,8 +16,7 @@ from fpf_langgraph._adapter.results import Output, answer_in
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._runtime import wording
-from fpf_langgraph._runtime.contention import ThreadBusyError
-from fpf_langgraph._runtime.events import Run
+from fpf_langgraph._runtime.events import Run, ThreadBusyError
 
 
 class WithheldError(Exception):

@@ -26,10 +26,11 @@ from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.toolbox import KnownTool
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._runtime import wording
-from fpf_langgraph._runtime.calls import TASK, Call
+from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.decisions import NOT_RUN
 from fpf_langgraph._runtime.events import Run
 from fpf_langgraph._runtime.io import IO
+from fpf_langgraph._runtime.repeats import TASK
 from fpf_langgraph._runtime.snapshot import Report
 
 _FOR_CODE = "fpf_code"  # in the `response_metadata` of a stored answer

@@ -28,7 +28,7 @@ from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import by_the_host
 from fpf_langgraph._ledger.transactions import Outdated, Query
 from fpf_langgraph._pending import Pending
-from fpf_langgraph._runtime.contention import ThreadBusyError
+from fpf_langgraph._runtime.events import ThreadBusyError
 from fpf_langgraph._runtime.resumption import MissingSettingsError, restored, settings_in
 
 Json = dict[str, Any]

@@ -25,7 +25,7 @@ from fpf_langgraph._adapter.internals import is_a_checkpointers
 from fpf_langgraph._adapter.task import SECRETS, WOKEN, documents_in, namespace_of
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._pending import Pending, pending
-from fpf_langgraph._runtime.contention import ThreadBusyError
+from fpf_langgraph._runtime.events import ThreadBusyError
 from fpf_langgraph._runtime.resumption import rebuilt_context
 
 Json = dict[str, Any]

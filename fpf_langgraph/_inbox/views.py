@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from fpf_core._seam import MAX_DENIAL_CHARS, Person, Request
+from fpf_core._seam.values import iso_time
 from fpf_langgraph._inbox.forms import is_masked
 from fpf_langgraph._inbox.session import ReviewerSession
 from fpf_langgraph._ledger import OpenCommitment
 from fpf_langgraph._ledger.queue import is_open
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import Event
-from fpf_langgraph._runtime.payloads import call_in, iso_time
+from fpf_langgraph._runtime.payloads import call_in
 from fpf_langgraph._runtime.state import Json
 
 _SAID = ("error", "message", "confirmation", "reason", "result", "value")  # the first that it has

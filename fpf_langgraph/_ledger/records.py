@@ -61,6 +61,8 @@ OVER: frozenset[Stage] = frozenset(_NOT_RUN | {"failed", "done"})
 _MAX_SETTLED_CHARS = 2**20  # of a result that a host gives
 RECEIPT = "tell_user"  # the key, in a record's result, of what the user is told
 
+LEFT = "", ""  # in place of where a move in doubt began, once the thread has gone on from there
+
 
 def thread_name(thread_id: str, generation: str) -> str:
     """What the ledger calls a thread. An id that is deleted and used again has a new generation."""

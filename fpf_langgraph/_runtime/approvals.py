@@ -10,20 +10,12 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from fpf_core import OutcomeKind
-from fpf_core._seam import (
-    MAX_DENIAL_CHARS,
-    NO_KEY,
-    Person,
-    Request,
-    Verdict,
-    VoidVote,
-    Vote,
-)
+from fpf_core._seam import MAX_DENIAL_CHARS, NO_KEY, Person, Request, Verdict, VoidVote, Vote
 from fpf_core._seam.values import cut, digest, plain
 from fpf_langgraph._ledger.people import as_known_to, shortfall_of
 from fpf_langgraph._ledger.records import CallRecord, Paused, QueuedAnswer
 from fpf_langgraph._pending import joined
-from fpf_langgraph._runtime import answers, deferral, payloads, trail_events
+from fpf_langgraph._runtime import answers, deferral, payloads, repeats, trail_events
 from fpf_langgraph._runtime.answers import VoidAnswer
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.decisions import Status
@@ -218,7 +210,9 @@ class Approvals:
             edited = call.prepare(edit["name"], edit["args"], None)
             verdict = judging.judge_beside_the_others(call, edited, unasked=True)
             judging.with_lookups(verdict)
-            edit |= {"instead_of": (record.edit or {}).get("instead_of", asked.fingerprint)}
+            edit |= {
+                "instead_of": (record.edit or {}).get("instead_of", repeats.fingerprint_of(asked))
+            }
             # What was shown is no longer the call, so whatever is asked next is a new request.
             record = record.but(edit=edit, tool=edit["name"], args=edited.shown, shown=None)
         turn = judging.turn(asked, *filter(None, [edited]), apart_from=record.key)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, NotRequired
@@ -10,7 +9,7 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 from fpf_core._seam import Person, Program, Request, Result, Situation
-from fpf_core._seam.values import parsed
+from fpf_core._seam.values import iso_time, parsed
 
 DECISION_FORMAT = 1
 
@@ -131,7 +130,7 @@ def votes_on(request: Request) -> list[VoteCast]:
         VoteCast(
             by=approver_of(vote.by),
             type=vote.type,
-            time=datetime.fromtimestamp(vote.time, UTC).isoformat(),
+            time=str(iso_time(vote.time)),
         )
         for vote in request.votes
     ]

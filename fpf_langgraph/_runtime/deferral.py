@@ -6,7 +6,8 @@ the yes is given, and under every rule that holds for any other call.
 
 So that no yes is lost, two more kinds are taken up by the same call, until the user writes: one
 that is *stranded*, as a crash or a rival run has lost its pause, and one that had a yes and was
-refused only because a lookup failed.
+refused only because a lookup failed. A call that only repeats one which the model has not seen
+succeed points to that one's record in the same way.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -14,9 +15,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from fpf_core import OutcomeKind
 from fpf_core._seam import Verdict, objection
 from fpf_langgraph._ledger.records import STARTED, CallRecord, Deferred
-from fpf_langgraph._runtime import opening, repeats, trail_events, wording
-from fpf_langgraph._runtime.calls import Call, is_by_code
+from fpf_langgraph._runtime import outstanding, repeats, trail_events, wording
+from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.judging import Judging
+from fpf_langgraph._runtime.repeats import is_by_code
 from fpf_langgraph._runtime.snapshot import Report
 
 _ID_CHARS = 6
@@ -48,7 +50,10 @@ def deferred(judging: Judging, call: Call) -> Deferred:
     prepared = call.prepare(call.name, call.args, None)
     storable = call.accept_edit({"name": call.name, "args": call.args}, prepared)
     return judging.record(call).deferred or Deferred(
-        call_id=call.id, name=call.name, args=storable["args"], fingerprint=prepared.fingerprint
+        call_id=call.id,
+        name=call.name,
+        args=storable["args"],
+        fingerprint=repeats.fingerprint_of(prepared),
     )
 
 
@@ -66,7 +71,45 @@ def put_to_the_user(judging: Judging, call: Call, verdict: Verdict) -> None:
     judging.draft.events.append(trail_events.put_to_the_user(record, prepared, verdict))
 
 
-def take_up(judging: Judging, call: Call) -> None:
+def tie_to_earlier_calls(judging: Judging) -> None:
+    """Have each call that only carries on or repeats an earlier one share that one's record."""
+    for call in judging.facts.calls:
+        _take_up(judging, call)
+        _forget_if_replayed(judging, call)
+        _answer_from_an_earlier_call(judging, call)
+    if judging.makes_a_move:
+        _withdraw_stranded(judging)
+
+
+def _forget_if_replayed(judging: Judging, call: Call) -> None:
+    """A replay asks anew what got no yes, and makes a read anew."""
+    record, run = judging.find(call), judging.facts.run
+    if record and run.is_replay and record.run != run.id:
+        if record.status in ("rejected", "expired"):
+            judging.write(record.then("refused").unasked())
+        elif record.status == "done" and record.is_a_read and not judging.makes_a_move:
+            judging.write(record.again())
+
+
+def _answer_from_an_earlier_call(judging: Judging, call: Call) -> None:
+    """Point a call that only repeats one which the model has not seen succeed to that one."""
+    record = judging.find(call)
+    if record and not (record.key == call.key and record.status in ("waiting", "answered")):
+        return
+    twin = judging.unseen_twin(judging.prepared(call))
+    if record:  # people are asked about a retry, and the first attempt may turn out to have run
+        if not (twin and twin.untold and repeats.has_run(twin)):
+            return
+        outstanding.withdraw(judging, record)
+    # A person who approved the call is asked again, and told that it has run.
+    # But nobody is asked about one that a rival run has made on this call's own unspent yes.
+    needs_a_yes = twin and twin.request and twin.key not in judging.draft.notes.unspent
+    has_run = twin and repeats.has_run(twin) and (twin.untold or not needs_a_yes)
+    if twin and (has_run or judging.is_safe_to_retry(twin)):
+        judging.point(call, to=twin)
+
+
+def _take_up(judging: Judging, call: Call) -> None:
     """Point a call to the one that it carries on, if there is one."""
     unspent = judging.draft.notes.unspent
     judging.require([*judging.facts.confirmed, *filter(None, [call.review]), *unspent])
@@ -82,13 +125,15 @@ def _carried_on_by(judging: Judging, call: Call) -> Iterator[CallRecord]:
     named = records.get(call.review or "")
     if named and (named.is_in_review or named.is_reviewed or named.status in STARTED):
         yield named
-    taken = opening.keys_of_the_turn(judging)
+    taken = judging.keys_of_the_turn()
     for record in map(records.get, facts.confirmed):
         if record and record.key not in taken and _is_the_same(judging, call, record):
             yield record
     for record in (*_stranded(judging), *_unspent(judging)):
         prepared = judging.prepared(call)
-        was_edited_from = record.edit and record.edit.get("instead_of") == prepared.fingerprint
+        was_edited_from = record.edit and record.edit.get("instead_of") == repeats.fingerprint_of(
+            prepared
+        )
         if record.key not in taken and (was_edited_from or repeats.is_like(record, prepared)):
             yield record
 
@@ -105,7 +150,7 @@ def _stranded(judging: Judging) -> Iterator[CallRecord]:
         is_own = record.agent == facts.place.agent
         is_elsewhere = is_own or record.paused.checkpoint not in ("", facts.run.checkpoint)
         is_a_models = record.agent is not None and not is_by_code(record.message)
-        if is_elsewhere and is_a_models and record.key not in opening.keys_of_the_turn(judging):
+        if is_elsewhere and is_a_models and record.key not in judging.keys_of_the_turn():
             yield record
 
 
@@ -118,7 +163,7 @@ def _unspent(judging: Judging) -> Iterator[CallRecord]:
             yield record
 
 
-def withdraw_stranded(judging: Judging) -> None:
+def _withdraw_stranded(judging: Judging) -> None:
     """End the agent's stranded calls, as it has now chosen other moves.
 
     One that paused at a later checkpoint is a rival run's, and may yet be the thread's own.
@@ -126,7 +171,7 @@ def withdraw_stranded(judging: Judging) -> None:
     facts = judging.facts
     for record in list(_stranded(judging)):
         if record.agent == facts.place.agent and record.paused.checkpoint < facts.run.checkpoint:
-            opening.withdraw(judging, record, reason="its pause was lost")
+            outstanding.withdraw(judging, record, reason="its pause was lost")
 
 
 def refuse(judging: Judging, call: Call, verdict: Verdict) -> None:
@@ -163,7 +208,7 @@ def _is_for_want_of_a_lookup(judging: Judging, verdict: Verdict) -> bool:
 
 def _is_the_same(judging: Judging, call: Call, record: CallRecord) -> bool:
     fingerprint = record.deferred and record.deferred.fingerprint
-    return fingerprint == judging.prepared(call).fingerprint
+    return fingerprint == repeats.fingerprint_of(judging.prepared(call))
 
 
 def unless_in_review(judging: Judging, call: Call, verdict: Verdict) -> Verdict:
@@ -210,7 +255,7 @@ def withdraw(judging: Judging, call: Call) -> tuple[bool, str]:
     record = waiting.get(named.strip()) if isinstance(named, str) else None
     if record is None:
         return False, wording.no_such_review_text({k: each.tool for k, each in waiting.items()})
-    opening.withdraw(judging, record, reason="the agent withdrew it")
+    outstanding.withdraw(judging, record, reason="the agent withdrew it")
     return True, wording.review_withdrawn_text(record.tool)
 
 

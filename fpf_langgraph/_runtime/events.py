@@ -12,6 +12,16 @@ from fpf_langgraph._runtime.calls import Call, Lookup, Prepared
 from fpf_langgraph._runtime.snapshot import Draft, Needs, Progress, Report
 from fpf_langgraph._runtime.state import Json, NotedMove
 
+OVERTAKEN = (
+    "another run has moved this thread on since this one began, so this one stops here. Read the"
+    " thread's state, and send this run's message again if it had one"
+)
+
+
+class ThreadBusyError(RuntimeError):
+    """Another run has the thread, or has had it since this one began. This one made no move."""
+
+
 # Actions.
 
 

@@ -1,7 +1,7 @@
-"""Puts a turn's calls to the engine, as each stands in its record.
+"""Puts a turn to the engine: it begins the turn, and has each call judged as its record stands.
 
-The engine knows the map. Here it is also told what only the runtime knows: an operator's stops, the
-host's faults, other threads' spending, and calls whose outcome is unknown.
+The engine knows the map. Here it is also told what only the runtime knows: who acts, an operator's
+stops, the host's faults, other threads' spending, and calls whose outcome is unknown.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,6 +11,8 @@ from typing import Any
 
 from fpf_core import OutcomeKind
 from fpf_core._seam import (
+    Debt,
+    Fetched,
     Footprint,
     Memory,
     Proposal,
@@ -27,15 +29,17 @@ from fpf_core._seam.values import compact, quoted
 from fpf_langgraph._ledger.records import STARTED, CallRecord, Stage
 from fpf_langgraph._runtime import repeats, wording
 from fpf_langgraph._runtime.calls import Call, Prepared
+from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.sharing import SharedEvidence
-from fpf_langgraph._runtime.snapshot import Draft, Needs, Snapshot, Unread
-from fpf_langgraph._runtime.state import copied
+from fpf_langgraph._runtime.snapshot import Draft, Needs, Progress, Snapshot, Unread
+from fpf_langgraph._runtime.state import NOTES_FORMAT, copied
 
 NUDGE_FROM_TURN = 3
 MAX_ARGUMENT_CHARS = 4 * 2**20  # of a move, whose record must hold them
 
 _NEW = CallRecord(key="", thread_id="", tool="", args=None)
 _DENIALS_BEFORE_SILENCE = 2
+_TASKS_REMEMBERED = 16
 _HAS_STARTED = objection("started", "it has been started already")
 _WITHDRAWN = objection("withdrawn", "a person has written since it was proposed")
 _NO_USER = objection(
@@ -50,12 +54,12 @@ DENIED_TWICE = objection(
 
 
 class Judging:
-    """For one step. Whatever judges may raise `Unread`."""
+    """For one step, with the draft that it writes in. Whatever judges may raise `Unread`."""
 
-    def __init__(self, snapshot: Snapshot, draft: Draft) -> None:
-        self.snapshot, self.draft, self.facts = snapshot, draft, snapshot.turn
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot, self.draft, self.facts = snapshot, _draft_of(snapshot), snapshot.turn
         self.policy = snapshot.turn.policy
-        self.shared = SharedEvidence(snapshot, draft) if self.policy.shared_evidence else None
+        self.shared = SharedEvidence(snapshot, self.draft) if self.policy.shared_evidence else None
         self._prepared: dict[Call, tuple[CallRecord | None, Prepared]] = {}
 
     # Records.
@@ -75,7 +79,9 @@ class Judging:
 
     def require(self, keys: Iterable[str]) -> None:
         """Raise `Unread` unless the draft has each of these records that exists."""
-        self.draft.require(self.snapshot, keys)
+        records, read = self.draft.records, self.snapshot.keys_read
+        if unread := [key for key in keys if key not in records and key not in read]:
+            raise Unread(Needs(keys=unread))
 
     def record(self, call: Call) -> CallRecord:
         """Like `find`, but `new` if none has been written."""
@@ -111,6 +117,16 @@ class Judging:
             known = self._prepared[call] = record, call.prepare(name, args, fixed)
         return known[1]
 
+    @property
+    def has_outstanding(self) -> bool:
+        """Whether the checkpoint brings something to take in, or some call is not done with."""
+        is_active = (record.is_active for record in self.draft.records.values())
+        return bool(self.facts.edits or self.facts.old_turn or any(is_active))
+
+    @property
+    def is_any_running(self) -> bool:
+        return any(record.status == "running" for record in self.draft.records.values())
+
     def has_loose_ends(self) -> bool:
         """Whether any earlier call may bear on this turn's. For most turns, none does."""
         draft, keys = self.draft, [call.key for call in self.facts.calls]
@@ -118,10 +134,95 @@ class Judging:
             return True
         return any(record.is_active or key in keys for key, record in draft.records.items())
 
+    def unseen_twin(self, prepared: Prepared) -> CallRecord | None:
+        """An earlier call like this one, which the model has not seen succeed."""
+        if prepared.proposal.objection or not self.policy.is_move(prepared.proposal.tool):
+            return None
+        self.require(repeats.lost_like(self.draft, prepared))
+        return repeats.unseen_twin(self.facts, self.draft, prepared)
+
+    def is_safe_to_retry(self, record: CallRecord) -> bool:
+        move = self.policy.program.moves.get((record.footprint and record.footprint.move) or "")
+        return record.status == "unknown" and move is not None and move.idempotent
+
+    @property
+    def makes_a_move(self) -> bool:
+        return any(self.policy.is_move(call.name) for call in self.facts.calls)
+
+    def keys_of_the_turn(self) -> set[str]:
+        """Those of its calls, and of the records that stand for them."""
+        keys = {call.key for call in self.facts.calls}
+        return keys | {repeats.original_of(self.draft.records.get(key)) or key for key in keys}
+
     def is_ours(self, record: CallRecord) -> bool:
         """Whether it acts on this agent's position and evidence."""
         place = self.facts.place
         return place.shares_state or record.agent in (None, place.agent)
+
+    # The turn.
+
+    def begin(self) -> None:
+        """Count the turn, and take in what the user has written and what the host says."""
+        draft, facts = self.draft, self.facts
+        if (
+            self._note_the_task()
+            if facts.code and facts.code.is_a_turn
+            else self._note_the_message()
+        ):
+            Turn(draft.progress.judge, draft.memory, lambda: self.snapshot.now).begin()
+        if facts.heard is not None:
+            draft.memory.hear(facts.heard)
+            draft.notes.heard_in, draft.notes.heard_at = facts.run.id, facts.run.checkpoint
+        self._bind_the_host()
+
+    def _note_the_task(self) -> bool:
+        """Note the task whose code makes this turn's calls. True if it counts as a new turn."""
+        notes, task = self.draft.notes, repeats.turn_of(self.facts.message)
+        if task in notes.tasks:
+            return False
+        notes.format, notes.tasks = NOTES_FORMAT, [*notes.tasks, task][-_TASKS_REMEMBERED:]
+        if self.facts.run.has_input:
+            notes.rejections = {}
+        return True
+
+    def _note_the_message(self) -> bool:
+        """Note the model's message. True if it counts as a new turn, and so ages the evidence.
+
+        A replay does not, nor do the calls to which the user has just said yes.
+        """
+        facts, notes, records = self.facts, self.draft.notes, self.draft.records
+        last, message = notes.message, repeats.turn_of(facts.message)
+        if last == message:
+            return False
+        if (notes.rejections or notes.unspent) and (since := facts.since(last)).person_wrote:
+            notes.rejections = {}
+            if facts.run.has_input or since.is_found:  # or else the last turn was a rival run's
+                notes.unspent = {}
+        notes.format, notes.message, notes.asker = NOTES_FORMAT, message, None
+        confirmed = filter(None, map(records.get, facts.confirmed))
+        own = filter(None, (records.get(call.key) for call in facts.calls))
+        only_goes_on = any(last in (None, record.message) for record in confirmed)
+        return not (only_goes_on or any(record.run or record.task for record in own))
+
+    def _bind_the_host(self) -> None:
+        policy, facts, notes = self.policy, self.facts, self.draft.notes
+        try:
+            if isinstance(facts.identity, HostFault):
+                raise facts.identity
+            identity = facts.identity and facts.identity.copy()
+            if identity:
+                policy.host.bind(self.turn().situation(), identity)
+                self.draft.progress.judge = policy.judge_under(identity)
+            notes.pin = identity if policy.host.reads_the_runtime else None
+        except HostFault as fault:
+            self.draft.progress.host_fault = str(fault)
+            notes.pin = None if facts.run.has_input else notes.pin
+        if notes.pin:
+            notes.run = facts.run.id
+
+    def debts(self) -> dict[str, Debt]:
+        """All that the agent owes now, by id."""
+        return {each.id: each for each in self.turn().debts()} if self.draft.memory.debts else {}
 
     # Verdicts.
 
@@ -225,7 +326,7 @@ class Judging:
     def unless_denied_twice(self, call: Call, verdict: Verdict) -> Verdict:
         if verdict.kind is not OutcomeKind.ESCALATE or verdict.proposal.request:
             return verdict
-        noes = self.draft.notes.rejections.get(self.prepared(call).fingerprint, ())
+        noes = self.draft.notes.rejections.get(repeats.fingerprint_of(self.prepared(call)), ())
         return verdict.refused(DENIED_TWICE) if len(noes) >= _DENIALS_BEFORE_SILENCE else verdict
 
     def take_back(self, record: CallRecord, memory: Memory) -> None:
@@ -278,6 +379,17 @@ class Judging:
         if self.facts.has_the_user or not self.policy.enforcing:
             return verdicts
         return [v.refused(_NO_USER) if v.is_open and v.confirmation else v for v in verdicts]
+
+
+def _draft_of(snapshot: Snapshot) -> Draft:
+    state, progress = snapshot.state, Progress(**vars(snapshot.progress))
+    if held := progress.fetched:
+        found: Any = {source: set(keys) for source, keys in held.found.items()}
+        progress.fetched = Fetched({**held.calls}, {**held.records}, found, {*held.absent})
+    memory = copied(state.memory)
+    if snapshot.turn.vault:
+        memory.vault = snapshot.turn.vault
+    return Draft(memory, copied(state.notes), dict(state.records), progress)
 
 
 def unsettled_among(records: Mapping[str, CallRecord]) -> list[Unsettled]:

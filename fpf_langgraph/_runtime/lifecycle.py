@@ -36,15 +36,14 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from fpf_core import Outcome, OutcomeKind
-from fpf_core._seam import Fetched, Footprint, Verdict, failure_of_lookup, next_lookups, objection
-from fpf_core._seam.values import digest
-from fpf_langgraph._ledger.records import OVER, RECEIPT, STARTED, CallRecord
-from fpf_langgraph._runtime import deferral, opening, repeats, trail_events, wording
+from fpf_core._seam import Fetched, Verdict, failure_of_lookup, next_lookups, objection
+from fpf_langgraph._ledger.records import LEFT, OVER, RECEIPT, STARTED, CallRecord
+from fpf_langgraph._runtime import contention, deferral, outstanding, repeats, trail_events, wording
 from fpf_langgraph._runtime.approvals import Approvals, has_expired, is_asked, no_to
 from fpf_langgraph._runtime.calls import DIVERGED, REORDERING_SECONDS, Call, Lookup, Prepared
-from fpf_langgraph._runtime.contention import OVERTAKEN, Contention, ThreadBusyError
 from fpf_langgraph._runtime.decisions import Status, facts_of_the_turn, held_evidence
 from fpf_langgraph._runtime.events import (
+    OVERTAKEN,
     Abandon,
     Action,
     Ask,
@@ -61,6 +60,7 @@ from fpf_langgraph._runtime.events import (
     Replay,
     Run,
     Step,
+    ThreadBusyError,
     Verify,
     Wait,
 )
@@ -80,10 +80,16 @@ _NO_CHECKPOINTER = (
     " thread_id"
 )
 
+_JUST_NOW_SECONDS = 1  # for so long, live evidence counts as fetched just before a call
+_HELD = (
+    f"another run has held this thread for {contention.MAX_WAIT_SECONDS} seconds; try again when"
+    " it ends. A stream that another process has stopped reading ends only when it is closed"
+)
+
 
 def step(snapshot: Snapshot, event: Event) -> Step:
     """Decide what an event does. Raises `ThreadBusyError`."""
-    judging = Judging(snapshot, Draft.of(snapshot))
+    judging = Judging(snapshot)
     try:
         return _Transition(judging, event).make()
     except Unread as unread:
@@ -93,14 +99,14 @@ def step(snapshot: Snapshot, event: Event) -> Step:
 
 def preview(snapshot: Snapshot) -> Draft:
     """The state as the next turn will find it, with the host's edits and settlements taken in."""
-    judging = Judging(snapshot, Draft.of(snapshot))
+    judging = Judging(snapshot)
     with suppress(Unread):  # of shared evidence, which is no part of it
-        opening.catch_up(judging)
+        outstanding.catch_up(judging)
     return judging.draft
 
 
 def _fetch(snapshot: Snapshot, needs: Needs) -> Step:
-    progress = Draft.of(snapshot).progress
+    progress = Judging(snapshot).draft.progress
     assert progress.fetched
     if needs.afresh:
         progress.round, progress.fetched = progress.round + 1, Fetched()
@@ -119,7 +125,6 @@ class _Transition:
         self._judging, self._event = judging, event
         self._snapshot, self._draft, self._facts = judging.snapshot, judging.draft, judging.facts
         self._policy, self._progress = judging.policy, judging.draft.progress
-        self._contention = Contention(judging, event)
         self._judged_now: dict[Call, tuple[CallRecord | None, Verdict]] = {}
 
     def make(self) -> Step:
@@ -170,15 +175,15 @@ class _Transition:
         """Wait for whatever is in the way, open the turn, ask whoever must be asked, and start."""
         judging, call = self._judging, event.call
         calls = self._yet_to_clear(event)
-        if held_up := self._contention.before_a_turn(calls):
+        if held_up := self._await_the_others(calls):
             return held_up
         if call and event.waited < REORDERING_SECONDS and self._has_diverged(call):
             return Wait()
         if self._progress.is_open:
-            opening.take_in_outcomes(judging)
+            outstanding.take_in_outcomes(judging)
             repeats.find_lost_moves(self._draft.notes, self._facts)  # of a run that came between
         else:
-            opening.open_turn(judging)
+            self._open_the_turn()
         if call and not self._policy.enforcing:
             return self._only_watch(call, event)
         if call and call.lookup:
@@ -193,9 +198,63 @@ class _Transition:
             return self._withdraw_a_review(call)
         if judging.has_started(call):
             record = judging.record(call)
-            if not (self._is_safe_to_retry(record) and self._verdict(call).fires):
+            if not (judging.is_safe_to_retry(record) and self._verdict(call).fires):
                 return self._replay(call, record)
         return self._start(call, self._verdict(call), event)
+
+    def _await_the_others(self, calls: Sequence[Call]) -> Action | None:
+        """What to do first, if another run has the thread or one of these calls is running."""
+        held_up = self._await_the_thread()
+        if held_up is None and self._judging.is_any_running:
+            return contention.await_earlier_attempts(self._judging, calls, self._event)
+        return held_up
+
+    def _await_the_thread(self) -> Action | None:
+        """Wait while another run has the thread. Raise if this one is then out of date."""
+        snapshot, run = self._snapshot, self._facts.run
+        if snapshot.state.holder not in (None, run.id):
+            self._judging.require_a_fresh_snapshot()
+            if self._event.waited > contention.MAX_WAIT_SECONDS:
+                raise ThreadBusyError(_HELD)
+            return Wait(snapshot.state.holder)
+        if run.is_replay or not run.is_saved:
+            return None
+        # Its lookups open a turn, and another run may go past it before its calls are admitted.
+        if self._progress.is_open and (self._progress.admitted or not self._lacks_the_last_turn()):
+            return None
+        records = (self._draft.records.get(call.key) for call in self._facts.calls)
+        is_contested = self._event.was_held_up or any(
+            r and r.run != run.id and r.status in STARTED | OVER for r in records
+        )
+        if snapshot.is_superseded is None and (is_contested or self._lacks_the_last_turn()):
+            return Verify()
+        has_missed_turns = run.has_input or not (
+            self._facts.code or self._draft.notes.message == self._facts.message
+        )
+        if snapshot.is_superseded and has_missed_turns and isinstance(self._event, Propose):
+            raise ThreadBusyError(OVERTAKEN)
+        return None
+
+    def _lacks_the_last_turn(self) -> bool:
+        """Whether the ledger has a turn that this conversation lacks: lost, or another run's."""
+        facts, last = self._facts, self._draft.notes.message
+        rival, step = self._draft.notes.cut_in or (facts.run.id, 0)
+        if rival != facts.run.id and step >= facts.run.first_steps[0]:
+            return True
+        is_ahead = self._snapshot.state.version > facts.saved_version
+        is_anothers = is_ahead and not facts.code and last not in (None, facts.message)
+        return is_anothers and not facts.since(last).is_found
+
+    def _open_the_turn(self) -> None:
+        judging, facts = self._judging, self._facts
+        judging.require(facts.confirmed)
+        if judging.has_outstanding:
+            outstanding.catch_up(judging)
+        judging.begin()
+        repeats.find_lost_moves(self._draft.notes, facts)
+        if facts.old_turn:
+            facts.old_turn.convert(judging)
+        self._progress.is_open = True
 
     def _yet_to_clear(self, event: Propose) -> list[Call]:
         """The calls that may have to wait for someone, with the proposed one as it now is."""
@@ -207,51 +266,16 @@ class _Transition:
         return [*calls.values()]
 
     def _tie_to_earlier_calls(self) -> Verify | None:
-        """Have each call that only carries on or repeats an earlier one share that one's record."""
+        """Find the earlier calls that these repeat or carry on, if the checkpoints have told."""
         judging, calls, notes = self._judging, self._facts.calls, self._draft.notes
         for call in calls if notes.moves else ():
             if self._policy.is_move(call.name):
-                fingerprint = judging.prepared(call).fingerprint
+                fingerprint = repeats.fingerprint_of(judging.prepared(call))
                 if unsure := repeats.find_lost_twins(self._snapshot, notes, fingerprint):
                     return Verify(unsure)
         if judging.has_loose_ends():
-            for call in calls:
-                deferral.take_up(judging, call)
-                self._forget_if_replayed(call)
-                self._answer_from_an_earlier_call(call)
-            if self._makes_a_move():
-                deferral.withdraw_stranded(judging)
+            deferral.tie_to_earlier_calls(judging)
         return None
-
-    def _forget_if_replayed(self, call: Call) -> None:
-        """A replay asks anew what got no yes, and makes a read anew."""
-        record, run = self._judging.find(call), self._facts.run
-        if record and run.is_replay and record.run != run.id:
-            if record.status in ("rejected", "expired"):
-                self._judging.write(record.then("refused").unasked())
-            elif record.status == "done" and record.is_a_read and not self._makes_a_move():
-                self._judging.write(record.again())
-
-    def _answer_from_an_earlier_call(self, call: Call) -> None:
-        """Point a call that only repeats one which the model has not seen succeed to that one."""
-        judging, record = self._judging, self._judging.find(call)
-        if record and not (record.key == call.key and record.status in ("waiting", "answered")):
-            return
-        twin = repeats.unseen_twin(self._snapshot, self._draft, judging.prepared(call))
-        if record:  # people are asked about a retry, and the first attempt may turn out to have run
-            if not (twin and twin.untold and repeats.has_run(twin)):
-                return
-            opening.withdraw(judging, record)
-        # A person who approved the call is asked again, and told that it has run.
-        # But nobody is asked about one that a rival run has made on this call's own unspent yes.
-        needs_a_yes = twin and twin.request and twin.key not in self._draft.notes.unspent
-        has_run = twin and repeats.has_run(twin) and (twin.untold or not needs_a_yes)
-        if twin and (has_run or self._is_safe_to_retry(twin)):
-            judging.point(call, to=twin)
-
-    def _is_safe_to_retry(self, record: CallRecord) -> bool:
-        move = self._policy.program.moves.get((record.footprint and record.footprint.move) or "")
-        return record.status == "unknown" and move is not None and move.idempotent
 
     def _has_diverged(self, call: Call) -> bool:
         code = self._facts.code
@@ -364,24 +388,38 @@ class _Transition:
         record, prepared = self._judging.record(call), self._judging.prepared(call)
         if verdict.fires and record.receipt and not repeats.is_like(record, prepared):
             verdict = verdict.refused(_BEGUN_OTHERWISE)
-        if verdict.fires and self._facts.is_recorded:
-            obstacle, patience = self._contention.obstacle_to(
-                call, prepared, verdict, event.callers
-            )
-            if obstacle and event.waited < patience:
+        is_contended = self._judging.shared or self._judging.is_any_running
+        if verdict.fires and self._facts.is_recorded and is_contended:
+            obstacle = contention.obstacle_to(self._judging, call, prepared, verdict, event.callers)
+            if obstacle and event.waited < obstacle.patience:
                 return Wait()
             if obstacle:
-                verdict = verdict.replanned("running", f"{obstacle}. Call it again later")
+                verdict = verdict.replanned("running", f"{obstacle.why}. Call it again later")
         if not verdict.fires and record.status in STARTED:
             return self._replay(call, record)
         if not verdict.fires:
             return self._defer(call, verdict) or self._refuse(call, verdict)
-        if self._contention.has_old_readings(verdict):
+        if self._has_old_readings(verdict):
             raise Unread(Needs(afresh=True))
         run = Run(call, prepared, verdict, verdict.outcome(), event.attempt, self._snapshot.instant)
         if not self._facts.is_recorded:
             return run
         return self._take(run, record, event.task, event.callers)
+
+    def _has_old_readings(self, verdict: Verdict) -> bool:
+        """Whether live evidence may have changed since it was fetched, by a move or with time."""
+        progress = self._progress
+        if not (progress.fetched and progress.fetched_at and verdict.move):
+            return False
+        live = verdict.footprint().live
+        if live and progress.fetched_after != (self._draft.notes.live_move,):
+            return True
+        times = [record.time for held, record in progress.fetched.records.items() if held in live]
+        age = self._snapshot.now.timestamp() - max(times, default=progress.fetched_at)
+        has_waited = self._event.waited or isinstance(self._event, Recheck)
+        return (
+            bool(live and (has_waited or age > _JUST_NOW_SECONDS)) and not self._event.has_refreshed
+        )
 
     def _defer(self, call: Call, verdict: Verdict) -> Refuse | None:
         """Answer a call that must wait for the user's yes, or for a review in the background."""
@@ -418,14 +456,17 @@ class _Transition:
         has_effect = self._policy.has_effect(footprint.tool, footprint.move)
         if has_effect and self._snapshot.has_lost:
             raise ThreadBusyError(OVERTAKEN)
-        twin = repeats.unseen_twin(self._snapshot, draft, prepared) if has_effect else None
+        twin = judging.unseen_twin(prepared) if has_effect else None
         self._take_back(record)
         if judging.shared:
-            judging.shared.start(record.key, footprint, self._contention.exempt_call_keys(callers))
-        self._keep_dropped_for_good(footprint)
+            judging.shared.start(
+                record.key, footprint, contention.exempt_call_keys(judging, callers)
+            )
+        if footprint.drops and judging.has_outstanding:
+            outstanding.keep_dropped_for_good(judging, footprint)
         voter = verdict.request.votes[-1].by if verdict.request and verdict.request.votes else None
         sensitive = self._policy.program.sensitive
-        began = None if record.started_in == opening.LEFT else record.started_in
+        began = None if record.started_in == LEFT else record.started_in
         record = judging.write(
             record,
             "running",
@@ -438,14 +479,15 @@ class _Transition:
             set_aside=None,
             approver=voter.id if voter else None,
             grant=verdict.grant,
-            fingerprint=prepared.fingerprint,
-            idempotency_key=(twin or record).idempotency_key or idempotency_key_of(record.key),
+            fingerprint=repeats.fingerprint_of(prepared),
+            idempotency_key=(twin or record).idempotency_key
+            or repeats.idempotency_key_of(record.key),
             started_in=began or (memory.context, memory.state),
             receipt=judging.turn().start(verdict, record.key),
             footprint=footprint,
             sensitive=sensitive and sensitive.declared,
             is_a_read=not has_effect
-            and bool(footprint.move or run.call.lookup or not self._makes_a_move()),
+            and bool(footprint.move or run.call.lookup or not judging.makes_a_move),
             in_doubt=record.in_doubt or record.status == "unknown",
             applied=False,
         )
@@ -469,29 +511,13 @@ class _Transition:
         if record.owner:
             self._draft.refunds.append(record.key)
 
-    def _keep_dropped_for_good(self, footprint: Footprint) -> None:
-        """What this move drops must not come back if one in doubt turns out not to have run."""
-        for record in list(self._draft.records.values()) if footprint.drops else ():
-            if record.status == "unknown" and record.receipt and self._judging.is_ours(record):
-                dropped = tuple(
-                    (name, key, held)
-                    for name, key, held in record.receipt.dropped
-                    if (name, key) not in footprint.drops and (name, None) not in footprint.drops
-                )
-                if dropped != record.receipt.dropped:
-                    receipt = replace(record.receipt, dropped=dropped)
-                    self._draft.records[record.key] = record.but(receipt=receipt)
-
-    def _makes_a_move(self) -> bool:
-        return any(self._policy.is_move(call.name) for call in self._facts.calls)
-
     def _recheck(self, event: Recheck) -> Action:
         """Judge a started call again. If it has never run, a refusal gives back all it took."""
         self._judging.require_a_fresh_snapshot()
         judging, prepared = self._judging, event.prepared
         run = event.run._replace(judged_at=self._snapshot.instant)
         if not self._progress.is_open:
-            opening.open_turn(judging)
+            self._open_the_turn()
         record = judging.record(run.call)
         if run.record and (record.owner != run.attempt or record.status == "done"):
             return self._replay(run.call, record)
@@ -500,7 +526,7 @@ class _Transition:
         verdict = judging.judge_beside_the_others(run.call, prepared)
         if not event.may_fetch and verdict.fetches:
             return run
-        if event.may_fetch and verdict.fires and self._contention.has_old_readings(verdict):
+        if event.may_fetch and verdict.fires and self._has_old_readings(verdict):
             raise Unread(Needs(afresh=True))
         judging.with_lookups(verdict)
         has_run = event.has_run or record.in_doubt
@@ -510,8 +536,8 @@ class _Transition:
         elif is_changed and has_run and verdict.move:
             verdict = verdict.refused(_BEGUN_OTHERWISE)
         elif is_changed and verdict.fires:
-            obstacle, _ = self._contention.obstacle_to(run.call, prepared, verdict, event.callers)
-            verdict = verdict.replanned("running", obstacle) if obstacle else verdict
+            obstacle = contention.obstacle_to(judging, run.call, prepared, verdict, event.callers)
+            verdict = verdict.replanned("running", obstacle.why) if obstacle else verdict
         elif not run.record and verdict.move:  # a move runs only on a record of its own
             verdict = verdict.refused(_CHANGED)
         if verdict.fires:
@@ -540,7 +566,7 @@ class _Transition:
     def _finish(self, event: Finish) -> Action:
         judging, run = self._judging, event.run
         if not self._progress.is_open:
-            opening.open_turn(judging)
+            self._open_the_turn()
             self._look()
         record = self._draft.records.get(run.record.key) if run.record else None
         if run.record and not (record and record.owner == run.attempt):
@@ -591,8 +617,8 @@ class _Transition:
         if judging.shared:
             judging.shared.finish(key, verdict.footprint())
         fetch = lookup.fetch if lookup and lookup.round == self._progress.round else None
-        turn, owed = judging.turn(), opening.debts_of(judging)
-        if record and record.started_in == opening.LEFT and verdict.move:  # its result is late
+        turn, owed = judging.turn(), judging.debts()
+        if record and record.started_in == LEFT and verdict.move:  # its result is late
             staying = replace(verdict.move, branches=(), bridge=None)
             verdict = replace(verdict, case=replace(verdict.case, move=staying))
         succeeded = turn.finish(verdict, result, key, fetch)
@@ -620,11 +646,11 @@ class _Transition:
             )
         if succeeded and verdict.move and (verdict.move.branches or verdict.move.bridge):
             always_leads = any(when is None for when, _ in verdict.move.branches)
-            opening.note_departure(judging, is_placed=always_leads and not event.is_late)
+            outstanding.note_departure(judging, is_placed=always_leads and not event.is_late)
         status: Status = "ran" if succeeded else "failed"
         report = self._conclude(status, run.call, verdict, run=run, result=result, receipt=receipt)
         if owed or draft.memory.debts:
-            now_owed = opening.debts_of(judging)
+            now_owed = judging.debts()
             draft.events += trail_events.debts("met", owed, apart_from=now_owed)
             draft.events += trail_events.debts("owed", now_owed, apart_from=owed)
         return Done(report)
@@ -639,7 +665,7 @@ class _Transition:
     def _replay(self, call: Call, record: CallRecord) -> Replay:
         judging = self._judging
         if record.status == "done" and not record.applied:  # its record has just been converted
-            opening.apply_settlement(judging, record)
+            outstanding.apply_settlement(judging, record)
         record = judging.record(call)
         if record.untold:
             record = self._draft.records[record.key] = record.but(untold=False)
@@ -662,7 +688,7 @@ class _Transition:
         no, told = no_to(record), wording.refusal_text(outcome)
         status: Status = "refused"
         if record.status == "suspended":
-            opening.leave_halfway(judging, record)
+            outstanding.leave_halfway(judging, record)
         elif no and record.request:
             said = wording.rejection_text(no.message, ways if record.request.move else [])
             status, told = "rejected", no.message if no.type == "respond" else said
@@ -670,7 +696,10 @@ class _Transition:
                 judging.write(record, "rejected", shown=None)
                 if no.type == "reject" and record.request.move:
                     noes = self._draft.notes.rejections
-                    noes[prepared.fingerprint] = [*noes.get(prepared.fingerprint, ()), no.message]
+                    noes[repeats.fingerprint_of(prepared)] = [
+                        *noes.get(repeats.fingerprint_of(prepared), ()),
+                        no.message,
+                    ]
         elif has_expired(record, verdict.at.time) and not self._facts.is_withdrawn:
             if record.status not in ("expired", "refused"):
                 self._expire(call, record, verdict)
@@ -681,7 +710,7 @@ class _Transition:
         if self._facts.is_withdrawn and not no:
             told = wording.WITHDRAWN
         elif any(blocker.rule == DENIED_TWICE.rule for blocker in outcome.blockers):
-            last = self._draft.notes.rejections[prepared.fingerprint][-1]
+            last = self._draft.notes.rejections[repeats.fingerprint_of(prepared)][-1]
             told = wording.rejection_text(last, ways, final=True)
         if told != wording.WITHDRAWN and not (no and no.type == "respond"):
             told = deferral.with_the_earlier_call(judging, call, told)
@@ -754,9 +783,9 @@ class _Transition:
 
     def _catch_up(self, event: CatchUp) -> Action:
         self._judging.require(event.keys)
-        if held_up := self._contention.before_a_turn(self._facts.calls):
+        if held_up := self._await_the_others(self._facts.calls):
             return held_up
-        opening.catch_up(self._judging, leaves_its_calls=True)
+        outstanding.catch_up(self._judging, leaves_its_calls=True)
         if event.cuts_in:
             self._draft.notes.cut_in = [self._facts.run.id, self._facts.run.steps[0]]
         for call in self._facts.calls:
@@ -768,12 +797,8 @@ class _Transition:
         return Done()
 
     def _leave(self, event: Leave) -> Done:
-        opening.catch_up(self._judging, leaves_its_calls=True)
+        outstanding.catch_up(self._judging, leaves_its_calls=True)
         for key in event.said:
             repeats.note_receipt(self._draft.notes, key, None)
-        self._draft.events += trail_events.debts("left_open", opening.debts_of(self._judging))
+        self._draft.events += trail_events.debts("left_open", self._judging.debts())
         return Done()
-
-
-def idempotency_key_of(call_key: str) -> str:
-    return digest(["idempotency", call_key])[:32]

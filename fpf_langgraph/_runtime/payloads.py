@@ -1,11 +1,10 @@
 """What a person is shown. The outer keys are those of LangChain's `HumanInTheLoopMiddleware`."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 from fpf_core import OutcomeKind
 from fpf_core._seam import MAX_DENIAL_CHARS, NO_KEY, Request, Verdict, named
-from fpf_core._seam.values import canonical, parsed, quoted, spelled_duration
+from fpf_core._seam.values import canonical, iso_time, parsed, quoted, spelled_duration
 from fpf_langgraph._runtime.calls import Prepared
 from fpf_langgraph._runtime.decisions import votes_on
 from fpf_langgraph._runtime.state import Json
@@ -61,12 +60,6 @@ def call_in(request: Json) -> Json:
     return header["calls"][0] if "calls" in header else header
 
 
-def citations(verdict: Verdict) -> Json:
-    """The passages of the written policy that are why a person is asked, if the map cites any."""
-    passages = dict.fromkeys(each for reason in verdict.reasons_to_ask for each in reason.cites)
-    return {"cites": list(passages)} if passages else {}
-
-
 def needed_by(request: Request) -> list[Json]:
     """For each tier that has yet to be met, how many more must say yes, and who may."""
     return [
@@ -101,7 +94,7 @@ def _details(verdict: Verdict, request: Request) -> Json:
         "call_id": verdict.proposal.id,
         "move": move.id,
         "reasons": [reason.message for reason in verdict.reasons_to_ask],
-        **citations(verdict),
+        **verdict.citations,
         "evidence": basis,
         "deadline": iso_time(request.expires_at),
         "votes": votes_on(request),
@@ -161,9 +154,3 @@ def _likeness(verdict: Verdict) -> str:
     spans = [tier.remember_for for tier in tiers if tier.remember_for]
     span = f", for {spelled_duration(min(spans))}" if spans else ""
     return f"for {calls} in this thread{span}"
-
-
-def iso_time(timestamp: float | None, precision: str = "auto") -> str | None:
-    if timestamp is None:
-        return None
-    return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec=precision)

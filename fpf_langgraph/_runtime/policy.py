@@ -7,14 +7,7 @@ from itertools import product
 from typing import Any
 
 from fpf_core import SemanticMap, ThinkingMapTraversal
-from fpf_core._seam import (
-    MOVE_TOOL,
-    Clock,
-    Debt,
-    Judge,
-    Move,
-    is_plain_yes,
-)
+from fpf_core._seam import MOVE_TOOL, Clock, Debt, Judge, Move, is_plain_yes
 from fpf_langgraph._ledger import Ledger
 from fpf_langgraph._runtime.decisions import OnDecision
 from fpf_langgraph._runtime.host import Host, Identity

@@ -1,8 +1,12 @@
-"""Recognises a call that has been made before, though the model's message is a new one.
+"""What makes a call that call and no other, and how one that was made before is recognised.
 
-A model proposes a call again when it has not seen what became of it: the outcome is unknown, the
-result came late, or a crash or a fork has lost the messages that showed it. Running that call would
-repeat its effect. A call that the model has seen succeed, and asks for again, is a new one.
+A call's *key* comes from the message that proposed it, so a resume finds its record. Its
+*fingerprint* comes from its tool and arguments alone.
+
+A model proposes a call again, under a new key, when it has not seen what became of it: the outcome
+is unknown, the result came late, or a crash or a fork has lost the messages that showed it. Running
+that call would repeat its effect. A call that the model has seen succeed, and asks for again, is a
+new one.
 
 So the notes list the latest moves, each with the thread's version and the graph's step at which it
 was made. A checkpoint that is older does not have the move in its conversation. Nor does anyone
@@ -11,12 +15,17 @@ much is known as a turn opens. Only for a call like an earlier move is it worth 
 checkpoints too.
 """
 
-from collections.abc import Collection, Iterator
+import hmac
+import json
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
 
 from fpf_core._seam import Repeat
-from fpf_core._seam.values import canonical, compact, cut
+from fpf_core._seam.values import canonical, compact, cut, digest, plain
 from fpf_langgraph._ledger.records import CallRecord
-from fpf_langgraph._runtime.calls import TASK, Prepared, turn_of
+from fpf_langgraph._runtime.calls import Code, Prepared
 from fpf_langgraph._runtime.snapshot import Draft, Snapshot, TurnFacts
 from fpf_langgraph._runtime.state import NotedMove, Notes
 
@@ -25,6 +34,72 @@ _SAME_AS = "same_as"
 MAY_HAVE_RUN = "the same call was made before, and it is not known whether it took effect"
 _RAN = "the same call has run already, in a part of the conversation that is no longer here"
 _EDITED = ". A reviewer had edited it to {}"
+
+_HALF_A_PAIR = re.compile("[\ud800-\udfff]")
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
+
+TASK = "task "  # begins the id of a turn that is a task's own, and has no model's message
+_SEPARATOR = " by code of "  # in a record's `message`
+
+
+def idempotency_key_of(call_key: str) -> str:
+    return digest(["idempotency", call_key])[:32]
+
+
+def fingerprint_of(prepared: Prepared) -> str:
+    """Equal for calls that the tool takes as the same, apart from defaults made afresh."""
+    proposal = prepared.proposal
+    stable = None if proposal.objection else _without(plain(proposal.args), prepared.made_up)
+    return digest([proposal.move or proposal.tool, canonical(stable)])[:16]
+
+
+def _without(value: Any, paths: Sequence[Sequence[str | int]]) -> Any:
+    if not paths or not isinstance(value, dict | list):
+        return value
+    return {
+        str(name): _without(each, [path[1:] for path in paths if path[0] == name])
+        for name, each in (value.items() if isinstance(value, dict) else enumerate(value))
+        if all(list(path) != [name] for path in paths)
+    }
+
+
+def as_checkpointed(args: Any) -> Any:
+    """A checkpointer keeps half of a surrogate pair as "?", and the call must stay the same one."""
+    with suppress(TypeError, ValueError, RecursionError):
+        if _HALF_A_PAIR.search(text := _as_json(args)):
+            return json.loads(_HALF_A_PAIR.sub("?", text))
+    return args
+
+
+def call_key(salt: str, message_id: str, position: int, call_id: str, name: str, args: Any) -> str:
+    """Return a call's identity. Its id alone will not do, since models reuse those.
+
+    No rule of the map bears on it. The salt is the thread's, and is kept out of the ledger, so a
+    key there is no way to test a guess at an argument.
+    """
+    try:
+        readable = plain(as_checkpointed(args))
+    except ValueError:  # too deep to judge, so it will never run
+        readable = None
+    text = compact([message_id, position, call_id, name, digest(readable)])
+    return hmac.digest(salt.encode(), text.encode(errors="replace"), "sha256")[:20].hex()
+
+
+def message_of_code(code: Code, turn: str) -> str:
+    """What the records of some code's calls have in place of a model's message."""
+    return f"{turn_of(turn)}{_SEPARATOR}{code.name}"
+
+
+def turn_of(message: str | None) -> str:
+    """The id of the model's message under which a call was made, by the model or by code."""
+    return (message or "").partition(_SEPARATOR)[0]
+
+
+def is_by_code(message: str | None) -> bool:
+    return _SEPARATOR in (message or "")
+
+
+# The thread's latest moves.
 
 
 def note_move(
@@ -151,6 +226,9 @@ def lose_moves_of(notes: Notes, agents: Collection[str]) -> None:
             notes.moves[key] = move._replace(is_lost=True)
 
 
+# Earlier calls that the model has not seen end.
+
+
 def has_unseen(draft: Draft) -> bool:
     """Whether the model has not seen some call end. Most turns have none, and skip what follows."""
     for record in draft.records.values():
@@ -159,17 +237,14 @@ def has_unseen(draft: Draft) -> bool:
     return bool(lost_in(draft.notes))
 
 
-def unseen_twin(snapshot: Snapshot, draft: Draft, prepared: Prepared) -> CallRecord | None:
-    """An earlier call like this one, which the model has not seen succeed. Raises `Unread`."""
-    if prepared.proposal.objection or not snapshot.turn.policy.is_move(prepared.proposal.tool):
-        return None
-    lost = list(_lost_like(draft, prepared))
-    draft.require(snapshot, lost)
+def unseen_twin(turn: TurnFacts, draft: Draft, prepared: Prepared) -> CallRecord | None:
+    """An earlier move like this one, which the model has not seen succeed."""
+    lost = list(lost_like(draft, prepared))
     candidates = [
         *(r for r in draft.records.values() if r.untold or r.status in ("running", "unknown")),
         *(draft.records[key] for key in lost if key in draft.records),
     ]
-    turn = snapshot.turn  # a message's calls are made together, but code retries one by one
+    # A message's calls are made together, but code retries one by one.
     others = [r for r in candidates if r.message != turn.message or (turn.code and is_in_doubt(r))]
     gone = set() if turn.code else {*lost} - {call.key for call in turn.calls}
     others += [r for r in candidates if r.key in gone]
@@ -183,12 +258,12 @@ def repeat_in(draft: Draft, prepared: Prepared, apart_from: str | None) -> Repea
     untold = [key for key, record in draft.records.items() if record.untold]
     if prepared.proposal.objection:
         return None
-    unseen = filter(None, map(draft.records.get, (*untold, *_lost_like(draft, prepared))))
+    unseen = filter(None, map(draft.records.get, (*untold, *lost_like(draft, prepared))))
     for record in (*unknown, *filter(has_run, unseen)):
         why = MAY_HAVE_RUN if is_in_doubt(record) else _RAN
         if record.key != apart_from and is_like(record, prepared):
             return Repeat(prepared.proposal, record.key, why)
-        if record.key != apart_from and _instead_of(record) == prepared.fingerprint:
+        if record.key != apart_from and _instead_of(record) == fingerprint_of(prepared):
             edited = _EDITED.format(f"{record.tool} {cut(compact(record.args), 200)}")
             return Repeat(prepared.proposal, record.key, why + edited)
     return None
@@ -200,7 +275,7 @@ def is_like(record: CallRecord, prepared: Prepared) -> bool:
         return False
     if record.fingerprint is None:  # an earlier release started it
         return canonical(record.args) == canonical(prepared.shown)
-    return record.fingerprint == prepared.fingerprint
+    return record.fingerprint == fingerprint_of(prepared)
 
 
 def is_in_doubt(record: CallRecord) -> bool:
@@ -227,10 +302,11 @@ def original_of(record: CallRecord | None) -> str | None:
     return record.result.get(_SAME_AS) if record and record.result else None
 
 
-def _lost_like(draft: Draft, prepared: Prepared) -> Iterator[str]:
+def lost_like(draft: Draft, prepared: Prepared) -> Iterator[str]:
+    """The keys of the lost moves that are like this call."""
     for key in sorted(lost_in(draft.notes)):
         move = draft.notes.moves[key]
-        if prepared.fingerprint in (move.fingerprint, move.instead_of):
+        if fingerprint_of(prepared) in (move.fingerprint, move.instead_of):
             yield key
 
 

@@ -1,6 +1,6 @@
 """All that the lifecycle decides on, and the draft in which it writes what it has decided."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
@@ -16,7 +16,7 @@ from fpf_langgraph._runtime.calls import Call, Code, Prepared
 from fpf_langgraph._runtime.decisions import Status
 from fpf_langgraph._runtime.host import HostFault, Identity
 from fpf_langgraph._runtime.policy import Policy
-from fpf_langgraph._runtime.state import Json, Notes, Place, ThreadState, copied
+from fpf_langgraph._runtime.state import Json, Notes, Place, ThreadState
 
 
 class RunFacts(NamedTuple):
@@ -166,21 +166,3 @@ class Draft:
     reports: list[Report] = field(default_factory=list)  # of calls that have not ended
     withdrawn: list[CallRecord] = field(default_factory=list)  # as they were while they waited
     heard: list[str | None] = field(default_factory=list)  # the run's answers that were applied
-
-    def require(self, snapshot: Snapshot, keys: Iterable[str]) -> None:
-        """Raise `Unread` unless it has each of these records that exists."""
-        unread = [key for key in keys if key not in self.records and key not in snapshot.keys_read]
-        if unread:
-            raise Unread(Needs(keys=unread))
-
-    @classmethod
-    def of(cls, snapshot: Snapshot) -> "Draft":
-        state, progress = snapshot.state, Progress(**vars(snapshot.progress))
-        if progress.fetched:
-            held = progress.fetched
-            found: Any = {source: set(keys) for source, keys in held.found.items()}
-            progress.fetched = Fetched({**held.calls}, {**held.records}, found, {*held.absent})
-        memory = copied(state.memory)
-        if snapshot.turn.vault:
-            memory.vault = snapshot.turn.vault
-        return cls(memory, copied(state.notes), dict(state.records), progress)

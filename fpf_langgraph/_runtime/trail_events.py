@@ -5,12 +5,12 @@ from typing import Any
 
 from fpf_core._seam import Debt, Person, Request, Situation, Verdict, Vote
 from fpf_core._seam.sensitive import Masker
-from fpf_core._seam.values import compact, cut, digest, parsed, plain
+from fpf_core._seam.values import compact, cut, digest, iso_time, parsed, plain
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._ledger.trail import Event
 from fpf_langgraph._runtime.calls import Call, Prepared
 from fpf_langgraph._runtime.decisions import Approver, approver_of
-from fpf_langgraph._runtime.payloads import call_in, citations, iso_time, needed_by, subject_of
+from fpf_langgraph._runtime.payloads import call_in, needed_by, subject_of
 from fpf_langgraph._runtime.snapshot import Draft, Report, Snapshot
 
 MAX_VALUE_CHARS = 2000
@@ -133,7 +133,7 @@ def _grounds(verdict: Verdict) -> Event:
     evidence = {(evidence.id, key): record for evidence, key, record in verdict.relied_on}
     return {
         "reasons": [reason.message for reason in verdict.reasons_to_ask],
-        **citations(verdict),
+        **verdict.citations,
         "votes": [_vote(vote) for vote in verdict.request.votes] if verdict.request else [],
         "evidence": [
             {

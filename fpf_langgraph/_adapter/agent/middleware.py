@@ -20,9 +20,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import TracePolicy, omit_payload
 
 from fpf_langgraph._adapter import handover
-from fpf_langgraph._adapter.agent.endings import (
-    Ending,
-)
+from fpf_langgraph._adapter.agent.endings import Ending
 from fpf_langgraph._adapter.agent.nodes import (
     AsksInANode,
     HandsOver,

@@ -1,4 +1,4 @@
-"""What a turn does before it judges anything: it takes in what has happened since the last one."""
+"""Takes in what earlier turns have left outstanding: edits, settlements and calls left behind."""
 
 import json
 from collections.abc import Sequence
@@ -7,75 +7,15 @@ from decimal import Decimal
 from math import inf
 from typing import Any
 
-from fpf_core._seam import SECRETS, Debt, Memory, Result, Turn
+from fpf_core._seam import SECRETS, Footprint, Memory, Result
 from fpf_core._seam.sensitive import Secret
-from fpf_langgraph._ledger.records import RECEIPT, CallRecord
+from fpf_langgraph._ledger.records import LEFT, RECEIPT, CallRecord
 from fpf_langgraph._runtime import repeats, trail_events
-from fpf_langgraph._runtime.calls import is_by_code, turn_of
-from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.judging import Judging, unsettled_of
-from fpf_langgraph._runtime.state import (
-    NOTES_FORMAT,
-    Change,
-    Json,
-    Notes,
-    changed,
-    document_of,
-    value_at,
-)
+from fpf_langgraph._runtime.repeats import is_by_code, turn_of
+from fpf_langgraph._runtime.state import Change, Json, Notes, changed, document_of, value_at
 
-LEFT = "", ""  # in place of where a move in doubt began, once the thread has gone on from there
-
-_EDITS_REMEMBERED = _TASKS_REMEMBERED = 16
-
-
-def open_turn(judging: Judging) -> None:
-    """Count the turn, bind what the host says, and end what earlier turns left unfinished."""
-    draft, facts = judging.draft, judging.facts
-    judging.require(facts.confirmed)
-    catch_up(judging)
-    is_codes = facts.code and facts.code.is_a_turn
-    if _note_the_task(judging) if is_codes else _note_the_message(judging):
-        Turn(draft.progress.judge, draft.memory, lambda: judging.snapshot.now).begin()
-    if facts.heard is not None:
-        draft.memory.hear(facts.heard)
-        draft.notes.heard_in, draft.notes.heard_at = facts.run.id, facts.run.checkpoint
-    _bind_host(judging)
-    repeats.find_lost_moves(draft.notes, facts)
-    if facts.old_turn:
-        facts.old_turn.convert(judging)
-    draft.progress.is_open = True
-
-
-def _note_the_task(judging: Judging) -> bool:
-    """Note the task whose code makes this turn's calls. True if it counts as a new turn."""
-    facts, notes, task = judging.facts, judging.draft.notes, turn_of(judging.facts.message)
-    if task in notes.tasks:
-        return False
-    notes.format, notes.tasks = NOTES_FORMAT, [*notes.tasks, task][-_TASKS_REMEMBERED:]
-    if facts.run.has_input:
-        notes.rejections = {}
-    return True
-
-
-def _note_the_message(judging: Judging) -> bool:
-    """Note the model's message. True if it counts as a new turn, and so ages the evidence.
-
-    A replay does not, nor do the calls to which the user has just said yes.
-    """
-    facts, notes, records = judging.facts, judging.draft.notes, judging.draft.records
-    last, message = notes.message, turn_of(facts.message)
-    if last == message:
-        return False
-    if (notes.rejections or notes.unspent) and (since := facts.since(last)).person_wrote:
-        notes.rejections = {}
-        if facts.run.has_input or since.is_found:  # or else the last turn was a rival run's
-            notes.unspent = {}
-    notes.format, notes.message, notes.asker = NOTES_FORMAT, message, None
-    confirmed = filter(None, map(records.get, facts.confirmed))
-    own = filter(None, (records.get(call.key) for call in facts.calls))
-    only_goes_on = any(last in (None, record.message) for record in confirmed)
-    return not (only_goes_on or any(record.run or record.task for record in own))
+_EDITS_REMEMBERED = 16
 
 
 def catch_up(judging: Judging, *, leaves_its_calls: bool = False) -> None:
@@ -83,14 +23,12 @@ def catch_up(judging: Judging, *, leaves_its_calls: bool = False) -> None:
     facts, draft = judging.facts, judging.draft
     if facts.edits:
         is_new = judging.snapshot.state.is_new
-        owed = debts_of(judging)
+        owed = judging.debts()
         draft.memory, draft.notes = edited(draft.memory, draft.notes, facts.edits, is_new=is_new)
-        draft.events += trail_events.debts("forgiven", owed, apart_from=debts_of(judging))
+        draft.events += trail_events.debts("forgiven", owed, apart_from=judging.debts())
     if facts.old_turn:
         facts.old_turn.take_in_records(judging)
-    if not any(record.is_active for record in draft.records.values()):
-        return
-    own = keys_of_the_turn(judging)
+    own = judging.keys_of_the_turn()
     if leaves_its_calls:
         own = {key for key, record in draft.records.items() if record.message == facts.message}
     for record in list(draft.records.values()):
@@ -98,18 +36,6 @@ def catch_up(judging: Judging, *, leaves_its_calls: bool = False) -> None:
         if is_unfinished and record.key not in own and not record.is_in_review:
             _withdraw_if_left_behind(judging, record)
     take_in_outcomes(judging)
-
-
-def keys_of_the_turn(judging: Judging) -> set[str]:
-    """Those of its calls, and of the records that stand for them."""
-    keys = {call.key for call in judging.facts.calls}
-    return keys | {repeats.original_of(judging.draft.records.get(key)) or key for key in keys}
-
-
-def debts_of(judging: Judging) -> dict[str, Debt]:
-    """All that the agent owes now, by id."""
-    owed = judging.turn().debts() if judging.draft.memory.debts else ()
-    return {each.id: each for each in owed}
 
 
 def edited(
@@ -196,6 +122,20 @@ def note_departure(judging: Judging, *, is_placed: bool = False) -> None:
             draft.records[record.key] = record.but(started_in=LEFT)
 
 
+def keep_dropped_for_good(judging: Judging, footprint: Footprint) -> None:
+    """What this move drops must not come back if one in doubt turns out not to have run."""
+    records = judging.draft.records
+    for record in records.values():
+        if record.status == "unknown" and record.receipt and judging.is_ours(record):
+            dropped = tuple(
+                (name, key, held)
+                for name, key, held in record.receipt.dropped
+                if (name, key) not in footprint.drops and (name, None) not in footprint.drops
+            )
+            if dropped != record.receipt.dropped:
+                records[record.key] = record.but(receipt=replace(record.receipt, dropped=dropped))
+
+
 def apply_settlement(judging: Judging, record: CallRecord) -> None:
     """Bring position, evidence and budgets into line with the host's word on a call."""
     draft, call, stored = judging.draft, unsettled_of(record), record.result or {}
@@ -208,10 +148,10 @@ def apply_settlement(judging: Judging, record: CallRecord) -> None:
         return
     if judging.shared:
         judging.shared.finish(record.key, call.footprint)
-    owed = debts_of(judging)
+    owed = judging.debts()
     said = judging.turn_beyond_doubt().settle(call, _result_in(stored), ran=ran)
-    draft.events += trail_events.debts("met", owed, apart_from=debts_of(judging))
-    draft.events += trail_events.debts("owed", debts_of(judging), apart_from=owed)
+    draft.events += trail_events.debts("met", owed, apart_from=judging.debts())
+    draft.events += trail_events.debts("owed", judging.debts(), apart_from=owed)
     stored = stored | ({RECEIPT: said} if said else {})
     record = record.but(result=stored) if said else record
     repeats.note_receipt(draft.notes, record.key, said)
@@ -269,21 +209,3 @@ def leave_halfway(judging: Judging, record: CallRecord) -> None:
     left = record.then("unknown", in_doubt=True) if has_effect else record.then("withdrawn")
     judging.draft.records[record.key] = left
     judging.draft.events.append(trail_events.change_of(record, left.status))
-
-
-def _bind_host(judging: Judging) -> None:
-    facts, draft = judging.facts, judging.draft
-    policy, notes, identity = facts.policy, draft.notes, facts.identity
-    try:
-        if isinstance(identity, HostFault):
-            raise identity
-        if identity:
-            identity = identity.copy()
-            policy.host.bind(judging.turn().situation(), identity)
-            draft.progress.judge = policy.judge_under(identity)
-        notes.pin = identity if policy.host.reads_the_runtime else None
-    except HostFault as fault:
-        draft.progress.host_fault = str(fault)
-        notes.pin = None if facts.run.has_input else notes.pin
-    if notes.pin:
-        notes.run = facts.run.id
