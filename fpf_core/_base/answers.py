@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from fpf_core._base.json import scalars_in
+from fpf_core._base.json import parsed, scalars_in
 
 _YES = (
     "yes|y|yeah|yep|yup|sure|ok|okay|confirm|confirmed|i confirm|agreed|i agree|correct"
@@ -14,9 +14,15 @@ _PLAIN_YES = re.compile(rf"(?:(?:{_COURTESY}) )?(?:{_YES})(?: (?:{_YES}|{_COURTE
 _PAUSES = re.compile(r"[\s,.!\-\u2013\u2014]+")
 _NO = (
     "no|n|nope|nah|never|no way|not now|not yet|false|deny|denied|reject|rejected|decline"
-    "|declined|cancel|stop|don't|do not|don't do it|do not do it|don't do that"
+    "|declined|cancel|stop|don't|do not|(?:absolutely|certainly|definitely|of course|rather) not"
 )
 _PLAIN_NO = re.compile(rf"(?:(?:{_COURTESY}) )?(?:{_NO})(?: (?:{_NO}|{_COURTESY}))*")
+# "No I did not" and "do not pay", but neither "no longer needed" nor "don't need it".
+_OPENS_WITH_A_NO = re.compile(
+    r"(?:no|nope|nah) (?:i|we|you|it|that|this|don't|do not|not|please)\b"
+    r"|(?:please )?(?:don't|do not) (?!need\b|like\b|use\b|fit\b|have\b)"
+)
+_ORNAMENTS = re.compile(r"[^\w\s']|_")  # such as Markdown's, quotes and emoji
 _CLAUSE_END = re.compile(r"[,.!;:\n\u2013\u2014]| - ")
 _LONGEST = 60
 _BLANKS = (None, "", 0, "0")
@@ -33,12 +39,15 @@ def is_a_no(answer: Any) -> bool:
 
     "No, it is too much" is one. "No longer needed" answers some other question.
     """
+    answer = _as_sent(answer)
     if isinstance(answer, dict) and len(answer) == 1:
         (answer,) = answer.values()
     if not isinstance(answer, str):
         return answer is False
-    words = _words(_CLAUSE_END.split(answer.strip(), maxsplit=1)[0])
-    return len(words) <= _LONGEST and _PLAIN_NO.fullmatch(words) is not None
+    clause = _words(_CLAUSE_END.split(answer.strip(), maxsplit=1)[0])
+    words = _words(_ORNAMENTS.sub(" ", clause)).strip("'")
+    is_plain = len(words) <= _LONGEST and _PLAIN_NO.fullmatch(words)
+    return bool(is_plain or _OPENS_WITH_A_NO.match(words))
 
 
 def flaw_in(answer: Any) -> str | None:
@@ -47,12 +56,17 @@ def flaw_in(answer: Any) -> str | None:
     Nothing says which field of a form is the decision, so a no in any of them counts. Zero is how
     many screens send a no.
     """
-    parts = list(scalars_in(answer))
+    parts = list(scalars_in(_as_sent(answer)))
     if any(map(is_a_no, parts)):
         return "the answer was no"
     if all((part.strip() if isinstance(part, str) else part) in _BLANKS for part in parts):
         return "the answer was empty or zero"
     return None
+
+
+def _as_sent(answer: Any) -> Any:
+    """Some screens can send a form only as JSON text."""
+    return parsed(answer) if isinstance(answer, str) else answer
 
 
 def _words(text: str) -> str:

@@ -2,7 +2,8 @@
 
 A ledger that is less durable than the checkpoints lets a resumed thread repeat a move. So with a
 SQLite or Postgres checkpointer it is in the same database, and with one in memory, in memory. Of
-any other the guard cannot tell, and then no move starts.
+any other the guard cannot tell, and then no move starts. Nor does one if the ledger would store in
+the clear what the checkpoints encrypt, or be shared by checkpointers in separate schemas.
 """
 
 import os
@@ -19,16 +20,31 @@ from uuid import uuid4
 from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 
 from fpf_core._seam.values import digest
-from fpf_langgraph._adapter.internals import checkpointers_of, identity_of, sqlite_file_of
+from fpf_langgraph._adapter.internals import (
+    checkpointers_of,
+    identity_of,
+    rows_from_postgres,
+    sqlite_file_of,
+)
 from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger, PostgresLedger, SqliteLedger
 from fpf_langgraph._ledger.sql import SqlLedger
+from fpf_langgraph._runtime.io import IO
 
-CANNOT_TELL = (
+_CANNOT_TELL = (
     "the guard must keep its ledger as long as the checkpoints last, and cannot tell where a {kind}"
     ' keeps those. Pass ledger="postgresql://..." or "sqlite:///path" to the guard or, to have a'
     " restart forget what has run, ledger=MemoryLedger()"
+)
+_ENCRYPTED = (
+    "the checkpoints are encrypted, and the guard's ledger would hold calls' arguments and results"
+    " in the clear: pass ledger= to the guard, with the URL of a database that may hold them"
+)
+_SESSIONS_SCHEMA = (
+    "the checkpointer's connection has set a search_path, which the guard's own would lack: put it"
+    " in the connection string, as options=-csearch_path=NAME, or pass ledger= to the guard"
 )
 _CLOSED = (
     "the guard's ledger is in the checkpointer's database, and that connection was closed before"
@@ -38,9 +54,14 @@ _WHICH_ONE = (
     "this guard has not run yet, and the graphs of this process keep their checkpoints in several"
     " places, so it cannot tell where its ledger is: pass ledger= to the guard"
 )
+_HAS_SET_A_SCHEMA = (
+    "SELECT 1 FROM pg_settings"
+    " WHERE name = 'search_path' AND setting <> reset_val AND current_schema() <> 'public'"
+)
 
 _of_checkpointers: WeakKeyDictionary[Any, Ledger] = WeakKeyDictionary()
 _in_databases: WeakValueDictionary[str, SqlLedger] = WeakValueDictionary()
+_in_the_default_schema: WeakSet[Any] = WeakSet()
 _in_use: WeakSet[Ledger] = WeakSet()
 _lock = RLock()
 _PROCESS = uuid4().hex
@@ -132,9 +153,33 @@ class DefaultLedger:
         return list(dict.fromkeys(filter(None, found))) or [self._own]
 
 
+async def is_in_a_sessions_schema(saver: Any, io: IO) -> bool:
+    """Whether a Postgres checkpointer's tables are not where its connection string leads."""
+    if not _is_on_postgres(saver) or identity_of(saver) in _in_the_default_schema:
+        return False
+    rows = await rows_from_postgres(saver, _HAS_SET_A_SCHEMA, io)
+    if rows == []:
+        _in_the_default_schema.add(identity_of(saver))
+    return bool(rows)
+
+
+def why_there_is_no_ledger(saver: Any) -> str:
+    if _is_encrypted(saver):
+        return _ENCRYPTED
+    if _is_on_postgres(saver) and conninfo_of(saver.conn):
+        return _SESSIONS_SCHEMA
+    return _CANNOT_TELL.format(kind=type(saver).__name__)
+
+
+def _is_encrypted(saver: Any) -> bool:
+    return isinstance(getattr(saver, "serde", None), EncryptedSerializer)
+
+
 def _ledger_for(saver: Any, in_memory: Ledger) -> Ledger | None:
     if isinstance(saver, InMemorySaver):
         return in_memory
+    if _is_encrypted(saver):
+        return None
     if _is_on_sqlite(saver):
         try:
             path = sqlite_file_of(saver)
@@ -143,7 +188,7 @@ def _ledger_for(saver: Any, in_memory: Ledger) -> Ledger | None:
         if not path:
             return None if path is None else in_memory
         return _in_database(str(Path(path).absolute()), SqliteLedger)
-    if is_a(saver, "postgres.base", "BasePostgresSaver"):
+    if _is_on_postgres(saver):
         conninfo = conninfo_of(saver.conn)
         return _in_database(conninfo, PostgresLedger) if conninfo else None
     return None
@@ -157,7 +202,7 @@ def location_of(saver: Any) -> str | None:
     elif _is_on_sqlite(saver):
         path = sqlite_file_of(saver)
         where = path and [socket.gethostname(), str(Path(path).absolute())]
-    elif is_a(saver, "postgres.base", "BasePostgresSaver") and (info := conninfo_of(saver.conn)):
+    elif _is_on_postgres(saver) and (info := conninfo_of(saver.conn)):
         from psycopg.conninfo import conninfo_to_dict
 
         where = conninfo_to_dict(info) | {"password": None}
@@ -166,6 +211,10 @@ def location_of(saver: Any) -> str | None:
 
 def _is_on_sqlite(saver: Any) -> bool:
     return is_a(saver, "sqlite", "SqliteSaver") or is_a(saver, "sqlite.aio", "AsyncSqliteSaver")
+
+
+def _is_on_postgres(saver: Any) -> bool:
+    return is_a(saver, "postgres.base", "BasePostgresSaver")
 
 
 def is_a(saver: Any, module: str, name: str) -> bool:

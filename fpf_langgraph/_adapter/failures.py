@@ -33,6 +33,13 @@ _TRANSPORT_ERRORS = {
 # JSON-RPC's codes for a request that was not understood, so that nothing was done about it.
 _NOT_UNDERSTOOD = (-32700, -32600, -32601, -32602)
 _MCP_ERRORS: dict[str, tuple[str, ...]] = {"mcp": ("MCPError", "McpError")}
+_STATUS_NAMES = ("status_code", "http_status", "status")
+_WITH_A_CODE: dict[str, tuple[str, ...]] = {
+    "urllib.error": ("HTTPError",),
+    "google.api_core.exceptions": ("GoogleAPICallError",),
+    "google.genai.errors": ("APIError",),
+}
+_BOTO_ERRORS: dict[str, tuple[str, ...]] = {"botocore.exceptions": ("ClientError",)}
 
 
 def is_an_answer(error: BaseException) -> bool:
@@ -66,14 +73,13 @@ def _is_a_refusal(error: BaseException) -> bool:
 
 def _http_status(error: BaseException) -> int | None:
     """HTTP clients put it on the error or on its response, under one of a few names."""
-    if isinstance(error, _loaded({"urllib.error": ("HTTPError",)})):
-        return int(error.code)  # type: ignore[attr-defined]
-    for holder in (error, getattr(error, "response", None)):
-        for name in ("status_code", "http_status", "status"):
-            status = getattr(holder, name, None)
-            if isinstance(status, int) and 100 <= status < 600:
-                return status
-    return None
+    response = getattr(error, "response", None)
+    found = [getattr(holder, name, None) for holder in (error, response) for name in _STATUS_NAMES]
+    if isinstance(error, _loaded(_WITH_A_CODE)):
+        found.append(getattr(error, "code", None))
+    if isinstance(error, _loaded(_BOTO_ERRORS)) and isinstance(response, dict):
+        found.append(response.get("ResponseMetadata", {}).get("HTTPStatusCode"))
+    return next((each for each in found if isinstance(each, int) and 100 <= each < 600), None)
 
 
 def _loaded(names: dict[str, tuple[str, ...]]) -> tuple[type[BaseException], ...]:

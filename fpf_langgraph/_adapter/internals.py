@@ -4,6 +4,7 @@
 one has gone, no call runs.
 """
 
+import asyncio
 import gc
 import inspect
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
@@ -35,6 +36,8 @@ from langgraph.prebuilt.tool_node import (
 from langgraph.pregel import Pregel
 from langgraph.pregel._messages import StreamMessagesHandler
 from langgraph.types import Command
+
+from fpf_langgraph._runtime.io import IO, running_loop
 
 _T = TypeVar("_T")
 
@@ -190,6 +193,11 @@ class Internals:
     def interrupts_of_this_step(self) -> set[str]:
         """The ids of those at which its tasks have paused, in this run or an earlier one."""
         return {each.id for raised in self.written_in_this_step(INTERRUPT) for each in raised}
+
+    def has_paused(self, task_id: str) -> bool:
+        """Whether an earlier attempt at this task of this step ended at an interrupt."""
+        writes = [*self._loop.checkpoint_pending_writes]
+        return any((write[0], write[1]) == (task_id, INTERRUPT) for write in writes)
 
     @property
     def unfinished_tasks(self) -> set[str]:
@@ -561,6 +569,28 @@ def sqlite_file_of(saver: Any) -> str | None:
     if path is None or str(path).startswith("file:"):
         return None
     return "" if str(path) == ":memory:" else str(path)
+
+
+async def rows_from_postgres(saver: Any, query: str, io: IO) -> list[Any] | None:
+    """Ask through a Postgres checkpointer's own connection, taking turns with its saves.
+
+    Code that blocks an async checkpointer's loop cannot, and gets None.
+    """
+
+    async def ask() -> list[Any]:
+        async with saver._cursor() as cursor:
+            return await (await cursor.execute(query)).fetchall()  # type: ignore[no-any-return]
+
+    def ask_and_wait() -> list[Any]:
+        if hasattr(saver, "loop"):
+            return asyncio.run_coroutine_threadsafe(ask(), saver.loop).result()
+        with saver._cursor() as cursor:
+            return cursor.execute(query).fetchall()  # type: ignore[no-any-return]
+
+    is_async = hasattr(saver, "loop")
+    if is_async and io.is_async:
+        return await ask()
+    return None if is_async and saver.loop is running_loop() else await io.call(ask_and_wait)
 
 
 class _Anchor(list[Any]):

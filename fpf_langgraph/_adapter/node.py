@@ -34,6 +34,7 @@ from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.toolbox import Toolbox, only_to_show
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._adapter.wrapping import Wrapping
+from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
 from fpf_langgraph._runtime.repeats import TASK
@@ -235,7 +236,7 @@ class GuardNode(Wrapping, ToolNode):
         bookmarks = Bookmarks(task, turn) if len(calls) > 1 or turn.is_old else None
         reports: dict[Call, Report | None] = {}
         outputs: dict[Call, Output] = {}
-        errors: list[tuple[int, Exception]] = []
+        errors: list[tuple[Call, Exception]] = []
 
         async def answer(call: Call) -> None:
             request = request_for(task, call, turn.tools, state)
@@ -250,7 +251,7 @@ class GuardNode(Wrapping, ToolNode):
                 except Exception as error:
                     outputs[call] = self._handled(error, request, execution.report, io)
             except Exception as error:
-                errors.append((call.position, error))
+                errors.append((call, error))
             finally:
                 reports[call] = execution.report
 
@@ -268,7 +269,7 @@ class GuardNode(Wrapping, ToolNode):
         finally:
             await turn.report(task, [reports.get(call) for call in calls])
         if errors:
-            raise min(errors, key=_precedence)[1]
+            raise min(errors, key=partial(_precedence, turn.records))[1]
         return [(reports[call], outputs[call]) for call in calls]
 
     def _handled(
@@ -326,11 +327,17 @@ def _users_part(state: Any) -> Any:
     )
 
 
-def _precedence(failure: tuple[int, Exception]) -> tuple[bool, bool, bool, int]:
-    """What a turn raises: an error, else the guard's pause, else a tool's; of equals, the first."""
-    position, error = failure
+def _precedence(
+    records: Mapping[str, CallRecord], failure: tuple[Call, Exception]
+) -> tuple[bool, bool, bool, int]:
+    """What a turn raises: an error, else a tool's pause, else the turn's; of equals, the first.
+
+    A subagent's request is a pause of its tool, so the call that is shown is the `asker`.
+    """
+    call, error = failure
     is_ours = isinstance(error, Pause)
-    return is_pause(error), is_ours and not error.args[0], is_ours, position
+    is_a_tools = not is_ours or (call.key in records and records[call.key].status == "suspended")
+    return is_pause(error), is_ours and not error.args[0], not is_a_tools, call.position
 
 
 # `create_react_agent` sends its tool node one task for each call, and this node takes whole turns.

@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -14,8 +14,12 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from fpf_core._seam.sensitive import Masker, fingerprints_keyed_by
 from fpf_core._seam.values import GuardWarning
-from fpf_langgraph._adapter.channel import Pointer, pointer_in
-from fpf_langgraph._adapter.default_ledger import CANNOT_TELL, DefaultLedger
+from fpf_langgraph._adapter.channel import KEY, Pointer, pointer_in
+from fpf_langgraph._adapter.default_ledger import (
+    DefaultLedger,
+    is_in_a_sessions_schema,
+    why_there_is_no_ledger,
+)
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.internals import when_the_thread_goes
 from fpf_langgraph._adapter.messages import tools_that_ran_earlier
@@ -77,7 +81,10 @@ class Thread:
     old_answers: Json = field(default_factory=dict)  # given to format 1, by the request's id
 
     @classmethod
-    async def find(cls, guard: Guard, task: GraphTask, state: Any) -> "Thread":
+    async def find(
+        cls, guard: Guard, task: GraphTask, state: Any, *, runs_several: bool = False
+    ) -> "Thread":
+        """With `runs_several`, this one task runs more than one of a turn's calls."""
         policy, pointer = guard.policy, pointer_in(state) or Pointer()
         old_notes, old_answers = (
             migrations.paused_tasks(task.internals.answers_of_each_task())
@@ -107,7 +114,7 @@ class Thread:
         if pointer.get("thread_id") != place.thread_id or ledger is not home:
             await thread._take_along_its_source(task)
         if generation.is_legacy or (generation.is_new and not task.facts.has_input):
-            await thread._take_along_an_old_release(task, old_notes)
+            await thread._take_along_an_old_release(task, old_notes, runs_several)
         return thread
 
     @property
@@ -129,7 +136,7 @@ class Thread:
             and self.policy.enforcing
             and any(map(self.policy.needs_a_ledger, tools))
         ):
-            raise LedgerError(CANNOT_TELL.format(kind=type(task.saver).__name__))
+            raise LedgerError(why_there_is_no_ledger(task.saver))
 
     def check_what_is_forgotten(
         self,
@@ -263,13 +270,24 @@ class Thread:
             last = self.place._replace(agent=max(moves, key=lambda move: move.version).agent)
             self.edits.append(_as_an_edit(await self._read(task, self.ledger, last)))
 
-    async def _take_along_an_old_release(self, task: GraphTask, old_notes: Sequence[Json]) -> None:
-        self.old_turn = migrations.OldTurn((), old_notes)
+    async def _take_along_an_old_release(
+        self, task: GraphTask, old_notes: Sequence[Json], runs_several: bool
+    ) -> None:
+        written = task.internals.written_in_this_step(KEY) if task.is_resumed_here else ()
+        edits, finished = migrations.finished_tasks(written)
+        self.edits += edits
+        by_a_tool = (
+            runs_several
+            and self.policy.enforcing
+            and task.internals.has_paused(task.id)
+            and not any(notes["waiting"] for notes in old_notes)
+        )
+        self.old_turn = migrations.OldTurn((), old_notes, finished, by_a_tool)
         if not (self.generation.is_legacy and task.saver) or "salt" in self.pointer:
             return
         for saved in await task.load_all(migrations.recovery_name(task.agent), limit=1):
             self.edits, recovered = migrations.with_recovery(self.edits, saved)
-            self.old_turn = migrations.OldTurn(recovered, old_notes)
+            self.old_turn = replace(self.old_turn, recovered=recovered)
         if migrations.lacks_large_evidence(self.edits):
             key, history = migrations.LARGE_EVIDENCE, await task.history()
             written = [
@@ -290,6 +308,8 @@ async def _home(guard: Guard, task: GraphTask) -> Ledger | None:
     if not isinstance(given, DefaultLedger):
         return given
     ledger = given._beside(task.saver)
+    if ledger and ledger._durable and await is_in_a_sessions_schema(task.saver, task.io):
+        return None
     if ledger and given._lacks_stops:
         await blocking(ledger, task.io, given._carry_stops)
     if guard.policy.shares_between_threads and len(given._met) > 1:

@@ -123,7 +123,9 @@ class GuardedTurn:
         if latest and task.internals.is_cached(task.id):
             raise ValueError(_CACHED)
         policy, messages = guard.policy, guard.messages_of(state)
-        thread = await Thread.find(guard, task, state)
+        thread = await Thread.find(
+            guard, task, state, runs_several=has_all_tools and len(proposals) > 1
+        )
         names = [proposed["name"] for _, _, proposed in proposals]
         if latest:
             thread.require_a_ledger(task, names)
@@ -315,7 +317,8 @@ class GuardedTurn:
     @property
     def records(self) -> dict[str, CallRecord]:
         """By the key of each call that has one, the record that stands for it."""
-        held = self.driver.state.records
+        old = self._thread.old_turn.recovered if self._thread.old_turn else ()
+        held = {**{record.key: record for record in old}, **self.driver.state.records}
         own = ((call.key, held[call.key]) for call in self.calls if call.key in held)
         standing = {key: held.get(original_of(record) or key) for key, record in own}
         return {key: record for key, record in standing.items() if record}

@@ -23,6 +23,7 @@ Choice = dict[str, Any]  # a decision as a resume would give it, or {"type": "an
 
 NOT_FOUND = "There is no such request, or it is not for you."
 _ENDED = "This request has ended, so your answer was not taken."
+_NOT_IN_THE_QUEUE = "This request has ended or is not in the queue, so your answer was not taken."
 
 
 class AnswerError(ValueError):
@@ -129,7 +130,7 @@ class AnswerTaker:
             if record.request_id == request_id
         }
         if not calls:
-            raise RequestChangedError(_ENDED)
+            raise RequestChangedError(_NOT_IN_THE_QUEUE)
         return sorted(calls.values(), key=lambda record: record.paused.position)
 
     def enqueue_all(self, choices: Sequence[tuple[CallRecord, Choice]]) -> None:

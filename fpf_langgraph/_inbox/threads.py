@@ -6,10 +6,10 @@ import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol
+from uuid import uuid4
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import BaseMessage, convert_to_messages
@@ -26,6 +26,7 @@ from fpf_langgraph._adapter.task import SECRETS, WOKEN, documents_in, namespace_
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._pending import Pending, pending
 from fpf_langgraph._runtime.events import ThreadBusyError
+from fpf_langgraph._runtime.io import in_a_thread
 from fpf_langgraph._runtime.resumption import rebuilt_context
 
 Json = dict[str, Any]
@@ -123,15 +124,18 @@ async def called(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any
 
     A sync one may take minutes, so it gets a thread of its own and leaves the loop's pool free.
     """
-    work = partial(function, *args, **kwargs)
-    if inspect.iscoroutinefunction(function):
-        return await work()
-    pool = ThreadPoolExecutor(1, "fpf-queue")
+    work, pool = partial(function, *args, **kwargs), ThreadPoolExecutor(1, "fpf-queue")
     try:
-        result = await asyncio.wrap_future(pool.submit(copy_context().run, work))
+        is_async = inspect.iscoroutinefunction(function)
+        result = work() if is_async else await in_a_thread(work, pool)
+        return await result if isinstance(result, Awaitable) else result
+    except asyncio.CancelledError as error:
+        task = asyncio.current_task()
+        if task and task.cancelling():
+            raise
+        raise RuntimeError("something that it waited for was cancelled") from error
     finally:
         pool.shutdown(wait=False)
-    return await result if isinstance(result, Awaitable) else result
 
 
 class _ModelErrors(BaseCallbackHandler):
@@ -189,6 +193,8 @@ class _InProcess:
         bound = (self.graph.config or {}).get("tags", ())  # which the graph adds again
         tags = [tag for tag in run["config"].get("tags", ()) if tag not in bound]
         own: Any = self._address() | {"metadata": {WOKEN: True}, "callbacks": [errors]}
+        if run.get("input") is not None and "run_id" in run["config"].get("configurable", ()):
+            own["metadata"]["run_id"] = uuid4().hex  # or LangGraph takes it for the same run
         config = merge_configs(run["config"] | {"tags": tags}, own)
         # Merging takes a limit that equals LangChain's default for none at all.
         if "recursion_limit" in run["config"]:

@@ -5,7 +5,7 @@ import inspect
 import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager
 from contextvars import copy_context
 from functools import partial
@@ -81,7 +81,7 @@ class AsyncIO:
         return future.result(), cancellation
 
     async def call(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        return await asyncio.to_thread(work, *args, **kwargs)
+        return await in_a_thread(partial(work, *args, **kwargs))
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
@@ -112,6 +112,12 @@ class AsyncIO:
 
 IO = SyncIO | AsyncIO
 SYNC, ASYNC = SyncIO(), AsyncIO()
+
+
+def in_a_thread(work: Callable[[], _T], pool: Executor | None = None) -> Awaitable[_T]:
+    """Like `asyncio.to_thread`, which waits for ever if the work raises `StopIteration`."""
+    loop = asyncio.get_running_loop()  # a coroutine turns that into a `RuntimeError`
+    return loop.run_in_executor(pool, copy_context().run, lambda: run_sync(SYNC.call(work)))
 
 
 def running_loop() -> asyncio.AbstractEventLoop | None:

@@ -6,7 +6,7 @@ snapshot of its changes and its calls' records. Each is turned here into edits a
 thread's next turn writes to the ledger.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,8 +16,10 @@ from fpf_core._seam import Person, Request, Vote
 from fpf_core._seam.sensitive import STARS, Masker, Secret, with_leaves
 from fpf_core._seam.values import digest, plain
 from fpf_langgraph._ledger.records import STARTED, CallRecord
+from fpf_langgraph._runtime.approvals import no_to
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.judging import Judging
+from fpf_langgraph._runtime.repeats import fingerprint_of
 from fpf_langgraph._runtime.state import NOTES, NOTES_FORMAT, Change, Json, changed, value_at
 
 LARGE_EVIDENCE = "fpf_evidence"  # the key under which format 2 kept records that were large
@@ -62,6 +64,14 @@ def with_old_write(held: Json, write: Json) -> Json:
     }
     held = held if held and write["changes"] else held | write["state"]
     return held | {"edits": [*held.get("edits", ()), edit]}
+
+
+def finished_tasks(writes: Iterable[Json]) -> tuple[list[Json], set[int]]:
+    """The edits of format 1's tasks that finished before a pause, and their calls' positions."""
+    old = [write for write in writes if "changes" in write]
+    paths = (path for write in old for _, path, _ in write["changes"])
+    positions = {int(path[2]) for path in paths if [*path[:2]] == [NOTES, "outcomes"] and path[2:]}
+    return [with_old_write({}, write)["edits"][-1] for write in old], positions
 
 
 def recovery_name(agent: str) -> str:
@@ -144,6 +154,8 @@ class OldTurn:
 
     recovered: Sequence[CallRecord] = ()
     notes: Sequence[Json] = ()  # of each task that paused in format 1
+    finished: Collection[int] = ()  # the positions of calls whose tasks have written their charges
+    was_paused_by_a_tool: bool = False  # while one task ran all its calls
 
     def take_in_records(self, judging: Judging) -> None:
         judging.require(record.key for record in self.recovered)  # a run may have stored them
@@ -152,12 +164,17 @@ class OldTurn:
                 judging.draft.records[record.key] = record.but(revision=0)
 
     def convert(self, judging: Judging) -> None:
-        for call in judging.facts.calls:
+        calls = judging.facts.calls
+        has_left_no_trace = self.was_paused_by_a_tool and not any(map(judging.find, calls))
+        for call in calls:
             for notes in self.notes:
                 _take_over(judging, notes, call)
             record = judging.find(call)
-            if record and record.owner and not record.footprint and not record.applied:
-                _charge_a_claim(judging, call, record)
+            if has_left_no_trace and judging.policy.is_move(call.name):
+                _put_in_doubt(judging, call)
+            elif record and record.owner and not record.footprint and not record.applied:
+                if call.position not in self.finished:
+                    _charge_a_claim(judging, call, record)
             elif record and record.status == "failed" and record.in_doubt:
                 judging.write(record, status="unknown")
             elif record and record.request and record.status not in STARTED:
@@ -197,6 +214,14 @@ def _charge_a_claim(judging: Judging, call: Call, record: CallRecord) -> None:
     receipt = judging.turn().start(verdict, record.key)
     claimed = record.but(receipt=receipt, footprint=verdict.footprint())
     judging.draft.records[record.key] = replace(claimed, life=judging.facts.place.generation)
+
+
+def _put_in_doubt(judging: Judging, call: Call) -> None:
+    """With no ledger, format 1 did not note which moves had run beside a tool that paused."""
+    record, prepared = judging.record(call), judging.prepared(call)
+    if not (prepared.proposal.objection or no_to(record)):
+        started = record.but(status="unknown", in_doubt=True, fingerprint=fingerprint_of(prepared))
+        _charge_a_claim(judging, call, judging.write(started, tool=call.name, args=prepared.shown))
 
 
 def _take_over(judging: Judging, notes: Json, call: Call) -> None:

@@ -9,6 +9,7 @@ import dataclasses
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel, TypeAdapter
@@ -22,10 +23,10 @@ Json = dict[str, Any]
 MAX_SETTING_CHARS = 16_384
 _LIMITS = ("recursion_limit", "max_concurrency")
 
-# What LangGraph, its server, LangChain or the queue sets afresh for each run.
-_PER_RUN = re.compile(
-    r"(thread|run|task|cron)_id|run_attempt|checkpoint_(id|ns|map)|baggage|__\w+__"
-    r"|(__event_streaming|langgraph|ls|lc|fpf)_.*|langsmith-.*"
+# What is set afresh for each run: by LangGraph, and by its server, LangChain or the queue.
+_PER_RUN = re.compile(r"thread_id|checkpoint_(id|ns|map)|__\w+__|__event_streaming_.*")
+_PER_TRACE = re.compile(
+    r"(run|task|cron)_id|run_attempt|baggage|(langgraph|ls|lc|fpf)_.*|langsmith-.*"
 )
 _OF_A_CHECKPOINT = ("source", "step", "created_by")
 _OF_A_SERVER = "langgraph_request_id"
@@ -60,25 +61,32 @@ def settings_of(
         missing.extend(f"{part}.{name}" for name in values if name not in kept)
         return kept
 
+    configurable = config.get("configurable") or {}
+    is_on_a_server = _OF_A_SERVER in configurable
+    own = {name: v for name, v in configurable.items() if not _PER_RUN.fullmatch(str(name))}
     settings: Json = {
-        part: storable(part, of_the_host(config.get(part) or {}))
-        for part in ("configurable", "metadata")
+        "configurable": storable("configurable", _of_the_host(own) if is_on_a_server else own),
+        "metadata": storable("metadata", _of_the_host(config.get("metadata") or {})),
     }
     tags = [tag for tag in config.get("tags") or () if not _STEP_TAG.fullmatch(tag)]
     settings["tags"] = [tag for tag in tags if _is_storable(tag, hide)]
     settings |= {name: int(config[name]) for name in _LIMITS if config.get(name)}
-    is_on_a_server = _OF_A_SERVER in (config.get("configurable") or {})
     settings |= {"durability": durability, "is_on_a_server": is_on_a_server}
     settings = {name: value for name, value in settings.items() if value}
 
     if isinstance(context, BaseModel) or dataclasses.is_dataclass(type(context)):
-        fields = _fields_of(context)
-        encoded = _encoded(type(context), fields)
-        settings["context"] = storable("context", fields | encoded)
+        given, derived = _attributes_of(context)
+        encoded = _encoded(type(context), given | derived)
+        kept = storable("context", {name: encoded.get(name, v) for name, v in given.items()})
+        if len(kept) < len(given):  # the rest may have been made from a secret
+            missing += [f"context.{name}" for name in derived]
+        else:
+            kept |= storable("context", {name: encoded.get(name, v) for name, v in derived.items()})
+        settings["context"] = kept
         settings |= {"context_class": type(context).__qualname__, "encoded": sorted(encoded)}
     elif type(context) is dict:
         settings["context"] = storable(
-            "context", of_the_host(context) if is_on_a_server else context
+            "context", _of_the_host(context) if is_on_a_server else context
         )
     elif not _is_storable(context, hide):
         missing.append("context")
@@ -87,9 +95,13 @@ def settings_of(
     return json.loads(json.dumps(settings | {"missing": missing}))  # type: ignore[no-any-return]
 
 
-def of_the_host(values: Mapping[str, Any]) -> Json:
-    """Return the part of a `configurable` or of metadata that the host chose."""
-    own = {name: value for name, value in values.items() if not _PER_RUN.fullmatch(str(name))}
+def _of_the_host(values: Mapping[str, Any]) -> Json:
+    """Return the part that the host chose of metadata, or of what a server gives a run."""
+    own = {
+        name: value
+        for name, value in values.items()
+        if not (_PER_RUN.fullmatch(str(name)) or _PER_TRACE.fullmatch(str(name)))
+    }
     if _OF_A_SERVER in values and own.get("user_id") in (
         None,
         "",
@@ -104,7 +116,7 @@ def settings_in(metadata: Mapping[str, Any], *, needs_a_context: bool) -> Json:
 
     Its checkpoint's metadata has each value of its `configurable` that is a text or a number.
     """
-    own = {name: v for name, v in of_the_host(metadata).items() if name not in _OF_A_CHECKPOINT}
+    own = {name: v for name, v in _of_the_host(metadata).items() if name not in _OF_A_CHECKPOINT}
     plain_ones = {name: v for name, v in own.items() if isinstance(v, str | int | float)}
     return {"configurable": plain_ones, "missing": ["context"] if needs_a_context else []}
 
@@ -146,7 +158,10 @@ def restored(settings: Json, config: Mapping[str, Any], context: Any) -> Json:
 
 
 def rebuilt_context(settings: Json, fields: Json, schema: Any) -> Any:
-    """Return the object that a context was, from its fields. Raises `MissingSettingsError`."""
+    """Return the object that a context was, from its attributes. Raises `MissingSettingsError`.
+
+    Its constructor has already done its work on them, and must not do it twice.
+    """
     if getattr(schema, "__qualname__", None) != settings["context_class"]:
         raise MissingSettingsError(
             f"the run's context was a {settings['context_class']}, which is not the graph's"
@@ -154,7 +169,23 @@ def rebuilt_context(settings: Json, fields: Json, schema: Any) -> Any:
         )
     still_encoded = [n for n in settings["encoded"] if fields[n] is settings["context"].get(n)]
     fields = fields | {name: _decoded(schema, name, fields[name]) for name in still_encoded}
-    return schema.model_construct(**fields) if issubclass(schema, BaseModel) else schema(**fields)
+    if not issubclass(schema, BaseModel):
+        context = object.__new__(schema)
+        for name, value in fields.items():
+            object.__setattr__(context, name, value)  # it may be frozen
+        return context
+    private = {name: fields.pop(name) for name in schema.__private_attributes__ if name in fields}
+    declared = {name: fields.pop(name) for name in schema.model_fields if name in fields}
+    model = schema.__new__(schema)
+    model.__setstate__(  # as when it is unpickled
+        {
+            "__dict__": declared,
+            "__pydantic_fields_set__": {*declared, *fields},
+            "__pydantic_extra__": fields if schema.model_config.get("extra") == "allow" else None,
+            "__pydantic_private__": private if schema.__private_attributes__ else None,
+        }
+    )
+    return model
 
 
 def without_credentials(text: str) -> str:
@@ -163,10 +194,17 @@ def without_credentials(text: str) -> str:
     return "".join(STARS if _SECRET_TEXT.search(word) else word for word in words)
 
 
-def _fields_of(context: Any) -> Json:
+def _attributes_of(context: Any) -> tuple[Json, Json]:
+    """Return those that its constructor takes, and the rest. A cache is neither."""
+    kind = type(context)
     if isinstance(context, BaseModel):
-        return dict(context)
-    return {f.name: getattr(context, f.name) for f in dataclasses.fields(context) if f.init}
+        given = {name: getattr(context, name) for name in kind.model_fields}
+        return given | (context.model_extra or {}), dict(context.__pydantic_private__ or {})
+    fields = [each for each in dataclasses.fields(context) if hasattr(context, each.name)]
+    held = getattr(context, "__dict__", {}) | {f.name: getattr(context, f.name) for f in fields}
+    given = {each.name: held.pop(each.name) for each in fields if each.init}
+    caches = {name for name in held if isinstance(getattr(kind, name, None), cached_property)}
+    return given, {name: value for name, value in held.items() if name not in caches}
 
 
 def _encoded(schema: type, fields: Json) -> Json:

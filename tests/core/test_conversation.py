@@ -197,7 +197,17 @@ ASKING = """
 """
 
 
-@pytest.mark.parametrize("answer", [False, "no", "No, too dear.", " NO", {"approved": False}])
+NOES = [False, "no", "No, too dear.", " NO", {"approved": False}, '{"approved": false}', "false"]
+NOES += [
+    "No I don't want that",
+    "Do not pay",
+    "Absolutely not",
+    "**No**",
+    "no \N{THUMBS DOWN SIGN}",
+]
+
+
+@pytest.mark.parametrize("answer", NOES)
 def test_a_no_opens_nothing_and_is_asked_again_in_a_later_turn(answer):
     chat = Chat(ASKING)
     proposal = chat.verdict("go", n=1).proposal
@@ -205,8 +215,9 @@ def test_a_no_opens_nothing_and_is_asked_again_in_a_later_turn(answer):
     assert told(chat.turn.judge(proposal)) == "agreed: the answer was no"
     assert chat.verdict("wrap", paper=answer).fires  # its rule reads the answer
     assert chat.verdict("go", n=1).kind == "ask"
-    chat.turn.answer("agreed", None, "No longer needed")
-    assert chat.turn.judge(proposal).fires
+    for reason in ("No longer needed", "Don't need it"):
+        chat.turn.answer("agreed", None, reason)
+        assert chat.turn.judge(proposal).fires
 
 
 @pytest.mark.parametrize(

@@ -237,8 +237,8 @@ class TestFailuresInARow:
         plain.say(call("pay", card=CARD))
         queue = approved(plain)
         sweep(queue)
-        fail_once(monkeypatch, plain.graph, "invoke", asyncio.CancelledError())
-        with pytest.raises(asyncio.CancelledError):
+        fail_once(monkeypatch, plain.graph, "invoke", BaseException("killed"))
+        with pytest.raises(BaseException, match="killed"):
             sweep(queue)
         time.sleep(0.1)
         assert self.ends_well(plain, queue)
@@ -419,3 +419,15 @@ class TestDeletedThreads:
         (ops,) = reviewers(elsewhere, "ops")
         ops.post(ops.rows("stuck")[0], "dismiss")
         assert (ledger.pending(), events(plain, "withdrawn")[0]["by"]) == ([], {"id": "ops"})
+
+
+async def waits_for_what_is_cancelled(ask):
+    raise asyncio.CancelledError
+
+
+@pytest.mark.parametrize("hook", [lambda ask: next(iter(())), waits_for_what_is_cancelled])
+def test_a_hook_that_ends_oddly_is_a_failure_like_any_other(plain, hook):
+    paying(plain).say(call("pay", card=CARD))
+    queue = queue_of(plain, notify=hook)
+    asyncio.run(asyncio.wait_for(queue.asweep(), 30))
+    assert ["notify= raised RuntimeError" in each.problem for each in queue.stuck()] == [True]

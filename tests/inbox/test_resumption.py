@@ -1,8 +1,9 @@
 """What is stored of a run's settings, and what comes back."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass, field
 from enum import Enum
+from functools import cached_property
 from uuid import UUID
 
 import pytest
@@ -118,3 +119,48 @@ def test_on_a_server_a_secret_need_be_given_only_once():
         restored(settings, {}, None)
     assert restored(settings, {}, secret)["context"] == secret
     assert restored(settings, {"configurable": secret}, None)["config"]["configurable"] == secret
+
+
+def test_in_process_every_name_that_the_host_chose_comes_back():
+    own = dict.fromkeys(["task_id", "run_id", "cron_id", "ls_dir", "lc_number", "baggage"], "7")
+    assert restored(stored(configurable=own), {}, None)["config"]["configurable"] == own
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    api_key: str = ""
+    is_live: InitVar[bool] = True
+    url: str = field(init=False)
+
+    def __post_init__(self, is_live):
+        object.__setattr__(self, "name", f"tenant_{self.name}")
+        object.__setattr__(self, "url", f"{'live' if is_live else 'staging'}/{self.api_key}")
+
+    @cached_property
+    def client(self):
+        return object()
+
+
+class Session(BaseModel, extra="allow"):
+    name: str
+    _database: str = "production"
+
+    def model_post_init(self, _):
+        self.name = f"tenant_{self.name}"
+
+
+def test_a_context_comes_back_as_it_was_and_not_as_its_constructor_would_make_it():
+    target, session = Target("a", is_live=False), Session(name="a", more=1)
+    session._database = "staging"
+    assert target.client
+    for context in (target, session):
+        settings = stored(context)
+        fields = restored(settings, {}, None)["context"]
+        assert rebuilt_context(settings, fields, type(context)) == context
+
+
+def test_what_a_constructor_may_have_made_from_a_secret_is_not_stored():
+    settings = stored(Target("a", "hunter2"))
+    assert "hunter2" not in json.dumps(settings)
+    assert settings["missing"] == ["context.api_key", "context.url"]

@@ -65,3 +65,12 @@ def test_it_is_not_run_in_a_later_thread_with_the_same_id(desk):
     desk.write("Another customer.", call("verify"), "Hello.")
     assert "messages" not in ann.conversation(row)
     assert (sweep(queue), queue.ledger.pending(), desk.runs_of("credit")) == (0, [], [])
+
+
+def test_a_run_id_of_the_hosts_does_not_keep_its_run_from_starting(kind):
+    desk = Desk(kind, False).open()
+    desk.config["configurable"]["run_id"] = "nightly"
+    desk.write("Credit me", CREDIT, "It is in review.")
+    desk.model.script[:] = ["Done."]
+    approve(queue := queue_of(desk))
+    assert (sweep(queue), desk.ran) == (1, [("credit", 5)])

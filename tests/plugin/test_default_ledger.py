@@ -6,17 +6,19 @@ import subprocess
 import sys
 from contextlib import ExitStack, asynccontextmanager, closing
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
+from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.func import entrypoint
 from langgraph.types import Command
 from psycopg_pool import AsyncConnectionPool, ConnectionPool
 
-from fpf_langgraph import GuardMiddleware, LedgerError, pending
+from fpf_langgraph import GuardMiddleware, LedgerError, MemoryLedger, pending
 from fpf_langgraph._ledger import open_ledger
 from fpf_langgraph._ledger.base import last_seen
 from fpf_langgraph.testing import call
@@ -178,3 +180,47 @@ def test_memory_lets_go_of_a_thread_that_is_gone(agent, has_a_checkpointer):
     gc.collect()
     agent.guard.ledger.prune(timedelta(days=1))
     assert not (agent.guard.ledger._threads or agent.guard.ledger._calls)
+
+
+class Reversing:
+    def encrypt(self, plaintext):
+        return "reversed", plaintext[::-1]
+
+    def decrypt(self, ciphername, ciphertext):
+        return ciphertext[::-1]
+
+
+def test_what_the_checkpoints_encrypt_is_not_put_beside_them_in_the_clear(kind, tmp_path):
+    with SqliteSaver.from_conn_string(str(tmp_path / "threads.db")) as saver:
+        saver.serde = EncryptedSerializer(Reversing())
+        agent = Agent(kind, is_async=False, checkpointer=saver).build()
+        with pytest.raises(LedgerError, match=r"encrypted.*pass ledger="):
+            agent.say(call("preview", table="salaries"), call("load", table="salaries"))
+        assert b"salaries".hex().upper() not in (dump := "".join(saver.conn.iterdump()))
+        assert "salaries" not in dump and agent.runs_of("load") == []
+        agent.build(ledger=MemoryLedger()).say(LOAD)
+    assert agent.runs_of("load") == [("logs",)]
+
+
+@pytest.mark.parametrize(
+    ("saver", "is_async"),
+    [("postgres", False), ("async postgres", False), ("async postgres", True)],
+)
+def test_tenants_in_schemas_that_a_session_chose_share_no_ledger(saver, is_async, postgres_url):
+    agent = Agent("middleware", is_async)
+    agent.model.script[:] = [LOAD, "done"]
+
+    async def story():
+        async with opened(saver, postgres_url) as agent.checkpointer:
+            sql = "CREATE SCHEMA acme; SET search_path TO acme"
+            for step in (
+                partial(agent.checkpointer.conn.execute, sql, prepare=False),
+                agent.checkpointer.setup,
+            ):
+                await step() if "async" in saver else step()
+            graph, given = agent.build().graph, ({"messages": ["go"]}, agent.config)
+            await (graph.ainvoke(*given) if is_async else asyncio.to_thread(graph.invoke, *given))
+
+    with pytest.raises(LedgerError, match="options=-csearch_path"):
+        asyncio.run(story())
+    assert agent.ran == []

@@ -602,3 +602,8 @@ def test_what_the_guard_saves_outlives_a_pause_and_is_no_part_of_the_threads_his
     probe = Probe(read, questions=1)
     assert probe.run(GO, Command(resume="yes")) == [1, 2]
     assert [each.metadata["step"] for each in probe.graph.get_state_history(CONFIG)] == [1, 0, -1]
+
+
+def test_a_task_knows_that_it_has_paused_before():
+    probe = Probe(lambda its: its.has_paused(get_runtime().execution_info.task_id), questions=1)
+    assert probe.run(GO, Command(resume="yes")) == [False, True]

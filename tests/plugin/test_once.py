@@ -2,10 +2,12 @@
 
 import asyncio
 import inspect
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -28,6 +30,7 @@ from fpf_langgraph import (
     ThreadBusyError,
     idempotency_key,
 )
+from fpf_langgraph._adapter import failures
 from fpf_langgraph._adapter.failures import is_an_answer
 from fpf_langgraph._runtime import lifecycle
 from fpf_langgraph._runtime.events import Wait
@@ -139,6 +142,22 @@ class TestAnOutcomeThatIsUnknown:
     )
     def test_only_a_tools_own_answer_is_a_known_failure(self, error, is_known):
         assert is_an_answer(error) is is_known
+
+    @pytest.mark.parametrize(("status", "is_known"), [(400, True), (504, False)])
+    def test_cloud_clients_keep_the_status_in_places_of_their_own(
+        self, monkeypatch, status, is_known
+    ):
+        monkeypatch.setattr(failures, "_classes", failures._classes.__wrapped__)
+        held = {"code": status, "response": {"ResponseMetadata": {"HTTPStatusCode": status}}}
+        for module, name in (
+            ("botocore.exceptions", "ClientError"),
+            ("google.api_core.exceptions", "GoogleAPICallError"),
+        ):
+            kind = type(name, (Exception,), held)
+            monkeypatch.setitem(sys.modules, module, SimpleNamespace(**{name: kind}))
+            passed_on = ToolException("it failed")
+            passed_on.__cause__ = kind()
+            assert (is_an_answer(kind()), is_an_answer(passed_on)) == (is_known, is_known)
 
     @pytest.mark.parametrize("side", ["outer", "inner"])
     def test_retry_middleware_does_not_make_the_move_again(self, middleware, side):

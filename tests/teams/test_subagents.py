@@ -7,9 +7,9 @@ from langchain.agents import create_agent
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.types import Command, Send
+from langgraph.types import Command, Send, interrupt
 
-from fpf_langgraph import ApprovalQueue, GuardMiddleware
+from fpf_langgraph import ApprovalQueue, GuardMiddleware, pending
 from fpf_langgraph.testing import ScriptedModel, call
 from tests.plugin.harness import Agent, map_of
 from tests.teams.support import COUNT, SHELVES, WIPE_A, delegating, does, member, shelf_tools
@@ -293,3 +293,18 @@ def test_it_is_not_listed_while_a_run_may_yet_meet_it(middleware, ledger):
     agent = delegating(middleware, "middleware", OWING, WIPE_A, look, ledger=ledger)
     agent.say(call("delegate", job="a"))
     assert (agent.ran, meanwhile, owed(agent)) == ([("wipe", "a"), ("count",)], [], [])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_subagents_request_and_a_tools_own_question_each_get_their_answer(node, workers, order):
+    def choose():
+        """Ask which shelf."""
+        node.ran.append(("choose", interrupt("Which?")))
+
+    rules = SHELVES.replace("[count,", "[choose, count,")
+    delegating(node, workers, rules, wipe_it, tools=[*shelf_tools(node.ran), choose])
+    result = node.say([call("delegate", job="a"), call("choose")][::order])
+    for _ in range(2):
+        asks = pending(result)
+        result = node.invoke(asks[0].approve() if asks else Command(resume="b"))
+    assert sorted(node.ran) == [("choose", "b"), ("wipe", "a")] and "__interrupt__" not in result
