@@ -52,6 +52,6 @@ def test_a_turn_that_is_half_done_counts_once(tmp_path, fixture, thread, is_answ
                 assert set(ran) == ({"visa"} if not asks else {600} if paid else {100, 600})
                 paid = 700 if asks else 100
             ran.clear()
-            for amount in (250, *[50] * 14):
+            for amount in (250, *[50] * 16):
                 agent.invoke({"messages": [str(amount)]}, config)
     assert paid + sum(ran) == 1000
