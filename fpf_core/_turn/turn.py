@@ -103,15 +103,19 @@ class Turn:
 
     def slice(self, *, full: bool = False) -> dict[str, Any]:
         """What the model should know of its situation."""
-        return slice_of(self._judge, self.situation(), None, None, full)
+        return slice_of(self._judge, self.situation(), None, None, full, self._in_every_state)
 
     def offers(self) -> list[Verdict]:
         """A verdict on each move and bridge that starts here, before any arguments are known."""
-        _, moves, bridges = survey(self._judge, self.situation())
-        offers = [Verdict(_ANY_CALL, case) for case in (*moves, *bridges)]
+        _, moves, bridges = survey(self._judge, self.situation(), self._in_every_state)
+        return [Verdict(_ANY_CALL, case) for case in (*moves, *bridges)]
+
+    def _in_every_state(self, cases: list[Case]) -> list[Case]:
         if not self.unsettled:
-            return offers
-        return [*doubt.offers_in_every_state(self._judge, self._after(), offers, self.unsettled)]
+            return cases
+        offers = [Verdict(_ANY_CALL, case) for case in cases]
+        sure = doubt.offers_in_every_state(self._judge, self._after(), offers, self.unsettled)
+        return [offer.case for offer in sure]
 
     def doubtful_moves(self) -> set[str]:
         """While some move is unsettled, those that a model must not be told it can make."""

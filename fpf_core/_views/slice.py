@@ -1,6 +1,6 @@
 """The slice: what the model reads each turn, in as few tokens as will say it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from fpf_core._base.freshness import BINDING, CURRENT, STALE, Record
@@ -30,18 +30,22 @@ _RANK = {kind: rank for rank, kind in enumerate(OutcomeKind)}
 _NAME = {kind: kind.value for kind in OutcomeKind}
 _IDLE = OutcomeKind.IDLE
 
+Amendment = Callable[[list[Case]], list[Case]]  # of offers, by what the situation does not hold
 
-def survey(judge: Judge, at: Situation) -> tuple[Case, list[Case], list[Case]]:
+
+def survey(
+    judge: Judge, at: Situation, amended: Amendment = list
+) -> tuple[Case, list[Case], list[Case]]:
     """Judge everything that starts here. Returns the best on offer, the moves and the bridges."""
     overall = Case(at, None, None)
     context = judge.frame(overall)
     if context is None:
         return conclude(overall), [], []
     overall.kind = _IDLE
-    moves = judge.offers(at, context.moves_from(at.memory.state))
+    moves = amended(judge.offers(at, context.moves_from(at.memory.state)))
     if not context.crossings:
         return min(moves, key=_merit) if moves else overall, moves, []
-    bridges = judge.offers(at, context.crossings)
+    bridges = amended(judge.offers(at, context.crossings))
     ways = [case.move.id for case in bridges if case.move and not case.blockers]
     if ways:
         message = f"the way on is in another context: take the move {' or '.join(ways)}"
@@ -56,11 +60,16 @@ def _merit(case: Case) -> tuple[int, bool]:
 
 
 def slice_of(
-    judge: Judge, at: Situation, move_id: str | None, args: object, full: bool
+    judge: Judge,
+    at: Situation,
+    move_id: str | None,
+    args: object,
+    full: bool,
+    amended: Amendment = list,
 ) -> dict[str, Any]:
     memory = at.memory
     if move_id is None:
-        best, moves, bridges = survey(judge, at)
+        best, moves, bridges = survey(judge, at, amended)
     else:
         best = judge.named(at, move_id, args)
         moves, bridges = [best], []

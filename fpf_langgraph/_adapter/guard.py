@@ -25,7 +25,7 @@ from fpf_langgraph._adapter.channel import (
 )
 from fpf_langgraph._adapter.coverage import Coverage
 from fpf_langgraph._adapter.default_ledger import DefaultLedger
-from fpf_langgraph._adapter.messages import find_latest_turn, interval_since
+from fpf_langgraph._adapter.messages import find_latest_turn, interval_since, unanswered_calls
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.toolbox import Descriptions, Toolbox, is_generated, move_tool
 from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger, open_ledger
@@ -34,6 +34,7 @@ from fpf_langgraph._runtime.driver import STATE_IS_GONE
 from fpf_langgraph._runtime.guidance import ChangeNotifier, prerequisites_of
 from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.io import IO, SYNC, run_sync
+from fpf_langgraph._runtime.judging import unsettled_among
 from fpf_langgraph._runtime.lifecycle import preview
 from fpf_langgraph._runtime.policy import Policy, one_of
 from fpf_langgraph._runtime.run import blocking, read_state
@@ -156,7 +157,7 @@ class Guard:
         place = Place(*named, policy.shares_state)
         if pointer.get("version") and not any("document" in edit for edit in edits):
             held = await self._held(io, place, pointer["version"], task or task_now(io))
-        elif not pointer and (task := task or task_now(io)) and task.internals.is_functional:
+        elif not pointer and (task := task or task_now(io)) and self._may_have_played(task, state):
             generation = await task.generation(pointer, is_legacy=False)
             place = Place(task.thread_id or "", generation.name, task.agent, policy.shares_state)
             held = await self._held(io, place, 0, task)
@@ -166,6 +167,14 @@ class Guard:
         held = held or ThreadState.blank(policy.fresh_state())
         progress = Progress(policy.judge, None)
         return preview(Snapshot(turn=facts, state=held, progress=progress, now=policy.clock()))
+
+    def _may_have_played(self, task: GraphTask, state: Any) -> bool:
+        """Whether a thread with no pointer may be in the ledger, as after a failed first turn."""
+        if task.internals.is_functional:
+            return True
+        return bool(
+            self.policy.enforcing and task.saver and unanswered_calls(self.messages_of(state))
+        )
 
     async def _held(
         self, io: IO, place: Place, version: int, task: GraphTask | None
@@ -193,7 +202,10 @@ class Guard:
         """The thread as its next turn will find it. Raises `HostFault`."""
         policy, task = self.policy, task_now(io)
         thread = await self.thread(io, state, task)
-        turn, notes = Turn.upcoming(policy.judge, thread.memory, policy.clock), thread.notes
+        agent = self.pointer_in(state).get("agent", "")
+        unsettled = unsettled_among(thread.records, None if policy.shares_state else agent)
+        turn = Turn.upcoming(policy.judge, thread.memory, policy.clock, unsettled)
+        notes = thread.notes
         if not policy.host.says_anything:
             return turn
         at, pin = turn.situation(), notes.pin
@@ -203,7 +215,7 @@ class Guard:
             pin = None
         identity = await policy.host.read(io, at, task and task.runtime, pin)
         policy.host.bind(at, identity)
-        return Turn.upcoming(policy.judge_under(identity), thread.memory, policy.clock)
+        return Turn.upcoming(policy.judge_under(identity), thread.memory, policy.clock, unsettled)
 
     async def slice(self, io: IO, state: Any, *, full: bool = False) -> Json:
         try:

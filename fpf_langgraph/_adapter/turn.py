@@ -332,8 +332,7 @@ class GuardedTurn:
     def unsettled(self) -> list[Unsettled]:
         """The moves in doubt that bear on this agent's position and evidence."""
         place, records = self._thread.place, self.driver.state.records
-        own = {key: each for key, each in records.items() if each.agent in (None, place.agent)}
-        return unsettled_among(records if place.shares_state else own)
+        return unsettled_among(records, None if place.shares_state else place.agent)
 
     @property
     def debts(self) -> list[Debt]:

@@ -392,8 +392,10 @@ def _draft_of(snapshot: Snapshot) -> Draft:
     return Draft(memory, copied(state.notes), dict(state.records), progress)
 
 
-def unsettled_among(records: Mapping[str, CallRecord]) -> list[Unsettled]:
-    return [unsettled_of(record) for record in records.values() if repeats.is_in_doubt(record)]
+def unsettled_among(records: Mapping[str, CallRecord], agent: str | None = None) -> list[Unsettled]:
+    """The moves in doubt: all, or those that bear on one agent's position and evidence."""
+    in_doubt = filter(repeats.is_in_doubt, records.values())
+    return [unsettled_of(r) for r in in_doubt if agent is None or r.agent in (None, agent)]
 
 
 def unsettled_of(record: CallRecord) -> Unsettled:

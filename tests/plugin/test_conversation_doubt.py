@@ -37,7 +37,8 @@ def shop(agent):
         return tool(name, description=name)(run)
 
     agent.order = {"paid": False}
-    return agent.build(RULES, [*map(make, ("get_order", "ship", "hold", "flag", "purge"))])
+    agent.tools = [*map(make, ("get_order", "ship", "hold", "flag", "purge"))]
+    return agent.build(RULES, agent.tools)
 
 
 def leave_in_doubt(shop):
@@ -84,3 +85,19 @@ def test_the_news_says_that_a_doubt_has_closed_a_tool(shop):
     news = shop.model.requests[-1][-1].text
     assert "hold is not allowed now" in news
     assert "hold is allowed" not in news
+
+
+def test_nor_does_the_slice_offer_it(shop):
+    shop.say(call("flag"))
+    leave_in_doubt(shop)
+    view = shop.guard.slice(shop.values)
+    assert (view["can_fire"], sorted(view["blocked"])) == (["flag"], ["hold", "ship"])
+    settle_as_not_run(shop)
+    assert shop.guard.slice(shop.values)["can_fire"] == ["ship", "flag"]
+
+
+def test_nor_is_its_tool_shown_though_the_first_turn_was_never_saved(shop):
+    shop.build(RULES, shop.tools, hide_tools=True)
+    leave_in_doubt(shop)
+    shop.say()
+    assert sorted(shop.model.offered) == ["flag", "get_order", "purge"]
