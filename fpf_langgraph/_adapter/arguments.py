@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from langchain_core.tools import BaseTool, Tool
@@ -42,7 +43,7 @@ class BadArguments(ValueError):
 class Arguments(NamedTuple):
     sent: Json  # what LangChain is given
     received: Json  # what the tool then gets, as plain JSON
-    made_up: Sequence[tuple[str | int, ...]] = ()  # the paths of defaults that are new each time
+    defaults: Sequence[tuple[str | int, ...]] = ()  # the paths of those that are only defaults
 
 
 _Parse = Callable[[Json], Arguments]
@@ -92,7 +93,21 @@ class Signature:
         secrets = secrets_in(arguments.received).values() if Secret.in_use else ()
         if any(MASK.fullmatch(str(secret)) for secret in secrets):
             raise BadArguments("the stars that stand for a secret were given as its value")
-        return arguments._replace(made_up=made_up) if made_up else arguments
+        declared, received = self._declared_defaults, arguments.received
+        fixed = [(name,) for name in declared if received.get(name, ...) == declared[name]]
+        return arguments._replace(defaults=made_up + fixed) if made_up or fixed else arguments
+
+    @cached_property
+    def _declared_defaults(self) -> Json:
+        schema = self._tool.args_schema
+        if isinstance(schema, type) and issubclass(schema, BaseModel):
+            return {
+                name: f.default for name, f in schema.model_fields.items() if not f.is_required()
+            }
+        described = argument_schema(self._tool).get("properties", {}).items()
+        return {
+            name: f["default"] for name, f in described if isinstance(f, dict) and "default" in f
+        }
 
 
 def takes_free_text(tool: BaseTool) -> bool:

@@ -26,7 +26,7 @@ from fpf_core._seam.values import cut
 from fpf_langgraph._adapter import results
 from fpf_langgraph._adapter.bookmarks import Bookmark, Bookmarks, apart_from_the_task
 from fpf_langgraph._adapter.failures import is_a_lost_answer, is_an_answer
-from fpf_langgraph._adapter.internals import Write
+from fpf_langgraph._adapter.internals import Internals, Write
 from fpf_langgraph._adapter.messages import (
     error_message,
     find_latest_turn,
@@ -69,6 +69,7 @@ _UNKNOWN = (
     " `fpf ledger settle`. A tool that knows it has failed should raise ToolException"
 )
 _PAUSED = "it paused to ask something, which it can do only if you call it yourself"
+_STILL_PAUSED = "The subagent is still paused. Send the answer again when the ledger is back."
 
 
 class Pause(GraphInterrupt):
@@ -99,6 +100,12 @@ def is_pause(error: BaseException) -> bool:
     """Whether a tool has only stopped for now, and goes on at the next resume."""
     paused = isinstance(error, GraphBubbleUp) and not isinstance(error, ParentCommand)
     return paused or (isinstance(error, Exception) and is_invalid_resume(error))
+
+
+def note_if_at_a_pause(error: LedgerError, config: RunnableConfig) -> None:
+    """An outage that keeps a subagent at its pause leaves the tool around it paused, as it was."""
+    if current_caller.get() and Internals(config).interrupts_of_this_step:
+        error.add_note(_STILL_PAUSED)
 
 
 def wrapped(wrap: Callable[..., Any] | None, run: Callable[..., Any]) -> Callable[..., Any]:
@@ -154,6 +161,7 @@ class Execution:
         self._attempts, self._lock = _Attempts(), Lock()
         self._bookmark: Bookmark | None = None
         self._writes: list[Write] = []  # that the tool has made to the state on its own
+        self._is_unknown = False
         self.report: Report | None = None  # once the call has ended
 
     async def ask(self, calls: Sequence[Call]) -> None:
@@ -253,7 +261,8 @@ class Execution:
         self._task.internals.send(writes)
         message = answer_in(output, report.call.id, self._guard.messages_key)
         if message and record.key != report.call.key and report.status == "replayed":
-            note_on(message, self._guard.policy.sha256, news=[wording.NOT_REPEATED])
+            said = wording.not_repeated_text(record.tool, is_alone=len(self._turn.calls) == 1)
+            note_on(message, self._guard.policy.sha256, news=[said])
         return self._with_notice_of_edit(output, report) if report.status == "unknown" else output
 
     # On the way to the tool.
@@ -430,6 +439,9 @@ class Execution:
 
     def _note_error(self, error: BaseException) -> None:
         attempts = self._attempts
+        if isinstance(error, LedgerError) and _STILL_PAUSED in getattr(error, "__notes__", ()):
+            attempts.pause = error
+            return
         if is_pause(error):
             is_a_question = isinstance(error, GraphInterrupt) and self._guard.policy.enforcing
             attempts.pause = error if is_a_question else None
@@ -487,13 +499,14 @@ class Execution:
         if self.report:  # it was refused on its way to the tool
             return
         if is_left_running and self._run.record:  # so it records its own result
-            self._say_it_is_unknown(output)
+            self._is_unknown = True
+            self.say_if_it_is_unknown(output)
             return
         attempts.is_in_doubt |= is_left_running
         ending = self._ending(output, error)
         await self._handle(ending)
-        if self.report and self.report.status == "unknown":
-            self._say_it_is_unknown(output)
+        self._is_unknown = bool(self.report and self.report.status == "unknown")
+        self.say_if_it_is_unknown(output)
 
     def _ending(self, output: Output | None, error: BaseException | None) -> Finish:
         attempts, run = self._attempts, self._run
@@ -551,11 +564,16 @@ class Execution:
         masker, key = secrets.masker if secrets else None, self._guard.messages_key
         return results.stored(output, self._writes, self._run.call.id, key, masker)
 
-    def _say_it_is_unknown(self, output: Output | None) -> None:
+    def say_if_it_is_unknown(self, output: Output | None) -> None:
         """An error that was turned into a message must not read as if nothing had happened."""
-        message = answer_in(output, self._run.call.id, self._guard.messages_key) if output else None
-        if message and not str(message.text).startswith(wording.UNKNOWN):
-            self._put_before(message, wording.UNKNOWN)
+        if not (output and self._is_unknown):
+            return
+        message = answer_in(output, self._run.call.id, self._guard.messages_key)
+        if message:
+            self._is_unknown = False  # so that it is said once
+            if not str(message.text).startswith(wording.UNKNOWN):
+                self._put_before(message, wording.UNKNOWN)
+            self._with_notice_of_edit(message, self._run)
             message.status = "error"
 
     def _with_notice_of_edit(self, output: Output, about: Run | Report) -> Output:

@@ -336,6 +336,14 @@ class Internals:
         setattr(queue, name, watched)
         return halt_if_idle
 
+    def fail_after_this_step(self, error: Exception) -> None:
+        """Have the run raise before it saves a checkpoint, though the task catches everything."""
+
+        def fail() -> NoReturn:
+            raise error
+
+        self._root.after_tick = fail
+
     def in_the_background(self, work: Callable[[], Awaitable[None]]) -> None:
         """Start this on an async run's loop. The run waits for it before it ends."""
         self._root.submit(work)

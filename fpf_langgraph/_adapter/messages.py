@@ -22,7 +22,7 @@ from langchain_core.messages import (
 
 from fpf_langgraph._runtime.guidance import Changes
 from fpf_langgraph._runtime.snapshot import Interval
-from fpf_langgraph._runtime.wording import MALFORMED, REFUSED, WITHDRAWN
+from fpf_langgraph._runtime.wording import MALFORMED, WITHDRAWN
 
 NOTE_FORMAT = 1
 HELD = "held_by_guard__"  # before the stored name of a call that the application must not yet make
@@ -31,6 +31,7 @@ _Message = TypeVar("_Message", bound=BaseMessage)
 
 _KEY, OWN_NAME = "fpf", "fpf_name"  # in a message's `response_metadata`
 FREE_TEXT_RESULT = "custom_tool_call_output"
+_PLACEHOLDER = "no result was recorded. It may have been cancelled or interrupted."
 
 
 @dataclass(slots=True)
@@ -65,9 +66,15 @@ def turns_backwards(messages: Sequence[AnyMessage]) -> Iterator[ModelTurn]:
             yield ModelTurn(message.id or f"#{index}", index, message, answers, person_wrote)
             answers, person_wrote = {}, False
         elif isinstance(message, ToolMessage):
-            answers[message.tool_call_id] = message
+            if not _is_a_placeholder(message):
+                answers[message.tool_call_id] = message
         elif is_from_a_person(message):
             person_wrote = True
+
+
+def _is_a_placeholder(answer: ToolMessage) -> bool:
+    """deepagents fills one in for a call that has no answer. The ledger may know better."""
+    return answer.status == "error" and answer.content[-len(_PLACEHOLDER) :] == _PLACEHOLDER
 
 
 def find_latest_turn(messages: Sequence[AnyMessage]) -> ModelTurn | None:
@@ -87,9 +94,8 @@ def interval_since(messages: Sequence[AnyMessage], message_id: str | None) -> In
     for turn in turns_backwards(messages):
         person_wrote |= turn.person_wrote_after
         if turn.id == message_id:
-            errors = (each for each in turn.answers.values() if each.status == "error")
-            refused = [each.tool_call_id for each in errors if REFUSED in each.text]
-            return Interval(is_found=True, person_wrote=person_wrote, refused=refused)
+            errors = [each.tool_call_id for each in turn.answers.values() if each.status == "error"]
+            return Interval(is_found=True, person_wrote=person_wrote, errors=errors)
     return Interval(person_wrote=person_wrote or any(map(is_from_a_person, messages)))
 
 
@@ -155,7 +161,7 @@ def is_in_order(messages: Sequence[AnyMessage]) -> bool:
             waiting = [*message.tool_calls, *message.invalid_tool_calls]
             is_the_models_turn = bool(waiting)
         elif waiting and isinstance(message, ToolMessage):
-            if waiting.pop(0)["id"] != message.tool_call_id:
+            if waiting.pop(0)["id"] != message.tool_call_id or _is_a_placeholder(message):
                 return False
         elif is_the_models_turn:
             return False
@@ -201,6 +207,8 @@ def with_every_call_answered(
 
     for index, message in enumerate(messages):
         if isinstance(message, ToolMessage):
+            if _is_a_placeholder(message):
+                continue
             for at, call in enumerate(waiting):
                 if (call["id"] or "") == message.tool_call_id:
                     del waiting[at]

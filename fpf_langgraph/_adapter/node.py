@@ -21,7 +21,14 @@ from langgraph.types import Command
 from fpf_langgraph._adapter.bookmarks import Bookmarks
 from fpf_langgraph._adapter.catching_up import catch_up, catch_up_from_sync_code
 from fpf_langgraph._adapter.channel import KEY, GuardState, key_of, with_the_guards_key
-from fpf_langgraph._adapter.execution import Execution, Pause, is_pause, request_for, wrapped
+from fpf_langgraph._adapter.execution import (
+    Execution,
+    Pause,
+    is_pause,
+    note_if_at_a_pause,
+    request_for,
+    wrapped,
+)
 from fpf_langgraph._adapter.guard import Guard, GuardOptions, MapSource, task_now
 from fpf_langgraph._adapter.handoffs import as_one_handoff
 from fpf_langgraph._adapter.handover import check_reply
@@ -34,6 +41,7 @@ from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.toolbox import Toolbox, only_to_show
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._adapter.wrapping import Wrapping
+from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
@@ -212,13 +220,17 @@ class GuardNode(Wrapping, ToolNode):
         if guard.policy.has_a_conversation:
             require_the_wiring(guard, task, [call["name"] for call in proposed.values()])
         proposals = [(latest.id, at, call) for at, call in proposed.items()]
-        turn = await GuardedTurn.open(
-            guard, task, state, proposals, tools, latest=latest, has_all_tools=True
-        )
-        with turn.keyed():
-            ended = await self._answer(turn, task, _users_part(state), proposed)
-            annotate(turn, guard.messages_of(state), ended)
-            update = turn.update(task, [report for report, _ in ended])
+        try:
+            turn = await GuardedTurn.open(
+                guard, task, state, proposals, tools, latest=latest, has_all_tools=True
+            )
+            with turn.keyed():
+                ended = await self._answer(turn, task, _users_part(state), proposed)
+                annotate(turn, guard.messages_of(state), ended)
+                update = turn.update(task, [report for report, _ in ended])
+        except LedgerError as error:
+            note_if_at_a_pause(error, config)
+            raise
         outputs = combined(self._tool_node, [output for _, output in ended])
         if isinstance(outputs, dict):
             return outputs | update

@@ -243,14 +243,20 @@ class Preparer:
     """With `complete` false, middleware may yet supply a tool that is not among `tools`."""
 
     def __init__(
-        self, toolbox: Toolbox, program: Program, tools: Mapping[str, BaseTool], *, complete: bool
+        self,
+        toolbox: Toolbox,
+        program: Program,
+        tools: Mapping[str, BaseTool],
+        salt: str,
+        *,
+        complete: bool,
     ) -> None:
-        self._toolbox, self._program = toolbox, program
+        self._toolbox, self._program, self._salt = toolbox, program, salt
         self._tools, self._complete = tools, complete
 
     def with_tool(self, name: str, tool: BaseTool | None) -> "Preparer":
         tools = {its: each for its, each in {**self._tools, name: tool}.items() if each}
-        return Preparer(self._toolbox, self._program, tools, complete=self._complete)
+        return Preparer(self._toolbox, self._program, tools, self._salt, complete=self._complete)
 
     def call(self, key: str, position: int, proposed: Mapping[str, Any]) -> Call:
         name, args, call_id = proposed["name"] or "", proposed["args"], proposed["id"] or ""
@@ -278,10 +284,11 @@ class Preparer:
             if not isinstance(args, dict):
                 raise BadArguments("they are not a JSON object")
             if name == MOVE_TOOL and (tool is None or is_generated(tool)):
-                return _move(tool, args, call_id)
+                return _move(tool, args, call_id)._replace(salt=self._salt)
             if tool:
-                sent, received, made_up = self._toolbox[tool].signature.bind(args, shown)
-                return Prepared(Proposal(name, received, call_id), sent, received, tool, made_up)
+                sent, received, defaults = self._toolbox[tool].signature.bind(args, shown)
+                proposal = Proposal(name, received, call_id)
+                return Prepared(proposal, sent, received, tool, defaults, self._salt)
             received = _readable(args)
         except BadArguments as error:
             bad = objection("arguments", f"the arguments are not valid: {error}")
@@ -289,7 +296,8 @@ class Preparer:
             return Prepared(Proposal(name, shown, call_id, objection=bad), args, shown, tool)
         lacking = self._complete and self._program.covers(name)
         no_tool = objection("unknown_tool", f"there is no tool {quoted(name)}") if lacking else None
-        return Prepared(Proposal(name, received, call_id, objection=no_tool), args, received)
+        proposal = Proposal(name, received, call_id, objection=no_tool)
+        return Prepared(proposal, args, received, salt=self._salt)
 
     def _with_secrets_kept(self, edited: Json, name: str, proposed: Any) -> Json:
         try:

@@ -101,7 +101,11 @@ class GuardedTurn:
         self.secrets: Secrets | None = None
         self.later_checkpoint: Any = None  # of another run, if one has overtaken this
         self._preparer = Preparer(
-            guard.toolbox, guard.policy.program, tools, complete=has_all_tools
+            guard.toolbox,
+            guard.policy.program,
+            tools,
+            thread.generation.salt,
+            complete=has_all_tools,
         )
 
     @classmethod
@@ -175,7 +179,11 @@ class GuardedTurn:
         thread.require_a_ledger(task, [tool.name])
         turn.tools = {**self.guard.toolbox.wrapped, **self.tools, tool.name: tool}
         turn._preparer = Preparer(
-            self.guard.toolbox, self.guard.policy.program, turn.tools, complete=True
+            self.guard.toolbox,
+            self.guard.policy.program,
+            turn.tools,
+            thread.generation.salt,
+            complete=True,
         )
         turn.calls = [turn._call(key, 0, proposed)]
         facts = outer._replace(

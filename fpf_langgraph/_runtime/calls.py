@@ -29,7 +29,8 @@ class Prepared(NamedTuple):
     sent: Any  # the arguments to give the framework
     shown: Any  # and to show people
     tool: Any = None
-    made_up: Sequence[Sequence[str | int]] = ()  # the paths of defaults that are new each time
+    defaults: Sequence[Sequence[str | int]] = ()  # the paths of the arguments that are only those
+    salt: str = ""  # its thread's
 
 
 # Takes a tool's name, its arguments, and any that were shown before, which fix fresh defaults.

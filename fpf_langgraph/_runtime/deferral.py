@@ -105,7 +105,8 @@ def _answer_from_an_earlier_call(judging: Judging, call: Call) -> None:
     # But nobody is asked about one that a rival run has made on this call's own unspent yes.
     needs_a_yes = twin and twin.request and twin.key not in judging.draft.notes.unspent
     has_run = twin and repeats.has_run(twin) and (twin.untold or not needs_a_yes)
-    if twin and (has_run or judging.is_safe_to_retry(twin)):
+    has_lapsed = twin and twin.request and twin.request.is_expired(judging.snapshot.now.timestamp())
+    if twin and (has_run or (judging.is_safe_to_retry(twin) and not has_lapsed)):
         judging.point(call, to=twin)
 
 
@@ -193,7 +194,7 @@ def alternatives_to(judging: Judging, verdict: Verdict) -> list[str]:
 
 def with_the_earlier_call(judging: Judging, call: Call, refusal: str) -> str:
     """A refusal, with the fact that the same call has run or may have, if the model lacks that."""
-    repeat = repeats.repeat_in(judging.draft, judging.prepared(call), judging.record(call).key)
+    repeat = repeats.repeat_in(judging.draft, judging.prepared(call), [judging.record(call).key])
     if repeat is None or repeat.why in refusal:
         return refusal
     return wording.refused_again_text(refusal, repeat.why)

@@ -42,6 +42,7 @@ _DENIALS_BEFORE_SILENCE = 2
 _TASKS_REMEMBERED = 16
 _HAS_STARTED = objection("started", "it has been started already")
 _WITHDRAWN = objection("withdrawn", "a person has written since it was proposed")
+_SAID_NO = objection("rejected", "a person said no")
 _NO_USER = objection(
     "confirm",
     "it needs the user's own yes, which only the agent that talks to them can ask for, by making"
@@ -135,11 +136,16 @@ class Judging:
         return any(record.is_active or key in keys for key, record in draft.records.items())
 
     def unseen_twin(self, prepared: Prepared) -> CallRecord | None:
-        """An earlier call like this one, which the model has not seen succeed."""
+        """An earlier call like this one, which the model has not seen succeed or taken up."""
         if prepared.proposal.objection or not self.policy.is_move(prepared.proposal.tool):
             return None
         self.require(repeats.lost_like(self.draft, prepared))
-        return repeats.unseen_twin(self.facts, self.draft, prepared)
+        return repeats.unseen_twin(self.facts, self.draft, prepared, self._taken_up())
+
+    def _taken_up(self) -> set[str]:
+        """The keys of the earlier calls that this turn's are answered by, or try again."""
+        records = (self.draft.records.get(call.key) for call in self.facts.calls)
+        return {*filter(None, map(repeats.original_of, records))}
 
     def is_safe_to_retry(self, record: CallRecord) -> bool:
         move = self.policy.program.moves.get((record.footprint and record.footprint.move) or "")
@@ -238,7 +244,11 @@ class Judging:
         if repeats.has_unseen(self.draft):
             in_doubt = filter(repeats.is_in_doubt, self.draft.records.values())
             ours = (r for r in in_doubt if self.is_ours(r) and r.key != apart_from)
-            repeated = (repeats.repeat_in(self.draft, each, apart_from) for each in judged)
+            own = self.draft.records.get(apart_from or "")
+            taken = filter(None, map(self.draft.records.get, self._taken_up()))
+            others = {apart_from, *(record.key for record in taken if repeats.has_run(record))}
+            may_repeat = () if own and self.is_safe_to_retry(own) else judged  # under its own key
+            repeated = (repeats.repeat_in(self.draft, each, others) for each in may_repeat)
             turn.unsettled, turn.repeats = [*map(unsettled_of, ours)], [*filter(None, repeated)]
         return turn
 
@@ -348,6 +358,8 @@ class Judging:
             proposal = replace(proposal, confirmed=record.confirmed)
         if self.facts.is_withdrawn:
             return replace(proposal, objection=_WITHDRAWN)
+        if proposal.request and proposal.request.no and not policy.is_move(proposal.tool):
+            return replace(proposal, objection=_SAID_NO)  # under a map that has since freed it
         for tool, reason in self.snapshot.state.stops.items():
             if tool == proposal.tool or (tool is None and policy.is_move(proposal.tool)):
                 why = f"an operator has stopped {tool or 'every move'}"

@@ -250,6 +250,8 @@ class _Transition:
         judging.require(facts.confirmed)
         if judging.has_outstanding:
             outstanding.catch_up(judging)
+        if self._draft.notes.moves:
+            repeats.find_moves_cut_off(self._draft.notes, facts)
         judging.begin()
         repeats.find_lost_moves(self._draft.notes, facts)
         if facts.old_turn:
@@ -480,7 +482,8 @@ class _Transition:
             approver=voter.id if voter else None,
             grant=verdict.grant,
             fingerprint=repeats.fingerprint_of(prepared),
-            idempotency_key=(twin or record).idempotency_key
+            idempotency_key=record.idempotency_key
+            or (twin and twin.idempotency_key)
             or repeats.idempotency_key_of(record.key),
             started_in=began or (memory.context, memory.state),
             receipt=judging.turn().start(verdict, record.key),
@@ -625,6 +628,8 @@ class _Transition:
         receipt = verdict.receipt(result) if succeeded and self._policy.enforcing else None
         if receipt:
             repeats.note_receipt(draft.notes, key, receipt)
+        elif not succeeded:
+            repeats.note_failure(draft.notes, key)
         self._progress.gained += tuple(turn.gained)
         self._note_lookup(run.call, None if succeeded else failure_of_lookup(event.error))
         if record:

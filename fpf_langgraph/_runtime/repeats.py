@@ -23,6 +23,7 @@ from contextlib import suppress
 from typing import Any
 
 from fpf_core._seam import Repeat
+from fpf_core._seam.sensitive import real
 from fpf_core._seam.values import canonical, compact, cut, digest, plain
 from fpf_langgraph._ledger.records import CallRecord
 from fpf_langgraph._runtime.calls import Code, Prepared
@@ -47,10 +48,14 @@ def idempotency_key_of(call_key: str) -> str:
 
 
 def fingerprint_of(prepared: Prepared) -> str:
-    """Equal for calls that the tool takes as the same, apart from defaults made afresh."""
+    """Equal for calls that the tool takes as the same. It is salted, like a call's key.
+
+    It goes by real values and leaves out defaults, so it outlasts a change to what is `sensitive`,
+    and a new optional parameter.
+    """
     proposal = prepared.proposal
-    stable = None if proposal.objection else _without(plain(proposal.args), prepared.made_up)
-    return digest([proposal.move or proposal.tool, canonical(stable)])[:16]
+    stable = None if proposal.objection else _without(real(plain(proposal.args)), prepared.defaults)
+    return digest([prepared.salt, proposal.move or proposal.tool, canonical(stable)])[:16]
 
 
 def _without(value: Any, paths: Sequence[Sequence[str | int]]) -> Any:
@@ -137,6 +142,12 @@ def note_receipt(notes: Notes, key: str, receipt: str | None) -> None:
         notes.moves[key] = notes.moves[key]._replace(receipt=receipt)
 
 
+def note_failure(notes: Notes, key: str) -> None:
+    """An error in this move's place is the truth."""
+    if key in notes.moves:
+        notes.moves[key] = notes.moves[key]._replace(call_id=None)
+
+
 def note_unseen(snapshot: Snapshot, notes: Notes, record: CallRecord) -> None:
     """Note a move whose result has come late, so that a call like it is answered with that."""
     note_move(snapshot, notes, record, ())
@@ -157,13 +168,33 @@ def find_lost_moves(notes: Notes, turn: TurnFacts) -> None:
             notes.moves[key] = move._replace(run="", is_lost=False)
 
 
+def find_moves_cut_off(notes: Notes, turn: TurnFacts) -> None:
+    """Mark the moves that went when the host took back the end of the conversation.
+
+    Call it before the turn is noted. Trimming leaves the last turn, and so marks nothing.
+    """
+    last = notes.message
+    if last in (None, turn_of(turn.message)) or turn.since(last).is_found:
+        return
+    prompt = turn.prompt()
+    for key, move in list(notes.moves.items()):
+        is_a_reply = prompt and move.prompt == prompt and not move.message.startswith(TASK)
+        is_an_earlier_runs = move.agent == turn.place.agent and move.run != turn.run.id
+        if is_a_reply and is_an_earlier_runs and not turn.since(turn_of(move.message)).is_found:
+            notes.moves[key] = move._replace(run=turn.run.id, is_lost=True)
+
+
 def find_lost_twins(snapshot: Snapshot, notes: Notes, fingerprint: str) -> NotedMove | None:
     """Mark the lost moves like a call. Return one of which the checkpoints must first be asked."""
     turn, moves = snapshot.turn, notes.moves
     like = [k for k, m in moves.items() if fingerprint in (m.fingerprint, m.instead_of)]
     for key in sorted(like, key=lambda key: -moves[key].version):
         move = moves[key]
-        is_lost = move.is_lost or (move.run != turn.run.id and _was_dropped(snapshot, key, move))
+        is_lost = (
+            move.is_lost
+            or _is_shown_to_fail(move, turn)
+            or (move.run != turn.run.id and _was_dropped(snapshot, key, move))
+        )
         if not is_lost:  # and so the earlier ones are not
             return move if is_lost is None else None
         if not move.is_lost:
@@ -171,20 +202,22 @@ def find_lost_twins(snapshot: Snapshot, notes: Notes, fingerprint: str) -> Noted
     return None
 
 
+def _is_shown_to_fail(move: NotedMove, turn: TurnFacts) -> bool:
+    """As when middleware or the host has answered for it, or a rival run made what this refused."""
+    is_a_models = move.agent == turn.place.agent and move.call_id is not None
+    return is_a_models and move.call_id in turn.since(turn_of(move.message)).errors
+
+
 def _was_dropped(snapshot: Snapshot, key: str, move: NotedMove) -> bool | None:
     turn = snapshot.turn
-    if move.agent == turn.place.agent and not move.message.startswith(TASK):
-        interval = turn.since(turn_of(move.message))
-        if move.call_id in interval.refused:  # and then a rival run, or a replay, has made it
-            return True
-        if interval.is_found:  # but the host may have rewritten its calls
-            is_here = move.message == turn.message and not turn.code
-            return is_here and all(call.key != key for call in turn.calls)
-        if move.prompt and move.prompt == turn.prompt():  # trimming would have taken that first
-            return True
+    is_a_models = move.agent == turn.place.agent and not move.message.startswith(TASK)
+    if is_a_models and turn.since(turn_of(move.message)).is_found:
+        is_here = move.message == turn.message and not turn.code
+        return is_here and all(call.key != key for call in turn.calls)  # the host has rewritten it
     if move.checkpoint in ("", turn.run.checkpoint):
         return False
-    return move.steps[0] > turn.run.first_steps[0] or snapshot.dropped.get(move.checkpoint)
+    is_elsewhere = move.steps[0] > turn.run.first_steps[0] or move.steps[0] == turn.run.steps[0]
+    return is_elsewhere or snapshot.dropped.get(move.checkpoint)
 
 
 def _is_lost(move: NotedMove, turn: TurnFacts) -> bool:
@@ -237,7 +270,9 @@ def has_unseen(draft: Draft) -> bool:
     return bool(lost_in(draft.notes))
 
 
-def unseen_twin(turn: TurnFacts, draft: Draft, prepared: Prepared) -> CallRecord | None:
+def unseen_twin(
+    turn: TurnFacts, draft: Draft, prepared: Prepared, apart_from: Collection[str]
+) -> CallRecord | None:
     """An earlier move like this one, which the model has not seen succeed."""
     lost = list(lost_like(draft, prepared))
     candidates = [
@@ -248,11 +283,13 @@ def unseen_twin(turn: TurnFacts, draft: Draft, prepared: Prepared) -> CallRecord
     others = [r for r in candidates if r.message != turn.message or (turn.code and is_in_doubt(r))]
     gone = set() if turn.code else {*lost} - {call.key for call in turn.calls}
     others += [r for r in candidates if r.key in gone]
-    like = [record for record in others if is_like(record, prepared)]
+    like = [r for r in others if r.key not in apart_from and is_like(r, prepared)]
     return next((record for record in like if record.status != "done" or has_run(record)), None)
 
 
-def repeat_in(draft: Draft, prepared: Prepared, apart_from: str | None) -> Repeat | None:
+def repeat_in(
+    draft: Draft, prepared: Prepared, apart_from: Collection[str | None]
+) -> Repeat | None:
     """Why this call may run only if a person says so, if it is such a call."""
     unknown = [record for record in draft.records.values() if is_in_doubt(record)]
     untold = [key for key, record in draft.records.items() if record.untold]
@@ -261,9 +298,9 @@ def repeat_in(draft: Draft, prepared: Prepared, apart_from: str | None) -> Repea
     unseen = filter(None, map(draft.records.get, (*untold, *lost_like(draft, prepared))))
     for record in (*unknown, *filter(has_run, unseen)):
         why = MAY_HAVE_RUN if is_in_doubt(record) else _RAN
-        if record.key != apart_from and is_like(record, prepared):
+        if record.key not in apart_from and is_like(record, prepared):
             return Repeat(prepared.proposal, record.key, why)
-        if record.key != apart_from and _instead_of(record) == fingerprint_of(prepared):
+        if record.key not in apart_from and _instead_of(record) == fingerprint_of(prepared):
             edited = _EDITED.format(f"{record.tool} {cut(compact(record.args), 200)}")
             return Repeat(prepared.proposal, record.key, why + edited)
     return None

@@ -38,7 +38,7 @@ class Interval(NamedTuple):
 
     is_found: bool = False  # the conversation still has that message
     person_wrote: bool = False
-    refused: Collection[str | None] = ()  # the ids of that message's calls that the guard refused
+    errors: Collection[str | None] = ()  # the ids of that message's calls that are shown to fail
 
 
 class OldTurn(Protocol):

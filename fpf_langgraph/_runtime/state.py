@@ -46,7 +46,7 @@ class NotedMove(NamedTuple):
     checkpoint: str = ""  # of the outermost graph, from which its step began
     prompt: str | None = None  # the id of the last message that a person had written
     receipt: str | None = None  # its `tell_user`, until a reply has given the user that
-    call_id: str | None = None  # in that message
+    call_id: str | None = None  # in that message, unless it is known to have failed
 
 
 @dataclass

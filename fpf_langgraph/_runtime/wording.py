@@ -19,13 +19,11 @@ MAX_MOVES_DESCRIBED = 50
 MAX_DESCRIPTION_CHARS = 1024  # of a tool, at OpenAI on Azure, which allows the fewest
 
 WITHDRAWN = "Withdrawn: the conversation moved on before this call finished. Do not assume it ran."
-REFUSED = "Refused ("
-MALFORMED = f"{REFUSED}abstain): the arguments are not valid JSON"
+MALFORMED = "Refused (abstain): the arguments are not valid JSON"
 UNKNOWN = "Outcome unknown: it was started and may have taken effect. Check before you retry it."
 UNHEARD = (
     "No result: the conversation moved on before this call answered. It may or may not have run."
 )
-NOT_REPEATED = "That is the result of the same call, made earlier. It was not made again."
 NOT_AGAIN = "Not made again: "
 MADE_BEFORE = "\nBut the same call "  # in a refusal; what is known of that call follows
 RAN = "Done."
@@ -51,7 +49,7 @@ STOPPED = "I have stopped, because every tool call in my last five turns was ref
 
 
 def refusal_text(outcome: Outcome) -> str:
-    return f"{REFUSED}{outcome.kind}): {cut(outcome.explanation, MAX_REFUSAL_CHARS)}"
+    return f"Refused ({outcome.kind}): {cut(outcome.explanation, MAX_REFUSAL_CHARS)}"
 
 
 def rejection_text(message: str, alternatives: Sequence[str], *, final: bool = False) -> str:
@@ -207,3 +205,9 @@ def withdraw_tool_spec() -> dict[str, Any]:
             "required": ["review"],
         },
     }
+
+
+def not_repeated_text(tool: str, *, is_alone: bool) -> str:
+    """It is read after the turn's last result, which may be another call's."""
+    which = "That is the result" if is_alone else f"One result of {tool} here is that"
+    return f"{which} of the same call, made earlier. It was not made again."

@@ -124,3 +124,10 @@ def test_rules_added_in_python_are_never_lost(tmp_path):
     assert is_open(guard)
     guard.reload(rules)
     assert not is_open(guard)
+
+
+def test_a_no_stands_though_a_new_map_frees_the_tool(agent):
+    agent.build().say(PREVIEW, DELETE)
+    agent.guard.reload(map_of("{fpf: 2, free_tools: ['*'], transitions: {other: {}}}"))
+    agent.invoke(agent.ask.reject("Keep them."))
+    assert agent.runs_of("delete") == [] and "Keep them." in agent.answers[-1]

@@ -162,3 +162,13 @@ def test_a_profile_can_still_turn_general_purpose_off(profile):
     model = ScriptedModel(["Done."])
     guarded(model=model).invoke({"messages": ["Go."]})
     assert "task" not in model.offered
+
+
+def test_the_ledgers_answer_replaces_the_placeholder_for_a_result_that_was_never_saved(deep):
+    agent = deep()
+    agent.say(call("load", table="logs"))
+    unanswered = next(s for s in agent.graph.get_state_history(agent.config) if "tools" in s.next)
+    agent.model.script[:] = ["It is loaded."]
+    agent.invoke({"messages": ["Well?"]}, unanswered.config)
+    assert "did not complete" in agent.answers[0]
+    assert [m.text for m in agent.model.requests[-1] if m.type == "tool"] == ["loaded"]

@@ -42,15 +42,15 @@ from fpf_langgraph._adapter.agent.replies import (
 )
 from fpf_langgraph._adapter.agent.wrappers import (
     Gathering,
-    has_wrappers,
-    note_pause,
+    Passage,
     outermost,
     outermost_async,
+    passage_so_far,
 )
 from fpf_langgraph._adapter.catching_up import catch_up, with_the_later_run
 from fpf_langgraph._adapter.channel import GuardChannel
 from fpf_langgraph._adapter.conversation import Conversation
-from fpf_langgraph._adapter.execution import Execution, Handler
+from fpf_langgraph._adapter.execution import Execution, Handler, note_if_at_a_pause
 from fpf_langgraph._adapter.guard import Guard, GuardOptions, MapSource
 from fpf_langgraph._adapter.handoffs import HeldHandoffs
 from fpf_langgraph._adapter.internals import (
@@ -73,7 +73,9 @@ from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.toolbox import GatedRequest, Toolbox
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._adapter.wrapping import Wrapping
+from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.events import ThreadBusyError
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC, awaitable, run_sync
 from fpf_langgraph._runtime.state import Json
 from fpf_langgraph._runtime.wording import STOPPED
@@ -198,10 +200,14 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
             Internals(get_config()).send([(guard.messages_key, redacted)])
         messages, talk = request.messages, None
         if not is_in_order(guard.messages_of(state)):
-            missed = await catch_up(guard, io, state)
-            if missed.later_state is not None and self._can_start_over:
-                return starting_over(io, with_the_later_run(state, missed.later_state))
-            messages = missed.added_to(messages)
+            try:
+                missed = await catch_up(guard, io, state)
+                if missed.later_state is not None and self._can_start_over:
+                    return starting_over(io, with_the_later_run(state, missed.later_state))
+                messages = missed.added_to(messages)
+            except ThreadBusyError as error:  # which middleware before the guard may catch
+                Internals(get_config()).fail_after_this_step(error)
+                raise
         elif messages != guard.messages_of(state):  # outer middleware has made its own
             messages = with_every_call_answered(messages)
         if guard.policy.has_a_conversation:
@@ -275,9 +281,25 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         return handover.frontend_tools(task, state)
 
     async def _call_tool(self, io: IO, request: ToolCallRequest, handler: Handler) -> Output:
-        """Answer one call of the turn, and give the task's update."""
+        """Answer one call, whatever the wrappers before the guard make of its exceptions."""
         if isinstance(request, GatedRequest):
             raise ValueError(_TWO_GUARDS)
+        passage = passage_so_far()
+        if passage:
+            passage.error = None
+        try:
+            return await self._answer(io, request, handler, passage)
+        except (GraphInterrupt, LedgerError, ThreadBusyError) as error:
+            if isinstance(error, LedgerError):
+                note_if_at_a_pause(error, request.runtime.config)
+            if passage:
+                passage.error = error
+            raise
+
+    async def _answer(
+        self, io: IO, request: ToolCallRequest, handler: Handler, passage: Passage | None
+    ) -> Output:
+        """Answer one call of the turn, and give the task's update."""
         state, runtime = request.state, request.runtime
         tools = {tool.name: tool for tool in (*runtime.tools, request.tool) if tool}
         self._guard.coverage.check([*tools.values()])
@@ -289,17 +311,15 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
             request = request.override(tool_call=asked, tool=turn.tools.get(asked["name"]))  # type: ignore[arg-type]
         call = _own_call(turn, task, request)
         asks_for_all = shared.asks_once and (
-            await shared.gathering.join(turn, task, call) if has_wrappers() else call in turn.calls
+            await shared.gathering.join(turn, task, call) if passage else call in turn.calls
         )
         execution = Execution(turn, task, request, handler)
+        if passage:
+            passage.amend = execution.say_if_it_is_unknown
         with turn.keyed():
             try:
                 together = turn.calls_to_ask_about(task) if asks_for_all else ()
                 output = await execution.answer(call, together)
-                note_pause(None)
-            except GraphInterrupt as pause:
-                note_pause(pause)
-                raise
             finally:
                 await turn.report(task, [execution.report])
             if isinstance(self, HandsOver):

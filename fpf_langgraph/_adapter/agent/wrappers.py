@@ -1,63 +1,62 @@
 """What the guard does about tool wrappers that stand before it in an agent.
 
 Such a wrapper may change a call, so a person is asked only once the call has passed it. It may also
-catch every exception, so the pause is raised again outside it.
+catch every exception, so the guard's own are raised again outside it.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
+from dataclasses import dataclass
 from time import monotonic
 from typing import Any
-
-from langgraph.errors import GraphInterrupt
 
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._runtime.calls import Call
+from fpf_langgraph._runtime.io import awaitable, run_sync
 from fpf_langgraph._runtime.wording import MOVE_TOOL
 
 _GATHERING_SECONDS, _POLL_SECONDS = 1, 0.002
 
-_pauses: ContextVar[list[GraphInterrupt]] = ContextVar("pauses")
+
+@dataclass(slots=True)
+class Passage:
+    """What the guard's latest part in one call has left for the layer outside the wrappers."""
+
+    error: Exception | None = None  # a pause, or trouble with the ledger or the thread
+    amend: Callable[[Any], None] = lambda output: None  # what a wrapper has made of an error
+
+
+_passage: ContextVar[Passage | None] = ContextVar("passage", default=None)
 
 
 def outermost(wrap: Callable[..., Any]) -> Callable[..., Any]:
-    """An agent's whole chain of wrappers, which cannot keep a pause in."""
-    return _raising_the_pause()(wrap)
+    """An agent's whole chain of wrappers, which cannot keep the guard's exceptions in."""
+    return lambda *args: run_sync(outermost_async(awaitable(wrap))(*args))
 
 
 def outermost_async(wrap: Callable[..., Any]) -> Callable[..., Any]:
     async def whole(*args: Any) -> Any:
-        with _raising_the_pause():
-            return await wrap(*args)
+        token = _passage.set(passage := Passage())
+        try:
+            output = await wrap(*args)
+        except Exception:
+            if passage.error is None:
+                raise
+        finally:
+            _passage.reset(token)
+        if passage.error:
+            raise passage.error
+        passage.amend(output)
+        return output
 
     return whole
 
 
-@contextmanager
-def _raising_the_pause() -> Iterator[None]:
-    pauses: list[GraphInterrupt] = []
-    token = _pauses.set(pauses)
-    try:
-        yield
-    except Exception:
-        if not pauses:
-            raise
-    finally:
-        _pauses.reset(token)
-    if pauses:
-        raise pauses[0]
-
-
-def note_pause(pause: GraphInterrupt | None) -> None:
-    """Say how the guard's latest part in this call has ended: in this pause, or in none."""
-    _pauses.get([])[:] = filter(None, [pause])
-
-
-def has_wrappers() -> bool:
-    return _pauses.get(None) is not None
+def passage_so_far() -> Passage | None:
+    """None if no wrapper stands before the guard."""
+    return _passage.get()
 
 
 class Gathering:
