@@ -58,6 +58,7 @@ from fpf_langgraph._runtime.events import (
 from fpf_langgraph._runtime.io import IO, SYNC, run_sync
 from fpf_langgraph._runtime.repeats import idempotency_key_of
 from fpf_langgraph._runtime.reporting import logger
+from fpf_langgraph._runtime.resumption import without_the_secrets_of
 from fpf_langgraph._runtime.snapshot import Report
 
 Handler = Callable[[ToolCallRequest], Awaitable[Any]]
@@ -430,7 +431,7 @@ class Execution:
             message = answer_in(output, call.id, key)
         attempts.output = output
         if message and (attempts.result.failed or call.lookup or self._run.verdict.move):
-            attempts.error = self._as_stored(str(message.text))
+            attempts.error = self._as_stored(str(message.text), is_an_error=attempts.result.failed)
         if is_handled and not is_an_answer(returned):
             attempts.is_in_doubt = True
         elif attempts.is_in_doubt and not attempts.result.failed:  # the map may yet say it did
@@ -479,8 +480,11 @@ class Execution:
         is_withheld = policy.enforcing and run.prepared.proposal.tool in policy.program.withholding
         return is_withheld or run.call.is_hidden
 
-    def _as_stored(self, text: str) -> str:
-        shown = self._run.verdict.at.shown(text[: 4 * _MAX_ERROR_CHARS])
+    def _as_stored(self, text: str, *, is_an_error: bool = True) -> str:
+        text = text[: 4 * _MAX_ERROR_CHARS]
+        if is_an_error:  # which may quote the key that a client was given
+            text = without_the_secrets_of(*self._task.internals.settings(), text)
+        shown = self._run.verdict.at.shown(text)
         return cut(str(shown), _MAX_ERROR_CHARS)
 
     def _with_own(self, config: RunnableConfig | None) -> Any:

@@ -281,6 +281,11 @@ class Internals:
         public = {key: value for key, value in given.items() if not key.startswith(_PRIVATE)}
         return {**self._root.config, "configurable": public}, given[_RUNTIME].context
 
+    @property
+    def graph_name(self) -> str:
+        """That of the outermost graph, to which only this method of its own leads."""
+        return str(self._root._migrate_checkpoint.__self__.name)
+
     def of_the_run(self, make: Callable[[], _T]) -> _T:
         """The one object that all tasks of this run get. It lives as long as the run."""
         held = vars(self._root)

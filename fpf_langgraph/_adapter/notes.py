@@ -29,7 +29,7 @@ from fpf_langgraph._adapter.messages import (
 )
 from fpf_langgraph._adapter.results import Output, answer_in, messages_in
 from fpf_langgraph._adapter.turn import GuardedTurn
-from fpf_langgraph._runtime import repeats, wording
+from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.decisions import NOT_RUN
 from fpf_langgraph._runtime.guidance import advice_on
 from fpf_langgraph._runtime.policy import Policy
@@ -78,7 +78,7 @@ def annotate(
 def _note_the_news(turn: GuardedTurn, messages: Sequence[AnyMessage], answer: ToolMessage) -> None:
     guard, driver = turn.guard, turn.driver
     author = guard.policy.sha256
-    late = [wording.late_text(r.tool, has_run=repeats.has_run(r)) for r in driver.progress.late]
+    late = [wording.late_text(r.tool, has_run=r.has_run) for r in driver.progress.late]
     if late:
         note_on(answer, author, news=late)
     debts = turn.debts

@@ -124,6 +124,8 @@ def stored(
         dumped = _dumped(output), _dumped(writes) if writes else []
         if None not in dumped:
             return kept | {"output": dumped[0], "writes": dumped[1]}
+        if writes or not isinstance(output, ToolMessage):
+            text += wording.UPDATE_UNKEPT
     else:
         text = f"{text[:_CHARS_KEPT_OF_A_LARGE_ONE]}{wording.CUT_SHORT}"
     failed = message is not None and message.status == "error"
@@ -136,7 +138,8 @@ def recalled(record: CallRecord, call: ToolCall, messages_key: str) -> tuple[Out
     if kept is None or record.status != "done":
         return error_message(call, wording.UNKNOWN), []
     if kept.get("pruned"):
-        return answer(call, wording.RAN_LONG_AGO), []
+        told = wording.RAN_LONG_AGO if record.has_run else wording.FAILED
+        return answer(call, told, failed=not record.has_run), []
     if kept.get("settled"):
         return _settled(kept, call), []
     if "output" not in kept:

@@ -436,5 +436,6 @@ def _refused_before(pointer: Pointer, latest: ModelTurn, messages: Sequence[AnyM
 def _run_settings(task: GraphTask, secrets: Secrets | None) -> Json:
     hide = secrets.masker.shown if secrets else lambda value: value
     settings = settings_of(*task.internals.settings(), task.internals.durability, hide)
-    # By this the queue tells a thread that was deleted from one that is somewhere else.
-    return settings | {"checkpointer": location_of(task.internals.checkpointer)}
+    # By these the queue tells a deleted thread from one that is elsewhere, or is another graph's.
+    place = location_of(task.internals.checkpointer)
+    return settings | {"checkpointer": place, "graph": task.internals.graph_name}

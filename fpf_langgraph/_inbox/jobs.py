@@ -15,10 +15,11 @@ from enum import Enum, auto
 from itertools import islice
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langgraph.pregel import Pregel
 
 from fpf_core._seam import Clock
-from fpf_core._seam.values import digest
+from fpf_core._seam.values import digest, quoted
 from fpf_langgraph._inbox.conversation import TextMasker, knows_what_is_sensitive
 from fpf_langgraph._inbox.reruns import Attempt
 from fpf_langgraph._inbox.threads import RunError, Thread, ThreadStatus, called, thread_in
@@ -29,7 +30,12 @@ from fpf_langgraph._ledger.trail import by_the_host
 from fpf_langgraph._ledger.transactions import Outdated, Query
 from fpf_langgraph._pending import Pending
 from fpf_langgraph._runtime.events import ThreadBusyError
-from fpf_langgraph._runtime.resumption import MissingSettingsError, restored, settings_in
+from fpf_langgraph._runtime.resumption import (
+    MissingSettingsError,
+    restored,
+    settings_in,
+    without_the_secrets_of,
+)
 
 Json = dict[str, Any]
 
@@ -47,6 +53,10 @@ _NOT_FOUND = (
     "the graph has no pause for this thread: it was deleted, or this is not the graph and"
     " checkpointer that run it"
 )
+_ANOTHERS = (
+    "the graph named {theirs} has paused it, and no queue has that graph. If it has been renamed,"
+    " give the queue a function from a thread's id to its graph"
+)
 _NOT_APPLIED = (
     "the thread ran and its request still waits: the guard must have the same ledger and clock as"
     " the queue"
@@ -61,6 +71,10 @@ class Done(Enum):
 
 class JobError(Exception):
     """The message is the whole story, and holds no outside data."""
+
+
+class AnotherGraphs(JobError):
+    """The job is left for the queue of the graph that has paused."""
 
 
 class NeedsAnOperator(Exception):
@@ -89,6 +103,12 @@ class Host:
         graph = await self.call("graph", thread_id) if callable(self.graph) else self.graph
         return thread_in(graph, thread_id, is_async=is_async)
 
+    def require_its_own(self, settings: Json | None) -> None:
+        """Graphs that share a checkpointer share a ledger, and one could run another's yes."""
+        theirs = None if not settings or settings.get("is_on_a_server") else settings.get("graph")
+        if isinstance(self.graph, Pregel) and theirs not in (None, self.graph.name):
+            raise AnotherGraphs(_ANOTHERS.format(theirs=quoted(theirs)))
+
 
 @dataclass(frozen=True, slots=True)
 class Jobs:
@@ -104,6 +124,7 @@ class Jobs:
         if not asked or any(self._is_expired(each.record) for each in asked):
             return Done.NOTHING_TO_DO
         first = asked[0].record
+        self.host.require_its_own(first.paused.settings)
         thread = await self.host.thread(job.thread_id, is_async=first.paused.is_async)
         status = await thread.status()
         if _has_left(status, first):
@@ -126,12 +147,14 @@ class Jobs:
         return Done.YES
 
     async def wake(self, job: Job) -> Done:
+        self.host.require_its_own(job.settings)
         thread = await self.host.thread(job.thread_id, is_async=job.is_async)
         # In this order, a request that is asked meanwhile cannot seem to have been left behind.
         waiting = [each.record for each in await self.waiting_in(job.thread_id)]
         status = await thread.status()
         if status.is_busy or await self._is_held(waiting):
             return Done.NOT_YET
+        job = _without_a_run_left_behind(job, status)
         left = [record for record in waiting if _has_left(status, record)]
         if left and _may_come_back(job, status):
             return Done.NOT_YET
@@ -163,6 +186,7 @@ class Jobs:
 
     async def inspect(self, record: CallRecord) -> None:
         """Enqueue a job for a waiting call whose thread has been deleted, or has gone on."""
+        self.host.require_its_own(record.paused.settings)
         thread = await self.host.thread(record.thread_id, is_async=record.paused.is_async)
         status = await thread.status()
         if _has_reached(status, record) and not _has_left(status, record):
@@ -248,6 +272,9 @@ class Jobs:
             raise JobError(_NOT_APPLIED)
         if self.host.on_reply:
             await self._reply(job, memo, await thread.status())
+        keys = {record.key for record in due}
+        for void in [r for _, r in waiting if r.problem and r.key in keys][:1]:
+            await self.ledger._off_loop(self.ledger._queue.enqueue, Job.to_notify(void))
         for review in [r for _, r in waiting if r.is_in_review and self._is_due(r)][:1]:
             await self.ledger._off_loop(self.ledger._queue.enqueue, Job.to_wake(review))
         return Done.YES
@@ -276,9 +303,18 @@ class Jobs:
         try:
             run = restored(settings, config or {}, context)
             run["input"] = {} if is_new else None
-            return thread.prepare(run, settings, status)
+            resume = thread.prepare(run, settings, status)
         except MissingSettingsError as error:
             raise JobError(str(error)) from None
+
+        async def resume_discreetly() -> None:
+            try:
+                await resume()
+            except RunError as error:
+                error.args = (without_the_secrets_of(run["config"], run["context"], str(error)),)
+                raise
+
+        return resume_discreetly
 
     async def _reply(self, job: Job, memo: Json, status: ThreadStatus) -> None:
         """Give the host what the run said. The memo keeps which messages those are until then."""
@@ -291,7 +327,7 @@ class Jobs:
         said = {
             key: message
             for key, message in zip(keys, status.messages, strict=True)
-            if key in owed and isinstance(message, AIMessage) and message.text.strip()
+            if key in owed and _is_a_reply(message, status) and message.text.strip()
         }
         if said:
             await self._keep(job, {"reply": list(said)})
@@ -362,6 +398,16 @@ def _may_come_back(job: Job, status: ThreadStatus) -> bool:
     return not status.is_at_rest and job.age_seconds < PATIENCE_SECONDS
 
 
+def _without_a_run_left_behind(job: Job, status: ThreadStatus) -> Job:
+    """Once someone else has run the thread on, how the queue's last run ended is of no account."""
+    memo = job.memo or {}
+    is_later = status.checkpoint > memo.get("checkpoint", status.checkpoint)
+    if not is_later or status.was_woken or status.was_updated:
+        return job
+    kept = {name: v for name, v in memo.items() if name not in (ATTEMPT, "after", "checkpoint")}
+    return replace(job, memo=kept)
+
+
 def _was_cut_short(job: Job, status: ThreadStatus, waiting: Sequence[CallRecord]) -> bool:
     """Whether an earlier attempt began a run, which then died or failed, and nobody has gone on."""
     memo = job.memo or {}
@@ -373,6 +419,12 @@ def _was_cut_short(job: Job, status: ThreadStatus, waiting: Sequence[CallRecord]
 def _has_stopped_short(status: ThreadStatus, waiting: Sequence[CallRecord]) -> bool:
     """Whether it is in the middle of a step, or still shows a request that has ended."""
     return not (status.is_at_rest and status.requests <= {each.request_id for each in waiting})
+
+
+def _is_a_reply(message: BaseMessage, status: ThreadStatus) -> bool:
+    """A tool with `return_direct` ends the run, and its result is the reply."""
+    has_ended = status.is_at_rest and not status.interrupts and message is status.messages[-1]
+    return isinstance(message, AIMessage) or (has_ended and isinstance(message, ToolMessage))
 
 
 def _keys_of(messages: Sequence[BaseMessage]) -> list[str]:

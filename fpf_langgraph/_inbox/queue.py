@@ -11,7 +11,7 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from langchain_core.messages import BaseMessage
@@ -22,9 +22,18 @@ from fpf_core._seam.values import cut, printable, quoted
 from fpf_langgraph._adapter.default_ledger import DefaultLedger
 from fpf_langgraph._inbox.answers import AnswerError, AnswerTaker, Reviewer
 from fpf_langgraph._inbox.forms import choices_for
-from fpf_langgraph._inbox.jobs import Done, Host, JobError, Jobs, NeedsAnOperator
+from fpf_langgraph._inbox.jobs import (
+    PATIENCE_SECONDS,
+    AnotherGraphs,
+    Done,
+    Host,
+    JobError,
+    Jobs,
+    NeedsAnOperator,
+)
 from fpf_langgraph._inbox.threads import RunError, check_graph
 from fpf_langgraph._ledger import Ledger, LedgerError, open_ledger
+from fpf_langgraph._ledger.base import PerProcess
 from fpf_langgraph._ledger.queue import Cursor, Entry, Job, Kind, Search, entries
 from fpf_langgraph._pending import Pending
 from fpf_langgraph._runtime.resumption import without_credentials
@@ -51,6 +60,11 @@ class StuckThread:
     is_parked: bool  # it is not tried again until `retry`
 
 
+class _Lapse(NamedTuple):
+    seen_at: int  # by the ledger's clock
+    is_final_at: float  # by this process's
+
+
 class ApprovalQueue:
     """Looks after the requests in a ledger: it notifies people, takes answers and resumes threads.
 
@@ -67,7 +81,8 @@ class ApprovalQueue:
     Args:
         ledger: The guard's ledger, or its URL.
         graph: What runs the threads: a compiled graph with its checkpointer, or a `langgraph_sdk`
-            client. If several graphs share the ledger, a function from a thread's id to its graph.
+            client. If several graphs share the ledger, give each a name and a queue, or give a
+            function from a thread's id to its graph.
         notify: Called with each new `Pending` once its pause is saved, and again if it raises.
         on_reply: Called with a thread's id and the assistant messages of its resumed run, so that
             the user who waited hears them, and again if it raises.
@@ -107,7 +122,8 @@ class ApprovalQueue:
         self._jobs = Jobs(self.ledger, Host(graph=graph, **hooks), self._clock)
         self._kinds: tuple[Kind, ...] = ("wake", "notify") if notify else ("wake",)
         self._nudge: Callable[[], object] | None = None
-        self._idle_runners: list[asyncio.Runner] = []
+        self._idle_runners = PerProcess(list[asyncio.Runner])
+        self._lapses: dict[Kind, _Lapse] = {}
         self._inspected: Cursor | None = None
         self._next_inspection = 0.0
         self._met: set[str] = set()  # in this round of inspections
@@ -164,14 +180,14 @@ class ApprovalQueue:
         """
         # An async client keeps its connections on the loop that made them, so loops are reused.
         try:
-            runner = self._idle_runners.pop()
+            runner = self._idle_runners.get().pop()
         except IndexError:
             runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
             weakref.finalize(self, runner.get_loop().close)
         try:
             return runner.run(self.asweep(), context=copy_context())
         finally:
-            self._idle_runners.append(runner)
+            self._idle_runners.get().append(runner)
 
     async def asweep(self) -> int:
         """Like `sweep`, in an event loop."""
@@ -212,10 +228,15 @@ class ApprovalQueue:
     # Doing jobs.
 
     async def _sweep_for(self, kind: Kind) -> int:
-        started = []
+        started: list[asyncio.Task[Done]] = []
+        due = partial(self._start_due, kind, set(), asyncio.Event())
         try:
-            async for task in self._start_due(kind, set(), asyncio.Event()):
+            async for task in due():
                 started.append(task)
+            if lapse := self._lapses.get(kind):
+                await asyncio.sleep(lapse.is_final_at - time.monotonic())
+                async for task in due():
+                    started.append(task)
         finally:
             done = await asyncio.gather(*started)
         return done.count(Done.YES)
@@ -242,12 +263,12 @@ class ApprovalQueue:
         self, kind: Kind, under_way: set[asyncio.Task[Done]], stop: asyncio.Event
     ) -> AsyncIterator[asyncio.Task[Done]]:
         """Start each job that is due now. A burst is spread out, and no slow job is waited for."""
-        now = await self.ledger._off_loop(self._begin_a_sweep, kind)
+        now, lapsed_by = await self.ledger._off_loop(self._begin_a_sweep, kind)
         while not stop.is_set():
             while len(under_way) >= _MOST_AT_ONCE:
                 await asyncio.wait(under_way, return_when=asyncio.FIRST_COMPLETED)
-            claim = self.ledger._queue.claim
-            jobs = await self.ledger._off_loop(claim, kind, uuid4().hex, now, _STARTED_TOGETHER)
+            claim = partial(self.ledger._queue.claim, kind, uuid4().hex, now, _STARTED_TOGETHER)
+            jobs = await self.ledger._off_loop(claim, lapsed_by)
             tasks = [asyncio.create_task(self._do(job)) for job in jobs]
             for task in tasks:
                 under_way.add(task)
@@ -257,11 +278,22 @@ class ApprovalQueue:
                 return
             await asyncio.wait(tasks, timeout=_SLOW_SECONDS)
 
-    def _begin_a_sweep(self, kind: Kind) -> int:
+    def _begin_a_sweep(self, kind: Kind) -> tuple[int, int]:
+        """Return the ledger's time, and that by which a lease must have lapsed to be taken over.
+
+        After an outage every lease has lapsed. So a holder first gets time to renew its own.
+        """
+        store, lapse = self.ledger._queue, self._lapses.pop(kind, None)  # an error ends its time
         self.ledger._prepare()
         if kind == "wake":
-            self.ledger._queue.wake_expired(self._clock().timestamp())
-        return self.ledger._queue.now()
+            store.wake_expired(self._clock().timestamp())
+        now = store.now()
+        if lapse and lapse.is_final_at <= time.monotonic():
+            return now, lapse.seen_at
+        if lapse or store.has_lapsed(kind, now):
+            grace = self.ledger._lease_seconds / 2
+            self._lapses[kind] = lapse or _Lapse(now, time.monotonic() + grace)
+        return now, 0
 
     async def _do(self, job: Job) -> Done:
         store, done = self.ledger._queue, Done.NOT_YET
@@ -272,6 +304,9 @@ class ApprovalQueue:
                 if done is Done.NOT_YET:
                     delay = min(job.age_seconds / 10, _POLL_SECONDS) + _SOON_SECONDS
                     release = partial(store.put_off, job, delay, failed=False)
+            except AnotherGraphs as error:
+                problem = str(error) if job.age_seconds > PATIENCE_SECONDS else None
+                release = partial(store.put_off, job, _SOON_SECONDS, failed=False, problem=problem)
             except NeedsAnOperator as error:
                 problem = await self._report(job, error.__cause__ or error, is_parked=True)
                 release = partial(store.park, job, problem)

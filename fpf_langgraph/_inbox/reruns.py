@@ -67,7 +67,8 @@ def _failed_moves(ledger: Ledger, threads: Sequence[str], calls: Sequence[str]) 
         record
         for thread in threads
         for record in ledger._read(Query(thread=thread, keys=calls)).records.values()
-        if record.status in ("running", "unknown") or (record.status == "done" and record.error)
+        if record.status in ("running", "unknown")
+        or (record.status == "done" and (record.error or not record.has_run))
     ]
 
 

@@ -3,13 +3,13 @@
 import asyncio
 import inspect
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import BaseMessage, convert_to_messages
@@ -26,7 +26,7 @@ from fpf_langgraph._adapter.task import SECRETS, WOKEN, documents_in, namespace_
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._pending import Pending, pending
 from fpf_langgraph._runtime.events import ThreadBusyError
-from fpf_langgraph._runtime.io import in_a_thread
+from fpf_langgraph._runtime.io import ASYNC, in_a_thread
 from fpf_langgraph._runtime.resumption import rebuilt_context
 
 Json = dict[str, Any]
@@ -138,16 +138,31 @@ async def called(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any
         pool.shutdown(wait=False)
 
 
+async def _all_of(items: AsyncIterator[Any]) -> list[Any]:
+    return [each async for each in items]
+
+
 class _ModelErrors(BaseCallbackHandler):
-    """Notes the errors of a run's model calls."""
+    """Notes the errors of the model calls that read a tool's result.
+
+    Such a call is an agent's next turn. A node that makes any other may have had an effect first.
+    """
 
     run_inline = True
 
     def __init__(self) -> None:
         self.seen: list[BaseException] = []
+        self._turns: set[UUID] = set()
 
-    def on_llm_error(self, error: BaseException, **kwargs: Any) -> None:
-        self.seen.append(error)
+    def on_chat_model_start(
+        self, serialized: Json, messages: list[list[BaseMessage]], *, run_id: UUID, **kwargs: Any
+    ) -> None:
+        if any(message.type == "tool" for each in messages for message in each[-1:]):
+            self._turns.add(run_id)
+
+    def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
+        if run_id in self._turns:
+            self.seen.append(error)
 
 
 @dataclass(slots=True)
@@ -174,7 +189,7 @@ class _InProcess:
     async def saved_secrets(self) -> list[Json]:
         saver, address = self.graph.checkpointer, self._address(checkpoint_ns=namespace_of(SECRETS))
         if self.is_async:
-            saved = [each async for each in saver.alist(address)]
+            saved = await self._called(_all_of, saver.alist(address))
         else:
             saved = await called(lambda: list(saver.list(address)))
         return [document["secrets"] for each in saved for document in documents_in(each)]
@@ -204,7 +219,11 @@ class _InProcess:
         async def resume() -> None:
             try:
                 options = {"context": context, "durability": run["durability"]}
-                await called(invoke, run.get("input"), config, **options)
+                running = self._called(invoke, run.get("input"), config, **options)
+                if self.is_async:
+                    await running
+                elif cancellation := (await ASYNC.uninterrupted(running))[1]:
+                    raise cancellation  # only now, or another worker would begin the run again
             except Exception as error:
                 is_the_models = any(each in (error, error.__cause__) for each in errors.seen)
                 is_a_stores = isinstance(error, LedgerError) or is_a_checkpointers(error)
@@ -217,9 +236,17 @@ class _InProcess:
         address = self._address(checkpoint_id=checkpoint) if checkpoint else self._address()
         if self.is_async:
             with suppress(NotImplementedError):  # this process has a sync checkpointer
-                return await self.graph.aget_state(address, subgraphs=subgraphs)
+                return await self._called(self.graph.aget_state, address, subgraphs=subgraphs)
         self.is_async = False
         return await called(self.graph.get_state, address, subgraphs=subgraphs)
+
+    async def _called(self, method: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        """An async checkpointer works only on its own loop, and a sweep may be on another."""
+        work = called(method, *args, **options)
+        home = getattr(self.graph.checkpointer, "loop", None)
+        if self.is_async and home and home.is_running() and home is not asyncio.get_running_loop():
+            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, home))
+        return await work
 
     def _address(self, **more: str) -> Json:
         return {"configurable": {"thread_id": self.thread_id, **more}}

@@ -196,12 +196,17 @@ class MemoryQueue(Queue):
         with self._lock:
             for row in (self._rows[cursor.key] for cursor in self._order[True]):
                 if row.is_expired(now):
-                    self._add(Job.to_wake(row.asked))
+                    job = self._add(Job.to_wake(row.asked))
+                    if job.due_at == NEVER and row.cursor.moment > job.since:
+                        self.enqueue(job.job)
 
     def now(self) -> int:
         return time.time_ns() // 1000
 
-    def claim(self, kind: Kind, holder: str, due_by: int, limit: int = 1) -> list[Job]:
+    def claim(
+        self, kind: Kind, holder: str, due_by: int, limit: int = 1, lapsed_by: int = NEVER
+    ) -> list[Job]:
+        """Nobody can be cut off from this ledger, so any lease that has lapsed is free."""
         with self._lock:
             due = (r for r in self._jobs.values() if r.job.kind == kind and r.due_at <= due_by)
             rows = sorted(due, key=lambda row: row.due_at)[:limit]

@@ -35,6 +35,7 @@ from fpf_langgraph._ledger.queue import MICROSECONDS
 
 _NAME = "the Postgres database"
 _MAX_CONNECTIONS = 8
+_THRIFT_SECONDS = 60
 _RECONNECT_SECONDS = 0.5  # the pool's own delay doubles for minutes, and outlasts a restart
 # Keepalives stop a firewall from silently dropping an idle connection.
 _DEFAULTS: Values = {"connect_timeout": TIMEOUT_SECONDS, "keepalives_idle": 60}
@@ -63,6 +64,7 @@ _VALUE = re.compile(r"(NOT IN :|IN :|ARRAY :|(?<!:):|@)([a-z]\w*)")
 _UNAMBIGUOUS_URL = re.compile(r"postgres(ql)?://([^@/]*@)?[^@?]*(\?(\w+=.*)?)?")
 # libpq gives no code for a connection that is refused. In another language, these are retried.
 _REFUSED_FOR_GOOD = re.compile(r"authentication failed|does not exist|no pg_hba|no password")
+_NO_ROOM = re.compile(r"too many (connections|clients)|connection slots")
 
 
 class Postgres:
@@ -179,7 +181,8 @@ class _Pool:
         self.turnstile = Turnstile(_NAME, _MAX_CONNECTIONS - 1)
         self._parameters, self._lock = parameters, Lock()
         self._pool: ConnectionPool[Any] | None = None
-        self._served_at = self._refused_at = 0.0
+        self._served_at = self._refused_at = self._full_at = self._resized_at = 0.0
+        self._size = _MAX_CONNECTIONS
         self._refusal: LedgerError | None = None
         self._in_use: set[_Connection] = set()
 
@@ -218,19 +221,33 @@ class _Pool:
                 raise TimeoutError("it gives no connection")
 
     def _opened(self) -> ConnectionPool[Any]:
+        self._share_a_full_server()
         with self._lock:
             self._pool = self._pool or ConnectionPool(
                 connection_class=self._recording_refusals(),
                 kwargs=self._parameters,
                 name="fpf-ledger",
                 min_size=1,
-                max_size=_MAX_CONNECTIONS,
+                max_size=self._size,
                 max_idle=5,  # other workers may need what a burst took
                 reconnect_timeout=_RECONNECT_SECONDS,
                 num_workers=1,
                 open=True,
             )
             return self._pool
+
+    def _share_a_full_server(self) -> None:
+        """Once the server has had no room, give half back for a while. Other workers need some."""
+        pool, full_at = self._pool, self._full_at
+        if pool and full_at > self._resized_at:
+            self._size = max(pool.get_stats()["pool_size"] // 2, 1)
+            self._resized_at = time.monotonic()
+            self.close()  # one that is in use is closed as it comes back
+        elif (
+            pool and self._size < _MAX_CONNECTIONS and time.monotonic() > full_at + _THRIFT_SECONDS
+        ):
+            self._size = _MAX_CONNECTIONS
+            pool.resize(1, self._size)
 
     def _recording_refusals(self) -> type[_Connection]:
         pool = self
@@ -242,6 +259,8 @@ class _Pool:
                     return super().connect(*args, **options)
                 except psycopg.Error as error:
                     pool._refusal, pool._refused_at = _translated(error), time.monotonic()
+                    if _NO_ROOM.search(str(error)):
+                        pool._full_at = pool._refused_at
                     raise
 
         return Connection

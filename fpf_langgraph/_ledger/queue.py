@@ -168,15 +168,27 @@ class Queue(ABC):
 
     @abstractmethod
     def wake_expired(self, now: float) -> None:
-        """Enqueue a waking for each thread that has a request past its deadline, and no job."""
+        """Enqueue a waking for each thread that has a request past its deadline, and no job.
+
+        A job that was parked over an earlier request does not count.
+        """
 
     @abstractmethod
     def now(self) -> int:
         """The clock by which jobs are due, in microseconds."""
 
     @abstractmethod
-    def claim(self, kind: Kind, holder: str, due_by: int, limit: int = 1) -> list[Job]:
-        """Take the jobs that have been due for longest, each on a lease."""
+    def claim(
+        self, kind: Kind, holder: str, due_by: int, limit: int = 1, lapsed_by: int = NEVER
+    ) -> list[Job]:
+        """Take the jobs that have been due for longest, each on a lease.
+
+        One for which `has_lapsed` holds is taken only if it did so by `lapsed_by`.
+        """
+
+    def has_lapsed(self, kind: Kind, by: int) -> bool:
+        """Whether a lease has lapsed whose holder may only have been cut off from the ledger."""
+        return False
 
     @abstractmethod
     def keep_memo(self, job: Job, memo: dict[str, Any] | None) -> None:
@@ -356,7 +368,8 @@ def has_answered(person: Person, record: CallRecord) -> bool:
 def pending_of(calls: Sequence[Entry]) -> Pending:
     """The request that is about these calls, as its interrupt has it."""
     records = sorted((each.record for each in calls), key=lambda record: record.paused.position)
-    request = joined([record.shown for record in records if record.shown])
+    problem = next((record.problem for record in records if record.problem), None)
+    request = joined([record.shown for record in records if record.shown], problem)
     return Pending(
         str(records[0].request_id), json.loads(json.dumps(request)), records[0].thread_id
     )

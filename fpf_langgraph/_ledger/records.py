@@ -167,6 +167,11 @@ class CallRecord:
         return thread_name(self.thread_id, self.life or "")
 
     @property
+    def has_run(self) -> bool:
+        """The host's word counts over the error that had left the call unknown."""
+        return self.status == "done" and bool((self.result or {}).get("ran", not self.error))
+
+    @property
     def is_active(self) -> bool:
         """Whether it still bears on its thread's other calls, so that every turn must see it."""
         if self.status == "done":
@@ -251,7 +256,8 @@ def tombstone(record: CallRecord) -> CallRecord:
     asking = "shown", "request", "edit", "problem", "approver", "deferred"
     said: dict[str, Any] = dict.fromkeys((*asking, "bookmark", "result", "error", "sensitive"))
     if record.status == "done":  # any other may be tried again, and first takes back what it holds
-        said |= {"receipt": None, "footprint": None, "result": {"pruned": True}, "applied": True}
+        ending = {"pruned": True} | ({} if record.has_run else {"ran": False})
+        said |= {"receipt": None, "footprint": None, "result": ending, "applied": True}
     return replace(
         record,
         **said,

@@ -83,24 +83,38 @@ class SqlQueue(Queue):
             FROM fpf_ledger_queue WHERE is_open = 1 AND expires_at <= @moment
             AND NOT EXISTS (SELECT 1 FROM fpf_ledger_jobs WHERE id = wake)
             ORDER BY wake ON CONFLICT (id) DO NOTHING"""
-        self._database().write((sql, {"moment": int(now * MICROSECONDS)}))
+        unpark = f"""
+            UPDATE fpf_ledger_jobs SET due_at = {{now}}, since = {{now}}, attempts = 0,
+                problem = NULL
+            WHERE kind = 'wake' AND due_at = {NEVER} AND EXISTS (SELECT 1 FROM fpf_ledger_queue
+                WHERE is_open = 1 AND expires_at <= @moment AND wake = fpf_ledger_jobs.id
+                AND moment > fpf_ledger_jobs.since)"""
+        values = {"moment": int(now * MICROSECONDS)}
+        self._database().write((unpark, values), (sql, values))
 
     def now(self) -> int:
         [(now,)] = self._select("SELECT {now}")
         return int(now)
 
-    def claim(self, kind: Kind, holder: str, due_by: int, limit: int = 1) -> list[Job]:
+    def claim(
+        self, kind: Kind, holder: str, due_by: int, limit: int = 1, lapsed_by: int = NEVER
+    ) -> list[Job]:
         """A claim has a name, so that one which is sent twice takes its jobs once."""
         sql = """
             UPDATE fpf_ledger_jobs SET holder = :holder, claim = :claim, due_at = {now} + @lease,
                 attempts = attempts + 1
             WHERE NOT EXISTS (SELECT 1 FROM fpf_ledger_jobs WHERE claim = :claim)
             AND id IN (SELECT id FROM fpf_ledger_jobs WHERE kind = :kind AND due_at <= @due_by
+                AND (holder = '' OR due_at <= @lapsed_by)
                 ORDER BY due_at LIMIT @limit {skip_locked})"""
         values: Values = {"holder": holder, "claim": token_hex(8), "lease": self._lease}
-        values |= {"kind": kind, "due_by": due_by, "limit": limit}
+        values |= {"kind": kind, "due_by": due_by, "limit": limit, "lapsed_by": lapsed_by}
         claimed = f"{_JOBS} WHERE claim = :claim ORDER BY since"
         return list(map(_job, self._database().write((sql, values), (claimed, values))))
+
+    def has_lapsed(self, kind: Kind, by: int) -> bool:
+        sql = "SELECT 1 FROM fpf_ledger_jobs WHERE kind = :kind AND due_at <= @by AND holder <> ''"
+        return bool(self._select(f"{sql} LIMIT 1", kind=kind, by=by))
 
     def keep_memo(self, job: Job, memo: dict[str, Any] | None) -> None:
         sql = f"UPDATE fpf_ledger_jobs SET memo = :memo WHERE {_HELD}"

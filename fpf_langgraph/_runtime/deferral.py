@@ -98,13 +98,13 @@ def _answer_from_an_earlier_call(judging: Judging, call: Call) -> None:
         return
     twin = judging.unseen_twin(judging.prepared(call))
     if record:  # people are asked about a retry, and the first attempt may turn out to have run
-        if not (twin and twin.untold and repeats.has_run(twin)):
+        if not (twin and twin.untold and twin.has_run):
             return
         outstanding.withdraw(judging, record)
     # A person who approved the call is asked again, and told that it has run.
     # But nobody is asked about one that a rival run has made on this call's own unspent yes.
     needs_a_yes = twin and twin.request and twin.key not in judging.draft.notes.unspent
-    has_run = twin and repeats.has_run(twin) and (twin.untold or not needs_a_yes)
+    has_run = twin and twin.has_run and (twin.untold or not needs_a_yes)
     has_lapsed = twin and twin.request and twin.request.is_expired(judging.snapshot.now.timestamp())
     if twin and (has_run or (judging.is_safe_to_retry(twin) and not has_lapsed)):
         judging.point(call, to=twin)

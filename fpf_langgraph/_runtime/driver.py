@@ -59,7 +59,8 @@ _MOST_CONFLICTS = 1000  # in a row, for one step
 
 STATE_IS_GONE = (
     "this thread's checkpoint is ahead of its ledger, so what it has spent and done is not known."
-    " Give the guard the ledger that the thread has used, as ledger=, or start a new thread"
+    " Unless it was erased with forget_thread, give the guard the ledger that it has used, as"
+    " ledger=. Or start a new thread"
 )
 _GUESSABLE = (
     "a budget or evidence that threads share holds a sensitive value, whose fingerprint could be"
@@ -206,7 +207,7 @@ class Driver:
                 backlog.add(self.ledger, self.facts.place.thread, job)
             if not (is_an_ending and isinstance(error, LedgerError)):
                 raise
-            logger.warning("A call's result will be recorded when the ledger is back: %s", error)
+            logger.warning("A call's result is not recorded yet, and will be if it can: %s", error)
             with self._lock:  # what is reported of a result does not depend on its being stored
                 action = lifecycle.step(self._snapshot(is_fresh=False), event).action
             return Step(action if isinstance(action, Done) else Done())

@@ -35,7 +35,7 @@ from fpf_langgraph._runtime.snapshot import Draft, Needs, Progress, Snapshot, Un
 from fpf_langgraph._runtime.state import NOTES_FORMAT, copied
 
 NUDGE_FROM_TURN = 3
-MAX_ARGUMENT_CHARS = 4 * 2**20  # of a move, whose record must hold them
+MAX_ARGUMENT_BYTES = 4 * 2**20  # of a move, whose record must hold them
 
 _NEW = CallRecord(key="", thread_id="", tool="", args=None)
 _DENIALS_BEFORE_SILENCE = 2
@@ -48,7 +48,7 @@ _NO_USER = objection(
     "it needs the user's own yes, which only the agent that talks to them can ask for, by making"
     " the call itself",
 )
-_TOO_LARGE = objection("arguments", f"the arguments are over {MAX_ARGUMENT_CHARS:,} characters")
+_TOO_LARGE = objection("arguments", f"the arguments are over {MAX_ARGUMENT_BYTES:,} bytes")
 DENIED_TWICE = objection(
     "denied_twice", "a person has said no to this call twice", "speech_act_validity"
 )
@@ -246,7 +246,7 @@ class Judging:
             ours = (r for r in in_doubt if self.is_ours(r) and r.key != apart_from)
             own = self.draft.records.get(apart_from or "")
             taken = filter(None, map(self.draft.records.get, self._taken_up()))
-            others = {apart_from, *(record.key for record in taken if repeats.has_run(record))}
+            others = {apart_from, *(record.key for record in taken if record.has_run)}
             may_repeat = () if own and self.is_safe_to_retry(own) else judged  # under its own key
             repeated = (repeats.repeat_in(self.draft, each, others) for each in may_repeat)
             turn.unsettled, turn.repeats = [*map(unsettled_of, ours)], [*filter(None, repeated)]
@@ -371,7 +371,7 @@ class Judging:
         if host_fault and policy.needs_the_host(proposal.tool):
             return replace(proposal, objection=objection("host", host_fault))
         is_stored = policy.is_move(proposal.tool) and not proposal.objection
-        if is_stored and len(compact(prepared.shown)) > MAX_ARGUMENT_CHARS:
+        if is_stored and len(compact(prepared.shown).encode(errors="replace")) > MAX_ARGUMENT_BYTES:
             return replace(proposal, objection=_TOO_LARGE)
         return proposal
 

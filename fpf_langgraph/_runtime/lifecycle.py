@@ -604,10 +604,10 @@ class _Transition:
         """The host has said what became of the call, and then its worker says so too."""
         run, draft = event.run, self._draft
         has_run = event.stage == "done" and self._judging.succeeds(run.verdict, event.result)
-        if not has_run or (record.applied and repeats.has_run(record)):
+        if not has_run or (record.applied and record.has_run):
             status: Status = "ran" if has_run else "failed"
             return Done(self._conclude(status, run.call, run.verdict, run=run, result=event.result))
-        if not repeats.has_run(record):  # the host was wrong, so it costs what it did before
+        if not record.has_run:  # the host was wrong, so it costs what it did before
             charges = run.verdict.charges
             draft.reservations += reservations_for(record.key, run.verdict, charges, must_fit=False)
             if record.receipt is None:
@@ -772,7 +772,9 @@ class _Transition:
                 self._judging.turn().end()
             late = [record for record in self._draft.records.values() if record.untold]
             self._draft.records.update((r.key, r.but(untold=False)) for r in late)
-            for record in filter(repeats.has_run, late):  # the model is not given their results
+            for record in (
+                each for each in late if each.has_run
+            ):  # the model is not given their results
                 repeats.note_unseen(self._snapshot, self._draft.notes, record)
             progress.is_over, progress.late = True, (*progress.late, *late)
         return report

@@ -284,7 +284,7 @@ def unseen_twin(
     gone = set() if turn.code else {*lost} - {call.key for call in turn.calls}
     others += [r for r in candidates if r.key in gone]
     like = [r for r in others if r.key not in apart_from and is_like(r, prepared)]
-    return next((record for record in like if record.status != "done" or has_run(record)), None)
+    return next((record for record in like if record.status != "done" or record.has_run), None)
 
 
 def repeat_in(
@@ -296,7 +296,7 @@ def repeat_in(
     if prepared.proposal.objection:
         return None
     unseen = filter(None, map(draft.records.get, (*untold, *lost_like(draft, prepared))))
-    for record in (*unknown, *filter(has_run, unseen)):
+    for record in (*unknown, *(each for each in unseen if each.has_run)):
         why = MAY_HAVE_RUN if is_in_doubt(record) else _RAN
         if record.key not in apart_from and is_like(record, prepared):
             return Repeat(prepared.proposal, record.key, why)
@@ -320,14 +320,9 @@ def is_in_doubt(record: CallRecord) -> bool:
     return record.status == "unknown" and bool(record.footprint is None or record.footprint.move)
 
 
-def has_run(record: CallRecord) -> bool:
-    """The host's word counts over the error that had left the call unknown."""
-    return record.status == "done" and bool((record.result or {}).get("ran", not record.error))
-
-
 def has_answered(record: CallRecord | None) -> bool:
     """Whether the call has a result that its own tool gave, and not the host."""
-    return record is not None and has_run(record) and not (record.result or {}).get("settled")
+    return record is not None and record.has_run and not (record.result or {}).get("settled")
 
 
 def pointing_to(original: CallRecord) -> dict[str, str]:

@@ -10,17 +10,19 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from operator import or_
 from typing import Any, get_type_hints
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, SecretStr, TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from fpf_core._seam.sensitive import STARS
-from fpf_core._seam.values import plain
+from fpf_core._seam.values import MAX_DEPTH, plain
 
 Json = dict[str, Any]
 
 MAX_SETTING_CHARS = 16_384
+_SHORTEST_SECRET = 6  # a shorter one may be any word of an error
 _LIMITS = ("recursion_limit", "max_concurrency")
 
 # What is set afresh for each run: by LangGraph, and by its server, LangChain or the queue.
@@ -188,6 +190,16 @@ def rebuilt_context(settings: Json, fields: Json, schema: Any) -> Any:
     return model
 
 
+def without_the_secrets_of(config: Mapping[str, Any], context: Any, text: str) -> str:
+    """Return an error's text with stars for each secret that its run was given."""
+    if isinstance(context, BaseModel) or dataclasses.is_dataclass(type(context)):
+        context = or_(*_attributes_of(context))
+    given = [config.get("configurable"), config.get("metadata"), context]
+    for secret in sorted(_secrets_in(given), key=len, reverse=True):
+        text = text.replace(secret, STARS) if len(secret) >= _SHORTEST_SECRET else text
+    return text
+
+
 def without_credentials(text: str) -> str:
     """Return an error's text with stars for each word that looks like a key or holds a password."""
     words = re.split(r"((?i:bearer )?[^\s\"']+)", text)
@@ -230,7 +242,7 @@ def _decoded(schema: type, name: str, data: Any) -> Any:
 def _is_storable(value: Any, hide: Callable[[Any], Any]) -> bool:
     if not _is_json(value) or len(json.dumps(value)) > MAX_SETTING_CHARS:
         return False
-    return not _holds_a_secret(value) and hide(value) == value
+    return not any(_secrets_in(value)) and hide(value) == value
 
 
 def _is_json(value: Any) -> bool:
@@ -249,16 +261,16 @@ def _is_json(value: Any) -> bool:
         return False
 
 
-def _holds_a_secret(value: Any, *, is_named_so: bool = False) -> bool:
+def _secrets_in(value: Any, depth: int = 0, *, is_named_so: bool = False) -> Iterator[str]:
     """Only text counts, so that `max_tokens=100` is kept."""
-    if isinstance(value, dict):
-        return any(
-            _holds_a_secret(item, is_named_so=is_named_so or _is_a_secrets_name(name))
-            for name, item in value.items()
-        )
-    if isinstance(value, list):
-        return any(_holds_a_secret(item, is_named_so=is_named_so) for item in value)
-    return isinstance(value, str) and bool(value and (is_named_so or _SECRET_TEXT.search(value)))
+    if isinstance(value, SecretStr):
+        yield value.get_secret_value()
+    elif isinstance(value, str) and value and (is_named_so or _SECRET_TEXT.search(value)):
+        yield value
+    elif isinstance(value, dict | list) and depth <= MAX_DEPTH:
+        for name, item in value.items() if isinstance(value, dict) else enumerate(value):
+            is_one = is_named_so or _is_a_secrets_name(str(name))
+            yield from _secrets_in(item, depth + 1, is_named_so=is_one)
 
 
 def _is_a_secrets_name(name: str) -> bool:

@@ -290,6 +290,20 @@ def test_postgres_with_one_connection_and_no_right_to_change_tables(postgres_ser
     assert spent(ledger) == 80
 
 
+def test_postgres_that_is_full_gets_connections_back_for_other_workers(postgres_url):
+    PostgresLedger(postgres_url).stops()
+    role = f"busy_{postgres_url.rpartition('_')[2]}"
+    with psycopg.connect(postgres_url, autocommit=True) as admin:
+        admin.execute(f"CREATE ROLE {role} LOGIN PASSWORD 'a' CONNECTION LIMIT 4")
+        admin.execute(f"GRANT SELECT ON ALL TABLES IN SCHEMA public TO {role}")
+    url = make_conninfo(postgres_url, user=role, password="a")
+    with closing(PostgresLedger(url)) as busy, closing(PostgresLedger(url)) as other:
+        busy.stops()
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(lambda _: busy._database.read(("SELECT pg_sleep(0.05)", {})), range(40)))
+        assert other.stops() == {}
+
+
 def test_a_queue_that_moves_is_waited_out_and_one_that_does_not_is_left(monkeypatch):
     monkeypatch.setattr(database, "TIMEOUT_SECONDS", 0.1)
     turnstile = database.Turnstile("it", places=1)

@@ -607,3 +607,11 @@ def test_what_the_guard_saves_outlives_a_pause_and_is_no_part_of_the_threads_his
 def test_a_task_knows_that_it_has_paused_before():
     probe = Probe(lambda its: its.has_paused(get_runtime().execution_info.task_id), questions=1)
     assert probe.run(GO, Command(resume="yes")) == [False, True]
+
+
+def test_a_task_knows_the_name_of_the_outermost_graph():
+    inner = Probe(lambda its: its.graph_name, checkpointer=False)
+    outer = Probe(lambda its: inner.graph.invoke(GO))
+    outer.graph.name = "desk"
+    outer.run(GO)
+    assert inner.seen == ["desk"]

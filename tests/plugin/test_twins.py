@@ -1,15 +1,19 @@
 """When a call is one that was made before, and when it is a new one. Models are scripted."""
 
 from contextlib import suppress
+from datetime import timedelta
 from threading import Barrier
 
 import pytest
 from langchain.agents.middleware import ToolErrorMiddleware, before_model, wrap_tool_call
-from langchain_core.messages import RemoveMessage, ToolMessage
+from langchain.tools import ToolRuntime
+from langchain_core.messages import HumanMessage, RemoveMessage, ToolMessage
 from langchain_core.tools import ToolException
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
+from langgraph.types import Command
 
 from fpf_langgraph import idempotency_key
+from fpf_langgraph._runtime import wording
 from fpf_langgraph.testing import call
 from tests.teams.support import delegating
 
@@ -147,3 +151,27 @@ def test_trimming_that_keeps_the_first_message_loses_no_move(middleware):
     middleware.build(PAYING, paying(middleware), outer=[trim]).say(PAY)
     middleware.say(LOOK, LOOK, PAY)
     assert len(middleware.ran) == 2
+
+
+def test_a_pruned_call_that_never_ran_is_not_replayed_as_one_that_did(agent):
+    with pytest.raises(TimeoutError):
+        agent.build(PAYING, paying(agent, TimeoutError())).say(PAY)
+    ledger, unanswered = agent.guard.ledger, before(agent, "tools")
+    ledger.settle(ledger.unknown()[0].key, ran=False)
+    agent.say(LOOK)
+    ledger.prune(timedelta(0))
+    agent.model.script[:] = ["done"]
+    answer = agent.invoke(None, unanswered)["messages"][-2]
+    assert (answer.status, answer.text) == ("error", "Error: it was tried, and failed.")
+
+
+def test_a_replay_says_so_if_an_update_was_too_large_to_keep(agent):
+    def pay(card: str, runtime: ToolRuntime):
+        """Pay."""
+        saved = ToolMessage("Saved.", tool_call_id=runtime.tool_call_id)
+        return Command(update={"messages": [saved, HumanMessage("x" * 3_000_000)]})
+
+    agent.build(PAYING, [pay, look]).say(PAY)
+    agent.model.script[:] = ["done"]
+    agent.invoke(None, before(agent, "tools"))
+    assert agent.answers == [f"Saved.{wording.UPDATE_UNKEPT}"]
