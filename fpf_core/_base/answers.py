@@ -19,7 +19,11 @@ _NO = (
 _PLAIN_NO = re.compile(rf"(?:(?:{_COURTESY}) )?(?:{_NO})(?: (?:{_NO}|{_COURTESY}))*")
 # "No I did not" and "do not pay", but neither "no longer needed" nor "don't need it".
 _OPENS_WITH_A_NO = re.compile(
-    r"(?:no|nope|nah) (?:i|we|you|it|that|this|don't|do not|not|please)\b"
+    r"(?:no|nope|nah) (?:i|we|you|it|that|this|don't|do not|not|please|thanks|thank you"
+    r"|because|but|sorry|sir|madam|ma'am)\b"
+    r"|(?:(?:i|we) (?:do not|don't|cannot|can't|won't)|not) "
+    r"(?:approved?|agreed?|accept(?:ed)?|confirm(?:ed)?|consent|authori[sz]ed?|allow(?:ed)?)\b"
+    r"|(?:i|we) (?:decline|refuse|reject|deny|disagree)\b"
     r"|(?:please )?(?:don't|do not) (?!need\b|like\b|use\b|fit\b|have\b)"
 )
 _ORNAMENTS = re.compile(r"[^\w\s']|_")  # such as Markdown's, quotes and emoji

@@ -29,7 +29,13 @@ _COMPARED_WITH_NULL = (
     re.compile(rf"\bnull\s*[=!]=\s*{_FIELD}(?![\w.\[(])"),
 )
 _RECEIVER = re.compile(rf"{_ROOT}{_STEP}*\s*\Z")
-_READ_AS_TEXT = re.compile(rf"{_ROOT}(?=\.(?:contains|matches|endsWith|startsWith)\((?!\s*\[))")
+_OTHER = rf"""(?:['"]|(?<![\w.?])(?P<other>[A-Za-z_]\w*{_STEP}+)(?![\w.\[(]))"""
+_READ_AS_TEXT = (
+    re.compile(rf"{_ROOT}(?=\.(?:contains|matches|endsWith|startsWith)\((?!\s*\[))"),
+    re.compile(rf"""{_ROOT}(?=\s*[=!]=\s*{_OTHER}|\s+in\s*\[\s*['"])"""),
+    re.compile(rf"{_OTHER}\s*[=!]=\s*{_ROOT}(?![\w.\[(])"),
+)
+_ALIAS = re.compile(r"\bbind\s*\(\s*(\w+)\s*,\s*(\w+)\s*,")
 _UNWRAPPING = re.compile(r"""(?<![\w.?])(\w+)\s*(?:\.\??result\b|\[\??["']result["']\])""")
 
 
@@ -42,8 +48,11 @@ def migrated(source: str, evidence: Collection[str]) -> str:
 
 
 def expects_a_wrapper(source: str, variable: str = "result") -> bool:
-    code = code_of(source)
-    return any(m[1] == variable and code[m.start()] != " " for m in _UNWRAPPING.finditer(source))
+    code, names = code_of(source), {variable}
+    for alias, original in _ALIAS.findall(code):
+        if original in names:
+            names.add(alias)
+    return any(m[1] in names and code[m.start()] != " " for m in _UNWRAPPING.finditer(source))
 
 
 def _with_omissions_as_null(source: str) -> str:
@@ -60,9 +69,17 @@ def _with_omissions_as_null(source: str) -> str:
 
 
 def _with_lists_joined(source: str, variables: Collection[str]) -> str:
-    for read in reversed(list(_READ_AS_TEXT.finditer(code_of(source)))):
+    """A variable that is searched as text, or compared with one, is joined if it is texts."""
+    written, pairs = source, zip(source, code_of(source), strict=True)
+    code = "".join(char if char in "'\"" else blanked for char, blanked in pairs)
+    reads = {read.span("root"): read for each in _READ_AS_TEXT for read in each.finditer(code)}
+    for (start, end), read in sorted(reads.items(), reverse=True):
         name = read["root"]
         if name in variables:
-            text = f"(type({name}) == list ? {name}.join() : {name})"
-            source = source[: read.start()] + text + source[read.end() :]
+            tests = [f"type({name}) == list", f"{name}.all(fpf_x, type(fpf_x) == string)"]
+            if read.groupdict().get("other"):
+                tests.append(f"type({written[slice(*read.span('other'))]}) == string")
+            source = (
+                f"{source[:start]}({' && '.join(tests)} ? {name}.join() : {name}){source[end:]}"
+            )
     return source

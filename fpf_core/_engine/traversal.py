@@ -164,9 +164,10 @@ class ThinkingMapTraversal:
         self._judge = self._judge.with_constants(constants)
         self._program = self._judge.program
 
-    def _holding(self, memory: Memory) -> "ActiveState":
+    def _holding(self, memory: Memory, source: Any = None) -> "ActiveState":
+        """`source` is the host's own note of where it has read the memory."""
         state = ActiveState.__new__(ActiveState)
-        state._engine, state._memory = self, memory
+        state._engine, state._memory, state._source = self, memory, source
         return state
 
     def _at(self, state: "ActiveState") -> Situation:
@@ -176,7 +177,7 @@ class ThinkingMapTraversal:
 class ActiveState:
     """Where one conversation stands. Its methods are the host's: never offer them to a model."""
 
-    __slots__ = ("_engine", "_memory")
+    __slots__ = ("_engine", "_memory", "_source")
 
     def __init__(
         self,
@@ -189,6 +190,7 @@ class ActiveState:
         binding, program = binding or RuntimeBinding(), engine._program
         context = binding.active_context_id or program.start_context
         self._engine = engine
+        self._source: Any = None
         self._memory = Memory(
             context=None,
             state=None,

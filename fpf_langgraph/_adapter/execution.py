@@ -260,11 +260,20 @@ class Execution:
             logger.warning(_UNKNOWN, record.tool, record.key)
         output, writes = results.recalled(record, self._asked, self._guard.messages_key)
         self._task.internals.send(writes)
-        message = answer_in(output, report.call.id, self._guard.messages_key)
-        if message and record.key != report.call.key and report.status == "replayed":
-            said = wording.not_repeated_text(record.tool, is_alone=len(self._turn.calls) == 1)
-            note_on(message, self._guard.policy.sha256, news=[said])
-        return self._with_notice_of_edit(output, report) if report.status == "unknown" else output
+        if report.status == "unknown":
+            return self._with_notice_of_edit(output, report)
+        return output if record.key == report.call.key else self._not_repeated(output, report)
+
+    def _not_repeated(self, output: Output, report: Report) -> Output:
+        """An earlier call's output, as the answer to one that is like it."""
+        guard, call = self._guard, report.call
+        history = guard.messages_of(self._request.state)
+        output = results.for_a_later_call(output, call.id, guard.messages_key, history)
+        if message := answer_in(output, call.id, guard.messages_key):
+            tool, is_alone = report.prepared.proposal.tool, len(self._turn.calls) == 1
+            said = wording.not_repeated_text(tool, is_alone=is_alone)
+            note_on(message, guard.policy.sha256, news=[said])
+        return output
 
     # On the way to the tool.
 
@@ -307,6 +316,7 @@ class Execution:
         """Middleware may come here with any call, any number of times."""
         attempts = self._attempts
         attempts.is_near = True
+        tool_call = tool_call | {"id": tool_call["id"] or ""}  # with None, a tool gives no message
         if attempts.pause:
             raise attempts.pause
         if self._guard.policy.enforcing:

@@ -6,6 +6,7 @@ may have come after the effect.
 """
 
 import asyncio
+import re
 import sys
 from collections.abc import Iterator
 from functools import cache
@@ -33,6 +34,11 @@ _TRANSPORT_ERRORS = {
 # JSON-RPC's codes for a request that was not understood, so that nothing was done about it.
 _NOT_UNDERSTOOD = (-32700, -32600, -32601, -32602)
 _MCP_ERRORS: dict[str, tuple[str, ...]] = {"mcp": ("MCPError", "McpError")}
+# MCP has one flag for a tool's refusal and its crash, so these fixed openings are all that tells
+# them apart. FastMCP's router, which joins several servers, gives them for a lost answer too.
+_MCP_CRASH = re.compile(
+    r"Error calling tool ['\"]|Upstream request timed out|(Error executing tool \S+ ?)+\Z"
+)
 _STATUS_NAMES = ("status_code", "http_status", "status")
 _WITH_A_CODE: dict[str, tuple[str, ...]] = {
     "urllib.error": ("HTTPError",),
@@ -44,8 +50,8 @@ _BOTO_ERRORS: dict[str, tuple[str, ...]] = {"botocore.exceptions": ("ClientError
 
 def is_an_answer(error: BaseException) -> bool:
     """Whether the tool has said that the call failed, so that it is known to have had no effect."""
-    is_a_refusal = isinstance(error, ToolException) or _is_a_refusal(error)
-    return is_a_refusal and not is_a_lost_answer(error)
+    is_its_own = isinstance(error, ToolException) and not _MCP_CRASH.match(str(error))
+    return (is_its_own or _is_a_refusal(error)) and not is_a_lost_answer(error)
 
 
 def is_a_lost_answer(error: BaseException) -> bool:

@@ -39,7 +39,7 @@ from fpf_langgraph._runtime.lifecycle import preview
 from fpf_langgraph._runtime.policy import Policy, one_of
 from fpf_langgraph._runtime.run import blocking, read_state
 from fpf_langgraph._runtime.snapshot import Draft, Progress, RunFacts, Snapshot, TurnFacts
-from fpf_langgraph._runtime.state import Json, Place, ThreadState, changes_between
+from fpf_langgraph._runtime.state import Json, Place, ThreadState, changes_between, copied
 from fpf_langgraph._runtime.wording import (
     MOVE_TOOL,
     WITHDRAW_TOOL,
@@ -304,11 +304,20 @@ class GuardBase:
 
     def active_state(self, state: Any) -> ActiveState:
         """A copy of the engine's state for this thread, to read or to change for `update`."""
-        return self._guard.policy.engine._holding(run_sync(self._guard.thread(SYNC, state)).memory)
+        guard = self._guard
+        memory = run_sync(guard.thread(SYNC, state)).memory
+        return guard.policy.engine._holding(copied(memory), (guard.pointer_in(state), memory))
 
     def update(self, state: Any, active_state: ActiveState) -> dict[str, Any]:
-        """The update that stores a changed state. Return it from a node, or `update_state` it."""
-        before, after = self.active_state(state).to_dict(), active_state.to_dict()
+        """The update that stores a changed state. Return it from a node, or `update_state` it.
+
+        It holds only the host's changes, so it does not undo a move that was made meanwhile.
+        """
+        guard = self._guard
+        pointer, as_read = active_state._source or (None, None)
+        if as_read is None or pointer != guard.pointer_in(state):
+            as_read = run_sync(guard.thread(SYNC, state)).memory
+        before, after = guard.policy.engine._holding(as_read).to_dict(), active_state.to_dict()
         changes = [
             [list(c.path), c.value, c.deleted]
             for c in changes_between(before, after | {"began": before["began"]})

@@ -8,7 +8,7 @@ pause, a restart or a new release cannot change it.
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
 from typing import Any, TypedDict, TypeVar, Unpack, cast
 
 from langchain_core.messages import (
@@ -94,14 +94,32 @@ def interval_since(messages: Sequence[AnyMessage], message_id: str | None) -> In
     for turn in turns_backwards(messages):
         person_wrote |= turn.person_wrote_after
         if turn.id == message_id:
-            errors = [each.tool_call_id for each in turn.answers.values() if each.status == "error"]
+            errors = _shown_to_fail(turn, messages)
             return Interval(is_found=True, person_wrote=person_wrote, errors=errors)
     return Interval(person_wrote=person_wrote or any(map(is_from_a_person, messages)))
+
+
+def _shown_to_fail(turn: ModelTurn, messages: Sequence[AnyMessage]) -> set[str]:
+    """The ids whose every answer is an error. Some providers give all of a turn's calls one id."""
+    errors = {call_id for call_id, answer in turn.answers.items() if answer.status == "error"}
+    for message in messages[turn.index + 1 :] if errors else ():
+        if isinstance(message, AIMessage):
+            break
+        if isinstance(message, ToolMessage) and message.status != "error":
+            errors.discard(message.tool_call_id)
+    return errors
 
 
 def last_prompt(messages: Sequence[AnyMessage]) -> str | None:
     """The id of the last message that a person wrote."""
     return next((each.id for each in reversed(messages) if is_from_a_person(each)), None)
+
+
+def open_prompts(messages: Sequence[AnyMessage]) -> set[str | None]:
+    """The ids of a person's last message, and of those that no model's message follows."""
+    said = [each for each in messages if is_from_a_person(each) or isinstance(each, AIMessage)]
+    unanswered = (one for one, after in pairwise(said) if is_from_a_person(after))
+    return {last_prompt(messages), *(each.id for each in unanswered if is_from_a_person(each))}
 
 
 def tools_that_ran_earlier(messages: Sequence[AnyMessage]) -> set[str]:

@@ -3,9 +3,16 @@
 from base64 import b64decode, b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
-from langchain_core.messages import BaseMessage, ToolCall, ToolMessage, convert_to_messages
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    ToolCall,
+    ToolMessage,
+    convert_to_messages,
+)
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Command, Overwrite, Send
 
@@ -146,9 +153,31 @@ def recalled(record: CallRecord, call: ToolCall, messages_key: str) -> tuple[Out
         return answer(call, kept["text"], failed=kept["failed"]), []
     output, writes = _loaded(kept["output"]), _loaded(kept["writes"]) if kept.get("writes") else []
     message = answer_in(output, kept.get("call_id", ""), messages_key)
-    if message and "call_id" in kept and message.tool_call_id != (call["id"] or ""):
-        message.tool_call_id, message.id = call["id"] or "", None  # it answers a later message
+    if message and "call_id" in kept:
+        message.tool_call_id = call["id"] or ""
     return output, [(channel, value) for channel, value in writes]
+
+
+def for_a_later_call(
+    output: Output, call_id: str, messages_key: str, history: Sequence[BaseMessage]
+) -> Output:
+    """What was recalled, as the answer to a call in another message.
+
+    A handoff carries the message that asked for it, or the whole history, and must carry today's.
+    """
+    if isinstance(output, list):
+        return [for_a_later_call(part, call_id, messages_key, history) for part in output]  # type: ignore[misc]
+    messages = [*messages_in(output, messages_key)]
+    message = answer_in(output, call_id, messages_key)
+    if message:
+        message.id = None  # or else it would take the earlier answer's place
+    before = takewhile(lambda each: each is not message, messages if message else ())
+    carried = max((n for n, m in enumerate(before, 1) if getattr(m, "tool_calls", ())), default=0)
+    if not (carried and isinstance(output, Command)):
+        return output
+    asker = max((at for at, each in enumerate(history) if isinstance(each, AIMessage)), default=0)
+    now = [*history[asker if carried == 1 else 0 : asker + 1], *messages[carried:]]
+    return replace(output, update=update_of(output) | {messages_key: now})
 
 
 def answer_from(record: CallRecord, call: ToolCall, messages_key: str) -> ToolMessage:

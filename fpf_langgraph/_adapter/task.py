@@ -201,24 +201,27 @@ class GraphTask:
         elif "salt" in pointer and pointer["thread_id"] == self.thread_id:
             found = Generation(pointer["generation"], pointer["salt"], "is_legacy" in pointer)
         else:
-            found = await self._saved_generation(pointer.get("generation"), is_legacy)
+            found = await self._saved_generation(pointer, is_legacy)
         return shared.setdefault(_GENERATION, found)  # type: ignore[no-any-return]
 
-    async def _saved_generation(self, name: str | None, is_legacy: bool) -> Generation:
-        """Runs that race to name it each propose a name, and then all take the first."""
+    async def _saved_generation(self, pointer: Pointer, is_legacy: bool) -> Generation:
+        """Runs that race to name it each propose a name, and then all take the first.
+
+        A thread that was copied from another keeps the name and the salt of that.
+        """
         saved, own = await self.load_all(_GENERATION), None
         if not any("salt" in each for each in saved):
-            earlier = saved[0]["life"] if saved else name if is_legacy else None
+            earlier = saved[0]["life"] if saved else pointer.get("generation")
             proposal = {
                 "format": GENERATION_FORMAT,
                 "life": earlier or self.facts.checkpoint,
-                "salt": secrets.token_hex(16),
+                "salt": pointer.get("salt") or secrets.token_hex(16),
                 "is_legacy": is_legacy or bool(saved),
             }
             own = self.run.shared.setdefault("proposed generation", proposal)
             saved = await self._save_unless_taken(_GENERATION, own)
         first = [each for each in saved if "salt" in each][-1]
-        is_new = first == own and not first["is_legacy"]
+        is_new = first == own and not (first["is_legacy"] or "salt" in pointer)
         return Generation(first["life"], first["salt"], first["is_legacy"], is_new)
 
     async def load_all(self, name: str, limit: int | None = None) -> list[Json]:

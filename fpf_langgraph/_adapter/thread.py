@@ -29,7 +29,7 @@ from fpf_langgraph._runtime import migrations
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.driver import Driver
 from fpf_langgraph._runtime.policy import Policy
-from fpf_langgraph._runtime.repeats import turn_of
+from fpf_langgraph._runtime.repeats import is_in_doubt, turn_of
 from fpf_langgraph._runtime.run import Subagent, blocking, persistently, read_state
 from fpf_langgraph._runtime.snapshot import TurnFacts
 from fpf_langgraph._runtime.state import (
@@ -47,6 +47,10 @@ _TASK_ID = re.compile(":[^|]*")  # in a namespace
 _SEVERAL_LEDGERS = (
     "this map shares a budget or evidence between threads, and the guard has met checkpointers in"
     " two databases, which would each count their own: give the guard one ledger="
+)
+_COPIED_IN_DOUBT = (
+    "this thread is a copy of one with a move whose outcome is unknown, and could make it again:"
+    " first settle {keys} with `fpf ledger settle`"
 )
 _RAN_EARLIER = "ran earlier"
 _STATE_LOST = (
@@ -112,7 +116,7 @@ class Thread:
         )
         thread._bound_memory(task)
         if pointer.get("thread_id") != place.thread_id or ledger is not home:
-            await thread._take_along_its_source(task)
+            await thread._take_along_its_source(guard, task, state)
         if generation.is_legacy or (generation.is_new and not task.facts.has_input):
             await thread._take_along_an_old_release(task, old_notes, runs_several)
         return thread
@@ -237,7 +241,7 @@ class Thread:
                     task.saver, self.place.thread_id, partial(ledger._discard, name)
                 )
 
-    async def _take_along_its_source(self, task: GraphTask) -> None:
+    async def _take_along_its_source(self, guard: Guard, task: GraphTask, state: Any) -> None:
         """A thread that was copied, or that goes into shadow mode, begins with the state it had."""
         pointer, place, is_carried = self.pointer, self.place, self.ledger is not self.home
         if not (self.home and pointer.get("version") and pointer["generation"] == place.generation):
@@ -248,6 +252,8 @@ class Thread:
                 held = await self._read(
                     task, self.home, place._replace(thread_id=pointer["thread_id"])
                 )
+                if is_a_copy and not is_carried:
+                    held = await _as_settled(guard, task, state, held)
                 # A remembered yes is for the thread in which it was given.
                 self.edits.insert(0, _as_an_edit(held, **{"grants": {}} if is_a_copy else {}))
 
@@ -315,6 +321,16 @@ async def _home(guard: Guard, task: GraphTask) -> Ledger | None:
     if guard.policy.shares_between_threads and len(given._met) > 1:
         raise LedgerError(_SEVERAL_LEDGERS)
     return ledger
+
+
+async def _as_settled(guard: Guard, task: GraphTask, state: Any, held: ThreadState) -> ThreadState:
+    """The state of the thread from which this one was copied. Its calls' records stay with it."""
+    if in_doubt := [key for key, record in held.records.items() if is_in_doubt(record)]:
+        raise LedgerError(_COPIED_IN_DOUBT.format(keys=", ".join(in_doubt)))
+    if not held.records:
+        return held
+    source = await guard.thread(task.io, state, task)
+    return held._replace(memory=source.memory, notes=source.notes)
 
 
 def _as_an_edit(state: ThreadState, **changes: Any) -> Json:

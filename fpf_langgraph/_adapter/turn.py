@@ -25,7 +25,14 @@ from fpf_langgraph._adapter.channel import (
 )
 from fpf_langgraph._adapter.default_ledger import location_of
 from fpf_langgraph._adapter.guard import Guard
-from fpf_langgraph._adapter.messages import Asked, ModelTurn, interval_since, last_prompt, note_in
+from fpf_langgraph._adapter.messages import (
+    Asked,
+    ModelTurn,
+    interval_since,
+    last_prompt,
+    note_in,
+    open_prompts,
+)
 from fpf_langgraph._adapter.participants import with_the_participants
 from fpf_langgraph._adapter.task import SECRETS, GraphTask
 from fpf_langgraph._adapter.thread import Thread
@@ -156,6 +163,7 @@ class GuardedTurn:
                 is_withdrawn=bool(latest and latest.person_wrote_after and policy.enforcing),
                 since=partial(interval_since, messages),
                 prompt=partial(last_prompt, messages),
+                open_prompts=partial(open_prompts, messages),
                 refused_before=_refused_before(thread.pointer, latest, messages) if latest else 0,
                 saved_version=thread.saved_version,
                 failed_agents=task.run.failed_agents(task.internals.attempts),

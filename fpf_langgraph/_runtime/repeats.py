@@ -176,11 +176,11 @@ def find_moves_cut_off(notes: Notes, turn: TurnFacts) -> None:
     last = notes.message
     if last in (None, turn_of(turn.message)) or turn.since(last).is_found:
         return
-    prompt = turn.prompt()
+    prompts = turn.open_prompts()
     for key, move in list(notes.moves.items()):
-        is_a_reply = prompt and move.prompt == prompt and not move.message.startswith(TASK)
-        is_an_earlier_runs = move.agent == turn.place.agent and move.run != turn.run.id
-        if is_a_reply and is_an_earlier_runs and not turn.since(turn_of(move.message)).is_found:
+        is_a_reply = move.prompt and move.prompt in prompts and not move.message.startswith(TASK)
+        is_own = move.agent == turn.place.agent
+        if is_a_reply and is_own and not turn.since(turn_of(move.message)).is_found:
             notes.moves[key] = move._replace(run=turn.run.id, is_lost=True)
 
 

@@ -66,6 +66,7 @@ class TurnFacts(NamedTuple):
     is_withdrawn: bool = False  # a person has written since the message
     since: Callable[[str | None], Interval] = lambda _: Interval()  # takes a model message's id
     prompt: Callable[[], str | None] = lambda: None  # the id of a person's last message
+    open_prompts: Callable[[], Collection[str | None]] = tuple  # that, and those with no reply
     refused_before: int = 0  # turns in a row, before this one, with every call refused
     saved_version: int = 0  # of the thread, as the last turn that the checkpoint has left it
     failed_agents: Collection[str] = ()  # of this run, whose conversations are gone

@@ -202,6 +202,12 @@ NOES += [
     "No I don't want that",
     "Do not pay",
     "Absolutely not",
+    "Not approved",
+    "I do not approve",
+    "I decline",
+    "No thanks I changed my mind",
+    "No because it is too dear",
+    "no sir",
     "**No**",
     "no \N{THUMBS DOWN SIGN}",
 ]

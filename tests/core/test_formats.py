@@ -93,3 +93,33 @@ def test_a_list_of_texts_is_joined_only_where_it_is_read_as_text(condition, is_l
     for listing in (["a", "b"], "a b"):
         run.record("ls", listing)
         assert run.judge("t").legal is is_legal
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "files != 'lock'",
+        '"lock" != files',
+        "!(files in ['lock', 'key'])",
+        "files != args.name",
+        "args['name'] != files",
+    ],
+)
+def test_and_where_it_is_compared_with_text(condition):
+    move = {"tool": "t", "required_evidence": "files", "checks": {"c": condition}}
+    run = run_of(evidence={"files": {"sources": "ls"}}, transitions={"t": move})
+    for listing, is_legal in ((["lock"], False), ("lock", False), (["a"], True), ([1], True)):
+        run.record("ls", listing)
+        assert run.judge("t", name="lock").legal is is_legal
+
+
+def test_but_not_with_a_list():
+    move = {"tool": "t", "required_evidence": "files", "checks": {"c": "files == args.names"}}
+    run = run_of(evidence={"files": {"sources": "ls"}}, transitions={"t": move})
+    run.record("ls", ["a", "b"])
+    assert run.judge("t", names=["a", "b"]).legal
+
+
+def test_the_wrapper_is_kept_under_another_name():
+    run = run_of(free_tools="t", failed_if="cel.bind(r, result, r.?result.orValue('') == 'Error')")
+    assert (from_mcp(run, "t", "Error"), from_mcp(run, "t", "fine")) == (False, True)

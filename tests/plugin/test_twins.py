@@ -5,14 +5,19 @@ from datetime import timedelta
 from threading import Barrier
 
 import pytest
-from langchain.agents.middleware import ToolErrorMiddleware, before_model, wrap_tool_call
+from langchain.agents.middleware import (
+    ToolErrorMiddleware,
+    after_model,
+    before_model,
+    wrap_tool_call,
+)
 from langchain.tools import ToolRuntime
-from langchain_core.messages import HumanMessage, RemoveMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, ToolMessage
 from langchain_core.tools import ToolException
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command
 
-from fpf_langgraph import idempotency_key
+from fpf_langgraph import LedgerError, idempotency_key
 from fpf_langgraph._runtime import wording
 from fpf_langgraph.testing import call
 from tests.teams.support import delegating
@@ -175,3 +180,109 @@ def test_a_replay_says_so_if_an_update_was_too_large_to_keep(agent):
     agent.model.script[:] = ["done"]
     agent.invoke(None, before(agent, "tools"))
     assert agent.answers == [f"Saved.{wording.UPDATE_UNKEPT}"]
+
+
+@pytest.mark.parametrize("call_id", ["", "call_0", None])
+class TestAProviderWithOneIdForEveryCall:
+    def asks(self, call_id, *calls):
+        return AIMessage("", tool_calls=[dict(each, id=call_id) for each in calls])
+
+    def test_a_siblings_error_is_not_the_moves(self, agent, call_id):
+        calls = [PAY, call("nothing")] if call_id else [call("nothing"), PAY]
+        agent.build(PAYING, paying(agent)).say(self.asks(call_id, *calls))
+        agent.say(self.asks(call_id, PAY))
+        assert (len(agent.ran), agent.answers[-1]) == (2, "receipt 2")
+
+    def test_a_replay_is_a_tools_message(self, agent, call_id):
+        agent.build(PAYING, paying(agent)).say(self.asks(call_id, PAY))
+        agent.model.script[:] = [self.asks(call_id, PAY), "done"]
+        agent.invoke(None, before(agent, "model"))
+        assert (len(agent.ran), agent.answers) == (1, ["receipt 1"])
+
+
+@pytest.mark.parametrize("carried", [slice(None), slice(-1, None)])
+def test_a_handoff_that_is_not_repeated_carries_the_history_of_its_own_branch(agent, carried):
+    def pay(card: str, runtime: ToolRuntime):
+        """Pay."""
+        agent.ran.append(card)
+        paid = ToolMessage("Paid.", tool_call_id=runtime.tool_call_id)
+        return Command(update={"messages": [*runtime.state["messages"][carried], paid]})
+
+    agent.build(PAYING, [pay, look]).say(LOOK, PAY)
+    agent.model.script[:] = [PAY, "done"]
+    messages = agent.invoke(None, before(agent, "model"))["messages"]
+    assert [each.type for each in messages] == ["human", "ai", "tool", "ai"]
+    assert (len(agent.ran), agent.answers) == (1, ["Paid."])
+
+
+def test_a_reply_that_is_removed_before_the_user_writes_again(agent):
+    agent.build(PAYING, paying(agent)).say(PAY)
+    agent.model.script[:] = [PAY, "done"]
+    removed = [RemoveMessage(each.id) for each in agent.values["messages"][1:]]
+    agent.invoke({"messages": [*removed, "Try again."]})
+    assert (len(agent.ran), agent.answers) == (1, ["receipt 1"])
+
+
+def test_but_a_reply_without_its_calls_still_shows_the_move(agent):
+    agent.build(PAYING, paying(agent)).say(PAY)
+    agent.model.script[:] = [PAY, "done"]
+    removed = [RemoveMessage(each.id) for each in agent.values["messages"][1:-1]]
+    agent.invoke({"messages": [*removed, "Pay once more."]})
+    assert agent.answers == ["receipt 2"]
+
+
+@pytest.mark.parametrize("feedback", [[], [HumanMessage("Do better.")]])
+def test_a_reply_that_a_grader_takes_back_in_the_same_run(middleware, feedback):
+    @after_model(can_jump_to=["model"])
+    def grade(state, runtime):
+        if state["messages"][-1].text == "bad":
+            removed = [RemoveMessage(each.id) for each in state["messages"][1:]]
+            return {"messages": [*removed, *feedback], "jump_to": "model"}
+        return None
+
+    middleware.build(PAYING, paying(middleware), outer=[grade]).say(PAY, "bad", PAY)
+    assert (len(middleware.ran), middleware.answers) == (1, ["receipt 1"])
+
+
+class TestAThreadThatIsCopied:
+    RULES = """
+    fpf: 2
+    start: {state: open}
+    free_tools: [look]
+    transitions: {pay: {tool: pay, from_state: open, to_state: paid}}
+    """
+
+    def copied_in_doubt(self, agent):
+        agent.build(self.RULES, paying(agent, TimeoutError())).say(LOOK)
+        with pytest.raises(TimeoutError):
+            agent.say(PAY)
+        agent.say()
+        saved = agent.checkpointer
+        for each in [*saved.list(agent.config)][::-1]:
+            at = (each.parent_config or {}).get("configurable", {}) | {"thread_id": "copy"}
+            at["checkpoint_ns"] = each.config["configurable"]["checkpoint_ns"]
+            versions = each.checkpoint["channel_versions"]
+            saved.put({"configurable": at}, each.checkpoint, each.metadata, versions)
+        agent.config = {"configurable": {"thread_id": "copy"}}
+
+    @pytest.mark.parametrize(("ran", "runs"), [(True, 1), (False, 2)])
+    def test_waits_until_the_doubt_of_its_source_is_settled(self, agent, ran, runs):
+        self.copied_in_doubt(agent)
+        (unknown,) = agent.guard.ledger.unknown()
+        with pytest.raises(LedgerError, match=f"first settle {unknown.key}"):
+            agent.say(PAY)
+        agent.guard.ledger.settle(unknown.key, ran=ran)
+        agent.say(PAY)
+        assert len(agent.ran) == runs
+
+
+def test_the_hosts_update_gives_back_nothing_that_was_spent_since_it_read_the_state(agent):
+    rules = PAYING + "evidence: {seen: {}}\nbudgets: {once: {moves: [pay], max: 1, over: deny}}"
+    agent.build(rules, paying(agent)).say(LOOK)
+    values = agent.values
+    active = agent.guard.active_state(values)
+    agent.say(PAY)
+    active.add_evidence("seen")
+    agent.graph.update_state(agent.config, agent.guard.update(values, active))
+    agent.say(PAY)
+    assert len(agent.ran) == 1 and "seen" in agent.memory["evidence"]

@@ -1,6 +1,7 @@
 """An MCP server on stdio. It appends each call, as it was sent, to the file it is given."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -55,6 +56,10 @@ def delete(
     """Delete rows."""
     if table == "locked":
         raise ToolError("the table is locked")
+    if table == "fragile":
+        raise KeyError(table)
+    if table == "fatal":
+        os._exit(1)
     return f"deleted {limit}"
 
 

@@ -175,3 +175,30 @@ def test_the_guard_fetches_from_the_server(agent):
 
     assert agent.answers[0] == "deleted 5"
     assert "count was called, and failed" in agent.answers[1]
+
+
+def test_a_crash_in_the_server_is_no_answer(agent):
+    delete = call("delete", table="fragile", limit=5)
+    agent.say(call("count", table="fragile"), delete)
+
+    assert agent.answers[-1].startswith("Outcome unknown")
+    assert len(agent.guard.ledger.unknown()) == 1
+
+
+@pytest.mark.parametrize(("table", "runs"), [("fatal", 1), ("locked", 2)])
+def test_nor_is_what_the_router_of_several_servers_says_of_one_that_dies(tmp_path, table, runs):
+    script, calls = Path(__file__).with_name("mcp_server.py"), tmp_path / "calls"
+    server = {"command": sys.executable, "args": [str(script), str(calls)]}
+    delete = call("a_delete", table=table, limit=5)
+
+    async def play():
+        async with MCPAdapter({"mcpServers": {"a": server, "b": server}}) as adapter:
+            tools = [tool for tool in await adapter.list_tools() if tool.name == "a_delete"]
+            agent = Agent("node", is_async=True)
+            agent.build("fpf: 2\ntransitions: {delete: {tool: a_delete}}", tools)
+            agent.model.script[:] = [delete, delete, "done"]
+            await agent.graph.ainvoke({"messages": ["Delete."]}, agent.config)
+            return agent.guard.ledger.unknown()
+
+    unknown = asyncio.run(play())
+    assert (len(calls.read_text().splitlines()), len(unknown)) == (runs, 2 - runs)
