@@ -5,7 +5,7 @@ import inspect
 import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager
 from contextvars import copy_context
 from functools import partial
@@ -58,8 +58,19 @@ class SyncIO:
         if len(jobs) == 1 and not (is_at_risk or running_loop()):
             await jobs[0]()
             return
+        futures: list[Future[None]] = []
+        submitting = threading.Lock()
+
+        def begin(job: Job) -> None:
+            with submitting:  # a pool does not wait for a thread whose start a signal has cut short
+                if not futures:
+                    return
+            run_sync(job())
+
         with ThreadPoolExecutor(at_most) as pool:
-            for future in [pool.submit(copy_context().run, run_sync, job()) for job in jobs]:
+            with submitting:
+                futures += [pool.submit(copy_context().run, begin, job) for job in jobs]
+            for future in futures:
                 future.result()
 
 

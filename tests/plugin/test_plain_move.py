@@ -14,6 +14,7 @@ import pytest
 
 import fpf_langgraph
 from fpf_langgraph import MemoryLedger, SqliteLedger
+from fpf_langgraph._runtime.io import SYNC, run_sync
 from tests.plugin.harness import Agent
 from tests.plugin.test_once import MAIL, MAILING, TRACK, shop
 
@@ -64,6 +65,24 @@ def test_ctrl_c_does_not_cut_a_move_short(kind):
     with pytest.raises(KeyboardInterrupt):
         agent.say(MAIL)
     assert [event["event"] for event in agent.guard.ledger.trail()] == ["started", "ran"]
+
+
+def test_ctrl_c_while_a_thread_starts_leaves_no_job_running_behind(monkeypatch):
+    start, threads, done = threading.Thread.start, [], []
+
+    def interrupted(thread):
+        start(thread)
+        threads.append(thread)
+        raise KeyboardInterrupt
+
+    async def job():
+        done.append("move")
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(threading.Thread, "start", interrupted)
+        run_sync(SYNC.together([job], None, has_effect=True))
+    threads[0].join()
+    assert done == []
 
 
 @pytest.mark.parametrize("signal", [SystemExit, TimeoutError])
