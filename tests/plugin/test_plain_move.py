@@ -56,7 +56,10 @@ def test_a_tool_can_start_an_event_loop_though_its_graph_was_invoked_inside_one(
 
 
 def test_ctrl_c_does_not_cut_a_move_short(kind):
+    threads = []
+
     def interrupted():
+        threads.append(threading.current_thread())
         _thread.interrupt_main()
         time.sleep(0.05)
         return "sent"
@@ -64,6 +67,8 @@ def test_ctrl_c_does_not_cut_a_move_short(kind):
     agent = shop(Agent(kind, is_async=False), interrupted)
     with pytest.raises(KeyboardInterrupt):
         agent.say(MAIL)
+    if kind == "middleware":  # ToolNode's pool does not wait for a thread that it was starting
+        threads[0].join()
     assert [event["event"] for event in agent.guard.ledger.trail()] == ["started", "ran"]
 
 
