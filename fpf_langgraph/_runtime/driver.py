@@ -62,6 +62,7 @@ STATE_IS_GONE = (
     " Unless it was erased with forget_thread, give the guard the ledger that it has used, as"
     " ledger=. Or start a new thread"
 )
+_NOT_RECORDED = "A call's result is not recorded yet, and will be if it can: %s"
 _GUESSABLE = (
     "a budget or evidence that threads share holds a sensitive value, whose fingerprint could be"
     f" found by trying every card number. Set {KEY_VARIABLE} to one long random text on all workers"
@@ -202,15 +203,24 @@ class Driver:
             return self._step(event, must_read, sent)
         except BaseException as error:
             is_an_ending = isinstance(event, Finish) and event.run.record is not None
-            if is_an_ending or (isinstance(event, Propose) and sent):
-                job = partial(copy_context().run, self._complete, event, sent)
-                backlog.add(self.ledger, self.facts.place.thread, job)
-            if not (is_an_ending and isinstance(error, LedgerError)):
-                raise
-            logger.warning("A call's result is not recorded yet, and will be if it can: %s", error)
-            with self._lock:  # what is reported of a result does not depend on its being stored
-                action = lifecycle.step(self._snapshot(is_fresh=False), event).action
-            return Step(action if isinstance(action, Done) else Done())
+            try:
+                if not (is_an_ending and isinstance(error, LedgerError)):
+                    raise
+                logger.warning(_NOT_RECORDED, error)
+                return Step(self._unrecorded(event, sent))
+            finally:
+                if is_an_ending or (isinstance(event, Propose) and sent):
+                    job = partial(copy_context().run, self._complete, event, sent)
+                    backlog.add(self.ledger, self.facts.place.thread, job)
+
+    def _unrecorded(self, ending: Event, sent: list[tuple[Step, Commit]]) -> Done:
+        """What is reported of a result does not depend on its being stored.
+
+        A step that was sent is not taken again: it may have landed, and a sibling have read it.
+        """
+        with self._lock:
+            step = sent[0][0] if sent else lifecycle.step(self._snapshot(is_fresh=False), ending)
+        return step.action if isinstance(step.action, Done) else Done()
 
     def _step(self, event: Event, must_read: bool, sent: list[tuple[Step, Commit]]) -> Step:
         """Decide and commit, until nobody else has come between. `sent` has a commit in doubt."""

@@ -78,6 +78,16 @@ def test_nobody_is_asked_about_a_call_whose_task_had_finished_before_a_crash():
     check([Case("votes", "middleware async", faults, 28699)])
 
 
+def test_an_ending_whose_reply_is_lost_stands_though_a_sibling_has_read_it():
+    faults = (
+        (Step("checkpoint read", 11), "cancel after"),
+        (Step("checkpoint writes", 6), "lose request"),
+        (Step("ledger commit", 11), "lose reply"),
+        (Step("ledger commit", 12), "lose reply"),
+    )
+    check([Case("subagents", "node async", faults, 7991)] * 10)
+
+
 async def unshielded(self, work):
     return await work, None
 
