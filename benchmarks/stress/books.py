@@ -45,9 +45,13 @@ _FAULTS = {  # each lists the orders that have it
     "calls run short of their votes": (
         f"select order_id from refunds r where {_short_of_votes_at('r.at')}"
     ),
+    # A yes that the inbox took in time counts, however long it then waits in the queue.
     "calls run after their deadline": f"""
         select order_id from {_UNDER_A_DEADLINE}
-        where r.at > d.at + {_STARTING_SECONDS} or (r.at > d.at and {_short_of_votes_at("d.at")})
+        where (r.at > d.at and {_short_of_votes_at("d.at")})
+            or (r.at > d.at + {_STARTING_SECONDS} and not exists (
+                select 1 from receipts t where t.order_id = r.order_id and t.type <> 'reject'
+                    and t.at < d.at + {_STARTING_SECONDS}))
     """,
     "budgets overspent": f"""
         select max(order_id) from refunds group by customer having sum(amount) > {DAILY_LIMIT}
@@ -68,7 +72,7 @@ _TOTALS = {
     "refunds paid": "refunds",
     "refunds paid on two votes": f"refunds where amount > {TWO_PEOPLE_ABOVE}",
     "refunds paid under a deadline": _UNDER_A_DEADLINE,
-    "refunds begun in the second after a deadline": f"{_UNDER_A_DEADLINE} where r.at > d.at",
+    "refunds begun after a deadline": f"{_UNDER_A_DEADLINE} where r.at > d.at",
     "answers given after a deadline": (
         "answers a join deadlines d using (order_id) where a.at > d.at"
     ),

@@ -1,10 +1,13 @@
-from contextlib import nullcontext
+import time
+from contextlib import closing, nullcontext
 from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
 
 from benchmarks.stress.__main__ import main
+from benchmarks.stress.books import Books
+from benchmarks.stress.jobs import Click
 from benchmarks.stress.run import stress
 from benchmarks.stress.settings import Settings
 
@@ -52,6 +55,23 @@ def test_faults_are_counted(postgres_server, sabotage, changes, faults):
     report = stress(replace(CALM, sabotage=sabotage, **changes), postgres_server)
 
     assert all(report.faults[fault] for fault in faults), report
+
+
+@pytest.mark.parametrize(
+    ("seconds_left", "is_queued", "late"), [(60, True, []), (60, False, [1]), (-0.1, True, [1])]
+)
+def test_only_a_yes_that_was_queued_in_time_may_run_late(tmp_path, seconds_left, is_queued, late):
+    yes = Click(order=1, by="ann", type="approve", amount=75, row_id="row")
+    deadline = time.time() + seconds_left
+    with closing(Books(tmp_path / "books.db")) as books:
+        books.create()
+        books.note_deadline(1, deadline)
+        books.note_answer(yes)
+        if is_queued:
+            books.note_receipt(yes)
+        books.note_effect("refund", 1, deadline + 5, customer=1, amount=75)
+
+        assert books.faults()["calls run after their deadline"] == late
 
 
 def test_the_command_exits_1_when_a_thread_is_stuck(postgres_server, monkeypatch):
