@@ -17,7 +17,7 @@ from playwright.sync_api import Browser, sync_playwright
 
 from fpf_langgraph import Ledger
 from fpf_langgraph._ledger import open_ledger
-from fpf_langgraph._ledger.transactions import Commit
+from fpf_langgraph._ledger.records import Commit
 from fpf_langgraph.inbox import Inbox
 from tests.inbox.support import never_sweeping, queue_of, served, with_requests
 from tests.plugin.harness import Agent

@@ -26,7 +26,7 @@ from fpf_core import SemanticMap
 from fpf_core._seam import NO_KEY
 from fpf_langgraph import GuardNode, GuardState, Ledger
 from fpf_langgraph._ledger import open_ledger
-from fpf_langgraph._ledger.transactions import Account, Commit, Query, Reservation
+from fpf_langgraph._ledger.records import Account, Commit, Query, Reservation
 from fpf_langgraph.testing import ScriptedModel, call
 
 NARROW, WIDE = 12, 48

@@ -48,8 +48,8 @@ def player(agent: str, kind: str, ledger: Ledger | None = None) -> Callable[[int
     def play(calls: int) -> None:
         model.script[:] = [*(call(name, order_id=uuid4().hex, **args) for _ in range(calls)), "ok"]
         result = graph.invoke({"messages": ["go"]}, config)
-        while asks := pending(result):
-            result = graph.invoke(asks[0].approve(), config)
+        while "__interrupt__" in result:
+            result = graph.invoke(pending(result)[0].approve(), config)
         assert result["messages"][-2].status == "success"
 
     play(1)

@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from fpf_core._seam.values import GuardWarning
     from fpf_langgraph._adapter.agent.middleware import GuardMiddleware as GuardMiddleware
     from fpf_langgraph._adapter.channel import GuardState
-    from fpf_langgraph._adapter.execution import idempotency_key
     from fpf_langgraph._adapter.node import GuardNode
     from fpf_langgraph._adapter.scripts import CallRefusedError
+    from fpf_langgraph._adapter.task import idempotency_key
     from fpf_langgraph._inbox.answers import AnswerError
     from fpf_langgraph._inbox.queue import ApprovalQueue
     from fpf_langgraph._ledger import (
@@ -56,7 +56,7 @@ _MODULES = {
     "_runtime.decisions": ("AuditLog", "Decision"),
     "_runtime.host": ("GuardWarning",),
     "_runtime.events": ("ThreadBusyError",),
-    "_adapter.execution": ("idempotency_key",),
+    "_adapter.task": ("idempotency_key",),
     "_adapter.scripts": ("CallRefusedError",),
     "_ledger": ("OpenCommitment", *(name for name in __all__ if "Ledger" in name)),
     "_adapter.agent.middleware": ("GuardMiddleware",),

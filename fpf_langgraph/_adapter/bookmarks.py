@@ -28,7 +28,8 @@ class Bookmarks:
         # Of the calls that paused, the run showed the question of the first.
         self.asker = next((call for call, record in held if record.status == "suspended"), None)
         if turn.is_old and not held and task.internals.has_paused(task.id):  # it is not known which
-            self.asker = next((c for c in calls if not turn.guard.policy.is_move(c.name)), None)
+            moves = turn.guard.policy.move_tools
+            self.asker = next((call for call in calls if call.name not in moves), None)
         self._taken = {number for each in self.earlier.values() for number in each["subgraphs"]}
         self._one_count = count() if turn.is_old else None
         self._stride = max(call.position for call in calls) + 1

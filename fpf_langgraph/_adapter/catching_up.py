@@ -8,7 +8,7 @@ from langchain_core.messages import AnyMessage, ToolMessage
 
 from fpf_langgraph._adapter import results
 from fpf_langgraph._adapter.channel import KEY
-from fpf_langgraph._adapter.guard import Guard, task_now
+from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.messages import (
     ends_in_two_prompts,
     error_message,
@@ -16,7 +16,7 @@ from fpf_langgraph._adapter.messages import (
     unanswered_calls,
     with_every_call_answered,
 )
-from fpf_langgraph._adapter.task import GraphTask, users_texts
+from fpf_langgraph._adapter.task import GraphTask, task_now, users_texts
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._ledger.records import STARTED
 from fpf_langgraph._runtime import wording

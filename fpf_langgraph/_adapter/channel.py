@@ -57,6 +57,10 @@ def key_of(state: Any, key: str) -> Any:
     return state.get(key) if isinstance(state, MAPPING) else getattr(state, key, None)
 
 
+def messages_in_state(messages_key: str, state: Any) -> Sequence[AnyMessage]:
+    return state if isinstance(state, list) else key_of(state, messages_key) or ()
+
+
 def pointer_in(state: Any) -> Pointer | None:
     """The pointer, in today's format. It is empty at first, and None if this state hides it."""
     held = key_of(state, KEY)

@@ -18,21 +18,23 @@ from fpf_core._seam import Debt, Turn
 from fpf_core._seam.sensitive import STARS
 from fpf_core._seam.values import digest
 from fpf_langgraph._adapter.channel import KEY, Unsaid, question_update, said_update
-from fpf_langgraph._adapter.guard import Guard, task_now
+from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.handover import frontend_tools
 from fpf_langgraph._adapter.messages import (
     ModelTurn,
     Question,
     followed_by,
+    gives_an_unseen,
     interval_since,
     note_in,
     note_on,
+    redacted_notes,
     times_sent_back,
     turns_backwards,
 )
-from fpf_langgraph._adapter.notes import gives_an_unseen, redacted_notes
 from fpf_langgraph._adapter.receipts import Receipts, pool_those_left_unsaid, read_thread
-from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.task import GraphTask, task_now
+from fpf_langgraph._adapter.thread import visible_pointer
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._adapter.users_yes import as_the_user_saw_them, question_confirmed
 from fpf_langgraph._ledger.records import CallRecord
@@ -60,7 +62,7 @@ class Conversation:
     def __init__(self, guard: Guard, task: GraphTask, state: Any, tools: _Tools) -> None:
         self._guard, self._task, self._state, self._tools = guard, task, state, tools
         self._messages = guard.messages_of(state)
-        self._unsaid: dict[str, Unsaid] = dict(guard.pointer_in(state).get("unsaid", {}))
+        self._unsaid: dict[str, Unsaid] = dict(visible_pointer(state).get("unsaid", {}))
         self._receipts = Receipts(task, self._messages, self._unsaid)
         self._is_anything_owed = False  # by this agent, or by another of its team
         self._debts: Sequence[Debt] = ()
@@ -76,7 +78,7 @@ class Conversation:
         read = await pool_those_left_unsaid(guard, task, state)
         this = cls(guard, task, state, tools)
         if policy.program.obligations:
-            pointer = guard.pointer_in(state)
+            pointer = visible_pointer(state)
             # The state has no pointer yet if its first turn crashed, or a team mate's came first.
             if "version" not in pointer and this._messages[1:] and task.saver:
                 found, held = read or await read_thread(guard, task, state)
@@ -99,7 +101,7 @@ class Conversation:
         if call:
             return OwnTurn(call, {})
         own = await self._question() or self._silence()
-        if own is None and self._guard.pointer_in(self._state).get("question"):
+        if own is None and visible_pointer(self._state).get("question"):
             self._task.internals.send([*question_update(None).items()])  # no later yes is to it
         return own
 
@@ -140,7 +142,7 @@ class Conversation:
 
     def _left_waiting(self) -> tuple[Sequence[str], Sequence[str]]:
         """If the user has just written: the calls of the last question, and any that wait."""
-        guard, pointer, taken_up = self._guard, self._guard.pointer_in(self._state), set()
+        guard, pointer, taken_up = self._guard, visible_pointer(self._state), set()
         for turn in turns_backwards(as_the_user_saw_them(guard, self._task, self._messages)):
             note = note_in(turn.message)
             if turn.person_wrote_after:
@@ -181,7 +183,7 @@ class Conversation:
             return None
         unheard = _still_waiting_in(self._messages)
         turn = await self._look(CatchUp(keys=unheard))
-        now = self._guard.policy.now(turn.driver.ledger).timestamp()
+        now = turn.driver.now().timestamp()
         # If the user has written past the guard's call, it must make that call anew.
         written = sum(each.person_wrote_after for each in turns_backwards(self._messages))
         for record in turn.driver.state.records.values():

@@ -4,6 +4,7 @@ Whatever middleware does around the tool, the record gets what the tool itself d
 tool leads through `Execution._gate`.
 """
 
+import warnings
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -17,26 +18,36 @@ from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig, ensure_config, run_in_executor
 from langchain_core.tools import BaseTool
 from langgraph.checkpoint.serde.types import RESUME
-from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand, is_invalid_resume
+from langgraph.errors import GraphInterrupt, ParentCommand
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolRuntime
-from langgraph.types import Interrupt
 
 from fpf_core._seam import Result
-from fpf_core._seam.values import cut
+from fpf_core._seam.values import GuardWarning, cut
 from fpf_langgraph._adapter import results
 from fpf_langgraph._adapter.bookmarks import Bookmark, Bookmarks, apart_from_the_task
-from fpf_langgraph._adapter.failures import is_a_lost_answer, is_an_answer
-from fpf_langgraph._adapter.internals import Internals, Write
+from fpf_langgraph._adapter.failures import (
+    Pause,
+    is_a_lost_answer,
+    is_an_answer,
+    is_kept_at_a_pause,
+    is_pause,
+)
+from fpf_langgraph._adapter.internals import Write, interpreter_behind
 from fpf_langgraph._adapter.messages import (
     error_message,
     find_latest_turn,
     mark_as_a_tools,
     note_on,
+    put_before,
 )
-from fpf_langgraph._adapter.notes import put_before
 from fpf_langgraph._adapter.results import Output, answer, answer_in, messages_in
-from fpf_langgraph._adapter.scripts import Script
-from fpf_langgraph._adapter.task import Caller, GraphTask, current_caller, without_streams
+from fpf_langgraph._adapter.scripts import CallRefusedError, Script, current_script
+from fpf_langgraph._adapter.task import (
+    Caller,
+    GraphTask,
+    current_caller,
+    without_streams,
+)
 from fpf_langgraph._adapter.toolbox import GatedRequest, KnownTool
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._adapter.withholding import WithheldError, is_withheld, redacted
@@ -56,6 +67,7 @@ from fpf_langgraph._runtime.events import (
     ThreadBusyError,
 )
 from fpf_langgraph._runtime.io import IO, SYNC, run_sync
+from fpf_langgraph._runtime.judging import may_have_an_effect
 from fpf_langgraph._runtime.repeats import idempotency_key_of
 from fpf_langgraph._runtime.reporting import logger
 from fpf_langgraph._runtime.resumption import without_the_secrets_of
@@ -69,44 +81,11 @@ _UNKNOWN = (
     "It is not known whether a call of %s took effect, so it is not made again. Settle %s with"
     " `fpf ledger settle`. A tool that knows it has failed should raise ToolException"
 )
+_SWALLOWED = (
+    "a call that {tool!r} made had to wait for an answer, but {tool!r} caught the pause, so nobody"
+    " was asked and that call did not run: let GraphBubbleUp through"
+)
 _PAUSED = "it paused to ask something, which it can do only if you call it yourself"
-_STILL_PAUSED = "The subagent is still paused. Send the answer again when the ledger is back."
-
-
-class Pause(GraphInterrupt):
-    """The guard's own interrupt. Its id is that of its request, so an answer names the request."""
-
-    def __init__(self, request: dict[str, Any] | None) -> None:
-        super().__init__([Interrupt(request, id=request["fpf"]["request_id"])] if request else ())
-
-
-def idempotency_key() -> str:
-    """Return the key under which the running tool should make its request to another system.
-
-    ```python
-    def pay(amount: int) -> str:
-        return bank.pay(amount, idempotency_key=idempotency_key())
-    ```
-
-    It stays the same when the call is retried or resumed, and when a model proposes it again
-    without having seen it succeed. Raises `RuntimeError` outside a tool that a guard is running.
-    """
-    caller = current_caller.get()
-    if caller is None:
-        raise RuntimeError("idempotency_key() works only inside a tool that the guard is running")
-    return caller.idempotency_key
-
-
-def is_pause(error: BaseException) -> bool:
-    """Whether a tool has only stopped for now, and goes on at the next resume."""
-    paused = isinstance(error, GraphBubbleUp) and not isinstance(error, ParentCommand)
-    return paused or (isinstance(error, Exception) and is_invalid_resume(error))
-
-
-def note_if_at_a_pause(error: LedgerError, config: RunnableConfig) -> None:
-    """An outage that keeps a subagent at its pause leaves the tool around it paused, as it was."""
-    if current_caller.get() and Internals(config).interrupts_of_this_step:
-        error.add_note(_STILL_PAUSED)
 
 
 def wrapped(wrap: Callable[..., Any] | None, run: Callable[..., Any]) -> Callable[..., Any]:
@@ -359,14 +338,14 @@ class Execution:
     @property
     def _has_effect(self) -> bool:
         move, tool = self._run.verdict.move, self._run.prepared.proposal.tool
-        return self._guard.policy.has_effect(tool, move.id if move else None)
+        return may_have_an_effect(self._guard.policy, tool, move.id if move else None)
 
     @property
     def _is_overdue(self) -> bool:
-        request, policy = self._run.verdict.request, self._guard.policy
+        request = self._run.verdict.request
         if monotonic() - self._run.judged_at > _VERDICT_SECONDS:
             return True
-        now = policy.now(self._turn.driver.ledger) if request and request.expires_at else None
+        now = self._turn.driver.now() if request and request.expires_at else None
         return bool(request and now and request.is_expired(now.timestamp()))
 
     async def _recheck(self, prepared: Any, io: IO) -> Output | None:
@@ -418,14 +397,39 @@ class Execution:
         self, tool: KnownTool, io: IO, tool_call: ToolCall, config: RunnableConfig
     ) -> tuple[Any, Any]:
         """Whatever calls the tool makes in its turn come back to the guard."""
-        run, key = self._run, self._guard.messages_key
+        run, runtime = self._run, self._request.runtime
         name = run.record.key if run.record else run.call.key
-        script = Script(name, self._turn, self._task.id, self._request.runtime)
-        ended = await script.run_tool(tool, io, tool_call, config, has_effect=self._has_effect)
-        message = answer_in(ended[0], run.call.id, key) if script.for_the_model else None
-        if message:
-            note_on(message, self._guard.policy.sha256, news=script.for_the_model)
+        script = Script(name, self._turn, self._task.id, runtime)
+        interpreter = interpreter_behind(tool.tool)
+        if interpreter:
+            interpreter.expose(runtime, self._guard.toolbox.guarded)
+        args = {name: self._with_guarded_tools(value) for name, value in tool_call["args"].items()}
+        token = current_script.set(script)
+        try:
+            ended = await tool.run(io, tool_call | {"args": args}, config)
+        except CallRefusedError as refusal:
+            ended = error_message(tool_call, script.cut_off_by(refusal)), refusal
+        except Exception:
+            if script.pauses:
+                raise script.pause() from None
+            raise
+        finally:
+            current_script.reset(token)
+        if script.pauses and (interpreter or not self._has_effect):
+            raise script.pause()
+        if script.pauses:  # it has gone on to its end, and must not be run again
+            warnings.warn(_SWALLOWED.format(tool=tool.tool.name), GuardWarning, stacklevel=2)
+        news = script.made and script.for_the_model
+        if news and (message := answer_in(ended[0], run.call.id, self._guard.messages_key)):
+            note_on(message, self._guard.policy.sha256, news=news)
         return ended
+
+    def _with_guarded_tools(self, value: Any) -> Any:
+        """A tool finds its agent's other tools in its runtime."""
+        if not isinstance(value, ToolRuntime):
+            return value
+        is_free, guarded = self._guard.policy.is_only_free, self._guard.toolbox.guarded
+        return replace(value, tools=[t if is_free(t.name) else guarded(t) for t in value.tools])
 
     def _note_output(self, tool: str, output: Output, returned: Any) -> Output:
         attempts, key, call = self._attempts, self._guard.messages_key, self._run.call
@@ -450,7 +454,7 @@ class Execution:
 
     def _note_error(self, error: BaseException) -> None:
         attempts = self._attempts
-        if isinstance(error, LedgerError) and _STILL_PAUSED in getattr(error, "__notes__", ()):
+        if is_kept_at_a_pause(error):
             attempts.pause = error
             return
         if is_pause(error):

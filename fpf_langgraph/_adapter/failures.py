@@ -1,4 +1,4 @@
-"""Tells a tool's own answer that it failed from an error that leaves its outcome unknown.
+"""Tells what a tool's exception means: a pause, its own answer that it failed, or doubt.
 
 A tool answers by returning, by raising `ToolException`, or by passing on a server's refusal of the
 request. Anything else, such as a timeout, a lost connection, a gateway's error or a bug halfway,
@@ -11,8 +11,18 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 from http import HTTPStatus
+from typing import Any
 
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import ToolException
+from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand, is_invalid_resume
+from langgraph.types import Interrupt
+
+from fpf_langgraph._adapter.internals import Internals
+from fpf_langgraph._adapter.task import (
+    current_caller,
+)
+from fpf_langgraph._ledger import LedgerError
 
 # The errors of transport in common clients, which share no base class.
 _TRANSPORT_ERRORS = {
@@ -46,6 +56,30 @@ _WITH_A_CODE: dict[str, tuple[str, ...]] = {
     "google.genai.errors": ("APIError",),
 }
 _BOTO_ERRORS: dict[str, tuple[str, ...]] = {"botocore.exceptions": ("ClientError",)}
+_STILL_PAUSED = "The subagent is still paused. Send the answer again when the ledger is back."
+
+
+class Pause(GraphInterrupt):
+    """The guard's own interrupt. Its id is that of its request, so an answer names the request."""
+
+    def __init__(self, request: dict[str, Any] | None) -> None:
+        super().__init__([Interrupt(request, id=request["fpf"]["request_id"])] if request else ())
+
+
+def is_pause(error: BaseException) -> bool:
+    """Whether a tool has only stopped for now, and goes on at the next resume."""
+    paused = isinstance(error, GraphBubbleUp) and not isinstance(error, ParentCommand)
+    return paused or (isinstance(error, Exception) and is_invalid_resume(error))
+
+
+def note_if_at_a_pause(error: LedgerError, config: RunnableConfig) -> None:
+    """An outage that keeps a subagent at its pause leaves the tool around it paused, as it was."""
+    if current_caller.get() and Internals(config).interrupts_of_this_step:
+        error.add_note(_STILL_PAUSED)
+
+
+def is_kept_at_a_pause(error: BaseException) -> bool:
+    return isinstance(error, LedgerError) and _STILL_PAUSED in getattr(error, "__notes__", ())
 
 
 def is_an_answer(error: BaseException) -> bool:

@@ -1,45 +1,37 @@
 """What the node and the middleware share: their options, and what they tell a model or a host."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from os import PathLike
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, cast
 from uuid import uuid4
 
-from langchain_core.messages import AnyMessage
 from langchain_core.tools import BaseTool
-from langgraph.config import get_config
 from langgraph.runtime import Runtime
 
 from fpf_core import ActiveState, Outcome, OutcomeKind, SemanticMap
 from fpf_core._seam import Clock, Turn
 from fpf_core._seam.values import Predicate, unknown
 from fpf_langgraph._adapter.channel import (
-    Pointer,
     host_update,
-    key_of,
     last_outcomes,
-    pointer_in,
+    messages_in_state,
     refused_turns,
 )
 from fpf_langgraph._adapter.coverage import Coverage
-from fpf_langgraph._adapter.default_ledger import DefaultLedger
-from fpf_langgraph._adapter.messages import find_latest_turn, interval_since, unanswered_calls
-from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.messages import find_latest_turn, interval_since
+from fpf_langgraph._adapter.task import GraphTask, task_now
+from fpf_langgraph._adapter.thread import DefaultLedger, preview_thread, visible_pointer
 from fpf_langgraph._adapter.toolbox import Descriptions, Toolbox, is_generated, move_tool
-from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger, open_ledger
+from fpf_langgraph._ledger import Ledger, open_ledger
 from fpf_langgraph._runtime.decisions import OnDecision
-from fpf_langgraph._runtime.driver import STATE_IS_GONE
 from fpf_langgraph._runtime.guidance import ChangeNotifier, prerequisites_of
 from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.io import IO, SYNC, run_sync
 from fpf_langgraph._runtime.judging import unsettled_among
-from fpf_langgraph._runtime.lifecycle import preview
 from fpf_langgraph._runtime.policy import Policy, one_of
-from fpf_langgraph._runtime.run import blocking, read_state
-from fpf_langgraph._runtime.snapshot import Draft, Progress, RunFacts, Snapshot, TurnFacts
-from fpf_langgraph._runtime.state import Json, Place, ThreadState, changes_between, copied
+from fpf_langgraph._runtime.snapshot import Draft
+from fpf_langgraph._runtime.state import Json, changes_between, copied
 from fpf_langgraph._runtime.wording import (
     MOVE_TOOL,
     WITHDRAW_TOOL,
@@ -95,6 +87,7 @@ class Guard:
         self.policy = policy = Policy(semantic_map, options, self.ledger)
         self.hide_tools = policy.enforcing and options.get("hide_tools", False)
         self.messages_key, self._options, self._is_reloaded = messages_key, options, False
+        self.messages_of = partial(messages_in_state, messages_key)
         self.tells_changes = one_of(options, "slice", "changes", "none") == "changes"
         self.notifier = ChangeNotifier(policy.engine)
         self._descriptions = Descriptions(partial(prerequisites_of, policy.program))
@@ -113,29 +106,13 @@ class Guard:
         successor._is_reloaded = True
         return successor
 
-    def messages_of(self, state: Any) -> Sequence[AnyMessage]:
-        return state if isinstance(state, list) else key_of(state, self.messages_key) or ()
-
     def expect(self, checkpointer: Any = None, *, builder: object = None) -> None:
         """Note what the guard is being built into, where that tells the default ledger's place."""
         if isinstance(self.ledger, DefaultLedger):
             self.ledger._expect(checkpointer, builder=builder)
 
-    def pointer_in(self, state: Any) -> Pointer:
-        pointer = pointer_in(state)
-        task = task_now(SYNC) if pointer is None else None
-        if task and task.internals.is_functional:  # it has no state, so the run keeps the pointer
-            return task.run.shared.get(("pointer", task.agent), Pointer())  # type: ignore[no-any-return]
-        if pointer is None:
-            raise ValueError(
-                "the guard's state is not visible here: annotate this node's parameter"
-                " as `state: GuardState`, or with a subclass of GuardState. Give"
-                " create_react_agent such a subclass as its state_schema"
-            )
-        return pointer
-
     def is_stuck(self, state: Any) -> bool:
-        pointer = self.pointer_in(state)
+        pointer = visible_pointer(state)
         if not self.policy.enforcing or refused_turns(pointer) < STOP_AFTER_TURNS:
             return False
         return not interval_since(self.messages_of(state), pointer["message"]).person_wrote
@@ -147,62 +124,14 @@ class Guard:
 
     async def thread(self, io: IO, state: Any, task: GraphTask | None = None) -> Draft:
         """The thread that this state points to, as its next turn will find it."""
-        policy, pointer = self.policy, self.pointer_in(state)
-        edits, held = pointer.get("edits", ()), None
-        named = (
-            pointer.get("thread_id", ""),
-            pointer.get("generation", ""),
-            pointer.get("agent", ""),
-        )
-        place = Place(*named, policy.shares_state)
-        if pointer.get("version") and not any("document" in edit for edit in edits):
-            held = await self._held(io, place, pointer["version"], task or task_now(io))
-        elif not pointer and (task := task or task_now(io)) and self._may_have_played(task, state):
-            generation = await task.generation(pointer, is_legacy=False)
-            place = Place(task.thread_id or "", generation.name, task.agent, policy.shares_state)
-            held = await self._held(io, place, 0, task)
-        facts = TurnFacts(
-            policy=policy, place=place, run=RunFacts("", has_input=False), edits=edits
-        )
-        held = held or ThreadState.blank(policy.fresh_state())
-        progress = Progress(policy.judge, None)
-        return preview(Snapshot(turn=facts, state=held, progress=progress, now=policy.clock()))
-
-    def _may_have_played(self, task: GraphTask, state: Any) -> bool:
-        """Whether a thread with no pointer may be in the ledger, as after a failed first turn."""
-        if task.internals.is_functional:
-            return True
-        return bool(
-            self.policy.enforcing and task.saver and unanswered_calls(self.messages_of(state))
-        )
-
-    async def _held(
-        self, io: IO, place: Place, version: int, task: GraphTask | None
-    ) -> ThreadState | None:
-        """Inside a run, what it last knew will do if that is no older than the checkpoint."""
-        given = self.ledger
-        if isinstance(given, DefaultLedger):
-            own = given._beside(task.saver) if task else None
-            ledgers = [own] if own else given._candidates()
-        else:
-            ledgers = [given]
-        for ledger in ledgers:
-            held = task and task.run.last_state(ledger, place)
-            if not (held and held.version >= version):
-                held = await blocking(
-                    ledger, io, read_state, ledger, place, self.policy.fresh_state
-                )
-            if held.version >= version:
-                return held
-        if isinstance(given, MemoryLedger):  # the host has chosen that a restart forgets
-            return None
-        raise LedgerError(STATE_IS_GONE)
+        pointer, messages = visible_pointer(state), self.messages_of(state)
+        return await preview_thread(self.policy, self.ledger, io, pointer, messages, task)
 
     async def next_turn(self, io: IO, state: Any) -> Turn:
         """The thread as its next turn will find it. Raises `HostFault`."""
         policy, task = self.policy, task_now(io)
         thread = await self.thread(io, state, task)
-        agent = self.pointer_in(state).get("agent", "")
+        agent = visible_pointer(state).get("agent", "")
         unsettled = unsettled_among(thread.records, None if policy.shares_state else agent)
         turn = Turn.upcoming(policy.judge, thread.memory, policy.clock, unsettled)
         notes = thread.notes
@@ -259,13 +188,6 @@ class Guard:
         ]
 
 
-def task_now(io: IO) -> GraphTask | None:
-    """The task in which this code runs, unless the host is looking at a snapshot."""
-    with suppress(RuntimeError):
-        return GraphTask(get_config(), io)
-    return None
-
-
 class GuardBase:
     """The host's view of a thread. `state` is a node's state, or a snapshot's `values`."""
 
@@ -300,13 +222,13 @@ class GuardBase:
 
     def decisions(self, state: Any) -> list[Outcome]:
         """The outcome of each call of the last turn. ESCALATE: a person said no, or is asked."""
-        return last_outcomes(self._guard.pointer_in(state))
+        return last_outcomes(visible_pointer(state))
 
     def active_state(self, state: Any) -> ActiveState:
         """A copy of the engine's state for this thread, to read or to change for `update`."""
         guard = self._guard
         memory = run_sync(guard.thread(SYNC, state)).memory
-        return guard.policy.engine._holding(copied(memory), (guard.pointer_in(state), memory))
+        return guard.policy.engine._holding(copied(memory), (visible_pointer(state), memory))
 
     def update(self, state: Any, active_state: ActiveState) -> dict[str, Any]:
         """The update that stores a changed state. Return it from a node, or `update_state` it.
@@ -315,7 +237,7 @@ class GuardBase:
         """
         guard = self._guard
         pointer, as_read = active_state._source or (None, None)
-        if as_read is None or pointer != guard.pointer_in(state):
+        if as_read is None or pointer != visible_pointer(state):
             as_read = run_sync(guard.thread(SYNC, state)).memory
         before, after = guard.policy.engine._holding(as_read).to_dict(), active_state.to_dict()
         changes = [

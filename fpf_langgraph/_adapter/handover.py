@@ -87,7 +87,7 @@ def check_providers_tools(policy: Policy, tools: Sequence[Any]) -> None:
         kind = str(tool.get("type")) if isinstance(tool, dict) else ""
         is_remote = kind == "shell" and tool.get("environment", {}).get("type", "local") != "local"
         if is_remote or _RUN_BY_THE_PROVIDER.match(kind):
-            if policy.is_move(name := tool.get("name", kind)):
+            if (name := tool.get("name", kind)) in policy.move_tools:
                 raise policy.map._error([Fault((), _UNHELD.format(name))])
         elif kind in _CANNOT_HOLD:
             _require_free(policy, _CANNOT_HOLD[kind])

@@ -21,25 +21,25 @@ from langgraph.types import Command
 from fpf_langgraph._adapter.bookmarks import Bookmarks
 from fpf_langgraph._adapter.catching_up import catch_up, catch_up_from_sync_code
 from fpf_langgraph._adapter.channel import KEY, GuardState, key_of, with_the_guards_key
-from fpf_langgraph._adapter.execution import (
-    Execution,
-    Pause,
-    is_pause,
-    note_if_at_a_pause,
-    request_for,
-    wrapped,
-)
-from fpf_langgraph._adapter.guard import Guard, GuardOptions, MapSource, task_now
+from fpf_langgraph._adapter.execution import Execution, request_for, wrapped
+from fpf_langgraph._adapter.failures import Pause, is_pause, note_if_at_a_pause
+from fpf_langgraph._adapter.guard import Guard, GuardOptions, MapSource
 from fpf_langgraph._adapter.handoffs import as_one_handoff
 from fpf_langgraph._adapter.handover import check_reply
 from fpf_langgraph._adapter.internals import combined, graph_being_built, runner_of, text_of_error
-from fpf_langgraph._adapter.messages import ModelTurn, error_message, is_in_order, latest_turn
-from fpf_langgraph._adapter.notes import annotate, with_notes_joined
+from fpf_langgraph._adapter.messages import (
+    ModelTurn,
+    error_message,
+    is_in_order,
+    latest_turn,
+    with_notes_joined,
+)
 from fpf_langgraph._adapter.results import Output
 from fpf_langgraph._adapter.speaker import Speaker, require_the_wiring
-from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.task import GraphTask, task_now
+from fpf_langgraph._adapter.thread import visible_pointer
 from fpf_langgraph._adapter.toolbox import Toolbox, only_to_show
-from fpf_langgraph._adapter.turn import GuardedTurn
+from fpf_langgraph._adapter.turn import GuardedTurn, annotate
 from fpf_langgraph._adapter.wrapping import Wrapping
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._ledger.records import CallRecord
@@ -131,7 +131,7 @@ class GuardNode(Wrapping, ToolNode):
         question for the user, it ends that node with the guard's message in place of the model's.
         """
         guard = self._guard
-        guard.pointer_in(state)  # raises early, in shadow mode too
+        visible_pointer(state)  # raises early, in shadow mode too
         messages = guard.messages_of(state)
         if not guard.policy.enforcing:
             return list(messages)
@@ -144,7 +144,7 @@ class GuardNode(Wrapping, ToolNode):
     async def amessages(self, state: Any) -> list[AnyMessage]:
         """Like `messages`, for an async node. It can wait for a call that is still running."""
         guard = self._guard
-        guard.pointer_in(state)
+        visible_pointer(state)
         messages = guard.messages_of(state)
         if not guard.policy.enforcing:
             return list(messages)
@@ -271,7 +271,7 @@ class GuardNode(Wrapping, ToolNode):
             jobs = [partial(answer, call) for call in some if call not in reports]
             await io.together(jobs, task.config.get("max_concurrency"), has_effect=has_effect)
 
-        has_effect = any(turn.guard.policy.needs_a_ledger(call.name) for call in calls)
+        has_effect = any(call.name in turn.guard.policy.recorded_tools for call in calls)
         try:
             if bookmarks and bookmarks.asker:  # it takes its answer before another asks
                 await answer_all([bookmarks.asker])
@@ -304,7 +304,7 @@ class GuardNode(Wrapping, ToolNode):
         nth = next(task.run.shared.setdefault(_attempt_of(task), count()))
         messages[latest.index] = latest.message.model_copy(update={"id": f"{TASK}{task.id}#{nth}"})
         others = {} if isinstance(given, list) else dict(given)
-        state = others | {key: messages, KEY: guard.pointer_in(given)}
+        state = others | {key: messages, KEY: visible_pointer(given)}
         outputs = await self._play(io, state, config)
         update = (
             {KEY: outputs.pop(KEY, None)} if isinstance(outputs, dict) else outputs.pop().update

@@ -17,7 +17,7 @@ from fpf_langgraph._adapter.channel import Unsaid
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.messages import receipts_said
 from fpf_langgraph._adapter.task import GraphTask
-from fpf_langgraph._adapter.thread import Thread
+from fpf_langgraph._adapter.thread import Thread, visible_pointer
 from fpf_langgraph._runtime.state import ThreadState
 
 _HAS_POOLED = "has pooled"  # in what a run's tasks share
@@ -27,7 +27,7 @@ async def read_thread(
     guard: Guard, task: GraphTask, state: Any, keys: Sequence[str] = ()
 ) -> tuple[Thread, ThreadState]:
     """The task's thread as the ledger has it now, whatever this state's pointer says."""
-    thread = await Thread.find(guard, task, state)
+    thread = await Thread.find(guard.policy, guard.ledger, task, state)
     return thread, await thread.read(task, keys)
 
 
@@ -38,7 +38,7 @@ async def pool_those_left_unsaid(
     run, moves, read = task.run, guard.policy.program.moves.values(), None
     if _HAS_POOLED in run.shared or not (task.saver and task.has_the_user):
         return None
-    has_a_past = guard.pointer_in(state) or guard.messages_of(state)[1:] or not task.facts.has_input
+    has_a_past = visible_pointer(state) or guard.messages_of(state)[1:] or not task.facts.has_input
     if has_a_past and any(move.tell_user for move in moves):
         _, held = read = await read_thread(guard, task, state)
         run.receipts.update((key, m.receipt) for key, m in held.notes.moves.items() if m.receipt)

@@ -13,11 +13,11 @@ from langgraph.constants import TAG_NOSTREAM
 from langgraph.graph.message import push_message
 
 from fpf_langgraph._adapter.conversation import Conversation
-from fpf_langgraph._adapter.guard import Guard, task_now
+from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.handover import check_reply
 from fpf_langgraph._adapter.internals import keep_from_the_stream
 from fpf_langgraph._adapter.messages import note_in
-from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.task import GraphTask, task_now
 from fpf_langgraph._runtime.io import IO, SYNC, run_sync
 from fpf_langgraph._runtime.state import Json
 

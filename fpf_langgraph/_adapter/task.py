@@ -14,11 +14,17 @@ from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 
 from langchain_core.callbacks import AsyncCallbackManager, BaseCallbackManager, CallbackManager
-from langchain_core.messages import AIMessageChunk, HumanMessage, ToolMessage, convert_to_messages
+from langchain_core.messages import (
+    AIMessageChunk,
+    HumanMessage,
+    ToolMessage,
+    convert_to_messages,
+)
 from langchain_core.outputs import ChatGenerationChunk, LLMResult
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple, empty_checkpoint
 from langgraph.checkpoint.serde.types import INTERRUPT, RESUME
+from langgraph.config import get_config
 from langgraph.constants import START
 from langgraph.runtime import get_runtime
 from langgraph.types import Command
@@ -26,13 +32,13 @@ from langgraph.types import Command
 from fpf_core._seam import Said, with_messages
 from fpf_core._seam.values import cut
 from fpf_langgraph._adapter.channel import Pointer, key_of
-from fpf_langgraph._adapter.detour import Detour
+from fpf_langgraph._adapter.checkpointers import Detour
 from fpf_langgraph._adapter.internals import Internals, event_streams_of
 from fpf_langgraph._runtime.authorship import is_generated
 from fpf_langgraph._runtime.decisions import Decision
+from fpf_langgraph._runtime.driver import GraphRun
 from fpf_langgraph._runtime.events import OVERTAKEN, ThreadBusyError
 from fpf_langgraph._runtime.io import ASYNC, IO, running_loop
-from fpf_langgraph._runtime.run import GraphRun
 from fpf_langgraph._runtime.snapshot import RunFacts
 from fpf_langgraph._runtime.state import Json
 
@@ -68,6 +74,23 @@ class Caller(NamedTuple):
 
 
 current_caller: ContextVar[Caller | None] = ContextVar("caller", default=None)
+
+
+def idempotency_key() -> str:
+    """Return the key under which the running tool should make its request to another system.
+
+    ```python
+    def pay(amount: int) -> str:
+        return bank.pay(amount, idempotency_key=idempotency_key())
+    ```
+
+    It stays the same when the call is retried or resumed, and when a model proposes it again
+    without having seen it succeed. Raises `RuntimeError` outside a tool that a guard is running.
+    """
+    caller = current_caller.get()
+    if caller is None:
+        raise RuntimeError("idempotency_key() works only inside a tool that the guard is running")
+    return caller.idempotency_key
 
 
 class GraphTask:
@@ -427,6 +450,13 @@ class GraphTask:
             self._detour or self.saver, f"a{method}" if is_async else method
         )
         return await use(*args) if is_async else use(*args)
+
+
+def task_now(io: IO) -> GraphTask | None:
+    """The task in which this code runs, unless the host is looking at a snapshot."""
+    with suppress(RuntimeError):
+        return GraphTask(get_config(), io)
+    return None
 
 
 def without_streams(config: RunnableConfig) -> RunnableConfig:

@@ -1,13 +1,16 @@
-"""Finds a task's thread: its generation, its ledger, and what the checkpoint carries for it."""
+"""Finds a thread: its generation, the ledger that it is kept in, and its state there."""
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import partial
 from itertools import product
+from threading import RLock
 from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
 
 from langchain_core.messages import AnyMessage
 from langgraph.checkpoint.memory import InMemorySaver
@@ -15,23 +18,34 @@ from langgraph.checkpoint.memory import InMemorySaver
 from fpf_core._seam.sensitive import Masker, fingerprints_keyed_by
 from fpf_core._seam.values import GuardWarning
 from fpf_langgraph._adapter.channel import KEY, Pointer, pointer_in
-from fpf_langgraph._adapter.default_ledger import (
-    DefaultLedger,
+from fpf_langgraph._adapter.checkpointers import (
     is_in_a_sessions_schema,
+    ledger_for,
     why_there_is_no_ledger,
 )
-from fpf_langgraph._adapter.guard import Guard
-from fpf_langgraph._adapter.internals import when_the_thread_goes
-from fpf_langgraph._adapter.messages import tools_that_ran_earlier
-from fpf_langgraph._adapter.task import Generation, GraphTask
+from fpf_langgraph._adapter.internals import (
+    checkpointers_of,
+    identity_of,
+    when_the_thread_goes,
+)
+from fpf_langgraph._adapter.messages import tools_that_ran_earlier, unanswered_calls
+from fpf_langgraph._adapter.task import Generation, GraphTask, task_now
 from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger
 from fpf_langgraph._runtime import migrations
 from fpf_langgraph._runtime.calls import Call
-from fpf_langgraph._runtime.driver import Driver
+from fpf_langgraph._runtime.driver import (
+    STATE_IS_GONE,
+    Driver,
+    Subagent,
+    blocking,
+    persistently,
+    read_state,
+)
+from fpf_langgraph._runtime.io import IO, SYNC
+from fpf_langgraph._runtime.lifecycle import preview
 from fpf_langgraph._runtime.policy import Policy
 from fpf_langgraph._runtime.repeats import is_in_doubt, turn_of
-from fpf_langgraph._runtime.run import Subagent, blocking, persistently, read_state
-from fpf_langgraph._runtime.snapshot import TurnFacts
+from fpf_langgraph._runtime.snapshot import Draft, Progress, RunFacts, Snapshot, TurnFacts
 from fpf_langgraph._runtime.state import (
     NOTES,
     NOTES_FORMAT,
@@ -52,6 +66,10 @@ _COPIED_IN_DOUBT = (
     "this thread is a copy of one with a move whose outcome is unknown, and could make it again:"
     " first settle {keys} with `fpf ledger settle`"
 )
+_NOT_VISIBLE = (
+    "the guard's state is not visible here: annotate this node's parameter as `state: GuardState`,"
+    " or with a subclass of GuardState. Give create_react_agent such a subclass as its state_schema"
+)
 _RAN_EARLIER = "ran earlier"
 _STATE_LOST = (
     "this conversation has tool results but the guard's state is empty, so earlier evidence is"
@@ -63,6 +81,99 @@ _SPENDING_LOST = (
     " checkpointer the guard has forgotten what that spent or where it led. Compile the graph with"
     " a checkpointer, and pass a thread_id"
 )
+_WHICH_ONE = (
+    "this guard has not run yet, and the graphs of this process keep their checkpoints in several"
+    " places, so it cannot tell where its ledger is: pass ledger= to the guard"
+)
+_of_checkpointers: WeakKeyDictionary[Any, Ledger] = WeakKeyDictionary()
+_in_use: WeakSet[Ledger] = WeakSet()
+_lock = RLock()
+
+
+@Ledger.register
+class DefaultLedger:
+    """The ledger of a guard that is given none: that of the checkpointer which it has met last."""
+
+    def __init__(self) -> None:
+        self._own = MemoryLedger()  # for runs with no checkpointer; it also keeps every stop
+        self._met: list[Ledger] = []
+        self._hints: list[Callable[[], list[Any]]] = []
+        self._lacks_stops: list[Ledger] = []
+        self._may_be_in_any_graph = False  # it has wrapped a tool, which any code may call
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._current, name)
+
+    def stop(self, tool: str | None = None, *, reason: str = "", by: str | None = None) -> None:
+        self._own.stop(tool, reason=reason, by=by)  # so it holds here, even if the rest raises
+        for ledger in dict.fromkeys([self._current, *self._met]).keys() - {self._own}:
+            ledger.stop(tool, reason=reason, by=by)
+
+    def lift_stop(self, tool: str | None = None, *, by: str | None = None) -> None:
+        self._current.lift_stop(tool, by=by)
+        for ledger in [*self._met, self._own]:
+            with suppress(ValueError):
+                ledger.lift_stop(tool, by=by)
+
+    def _now(self) -> datetime:
+        return (self._met[-1] if self._met else self._own)._now()
+
+    def _expect(self, checkpointer: Any = None, *, builder: object = None) -> None:
+        """Note where runs will come from, for a host that uses the ledger before there is one."""
+        if builder is not None:
+            self._hints.append(lambda: checkpointers_of(builder))
+        elif not isinstance(checkpointer, bool | None):
+            self._hints.append(lambda: [checkpointer])
+        del self._hints[:-1]
+
+    def _beside(self, checkpointer: Any) -> Ledger | None:
+        """The ledger for this checkpointer's threads, or None if it is unknown."""
+        if checkpointer is None:
+            return self._met[-1] if self._met else self._meet(self._own)
+        with _lock:
+            identity = identity_of(checkpointer)
+            ledger = _of_checkpointers.get(identity) or ledger_for(checkpointer, self._own)
+            if ledger is not None:
+                _of_checkpointers[identity] = self._meet(ledger)
+            return ledger
+
+    def _meet(self, ledger: Ledger) -> Ledger:
+        if ledger not in self._met[-1:]:
+            if ledger not in self._met and ledger is not self._own and self._own.stops():
+                self._lacks_stops.append(ledger)
+            self._met, self._hints = [*(e for e in self._met if e is not ledger), ledger], []
+            _in_use.add(ledger)
+        return ledger
+
+    def _carry_stops(self) -> None:
+        """A stop that was made before the guard knew its ledger holds there too. It blocks."""
+        while self._lacks_stops:
+            for tool, reason in self._own.stops().items():
+                self._lacks_stops[0].stop(tool, reason=reason)
+            del self._lacks_stops[0]
+
+    def _candidates(self) -> list[Ledger]:
+        """Where a thread may be that this guard has not run, the likeliest first."""
+        in_memory = [each for each in _in_use if not each._durable]
+        return list(dict.fromkeys([*self._likeliest(), *reversed(self._met), *in_memory]))
+
+    @property
+    def _current(self) -> Ledger:
+        ledger, *others = self._likeliest()
+        if others:
+            raise LedgerError(_WHICH_ONE)
+        return ledger
+
+    def _likeliest(self) -> list[Ledger]:
+        """One ledger, unless all that the guard can go by is which graphs there are."""
+        for hint in self._hints:
+            for checkpointer in hint():
+                self._beside(checkpointer)
+        self._carry_stops()
+        if self._met or not self._may_be_in_any_graph:
+            return self._met[-1:] or [self._own]
+        found = (ledger_for(saver, self._own) for saver in checkpointers_of(None))
+        return list(dict.fromkeys(filter(None, found))) or [self._own]
 
 
 @dataclass(kw_only=True)
@@ -86,10 +197,16 @@ class Thread:
 
     @classmethod
     async def find(
-        cls, guard: Guard, task: GraphTask, state: Any, *, runs_several: bool = False
+        cls,
+        policy: Policy,
+        given: Ledger,
+        task: GraphTask,
+        state: Any,
+        *,
+        runs_several: bool = False,
     ) -> "Thread":
-        """With `runs_several`, this one task runs more than one of a turn's calls."""
-        policy, pointer = guard.policy, pointer_in(state) or Pointer()
+        """`given` is the guard's ledger. With `runs_several`, this task runs more than one call."""
+        pointer = pointer_in(state) or Pointer()
         old_notes, old_answers = (
             migrations.paused_tasks(task.internals.answers_of_each_task())
             if task.is_resumed_here
@@ -99,9 +216,9 @@ class Thread:
             pointer, is_legacy="is_legacy" in pointer or bool(old_notes)
         )
         place = Place(task.thread_id or "", generation.name, task.agent, policy.shares_state)
-        home = await _home(guard, task)
+        home = await _home(policy, given, task)
         ledger = home if home and policy.enforcing else task.run.scratch
-        may_forget = isinstance(guard.ledger, MemoryLedger) or not task.saver  # the host's choice
+        may_forget = isinstance(given, MemoryLedger) or not task.saver  # the host's choice
         is_known = pointer.get("thread_id") == place.thread_id and ledger is home and not may_forget
         thread = cls(
             policy=policy,
@@ -116,7 +233,7 @@ class Thread:
         )
         thread._bound_memory(task)
         if pointer.get("thread_id") != place.thread_id or ledger is not home:
-            await thread._take_along_its_source(guard, task, state)
+            await thread._take_along_its_source(given, task)
         if generation.is_legacy or (generation.is_new and not task.facts.has_input):
             await thread._take_along_an_old_release(task, old_notes, runs_several)
         return thread
@@ -135,11 +252,7 @@ class Thread:
         return fingerprints_keyed_by(self.generation.salt) if self.has_own_key else nullcontext()
 
     def require_a_ledger(self, task: GraphTask, tools: Sequence[str]) -> None:
-        if (
-            self.home is None
-            and self.policy.enforcing
-            and any(map(self.policy.needs_a_ledger, tools))
-        ):
+        if self.home is None and self.policy.enforcing and self.policy.recorded_tools & {*tools}:
             raise LedgerError(why_there_is_no_ledger(task.saver))
 
     def check_what_is_forgotten(
@@ -160,7 +273,7 @@ class Thread:
         if self.pointer or self.edits or known.notes.message is not None or policy.shares_state:
             return
         for tool in tools_that_ran_earlier(messages):
-            if policy.is_move(tool) or tool in policy.program.sources_by_tool:
+            if tool in policy.move_tools or tool in policy.program.sources_by_tool:
                 warnings.warn(_STATE_LOST, GuardWarning, stacklevel=2)
                 return
 
@@ -241,7 +354,7 @@ class Thread:
                     task.saver, self.place.thread_id, partial(ledger._discard, name)
                 )
 
-    async def _take_along_its_source(self, guard: Guard, task: GraphTask, state: Any) -> None:
+    async def _take_along_its_source(self, given: Ledger, task: GraphTask) -> None:
         """A thread that was copied, or that goes into shadow mode, begins with the state it had."""
         pointer, place, is_carried = self.pointer, self.place, self.ledger is not self.home
         if not (self.home and pointer.get("version") and pointer["generation"] == place.generation):
@@ -253,9 +366,18 @@ class Thread:
                     task, self.home, place._replace(thread_id=pointer["thread_id"])
                 )
                 if is_a_copy and not is_carried:
-                    held = await _as_settled(guard, task, state, held)
+                    held = await self._as_settled(given, task, held)
                 # A remembered yes is for the thread in which it was given.
                 self.edits.insert(0, _as_an_edit(held, **{"grants": {}} if is_a_copy else {}))
+
+    async def _as_settled(self, given: Ledger, task: GraphTask, held: ThreadState) -> ThreadState:
+        """The state of the thread that this one is a copy of. Its calls' records stay with it."""
+        if in_doubt := [key for key, record in held.records.items() if is_in_doubt(record)]:
+            raise LedgerError(_COPIED_IN_DOUBT.format(keys=", ".join(in_doubt)))
+        if not held.records:
+            return held
+        source = await preview_thread(self.policy, given, task.io, self.pointer, (), task)
+        return held._replace(memory=source.memory, notes=source.notes)
 
     async def take_along_its_last_visit(
         self, task: GraphTask, messages: Sequence[AnyMessage], known: ThreadState
@@ -309,8 +431,7 @@ class Thread:
         return await blocking(ledger, task.io, persistently, ledger, read)
 
 
-async def _home(guard: Guard, task: GraphTask) -> Ledger | None:
-    given = guard.ledger
+async def _home(policy: Policy, given: Ledger, task: GraphTask) -> Ledger | None:
     if not isinstance(given, DefaultLedger):
         return given
     ledger = given._beside(task.saver)
@@ -318,19 +439,9 @@ async def _home(guard: Guard, task: GraphTask) -> Ledger | None:
         return None
     if ledger and given._lacks_stops:
         await blocking(ledger, task.io, given._carry_stops)
-    if guard.policy.shares_between_threads and len(given._met) > 1:
+    if policy.shares_between_threads and len(given._met) > 1:
         raise LedgerError(_SEVERAL_LEDGERS)
     return ledger
-
-
-async def _as_settled(guard: Guard, task: GraphTask, state: Any, held: ThreadState) -> ThreadState:
-    """The state of the thread from which this one was copied. Its calls' records stay with it."""
-    if in_doubt := [key for key, record in held.records.items() if is_in_doubt(record)]:
-        raise LedgerError(_COPIED_IN_DOUBT.format(keys=", ".join(in_doubt)))
-    if not held.records:
-        return held
-    source = await guard.thread(task.io, state, task)
-    return held._replace(memory=source.memory, notes=source.notes)
 
 
 def _as_an_edit(state: ThreadState, **changes: Any) -> Json:
@@ -338,3 +449,65 @@ def _as_an_edit(state: ThreadState, **changes: Any) -> Json:
         document_of(state.memory) | {NOTES: Notes().with_an_agents(state.notes).to_json()} | changes
     )
     return {"id": "copy", "version": state.version, "document": document}
+
+
+# Outside a turn.
+
+
+def visible_pointer(state: Any) -> Pointer:
+    """The pointer in a state that the host has passed. Raises `ValueError` if that hides it."""
+    pointer = pointer_in(state)
+    if pointer is not None:
+        return pointer
+    task = task_now(SYNC)
+    if task and task.internals.is_functional:  # it has no state, so the run keeps the pointer
+        return task.run.shared.get(("pointer", task.agent), Pointer())  # type: ignore[no-any-return]
+    raise ValueError(_NOT_VISIBLE)
+
+
+async def preview_thread(
+    policy: Policy,
+    given: Ledger,
+    io: IO,
+    pointer: Pointer,
+    messages: Sequence[AnyMessage],
+    task: GraphTask | None,
+) -> Draft:
+    """The thread that a pointer leads to, as its next turn will find it."""
+    edits, held, task = pointer.get("edits", ()), None, task or task_now(io)
+    named = pointer.get("thread_id", ""), pointer.get("generation", ""), pointer.get("agent", "")
+    place = Place(*named, policy.shares_state)
+    if pointer.get("version") and not any("document" in edit for edit in edits):
+        held = await _held(policy, given, io, place, pointer["version"], task)
+    elif not pointer and task and _may_have_played(policy, task, messages):
+        generation = await task.generation(pointer, is_legacy=False)
+        place = Place(task.thread_id or "", generation.name, task.agent, policy.shares_state)
+        held = await _held(policy, given, io, place, 0, task)
+    facts = TurnFacts(policy=policy, place=place, run=RunFacts("", has_input=False), edits=edits)
+    held, progress = held or ThreadState.blank(policy.fresh_state()), Progress(policy.judge, None)
+    return preview(Snapshot(turn=facts, state=held, progress=progress, now=policy.clock()))
+
+
+def _may_have_played(policy: Policy, task: GraphTask, messages: Sequence[AnyMessage]) -> bool:
+    """Whether a thread with no pointer may be in the ledger, as after a failed first turn."""
+    is_cut_short = policy.enforcing and task.saver and unanswered_calls(messages)
+    return task.internals.is_functional or bool(is_cut_short)
+
+
+async def _held(
+    policy: Policy, given: Ledger, io: IO, place: Place, version: int, task: GraphTask | None
+) -> ThreadState | None:
+    """Inside a run, what it last knew will do if that is no older than the checkpoint."""
+    ledgers = [given]
+    if isinstance(given, DefaultLedger):
+        own = given._beside(task.saver) if task else None
+        ledgers = [own] if own else given._candidates()
+    for ledger in ledgers:
+        held = task and task.run.last_state(ledger, place)
+        if not (held and held.version >= version):
+            held = await blocking(ledger, io, read_state, ledger, place, policy.fresh_state)
+        if held.version >= version:
+            return held
+    if isinstance(given, MemoryLedger):  # the host has chosen that a restart forgets
+        return None
+    raise LedgerError(STATE_IS_GONE)

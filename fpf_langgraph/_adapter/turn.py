@@ -23,26 +23,34 @@ from fpf_langgraph._adapter.channel import (
     stored_outcome,
     turn_update,
 )
-from fpf_langgraph._adapter.default_ledger import location_of
+from fpf_langgraph._adapter.checkpointers import location_of
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.messages import (
     Asked,
     ModelTurn,
+    already_told,
     interval_since,
     last_prompt,
+    latest_turn,
+    mark_values,
     note_in,
+    note_on,
     open_prompts,
 )
 from fpf_langgraph._adapter.participants import with_the_participants
+from fpf_langgraph._adapter.results import Output, answer_in, messages_in
 from fpf_langgraph._adapter.task import SECRETS, GraphTask
 from fpf_langgraph._adapter.thread import Thread
 from fpf_langgraph._adapter.toolbox import Preparer
 from fpf_langgraph._ledger.records import RECEIPT, CallRecord
+from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.approvals import Resume
 from fpf_langgraph._runtime.calls import Call, Code, Lookup, Prepared
+from fpf_langgraph._runtime.decisions import NOT_RUN
 from fpf_langgraph._runtime.deferral import review_receipts
 from fpf_langgraph._runtime.driver import Driver
 from fpf_langgraph._runtime.events import Action, Event
+from fpf_langgraph._runtime.guidance import advice_on
 from fpf_langgraph._runtime.host import HostFault
 from fpf_langgraph._runtime.io import IO
 from fpf_langgraph._runtime.judging import unsettled_among
@@ -134,9 +142,8 @@ class GuardedTurn:
         if latest and task.internals.is_cached(task.id):
             raise ValueError(_CACHED)
         policy, messages = guard.policy, guard.messages_of(state)
-        thread = await Thread.find(
-            guard, task, state, runs_several=has_all_tools and len(proposals) > 1
-        )
+        runs_several = has_all_tools and len(proposals) > 1
+        thread = await Thread.find(policy, guard.ledger, task, state, runs_several=runs_several)
         names = [proposed["name"] for _, _, proposed in proposals]
         if latest:
             thread.require_a_ledger(task, names)
@@ -151,7 +158,7 @@ class GuardedTurn:
             if latest and policy.has_a_conversation:
                 known = await turn._take_over_the_guards_call(task, latest, known)
             # A lone read may simply be made again, and has nobody to conflict with.
-            is_a_lone_read = len(names) < 2 and not any(map(policy.needs_a_ledger, names))
+            is_a_lone_read = len(names) < 2 and policy.recorded_tools.isdisjoint(names)
             facts = TurnFacts(
                 policy=policy,
                 place=thread.place,
@@ -431,6 +438,60 @@ class GuardedTurn:
         if facts.refused_before:
             pointer["refused_before"] = facts.refused_before
         return turn_update(pointer, facts.edits if driver.progress.is_open else ())
+
+
+def annotate(
+    turn: GuardedTurn, messages: Sequence[AnyMessage], ended: Sequence[tuple[Report | None, Output]]
+) -> None:
+    """Give each refusal its advice and, once the turn is over, the last answer the news."""
+    guard, driver, last = turn.guard, turn.driver, None
+    policy = guard.policy
+    if not policy.enforcing:
+        return
+    for about, output in ended:
+        own = answer_in(output, about.call.id, guard.messages_key) if about else None
+        if about and own and about.record and about.status == "asked":
+            note_on(own, policy.sha256, waits_as=about.record.key)
+        elif about and own and own.status == "error" and about.status in NOT_RUN:
+            note_on(own, policy.sha256, refusal=own.text, advice=advice_on(about.verdict, own.text))
+        last = own or last
+    if last and driver.progress.is_over:
+        _note_the_news(turn, messages, last)
+    for _, output in ended:
+        for each in messages_in(output, guard.messages_key):
+            if isinstance(each, ToolMessage) and "news" in note_in(each):
+                mark_values(each, (driver.first_state.memory, driver.state.memory), policy)
+
+
+def _note_the_news(turn: GuardedTurn, messages: Sequence[AnyMessage], answer: ToolMessage) -> None:
+    guard, driver = turn.guard, turn.driver
+    author = guard.policy.sha256
+    late = [wording.late_text(r.tool, has_run=r.has_run) for r in driver.progress.late]
+    if late:
+        note_on(answer, author, news=late)
+    debts = turn.debts
+    if not (guard.tells_changes or debts):
+        return
+    (changes, told), unsettled = already_told(messages, author), turn.unsettled
+    if guard.tells_changes:
+        judge, earlier = driver.progress.judge, driver.first_state.memory
+        news = guard.notifier.news(driver.state.memory, changes, earlier, judge, unsettled)
+        if news.changes:
+            note_on(answer, author, changes=news.changes, news=news.sentences)
+    engine, now_told = turn.engine_turn(), dict(told)
+    engine.unsettled = unsettled
+    gained = (*turn.gained_by_code, *driver.progress.gained)
+    engine.gained = dict.fromkeys(gained if guard.tells_changes else ())
+    was_refused = len(turn.calls) == 1 and turn.has_a_refusal
+    sentences = engine.notes(now_told, warns=not was_refused).splitlines()
+    tried = note_in(latest_turn(messages).message).get("debt") if debts else None
+    debts = [d for d in debts if d.id not in told and (not d.call or d.id == tried)]
+    if debts:
+        sentences.append(wording.debts_text(debt.text for debt in debts))
+        now_told |= {debt.id: [] for debt in debts}
+    if sentences:
+        new = {name: ids for name, ids in now_told.items() if told.get(name) != ids}
+        note_on(answer, author, told=new, news=sentences)
 
 
 def _refused_before(pointer: Pointer, latest: ModelTurn, messages: Sequence[AnyMessage]) -> int:

@@ -10,6 +10,7 @@ from fpf_langgraph._adapter.channel import Pointer, key_of
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.messages import Question, is_from_a_person, note_in
 from fpf_langgraph._adapter.task import GraphTask, users_texts
+from fpf_langgraph._adapter.thread import visible_pointer
 from fpf_langgraph._runtime.io import call_the_host
 from fpf_langgraph._runtime.reporting import logger
 
@@ -28,7 +29,7 @@ async def question_confirmed(
     if not (answer and _is_only_text(answer) and task.has_the_user):
         return None
     before = list(takewhile(lambda message: not is_from_a_person(message), spoken))
-    question = _question_that_ends(before, guard.pointer_in(state))
+    question = _question_that_ends(before, visible_pointer(state))
     text = next(users_texts({"": answer}, ""), None)
     if question is None or text is None or question["run"] == task.run.id:
         return None

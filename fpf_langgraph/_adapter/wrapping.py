@@ -15,7 +15,6 @@ from langgraph.prebuilt.tool_node import ToolCallRequest, ToolRuntime
 
 from fpf_core._seam.values import digest, parsed
 from fpf_langgraph._adapter.channel import KEY
-from fpf_langgraph._adapter.default_ledger import DefaultLedger
 from fpf_langgraph._adapter.execution import Execution, request_for
 from fpf_langgraph._adapter.guard import Guard, GuardBase
 from fpf_langgraph._adapter.internals import Internals, OutsideARun, with_injected_arguments
@@ -23,6 +22,7 @@ from fpf_langgraph._adapter.messages import ModelTurn, error_message
 from fpf_langgraph._adapter.results import Output
 from fpf_langgraph._adapter.scripts import CallRefusedError, Script, current_script
 from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.thread import DefaultLedger
 from fpf_langgraph._adapter.toolbox import KnownTool
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._runtime import wording

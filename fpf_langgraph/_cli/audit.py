@@ -8,7 +8,8 @@ import click
 from fpf_core._seam.values import printable, quoted
 from fpf_langgraph._cli import BadInput
 from fpf_langgraph._cli.ledger import existing_ledger
-from fpf_langgraph._ledger.trail import FORGOTTEN, HOST_CHAIN, TRAIL_FORMAT, Event, faults_in
+from fpf_langgraph._ledger.records import Event
+from fpf_langgraph._ledger.trail import FORGOTTEN, HOST_CHAIN, TRAIL_FORMAT, faults_in
 
 _WHAT_TO_GIVE = "Give an export, or a ledger as sqlite:///path"
 _LINK = {"chain": str, "number": int, "previous": str | None, "hash": str}

@@ -14,9 +14,8 @@ from fpf_core._seam.values import canonical, plain
 from fpf_langgraph._ledger import Ledger
 from fpf_langgraph._ledger.people import aliases_in, is_the_same, only, person_of, shortfall_of
 from fpf_langgraph._ledger.queue import Job, Search, entries, has_answered, is_open
-from fpf_langgraph._ledger.records import CallRecord, QueuedAnswer
-from fpf_langgraph._ledger.trail import Event, by_the_host
-from fpf_langgraph._ledger.transactions import Outdated
+from fpf_langgraph._ledger.records import CallRecord, Event, Outdated, QueuedAnswer
+from fpf_langgraph._ledger.trail import by_the_host
 from fpf_langgraph._runtime.decisions import approver_of
 
 Choice = dict[str, Any]  # a decision as a resume would give it, or {"type": "answer", "value": ...}

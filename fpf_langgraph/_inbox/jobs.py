@@ -25,9 +25,8 @@ from fpf_langgraph._inbox.reruns import Attempt
 from fpf_langgraph._inbox.threads import RunError, Thread, ThreadStatus, called, thread_in
 from fpf_langgraph._ledger import Ledger
 from fpf_langgraph._ledger.queue import ATTEMPT, Entry, Job, Search, entries, pending_of
-from fpf_langgraph._ledger.records import CallRecord
+from fpf_langgraph._ledger.records import CallRecord, Outdated, Query
 from fpf_langgraph._ledger.trail import by_the_host
-from fpf_langgraph._ledger.transactions import Outdated, Query
 from fpf_langgraph._pending import Pending
 from fpf_langgraph._runtime.events import ThreadBusyError
 from fpf_langgraph._runtime.resumption import (

@@ -19,7 +19,7 @@ from langgraph.types import Command
 
 from fpf_core._seam import Clock
 from fpf_core._seam.values import cut, printable, quoted
-from fpf_langgraph._adapter.default_ledger import DefaultLedger
+from fpf_langgraph._adapter.thread import DefaultLedger
 from fpf_langgraph._inbox.answers import AnswerError, AnswerTaker, Reviewer
 from fpf_langgraph._inbox.forms import choices_for
 from fpf_langgraph._inbox.jobs import (

@@ -13,8 +13,7 @@ from typing import Self
 
 from fpf_langgraph._inbox.threads import Failure, ThreadStatus
 from fpf_langgraph._ledger import Ledger
-from fpf_langgraph._ledger.records import CallRecord
-from fpf_langgraph._ledger.transactions import Query
+from fpf_langgraph._ledger.records import CallRecord, Query
 
 _MODEL_NODE = "model"  # of `create_agent`
 _HARMLESS = ("CancelledError", "LedgerError", "UnusableLedger", "ThreadBusyError")

@@ -36,8 +36,7 @@ from fpf_langgraph._ledger.queue import (
     terms_of,
     voter_tag,
 )
-from fpf_langgraph._ledger.records import CallRecord
-from fpf_langgraph._ledger.trail import Event
+from fpf_langgraph._ledger.records import CallRecord, Event
 
 LISTS = ("waiting", "answered", "history", "unknown", "stuck", "owed", "all")
 

@@ -20,7 +20,7 @@ from langgraph_sdk.client import LangGraphClient, SyncLangGraphClient
 from langgraph_sdk.errors import ConflictError, NotFoundError
 from pydantic_core import to_jsonable_python
 
-from fpf_langgraph._adapter.default_ledger import location_of
+from fpf_langgraph._adapter.checkpointers import location_of
 from fpf_langgraph._adapter.internals import is_a_checkpointers
 from fpf_langgraph._adapter.task import SECRETS, WOKEN, documents_in, namespace_of
 from fpf_langgraph._ledger import LedgerError

@@ -10,8 +10,7 @@ from fpf_langgraph._inbox.forms import is_masked
 from fpf_langgraph._inbox.session import ReviewerSession
 from fpf_langgraph._ledger import OpenCommitment
 from fpf_langgraph._ledger.queue import is_open
-from fpf_langgraph._ledger.records import CallRecord
-from fpf_langgraph._ledger.trail import Event
+from fpf_langgraph._ledger.records import CallRecord, Event
 from fpf_langgraph._runtime.payloads import call_in
 from fpf_langgraph._runtime.state import Json
 

@@ -1,8 +1,8 @@
 """What every ledger does: it keeps, outside the checkpoint, the record of what has happened.
 
-It holds three things. A *call record* is one call's life (see `records.py`). A *state entry* is one
+It holds three things. A *call record* is one call's life. A *state entry* is one
 small part of a thread's state, such as one piece of evidence. A *charge* is what a call has taken
-from a shared budget. The guard changes all three in one commit (see `transactions.py`).
+from a shared budget. The guard changes all three in one commit (see `records.py`).
 
 Pruning takes away what was said, and keeps what was done. So it never lets a call run again.
 """
@@ -25,16 +25,18 @@ from weakref import WeakKeyDictionary
 
 from fpf_langgraph._ledger.people import identifier_of, person_of
 from fpf_langgraph._ledger.queue import Queue, amendment, requests_for
-from fpf_langgraph._ledger.records import CallRecord, settled
-from fpf_langgraph._ledger.trail import Event, OpenCommitment, by_the_host, named, settlement
-from fpf_langgraph._ledger.transactions import (
+from fpf_langgraph._ledger.records import (
     ANY_VERSION,
+    CallRecord,
     Commit,
+    Event,
     Outdated,
     Query,
     Reading,
     Sharing,
+    settled,
 )
+from fpf_langgraph._ledger.trail import OpenCommitment, by_the_host, named, settlement
 from fpf_langgraph._pending import Pending
 
 LEASE_SECONDS = 8.0

@@ -31,7 +31,7 @@ from typing import Any, Protocol
 
 from fpf_langgraph._ledger.base import LedgerError
 from fpf_langgraph._ledger.queue import NEVER
-from fpf_langgraph._ledger.transactions import ANY_VERSION, FORGOTTEN
+from fpf_langgraph._ledger.records import ANY_VERSION, FORGOTTEN
 
 TIMEOUT_SECONDS = 4  # for each answer from the database
 BATCH = 500  # rows that one page or one round of pruning takes

@@ -27,12 +27,12 @@ from fpf_langgraph._ledger.base import (
     Ledger,
 )
 from fpf_langgraph._ledger.memory_queue import CallRow, MemoryQueue
-from fpf_langgraph._ledger.records import CallRecord, is_finished, tombstone
-from fpf_langgraph._ledger.trail import HOST_CHAIN, Event, chain_of, changes_in, erasure, linked
-from fpf_langgraph._ledger.transactions import (
+from fpf_langgraph._ledger.records import (
     ANY_VERSION,
     FORGOTTEN,
+    CallRecord,
     Commit,
+    Event,
     Hold,
     Known,
     Outdated,
@@ -44,9 +44,12 @@ from fpf_langgraph._ledger.transactions import (
     StateEntry,
     holds_evidence,
     in_the_way,
+    is_finished,
     known_from,
+    tombstone,
     without_evidence,
 )
+from fpf_langgraph._ledger.trail import HOST_CHAIN, chain_of, changes_in, erasure, linked
 
 MAX_EVENTS = 5000
 _IN_DOUBT = ("running", "unknown")

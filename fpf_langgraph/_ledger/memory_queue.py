@@ -26,8 +26,7 @@ from fpf_langgraph._ledger.queue import (
     searchable_text,
     tags_of,
 )
-from fpf_langgraph._ledger.records import CallRecord
-from fpf_langgraph._ledger.transactions import Commit, Reservation
+from fpf_langgraph._ledger.records import CallRecord, Commit, Reservation
 
 
 @dataclass(slots=True)

@@ -11,8 +11,7 @@ from fpf_langgraph._ledger import rows
 from fpf_langgraph._ledger.base import UnusableLedger
 from fpf_langgraph._ledger.database import BATCH, RECORDS, Database, Row, Session, row_id
 from fpf_langgraph._ledger.queue import Job
-from fpf_langgraph._ledger.records import is_finished
-from fpf_langgraph._ledger.transactions import Hold, holds_evidence
+from fpf_langgraph._ledger.records import Hold, holds_evidence, is_finished
 
 _VERSION_1 = (
     "CREATE TABLE fpf_ledger_version (version INTEGER NOT NULL)",

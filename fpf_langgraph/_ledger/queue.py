@@ -21,9 +21,7 @@ from pydantic import TypeAdapter
 
 from fpf_core._seam import Person, Request
 from fpf_langgraph._ledger.people import has_voted, is_the_same, shortfall_of
-from fpf_langgraph._ledger.records import CallRecord
-from fpf_langgraph._ledger.trail import Event
-from fpf_langgraph._ledger.transactions import ANY_VERSION, Commit
+from fpf_langgraph._ledger.records import ANY_VERSION, CallRecord, Commit, Event
 from fpf_langgraph._pending import Pending, joined
 
 ANYONE = "anyone"

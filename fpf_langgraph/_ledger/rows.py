@@ -31,18 +31,20 @@ from fpf_langgraph._ledger.queue import (
     searchable_text,
     tags_of,
 )
-from fpf_langgraph._ledger.records import CallRecord, is_finished
-from fpf_langgraph._ledger.trail import HOST_CHAIN, Event, chain_of, changes_in, link
-from fpf_langgraph._ledger.transactions import (
+from fpf_langgraph._ledger.records import (
     ANY_VERSION,
+    CallRecord,
     Commit,
+    Event,
     Query,
     Reservation,
     Sharing,
     StateEntry,
     clashing_with,
     holds_evidence,
+    is_finished,
 )
+from fpf_langgraph._ledger.trail import HOST_CHAIN, chain_of, changes_in, link
 
 HOST = row_id(HOST_CHAIN, "")  # stands for a thread; no real one is a digest of two texts
 _ALWAYS = microseconds(datetime.min.replace(tzinfo=UTC))

@@ -45,20 +45,22 @@ from fpf_langgraph._ledger.database import (
     row_id,
 )
 from fpf_langgraph._ledger.queue import MICROSECONDS, Job
-from fpf_langgraph._ledger.records import OVER, tombstone
-from fpf_langgraph._ledger.sql_queue import SqlQueue
-from fpf_langgraph._ledger.sqlite import SqliteFile
-from fpf_langgraph._ledger.trail import HOST_CHAIN, Event, erasure
-from fpf_langgraph._ledger.transactions import (
+from fpf_langgraph._ledger.records import (
+    OVER,
     Commit,
+    Event,
     Hold,
     Known,
     Outdated,
     Query,
     Reading,
     known_from,
+    tombstone,
     without_evidence,
 )
+from fpf_langgraph._ledger.sql_queue import SqlQueue
+from fpf_langgraph._ledger.sqlite import SqliteFile
+from fpf_langgraph._ledger.trail import HOST_CHAIN, erasure
 
 _T = TypeVar("_T")
 _WORKERS = 32  # the guard's work may sleep between retries, so there are more than connections

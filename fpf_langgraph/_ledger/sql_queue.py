@@ -19,8 +19,7 @@ from fpf_langgraph._ledger.database import (
     row_ids,
 )
 from fpf_langgraph._ledger.queue import MICROSECONDS, NEVER, Cursor, Job, Kind, Queue, Search, Slot
-from fpf_langgraph._ledger.records import CallRecord
-from fpf_langgraph._ledger.transactions import Commit
+from fpf_langgraph._ledger.records import CallRecord, Commit
 
 _SLOTS = "SELECT moment, request, call_key, terms, tool FROM fpf_ledger_queue"
 _JOBS = (

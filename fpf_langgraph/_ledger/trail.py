@@ -16,14 +16,12 @@ from typing import Any, Self
 
 from fpf_core._seam.values import digest, quoted
 from fpf_langgraph._ledger.people import identifier_of
-from fpf_langgraph._ledger.records import CallRecord
+from fpf_langgraph._ledger.records import CallRecord, Event
 
 TRAIL_FORMAT = 1
 HOST_CHAIN = "host"  # for what the host does to the ledger as a whole
 FORGOTTEN = "thread_forgotten"
 _ENDINGS = ("met", "forgiven", "dismissed")  # of a commitment
-
-Event = dict[str, Any]
 
 
 def link(event: Event, chain: str, number: object, previous: object) -> Event:

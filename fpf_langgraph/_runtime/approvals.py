@@ -15,7 +15,7 @@ from fpf_core._seam.values import cut, digest, plain
 from fpf_langgraph._ledger.people import as_known_to, shortfall_of
 from fpf_langgraph._ledger.records import CallRecord, Paused, QueuedAnswer
 from fpf_langgraph._pending import joined
-from fpf_langgraph._runtime import answers, deferral, payloads, repeats, trail_events
+from fpf_langgraph._runtime import answers, deferral, payloads, repeats, reporting
 from fpf_langgraph._runtime.answers import VoidAnswer
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.decisions import Status
@@ -116,7 +116,7 @@ class Approvals:
             yield _Answer(request_id, value | {"request_id": request_id}, queued.by, time, [call])
         else:
             self._draft.events.append(
-                trail_events.void(record, call, request_id, queued.by, _OUTDATED)
+                reporting.void_event(record, call, request_id, queued.by, _OUTDATED)
             )
 
     def _is_the_only_one(self, request_id: str) -> bool:
@@ -152,7 +152,7 @@ class Approvals:
         record = self._judging.record
         late = [call for call in asked if has_expired(record(call), answer.time)]
         for call in late if answers.has_decisions(answer.value, answer.request_id) else ():
-            void = trail_events.void(record(call), call, answer.request_id, answer.by, _TOO_LATE)
+            void = reporting.void_event(record(call), call, answer.request_id, answer.by, _TOO_LATE)
             self._draft.events.append(void)
         if late == asked:
             return []
@@ -187,7 +187,7 @@ class Approvals:
             self._void(answer, calls, void.shortfall.sentence)
             return []
         for record, (_, _, vote) in zip(records, decisions, strict=True):
-            self._draft.events.append(trail_events.vote_on(self._judging.write(record), vote))
+            self._draft.events.append(reporting.vote_event(self._judging.write(record), vote))
         return calls
 
     def _vote(self, choice: answers.Choice, answer: _Answer) -> Vote:
@@ -235,7 +235,7 @@ class Approvals:
             no = self._vote(choice, answer)
             declined = Request(move=None, args="", asked_at=no.time, votes=(no,))
             self._judging.write(record.then("answered", request=declined))
-            self._draft.events.append(trail_events.vote_on(record, no))
+            self._draft.events.append(reporting.vote_event(record, no))
             return
         value = answers.evidence_in(answer.value, request_id, answer.must_name_it)
         turn = self._judging.turn()
@@ -245,13 +245,13 @@ class Approvals:
             raise VoidAnswer(f"The answer cannot be kept: {error}.") from None
         # What people had said of the call before the question, an edit included, still holds.
         self._judging.write(record.then("answered", shown=None, round=record.round + 1))
-        answered = trail_events.fact_for(record, call, answer.by, value, turn.situation())
+        answered = reporting.answer_event(record, call, answer.by, value, turn.situation())
         self._draft.events.append(answered)
 
     def _void(self, answer: _Answer, calls: Sequence[Call], problem: str) -> None:
         self._problem, by = problem, answer.by if isinstance(answer.by, Person) else None
         for call in calls:
-            void = trail_events.void(
+            void = reporting.void_event(
                 self._judging.record(call), call, answer.request_id, by, problem
             )
             self._draft.events.append(void)
@@ -321,7 +321,7 @@ class Approvals:
             if not stands:
                 record = self._judging.record(call)
                 self._draft.events.append(
-                    trail_events.asked(record, self._judging.prepared(call), verdict)
+                    reporting.request_event(record, self._judging.prepared(call), verdict)
                 )
                 self._report("asked", call, verdict)
         return joined(parts, self._problem)

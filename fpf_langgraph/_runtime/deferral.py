@@ -15,7 +15,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from fpf_core import OutcomeKind
 from fpf_core._seam import Verdict, objection
 from fpf_langgraph._ledger.records import STARTED, CallRecord, Deferred
-from fpf_langgraph._runtime import outstanding, repeats, trail_events, wording
+from fpf_langgraph._runtime import outstanding, repeats, reporting, wording
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.judging import Judging
 from fpf_langgraph._runtime.repeats import is_by_code
@@ -68,7 +68,7 @@ def put_to_the_user(judging: Judging, call: Call, verdict: Verdict) -> None:
         confirmed="",
         deferred=deferred(judging, call),
     )
-    judging.draft.events.append(trail_events.put_to_the_user(record, prepared, verdict))
+    judging.draft.events.append(reporting.confirmation_event(record, prepared, verdict))
 
 
 def tie_to_earlier_calls(judging: Judging) -> None:

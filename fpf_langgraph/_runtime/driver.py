@@ -1,25 +1,31 @@
-"""The driver: the one loop that does I/O, waits and retries, for sync and async runs alike.
+"""The driver: all the runtime's I/O, waiting and retrying, for sync and async runs alike.
 
-It tells the lifecycle an event, commits the draft that comes back, and does whatever the action
-needs before the event can be told again. It decides nothing about a call.
+A `Driver` serves one turn. It tells the lifecycle an event, commits the draft that comes back, and
+does whatever the action needs before the event can be told again. It decides nothing about a call.
+
+A `GraphRun` has what the drivers of one run share: its leases, and the states last seen. Another
+process, which has neither, comes to the same decisions from the ledger.
 """
 
 import time
-from collections.abc import Collection, Sequence
+from collections import OrderedDict, deque
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextvars import copy_context
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from decimal import Decimal
-from functools import partial
+from functools import cached_property, partial
 from os import environ
-from threading import RLock
-from typing import Any, Protocol
+from threading import Lock, RLock, Thread
+from typing import Any, Protocol, TypeVar
+from weakref import WeakValueDictionary
 
 from fpf_core._seam import Fetched, Shared, Total
-from fpf_core._seam.sensitive import KEY_VARIABLE, STARS
+from fpf_core._seam.sensitive import KEY_VARIABLE, STARS, Vault
 from fpf_core._seam.values import compact
-from fpf_langgraph._ledger import Ledger, LedgerError
-from fpf_langgraph._ledger.base import UnusableLedger
-from fpf_langgraph._ledger.transactions import Account, Commit, Known, Outdated, Query
+from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger
+from fpf_langgraph._ledger.base import UnusableLedger, last_seen
+from fpf_langgraph._ledger.records import Account, Commit, Known, Outdated, Query
 from fpf_langgraph._runtime import lifecycle
 from fpf_langgraph._runtime.calls import Lookup
 from fpf_langgraph._runtime.events import (
@@ -39,23 +45,22 @@ from fpf_langgraph._runtime.events import (
     Verify,
     Wait,
 )
-from fpf_langgraph._runtime.io import ASYNC, IO
+from fpf_langgraph._runtime.host import Identity
+from fpf_langgraph._runtime.io import ASYNC, IO, SYNC
 from fpf_langgraph._runtime.repeats import original_of
 from fpf_langgraph._runtime.reporting import logger
-from fpf_langgraph._runtime.run import (
-    FIRST_PAUSE,
-    LONGEST_PAUSE,
-    GraphRun,
-    backlog,
-    blocking,
-    persistently,
-    release_if_idle,
-)
 from fpf_langgraph._runtime.sharing import account_of
 from fpf_langgraph._runtime.snapshot import Draft, Needs, Progress, Snapshot, TurnFacts
-from fpf_langgraph._runtime.state import NotedMove, ThreadState
+from fpf_langgraph._runtime.state import Json, NotedMove, Place, ThreadState
+
+_T = TypeVar("_T")
 
 _MOST_CONFLICTS = 1000  # in a row, for one step
+_STATES_CACHED = 128  # for each ledger, beside those that live runs hold
+_RETRY_SECONDS = 0.5
+_UNREAD_SECONDS = 2  # after which a stream counts as abandoned, if another run wants its thread
+_LEASES_OF_PATIENCE = 2  # for a ledger that keeps failing
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.005, 0.25  # seconds between looks, and between retries
 
 STATE_IS_GONE = (
     "this thread's checkpoint is ahead of its ledger, so what it has spent and done is not known."
@@ -67,6 +72,212 @@ _GUESSABLE = (
     "a budget or evidence that threads share holds a sensitive value, whose fingerprint could be"
     f" found by trying every card number. Set {KEY_VARIABLE} to one long random text on all workers"
 )
+
+_holders: "WeakValueDictionary[str, GraphRun]" = WeakValueDictionary()
+
+
+@dataclass(slots=True)
+class Subagent:
+    """One that makes moves, in a conversation that lasts only for this visit.
+
+    If it fails, or the task around it is tried again, no model is left that has seen those moves.
+    """
+
+    attempts: Mapping[str, int]  # of each task around it
+    ledger: Ledger
+    abandon: Callable[[], None]  # writes that down, and blocks if the ledger does
+    has_failed: bool = False
+
+    def fail(self) -> None:
+        self.has_failed = True
+
+
+@dataclass(eq=False)
+class GraphRun:
+    """One invocation of a graph, with every agent in it."""
+
+    id: str
+    has_paused: Callable[[], bool] = lambda: False  # though its caller may have yet to let it end
+    halt_if_idle: Callable[[float], bool] = lambda _: False  # if so long unread; True if it did
+    has_lost: bool = False  # another run has moved the thread on, so this one makes no move
+    has_taken_over: bool = False  # from a stream that was abandoned, which counts as a crash
+    has_ended: bool = False
+    pin: Identity | None = None  # what a resumed agent leaves for the agents that follow it
+    answered: set[str | None] = field(default_factory=set)  # its answers that have been applied
+    shared: dict[Hashable, Any] = field(default_factory=dict)  # what its tasks leave each other
+    receipts: dict[str, str] = field(default_factory=dict)  # of all its agents, by the call's key
+    said_by: dict[str, Any] = field(default_factory=dict)  # who has given the user each
+    subagents: dict[str, Subagent] = field(default_factory=dict)
+    unsaved: set[tuple[Ledger, str]] = field(default_factory=set)  # threads that end with it
+    _states: dict[tuple[Ledger, Place], ThreadState] = field(default_factory=dict)
+    _leases: set[tuple[Ledger, str]] = field(default_factory=set)
+
+    @cached_property
+    def vault(self) -> Vault:
+        """For a run with no checkpointer, whose thread never leaves this process."""
+        return Vault()
+
+    @cached_property
+    def scratch(self) -> Ledger:
+        """A ledger for turns that must leave the real one alone."""
+        return MemoryLedger()
+
+    def last_state(self, ledger: Ledger, place: Place) -> ThreadState | None:
+        return self._states.get((ledger, place)) or last_state(ledger, place)
+
+    def remember(self, ledger: Ledger, place: Place, state: ThreadState) -> None:
+        self._states[ledger, place] = state
+        if (ledger, place.thread) in self.unsaved:
+            return
+        cached = last_seen.setdefault(ledger, OrderedDict())
+        cached.pop(place, None)
+        cached[place] = state
+        if len(cached) > _STATES_CACHED:
+            cached.popitem(last=False)
+
+    def holds(self, ledger: Ledger, thread: str) -> bool:
+        return (ledger, thread) in self._leases
+
+    def hold(self, ledger: Ledger, thread: str) -> None:
+        """Keep this run's lease on the thread alive."""
+        self._leases.add((ledger, thread))
+        _holders[self.id] = self
+        ledger._leases.hold("thread", thread, self.id)
+        if self.has_ended:  # a cancelled run does not wait for every task's last commit
+            self.release(ledger)
+
+    def failed_agents(self, attempts: Mapping[str, int]) -> list[str]:
+        """Those that have failed, or that belong to an earlier one of these tasks' attempts."""
+        subagents = [*self.subagents.items()]
+        for _, each in subagents:
+            each.has_failed |= any(attempts.get(task, n) > n for task, n in each.attempts.items())
+        return [agent for agent, each in subagents if each.has_failed]
+
+    def end(self, has_failed: bool) -> None:
+        for _, work in self._last_duties(has_failed):
+            work()
+        self._forget()
+
+    async def end_off_the_loop(self, has_failed: bool) -> None:
+        for ledger, work in self._last_duties(has_failed):
+            await ledger._off_loop(work)
+        self._forget()
+
+    def _last_duties(self, has_failed: bool) -> Iterator[tuple[Ledger, Callable[[], None]]]:
+        """A run that has failed may be resumed, and then its subagents go on where they were."""
+        self.has_ended = True
+        for each in [*self.subagents.values()]:
+            if each.has_failed and not has_failed:
+                yield each.ledger, each.abandon
+        for ledger in {ledger for ledger, _ in [*self._leases]}:
+            yield ledger, partial(self.release, ledger)
+
+    def _forget(self) -> None:
+        for ledger, thread in self.unsaved:
+            ledger._discard(thread)
+        self.shared.clear()
+        self.subagents.clear()
+
+    def release(self, ledger: Ledger) -> None:
+        """Let go of this run's threads in one ledger. It blocks if the ledger does."""
+        for thread in [thread for its, thread in [*self._leases] if its is ledger]:
+            self._leases.discard((ledger, thread))
+            ledger._leases.drop("thread", thread, self.id)
+            try:
+                ledger._release(thread, self.id)
+            except LedgerError as error:
+                logger.warning("A thread's lease is left to lapse: %s", error)
+        for (its, place), state in [*self._states.items()]:
+            if its is ledger and state.holder == self.id and last_state(ledger, place) is state:
+                self.remember(ledger, place, state._replace(holder=None))
+
+
+def last_state(ledger: Ledger, place: Place) -> ThreadState | None:
+    cached = last_seen.get(ledger)
+    return cached.get(place) if cached else None
+
+
+def read_state(
+    ledger: Ledger, place: Place, fresh: Callable[[], Json], keys: Collection[str] = ()
+) -> ThreadState:
+    """Read a thread outside any turn. It blocks if the ledger does."""
+    reading = ledger._read(Query(thread=place.thread, scopes=place.scopes, keys=keys))
+    return ThreadState.blank(fresh()).after(reading, place, fresh)
+
+
+def release_if_idle(ledger: Ledger, holder: str, rival: GraphRun) -> None:
+    """Take a thread from a streamed run of this process, which ends only when it is read or closed.
+
+    A host may resume from inside the loop that streams the paused run, or just stop reading.
+    """
+    run = _holders.get(holder)
+    if run and run.has_paused():
+        run.release(ledger)
+    elif run and run.halt_if_idle(_UNREAD_SECONDS):
+        run.has_lost = rival.has_taken_over = True
+        run.release(ledger)
+
+
+def persistently(ledger: Ledger, use: Callable[..., _T], *args: Any) -> _T:
+    """Use the ledger, and again while it is out of reach. Sending a commit twice is safe."""
+    give_up_at, pause = None, _FIRST_PAUSE
+    while True:
+        try:
+            return use(*args)
+        except UnusableLedger:
+            raise
+        except LedgerError:
+            give_up_at = (
+                give_up_at or time.monotonic() + _LEASES_OF_PATIENCE * ledger._lease_seconds
+            )
+            if time.monotonic() > give_up_at:
+                raise
+        time.sleep(pause)
+        pause = min(pause * 2, _LONGEST_PAUSE)
+
+
+def blocking(ledger: Ledger, io: IO, work: Callable[..., _T], *args: Any) -> Awaitable[_T]:
+    """Do work that uses the ledger, off the event loop if it would block that."""
+    if io.is_async and ledger._durable:
+        return ledger._off_loop(work, *args)
+    return SYNC.call(work, *args)
+
+
+class Backlog:
+    """Commits that must still be made, though the ledger was out of reach for too long.
+
+    A thread of its own retries them. So does the next turn on the same conversation, first.
+    """
+
+    def __init__(self) -> None:
+        self._jobs: dict[tuple[Ledger, str], deque[Callable[[], None]]] = {}
+        self._lock = Lock()
+
+    def add(self, ledger: Ledger, thread: str, job: Callable[[], None]) -> None:
+        self._jobs.setdefault((ledger, thread), deque()).append(job)
+        Thread(target=self._retry, args=(ledger, thread), name="fpf-backlog", daemon=True).start()
+
+    def flush(self, ledger: Ledger, thread: str) -> None:
+        """Raises `LedgerError`, and keeps the job, if the ledger is still out of reach."""
+        if (ledger, thread) not in self._jobs:
+            return
+        with self._lock:
+            jobs = self._jobs.get((ledger, thread), ())
+            while jobs:
+                jobs[0]()
+                jobs.popleft()
+            self._jobs.pop((ledger, thread), None)
+
+    def _retry(self, ledger: Ledger, thread: str) -> None:
+        while (ledger, thread) in self._jobs:
+            time.sleep(_RETRY_SECONDS)
+            try:
+                self.flush(ledger, thread)
+            except LedgerError:
+                continue
+
+
+backlog = Backlog()
 
 
 class Task(Protocol):
@@ -125,7 +336,7 @@ class Driver:
 
         Raises `LedgerError` if the ledger stays out of reach, and `ThreadBusyError`.
         """
-        waiting_since, pause = None, FIRST_PAUSE
+        waiting_since, pause = None, _FIRST_PAUSE
         while True:
             action = await self._decide(task, event, must_read=waiting_since is not None)
             if isinstance(action, Fetch):
@@ -144,11 +355,18 @@ class Driver:
                         self.ledger, task.io, release_if_idle, self.ledger, action.holder, self._run
                     )
                 await task.io.sleep(pause)
-                pause, waited = min(pause * 1.5, LONGEST_PAUSE), time.monotonic() - waiting_since
+                pause, waited = min(pause * 1.5, _LONGEST_PAUSE), time.monotonic() - waiting_since
                 was_held_up = event.was_held_up or action.holder is not None
                 event = replace(event, waited=waited, was_held_up=was_held_up, has_refreshed=False)
             else:
                 return action
+
+    def now(self) -> datetime:
+        """The time by the host's clock or, with none, by the ledger's: workers' clocks differ."""
+        now = (self.facts.policy.own_clock or self.ledger._now)()
+        if not isinstance(now, datetime) or now.utcoffset() is None:
+            raise ValueError(f"the clock must give a datetime with a time zone, not {now!r}")
+        return now
 
     async def finish_late(self, io: IO, event: Finish) -> None:
         """Record a result that has come after its task has gone on, or ended, without it."""
@@ -275,7 +493,7 @@ class Driver:
             turn=self.facts,
             state=self.state,
             progress=self.progress,
-            now=self.facts.policy.now(self.ledger),
+            now=self.now(),
             instant=time.monotonic(),
             is_fresh=is_fresh,
             keys_read=self._keys_read,
@@ -313,7 +531,7 @@ class Driver:
 
     def _account(self, total: Total) -> Account:
         budget = self.facts.policy.program.budgets[total.budget_id]
-        since = self.facts.policy.now(self.ledger) - budget.span if budget.span else None
+        since = self.now() - budget.span if budget.span else None
         return Account(account_of(budget), total.key, since)
 
     def _require_a_common_key(self, shared: Collection[object]) -> None:

@@ -30,6 +30,7 @@ from fpf_langgraph._ledger.records import STARTED, CallRecord, Stage
 from fpf_langgraph._runtime import repeats, wording
 from fpf_langgraph._runtime.calls import Call, Prepared
 from fpf_langgraph._runtime.host import HostFault
+from fpf_langgraph._runtime.policy import Policy
 from fpf_langgraph._runtime.sharing import SharedEvidence
 from fpf_langgraph._runtime.snapshot import Draft, Needs, Progress, Snapshot, Unread
 from fpf_langgraph._runtime.state import NOTES_FORMAT, copied
@@ -137,7 +138,7 @@ class Judging:
 
     def unseen_twin(self, prepared: Prepared) -> CallRecord | None:
         """An earlier call like this one, which the model has not seen succeed or taken up."""
-        if prepared.proposal.objection or not self.policy.is_move(prepared.proposal.tool):
+        if prepared.proposal.objection or prepared.proposal.tool not in self.policy.move_tools:
             return None
         self.require(repeats.lost_like(self.draft, prepared))
         return repeats.unseen_twin(self.facts, self.draft, prepared, self._taken_up())
@@ -153,7 +154,7 @@ class Judging:
 
     @property
     def makes_a_move(self) -> bool:
-        return any(self.policy.is_move(call.name) for call in self.facts.calls)
+        return any(call.name in self.policy.move_tools for call in self.facts.calls)
 
     def keys_of_the_turn(self) -> set[str]:
         """Those of its calls, and of the records that stand for them."""
@@ -358,10 +359,10 @@ class Judging:
             proposal = replace(proposal, confirmed=record.confirmed)
         if self.facts.is_withdrawn:
             return replace(proposal, objection=_WITHDRAWN)
-        if proposal.request and proposal.request.no and not policy.is_move(proposal.tool):
+        if proposal.request and proposal.request.no and proposal.tool not in policy.move_tools:
             return replace(proposal, objection=_SAID_NO)  # under a map that has since freed it
         for tool, reason in self.snapshot.state.stops.items():
-            if tool == proposal.tool or (tool is None and policy.is_move(proposal.tool)):
+            if tool == proposal.tool or (tool is None and proposal.tool in policy.move_tools):
                 why = f"an operator has stopped {tool or 'every move'}"
                 stop = objection("stopped", f"{why}: {quoted(reason, 300)}" if reason else why)
                 return replace(proposal, objection=stop)
@@ -370,7 +371,7 @@ class Judging:
         host_fault = self.draft.progress.host_fault
         if host_fault and policy.needs_the_host(proposal.tool):
             return replace(proposal, objection=objection("host", host_fault))
-        is_stored = policy.is_move(proposal.tool) and not proposal.objection
+        is_stored = proposal.tool in policy.move_tools and not proposal.objection
         if is_stored and len(compact(prepared.shown).encode(errors="replace")) > MAX_ARGUMENT_BYTES:
             return replace(proposal, objection=_TOO_LARGE)
         return proposal
@@ -415,6 +416,14 @@ def unsettled_of(record: CallRecord) -> Unsettled:
     receipt = record.receipt or Receipt(0)
     footprint = record.footprint or Footprint(record.tool, None, False, (), (), None, *[()] * 4)
     return Unsettled(record.key, record.args, receipt, footprint, record.started_in)
+
+
+def may_have_an_effect(policy: Policy, tool: str, move_id: str | None) -> bool:
+    """Whether a call may change the world: a move, an owed call, or an event for all."""
+    if move_id is None:
+        return tool in policy.other_effects
+    move = policy.program.moves.get(move_id)
+    return move is None or not move.read_only
 
 
 def needs_a_person(verdict: Verdict) -> bool:

@@ -38,7 +38,7 @@ from typing import Any, Literal
 from fpf_core import Outcome, OutcomeKind
 from fpf_core._seam import Fetched, Verdict, failure_of_lookup, next_lookups, objection
 from fpf_langgraph._ledger.records import LEFT, OVER, RECEIPT, STARTED, CallRecord
-from fpf_langgraph._runtime import contention, deferral, outstanding, repeats, trail_events, wording
+from fpf_langgraph._runtime import contention, deferral, outstanding, repeats, reporting, wording
 from fpf_langgraph._runtime.approvals import Approvals, has_expired, is_asked, no_to
 from fpf_langgraph._runtime.calls import DIVERGED, REORDERING_SECONDS, Call, Lookup, Prepared
 from fpf_langgraph._runtime.decisions import Status, facts_of_the_turn, held_evidence
@@ -64,7 +64,7 @@ from fpf_langgraph._runtime.events import (
     Verify,
     Wait,
 )
-from fpf_langgraph._runtime.judging import DENIED_TWICE, Judging, needs_a_person
+from fpf_langgraph._runtime.judging import DENIED_TWICE, Judging, may_have_an_effect, needs_a_person
 from fpf_langgraph._runtime.payloads import call_in
 from fpf_langgraph._runtime.sharing import reservations_for
 from fpf_langgraph._runtime.snapshot import Draft, Needs, Report, Snapshot, Unread
@@ -154,7 +154,7 @@ class _Transition:
             self._judging.require_a_fresh_snapshot()
             return Step(action)  # whatever it has taken in, the next commit takes in again
         draft.events = (
-            trail_events.in_context(self._snapshot, draft) if self._policy.enforcing else []
+            reporting.events_in_context(self._snapshot, draft) if self._policy.enforcing else []
         )
         return Step(action, draft)
 
@@ -271,7 +271,7 @@ class _Transition:
         """Find the earlier calls that these repeat or carry on, if the checkpoints have told."""
         judging, calls, notes = self._judging, self._facts.calls, self._draft.notes
         for call in calls if notes.moves else ():
-            if self._policy.is_move(call.name):
+            if call.name in self._policy.move_tools:
                 fingerprint = repeats.fingerprint_of(judging.prepared(call))
                 if unsure := repeats.find_lost_twins(self._snapshot, notes, fingerprint):
                     return Verify(unsure)
@@ -455,7 +455,7 @@ class _Transition:
         """Take all that the call costs, and write down that it has started."""
         judging, draft, verdict, prepared = self._judging, self._draft, run.verdict, run.prepared
         footprint, memory = verdict.footprint(), self._draft.memory
-        has_effect = self._policy.has_effect(footprint.tool, footprint.move)
+        has_effect = may_have_an_effect(self._policy, footprint.tool, footprint.move)
         if has_effect and self._snapshot.has_lost:
             raise ThreadBusyError(OVERTAKEN)
         twin = judging.unseen_twin(prepared) if has_effect else None
@@ -474,7 +474,7 @@ class _Transition:
             "running",
             task=task,
             tool=prepared.proposal.tool,
-            args=prepared.shown if footprint.move else trail_events.abridged(prepared.shown),
+            args=prepared.shown if footprint.move else reporting.abridged(prepared.shown),
             owner=run.attempt,
             shown=None,
             request_id=record.set_aside or record.request_id,
@@ -497,7 +497,7 @@ class _Transition:
         if self._policy.shares_between_threads:
             charges = verdict.charges
             draft.reservations += reservations_for(record.key, verdict, charges, must_fit=True)
-        draft.events.append(trail_events.started(record, run.call, prepared, verdict))
+        draft.events.append(reporting.start_event(record, run.call, prepared, verdict))
         if has_effect:
             if twin and twin.status == "done":
                 draft.notes.moves.pop(twin.key, None)
@@ -584,12 +584,12 @@ class _Transition:
             return Done(self._conclude("unknown", run.call, run.verdict, run=run))
         if event.stage == "unstarted":
             if record:
-                self._draft.events.append(trail_events.change_of(self._unstart(record), "released"))
+                self._draft.events.append(reporting.call_event(self._unstart(record), "released"))
             return Done()
         if event.stage == "suspended":
             if record:
                 record = judging.write(record, "suspended", bookmark=event.bookmark)
-                self._draft.events.append(trail_events.change_of(record, "suspended"))
+                self._draft.events.append(reporting.call_event(record, "suspended"))
             self._note_lookup(run.call, failure_of_lookup(event.error))
             return Done()
         return self._take_in_result(event, record)
@@ -656,8 +656,8 @@ class _Transition:
         report = self._conclude(status, run.call, verdict, run=run, result=result, receipt=receipt)
         if owed or draft.memory.debts:
             now_owed = judging.debts()
-            draft.events += trail_events.debts("met", owed, apart_from=now_owed)
-            draft.events += trail_events.debts("owed", now_owed, apart_from=owed)
+            draft.events += reporting.debt_events("met", owed, apart_from=now_owed)
+            draft.events += reporting.debt_events("owed", now_owed, apart_from=owed)
         return Done(report)
 
     def _note_lookup(self, call: Call, failure: str | None) -> None:
@@ -726,7 +726,7 @@ class _Transition:
         """The record keeps its request, so the call stays expired however often it is resumed."""
         self._judging.write(record, "expired", shown=None)
         self._draft.events.append(
-            trail_events.expiry(record, self._judging.prepared(call), verdict)
+            reporting.expiry_event(record, self._judging.prepared(call), verdict)
         )
 
     def _report(
@@ -755,7 +755,7 @@ class _Transition:
         report, progress = self._report(status, call, verdict, **about), self._progress
         key = report.record.key if report.record else call.key
         if status not in ("expired", "asked"):  # those have events of their own
-            self._draft.events.append(trail_events.conclusion(key, report))
+            self._draft.events.append(reporting.end_event(key, report))
         is_late = isinstance(self._event, Finish) and self._event.is_late
         is_unheard = is_late or not (status == "ran" or repeats.has_answered(report.record))
         if is_unheard and not self._snapshot.has_lost:  # or else the run that has won hears of them
@@ -797,7 +797,7 @@ class _Transition:
             self._draft.notes.cut_in = [self._facts.run.id, self._facts.run.steps[0]]
         for call in self._facts.calls:
             repeats.lose_moves_inside(self._draft.notes, call.key)
-            if self._judging.find(call) is None and self._policy.is_move(call.name):
+            if self._judging.find(call) is None and call.name in self._policy.move_tools:
                 # A run that is still at this call must find that the model has been told so.
                 unmade = self._judging.record(call).but(status="withdrawn")
                 self._judging.write(unmade, tool=call.name, args={})
@@ -807,5 +807,5 @@ class _Transition:
         outstanding.catch_up(self._judging, leaves_its_calls=True)
         for key in event.said:
             repeats.note_receipt(self._draft.notes, key, None)
-        self._draft.events += trail_events.debts("left_open", self._judging.debts())
+        self._draft.events += reporting.debt_events("left_open", self._judging.debts())
         return Done()

@@ -170,7 +170,7 @@ class OldTurn:
             for notes in self.notes:
                 _take_over(judging, notes, call)
             record = judging.find(call)
-            if has_left_no_trace and judging.policy.is_move(call.name):
+            if has_left_no_trace and call.name in judging.policy.move_tools:
                 _put_in_doubt(judging, call)
             elif record and record.owner and not record.footprint and not record.applied:
                 if call.position not in self.finished:

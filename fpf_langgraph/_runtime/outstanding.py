@@ -10,8 +10,8 @@ from typing import Any
 from fpf_core._seam import SECRETS, Footprint, Memory, Result
 from fpf_core._seam.sensitive import Secret
 from fpf_langgraph._ledger.records import LEFT, RECEIPT, CallRecord
-from fpf_langgraph._runtime import repeats, trail_events
-from fpf_langgraph._runtime.judging import Judging, unsettled_of
+from fpf_langgraph._runtime import repeats, reporting
+from fpf_langgraph._runtime.judging import Judging, may_have_an_effect, unsettled_of
 from fpf_langgraph._runtime.repeats import is_by_code, turn_of
 from fpf_langgraph._runtime.state import Change, Json, Notes, changed, document_of, value_at
 
@@ -25,7 +25,7 @@ def catch_up(judging: Judging, *, leaves_its_calls: bool = False) -> None:
         is_new = judging.snapshot.state.is_new
         owed = judging.debts()
         draft.memory, draft.notes = edited(draft.memory, draft.notes, facts.edits, is_new=is_new)
-        draft.events += trail_events.debts("forgiven", owed, apart_from=judging.debts())
+        draft.events += reporting.debt_events("forgiven", owed, apart_from=judging.debts())
     if facts.old_turn:
         facts.old_turn.take_in_records(judging)
     own = judging.keys_of_the_turn()
@@ -150,8 +150,8 @@ def apply_settlement(judging: Judging, record: CallRecord) -> None:
         judging.shared.finish(record.key, call.footprint)
     owed = judging.debts()
     said = judging.turn_beyond_doubt().settle(call, _result_in(stored), ran=ran)
-    draft.events += trail_events.debts("met", owed, apart_from=judging.debts())
-    draft.events += trail_events.debts("owed", judging.debts(), apart_from=owed)
+    draft.events += reporting.debt_events("met", owed, apart_from=judging.debts())
+    draft.events += reporting.debt_events("owed", judging.debts(), apart_from=owed)
     stored = stored | ({RECEIPT: said} if said else {})
     record = record.but(result=stored) if said else record
     repeats.note_receipt(draft.notes, record.key, said)
@@ -191,7 +191,7 @@ def withdraw(judging: Judging, record: CallRecord, **for_the_trail: str) -> None
     """End a call that waits, with its request."""
     draft = judging.draft
     draft.records[record.key] = record.then("withdrawn").unasked()
-    draft.events.append(trail_events.change_of(record, "withdrawn") | for_the_trail)
+    draft.events.append(reporting.call_event(record, "withdrawn") | for_the_trail)
     draft.withdrawn += [record] if record.shown else []
 
 
@@ -205,7 +205,7 @@ def _follow_a_rewritten_call(judging: Judging, record: CallRecord) -> None:
 def leave_halfway(judging: Judging, record: CallRecord) -> None:
     """End a call whose tool has paused and will not go on. A move may have had its effect."""
     footprint = record.footprint
-    has_effect = footprint and judging.policy.has_effect(footprint.tool, footprint.move)
+    has_effect = footprint and may_have_an_effect(judging.policy, footprint.tool, footprint.move)
     left = record.then("unknown", in_doubt=True) if has_effect else record.then("withdrawn")
     judging.draft.records[record.key] = left
-    judging.draft.events.append(trail_events.change_of(record, left.status))
+    judging.draft.events.append(reporting.call_event(record, left.status))

@@ -1,7 +1,6 @@
 """A compiled map and the host's options. It holds no conversation, so one serves every thread."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from datetime import datetime
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -20,12 +19,13 @@ class Policy:
     def __init__(
         self, semantic_map: SemanticMap, options: Mapping[str, Any], ledger: Ledger
     ) -> None:
-        self.map, self._own_clock = semantic_map, options.get("clock")
-        self.clock: Clock = self._own_clock or ledger._now
+        self.map, self.own_clock = semantic_map, options.get("clock")
+        self.clock: Clock = self.own_clock or ledger._now
         self.engine = ThinkingMapTraversal(
             semantic_map, self.clock, guards=options.get("guards", ())
         )
         self.program, self.judge = self.engine._program, self.engine._judge
+        self.sha256 = self.engine.map_sha256
         self.host = Host(options, self.program.constants)
         self.mode = one_of(options, "mode", "enforce", "shadow")
         self.enforcing = self.mode == "enforce"
@@ -47,29 +47,21 @@ class Policy:
             self.host.says_anything or self.program.hears_the_user or self.has_a_conversation
         )
         sources = self.program.sources_by_tool.items()
-        self._writes = {each.call.tool for each in obligations if each.call}  # that are no moves
-        self._writes |= {tool for tool, its in sources if any(s.evidence.shared for s in its)}
+        writes = {each.call.tool for each in obligations if each.call}
+        writes |= {tool for tool, its in sources if any(s.evidence.shared for s in its)}
+        self.move_tools = {MOVE_TOOL, *self.program.moves_by_tool}
+        self.recorded_tools = self.move_tools | writes  # whose calls are on record before they run
+        self.other_effects = writes.difference(self.program.fetched_tools)  # of what is no move
         self.is_yes: Callable[[str], Any] = options.get("is_yes") or is_plain_yes
         self.shares_state = bool(options.get("shared_state"))
         self.barred: dict[str, str] = {}  # tools that the map cannot hold to its rules, and why
         self.on_decision: OnDecision | None = options.get("on_decision")
         self.require_request_id: bool | None = options.get("require_request_id")
 
-    @property
-    def sha256(self) -> str:
-        return self.engine.map_sha256
-
     @cached_property
     def map_text(self) -> str:
         """All that the map's author has written."""
         return self.map._as_text()
-
-    def now(self, ledger: Ledger) -> datetime:
-        """The time by the host's clock or, with none, by the ledger's: workers' clocks differ."""
-        now = self._own_clock() if self._own_clock else ledger._now()
-        if not isinstance(now, datetime) or now.utcoffset() is None:
-            raise ValueError(f"the clock must give a datetime with a time zone, not {now!r}")
-        return now
 
     def judge_under(self, identity: Identity) -> Judge:
         """The judge, with the constants that the host has given."""
@@ -78,13 +70,6 @@ class Policy:
 
     def fresh_state(self) -> Json:
         return self.engine.build_active_state().to_dict()
-
-    def has_effect(self, tool: str, move_id: str | None) -> bool:
-        """Whether a call may change the world: a move, an owed call, or an event for all."""
-        if move_id is None:
-            return tool in self._writes and tool not in self.program.fetched_tools
-        move = self.program.moves.get(move_id)
-        return move is None or not move.read_only
 
     def owed_by(self, tools: Collection[str], debts: Iterable[Debt]) -> list[Debt]:
         """The debts to ask an agent with these tools to meet. Of a team's, those that it can."""
@@ -96,17 +81,13 @@ class Policy:
             or any(tool in tools for tool in self.program.obligations[debt.commitment].tools)
         ]
 
-    def needs_a_ledger(self, tool: str) -> bool:
-        """Whether a call of it must be on record before it runs."""
-        return self.is_move(tool) or tool in self._writes
-
     def needs_the_host(self, tool: str) -> bool:
         """Whether it is a move, or what its result proves depends on the actor or a constant."""
         sources = self.program.sources_by_tool.get(tool, ())
         parts = [(s.when, s.each, s.key, s.value, s.valid_if, s.failed_if) for s in sources]
         tests = [test for part in parts for test in (*part, self.program.failed_if) if test]
         names = {"actor", *self.program.constants}
-        return self.is_move(tool) or any(t.is_python or names & {*t.reads} for t in tests)
+        return tool in self.move_tools or any(t.is_python or names & {*t.reads} for t in tests)
 
     def depends_on(self, tool: str, earlier: str) -> bool:
         """Whether a call of it may be illegal for what another has spent, or for where that led."""
@@ -120,12 +101,9 @@ class Policy:
     def is_only_free(self, tool: str) -> bool:
         """Whether the map allows it, and has nothing else to say of it."""
         program = self.program
-        is_named = self.is_move(tool) or tool in program.sources_by_tool
+        is_named = tool in self.move_tools or tool in program.sources_by_tool
         is_owed = any(tool in each.tools for each in program.obligations.values())
         return program.covers(tool) and not (is_named or is_owed or tool in program.withholding)
-
-    def is_move(self, tool: str) -> bool:
-        return tool in self.program.moves_by_tool or tool == MOVE_TOOL
 
 
 def _threads_budgets(move: Move) -> set[str]:

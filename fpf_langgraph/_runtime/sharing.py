@@ -9,7 +9,7 @@ from typing import get_args
 
 from fpf_core import Budget
 from fpf_core._seam import UNREADABLE_KEY, Charge, Footprint, Record, Shared, Verdict
-from fpf_langgraph._ledger.transactions import Hold, Known, Reservation, Use, Write, in_the_way
+from fpf_langgraph._ledger.records import Hold, Known, Reservation, Use, Write, in_the_way
 from fpf_langgraph._runtime.snapshot import Draft, Needs, Snapshot, Unread
 
 _ABANDONED = "may have been changed by a call whose outcome is not known"

@@ -9,9 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from fpf_core import Outcome
 from fpf_core._seam import Fetched, Judge, Memory, Person, Result, Said, Shared, Total, Verdict
 from fpf_core._seam.sensitive import Vault
-from fpf_langgraph._ledger.records import CallRecord
-from fpf_langgraph._ledger.trail import Event
-from fpf_langgraph._ledger.transactions import Known, Reservation, Sharing
+from fpf_langgraph._ledger.records import CallRecord, Event, Known, Reservation, Sharing
 from fpf_langgraph._runtime.calls import Call, Code, Prepared
 from fpf_langgraph._runtime.decisions import Status
 from fpf_langgraph._runtime.host import HostFault, Identity

@@ -12,8 +12,7 @@ from operator import ne
 from typing import Any, NamedTuple, TypeVar
 
 from fpf_core._seam import SECRETS, Memory
-from fpf_langgraph._ledger.records import CallRecord, thread_name
-from fpf_langgraph._ledger.transactions import Path, Reading, StateEntry
+from fpf_langgraph._ledger.records import CallRecord, Path, Reading, StateEntry, thread_name
 from fpf_langgraph._runtime.host import Identity
 
 Json = dict[str, Any]

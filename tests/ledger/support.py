@@ -8,14 +8,16 @@ from decimal import Decimal
 
 from fpf_core._seam import Request
 from fpf_langgraph._ledger import PostgresLedger, SqliteLedger
-from fpf_langgraph._ledger.records import STARTED, CallRecord, thread_name
-from fpf_langgraph._ledger.transactions import (
+from fpf_langgraph._ledger.records import (
     ANY_VERSION,
+    STARTED,
     Account,
+    CallRecord,
     Commit,
     Outdated,
     Query,
     Reservation,
+    thread_name,
 )
 
 NOON = datetime(2024, 5, 15, 12, tzinfo=UTC)

@@ -31,8 +31,8 @@ from fpf_langgraph._ledger import (
 )
 from fpf_langgraph._ledger.base import Lease, UnusableLedger
 from fpf_langgraph._ledger.queue import Search
+from fpf_langgraph._ledger.records import Account, Hold, Known, Sharing, StateEntry
 from fpf_langgraph._ledger.trail import faults_in
-from fpf_langgraph._ledger.transactions import Account, Hold, Known, Sharing, StateEntry
 from tests.ledger import support
 from tests.ledger.support import (
     ask,

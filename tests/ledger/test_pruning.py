@@ -12,8 +12,8 @@ import pytest
 from fpf_core._seam import Record, Shared
 from fpf_langgraph._ledger import LedgerError, MemoryLedger, SqliteLedger, memory, sql, sqlite
 from fpf_langgraph._ledger.queue import Job, Search
+from fpf_langgraph._ledger.records import FORGOTTEN, Hold, Sharing, StateEntry, Write
 from fpf_langgraph._ledger.trail import faults_in
-from fpf_langgraph._ledger.transactions import FORGOTTEN, Hold, Sharing, StateEntry, Write
 from tests.ledger.support import (
     DAY,
     NOON,

@@ -18,8 +18,7 @@ from fpf_langgraph._ledger.queue import (
     terms_of,
     voter_tag,
 )
-from fpf_langgraph._ledger.records import Paused, QueuedAnswer
-from fpf_langgraph._ledger.transactions import Outdated
+from fpf_langgraph._ledger.records import Outdated, Paused, QueuedAnswer
 from tests.ledger.support import abandon, ask, end, event, lookup, read, write
 
 ANN = Person("ann")

@@ -13,8 +13,8 @@ from fpf_langgraph._ledger import migrations
 from fpf_langgraph._ledger.base import UnusableLedger
 from fpf_langgraph._ledger.database import row_id
 from fpf_langgraph._ledger.queue import NEVER, Search
+from fpf_langgraph._ledger.records import Hold, Sharing
 from fpf_langgraph._ledger.trail import faults_in
-from fpf_langgraph._ledger.transactions import Hold, Sharing
 from tests.ledger.support import (
     CALL,
     NOON,

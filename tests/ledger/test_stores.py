@@ -10,16 +10,8 @@ import pytest
 
 from fpf_core._seam import Record, Shared
 from fpf_langgraph._ledger.base import Lease
+from fpf_langgraph._ledger.records import Commit, Hold, Known, Outdated, Sharing, StateEntry, Write
 from fpf_langgraph._ledger.trail import faults_in
-from fpf_langgraph._ledger.transactions import (
-    Commit,
-    Hold,
-    Known,
-    Outdated,
-    Sharing,
-    StateEntry,
-    Write,
-)
 from tests.ledger.support import (
     CALL,
     DAY,

@@ -296,7 +296,7 @@ class TestAStreamThatIsLeftOpen:
 
     @pytest.fixture(autouse=True)
     def impatience(self, monkeypatch):
-        monkeypatch.setattr("fpf_langgraph._runtime.run._UNREAD_SECONDS", 0.02)
+        monkeypatch.setattr("fpf_langgraph._runtime.driver._UNREAD_SECONDS", 0.02)
 
     async def read(self, agent, stream, until=lambda: False):
         while not until() and await self.next_of(agent, stream):

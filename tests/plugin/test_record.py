@@ -204,7 +204,7 @@ def test_a_ledger_that_is_behind_the_checkpoint_starts_no_move(agent, tmp_path):
 
 
 def test_a_thread_that_has_left_the_cache_has_lost_nothing(kind, monkeypatch):
-    monkeypatch.setattr("fpf_langgraph._runtime.run._STATES_CACHED", 2)
+    monkeypatch.setattr("fpf_langgraph._runtime.driver._STATES_CACHED", 2)
     agent = bills(Agent(kind, is_async=False))
     for thread in [*range(4), 0]:
         agent.config = {"configurable": {"thread_id": thread}}

@@ -22,7 +22,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from fpf_langgraph import Ledger, LedgerError, MemoryLedger
 from fpf_langgraph._ledger.base import Lease, Leases, UnusableLedger
 from fpf_langgraph._ledger.queue import MICROSECONDS
-from fpf_langgraph._runtime.run import backlog
+from fpf_langgraph._runtime.driver import backlog
 
 FAULTS = (
     "crash before",

@@ -18,6 +18,7 @@ from fpf_langgraph._adapter.messages import (
 from fpf_langgraph._adapter.receipts import Receipts, pool_those_left_unsaid
 from fpf_langgraph._adapter.results import Output, with_update
 from fpf_langgraph._adapter.task import GraphTask
+from fpf_langgraph._adapter.thread import visible_pointer
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._runtime.decisions import NOT_RUN
 from fpf_langgraph._runtime.events import Leave
@@ -103,7 +104,7 @@ class Ending:
     async def _with_receipts(self, answer: ToolMessage, update: Json) -> ToolMessage:
         """A `return_direct` tool's answer is the reply. A subagent's has its receipts already."""
         guard = self._turn.guard
-        unsaid = guard.pointer_in(self._state).get("unsaid", {}) | take_unsaid(update)
+        unsaid = visible_pointer(self._state).get("unsaid", {}) | take_unsaid(update)
         await pool_those_left_unsaid(guard, self._task, self._state)
         receipts = Receipts(self._task, self._messages, unsaid).take()
         lacking = "\n".join(t for t in receipts.values() if t not in answer.text.splitlines())

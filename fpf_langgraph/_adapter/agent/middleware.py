@@ -10,7 +10,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Annotated, Any, NotRequired, Unpack
 
-from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    AgentState,
+    ModelRequest,
+    ModelResponse,
+)
 from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.messages import AIMessage, AnyMessage
 from langchain_core.tools import BaseTool
@@ -33,7 +38,6 @@ from fpf_langgraph._adapter.agent.nodes import (
 from fpf_langgraph._adapter.agent.replies import (
     ModelHandler,
     ask_until_nothing_is_owed,
-    ask_until_readable,
     ending,
     keeping,
     responding,
@@ -43,15 +47,16 @@ from fpf_langgraph._adapter.agent.replies import (
 from fpf_langgraph._adapter.agent.wrappers import (
     Gathering,
     Passage,
+    current_passage,
     outermost,
     outermost_async,
-    passage_so_far,
 )
 from fpf_langgraph._adapter.catching_up import catch_up, with_the_later_run
 from fpf_langgraph._adapter.channel import GuardChannel
 from fpf_langgraph._adapter.conversation import Conversation
-from fpf_langgraph._adapter.execution import Execution, Handler, note_if_at_a_pause
-from fpf_langgraph._adapter.guard import Guard, GuardOptions, MapSource
+from fpf_langgraph._adapter.execution import Execution, Handler
+from fpf_langgraph._adapter.failures import note_if_at_a_pause
+from fpf_langgraph._adapter.guard import STOP_AFTER_TURNS, Guard, GuardOptions, MapSource
 from fpf_langgraph._adapter.handoffs import HeldHandoffs
 from fpf_langgraph._adapter.internals import (
     Internals,
@@ -64,14 +69,15 @@ from fpf_langgraph._adapter.messages import (
     find_latest_turn,
     is_in_order,
     latest_turn,
+    redacted_notes,
     unheld,
     with_every_call_answered,
+    with_notes_joined,
 )
-from fpf_langgraph._adapter.notes import annotate, redacted_notes, with_notes_joined
 from fpf_langgraph._adapter.results import Output, with_update
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._adapter.toolbox import GatedRequest, Toolbox
-from fpf_langgraph._adapter.turn import GuardedTurn
+from fpf_langgraph._adapter.turn import GuardedTurn, annotate
 from fpf_langgraph._adapter.wrapping import Wrapping
 from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._runtime.calls import Call
@@ -219,10 +225,10 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         if guard.is_stuck(state):
             return await ending(talk, ModelResponse([AIMessage(STOPPED)]), was_streamed=False)
         guided = await self._guided(io, request, messages, talk.owed_tools if talk else ())
-        handler = partial(self._ask_and_hold, io, handler)
+        ask = partial(_ask_until_readable, partial(self._ask_and_hold, io, handler))
         if talk and talk.has_the_last_word:
-            return await ask_until_nothing_is_owed(talk, guided, handler)
-        return await ask_until_readable(guided, handler)
+            return await ask_until_nothing_is_owed(talk, guided, ask)
+        return await ask(guided)
 
     async def _guided(
         self,
@@ -284,7 +290,7 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         """Answer one call, whatever the wrappers before the guard make of its exceptions."""
         if isinstance(request, GatedRequest):
             raise ValueError(_TWO_GUARDS)
-        passage = passage_so_far()
+        passage = current_passage.get()
         if passage:
             passage.error = None
         try:
@@ -369,6 +375,20 @@ class _SharedTurn:
     turn: GuardedTurn | None = None
     proposed: Any = None
     gathering: Gathering = field(default_factory=Gathering)
+
+
+async def _ask_until_readable(ask: ModelHandler, request: ModelRequest[Any]) -> ModelResponse[Any]:
+    """An agent takes a reply whose only calls are broken JSON for a final answer."""
+    exchange: list[Any] = []
+    for _ in range(STOP_AFTER_TURNS):
+        response = await ask(request)
+        reply = response.result[-1] if response.result else None
+        if not isinstance(reply, AIMessage) or reply.tool_calls or not reply.invalid_tool_calls:
+            return replace(response, result=[*exchange, *response.result]) if exchange else response
+        answered = with_every_call_answered([reply])
+        exchange += [*response.result[:-1], *answered]
+        request = request.override(messages=[*request.messages, *answered])
+    return ModelResponse([*exchange, AIMessage(STOPPED)])
 
 
 def _name_of_the_turn(task: GraphTask, latest: ModelTurn) -> tuple[object, ...]:

@@ -13,33 +13,16 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command
 
 from fpf_langgraph._adapter.conversation import Conversation
-from fpf_langgraph._adapter.guard import STOP_AFTER_TURNS
 from fpf_langgraph._adapter.messages import (
     exchange_in,
     find_latest_turn,
     note_in,
-    with_every_call_answered,
 )
 from fpf_langgraph._adapter.task import GraphTask
 from fpf_langgraph._runtime.io import IO
 from fpf_langgraph._runtime.state import Json
-from fpf_langgraph._runtime.wording import STOPPED
 
 ModelHandler = Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
-
-
-async def ask_until_readable(request: ModelRequest[Any], ask: ModelHandler) -> ModelResponse[Any]:
-    """An agent takes a reply whose only calls are broken JSON for a final answer."""
-    exchange: list[Any] = []
-    for _ in range(STOP_AFTER_TURNS):
-        response = await ask(request)
-        reply = response.result[-1] if response.result else None
-        if not isinstance(reply, AIMessage) or reply.tool_calls or not reply.invalid_tool_calls:
-            return replace(response, result=[*exchange, *response.result]) if exchange else response
-        answered = with_every_call_answered([reply])
-        exchange += [*response.result[:-1], *answered]
-        request = request.override(messages=[*request.messages, *answered])
-    return ModelResponse([*exchange, AIMessage(STOPPED)])
 
 
 async def ask_until_nothing_is_owed(
@@ -52,7 +35,7 @@ async def ask_until_nothing_is_owed(
         is_muted = talk.sends_back
         callbacks.add_tags([TAG_NOSTREAM] * is_muted)
         try:
-            response = await ask_until_readable(request, ask)
+            response = await ask(request)
         finally:
             callbacks.remove_tags([TAG_NOSTREAM] * is_muted)
         reply = _final_reply(response)

@@ -6,7 +6,7 @@ catch every exception, so the guard's own are raised again outside it.
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any
 
@@ -28,7 +28,8 @@ class Passage:
     amend: Callable[[Any], None] = lambda output: None  # what a wrapper has made of an error
 
 
-_passage: ContextVar[Passage | None] = ContextVar("passage", default=None)
+# It is None if no wrapper stands before the guard.
+current_passage: ContextVar[Passage | None] = ContextVar("passage", default=None)
 
 
 def outermost(wrap: Callable[..., Any]) -> Callable[..., Any]:
@@ -38,14 +39,14 @@ def outermost(wrap: Callable[..., Any]) -> Callable[..., Any]:
 
 def outermost_async(wrap: Callable[..., Any]) -> Callable[..., Any]:
     async def whole(*args: Any) -> Any:
-        token = _passage.set(passage := Passage())
+        token = current_passage.set(passage := Passage())
         try:
             output = await wrap(*args)
         except Exception:
             if passage.error is None:
                 raise
         finally:
-            _passage.reset(token)
+            current_passage.reset(token)
         if passage.error:
             raise passage.error
         passage.amend(output)
@@ -54,18 +55,13 @@ def outermost_async(wrap: Callable[..., Any]) -> Callable[..., Any]:
     return whole
 
 
-def passage_so_far() -> Passage | None:
-    """None if no wrapper stands before the guard."""
-    return _passage.get()
-
-
+@dataclass(slots=True)
 class Gathering:
     """One turn's calls, as they come through the wrappers, each in a task of its own."""
 
-    def __init__(self) -> None:
-        self._arrived: set[str] = set()
-        self._is_changed = False
-        self._is_joint: bool | None = None  # until the calls have gathered
+    _arrived: set[str] = field(default_factory=set)
+    _is_changed: bool = False
+    _is_joint: bool | None = None  # until the calls have gathered
 
     async def join(self, turn: GuardedTurn, task: GraphTask, call: Call) -> bool:
         """Put the call into its turn as it now is. True if one request is to show them all.
