@@ -37,7 +37,7 @@ from fpf_langgraph._adapter.task import GraphTask, task_now
 from fpf_langgraph._adapter.thread import visible_pointer
 from fpf_langgraph._adapter.turn import GuardedTurn
 from fpf_langgraph._adapter.users_yes import as_the_user_saw_them, question_confirmed
-from fpf_langgraph._ledger.records import CallRecord
+from fpf_langgraph._ledger.records import OVER, CallRecord
 from fpf_langgraph._runtime import wording
 from fpf_langgraph._runtime.events import CatchUp, Leave
 from fpf_langgraph._runtime.io import IO
@@ -123,7 +123,7 @@ class Conversation:
         A fork or a crash has lost the part in which it was, so the answer comes from its record.
         """
         guard, task = self._guard, self._task
-        may_be_told = task.saver and task.has_the_user and not task.is_woken
+        may_be_told = task.saver and task.has_the_user and not task.woken_for
         asked, waiting = self._left_waiting() if may_be_told else ((), ())
         if not (asked or waiting):
             return None
@@ -179,7 +179,7 @@ class Conversation:
 
     async def _reviewed(self) -> AIMessage | None:
         """Only in the queue's run: in the user's, the model must first read what they wrote."""
-        if not (self._task.is_woken and self._guard.policy.has_background_reviews):
+        if not (self._task.woken_for and self._guard.policy.has_background_reviews):
             return None
         unheard = _still_waiting_in(self._messages)
         turn = await self._look(CatchUp(keys=unheard))
@@ -190,7 +190,9 @@ class Conversation:
             name = digest([record.key, record.revision, written])[:24]
             # A run that ended the review may have died before its messages were saved.
             has_news = _is_due(record, now) or (record.key in unheard and record.is_reviewed)
-            if record.deferred and has_news and not self._has_said(name):
+            # One that may yet run waits for a run with the settings of that which asked.
+            is_here = record.status in OVER or record.paused.settings_digest == self._task.woken_for
+            if record.deferred and has_news and is_here and not self._has_said(name):
                 call = record.deferred.name, self._as_shown(record.deferred.args)
                 return self._calling(name, [call], review=record.key)
         return None
@@ -223,7 +225,7 @@ class Conversation:
 
     def _silence(self) -> OwnTurn | None:
         """A run of the queue's that decides nothing, as at the first of two votes, says nothing."""
-        if not self._task.is_woken:
+        if not self._task.woken_for:
             return None
         turns = list(takewhile(_is_still_in_review, turns_backwards(self._messages)))
         idle = self._messages[turns[-1].index :] if turns else ()

@@ -402,9 +402,9 @@ class GraphTask:
         return max(around, default="")
 
     @property
-    def is_woken(self) -> bool:
-        """Whether the approval queue has started this run."""
-        return bool(self.config.get("metadata", {}).get(WOKEN))
+    def woken_for(self) -> str | None:
+        """If the approval queue has started this run, the `settings_digest` of its calls."""
+        return self.config.get("metadata", {}).get(WOKEN)
 
     @property
     def is_on_the_users_thread(self) -> bool:

@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import partial
 from itertools import product
 from threading import RLock
-from typing import Any
+from typing import Any, NoReturn
 from weakref import WeakKeyDictionary, WeakSet
 
 from langchain_core.messages import AnyMessage
@@ -31,6 +31,7 @@ from fpf_langgraph._adapter.internals import (
 from fpf_langgraph._adapter.messages import tools_that_ran_earlier, unanswered_calls
 from fpf_langgraph._adapter.task import Generation, GraphTask, task_now
 from fpf_langgraph._ledger import Ledger, LedgerError, MemoryLedger
+from fpf_langgraph._ledger.records import turn_of
 from fpf_langgraph._runtime import migrations
 from fpf_langgraph._runtime.calls import Call
 from fpf_langgraph._runtime.driver import (
@@ -44,7 +45,8 @@ from fpf_langgraph._runtime.driver import (
 from fpf_langgraph._runtime.io import IO, SYNC
 from fpf_langgraph._runtime.lifecycle import preview
 from fpf_langgraph._runtime.policy import Policy
-from fpf_langgraph._runtime.repeats import is_in_doubt, turn_of
+from fpf_langgraph._runtime.repeats import is_in_doubt
+from fpf_langgraph._runtime.reporting import logger
 from fpf_langgraph._runtime.snapshot import Draft, Progress, RunFacts, Snapshot, TurnFacts
 from fpf_langgraph._runtime.state import (
     NOTES,
@@ -81,6 +83,15 @@ _SPENDING_LOST = (
     " checkpointer the guard has forgotten what that spent or where it led. Compile the graph with"
     " a checkpointer, and pass a thread_id"
 )
+_NOWHERE = (
+    "this guard is in no graph yet, so it cannot tell where its ledger is: build the graph first,"
+    " or pass ledger= to the guard"
+)
+# An empty ledger would answer these as if there were nothing to do. The queue uses `_prepare`.
+_ABOUT_THREADS = {
+    *("pending", "unknown", "settle", "open_commitments", "dismiss_commitment"),
+    *("prune", "forget_thread", "trail", "_prepare"),
+}
 _WHICH_ONE = (
     "this guard has not run yet, and the graphs of this process keep their checkpoints in several"
     " places, so it cannot tell where its ledger is: pass ledger= to the guard"
@@ -99,15 +110,23 @@ class DefaultLedger:
         self._met: list[Ledger] = []
         self._hints: list[Callable[[], list[Any]]] = []
         self._lacks_stops: list[Ledger] = []
+        self._is_in_a_graph = False
         self._may_be_in_any_graph = False  # it has wrapped a tool, which any code may call
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._current, name)
+        is_lost = name in _ABOUT_THREADS and self._is_nowhere
+        return _refuse_to_guess if is_lost else getattr(self._current, name)
+
+    @property
+    def _is_nowhere(self) -> bool:
+        return not (self._met or self._is_in_a_graph or self._may_be_in_any_graph)
 
     def stop(self, tool: str | None = None, *, reason: str = "", by: str | None = None) -> None:
         self._own.stop(tool, reason=reason, by=by)  # so it holds here, even if the rest raises
         for ledger in dict.fromkeys([self._current, *self._met]).keys() - {self._own}:
             ledger.stop(tool, reason=reason, by=by)
+        if self._is_nowhere:
+            logger.warning("No other worker has this stop yet: %s", _NOWHERE)
 
     def lift_stop(self, tool: str | None = None, *, by: str | None = None) -> None:
         self._current.lift_stop(tool, by=by)
@@ -125,6 +144,7 @@ class DefaultLedger:
         elif not isinstance(checkpointer, bool | None):
             self._hints.append(lambda: [checkpointer])
         del self._hints[:-1]
+        self._is_in_a_graph = True
 
     def _beside(self, checkpointer: Any) -> Ledger | None:
         """The ledger for this checkpointer's threads, or None if it is unknown."""
@@ -174,6 +194,10 @@ class DefaultLedger:
             return self._met[-1:] or [self._own]
         found = (ledger_for(saver, self._own) for saver in checkpointers_of(None))
         return list(dict.fromkeys(filter(None, found))) or [self._own]
+
+
+def _refuse_to_guess(*args: Any, **kwargs: Any) -> NoReturn:
+    raise LedgerError(_NOWHERE)
 
 
 @dataclass(kw_only=True)

@@ -84,6 +84,9 @@ class Reviewer:
         ahead = {queued.choice["type"] for queued in record.posted} - {"approve"}
         if ahead and (kind, ahead) != ("reject", {"edit"}):
             return RequestChangedError("Someone has just rejected or edited this request.")
+        yeses = sum(queued.choice["type"] == "approve" for queued in record.posted)
+        if kind == "edit" and yeses and all(each.missing <= yeses for each in request.needed):
+            return RequestChangedError("Someone has just approved this. You can still reject it.")
         if kind != "reject" and kind not in request.allow:
             return NotAllowedError(f"This request takes only: {', '.join(request.allow)}.")
         return None

@@ -20,12 +20,13 @@ from langgraph.pregel import Pregel
 
 from fpf_core._seam import Clock
 from fpf_core._seam.values import digest, quoted
+from fpf_langgraph._adapter.task import WOKEN
 from fpf_langgraph._inbox.conversation import TextMasker, knows_what_is_sensitive
 from fpf_langgraph._inbox.reruns import Attempt
 from fpf_langgraph._inbox.threads import RunError, Thread, ThreadStatus, called, thread_in
 from fpf_langgraph._ledger import Ledger
-from fpf_langgraph._ledger.queue import ATTEMPT, Entry, Job, Search, entries, pending_of
-from fpf_langgraph._ledger.records import CallRecord, Outdated, Query
+from fpf_langgraph._ledger.queue import ATTEMPT, Entry, Job, Search, entries, graph_of, pending_of
+from fpf_langgraph._ledger.records import CallRecord, Outdated, Paused, Query
 from fpf_langgraph._ledger.trail import by_the_host
 from fpf_langgraph._pending import Pending
 from fpf_langgraph._runtime.events import ThreadBusyError
@@ -104,7 +105,7 @@ class Host:
 
     def require_its_own(self, settings: Json | None) -> None:
         """Graphs that share a checkpointer share a ledger, and one could run another's yes."""
-        theirs = None if not settings or settings.get("is_on_a_server") else settings.get("graph")
+        theirs = graph_of(settings)
         if isinstance(self.graph, Pregel) and theirs not in (None, self.graph.name):
             raise AnotherGraphs(_ANOTHERS.format(theirs=quoted(theirs)))
 
@@ -149,7 +150,7 @@ class Jobs:
         self.host.require_its_own(job.settings)
         thread = await self.host.thread(job.thread_id, is_async=job.is_async)
         # In this order, a request that is asked meanwhile cannot seem to have been left behind.
-        waiting = [each.record for each in await self.waiting_in(job.thread_id)]
+        waiting = await self._waiting_for(job)
         status = await thread.status()
         if status.is_busy or await self._is_held(waiting):
             return Done.NOT_YET
@@ -196,10 +197,9 @@ class Jobs:
     async def give_up(self, thread_id: str, *, by: str | None) -> None:
         """Drop a stuck thread's jobs. If it could not be resumed, its requests end too."""
         jobs = await self.ledger._off_loop(self.ledger._queue.troubled, [thread_id])
-        if any(job.kind == "wake" for job in jobs):
-            waiting = [each.record for each in await self.waiting_in(thread_id)]
-            await self.withdraw(waiting, "an operator gave up on its thread", by={"id": by})
         for job in jobs:
+            waiting = await self._waiting_for(job) if job.kind == "wake" else ()
+            await self.withdraw(waiting, "an operator gave up on its thread", by={"id": by})
             await self.ledger._off_loop(self.ledger._queue.finish, job)
 
     async def withdraw(self, records: Sequence[CallRecord], reason: str, **more: Any) -> None:
@@ -241,13 +241,17 @@ class Jobs:
         last = Attempt(**memo[ATTEMPT]) if ATTEMPT in memo else None
         if last and (job.attempts > MOST_ATTEMPTS or not await self._may_follow(last, status)):
             raise NeedsAnOperator from JobError(last.ending(status))
-        run = await self._prepared(job, thread, status, due[0] if due else None, is_new=is_new)
+        # Reviews may come from several runs, so those with other settings get a run of their own.
+        settings = due[0].paused.settings if due else memo.get("settings", job.settings)
+        due = [each for each in due if not each.is_in_review or each.paused.settings == settings]
+        run = await self._prepared(job, thread, status, settings, is_new=is_new)
         names = sorted({record.thread for record in due} | {*memo.get("threads", ())})
         memo = {
             "after": memo.get("after", _keys_of(status.messages)[-_LAST_MESSAGES:]),
             "reply": memo.get("reply", []),
             "checkpoint": status.checkpoint,
             "threads": names,
+            "settings": settings,
             "is_a_review": is_new or memo.get("is_a_review", False),
         }
         calls = [record.key for record in due]
@@ -265,16 +269,16 @@ class Jobs:
                 raise NeedsAnOperator from error
             raise
         unchanged = {(record.key, record.revision) for record in due}
-        waiting = await self.waiting_in(job.thread_id)
-        if any((record.key, record.revision) in unchanged for _, record in waiting):
+        waiting = await self._waiting_for(job)
+        if any((record.key, record.revision) in unchanged for record in waiting):
             await self._keep(job, memo)
             raise JobError(_NOT_APPLIED)
         if self.host.on_reply:
             await self._reply(job, memo, await thread.status())
         keys = {record.key for record in due}
-        for void in [r for _, r in waiting if r.problem and r.key in keys][:1]:
+        for void in [r for r in waiting if r.problem and r.key in keys][:1]:
             await self.ledger._off_loop(self.ledger._queue.enqueue, Job.to_notify(void))
-        for review in [r for _, r in waiting if r.is_in_review and self._is_due(r)][:1]:
+        for review in [r for r in waiting if r.is_in_review and self._is_due(r)][:1]:
             await self.ledger._off_loop(self.ledger._queue.enqueue, Job.to_wake(review))
         return Done.YES
 
@@ -283,7 +287,7 @@ class Jobs:
         job: Job,
         thread: Thread,
         status: ThreadStatus,
-        record: CallRecord | None,
+        settings: Json | None,
         *,
         is_new: bool,
     ) -> Callable[[], Any]:
@@ -291,7 +295,7 @@ class Jobs:
 
         A review has no pause to resume, so it gets a new run, in which the guard makes the call.
         """
-        host, settings = self.host, record.paused.settings if record else job.settings
+        host, woken_for = self.host, Paused(settings=settings).settings_digest
         if settings is None:
             needs_a_context = thread.takes_a_context and host.context is None
             settings = settings_in(status.metadata, needs_a_context=needs_a_context)
@@ -301,7 +305,7 @@ class Jobs:
             raise JobError('config= must give a mapping, such as {"configurable": {...}}')
         try:
             run = restored(settings, config or {}, context)
-            run["input"] = {} if is_new else None
+            run["input"], run["config"]["metadata"][WOKEN] = {} if is_new else None, woken_for
             resume = thread.prepare(run, settings, status)
         except MissingSettingsError as error:
             raise JobError(str(error)) from None
@@ -352,6 +356,12 @@ class Jobs:
         return Done.NOTHING_TO_DO
 
     # The ledger.
+
+    async def _waiting_for(self, job: Job) -> list[CallRecord]:
+        """The calls that wait in its thread. Another graph may have a thread with the same id."""
+        waiting = (each.record for each in await self.waiting_in(job.thread_id))
+        own = graph_of(job.settings)
+        return [r for r in waiting if own is None or graph_of(r.paused.settings) in (None, own)]
 
     async def _keep(self, job: Job, memo: Json) -> None:
         await self.ledger._off_loop(self.ledger._queue.keep_memo, job, memo)

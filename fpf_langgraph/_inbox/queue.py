@@ -115,8 +115,8 @@ class ApprovalQueue:
                 raise TypeError(f"{name}= must be a function, not {type(given).__name__}")
         if not callable(graph):
             check_graph(graph)
-        if isinstance(ledger, DefaultLedger):  # in a worker, the guard may not have run yet
-            ledger._expect(getattr(graph, "checkpointer", None))
+        if isinstance(ledger, DefaultLedger) and hasattr(graph, "checkpointer"):
+            ledger._expect(graph.checkpointer)  # in a worker, the guard may not have run yet
         self.ledger = open_ledger(ledger)
         self._clock = clock or self.ledger._now
         self._jobs = Jobs(self.ledger, Host(graph=graph, **hooks), self._clock)

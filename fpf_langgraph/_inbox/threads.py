@@ -31,6 +31,7 @@ from fpf_langgraph._runtime.resumption import rebuilt_context
 
 Json = dict[str, Any]
 
+_AGENTS_TOOLS = "tools"  # the name of their node
 _ASSISTANT = ("assistant_id", "graph_id")
 
 
@@ -207,7 +208,7 @@ class _InProcess:
             context = rebuilt_context(settings, context, self.graph.context_schema)
         bound = (self.graph.config or {}).get("tags", ())  # which the graph adds again
         tags = [tag for tag in run["config"].get("tags", ()) if tag not in bound]
-        own: Any = self._address() | {"metadata": {WOKEN: True}, "callbacks": [errors]}
+        own: Any = self._address() | {"metadata": {}, "callbacks": [errors]}
         if run.get("input") is not None and "run_id" in run["config"].get("configurable", ()):
             own["metadata"]["run_id"] = uuid4().hex  # or LangGraph takes it for the same run
         config = merge_configs(run["config"] | {"tags": tags}, own)
@@ -311,7 +312,7 @@ class _OnServer:
                     config=config or None,
                     context=context or None,
                     durability=run["durability"],
-                    metadata=metadata | {WOKEN: True},
+                    metadata=metadata,
                     multitask_strategy="reject",
                     on_disconnect="continue",
                     raise_error=False,
@@ -340,11 +341,12 @@ class _Task(NamedTuple):
 def _status(
     checkpoint: str | None, tasks: list[_Task], metadata: Any, values: Any, asks: list[Pending]
 ) -> ThreadStatus:
-    # Of a turn's tool calls one task carries the interrupt, and the others are left pending.
     paused = {task.node for task in tasks if task.interrupts}
     failed = [task for task in tasks if task.error and not task.result]
     pointer = values.get("fpf") if isinstance(values, Mapping) else None
-    is_paused = bool(paused) and all(t.node in paused or t.result is not None for t in tasks)
+    # Of an agent's tool calls one task carries the interrupt, and the others are left pending.
+    running = [task for task in tasks if task.result is None and not task.interrupts]
+    is_paused = bool(paused) and all(task.node in paused & {_AGENTS_TOOLS} for task in running)
     return ThreadStatus(
         checkpoint=checkpoint or "",
         interrupts=frozenset(each for task in tasks for each in task.interrupts),

@@ -46,6 +46,7 @@ from fpf_langgraph._ledger.records import (
     in_the_way,
     is_finished,
     known_from,
+    paused_turns,
     tombstone,
     without_evidence,
 )
@@ -204,7 +205,9 @@ class MemoryLedger(Ledger):
         cutoff = now - older_than.total_seconds()
         with _LOCK:
             self._free_discarded()
+            paused = paused_turns(row.record for row in self._calls.values())
             old = [row for row in self._calls.values() if row.finished_at <= cutoff]
+            old = [row for row in old if row.record.turn not in paused]
             for row in old:
                 self._write(tombstone(row.record), now)
                 row.finished_at = inf

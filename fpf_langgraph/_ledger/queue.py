@@ -31,6 +31,7 @@ MICROSECONDS = 1_000_000  # in a second
 NEVER = 2**62  # when a parked job is due
 ATTEMPT = "attempt"  # in a memo: the last run, which must be safe to follow before another begins
 
+_UNNAMED = "LangGraph"  # the name of a graph that was given none
 _FIRST_PAGE, _LARGEST_PAGE = 64, 1024
 _SEARCHED_CHARS = 4000  # of a call's arguments, and again of its description
 _TERMS: TypeAdapter[Request | None] = TypeAdapter(Request | None)
@@ -121,7 +122,14 @@ class Job:
     @property
     def name(self) -> str:
         """A thread has one job to wake it, so only one worker does that at a time."""
-        return f"{self.kind} {self.request_id} {self.thread_id}"
+        graph = graph_of(self.settings)
+        about = self.request_id if graph in (None, _UNNAMED) else json.dumps(graph)
+        return f"{self.kind} {about} {self.thread_id}"
+
+
+def graph_of(settings: dict[str, Any] | None) -> str | None:
+    """The name of the graph that has paused. A server tells its graphs apart by itself."""
+    return None if not settings or settings.get("is_on_a_server") else settings.get("graph")
 
 
 class Queue(ABC):

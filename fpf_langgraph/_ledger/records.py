@@ -53,8 +53,8 @@ Stage = Literal[
     "done",
 ]
 
-_NOT_RUN: set[Stage] = {"unconfirmed", "rejected", "withdrawn", "expired", "refused"}
-_UNDECIDED: set[Stage] = _NOT_RUN | {"waiting", "answered", "running"}
+TURNED_DOWN: set[Stage] = {"unconfirmed", "rejected", "withdrawn", "expired", "refused"}
+_UNDECIDED: set[Stage] = TURNED_DOWN | {"waiting", "answered", "running"}
 _ENDINGS: set[Stage] = {"done", "failed", "suspended", "unknown"}
 
 NEXT: dict[Stage, set[Stage]] = {
@@ -62,7 +62,7 @@ NEXT: dict[Stage, set[Stage]] = {
     "waiting": _UNDECIDED,
     "answered": _UNDECIDED,
     # A replay judges these anew. Each has lost its request, so it asks anew too.
-    **{stage: {"unconfirmed", "waiting", "refused", "running"} for stage in _NOT_RUN},
+    **{stage: {"unconfirmed", "waiting", "refused", "running"} for stage in TURNED_DOWN},
     "running": _ENDINGS | {"running", "answered", "refused"},  # the last two, if no tool began
     "suspended": _UNDECIDED | {"unknown"},
     "failed": _UNDECIDED,
@@ -70,25 +70,35 @@ NEXT: dict[Stage, set[Stage]] = {
     "done": {"done"},
 }
 STARTED: frozenset[Stage] = frozenset({"running", "unknown", "done"})
-OVER: frozenset[Stage] = frozenset(_NOT_RUN | {"failed", "done"})
+PAUSED: frozenset[Stage] = frozenset({"waiting", "answered", "suspended"})
+OVER: frozenset[Stage] = frozenset(TURNED_DOWN | {"failed", "done"})
 
 _MAX_SETTLED_CHARS = 2**20  # of a result that a host gives
 RECEIPT = "tell_user"  # the key, in a record's result, of what the user is told
+SAME_AS = "same_as"  # and that of the call whose record stands for this one
+BY_CODE = " by code of "  # in a record's `message`
 
 LEFT = "", ""  # in place of where a move in doubt began, once the thread has gone on from there
+
+Event = dict[str, Any]  # of the trail
 Path = tuple[str, ...]
 Stops = Mapping[str | None, str]  # the reason for each, by tool; None is every move
 Use = Literal["reads", "gains", "refreshes", "drops"]  # the fields of a `Footprint`
+
 ANY_VERSION = -1  # what a commit from outside a thread has read of it
 # All that is kept of an erased thread, under a digest of its name. It is behind every checkpoint.
 FORGOTTEN = -(2**31)
 _CLASHES = ({"reads", "gains"}, {"reads", "drops"}, {"gains", "drops"}, {"refreshes", "drops"})
-Event = dict[str, Any]
 
 
 def thread_name(thread_id: str, generation: str) -> str:
     """What the ledger calls a thread. An id that is deleted and used again has a new generation."""
     return f"{generation} {thread_id}"
+
+
+def turn_of(message: str | None) -> str:
+    """The id of the model's message under which a call was made, by the model or by code."""
+    return (message or "").partition(BY_CODE)[0]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -107,6 +117,11 @@ class Paused:
     # A question has no tier of its own, so it goes to the actor and to whoever approves its move.
     actor: str | None = None
     answerers: tuple[str, ...] | None = ()  # roles; None is anyone
+
+    @property
+    def settings_digest(self) -> str:
+        """Equal for the calls that one run of the queue's may make."""
+        return digest(self.settings)[:16]
 
 
 _NEVER_PAUSED = Paused()
@@ -187,6 +202,10 @@ class CallRecord:
     @property
     def thread(self) -> str:
         return thread_name(self.thread_id, self.life or "")
+
+    @property
+    def turn(self) -> tuple[str, str]:
+        return self.thread, turn_of(self.message)
 
     @property
     def has_run(self) -> bool:
@@ -273,12 +292,21 @@ def is_finished(record: CallRecord) -> bool:
     return record.status in OVER and (not record.is_active or record.life is None)
 
 
+def paused_turns(records: Iterable[CallRecord]) -> set[tuple[str, str]]:
+    """The turns in which one of these calls waits. Their finished calls must not be pruned.
+
+    A resume proposes all of a turn's calls again, and reruns the code that has made any.
+    """
+    return {record.turn for record in records if record.status in PAUSED}
+
+
 def tombstone(record: CallRecord) -> CallRecord:
     """What pruning leaves of a finished call: all that keeps it, or a yes to it, from repeating."""
     asking = "shown", "request", "edit", "problem", "approver", "deferred"
     said: dict[str, Any] = dict.fromkeys((*asking, "bookmark", "result", "error", "sensitive"))
     if record.status == "done":  # any other may be tried again, and first takes back what it holds
-        ending = {"pruned": True} | ({} if record.has_run else {"ran": False})
+        ending: Any = {"pruned": True} | ({} if record.has_run else {"ran": False})
+        ending = record.result if SAME_AS in (record.result or ()) else ending
         said |= {"receipt": None, "footprint": None, "result": ending, "applied": True}
     return replace(
         record,

@@ -47,6 +47,7 @@ from fpf_langgraph._ledger.database import (
 from fpf_langgraph._ledger.queue import MICROSECONDS, Job
 from fpf_langgraph._ledger.records import (
     OVER,
+    CallRecord,
     Commit,
     Event,
     Hold,
@@ -55,6 +56,7 @@ from fpf_langgraph._ledger.records import (
     Query,
     Reading,
     known_from,
+    paused_turns,
     tombstone,
     without_evidence,
 )
@@ -354,17 +356,29 @@ def _prune_calls(database: Database, cutoff: int) -> int:
         ids = [row[0] for row, size in zip(batch, before, strict=False) if size < _BATCH_CHARS]
         sql = f"{RECORDS} WHERE id IN :ids AND finished_at <= @cutoff"
         [found] = database.read((sql, {"ids": ids, "cutoff": cutoff}))
-        records = [tombstone(rows.record_of(row)) for row in found]
+        old = _unless_paused(database, [*map(rows.record_of, found)], cutoff)
+        records = [*map(tombstone, old)]
         script: Script = [
             *rows.lock_threads(row_id(each.thread_id) for each in records),
             *map(rows.check_revision, records),
             *(rows.put_record(record, lease=0, is_prunable=False) for record in records),
-            (Step.DROP_SLOTS, {"ids": [row[0] for row in found]}),
+            (Step.DROP_SLOTS, {"ids": [row_id(each.key) for each in records]}),
             (Step.RAISE_VERSIONS, {"threads": [row_id(each.thread) for each in records]}),
         ]
-        if database.perform(script) != OUTDATED:
+        if records and database.perform(script) != OUTDATED:
             count += len(records)
     return count
+
+
+def _unless_paused(database: Database, old: list[CallRecord], cutoff: int) -> list[CallRecord]:
+    """The calls of a turn that still waits are left for a later pruning."""
+    sql = f"{RECORDS} WHERE thread IN :ids AND is_active = 1"
+    [active] = database.read((sql, {"ids": [*{row_id(each.thread) for each in old}]}))
+    paused = paused_turns(map(rows.record_of, active))
+    if kept := [row_id(each.key) for each in old if each.turn in paused]:
+        sql = "UPDATE fpf_ledger_records SET finished_at = @cutoff + 1 WHERE id IN :ids"
+        database.write((f"{sql} AND finished_at <= @cutoff", {"ids": kept, "cutoff": cutoff}))
+    return [each for each in old if each.turn not in paused]
 
 
 def _prune_evidence(database: Database, cutoff: int) -> None:

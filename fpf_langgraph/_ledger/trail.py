@@ -51,8 +51,10 @@ def named(by: object) -> dict[str, str | None]:
 
 
 def settlement(record: CallRecord, by: str | None) -> Event:
+    """A result may repeat a sensitive value that only the thread can recognise, so it stays out."""
     assert record.result
-    said = {"ran": record.result["ran"], "result": record.result["result"], "by": named(by)}
+    result = None if record.sensitive else record.result["result"]
+    said = {"ran": record.result["ran"], "result": result, "by": named(by)}
     return by_the_host("settled", **record.about, **said)
 
 

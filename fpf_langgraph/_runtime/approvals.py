@@ -13,7 +13,7 @@ from fpf_core import OutcomeKind
 from fpf_core._seam import MAX_DENIAL_CHARS, NO_KEY, Person, Request, Verdict, VoidVote, Vote
 from fpf_core._seam.values import cut, digest, plain
 from fpf_langgraph._ledger.people import as_known_to, shortfall_of
-from fpf_langgraph._ledger.records import CallRecord, Paused, QueuedAnswer
+from fpf_langgraph._ledger.records import TURNED_DOWN, CallRecord, Paused, QueuedAnswer
 from fpf_langgraph._pending import joined
 from fpf_langgraph._runtime import answers, deferral, payloads, repeats, reporting
 from fpf_langgraph._runtime.answers import VoidAnswer
@@ -172,6 +172,11 @@ class Approvals:
                 self._count(answer, [(call, choice, vote)])
             elif record(call).status == "waiting":  # it has not had all its votes
                 yeses.append((call, choice, vote))
+            elif vote.type == "edit":
+                void = reporting.void_event(
+                    record(call), call, answer.request_id, answer.by, _OUTDATED
+                )
+                self._draft.events.append(void)
         if yeses and isinstance(answer.by, HostFault):
             raise VoidAnswer(f"The approver is not known: {answer.by}.")
         # Tiers may want different people for each call. Otherwise all the yeses count or none does.
@@ -355,6 +360,8 @@ class Approvals:
         shown = payloads.request_about(prepared, verdict, request, request_id, facts.policy.sha256)
         wanted = program.approver_attributes()
         is_new = record.request_id != request_id
+        # A later run may be an approver's, with settings of their own. But a replay asks anew.
+        is_asked_again = record.paused.checkpoint and record.status not in TURNED_DOWN
         paused = Paused(
             checkpoint=facts.run.checkpoint,
             is_async=facts.run.is_async,
@@ -368,8 +375,7 @@ class Approvals:
             if is_new
             else record.paused.asked_at,
             attributes=None if wanted is None else tuple(sorted(wanted)),
-            # A later run may be an approver's, with settings of their own.
-            settings=record.paused.settings if record.paused.checkpoint else facts.run_settings(),
+            settings=record.paused.settings if is_asked_again else facts.run_settings(),
             actor=verdict.at.memory.actor,
             answerers=_answerers(verdict) if verdict.kind is OutcomeKind.ASK else (),
         )

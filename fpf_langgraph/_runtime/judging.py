@@ -26,7 +26,7 @@ from fpf_core._seam import (
     objection,
 )
 from fpf_core._seam.values import compact, quoted
-from fpf_langgraph._ledger.records import STARTED, CallRecord, Stage
+from fpf_langgraph._ledger.records import STARTED, CallRecord, Stage, turn_of
 from fpf_langgraph._runtime import repeats, wording
 from fpf_langgraph._runtime.calls import Call, Prepared
 from fpf_langgraph._runtime.host import HostFault
@@ -184,7 +184,7 @@ class Judging:
 
     def _note_the_task(self) -> bool:
         """Note the task whose code makes this turn's calls. True if it counts as a new turn."""
-        notes, task = self.draft.notes, repeats.turn_of(self.facts.message)
+        notes, task = self.draft.notes, turn_of(self.facts.message)
         if task in notes.tasks:
             return False
         notes.format, notes.tasks = NOTES_FORMAT, [*notes.tasks, task][-_TASKS_REMEMBERED:]
@@ -198,7 +198,7 @@ class Judging:
         A replay does not, nor do the calls to which the user has just said yes.
         """
         facts, notes, records = self.facts, self.draft.notes, self.draft.records
-        last, message = notes.message, repeats.turn_of(facts.message)
+        last, message = notes.message, turn_of(facts.message)
         if last == message:
             return False
         if (notes.rejections or notes.unspent) and (since := facts.since(last)).person_wrote:

@@ -9,10 +9,10 @@ from typing import Any
 
 from fpf_core._seam import SECRETS, Footprint, Memory, Result
 from fpf_core._seam.sensitive import Secret
-from fpf_langgraph._ledger.records import LEFT, RECEIPT, CallRecord
+from fpf_langgraph._ledger.records import LEFT, PAUSED, RECEIPT, CallRecord, turn_of
 from fpf_langgraph._runtime import repeats, reporting
 from fpf_langgraph._runtime.judging import Judging, may_have_an_effect, unsettled_of
-from fpf_langgraph._runtime.repeats import is_by_code, turn_of
+from fpf_langgraph._runtime.repeats import is_by_code
 from fpf_langgraph._runtime.state import Change, Json, Notes, changed, document_of, value_at
 
 _EDITS_REMEMBERED = 16
@@ -32,8 +32,7 @@ def catch_up(judging: Judging, *, leaves_its_calls: bool = False) -> None:
     if leaves_its_calls:
         own = {key for key, record in draft.records.items() if record.message == facts.message}
     for record in list(draft.records.values()):
-        is_unfinished = record.status in ("waiting", "answered", "suspended")
-        if is_unfinished and record.key not in own and not record.is_in_review:
+        if record.status in PAUSED and record.key not in own and not record.is_in_review:
             _withdraw_if_left_behind(judging, record)
     take_in_outcomes(judging)
 
@@ -153,7 +152,9 @@ def apply_settlement(judging: Judging, record: CallRecord) -> None:
     draft.events += reporting.debt_events("met", owed, apart_from=judging.debts())
     draft.events += reporting.debt_events("owed", judging.debts(), apart_from=owed)
     stored = stored | ({RECEIPT: said} if said else {})
-    record = record.but(result=stored) if said else record
+    if stored.get("settled"):  # the host could mask only the fields that have sensitive names
+        stored = stored | {"result": judging.turn().situation().shown(stored["result"])}
+    record = record.but(result=stored) if stored else record
     repeats.note_receipt(draft.notes, record.key, said)
     if stored.get("settled") and record.tool in judging.policy.program.withholding:
         record = record.but(result=stored | {"is_withheld": True})

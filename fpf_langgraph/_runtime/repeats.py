@@ -25,13 +25,12 @@ from typing import Any
 from fpf_core._seam import Repeat
 from fpf_core._seam.sensitive import real
 from fpf_core._seam.values import canonical, compact, cut, digest, plain
-from fpf_langgraph._ledger.records import CallRecord
+from fpf_langgraph._ledger.records import BY_CODE, SAME_AS, CallRecord, turn_of
 from fpf_langgraph._runtime.calls import Code, Prepared
 from fpf_langgraph._runtime.snapshot import Draft, Snapshot, TurnFacts
 from fpf_langgraph._runtime.state import NotedMove, Notes
 
 _MOST_MOVES = 256
-_SAME_AS = "same_as"
 MAY_HAVE_RUN = "the same call was made before, and it is not known whether it took effect"
 _RAN = "the same call has run already, in a part of the conversation that is no longer here"
 _EDITED = ". A reviewer had edited it to {}"
@@ -40,7 +39,6 @@ _HALF_A_PAIR = re.compile("[\ud800-\udfff]")
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 TASK = "task "  # begins the id of a turn that is a task's own, and has no model's message
-_SEPARATOR = " by code of "  # in a record's `message`
 
 
 def idempotency_key_of(call_key: str) -> str:
@@ -92,16 +90,11 @@ def call_key(salt: str, message_id: str, position: int, call_id: str, name: str,
 
 def message_of_code(code: Code, turn: str) -> str:
     """What the records of some code's calls have in place of a model's message."""
-    return f"{turn_of(turn)}{_SEPARATOR}{code.name}"
-
-
-def turn_of(message: str | None) -> str:
-    """The id of the model's message under which a call was made, by the model or by code."""
-    return (message or "").partition(_SEPARATOR)[0]
+    return f"{turn_of(turn)}{BY_CODE}{code.name}"
 
 
 def is_by_code(message: str | None) -> bool:
-    return _SEPARATOR in (message or "")
+    return BY_CODE in (message or "")
 
 
 # The thread's latest moves.
@@ -327,11 +320,11 @@ def has_answered(record: CallRecord | None) -> bool:
 
 def pointing_to(original: CallRecord) -> dict[str, str]:
     """The result of a call that is answered by another's record."""
-    return {_SAME_AS: original.key}
+    return {SAME_AS: original.key}
 
 
 def original_of(record: CallRecord | None) -> str | None:
-    return record.result.get(_SAME_AS) if record and record.result else None
+    return record.result.get(SAME_AS) if record and record.result else None
 
 
 def lost_like(draft: Draft, prepared: Prepared) -> Iterator[str]:

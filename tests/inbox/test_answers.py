@@ -122,3 +122,12 @@ def test_an_alias_gives_no_right(plain):
     desk(plain, only_the_clerk).say(SMALL)
     plain.invoke(plain.ask.approve(), context=SUBJECT | {"aliases": ["clerk"]})
     assert plain.ran == []
+
+
+def test_an_edit_is_not_taken_behind_the_last_yes_but_a_no_is(plain):
+    queue, ask = queue_of(with_requests(plain, t=SMALL)), plain.ask
+    queue.answer(ask.approve(), by=as_("ann"))
+    with pytest.raises(AnswerError, match="just approved"):
+        queue.answer(ask.edit({**SMALL["args"], "amount": 900}), by=as_("bo"))
+    queue.answer(ask.reject(), by=as_("bo"))
+    assert (sweep(queue), plain.ran) == (1, [])

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 from langchain_core.tools import tool
+from langgraph.func import entrypoint
 
 from fpf_langgraph import LedgerError, pending
 from fpf_langgraph._ledger import open_ledger
@@ -117,3 +118,76 @@ def test_nor_does_one_that_is_forgotten_in_its_first_turn(url):
     with pytest.raises(LedgerError, match="ahead of its ledger"):
         agent.invoke(None)
     assert (agent.ran, agent.guard.ledger.unknown()) == (["pay"], [])
+
+
+WAITS = """
+fpf: 2
+sensitive: {note: last4}
+transitions:
+  pay: {tool: pay, approval: [{expires: 1h}]}
+  mail: {tool: mail}
+  close: {tool: close, requires_human_authorization: true}
+  leave: {tool: leave, confirm: '"Leave?"', requires_human_authorization: true}
+"""
+
+
+def waiting(ledger, work=lambda name: "done"):
+    agent = Agent("middleware", is_async=False)
+
+    def named(name):
+        def run(note: str = ""):
+            agent.ran.append(name)
+            return work(name)
+
+        return tool(name, description="A tool.")(run)
+
+    agent.tools = {name: named(name) for name in ("pay", "mail", "close", "leave")}
+    return agent.build(WAITS, [*agent.tools.values()], ledger=ledger)
+
+
+def test_pruning_keeps_a_confirmed_call_that_waits_for_its_approval(ledger):
+    agent = waiting(ledger)
+    agent.say(call("leave"))
+    agent.invoke({"messages": ["Yes"]})
+    ledger.prune(NOW)
+    agent.invoke(agent.ask.approve())
+    assert (agent.ran, agent.answers[-1]) == (["leave"], "done")
+
+
+def test_pruning_does_not_reopen_a_call_that_has_expired_beside_one_that_waits(ledger):
+    agent = waiting(ledger)
+    agent.say(call("mail"), [call("pay"), call("close")])
+    agent.clock.advance(timedelta(hours=2))
+    agent.invoke(None)
+    assert ledger.prune(NOW) == 1  # the earlier turn's
+    agent.invoke(None)
+    agent.invoke(agent.ask.approve())
+    assert (agent.ran, ledger.prune(NOW)) == (["mail", "close"], 2)
+
+
+def test_pruning_keeps_the_results_that_paused_code_will_read_again(ledger):
+    agent = waiting(ledger, lambda name: f"{name} 7")
+    mail, close = (agent.guard.wrap(agent.tools[name]) for name in ("mail", "close"))
+
+    @entrypoint(checkpointer=agent.checkpointer)
+    def flow(_):
+        return [mail.invoke({}), close.invoke({})]
+
+    (ask,) = pending(flow.invoke("go", agent.config))
+    ledger.prune(NOW)
+    assert flow.invoke(ask.approve(), agent.config) == ["mail 7", "close 7"]
+    assert agent.ran == ["mail", "close"]
+
+
+def test_a_sensitive_value_that_a_settled_result_repeats_is_not_kept(ledger):
+    def times_out(name):
+        raise TimeoutError
+
+    agent, card = waiting(ledger, times_out), "4111111111114242"
+    with pytest.raises(TimeoutError):
+        agent.say(call("mail", note=card))
+    (entry,) = ledger.unknown()
+    ledger.settle(entry.key, {"message": f"sent {card}"})
+    agent.invoke(None)
+    assert "sent" in agent.answers[-1]
+    assert card not in str([*ledger.trail(), ledger._queue.records([entry.key])])
