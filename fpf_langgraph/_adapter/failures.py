@@ -56,6 +56,7 @@ _WITH_A_CODE: dict[str, tuple[str, ...]] = {
     "google.genai.errors": ("APIError",),
 }
 _BOTO_ERRORS: dict[str, tuple[str, ...]] = {"botocore.exceptions": ("ClientError",)}
+_NO_PAUSES = (ParentCommand, LedgerError)
 _STILL_PAUSED = "The subagent is still paused. Send the answer again when the ledger is back."
 
 
@@ -66,9 +67,13 @@ class Pause(GraphInterrupt):
         super().__init__([Interrupt(request, id=request["fpf"]["request_id"])] if request else ())
 
 
+class UncaughtLedgerError(LedgerError, GraphBubbleUp):
+    """An outage that middleware lets through, and does not answer as a failure of the model."""
+
+
 def is_pause(error: BaseException) -> bool:
     """Whether a tool has only stopped for now, and goes on at the next resume."""
-    paused = isinstance(error, GraphBubbleUp) and not isinstance(error, ParentCommand)
+    paused = isinstance(error, GraphBubbleUp) and not isinstance(error, _NO_PAUSES)
     return paused or (isinstance(error, Exception) and is_invalid_resume(error))
 
 

@@ -37,6 +37,7 @@ from langgraph.pregel import Pregel
 from langgraph.pregel._messages import StreamMessagesHandler
 from langgraph.types import Command
 
+from fpf_langgraph._ledger import LedgerError
 from fpf_langgraph._runtime.io import IO, running_loop
 
 _T = TypeVar("_T")
@@ -391,7 +392,7 @@ class _Failure(BaseCallbackHandler):
         self._work = work
 
     def on_chain_error(self, error: BaseException, **kwargs: Any) -> None:
-        if not isinstance(error, GraphBubbleUp):
+        if isinstance(error, LedgerError) or not isinstance(error, GraphBubbleUp):
             self._work()
 
 

@@ -297,7 +297,7 @@ def paused_turns(records: Iterable[CallRecord]) -> set[tuple[str, str]]:
 
     A resume proposes all of a turn's calls again, and reruns the code that has made any.
     """
-    return {record.turn for record in records if record.status in PAUSED}
+    return {record.turn for record in records if record.message and record.status in PAUSED}
 
 
 def tombstone(record: CallRecord) -> CallRecord:

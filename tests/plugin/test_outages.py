@@ -95,3 +95,14 @@ def test_also_when_it_is_caught_around_the_model(middleware, monkeypatch):
     middleware.build(outer=[ModelRetryMiddleware(max_retries=0)])
     with pytest.raises(ThreadBusyError):
         middleware.invoke({"messages": [HumanMessage("a"), HumanMessage("b")]})
+
+
+def test_an_outage_before_the_model_is_not_answered_as_the_models_failure(middleware):
+    ledger, retrying = Flaky(), [ModelRetryMiddleware(max_retries=0)]
+    middleware.build(TWO_VOTES, shelf_tools([]), outer=retrying, ledger=ledger, **PEOPLE)
+    middleware.say(WIPE_A)
+    ledger.is_down = lambda commit: True
+    with pytest.raises(LedgerError, match="out of reach"):
+        middleware.say()  # which must first withdraw the request
+    ledger.is_down = lambda commit: False
+    assert (middleware.invoke(None)["messages"][-1].text, ledger.pending()) == ("done", [])

@@ -16,6 +16,7 @@ from unittest.mock import patch
 from langgraph.checkpoint.memory import InMemorySaver
 
 from fpf_langgraph import ApprovalQueue, ThreadBusyError, pending
+from fpf_langgraph._adapter.failures import UncaughtLedgerError
 from fpf_langgraph._runtime import contention
 from tests.simulation.agent import SMALL_TALK, Agent, Bank, current_agent, current_reviewer, receipt
 from tests.simulation.process import Injected, LedgerServer, Process, Schedule
@@ -259,7 +260,8 @@ class Play:
         except BaseException as error:
             self.log.append(f"  raised {error!r:.150}")
             is_a_lost_race = isinstance(error, ThreadBusyError) and self._story.clicks > 1
-            is_meant = isinstance(error, Injected | asyncio.CancelledError) or process.is_dead
+            cause = error.__cause__ if isinstance(error, UncaughtLedgerError) else error
+            is_meant = isinstance(cause, Injected | asyncio.CancelledError) or process.is_dead
             if not (is_meant or is_a_lost_race):
                 if not isinstance(error, Exception):
                     raise

@@ -55,7 +55,7 @@ from fpf_langgraph._adapter.catching_up import catch_up, with_the_later_run
 from fpf_langgraph._adapter.channel import GuardChannel
 from fpf_langgraph._adapter.conversation import Conversation
 from fpf_langgraph._adapter.execution import Execution, Handler
-from fpf_langgraph._adapter.failures import note_if_at_a_pause
+from fpf_langgraph._adapter.failures import UncaughtLedgerError, note_if_at_a_pause
 from fpf_langgraph._adapter.guard import STOP_AFTER_TURNS, Guard, GuardOptions, MapSource
 from fpf_langgraph._adapter.handoffs import HeldHandoffs
 from fpf_langgraph._adapter.internals import (
@@ -196,6 +196,12 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         return self._call_tool(ASYNC, request, handler)
 
     async def _call_model(self, io: IO, request: ModelRequest[Any], handler: ModelHandler) -> Any:
+        try:
+            return await self._reply(io, request, handler)
+        except LedgerError as error:
+            raise UncaughtLedgerError(*error.args) from error
+
+    async def _reply(self, io: IO, request: ModelRequest[Any], handler: ModelHandler) -> Any:
         """Speak in the model's place if it is the guard's turn, and otherwise ask the model."""
         guard, state = self._guard, request.state
         if self._handoffs.turns:
