@@ -56,9 +56,10 @@ def plain(value: Any, depth: int = 0) -> Any:
         return list(map(plain, value, repeat(depth)))
     if isinstance(value, MAPPING):
         copy = {}
-        for key, item in value.items():  # nearly every key is plain text, and so needs no call
-            is_plain = type(key) is str and key.isprintable()
-            copy[key if is_plain else str(plain(key))] = plain(item, depth)
+        for key, item in value.items():  # nearly all are plain text, which needs no call
+            is_text = type(item) is str and item.isprintable() and depth <= MAX_DEPTH
+            name = key if type(key) is str and key.isprintable() else str(plain(key))
+            copy[name] = item if is_text else plain(item, depth)
         return copy
     if isinstance(value, Set):
         return in_order(value, depth - 1)

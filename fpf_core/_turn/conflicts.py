@@ -60,9 +60,18 @@ class Footprint(NamedTuple):
                 return f"conflicts with {other.tool}: {why}"
         return None
 
+    @property
+    def keys(self) -> set[str | None]:
+        """Two calls can clash only if they share a key, or if one has None, which is any."""
+        is_sweeping = self.leaves or self.plans or self.required_work or self.speech_act
+        records = (*self.reads, *self.gains, *self.drops, *self.pins)
+        return {None} if is_sweeping else {key for _, key in records}
+
     def race(self, others: Iterable["Footprint"]) -> str | None:
         """Say why this call may run before or after another, but not while it does."""
         for other in others:
+            if not (self.refreshes or other.refreshes or self.live):
+                continue
             stale = _overlap(self.drops, other.refreshes) or _overlap(other.drops, self.refreshes)
             if stale:
                 return f"conflicts with {other.tool}: one changes {stale}, which the other reads"

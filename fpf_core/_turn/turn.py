@@ -304,7 +304,8 @@ class Company:
 
     def __init__(self, verdicts: Sequence[Verdict] = ()) -> None:
         self._verdicts = list(verdicts)
-        self._footprints: list[Footprint] = []  # worked out only once there is a second call
+        # Each with its keys. They are worked out only once there is a second call.
+        self._footprints: list[tuple[Footprint, set[str | None]]] = []
         self._charges: list[Charge] = [c for verdict in verdicts for c in verdict.charges]
         self._ids: set[str] = set()
 
@@ -326,6 +327,9 @@ class Company:
         return verdict
 
     def _conflict(self, verdict: Verdict) -> str | None:
-        self._footprints += map(Verdict.footprint, self._verdicts[len(self._footprints) :])
-        clash = verdict.footprint().clash(self._footprints)
-        return clash or overspent(verdict.charges, self._charges)
+        joined = map(Verdict.footprint, self._verdicts[len(self._footprints) :])
+        self._footprints += ((each, each.keys) for each in joined)
+        own = verdict.footprint()
+        is_any, keys = None in own.keys, own.keys | {None}
+        near = (other for other, its in self._footprints if is_any or not keys.isdisjoint(its))
+        return own.clash(near) or overspent(verdict.charges, self._charges)

@@ -282,11 +282,13 @@ class Execution:
         if self._run.call.lookup:
             return self._task.internals.for_a_tool(**apart_from_the_task())
         counters = self._bookmark.counters if self._bookmark else {}
-        return self._task.internals.for_a_tool(send=self._send, **counters)
+        kept, internals = self._writes, self._task.internals
 
-    def _send(self, writes: Sequence[Write]) -> None:
-        self._writes += [write for write in writes if write[0] != RESUME]
-        self._task.internals.send(writes)
+        def send(writes: Sequence[Write]) -> None:  # a method would make a cycle of the whole turn
+            kept.extend(write for write in writes if write[0] != RESUME)
+            internals.send(writes)
+
+        return internals.for_a_tool(send=send, **counters)
 
     def _gated(self, tool: BaseTool) -> BaseTool:
         return self._guard.toolbox[tool].behind(self._gate)

@@ -47,7 +47,7 @@ from fpf_langgraph._runtime.events import (
 )
 from fpf_langgraph._runtime.host import Identity
 from fpf_langgraph._runtime.io import ASYNC, IO, SYNC
-from fpf_langgraph._runtime.repeats import original_of
+from fpf_langgraph._runtime.repeats import originals_of
 from fpf_langgraph._runtime.reporting import logger
 from fpf_langgraph._runtime.sharing import account_of
 from fpf_langgraph._runtime.snapshot import Draft, Needs, Progress, Snapshot, TurnFacts
@@ -590,16 +590,16 @@ class Driver:
         self.progress = draft.progress if draft else step.progress or self.progress
         if not (draft and commit):
             return
-        records = draft.records | {record.key: record for record in commit.records}
-        self._keys.update(record.key for record in commit.records)
-        originals = {original_of(records.get(key)) for key in self._keys}
-        self._keys.update(filter(originals.__contains__, records))
-        self._keys_read |= {*commit.absent, *(record.key for record in commit.records)}
+        written = {record.key: record for record in commit.records}
+        records = draft.records | written
+        self._keys.update(written)
+        self._keys.update(filter(records.__contains__, originals_of(self._keys, records)))
+        self._keys_read.update(commit.absent, written)
         self.state = ThreadState(
             version=commit.read_at + 1,
             memory=draft.memory,
             notes=draft.notes,
-            records={k: r for k, r in records.items() if r.is_active or k in self._keys},
+            records={k: r for k, r in records.items() if k in self._keys or r.is_active},
             stops=self.state.stops,
             holder=commit.holder or self.state.holder,
             is_new=False,

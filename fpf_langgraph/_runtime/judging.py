@@ -141,12 +141,12 @@ class Judging:
         if prepared.proposal.objection or prepared.proposal.tool not in self.policy.move_tools:
             return None
         self.require(repeats.lost_like(self.draft, prepared))
-        return repeats.unseen_twin(self.facts, self.draft, prepared, self._taken_up())
+        twins = repeats.unseen_twins(self.facts, self.draft, prepared)
+        return next((record for record in twins if record.key not in self._taken_up()), None)
 
     def _taken_up(self) -> set[str]:
         """The keys of the earlier calls that this turn's are answered by, or try again."""
-        records = (self.draft.records.get(call.key) for call in self.facts.calls)
-        return {*filter(None, map(repeats.original_of, records))}
+        return repeats.originals_of((call.key for call in self.facts.calls), self.draft.records)
 
     def is_safe_to_retry(self, record: CallRecord) -> bool:
         move = self.policy.program.moves.get((record.footprint and record.footprint.move) or "")
@@ -158,8 +158,7 @@ class Judging:
 
     def keys_of_the_turn(self) -> set[str]:
         """Those of its calls, and of the records that stand for them."""
-        keys = {call.key for call in self.facts.calls}
-        return keys | {repeats.original_of(self.draft.records.get(key)) or key for key in keys}
+        return {call.key for call in self.facts.calls} | self._taken_up()
 
     def is_ours(self, record: CallRecord) -> bool:
         """Whether it acts on this agent's position and evidence."""

@@ -18,7 +18,7 @@ checkpoints too.
 import hmac
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -263,10 +263,8 @@ def has_unseen(draft: Draft) -> bool:
     return bool(lost_in(draft.notes))
 
 
-def unseen_twin(
-    turn: TurnFacts, draft: Draft, prepared: Prepared, apart_from: Collection[str]
-) -> CallRecord | None:
-    """An earlier move like this one, which the model has not seen succeed."""
+def unseen_twins(turn: TurnFacts, draft: Draft, prepared: Prepared) -> list[CallRecord]:
+    """The earlier moves like this one, which the model has not seen succeed."""
     lost = list(lost_like(draft, prepared))
     candidates = [
         *(r for r in draft.records.values() if r.untold or r.status in ("running", "unknown")),
@@ -274,10 +272,9 @@ def unseen_twin(
     ]
     # A message's calls are made together, but code retries one by one.
     others = [r for r in candidates if r.message != turn.message or (turn.code and is_in_doubt(r))]
-    gone = set() if turn.code else {*lost} - {call.key for call in turn.calls}
+    gone = set() if turn.code or not lost else {*lost} - {call.key for call in turn.calls}
     others += [r for r in candidates if r.key in gone]
-    like = [r for r in others if r.key not in apart_from and is_like(r, prepared)]
-    return next((record for record in like if record.status != "done" or record.has_run), None)
+    return [r for r in others if is_like(r, prepared) and (r.status != "done" or r.has_run)]
 
 
 def repeat_in(
@@ -325,6 +322,12 @@ def pointing_to(original: CallRecord) -> dict[str, str]:
 
 def original_of(record: CallRecord | None) -> str | None:
     return record.result.get(SAME_AS) if record and record.result else None
+
+
+def originals_of(keys: Iterable[str], records: Mapping[str, CallRecord]) -> set[str]:
+    """The same for many calls. A wide turn asks at every step, so it makes no call for each."""
+    results = (record.result for record in map(records.get, keys) if record)
+    return {result[SAME_AS] for result in results if result and SAME_AS in result}
 
 
 def lost_like(draft: Draft, prepared: Prepared) -> Iterator[str]:

@@ -199,7 +199,7 @@ def copied(part: _Part) -> _Part:
 
 
 def changes_between(old: Mapping[str, Any], new: Mapping[str, Any], at: Path = ()) -> list[Change]:
-    """What turns one document into another. The values that it gives are plain JSON."""
+    """What turns one document into another. Its values can be written as JSON."""
     changes: list[Change] = []
     # Few names differ, of thousands perhaps, so they are found with no loop in Python.
     differing = compress(new, map(ne, new.values(), map(old.get, new, repeat(_ABSENT))))
@@ -263,6 +263,4 @@ def _as_json(value: Any) -> Any:
         return sorted(value)
     if isinstance(value, tuple):
         return list(value)
-    if isinstance(value, list):
-        return [list(item) if isinstance(item, tuple) else item for item in value]
     return value
