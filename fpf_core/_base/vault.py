@@ -43,6 +43,10 @@ class Vault:
             if isinstance(leaf, Secret) and not leaf.is_lost:
                 self.kept[leaf] = self.know(leaf)
 
+    def keep_all_sought(self) -> None:
+        """For a conversation that goes on with a new vault, whose text may yet repeat these."""
+        self.keep([*self._sought.values()])
+
     def restored(self, value: Any) -> Any:
         """Stored JSON with a secret for each mask. One that is not known here is lost."""
         return with_leaves(value, self._restored)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from fpf_core._base.freshness import Record
 from fpf_core._base.outcome import Blocker, OutcomeKind
-from fpf_core._compile.program import Program
+from fpf_core._compile.program import Move, Program
 from fpf_core._judge.case import Case, Doubt, Situation
 from fpf_core._judge.judge import Judge, conclude
 from fpf_core._state.memory import Memory
@@ -150,11 +150,19 @@ def read_since(memory: Memory, call: Unsettled) -> list[tuple[str, str, Record]]
 
 def case_of(at: Situation, call: Unsettled) -> Case:
     """A move leads nowhere once the thread has gone on from where it began."""
-    move = at.program.moves.get(call.footprint.move or "")
+    move = at.program.moves.get(call.footprint.move or "") or _renamed(at, call)
     here = at.memory.context, at.memory.state
     if move and not (call.started_in in (None, here) and move.starts_at(*here)):
         move = replace(move, branches=(), bridge=None)
     return Case(at, move, call.args)
+
+
+def _renamed(at: Situation, call: Unsettled) -> Move | None:
+    """The move that the call would be under this map, which lacks the one that it was."""
+    moves = at.program.moves_by_tool.get(call.footprint.tool, ()) if call.footprint.move else ()
+    here = [move for move in moves if move.starts_at(at.memory.context, at.memory.state)]
+    lookup = Case(at, None, call.args).lookup
+    return next((m for m in here or moves if not m.when or m.when.truth(lookup)), None)
 
 
 def _judged(decide: Decide, at: Situation, proposal: Proposal, repeat: Repeat | None) -> Verdict:

@@ -34,6 +34,7 @@ _FREE_TEXT = {
     "additionalProperties": False,
 }
 Model = BaseModel | v1.BaseModel
+Path = tuple[str | int, ...]  # into some arguments
 
 
 class BadArguments(ValueError):
@@ -43,7 +44,7 @@ class BadArguments(ValueError):
 class Arguments(NamedTuple):
     sent: Json  # what LangChain is given
     received: Json  # what the tool then gets, as plain JSON
-    defaults: Sequence[tuple[str | int, ...]] = ()  # the paths of those that are only defaults
+    defaults: Sequence[Path] = ()  # the paths of those that are only defaults
 
 
 _Parse = Callable[[Json], Arguments]
@@ -82,7 +83,7 @@ class Signature:
             arguments = self._parse(given)
             if arguments.received != given:
                 again = self._parse(given).received
-                made_up = list(_differences(arguments.received, again))
+                made_up = [*_differences(arguments.received, again), *arguments.defaults]
                 shown = again if shown is None else shown
             if shown is not None and shown != arguments.received:
                 arguments = self._parse(_pinned(given, shown, arguments.received))
@@ -148,9 +149,7 @@ def with_secrets_hidden(tool: BaseTool, refused: Json) -> Json:
         return refused
 
 
-def _differences(
-    one: Any, other: Any, at: tuple[str | int, ...] = ()
-) -> Iterator[tuple[str | int, ...]]:
+def _differences(one: Any, other: Any, at: Path = ()) -> Iterator[Path]:
     kinds = {type(one), type(other)}
     if kinds == {dict} and one.keys() == other.keys():
         yield from (
@@ -188,7 +187,8 @@ def _by_model(tool: BaseTool, schema: type[BaseModel], injected: set[str]) -> _P
     if injected:
         optional: Json = dict.fromkeys(injected, (Any, None))
         schema = create_model(schema.__name__, __base__=schema, **optional)
-    has_aliases = "validation_alias" in repr(schema.__pydantic_core_schema__)
+    described = repr(schema.__pydantic_core_schema__)
+    has_aliases, has_factories = "validation_alias" in described, "default_factory" in described
     # LangChain does not pass on an excluded field, so the function's own default applies.
     excluded = {name for name, field in schema.model_fields.items() if field.exclude} - injected
     own_defaults = _defaults_of(tool, excluded) if excluded else {}
@@ -202,7 +202,8 @@ def _by_model(tool: BaseTool, schema: type[BaseModel], injected: set[str]) -> _P
         except ValidationError as error:
             raise _bad((detail["loc"], detail["msg"]) for detail in error.errors()) from None
         values = {name: value for name, value in model if name not in not_passed}
-        return Arguments(given, plain(_without(nulls, values | own_defaults, depth=0)))
+        received = plain(_without(nulls, values | own_defaults, depth=0))
+        return Arguments(given, received, [*_made_by_factories(model)] if has_factories else ())
 
     return parse
 
@@ -301,6 +302,21 @@ def _without(nulls: set[str], values: Mapping[str, Any], depth: int) -> dict[str
         for name, value in values.items()
         if value is not None or name not in nulls
     }
+
+
+def _made_by_factories(value: Any, at: Path = ()) -> Iterator[Path]:
+    """The paths of the single values that were made afresh. A clock gives the same one twice."""
+    if isinstance(value, BaseModel):
+        for name, field in type(value).model_fields.items():
+            held, inside = getattr(value, name), at if isinstance(value, RootModel) else (*at, name)
+            is_made = field.default_factory and name not in value.model_fields_set
+            if is_made and not isinstance(held, BaseModel | dict | list | set | tuple):
+                yield inside
+            else:
+                yield from _made_by_factories(held, inside)
+    elif isinstance(value, dict | list | tuple):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _made_by_factories(item, (*at, key))
 
 
 def _attributes(model: Model) -> Iterator[tuple[str, Any]]:

@@ -1,18 +1,21 @@
-"""Finds out what became of the calls that a conversation has gone on without."""
+"""Finds out what became of the calls whose ends a conversation has gone on without."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from langchain_core.messages import AnyMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
 from fpf_langgraph._adapter import results
 from fpf_langgraph._adapter.channel import KEY
 from fpf_langgraph._adapter.guard import Guard
 from fpf_langgraph._adapter.messages import (
+    calls_in_doubt,
     ends_in_two_prompts,
     error_message,
     find_latest_turn,
+    note_in,
+    note_on,
     unanswered_calls,
     with_every_call_answered,
 )
@@ -27,6 +30,7 @@ from fpf_langgraph._runtime.repeats import has_moves_inside
 from fpf_langgraph._runtime.reporting import logger
 
 _MOST_CALLS = 64  # with no answer, that are looked up; older ones read as withdrawn
+_REDACT_NOTHING = {"GuardMiddleware", "ModelCallLimitMiddleware", "SummarizationMiddleware"}
 _under_way: set[asyncio.Task[Any]] = set()  # an event loop holds its tasks only weakly
 
 
@@ -34,13 +38,21 @@ class Missed(NamedTuple):
     """What has happened that a run's own messages do not show."""
 
     answers: Mapping[tuple[str, str], ToolMessage] = {}  # by the ids of a message and its call
+    endings: Mapping[tuple[str, str], str] = {}  # of the calls whose answers leave them in doubt
     later_state: Mapping[str, Any] | None = None  # that another run has saved meanwhile
 
     def added_to(self, messages: Sequence[AnyMessage]) -> list[AnyMessage]:
         """The messages with every call answered. Raises `ThreadBusyError`."""
         if self.later_state is not None:
             raise ThreadBusyError(OVERTAKEN)
-        return with_every_call_answered(messages, self.answers)
+        mended, asker = with_every_call_answered(messages, self.answers), ""
+        for at, message in enumerate(mended if self.endings else ()):
+            if isinstance(message, AIMessage):
+                asker = message.id or ""
+            elif isinstance(message, ToolMessage) and (asker, message.tool_call_id) in self.endings:
+                mended[at], ending = message.model_copy(), self.endings[asker, message.tool_call_id]
+                note_on(mended[at], note_in(message).get("map", ""), news=[ending])
+        return mended
 
 
 async def catch_up(guard: Guard, io: IO, state: Any) -> Missed:
@@ -51,7 +63,8 @@ async def catch_up(guard: Guard, io: IO, state: Any) -> Missed:
     task, messages = task_now(io), guard.messages_of(state)
     if task is None or task.saver is None:
         return Missed()
-    calls, cuts_in = unanswered_calls(messages)[:_MOST_CALLS], _cuts_in(guard, task, messages)
+    unanswered, cuts_in = unanswered_calls(messages)[:_MOST_CALLS], _cuts_in(guard, task, messages)
+    calls = [*unanswered, *calls_in_doubt(messages)[:_MOST_CALLS]]
     if not (calls or cuts_in):
         return Missed()
     name = ("missed", task.agent)
@@ -61,8 +74,9 @@ async def catch_up(guard: Guard, io: IO, state: Any) -> Missed:
             await turn.handle(task, CatchUp(cuts_in=cuts_in and task.facts.has_input))
         if turn.later_checkpoint and task.facts.has_input:
             return Missed(later_state=turn.later_checkpoint.checkpoint["channel_values"])
-        missed = _missed(guard, turn, calls)
-        task.run.shared[name] = _terse(missed) if task.internals.hooks_before_the_model else missed
+        missed = _missed(guard, turn, calls, len(unanswered))
+        may_redact = task.internals.hooks_before_the_model - _REDACT_NOTHING
+        task.run.shared[name] = _terse(missed) if may_redact else missed
     return task.run.shared[name]  # type: ignore[no-any-return]
 
 
@@ -102,12 +116,17 @@ def _cuts_in(guard: Guard, task: GraphTask, messages: Sequence[AnyMessage]) -> b
     return ends_in_two_prompts(messages) and len([*given]) == 1
 
 
-def _missed(guard: Guard, turn: GuardedTurn, calls: Sequence[tuple[str, int, Any]]) -> Missed:
-    """What the ledger knows of calls that have no answer."""
-    records, answers = turn.records, {}
-    for call, (asker, _, proposed) in zip(turn.calls, calls, strict=True):
+def _missed(
+    guard: Guard, turn: GuardedTurn, calls: Sequence[tuple[str, int, Any]], unanswered: int
+) -> Missed:
+    """What the ledger knows of these calls. The first have no answer, and the rest one in doubt."""
+    records, answers, endings = turn.records, {}, {}
+    for at, (call, (asker, _, proposed)) in enumerate(zip(turn.calls, calls, strict=True)):
         record = records.get(call.key)
-        if record and record.status in STARTED:
+        if at >= unanswered:
+            if record and record.status == "done":
+                endings[asker, call.id] = wording.late_text(record.tool, has_run=record.has_run)
+        elif record and record.status in STARTED:
             answers[asker, call.id] = results.answer_from(record, proposed, guard.messages_key)
         elif record and record.status == "failed":
             told = f"Error: {record.error}" if record.error else wording.UNHEARD
@@ -117,7 +136,7 @@ def _missed(guard: Guard, turn: GuardedTurn, calls: Sequence[tuple[str, int, Any
             answers[asker, call.id] = error_message(proposed, told)
         elif has_moves_inside(turn.driver.state.notes, call.key):
             answers[asker, call.id] = error_message(proposed, wording.UNHEARD)
-    return Missed(answers)
+    return Missed(answers, endings)
 
 
 def _terse(missed: Missed) -> Missed:

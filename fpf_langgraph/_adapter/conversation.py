@@ -179,7 +179,8 @@ class Conversation:
 
     async def _reviewed(self) -> AIMessage | None:
         """Only in the queue's run: in the user's, the model must first read what they wrote."""
-        if not (self._task.woken_for and self._guard.policy.has_background_reviews):
+        task = self._task
+        if not (task.woken_for and task.has_the_user and self._guard.policy.has_background_reviews):
             return None
         unheard = _still_waiting_in(self._messages)
         turn = await self._look(CatchUp(keys=unheard))
@@ -191,7 +192,7 @@ class Conversation:
             # A run that ended the review may have died before its messages were saved.
             has_news = _is_due(record, now) or (record.key in unheard and record.is_reviewed)
             # One that may yet run waits for a run with the settings of that which asked.
-            is_here = record.status in OVER or record.paused.settings_digest == self._task.woken_for
+            is_here = record.status in OVER or record.paused.settings_digest == task.woken_for
             if record.deferred and has_news and is_here and not self._has_said(name):
                 call = record.deferred.name, self._as_shown(record.deferred.args)
                 return self._calling(name, [call], review=record.key)

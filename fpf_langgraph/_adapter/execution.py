@@ -304,7 +304,8 @@ class Execution:
             refusal = await self._refusal_of(tool, tool_call["args"], io)
             if refusal:
                 return refusal
-            tool_call = tool_call | {"args": tool_call["args"] | self._run.prepared.sent}
+            own = deepcopy(self._run.prepared.sent)  # or a tool could edit the call's identity
+            tool_call = tool_call | {"args": tool_call["args"] | own}
         config = self._with_own(config)
         if self._is_muted:
             config = without_streams(ensure_config(config))

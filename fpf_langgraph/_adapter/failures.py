@@ -49,6 +49,7 @@ _MCP_ERRORS: dict[str, tuple[str, ...]] = {"mcp": ("MCPError", "McpError")}
 _MCP_CRASH = re.compile(
     r"Error calling tool ['\"]|Upstream request timed out|(Error executing tool \S+ ?)+\Z"
 )
+_CUT_OFF = (HTTPStatus.REQUEST_TIMEOUT, 499)  # the second is a cancellation, to nginx and gRPC
 _STATUS_NAMES = ("status_code", "http_status", "status")
 _WITH_A_CODE: dict[str, tuple[str, ...]] = {
     "urllib.error": ("HTTPError",),
@@ -99,11 +100,7 @@ def is_a_lost_answer(error: BaseException) -> bool:
     lost = (TimeoutError, ConnectionError, asyncio.CancelledError, *_loaded(_TRANSPORT_ERRORS))
     for each in _with_its_causes(error):
         status = _http_status(each)
-        if (
-            isinstance(each, lost)
-            or (status and status >= 500)
-            or status == HTTPStatus.REQUEST_TIMEOUT
-        ):
+        if isinstance(each, lost) or (status and status >= 500) or status in _CUT_OFF:
             return True
         if isinstance(each, _loaded(_MCP_ERRORS)) and not _is_a_refusal(each):
             return True  # the SDK reports a gateway's 504 as an internal error

@@ -106,10 +106,10 @@ class Guard:
         successor._is_reloaded = True
         return successor
 
-    def expect(self, checkpointer: Any = None, *, builder: object = None) -> None:
+    def expect(self, checkpointer: Any = None, *, part: object = None) -> None:
         """Note what the guard is being built into, where that tells the default ledger's place."""
         if isinstance(self.ledger, DefaultLedger):
-            self.ledger._expect(checkpointer, builder=builder)
+            self.ledger._expect(checkpointer, part=part)
 
     def is_stuck(self, state: Any) -> bool:
         pointer = visible_pointer(state)

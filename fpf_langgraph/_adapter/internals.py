@@ -132,9 +132,10 @@ class Internals:
         return name in self._loop.nodes
 
     @property
-    def hooks_before_the_model(self) -> int:
-        """How many of the agent's middleware go through its messages before each model call."""
-        return sum(name.endswith(".before_model") for name in self._loop.nodes)
+    def hooks_before_the_model(self) -> set[str]:
+        """The agent's middleware that go through its messages before each model call, by name."""
+        named = (node.rpartition(".") for node in self._loop.nodes)
+        return {name for name, _, hook in named if hook == "before_model"}
 
     def has_channel(self, name: str) -> bool:
         return name in self._loop.channels
@@ -211,10 +212,13 @@ class Internals:
         around = (loop.config["configurable"][_RUNTIME].execution_info for loop in self._nested())
         return {each.task_id: each.node_attempt for each in around}
 
-    def when_a_subgraph_fails(self, work: Callable[[], None]) -> None:
-        """Do this if this graph fails, or one between it and the outermost. A pause is none."""
+    def when_a_subgraph_ends(self, work: Callable[[bool], None]) -> None:
+        """Do this as this graph ends, or one between it and the outermost. A pause is no end.
+
+        It is told whether that graph failed.
+        """
         for loop in self._nested():
-            loop.manager.handlers = [*loop.manager.handlers, _Failure(work)]
+            loop.manager.handlers = [*loop.manager.handlers, _SubgraphEnding(work)]
 
     def _nested(self) -> Iterator[Any]:
         loop = self._loop
@@ -385,15 +389,12 @@ class _AsyncEnding(AsyncCallbackHandler):
     on_chain_error = on_chain_end  # type: ignore[assignment]
 
 
-class _Failure(BaseCallbackHandler):
+class _SubgraphEnding(_Ending):
     run_inline = True
 
-    def __init__(self, work: Callable[[], None]) -> None:
-        self._work = work
-
-    def on_chain_error(self, error: BaseException, **kwargs: Any) -> None:
+    def on_chain_error(self, error: BaseException, **kwargs: Any) -> None:  # type: ignore[override]
         if isinstance(error, LedgerError) or not isinstance(error, GraphBubbleUp):
-            self._work()
+            self._work(True)
 
 
 def _loop_in(configurable: Mapping[str, Any]) -> Any:
@@ -547,16 +548,24 @@ def graph_being_built() -> tuple[StateGraph[Any, Any, Any, Any], list[Any]] | No
     return None
 
 
-def checkpointers_of(builder: object) -> list[Any]:
-    """Those with which a graph or, with no builder, any graph has been compiled.
+def checkpointers_of(part: object) -> list[Any]:
+    """Those of the graphs that have this builder or tool node at any depth. With None, of all.
 
     It searches the whole heap, so it is only for a host that uses the ledger before any run.
     """
-    if builder is None:
+    if part is None:
         gc.collect()  # or a graph that is gone would count
-    graphs = [vars(each) for each in gc.get_objects() if Pregel in type(each).__mro__]
-    found = [each.get("checkpointer") for each in graphs if builder in (None, each.get("builder"))]
-    return [each for each in found if not isinstance(each, bool | None)]
+    graphs = [each for each in gc.get_objects() if Pregel in type(each).__mro__]
+    saved = [each for each in graphs if not isinstance(vars(each).get("checkpointer"), bool | None)]
+    return [each.checkpointer for each in saved if part is None or _has_part(each, part)]
+
+
+def _has_part(graph: Any, part: object) -> bool:
+    nodes = getattr(graph, "nodes", {}).values()
+    return getattr(graph, "builder", None) is part or any(
+        node.bound is part or any(_has_part(each, part) for each in node.subgraphs)
+        for node in nodes
+    )
 
 
 def is_a_checkpointers(error: BaseException) -> bool:

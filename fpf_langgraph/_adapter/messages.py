@@ -30,7 +30,7 @@ from fpf_core._seam.values import parsed
 from fpf_langgraph._runtime.guidance import Changes
 from fpf_langgraph._runtime.policy import Policy
 from fpf_langgraph._runtime.snapshot import Interval
-from fpf_langgraph._runtime.wording import MALFORMED, TAKEN_UP, WITHDRAWN, news_text
+from fpf_langgraph._runtime.wording import MALFORMED, TAKEN_UP, UNKNOWN, WITHDRAWN, news_text
 
 NOTE_FORMAT = 1
 HELD = "held_by_guard__"  # before the stored name of a call that the application must not yet make
@@ -94,6 +94,10 @@ def turns_backwards(messages: Sequence[AnyMessage]) -> Iterator[ModelTurn]:
 def _is_a_placeholder(answer: ToolMessage) -> bool:
     """deepagents fills one in for a call that has no answer. The ledger may know better."""
     return answer.status == "error" and answer.content[-len(_PLACEHOLDER) :] == _PLACEHOLDER
+
+
+def _is_in_doubt(answer: ToolMessage) -> bool:
+    return answer.status == "error" and UNKNOWN in answer.text
 
 
 def find_latest_turn(messages: Sequence[AnyMessage]) -> ModelTurn | None:
@@ -187,7 +191,7 @@ def under_another_name(message: ToolMessage, name: str) -> ToolMessage:
 
 
 def is_in_order(messages: Sequence[AnyMessage]) -> bool:
-    """Whether each call is followed by its answer, and the model has had its turns.
+    """Whether each call is followed by how it ended, and the model has had its turns.
 
     Most histories are, and so need neither mending nor a look at the ledger.
     """
@@ -198,7 +202,9 @@ def is_in_order(messages: Sequence[AnyMessage]) -> bool:
             waiting = [*message.tool_calls, *message.invalid_tool_calls]
             is_the_models_turn = bool(waiting)
         elif waiting and isinstance(message, ToolMessage):
-            if waiting.pop(0)["id"] != message.tool_call_id or _is_a_placeholder(message):
+            if waiting.pop(0)["id"] != message.tool_call_id:
+                return False
+            if message.status == "error" and (_is_a_placeholder(message) or _is_in_doubt(message)):
                 return False
         elif is_the_models_turn:
             return False
@@ -219,6 +225,16 @@ def unanswered_calls(messages: Sequence[AnyMessage]) -> list[tuple[str, int, Any
         for turn in passed
         if len(turn.answers) < len(turn.message.tool_calls)
         for at, call in turn.unanswered().items()
+    ]
+
+
+def calls_in_doubt(messages: Sequence[AnyMessage]) -> list[tuple[str, int, Any]]:
+    """The same for the calls whose outcome was unknown when a person last wrote."""
+    return [
+        (turn.id, at, unheld(call))
+        for turn in dropwhile(lambda each: not each.person_wrote_after, turns_backwards(messages))
+        for at, call in enumerate(turn.message.tool_calls)
+        if call["id"] in turn.answers and _is_in_doubt(turn.answers[call["id"]])
     ]
 
 

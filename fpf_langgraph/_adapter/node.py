@@ -329,7 +329,7 @@ def _state_of_the_graph_being_built() -> type[Any]:
     builder, given = found
     for node in given:
         if isinstance(node, GuardNode):
-            node._guard.expect(builder=builder)
+            node._guard.expect(part=builder)
     return with_the_guards_key(builder.state_schema)
 
 

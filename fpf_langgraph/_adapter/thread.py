@@ -96,8 +96,9 @@ _WHICH_ONE = (
     "this guard has not run yet, and the graphs of this process keep their checkpoints in several"
     " places, so it cannot tell where its ledger is: pass ledger= to the guard"
 )
+
 _of_checkpointers: WeakKeyDictionary[Any, Ledger] = WeakKeyDictionary()
-_in_use: WeakSet[Ledger] = WeakSet()
+_all_met: WeakSet[Ledger] = WeakSet()
 _lock = RLock()
 
 
@@ -108,7 +109,7 @@ class DefaultLedger:
     def __init__(self) -> None:
         self._own = MemoryLedger()  # for runs with no checkpointer; it also keeps every stop
         self._met: list[Ledger] = []
-        self._hints: list[Callable[[], list[Any]]] = []
+        self._hints: dict[str, Callable[[], list[Any]]] = {}  # the latest of each kind
         self._lacks_stops: list[Ledger] = []
         self._is_in_a_graph = False
         self._may_be_in_any_graph = False  # it has wrapped a tool, which any code may call
@@ -137,13 +138,12 @@ class DefaultLedger:
     def _now(self) -> datetime:
         return (self._met[-1] if self._met else self._own)._now()
 
-    def _expect(self, checkpointer: Any = None, *, builder: object = None) -> None:
+    def _expect(self, checkpointer: Any = None, *, part: object = None) -> None:
         """Note where runs will come from, for a host that uses the ledger before there is one."""
-        if builder is not None:
-            self._hints.append(lambda: checkpointers_of(builder))
-        elif not isinstance(checkpointer, bool | None):
-            self._hints.append(lambda: [checkpointer])
-        del self._hints[:-1]
+        if not isinstance(checkpointer, bool | None):
+            self._hints["checkpointer"] = lambda: [checkpointer]
+        elif part is not None:
+            self._hints["part"] = lambda: checkpointers_of(part)
         self._is_in_a_graph = True
 
     def _beside(self, checkpointer: Any) -> Ledger | None:
@@ -161,8 +161,8 @@ class DefaultLedger:
         if ledger not in self._met[-1:]:
             if ledger not in self._met and ledger is not self._own and self._own.stops():
                 self._lacks_stops.append(ledger)
-            self._met, self._hints = [*(e for e in self._met if e is not ledger), ledger], []
-            _in_use.add(ledger)
+            self._met, self._hints = [*(e for e in self._met if e is not ledger), ledger], {}
+            _all_met.add(ledger)
         return ledger
 
     def _carry_stops(self) -> None:
@@ -174,7 +174,7 @@ class DefaultLedger:
 
     def _candidates(self) -> list[Ledger]:
         """Where a thread may be that this guard has not run, the likeliest first."""
-        in_memory = [each for each in _in_use if not each._durable]
+        in_memory = [each for each in _all_met if not each._durable]
         return list(dict.fromkeys([*self._likeliest(), *reversed(self._met), *in_memory]))
 
     @property
@@ -186,7 +186,7 @@ class DefaultLedger:
 
     def _likeliest(self) -> list[Ledger]:
         """One ledger, unless all that the guard can go by is which graphs there are."""
-        for hint in self._hints:
+        for hint in [*self._hints.values()]:
             for checkpointer in hint():
                 self._beside(checkpointer)
         self._carry_stops()
@@ -328,7 +328,7 @@ class Thread:
         is_a_visit = _TASK_ID.search(task.agent)  # with checkpointer=True, its messages stay
         if is_a_visit and facts.is_recorded and task.agent not in task.run.subagents:
             subagent = Subagent(task.internals.attempts, self.ledger, driver.abandon)
-            task.internals.when_a_subgraph_fails(subagent.fail)
+            task.internals.when_a_subgraph_ends(subagent.end)
             task.run.subagents[task.agent] = subagent
         return driver
 

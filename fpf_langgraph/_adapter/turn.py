@@ -15,7 +15,6 @@ from langchain_core.messages import AnyMessage, ToolMessage
 from langchain_core.tools import BaseTool
 
 from fpf_core._seam import Debt, Turn, Unsettled, objection
-from fpf_core._seam.sensitive import Vault
 from fpf_langgraph._adapter.channel import (
     Pointer,
     Unsaid,
@@ -225,7 +224,7 @@ class GuardedTurn:
         sensitive = self.guard.policy.program.sensitive
         if sensitive:
             saved = await task.load_all(SECRETS) if task.saver else ()
-            self.secrets = Secrets(sensitive, Vault() if task.saver else task.run.vault, saved)
+            self.secrets = Secrets(sensitive, task.run.vault, saved)
         self.calls = [self._call(self.key_of(*each), *each[1:]) for each in proposals]
         if may_be_old and self._thread.old_turn:
             askers = [each[0] for each in proposals]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from fpf_core._seam import MAX_DENIAL_CHARS, Clock, Person
+from fpf_core._seam import MAX_DENIAL_CHARS, Clock, Person, Request
 from fpf_core._seam.sensitive import Masker, SensitiveFields, Vault
 from fpf_core._seam.values import canonical, plain
 from fpf_langgraph._ledger import Ledger
@@ -84,8 +84,7 @@ class Reviewer:
         ahead = {queued.choice["type"] for queued in record.posted} - {"approve"}
         if ahead and (kind, ahead) != ("reject", {"edit"}):
             return RequestChangedError("Someone has just rejected or edited this request.")
-        yeses = sum(queued.choice["type"] == "approve" for queued in record.posted)
-        if kind == "edit" and yeses and all(each.missing <= yeses for each in request.needed):
+        if kind == "edit" and record.posted and _is_met_by(request, record.posted, now):
             return RequestChangedError("Someone has just approved this. You can still reject it.")
         if kind != "reject" and kind not in request.allow:
             return NotAllowedError(f"This request takes only: {', '.join(request.allow)}.")
@@ -190,6 +189,16 @@ class AnswerTaker:
     def _event(self, name: str, record: CallRecord, kind: str) -> Event:
         event = by_the_host(name, **record.about, vote=kind, by=approver_of(self.reviewer.person))
         return event | {"time": self.clock().isoformat()}
+
+
+def _is_met_by(request: Request, yeses: Sequence[QueuedAnswer], now: float) -> bool:
+    """Whether these may be all that it still needs."""
+
+    def count_for(quorum: Any) -> int:
+        alone = replace(request, quorums=(quorum,))
+        return sum(shortfall_of(each.by, alone, now) is None for each in yeses)
+
+    return all(quorum.missing <= count_for(quorum) for quorum in request.needed)
 
 
 def _refusal_for_a_question(record: CallRecord, kind: str) -> AnswerError | None:

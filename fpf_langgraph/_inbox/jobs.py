@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from enum import Enum, auto
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -242,9 +243,10 @@ class Jobs:
         if last and (job.attempts > MOST_ATTEMPTS or not await self._may_follow(last, status)):
             raise NeedsAnOperator from JobError(last.ending(status))
         # Reviews may come from several runs, so those with other settings get a run of their own.
-        settings = due[0].paused.settings if due else memo.get("settings", job.settings)
+        choices = [each.paused.settings for each in (due if is_new else due[:1])]
+        choices = choices or [memo.get("settings", job.settings)]
+        settings, run = await self._prepared(job, thread, status, choices, is_new=is_new)
         due = [each for each in due if not each.is_in_review or each.paused.settings == settings]
-        run = await self._prepared(job, thread, status, settings, is_new=is_new)
         names = sorted({record.thread for record in due} | {*memo.get("threads", ())})
         memo = {
             "after": memo.get("after", _keys_of(status.messages)[-_LAST_MESSAGES:]),
@@ -287,37 +289,29 @@ class Jobs:
         job: Job,
         thread: Thread,
         status: ThreadStatus,
-        settings: Json | None,
+        choices: Sequence[Json | None],
         *,
         is_new: bool,
-    ) -> Callable[[], Any]:
-        """Return a run like the one that asked. Without all its settings, nothing runs.
+    ) -> tuple[Json | None, Callable[[], Any]]:
+        """Return the first of these settings that can be had in full, and a run with them.
 
         A review has no pause to resume, so it gets a new run, in which the guard makes the call.
         """
-        host, woken_for = self.host, Paused(settings=settings).settings_digest
-        if settings is None:
-            needs_a_context = thread.takes_a_context and host.context is None
-            settings = settings_in(status.metadata, needs_a_context=needs_a_context)
-        config = await host.call("config", job.thread_id)
-        context = await host.call("context", job.thread_id)
+        config = await self.host.call("config", job.thread_id)
+        context = await self.host.call("context", job.thread_id)
         if not isinstance(config, Mapping | None):
             raise JobError('config= must give a mapping, such as {"configurable": {...}}')
-        try:
-            run = restored(settings, config or {}, context)
-            run["input"], run["config"]["metadata"][WOKEN] = {} if is_new else None, woken_for
-            resume = thread.prepare(run, settings, status)
-        except MissingSettingsError as error:
-            raise JobError(str(error)) from None
-
-        async def resume_discreetly() -> None:
+        needs_a_context, problems = thread.takes_a_context and self.host.context is None, []
+        for stored in choices:
+            settings = stored or settings_in(status.metadata, needs_a_context=needs_a_context)
             try:
-                await resume()
-            except RunError as error:
-                error.args = (without_the_secrets_of(run["config"], run["context"], str(error)),)
-                raise
-
-        return resume_discreetly
+                run = restored(settings, config or {}, context)
+                run["input"] = {} if is_new else None
+                run["config"]["metadata"][WOKEN] = Paused(settings=stored).settings_digest
+                return stored, partial(_discreetly, thread.prepare(run, settings, status), run)
+            except MissingSettingsError as error:
+                problems.append(str(error))
+        raise JobError(problems[0])
 
     async def _reply(self, job: Job, memo: Json, status: ThreadStatus) -> None:
         """Give the host what the run said. The memo keeps which messages those are until then."""
@@ -387,6 +381,14 @@ class Jobs:
 
     def _is_expired(self, record: CallRecord) -> bool:
         return record.request is not None and record.request.is_expired(self.clock().timestamp())
+
+
+async def _discreetly(resume: Callable[[], Any], run: Json) -> None:
+    try:
+        await resume()
+    except RunError as error:
+        error.args = (without_the_secrets_of(run["config"], run["context"], str(error)),)
+        raise
 
 
 def _has_reached(status: ThreadStatus, record: CallRecord) -> bool:

@@ -34,7 +34,7 @@ from secrets import token_hex
 from typing import Any, Literal, NamedTuple, get_args
 
 from fpf_core._seam import Footprint, Person, Receipt, Record, Request, Shared
-from fpf_core._seam.sensitive import Masker, SensitiveFields, Vault
+from fpf_core._seam.sensitive import STARS, Masker, SensitiveFields, Vault
 from fpf_core._seam.values import digest, plain
 
 Stage = Literal[
@@ -208,6 +208,13 @@ class CallRecord:
         return self.thread, turn_of(self.message)
 
     @property
+    def sensitive_fields(self) -> dict[str, Any]:
+        """The map's, and the arguments that hold a secret by their type."""
+        args = self.args.items() if isinstance(self.args, dict) else ()
+        typed = {name: "mask" for name, value in args if STARS in json.dumps(value)}
+        return typed | (self.sensitive or {})
+
+    @property
     def has_run(self) -> bool:
         """The host's word counts over the error that had left the call unknown."""
         return self.status == "done" and bool((self.result or {}).get("ran", not self.error))
@@ -281,8 +288,8 @@ def settled(key: str, record: CallRecord | None, result: Any, *, ran: bool) -> C
     if len(text) > _MAX_SETTLED_CHARS:
         raise ValueError(f"the result is over {_MAX_SETTLED_CHARS:,} characters; give a summary")
     outcome = {"settled": True, "ran": ran, "result": json.loads(text)}
-    if record.sensitive:
-        masker = Masker(SensitiveFields(record.sensitive), Vault())
+    if record.sensitive_fields:
+        masker = Masker(SensitiveFields(record.sensitive_fields), Vault())
         outcome["result"] = masker.shown(plain(outcome["result"]))
     return record.then("done", result=outcome, applied=False, revision=record.revision + 1)
 

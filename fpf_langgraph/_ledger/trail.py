@@ -53,7 +53,7 @@ def named(by: object) -> dict[str, str | None]:
 def settlement(record: CallRecord, by: str | None) -> Event:
     """A result may repeat a sensitive value that only the thread can recognise, so it stays out."""
     assert record.result
-    result = None if record.sensitive else record.result["result"]
+    result = None if record.sensitive_fields else record.result["result"]
     said = {"ran": record.result["ran"], "result": result, "by": named(by)}
     return by_the_host("settled", **record.about, **said)
 

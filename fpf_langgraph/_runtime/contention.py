@@ -28,7 +28,7 @@ def await_earlier_attempts(judging: Judging, calls: Sequence[Call], event: Event
         record = judging.find(call)
         if record is None and isinstance(event, Propose):
             record = judging.unseen_twin(judging.prepared(call))
-        if record and record.status == "running" and not _is_a_team_mates(judging, record, call):
+        if record and record.status == "running" and not is_a_team_mates(judging, record, call):
             return Wait()
     return None
 
@@ -48,7 +48,7 @@ def obstacle_to(
         why = own.clash([other]) if is_apart and judging.is_ours(record) else None
         why = why or (own.race([other]) if is_apart or is_a_sibling else None)
         if not why and is_apart and own.move and repeats.is_like(record, prepared):
-            why = None if _is_a_team_mates(judging, record, call) else "it is running already"
+            why = None if is_a_team_mates(judging, record, call) else "it is running already"
         if why:
             return Obstacle(why, MAX_WAIT_SECONDS)
     clash = judging.shared and judging.shared.obstacle(key, own, exempt)
@@ -66,7 +66,7 @@ def exempt_call_keys(judging: Judging, callers: Collection[str]) -> set[str]:
     return {*callers, *judging.keys_of_the_turn()}
 
 
-def _is_a_team_mates(judging: Judging, record: CallRecord, call: Call) -> bool:
+def is_a_team_mates(judging: Judging, record: CallRecord, call: Call) -> bool:
     """Agents of one run may each make the same call, and only the map says if they can."""
     is_anothers = record.key != call.key and record.agent != judging.facts.place.agent
     return is_anothers and record.run == judging.facts.run.id

@@ -87,9 +87,10 @@ class Subagent:
     ledger: Ledger
     abandon: Callable[[], None]  # writes that down, and blocks if the ledger does
     has_failed: bool = False
+    has_unread_results: bool = False  # as when middleware ends it in its model's place
 
-    def fail(self) -> None:
-        self.has_failed = True
+    def end(self, has_failed: bool) -> None:
+        self.has_failed |= has_failed or self.has_unread_results
 
 
 @dataclass(eq=False)
@@ -114,7 +115,7 @@ class GraphRun:
 
     @cached_property
     def vault(self) -> Vault:
-        """For a run with no checkpointer, whose thread never leaves this process."""
+        """One for all its agents, since a subagent's reply may repeat a value that it has seen."""
         return Vault()
 
     @cached_property

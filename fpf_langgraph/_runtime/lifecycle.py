@@ -459,6 +459,8 @@ class _Transition:
         if has_effect and self._snapshot.has_lost:
             raise ThreadBusyError(OVERTAKEN)
         twin = judging.unseen_twin(prepared) if has_effect else None
+        if twin and twin.status == "running":
+            twin = None if contention.is_a_team_mates(judging, twin, run.call) else twin
         self._take_back(record)
         if judging.shared:
             judging.shared.start(

@@ -142,10 +142,13 @@ def note_failure(notes: Notes, key: str) -> None:
 
 
 def note_unseen(snapshot: Snapshot, notes: Notes, record: CallRecord) -> None:
-    """Note a move whose result has come late, so that a call like it is answered with that."""
+    """Note a move whose result has come late, so that a call like it is answered with that.
+
+    That ends when a person writes after this turn, in which the model hears of it.
+    """
     note_move(snapshot, notes, record, ())
     if record.key in notes.moves:
-        notes.moves[record.key] = notes.moves[record.key]._replace(is_lost=True, message="")
+        notes.moves[record.key] = notes.moves[record.key]._replace(is_lost=True)
 
 
 def find_lost_moves(notes: Notes, turn: TurnFacts) -> None:
@@ -227,7 +230,8 @@ def _is_lost(move: NotedMove, turn: TurnFacts) -> bool:
 
 
 def _is_in_sight(move: NotedMove, turn: TurnFacts) -> bool:
-    return move.agent == turn.place.agent and turn.since(move.message).is_found
+    is_saved = move.agent == turn.place.agent and move.version <= turn.saved_version
+    return is_saved and turn.since(move.message).is_found
 
 
 def lost_in(notes: Notes) -> set[str]:

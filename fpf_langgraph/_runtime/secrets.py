@@ -50,6 +50,7 @@ class Secrets:
 
     def unsaved(self) -> Json | None:
         """A document with what has been learned since the last, for the caller to save."""
+        self.vault.keep_all_sought()
         masks = [mask for mask in [*self.vault.kept] if mask not in self._saved]
         defaults = {key: made for key, made in [*self._defaults.items()] if key not in self._saved}
         if not (masks or defaults):

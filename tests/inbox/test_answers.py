@@ -131,3 +131,17 @@ def test_an_edit_is_not_taken_behind_the_last_yes_but_a_no_is(plain):
         queue.answer(ask.edit({**SMALL["args"], "amount": 900}), by=as_("bo"))
     queue.answer(ask.reject(), by=as_("bo"))
     assert (sweep(queue), plain.ran) == (1, [])
+
+
+def test_an_edit_is_taken_behind_a_yes_that_is_not_the_last(plain):
+    text = """
+    fpf: 2
+    roles: {finance: {}, legal: {}}
+    transitions: {delete: {tool: delete, approval: [{roles: [finance]}, {roles: [legal]}]}}
+    """
+    plain.build(text, actor="me", unmapped_tools="refuse")
+    plain.say(call("delete", table="logs"))
+    queue, ask = queue_of(plain), plain.ask
+    queue.answer(ask.approve(), by={"id": "ann", "roles": ["finance"]})
+    queue.answer(ask.edit({"table": "tmp"}), by={"id": "lee", "roles": ["legal"]})
+    assert (sweep(queue), plain.ask.actions[0]["args"]["table"], plain.ran) == (1, "tmp", [])

@@ -9,14 +9,15 @@ from langchain.agents import create_agent
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.config import get_config
-from langgraph.graph import START, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Send
 
 from fpf_langgraph import ApprovalQueue, GuardMiddleware, GuardNode, LedgerError
 from fpf_langgraph.testing import ScriptedModel, call
 from tests.inbox.support import eventually, queue_of, sweep
-from tests.plugin.harness import map_of
+from tests.plugin.harness import Agent, map_of
 
 PAUSING = "fpf: 2\ntransitions: {drop: {tool: drop, requires_human_authorization: true}}"
 IN_REVIEW = "fpf: 2\ntransitions: {drop: {tool: drop, approval: [{background: true}]}}"
@@ -150,3 +151,55 @@ def test_a_default_ledger_does_not_pass_for_empty_before_its_graph_is_built(capl
     assert "No other worker has this stop" in caplog.text
     create_agent(ScriptedModel(), [dropping([])], middleware=[guard])
     assert (guard.ledger.unknown(), guard.ledger.stops()) == ([], {None: "incident"})
+
+
+def test_a_review_whose_settings_are_lacking_holds_up_no_other(agent):
+    agent.build(IN_REVIEW, [dropping(agent.ran)])
+    for table, config in [("logs", on("eu", api_key="s3cret")), ("users", on("us"))]:
+        agent.config = config
+        agent.say(call("drop", table=table))
+    agent.model.script[:], queue = ["done"], queue_of(agent)
+    approve_all(queue)
+    assert ([sweep(queue), sweep(queue)], agent.ran) == ([1, 0], [("users", "us")])
+    assert "api_key" in queue.stuck()[0].problem
+
+
+def test_a_subagent_does_not_take_up_the_review_of_the_agent_around_it(is_async):
+    middleware = Agent("middleware", is_async)
+    text = """
+    fpf: 2
+    free_tools: [task]
+    transitions:
+      drop: {tool: drop, approval: [{background: true}]}
+      ship: {tool: ship, requires_human_authorization: true}
+    """
+
+    def ship():
+        """Ship."""
+        middleware.ran.append("ship")
+
+    def task():
+        """Delegate."""
+        return worker.invoke({"messages": ["ship"]})["messages"][-1].text
+
+    middleware.build(text, [dropping(middleware.ran), task])
+    model = ScriptedModel([call("ship"), "Shipped."])
+    worker = create_agent(model, [ship], middleware=[middleware.guard])
+    middleware.say(call("drop", table="logs"), call("task"))
+    queue = queue_of(middleware)
+    approve_all(queue)
+    assert (sweep(queue), middleware.ran, queue.stuck()) == (1, ["ship", ("logs", None)], [])
+
+
+def test_a_guard_in_a_subgraph_finds_its_ledger_before_it_has_run(tmp_path):
+    def built(saver):
+        guard, model = GuardMiddleware(map_of(PAUSING)), ScriptedModel([call("drop", table="a")])
+        builder = StateGraph(MessagesState).add_edge(START, "agent")
+        builder.add_node("agent", create_agent(model, [dropping([])], middleware=[guard]))
+        return guard, builder.compile(saver)
+
+    with SqliteSaver.from_conn_string(f"{tmp_path}/db") as saver:
+        (_, graph), (other, _its_graph) = built(saver), built(saver)
+        graph.invoke({"messages": ["go"]}, on(None))
+        assert len(other.ledger.pending()) == 1
+        other.ledger.close()

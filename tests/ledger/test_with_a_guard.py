@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from langchain_core.tools import tool
 from langgraph.func import entrypoint
+from pydantic import SecretStr
 
 from fpf_langgraph import LedgerError, pending
 from fpf_langgraph._ledger import open_ledger
@@ -191,3 +192,17 @@ def test_a_sensitive_value_that_a_settled_result_repeats_is_not_kept(ledger):
     agent.invoke(None)
     assert "sent" in agent.answers[-1]
     assert card not in str([*ledger.trail(), ledger._queue.records([entry.key])])
+
+
+def test_nor_is_one_that_is_a_secret_by_its_type(ledger):
+    def reset(password: SecretStr):
+        """Reset."""
+        raise TimeoutError
+
+    agent = Agent("middleware", is_async=False)
+    agent.build("fpf: 2\ntransitions: {reset: {tool: reset}}", [reset], ledger=ledger)
+    with pytest.raises(TimeoutError):
+        agent.say(call("reset", password="hunter2-hunter2"))
+    (entry,) = ledger.unknown()
+    ledger.settle(entry.key, {"password": "hunter2-hunter2"})
+    assert "hunter2" not in str([*ledger.trail(), ledger._queue.records([entry.key])])

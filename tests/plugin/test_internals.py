@@ -222,11 +222,11 @@ def test_an_entrypoint_is_told_from_a_graph_and_an_async_run_from_a_sync_one():
     assert entrypoint()(lambda given: here().is_functional).invoke(GO)
 
 
-def test_hooks_before_the_model_are_counted():
+def test_hooks_before_the_model_are_named():
     seen = []
     hook = before_model(lambda state, runtime: seen.append(here().hooks_before_the_model))
     create_agent(ScriptedModel(["done"]), middleware=[hook]).invoke({"messages": ["go"]})
-    assert seen == [1]
+    assert seen == [{hook.name}]
 
 
 def test_an_answer_with_no_id_that_is_taken_reaches_no_question():
@@ -374,13 +374,13 @@ def test_a_subgraphs_failure_is_told_and_its_pause_is_not(is_async, ending, fail
     told = []
 
     def work(state):
-        here().when_a_subgraph_fails(lambda: told.append(True))
+        here().when_a_subgraph_ends(told.append)
         ending()
 
     graph = builder_of(builder_of(work).compile()).compile(InMemorySaver())
     with suppress(ZeroDivisionError):
         asyncio.run(graph.ainvoke(GO, CONFIG)) if is_async else graph.invoke(GO, CONFIG)
-    assert told == [True] * fails
+    assert [*filter(None, told)] == [True] * fails
 
 
 def test_a_subgraph_knows_which_attempt_the_task_around_it_is_at():

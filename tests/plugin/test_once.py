@@ -133,6 +133,7 @@ class TestAnOutcomeThatIsUnknown:
             (http_error(409), True),
             (MCPError(-32602, "invalid parameters"), True),
             (http_error(408), False),
+            (http_error(499), False),
             (http_error(504), False),
             (MCPError(-32603, "the server returned an error"), False),
             (KeyError("a bug halfway"), False),

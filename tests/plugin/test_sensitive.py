@@ -459,3 +459,24 @@ def test_shadow_mode_masks_a_sensitive_constant(bank):
     (decision,) = bank.agent.log
     assert decision["legal"]
     assert decision["facts"]["constants"] == {"card_number": "**********4242", "pin": "**********"}
+
+
+@pytest.mark.parametrize("first", [call("pay", card="4111111111114242"), call("wallet")])
+def test_a_value_stays_hidden_in_a_later_runs_text(agent, first):
+    text = """
+    fpf: 2
+    sensitive: {card: last4}
+    free_tools: [pay, wallet]
+    transitions: {note: {tool: note, requires_human_authorization: true}}
+    """
+
+    def named(name):
+        def run(card: str = "", text: str = ""):
+            return {"card": "4111111111114242"} if name == "wallet" else "done"
+
+        return tool(name, description="A tool.")(run)
+
+    agent.build(text, [*map(named, ("pay", "wallet", "note"))]).say(first)
+    agent.say(call("note", text="paid by 4111111111114242"))
+    assert agent.ask.actions[0]["args"]["text"] == "paid by **********4242"
+    assert "4111111111114242" not in str([*agent.guard.ledger.trail()])

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import takewhile
 from typing import Annotated, Any, NotRequired, Unpack
 
 from langchain.agents.middleware import (
@@ -15,9 +16,10 @@ from langchain.agents.middleware import (
     AgentState,
     ModelRequest,
     ModelResponse,
+    ModelRetryMiddleware,
 )
 from langchain.agents.middleware.types import PrivateStateAttr
-from langchain_core.messages import AIMessage, AnyMessage
+from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 from langchain_core.tools import BaseTool
 from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt
@@ -134,6 +136,7 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         # A thread that an earlier release paused under this option waits in a node of its own.
         self._has_a_node = bool(options.get("batch_asks"))
         self._can_start_over = True  # or else a run that another has overtaken raises
+        self._is_behind_retries = False  # of the model, which end in a reply if they all fail
         self._reviewed_elsewhere: set[str] = set()  # tools that other middleware asks about
 
     @property
@@ -162,6 +165,8 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
                 for each in agent.middleware:
                     self._reviewed_elsewhere.update(getattr(each, "interrupt_on", ()))
                 self.__class__ = handing_over(type(self))  # type: ignore[arg-type]
+            before = takewhile(lambda each: each is not self, agent.middleware)
+            self._is_behind_retries |= any(isinstance(m, ModelRetryMiddleware) for m in before)
             self._can_start_over &= not loses_a_jump(agent.middleware)
             if self._has_a_node and not isinstance(self, AsksInANode):
                 kind: Any = type(self)
@@ -176,6 +181,8 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
     def state_schema(self) -> type[Any]:  # type: ignore[override]
         """`create_agent` reads this once it has chained its tool wrappers."""
         agent = agent_being_built()
+        if agent and not agent.checkpointer:  # a graph around it may have one
+            self._guard.expect(part=agent.tool_node)
         if agent and tool_wrappers_around(self, agent.middleware)[0]:
             around_the_wrappers(agent.tool_node, outermost, outermost_async)
         return _AgentState
@@ -199,6 +206,8 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         try:
             return await self._reply(io, request, handler)
         except LedgerError as error:
+            if not self._is_behind_retries:
+                raise
             raise UncaughtLedgerError(*error.args) from error
 
     async def _reply(self, io: IO, request: ModelRequest[Any], handler: ModelHandler) -> Any:
@@ -233,8 +242,11 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         guided = await self._guided(io, request, messages, talk.owed_tools if talk else ())
         ask = partial(_ask_until_readable, partial(self._ask_and_hold, io, handler))
         if talk and talk.has_the_last_word:
-            return await ask_until_nothing_is_owed(talk, guided, ask)
-        return await ask(guided)
+            ask = partial(ask_until_nothing_is_owed, talk, ask=ask)
+        response = await ask(guided)
+        if "|" in get_config()["configurable"]["checkpoint_ns"]:  # it is in a subgraph
+            _note_unread_results(GraphTask(get_config(), io), False)
+        return response
 
     async def _guided(
         self,
@@ -345,6 +357,9 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
             if turn.driver.progress.concluded >= {each.key for each in turn.calls}:
                 task.run.shared.pop(_name_of_the_turn(task, latest), None)  # it holds the history
             is_structured = state.get("structured_response") is not None
+            is_the_reply = is_structured or bool(request.tool and request.tool.return_direct)
+            if isinstance(output, ToolMessage) and not is_the_reply:
+                _note_unread_results(task, True)
             if is_structured or any(tool.return_direct for tool in runtime.tools):
                 ending = Ending(turn, task, request, execution.report, is_held=bool(held))
                 return await ending.output(output, update)
@@ -395,6 +410,12 @@ async def _ask_until_readable(ask: ModelHandler, request: ModelRequest[Any]) -> 
         exchange += [*response.result[:-1], *answered]
         request = request.override(messages=[*request.messages, *answered])
     return ModelResponse([*exchange, AIMessage(STOPPED)])
+
+
+def _note_unread_results(task: GraphTask, are_unread: bool) -> None:
+    """A subagent that ends before its model has read a result tells nobody of its moves."""
+    if subagent := task.run.subagents.get(task.agent):
+        subagent.has_unread_results = are_unread
 
 
 def _name_of_the_turn(task: GraphTask, latest: ModelTurn) -> tuple[object, ...]:
