@@ -78,12 +78,13 @@ class Signature:
 
         That value is the one in `shown`, if a person has been shown this call.
         """
-        given, made_up = self.own(proposed), []
+        given, made_up = self.own(proposed), list[Path]()
         try:
             arguments = self._parse(given)
+            made_up += arguments.defaults
             if arguments.received != given:
                 again = self._parse(given).received
-                made_up = [*_differences(arguments.received, again), *arguments.defaults]
+                made_up += _differences(arguments.received, again)
                 shown = again if shown is None else shown
             if shown is not None and shown != arguments.received:
                 arguments = self._parse(_pinned(given, shown, arguments.received))
@@ -305,15 +306,17 @@ def _without(nulls: set[str], values: Mapping[str, Any], depth: int) -> dict[str
 
 
 def _made_by_factories(value: Any, at: Path = ()) -> Iterator[Path]:
-    """The paths of the single values that were made afresh. A clock gives the same one twice."""
+    """The paths of the single values that a factory has given, or would. It may read a clock."""
     if isinstance(value, BaseModel):
         for name, field in type(value).model_fields.items():
             held, inside = getattr(value, name), at if isinstance(value, RootModel) else (*at, name)
-            is_made = field.default_factory and name not in value.model_fields_set
-            if is_made and not isinstance(held, BaseModel | dict | list | set | tuple):
-                yield inside
-            else:
+            if isinstance(held, BaseModel | dict | list | set | tuple):
                 yield from _made_by_factories(held, inside)
+            elif field.default_factory and (
+                name not in value.model_fields_set
+                or held == field.get_default(call_default_factory=True, validated_data=vars(value))
+            ):
+                yield inside
     elif isinstance(value, dict | list | tuple):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _made_by_factories(item, (*at, key))

@@ -55,7 +55,7 @@ class Missed(NamedTuple):
         return mended
 
 
-async def catch_up(guard: Guard, io: IO, state: Any) -> Missed:
+async def catch_up(guard: Guard, io: IO, state: Any, *, is_heard: bool = True) -> Missed:
     """Wait out any run that a person has written past, and withdraw what it left waiting.
 
     It costs one reading of the ledger in a run, and only if the conversation shows a need.
@@ -71,7 +71,8 @@ async def catch_up(guard: Guard, io: IO, state: Any) -> Missed:
     if name not in task.run.shared:
         turn = await GuardedTurn.open(guard, task, state, calls, {})
         with turn.keyed():
-            await turn.handle(task, CatchUp(cuts_in=cuts_in and task.facts.has_input))
+            tells = turn.calls[len(unanswered) :] if is_heard and task.facts.has_input else ()
+            await turn.handle(task, CatchUp(tells=tells, cuts_in=cuts_in and task.facts.has_input))
         if turn.later_checkpoint and task.facts.has_input:
             return Missed(later_state=turn.later_checkpoint.checkpoint["channel_values"])
         missed = _missed(guard, turn, calls, len(unanswered))
@@ -104,7 +105,10 @@ def with_the_later_run(state: Mapping[str, Any], later: Mapping[str, Any]) -> li
     if is_changed or not isinstance(later.get("messages"), list):
         raise ThreadBusyError(OVERTAKEN)
     theirs = {message.id for message in later["messages"]}
-    return [*later["messages"], *(each for each in state["messages"] if each.id not in theirs)]
+    own = [each for each in state["messages"] if each.id not in theirs]
+    if not own:  # that run has answered them too
+        raise ThreadBusyError(OVERTAKEN)
+    return [*later["messages"], *own]
 
 
 def _cuts_in(guard: Guard, task: GraphTask, messages: Sequence[AnyMessage]) -> bool:
@@ -154,6 +158,6 @@ def _terse(missed: Missed) -> Missed:
 
 async def _catch_up_quietly(guard: Guard, state: Any) -> None:
     try:
-        await catch_up(guard, ASYNC, state)
+        await catch_up(guard, ASYNC, state, is_heard=False)
     except Exception:  # the next turn does the same
         logger.warning("An ask could not be withdrawn", exc_info=True)

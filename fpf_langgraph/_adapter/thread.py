@@ -1,6 +1,5 @@
 """Finds a thread: its generation, the ledger that it is kept in, and its state there."""
 
-import re
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -45,7 +44,7 @@ from fpf_langgraph._runtime.driver import (
 from fpf_langgraph._runtime.io import IO, SYNC
 from fpf_langgraph._runtime.lifecycle import preview
 from fpf_langgraph._runtime.policy import Policy
-from fpf_langgraph._runtime.repeats import is_in_doubt
+from fpf_langgraph._runtime.repeats import is_in_doubt, node_of
 from fpf_langgraph._runtime.reporting import logger
 from fpf_langgraph._runtime.snapshot import Draft, Progress, RunFacts, Snapshot, TurnFacts
 from fpf_langgraph._runtime.state import (
@@ -57,8 +56,6 @@ from fpf_langgraph._runtime.state import (
     ThreadState,
     document_of,
 )
-
-_TASK_ID = re.compile(":[^|]*")  # in a namespace
 
 _SEVERAL_LEDGERS = (
     "this map shares a budget or evidence between threads, and the guard has met checkpointers in"
@@ -325,7 +322,7 @@ class Thread:
             least_version=self.least_version,
             has_own_key=self.has_own_key,
         )
-        is_a_visit = _TASK_ID.search(task.agent)  # with checkpointer=True, its messages stay
+        is_a_visit = node_of(task.agent) != task.agent  # with checkpointer=True, its messages stay
         if is_a_visit and facts.is_recorded and task.agent not in task.run.subagents:
             subagent = Subagent(task.internals.attempts, self.ledger, driver.abandon)
             task.internals.when_a_subgraph_ends(subagent.end)
@@ -412,11 +409,11 @@ class Thread:
         """
         if self.edits or self.policy.shares_state:
             return
-        shown, node = {message.id for message in messages}, _TASK_ID.sub("", task.agent)
+        shown, node = {message.id for message in messages}, node_of(task.agent)
         moves = [
             move
             for move in known.notes.moves.values()
-            if turn_of(move.message) in shown and _TASK_ID.sub("", move.agent) == node
+            if turn_of(move.message) in shown and node_of(move.agent) == node
         ]
         if moves:
             last = self.place._replace(agent=max(moves, key=lambda move: move.version).agent)

@@ -101,7 +101,7 @@ class GraphRun:
     has_paused: Callable[[], bool] = lambda: False  # though its caller may have yet to let it end
     halt_if_idle: Callable[[float], bool] = lambda _: False  # if so long unread; True if it did
     has_lost: bool = False  # another run has moved the thread on, so this one makes no move
-    has_taken_over: bool = False  # from a stream that was abandoned, which counts as a crash
+    has_taken_over: bool = False  # from an abandoned stream, or a run whose messages it has merged
     has_ended: bool = False
     pin: Identity | None = None  # what a resumed agent leaves for the agents that follow it
     answered: set[str | None] = field(default_factory=set)  # its answers that have been applied

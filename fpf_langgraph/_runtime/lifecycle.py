@@ -773,13 +773,16 @@ class _Transition:
             if not progress.asks_the_user:  # or else it goes on at their yes
                 self._judging.turn().end()
             late = [record for record in self._draft.records.values() if record.untold]
-            self._draft.records.update((r.key, r.but(untold=False)) for r in late)
-            for record in (
-                each for each in late if each.has_run
-            ):  # the model is not given their results
-                repeats.note_unseen(self._snapshot, self._draft.notes, record)
+            self._tell_of(late)
             progress.is_over, progress.late = True, (*progress.late, *late)
         return report
+
+    def _tell_of(self, late: Sequence[CallRecord]) -> None:
+        """The model hears that these calls have ended, and is not given their results."""
+        for record in late:
+            self._draft.records[record.key] = record.but(untold=False)
+            if record.has_run:
+                repeats.note_unseen(self._snapshot, self._draft.notes, record)
 
     def _has_ended(self, call: Call) -> bool:
         """A sibling may have ended in an earlier run, or be refused by a task yet to come."""
@@ -803,6 +806,7 @@ class _Transition:
                 # A run that is still at this call must find that the model has been told so.
                 unmade = self._judging.record(call).but(status="withdrawn")
                 self._judging.write(unmade, tool=call.name, args={})
+        self._tell_of([r for r in map(self._judging.find, event.tells) if r and r.untold])
         return Done()
 
     def _leave(self, event: Leave) -> Done:

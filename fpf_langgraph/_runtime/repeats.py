@@ -23,7 +23,7 @@ from contextlib import suppress
 from typing import Any
 
 from fpf_core._seam import Repeat
-from fpf_core._seam.sensitive import real
+from fpf_core._seam.sensitive import STARS, real
 from fpf_core._seam.values import canonical, compact, cut, digest, plain
 from fpf_langgraph._ledger.records import BY_CODE, SAME_AS, CallRecord, turn_of
 from fpf_langgraph._runtime.calls import Code, Prepared
@@ -35,6 +35,7 @@ MAY_HAVE_RUN = "the same call was made before, and it is not known whether it to
 _RAN = "the same call has run already, in a part of the conversation that is no longer here"
 _EDITED = ". A reviewer had edited it to {}"
 
+_TASK_ID = re.compile(":[^|]*")  # in a namespace
 _HALF_A_PAIR = re.compile("[\ud800-\udfff]")
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -144,11 +145,15 @@ def note_failure(notes: Notes, key: str) -> None:
 def note_unseen(snapshot: Snapshot, notes: Notes, record: CallRecord) -> None:
     """Note a move whose result has come late, so that a call like it is answered with that.
 
-    That ends when a person writes after this turn, in which the model hears of it.
+    The model hears of it in this turn or, outside one, beside the call itself. Once it has replied
+    and a person has written again, it has seen the move.
     """
     note_move(snapshot, notes, record, ())
-    if record.key in notes.moves:
-        notes.moves[record.key] = notes.moves[record.key]._replace(is_lost=True)
+    turn, move = snapshot.turn, notes.moves.get(record.key)
+    if move and not turn.message:
+        move = move._replace(message=record.message or "", version=turn.saved_version)
+    if move:
+        notes.moves[record.key] = move._replace(is_lost=True)
 
 
 def find_lost_moves(notes: Notes, turn: TurnFacts) -> None:
@@ -230,8 +235,15 @@ def _is_lost(move: NotedMove, turn: TurnFacts) -> bool:
 
 
 def _is_in_sight(move: NotedMove, turn: TurnFacts) -> bool:
-    is_saved = move.agent == turn.place.agent and move.version <= turn.saved_version
-    return is_saved and turn.since(move.message).is_found
+    """Whether this conversation shows how the move ended, and a model has gone on from there."""
+    is_saved = move.agent != turn.place.agent or move.version <= turn.saved_version
+    is_here = node_of(move.agent) == node_of(turn.place.agent) and turn.since(move.message).is_found
+    return is_saved and is_here and not (move.prompt and move.prompt in turn.open_prompts())
+
+
+def node_of(agent: str) -> str:
+    """An agent's name without the ids of its tasks, which are new at each visit."""
+    return _TASK_ID.sub("", agent)
 
 
 def lost_in(notes: Notes) -> set[str]:
@@ -304,9 +316,11 @@ def is_like(record: CallRecord, prepared: Prepared) -> bool:
     """Whether a tool would take this call for the one that was started under the record."""
     if record.tool != prepared.proposal.tool or prepared.proposal.objection:
         return False
-    if record.fingerprint is None:  # an earlier release started it
-        return canonical(record.args) == canonical(prepared.shown)
-    return record.fingerprint == fingerprint_of(prepared)
+    if record.fingerprint == fingerprint_of(prepared):
+        return True
+    # An earlier release kept no fingerprint. And a value may have been a default only back then.
+    args = canonical(record.args)
+    return args == canonical(prepared.shown) and (record.fingerprint is None or STARS not in args)
 
 
 def is_in_doubt(record: CallRecord) -> bool:

@@ -14,12 +14,14 @@ from fpf_core._seam import objection
 from fpf_core._seam.sensitive import (
     STARS,
     Masker,
+    Secret,
     SensitiveFields,
     Unmatched,
     Vault,
     has_a_lost_secret,
     real,
     secrets_in,
+    with_leaves,
 )
 from fpf_core._seam.values import plain
 from fpf_langgraph._runtime.answers import VoidAnswer
@@ -71,7 +73,9 @@ class Secrets:
         """A call with arguments that may be masks. Its tool gets their real values."""
         restored = self.vault.restored(masked)
         call = make(real(self.masker.concealed(restored)))
-        return replace(call, prepare=_Hiding(self, call, restored, self._defaults))
+        # Text that only repeats a secret was judged as plain text, and must be so again.
+        stored = with_leaves(restored, lambda leaf: leaf.value if _is_an_echo(leaf) else leaf)
+        return replace(call, prepare=_Hiding(self, call, stored, self._defaults))
 
     def hidden(self, prepared: Prepared, already: Json | None = None) -> Prepared:
         """`already` has secrets that the call was made of, under whatever names."""
@@ -99,6 +103,10 @@ class Secrets:
         except ValueError as error:
             raise VoidAnswer(f"The edit cannot be used: {error}.") from None
         return {"name": edit["name"], "args": self.masker.for_storage(args)}
+
+
+def _is_an_echo(leaf: Any) -> bool:
+    return isinstance(leaf, Secret) and leaf.is_echo and not leaf.is_lost
 
 
 @dataclass(frozen=True, slots=True)

@@ -203,3 +203,17 @@ def test_a_guard_in_a_subgraph_finds_its_ledger_before_it_has_run(tmp_path):
         graph.invoke({"messages": ["go"]}, on(None))
         assert len(other.ledger.pending()) == 1
         other.ledger.close()
+
+
+def test_a_review_runs_though_its_text_repeats_a_sensitive_value(agent):
+    def wallet():
+        """Give the card."""
+        return {"card": "4111111111114242"}
+
+    text = f"{IN_REVIEW}\nsensitive: {{card: last4}}\nfree_tools: [wallet]"
+    agent.build(text, [dropping(agent.ran), wallet])
+    agent.say(call("wallet"), call("drop", table="of 4111111111114242"))
+    agent.model.script[:], queue = ["done"], queue_of(agent)
+    assert "4111111111114242" not in str(queue.ledger.pending())
+    approve_all(queue)
+    assert (sweep(queue), agent.ran) == (1, [("of 4111111111114242", None)])

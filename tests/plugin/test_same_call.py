@@ -1,7 +1,8 @@
 """What counts as the same call, and what the model hears of one in doubt. Models are scripted."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from threading import Barrier
+from threading import Barrier, Event
 
 import pytest
 from langchain.agents import create_agent
@@ -11,11 +12,13 @@ from langchain.agents.middleware import (
     ToolRetryMiddleware,
 )
 from langchain_core.tools import tool
+from langgraph.graph import START, MessagesState, StateGraph
 from pydantic import BaseModel, Field
 
 from fpf_langgraph import idempotency_key
 from fpf_langgraph.testing import ScriptedModel, call
-from tests.plugin.harness import map_of
+from tests.inbox.support import eventually
+from tests.plugin.harness import Agent, map_of
 
 PAYING = "fpf: 2\ntransitions: {pay: {tool: pay}}"
 DELEGATING = f"{PAYING}\nfree_tools: [task]"
@@ -157,3 +160,85 @@ def test_team_mates_that_make_like_calls_at_once_have_a_key_each(middleware):
 
     delegating(middleware, pay, lambda _: "done").say([call("task", job=job) for job in "ab"])
     assert len(set(middleware.ran)) == 2
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "runs"),
+    [({}, {"day": 0}, 1), ({"day": 0}, {}, 1), ({"day": 0}, {"day": 0}, 1), ({}, {"day": 7}, 2)],
+)
+@pytest.mark.parametrize("has_moved", [False, True])
+def test_a_factorys_default_may_be_spelled_out(agent, first, then, runs, has_moved):
+    class Payment(BaseModel):
+        day: int = Field(default_factory=lambda: has_moved * len(agent.ran))
+
+    @tool(args_schema=Payment)
+    def pay(day=None):
+        """Pay."""
+        agent.ran.append(day)
+        raise TimeoutError
+
+    agent.build(PAYING, [pay])
+    for args in (first, then):
+        with suppress(TimeoutError):
+            agent.say(call("pay", **args))
+    assert len(agent.ran) == runs
+
+
+@pytest.mark.parametrize("ran", [True, False])
+def test_a_settlement_is_told_once_and_then_counts_as_seen(middleware, ran):
+    key = in_doubt(middleware, PAYING)
+    middleware.guard.ledger.settle(key, ran=ran)
+    middleware.say()
+    middleware.say(PAY)
+    assert (middleware.ran, middleware.model.requests[-1][-1].text) == ([5, 5], "paid, ref 8841")
+
+
+def test_it_is_not_seen_until_the_model_has_replied_and_the_user_has_written(middleware):
+    key = in_doubt(middleware, PAYING)
+    middleware.guard.ledger.settle(key)
+    middleware.model.script[:] = []
+    with pytest.raises(Exception, match="script"):
+        middleware.invoke({"messages": ["Did it go?"]})
+    middleware.say(PAY)
+    assert middleware.ran == [5]
+
+
+def test_an_agent_that_is_a_node_may_repeat_what_an_earlier_visit_has_shown(middleware):
+    limit = [ModelCallLimitMiddleware(run_limit=1)]
+    saver, middleware.checkpointer = middleware.checkpointer, None
+    middleware.build(PAYING, [paying(middleware)], outer=limit)
+    builder = StateGraph(MessagesState).add_node("agent", middleware.graph)
+    middleware.graph = builder.add_edge(START, "agent").compile(saver)
+    for _ in range(2):
+        middleware.say(PAY)
+    assert middleware.ran == [5, 5]
+
+
+def test_a_message_during_a_run_is_answered_though_an_earlier_outcome_is_unknown():
+    agent, is_paying, has_written = Agent("middleware", is_async=False), Event(), Event()
+
+    def pay(amount: int):
+        """Pay."""
+        if amount < 0:
+            raise TimeoutError
+        is_paying.set()
+        has_written.wait(30)
+
+    def reply(messages):
+        amounts = {"first": -1, "second": 1}
+        return call("pay", amount=amounts[text]) if (text := messages[-1].text) in amounts else "ok"
+
+    def say(text):
+        return agent.invoke({"messages": [text]}, agent.config | {"recursion_limit": 20})
+
+    agent.model = ScriptedModel(reply)
+    agent.build(PAYING, [pay], inner=[ToolRetryMiddleware(max_retries=0)])
+    say("first")
+    with ThreadPoolExecutor() as pool:
+        second = pool.submit(say, "second")
+        eventually(lambda: is_paying.is_set() and agent.values["messages"][-1].type == "ai")
+        third = pool.submit(say, "third")
+        eventually(lambda: agent.values["messages"][-1].text == "third")
+        has_written.set()
+        second.result()
+        assert [each.text for each in third.result()["messages"][-2:]] == ["third", "ok"]

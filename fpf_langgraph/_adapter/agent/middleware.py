@@ -235,6 +235,7 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
             talk = await Conversation.at(guard, io, state, partial(tools_at_hand, request))
         own = await talk.own_turn() if talk else None
         if own:
+            _note_that_it_has_replied(io)
             said = self._held(io, state, [own.message] if own.message else [])
             return responding(said, own.update)
         if guard.is_stuck(state):
@@ -244,8 +245,7 @@ class GuardMiddleware(Wrapping, AgentMiddleware[Any, Any, Any]):
         if talk and talk.has_the_last_word:
             ask = partial(ask_until_nothing_is_owed, talk, ask=ask)
         response = await ask(guided)
-        if "|" in get_config()["configurable"]["checkpoint_ns"]:  # it is in a subgraph
-            _note_unread_results(GraphTask(get_config(), io), False)
+        _note_that_it_has_replied(io)
         return response
 
     async def _guided(
@@ -416,6 +416,11 @@ def _note_unread_results(task: GraphTask, are_unread: bool) -> None:
     """A subagent that ends before its model has read a result tells nobody of its moves."""
     if subagent := task.run.subagents.get(task.agent):
         subagent.has_unread_results = are_unread
+
+
+def _note_that_it_has_replied(io: IO) -> None:
+    if "|" in get_config()["configurable"]["checkpoint_ns"]:  # it is in a subgraph
+        _note_unread_results(GraphTask(get_config(), io), False)
 
 
 def _name_of_the_turn(task: GraphTask, latest: ModelTurn) -> tuple[object, ...]:

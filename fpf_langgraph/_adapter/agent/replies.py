@@ -77,7 +77,8 @@ def responding(messages: list[Any], update: Json) -> ExtendedModelResponse[Any]:
 
 def starting_over(io: IO, messages: Sequence[AnyMessage]) -> ExtendedModelResponse[Any]:
     """Replace the thread's messages with these, and come back to the model through every hook."""
-    GraphTask(get_config(), io).run.has_lost = False
+    run = GraphTask(get_config(), io).run
+    run.has_lost, run.has_taken_over = False, True
     update = {"messages": [RemoveMessage(REMOVE_ALL_MESSAGES), *messages], "jump_to": "model"}
     return responding([], update)
 
