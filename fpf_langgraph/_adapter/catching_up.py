@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
+from langchain_core.messages import AnyMessage, ToolMessage
 
 from fpf_langgraph._adapter import results
 from fpf_langgraph._adapter.channel import KEY
@@ -14,8 +14,7 @@ from fpf_langgraph._adapter.messages import (
     ends_in_two_prompts,
     error_message,
     find_latest_turn,
-    note_in,
-    note_on,
+    put_before,
     unanswered_calls,
     with_every_call_answered,
 )
@@ -38,21 +37,13 @@ class Missed(NamedTuple):
     """What has happened that a run's own messages do not show."""
 
     answers: Mapping[tuple[str, str], ToolMessage] = {}  # by the ids of a message and its call
-    endings: Mapping[tuple[str, str], str] = {}  # of the calls whose answers leave them in doubt
     later_state: Mapping[str, Any] | None = None  # that another run has saved meanwhile
 
     def added_to(self, messages: Sequence[AnyMessage]) -> list[AnyMessage]:
         """The messages with every call answered. Raises `ThreadBusyError`."""
         if self.later_state is not None:
             raise ThreadBusyError(OVERTAKEN)
-        mended, asker = with_every_call_answered(messages, self.answers), ""
-        for at, message in enumerate(mended if self.endings else ()):
-            if isinstance(message, AIMessage):
-                asker = message.id or ""
-            elif isinstance(message, ToolMessage) and (asker, message.tool_call_id) in self.endings:
-                mended[at], ending = message.model_copy(), self.endings[asker, message.tool_call_id]
-                note_on(mended[at], note_in(message).get("map", ""), news=[ending])
-        return mended
+        return with_every_call_answered(messages, self.answers)
 
 
 async def catch_up(guard: Guard, io: IO, state: Any, *, is_heard: bool = True) -> Missed:
@@ -70,13 +61,14 @@ async def catch_up(guard: Guard, io: IO, state: Any, *, is_heard: bool = True) -
     name = ("missed", task.agent)
     if name not in task.run.shared:
         turn = await GuardedTurn.open(guard, task, state, calls, {})
+        may_redact = task.internals.hooks_before_the_model - _REDACT_NOTHING
+        is_told = is_heard and task.facts.has_input and not may_redact
         with turn.keyed():
-            tells = turn.calls[len(unanswered) :] if is_heard and task.facts.has_input else ()
+            tells = turn.calls[len(unanswered) :] if is_told else ()
             await turn.handle(task, CatchUp(tells=tells, cuts_in=cuts_in and task.facts.has_input))
         if turn.later_checkpoint and task.facts.has_input:
             return Missed(later_state=turn.later_checkpoint.checkpoint["channel_values"])
         missed = _missed(guard, turn, calls, len(unanswered))
-        may_redact = task.internals.hooks_before_the_model - _REDACT_NOTHING
         task.run.shared[name] = _terse(missed) if may_redact else missed
     return task.run.shared[name]  # type: ignore[no-any-return]
 
@@ -124,14 +116,16 @@ def _missed(
     guard: Guard, turn: GuardedTurn, calls: Sequence[tuple[str, int, Any]], unanswered: int
 ) -> Missed:
     """What the ledger knows of these calls. The first have no answer, and the rest one in doubt."""
-    records, answers, endings = turn.records, {}, {}
+    records, answers = turn.records, {}
     for at, (call, (asker, _, proposed)) in enumerate(zip(turn.calls, calls, strict=True)):
         record = records.get(call.key)
-        if at >= unanswered:
-            if record and record.status == "done":
-                endings[asker, call.id] = wording.late_text(record.tool, has_run=record.has_run)
-        elif record and record.status in STARTED:
-            answers[asker, call.id] = results.answer_from(record, proposed, guard.messages_key)
+        if at >= unanswered and not (record and record.status == "done"):
+            continue
+        if record and record.status in STARTED:
+            answer = results.answer_from(record, proposed, guard.messages_key)
+            if record.edit:
+                put_before(answer, wording.edit_text(record.tool, record.args))
+            answers[asker, call.id] = answer
         elif record and record.status == "failed":
             told = f"Error: {record.error}" if record.error else wording.UNHEARD
             answers[asker, call.id] = error_message(proposed, told)
@@ -140,7 +134,7 @@ def _missed(
             answers[asker, call.id] = error_message(proposed, told)
         elif has_moves_inside(turn.driver.state.notes, call.key):
             answers[asker, call.id] = error_message(proposed, wording.UNHEARD)
-    return Missed(answers, endings)
+    return Missed(answers)
 
 
 def _terse(missed: Missed) -> Missed:

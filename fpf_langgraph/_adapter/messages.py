@@ -243,7 +243,8 @@ def with_every_call_answered(
 ) -> list[AnyMessage]:
     """Providers reject a request unless each call is directly followed by its answer.
 
-    `known` has answers for some calls that lack one, by the ids of the message and of the call.
+    `known` has answers for some calls that lack one or are in doubt, by the ids of the message and
+    of the call.
     """
     mended: list[AnyMessage] = []
     waiting: list[Any] = []  # not by id, as some providers leave every id empty
@@ -266,7 +267,9 @@ def with_every_call_answered(
                 if (call["id"] or "") == message.tool_call_id:
                     del waiting[at]
                     break
-            mended.append(message)
+            truth = known and _is_in_doubt(message) and known.get((asker, message.tool_call_id))
+            said = {"content": truth.content, "status": truth.status} if truth else None
+            mended.append(message.model_copy(update=said) if said else message)
         elif isinstance(message, AIMessage):
             if waiting or held_back:
                 close_turn()

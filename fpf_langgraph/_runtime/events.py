@@ -140,7 +140,7 @@ class CatchUp(Event):
     """The turn's calls have no answers, and the conversation has gone on."""
 
     keys: Collection[str] = ()  # of other calls, whose records the caller wants to see
-    tells: Sequence[Call] = ()  # those whose endings the model is about to be told
+    tells: Sequence[Call] = ()  # those whose results the model is about to be shown
     cuts_in: bool = False  # on an earlier run, which must make no move if it is still going on
 
 

@@ -773,16 +773,18 @@ class _Transition:
             if not progress.asks_the_user:  # or else it goes on at their yes
                 self._judging.turn().end()
             late = [record for record in self._draft.records.values() if record.untold]
-            self._tell_of(late)
+            self._tell_of(late, with_results=False)
             progress.is_over, progress.late = True, (*progress.late, *late)
         return report
 
-    def _tell_of(self, late: Sequence[CallRecord]) -> None:
-        """The model hears that these calls have ended, and is not given their results."""
+    def _tell_of(self, late: Sequence[CallRecord], *, with_results: bool) -> None:
+        """The model hears that these calls have ended."""
         for record in late:
             self._draft.records[record.key] = record.but(untold=False)
             if record.has_run:
-                repeats.note_unseen(self._snapshot, self._draft.notes, record)
+                repeats.note_unseen(
+                    self._snapshot, self._draft.notes, record, is_shown=with_results
+                )
 
     def _has_ended(self, call: Call) -> bool:
         """A sibling may have ended in an earlier run, or be refused by a task yet to come."""
@@ -806,7 +808,9 @@ class _Transition:
                 # A run that is still at this call must find that the model has been told so.
                 unmade = self._judging.record(call).but(status="withdrawn")
                 self._judging.write(unmade, tool=call.name, args={})
-        self._tell_of([r for r in map(self._judging.find, event.tells) if r and r.untold])
+        unshown = {key for key, move in self._draft.notes.moves.items() if not move.message}
+        records = filter(None, map(self._judging.find, event.tells))
+        self._tell_of([r for r in records if r.untold or r.key in unshown], with_results=True)
         return Done()
 
     def _leave(self, event: Leave) -> Done:

@@ -142,18 +142,17 @@ def note_failure(notes: Notes, key: str) -> None:
         notes.moves[key] = notes.moves[key]._replace(call_id=None)
 
 
-def note_unseen(snapshot: Snapshot, notes: Notes, record: CallRecord) -> None:
+def note_unseen(snapshot: Snapshot, notes: Notes, record: CallRecord, *, is_shown: bool) -> None:
     """Note a move whose result has come late, so that a call like it is answered with that.
 
-    The model hears of it in this turn or, outside one, beside the call itself. Once it has replied
-    and a person has written again, it has seen the move.
+    If the result `is_shown` beside its call, that ends once the model has replied and a person has
+    written again. A model that has heard only that it ran may yet call again for the result.
     """
     note_move(snapshot, notes, record, ())
-    turn, move = snapshot.turn, notes.moves.get(record.key)
-    if move and not turn.message:
-        move = move._replace(message=record.message or "", version=turn.saved_version)
-    if move:
-        notes.moves[record.key] = move._replace(is_lost=True)
+    if move := notes.moves.get(record.key):
+        shown = {"message": record.message or "", "version": snapshot.turn.saved_version}
+        where: Any = shown if is_shown else {"message": ""}
+        notes.moves[record.key] = move._replace(is_lost=True, **where)
 
 
 def find_lost_moves(notes: Notes, turn: TurnFacts) -> None:

@@ -88,14 +88,14 @@ def in_doubt(middleware, text):
     return middleware.guard.ledger.unknown()[0].key
 
 
-@pytest.mark.parametrize(("ran", "told"), [(True, "was done."), (False, "was NOT done.")])
+@pytest.mark.parametrize(("ran", "told"), [(True, "ref 7"), (False, "Not run: it was cut off")])
 def test_a_settlement_is_heard_of_though_the_model_makes_no_call(middleware, ran, told):
     key = in_doubt(middleware, """fpf: 2\ntransitions: {pay: {tool: pay, tell_user: '"Paid."'}}""")
     middleware.say()
-    assert "has ended" not in middleware.model.requests[-1][2].text
-    middleware.guard.ledger.settle(key, ran=ran)
+    assert middleware.model.requests[-1][2].text.startswith("Outcome unknown")
+    middleware.guard.ledger.settle(key, "ref 7", ran=ran)
     replies = [middleware.say()["messages"][-1].text for _ in range(2)]
-    assert f"The earlier call of pay has ended, and {told}" in middleware.model.requests[-1][2].text
+    assert middleware.model.requests[-1][2].text.startswith(told)
     assert replies == ["done\n\nPaid." if ran else "done", "done"]
 
 
