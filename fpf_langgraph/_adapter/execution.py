@@ -77,6 +77,7 @@ Handler = Callable[[ToolCallRequest], Awaitable[Any]]
 
 _VERDICT_SECONDS = 1  # a call that is held up for longer on its way to its tool is judged again
 _MAX_ERROR_CHARS = 300
+_SINGLE = {str, int, float, bool, type(None)}
 _UNKNOWN = (
     "It is not known whether a call of %s took effect, so it is not made again. Settle %s with"
     " `fpf ledger settle`. A tool that knows it has failed should raise ToolException"
@@ -112,6 +113,11 @@ def request_for(
     )
     asked = ToolCall(name=call.name, args=call.args, id=call.id, type="tool_call")
     return ToolCallRequest(asked, tools.get(call.name), state, for_the_tool)
+
+
+def _copy(args: dict[str, Any]) -> dict[str, Any]:
+    """Most arguments are single values, for which `deepcopy` is slow and needless."""
+    return dict(args) if _SINGLE.issuperset(map(type, args.values())) else deepcopy(args)
 
 
 @dataclass(slots=True)
@@ -265,10 +271,7 @@ class Execution:
         tool_call, runtime = request.tool_call, request.runtime
         if self._guard.policy.enforcing:
             # A copy, so that middleware which edits it in place cannot edit the verdict too.
-            tool_call = tool_call | {
-                "name": prepared.proposal.tool,
-                "args": deepcopy(prepared.sent),
-            }
+            tool_call = tool_call | {"name": prepared.proposal.tool, "args": _copy(prepared.sent)}
         self._own = self._configurable() if self._run.record else {}
         if self._own:
             runtime = replace(runtime, config=self._with_own(runtime.config))
@@ -304,7 +307,7 @@ class Execution:
             refusal = await self._refusal_of(tool, tool_call["args"], io)
             if refusal:
                 return refusal
-            own = deepcopy(self._run.prepared.sent)  # or a tool could edit the call's identity
+            own = _copy(self._run.prepared.sent)  # or a tool could edit the call's identity
             tool_call = tool_call | {"args": tool_call["args"] | own}
         config = self._with_own(config)
         if self._is_muted:

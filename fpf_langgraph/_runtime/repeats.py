@@ -70,7 +70,7 @@ def _without(value: Any, paths: Sequence[Sequence[str | int]]) -> Any:
 def as_checkpointed(args: Any) -> Any:
     """A checkpointer keeps half of a surrogate pair as "?", and the call must stay the same one."""
     with suppress(TypeError, ValueError, RecursionError):
-        if _HALF_A_PAIR.search(text := _as_json(args)):
+        if "\\ud" in repr(args) and _HALF_A_PAIR.search(text := _as_json(args)):
             return json.loads(_HALF_A_PAIR.sub("?", text))
     return args
 
