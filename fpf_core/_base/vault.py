@@ -45,7 +45,7 @@ class Vault:
 
     def keep_all_sought(self) -> None:
         """For a conversation that goes on with a new vault, whose text may yet repeat these."""
-        self.keep([*self._sought.values()])
+        self.keep([*{*self._sought.values()}.difference(self.kept)])
 
     def restored(self, value: Any) -> Any:
         """Stored JSON with a secret for each mask. One that is not known here is lost."""

@@ -164,7 +164,7 @@ class Judge:
         memory, name = case.at.memory, move.id
         if move.context_id == memory.context:
             rivals = [m for tool in move.tools for m in self.program.moves_by_tool[tool]]
-            rivals = [rival for rival in rivals if _applies(rival, case) is not False]
+            rivals = [rival for rival in rivals if applies(rival, case) is not False]
             twins = {m: None for m in (move, *rivals) if m.context_id == move.context_id}
             states = list(dict.fromkeys(state for m in twins for state in m.from_states or ()))
             message = f"{name} is legal in {' or '.join(states[:10])}, not in {memory.state}"
@@ -205,7 +205,7 @@ def _nearest(moves: Sequence[Move], memory: Memory) -> Move:
     return moves[0]
 
 
-def _applies(move: Move, case: Case) -> bool | None:
+def applies(move: Move, case: Case) -> bool | None:
     """Whether the call's arguments make it this move. None if that cannot be told."""
     return move.when is None or move.when.truth(case.lookup)
 
@@ -215,7 +215,7 @@ def _dispatch(case: Case, moves: Sequence[Move], name: str) -> None:
     if case.args is None:
         return
     memory = case.at.memory
-    truths = {move: truth for move in moves if (truth := _applies(move, case)) is not False}
+    truths = {move: truth for move in moves if (truth := applies(move, case)) is not False}
     here = [move for move in truths if move.starts_at(memory.context, memory.state)]
     matches = [move for move in truths if truths[move]]
     if matches and (not here or (len(here) == 1 and truths[here[0]])):

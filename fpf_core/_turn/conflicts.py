@@ -61,7 +61,7 @@ class Footprint(NamedTuple):
         return None
 
     @property
-    def keys(self) -> set[str | None]:
+    def evidence_keys(self) -> set[str | None]:
         """Two calls can clash only if they share a key, or if one has None, which is any."""
         is_sweeping = self.leaves or self.plans or self.required_work or self.speech_act
         records = (*self.reads, *self.gains, *self.drops, *self.pins)

@@ -14,7 +14,7 @@ from fpf_core._base.freshness import Record
 from fpf_core._base.outcome import Blocker, OutcomeKind
 from fpf_core._compile.program import Move, Program
 from fpf_core._judge.case import Case, Doubt, Situation
-from fpf_core._judge.judge import Judge, conclude
+from fpf_core._judge.judge import Judge, applies, conclude
 from fpf_core._state.memory import Memory
 from fpf_core._turn import effects
 from fpf_core._turn.conflicts import Footprint
@@ -161,8 +161,8 @@ def _renamed(at: Situation, call: Unsettled) -> Move | None:
     """The move that the call would be under this map, which lacks the one that it was."""
     moves = at.program.moves_by_tool.get(call.footprint.tool, ()) if call.footprint.move else ()
     here = [move for move in moves if move.starts_at(at.memory.context, at.memory.state)]
-    lookup = Case(at, None, call.args).lookup
-    return next((m for m in here or moves if not m.when or m.when.truth(lookup)), None)
+    case = Case(at, None, call.args)
+    return next((move for move in here or moves if applies(move, case)), None)
 
 
 def _judged(decide: Decide, at: Situation, proposal: Proposal, repeat: Repeat | None) -> Verdict:

@@ -328,8 +328,8 @@ class Company:
 
     def _conflict(self, verdict: Verdict) -> str | None:
         joined = map(Verdict.footprint, self._verdicts[len(self._footprints) :])
-        self._footprints += ((each, each.keys) for each in joined)
+        self._footprints += ((each, each.evidence_keys) for each in joined)
         own = verdict.footprint()
-        is_any, keys = None in own.keys, own.keys | {None}
-        near = (other for other, its in self._footprints if is_any or not keys.isdisjoint(its))
+        keys = own.evidence_keys
+        near = (each for each, its in self._footprints if None in keys or None in its or keys & its)
         return own.clash(near) or overspent(verdict.charges, self._charges)

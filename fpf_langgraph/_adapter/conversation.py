@@ -43,6 +43,7 @@ from fpf_langgraph._runtime.events import CatchUp, Leave
 from fpf_langgraph._runtime.io import IO
 from fpf_langgraph._runtime.judging import unsettled_among
 from fpf_langgraph._runtime.policy import MOST_SENT_BACK
+from fpf_langgraph._runtime.resumption import settings_digest
 from fpf_langgraph._runtime.state import Json
 
 _SENT_BACK = "sent back"  # in what a run's tasks share
@@ -192,7 +193,8 @@ class Conversation:
             # A run that ended the review may have died before its messages were saved.
             has_news = _is_due(record, now) or (record.key in unheard and record.is_reviewed)
             # One that may yet run waits for a run with the settings of that which asked.
-            is_here = record.status in OVER or record.paused.settings_digest == task.woken_for
+            settings = record.paused.settings
+            is_here = record.status in OVER or settings_digest(settings) == task.woken_for
             if record.deferred and has_news and is_here and not self._has_said(name):
                 call = record.deferred.name, self._as_shown(record.deferred.args)
                 return self._calling(name, [call], review=record.key)

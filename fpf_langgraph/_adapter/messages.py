@@ -3,7 +3,8 @@
 Messages say what was proposed, and are never evidence. The guard's words on a tool's result are
 written once, as a *note* in the `response_metadata` of the stored message, which no provider's
 client sends. A request joins each note to its message. So each request extends the one before it,
-and a pause, a restart or a new release cannot change it.
+and a pause, a restart or a new release cannot change it. Only an answer in doubt is replaced, once
+its call has been settled.
 
 A note never changes the kind of a result, and never gives a value that the model has not seen. Both
 are decided on the messages as they are sent, after other middleware has redacted them.

@@ -27,13 +27,14 @@ from fpf_langgraph._inbox.reruns import Attempt
 from fpf_langgraph._inbox.threads import RunError, Thread, ThreadStatus, called, thread_in
 from fpf_langgraph._ledger import Ledger
 from fpf_langgraph._ledger.queue import ATTEMPT, Entry, Job, Search, entries, graph_of, pending_of
-from fpf_langgraph._ledger.records import CallRecord, Outdated, Paused, Query
+from fpf_langgraph._ledger.records import CallRecord, Outdated, Query
 from fpf_langgraph._ledger.trail import by_the_host
 from fpf_langgraph._pending import Pending
 from fpf_langgraph._runtime.events import ThreadBusyError
 from fpf_langgraph._runtime.resumption import (
     MissingSettingsError,
     restored,
+    settings_digest,
     settings_in,
     without_the_secrets_of,
 )
@@ -307,7 +308,7 @@ class Jobs:
             try:
                 run = restored(settings, config or {}, context)
                 run["input"] = {} if is_new else None
-                run["config"]["metadata"][WOKEN] = Paused(settings=stored).settings_digest
+                run["config"]["metadata"][WOKEN] = settings_digest(stored)
                 return stored, partial(_discreetly, thread.prepare(run, settings, status), run)
             except MissingSettingsError as error:
                 problems.append(str(error))

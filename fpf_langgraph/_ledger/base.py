@@ -1,8 +1,8 @@
 """What every ledger does: it keeps, outside the checkpoint, the record of what has happened.
 
-It holds three things. A *call record* is one call's life. A *state entry* is one
-small part of a thread's state, such as one piece of evidence. A *charge* is what a call has taken
-from a shared budget. The guard changes all three in one commit (see `records.py`).
+It holds three things. A *call record* is one call's life. A *state entry* is one small part of a
+thread's state, such as one piece of evidence. A *charge* is what a call has taken from a shared
+budget. The guard changes all three in one commit (see `records.py`).
 
 Pruning takes away what was said, and keeps what was done. So it never lets a call run again.
 """

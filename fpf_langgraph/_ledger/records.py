@@ -118,11 +118,6 @@ class Paused:
     actor: str | None = None
     answerers: tuple[str, ...] | None = ()  # roles; None is anyone
 
-    @property
-    def settings_digest(self) -> str:
-        """Equal for the calls that one run of the queue's may make."""
-        return digest(self.settings)[:16]
-
 
 _NEVER_PAUSED = Paused()
 

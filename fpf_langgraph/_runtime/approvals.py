@@ -115,9 +115,7 @@ class Approvals:
             time = min(queued.time or self._now, self._now)
             yield _Answer(request_id, value | {"request_id": request_id}, queued.by, time, [call])
         else:
-            self._draft.events.append(
-                reporting.void_event(record, call, request_id, queued.by, _OUTDATED)
-            )
+            self._note_void(call, request_id, queued.by, _OUTDATED)
 
     def _is_the_only_one(self, request_id: str) -> bool:
         """Whether the thread has had no other request or, at a checkpoint that the host named."""
@@ -152,8 +150,7 @@ class Approvals:
         record = self._judging.record
         late = [call for call in asked if has_expired(record(call), answer.time)]
         for call in late if answers.has_decisions(answer.value, answer.request_id) else ():
-            void = reporting.void_event(record(call), call, answer.request_id, answer.by, _TOO_LATE)
-            self._draft.events.append(void)
+            self._note_void(call, answer.request_id, answer.by, _TOO_LATE)
         if late == asked:
             return []
         # Some calls may have had all their votes since the person was shown the request.
@@ -173,10 +170,7 @@ class Approvals:
             elif record(call).status == "waiting":  # it has not had all its votes
                 yeses.append((call, choice, vote))
             elif vote.type == "edit":
-                void = reporting.void_event(
-                    record(call), call, answer.request_id, answer.by, _OUTDATED
-                )
-                self._draft.events.append(void)
+                self._note_void(call, answer.request_id, answer.by, _OUTDATED)
         if yeses and isinstance(answer.by, HostFault):
             raise VoidAnswer(f"The approver is not known: {answer.by}.")
         # Tiers may want different people for each call. Otherwise all the yeses count or none does.
@@ -256,11 +250,12 @@ class Approvals:
     def _void(self, answer: _Answer, calls: Sequence[Call], problem: str) -> None:
         self._problem, by = problem, answer.by if isinstance(answer.by, Person) else None
         for call in calls:
-            void = reporting.void_event(
-                self._judging.record(call), call, answer.request_id, by, problem
-            )
-            self._draft.events.append(void)
+            self._note_void(call, answer.request_id, by, problem)
             self._report("void", call, void=(answer.request_id, by, problem))
+
+    def _note_void(self, call: Call, request_id: str, by: object, problem: str) -> None:
+        record = self._judging.record(call)
+        self._draft.events.append(reporting.void_event(record, call, request_id, by, problem))
 
     def _remember_nothing_denied(self) -> None:
         """A no ends a move's grants, and those that its siblings would make as they start."""

@@ -150,9 +150,10 @@ def note_unseen(snapshot: Snapshot, notes: Notes, record: CallRecord, *, is_show
     """
     note_move(snapshot, notes, record, ())
     if move := notes.moves.get(record.key):
-        shown = {"message": record.message or "", "version": snapshot.turn.saved_version}
-        where: Any = shown if is_shown else {"message": ""}
-        notes.moves[record.key] = move._replace(is_lost=True, **where)
+        move = move._replace(is_lost=True, message="")
+        if is_shown:
+            move = move._replace(message=record.message or "", version=snapshot.turn.saved_version)
+        notes.moves[record.key] = move
 
 
 def find_lost_moves(notes: Notes, turn: TurnFacts) -> None:

@@ -17,7 +17,7 @@ from pydantic import BaseModel, SecretStr, TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from fpf_core._seam.sensitive import STARS
-from fpf_core._seam.values import MAX_DEPTH, plain
+from fpf_core._seam.values import MAX_DEPTH, digest, plain
 
 Json = dict[str, Any]
 
@@ -121,6 +121,11 @@ def settings_in(metadata: Mapping[str, Any], *, needs_a_context: bool) -> Json:
     own = {name: v for name, v in _of_the_host(metadata).items() if name not in _OF_A_CHECKPOINT}
     plain_ones = {name: v for name, v in own.items() if isinstance(v, str | int | float)}
     return {"configurable": plain_ones, "missing": ["context"] if needs_a_context else []}
+
+
+def settings_digest(settings: Json | None) -> str:
+    """Equal for the calls that one run of the queue's may make."""
+    return digest(settings)[:16]
 
 
 def restored(settings: Json, config: Mapping[str, Any], context: Any) -> Json:

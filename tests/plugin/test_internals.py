@@ -378,9 +378,11 @@ def test_a_subgraphs_failure_is_told_and_its_pause_is_not(is_async, ending, fail
         ending()
 
     graph = builder_of(builder_of(work).compile()).compile(InMemorySaver())
+    ended = {}
     with suppress(ZeroDivisionError):
-        asyncio.run(graph.ainvoke(GO, CONFIG)) if is_async else graph.invoke(GO, CONFIG)
+        ended = asyncio.run(graph.ainvoke(GO, CONFIG)) if is_async else graph.invoke(GO, CONFIG)
     assert [*filter(None, told)] == [True] * fails
+    assert len(told) == ("__interrupt__" not in ended)
 
 
 def test_a_subgraph_knows_which_attempt_the_task_around_it_is_at():
